@@ -1,0 +1,61 @@
+// Package backend is the tensor contract between learners and hardware.
+//
+// A learner lays out its tensors and describes its programs in a [Plan]. A [Backend] loads the plan once, which
+// allocates all memory and compiles all programs, and the resulting [Machine] replays them. Every tensor has a leading
+// seed axis. A program runs for every active seed, and no seed's result depends on another's. Sums have a fixed order.
+//
+// It is exported only because its neighbours import it, and may change in any release.
+package backend
+
+import (
+	"context"
+	"fmt"
+)
+
+// Backend is hardware that can run plans.
+type Backend interface {
+	// Info describes the hardware.
+	Info() Info
+	// Memory says what loading the plan would take and what there is, without allocating it.
+	Memory(plan *Plan) (Memory, error)
+	// Load allocates the plan's tensors, zeroed, and compiles its programs. No seed is active yet.
+	Load(plan *Plan) (Machine, error)
+	// Close releases the hardware. Its machines must be closed first.
+	Close() error
+}
+
+// Info describes a backend.
+type Info struct {
+	Name    string // "cpu" or "cuda"
+	Device  string // the instruction set, or the card's name
+	Threads int    // the host threads that it may use
+}
+
+// Memory is a plan's size on a backend, in bytes.
+type Memory struct {
+	Needed, Available int64
+	// OnHost is whether the plan competes with the rest of the process for memory.
+	OnHost bool
+}
+
+// Machine is a loaded plan. Its methods allocate nothing, and one goroutine at a time may call them.
+type Machine interface {
+	// Run runs a program to its end. If ctx is cancelled it returns ctx.Err() promptly, and leaves the tensors that
+	// the program writes partly written.
+	Run(ctx context.Context, program Program) error
+	// Read fills data with the tensor's bytes for consecutive seeds from first on, densely packed.
+	Read(t Tensor, first int, data []byte) error
+	// Write is the reverse of Read.
+	Write(t Tensor, first int, data []byte) error
+	// Close frees the machine's memory.
+	Close() error
+}
+
+// CheckTransfer returns how many seeds a Read or Write of size bytes covers, or why it does not fit the plan.
+func (p *Plan) CheckTransfer(t Tensor, first, size int) (seeds int, err error) {
+	if t.Len == 0 || t.Counter != 0 || size%t.Bytes() != 0 || first < 0 || first+size/t.Bytes() > p.Seeds {
+		return 0, fmt.Errorf("backend: %d bytes from seed %d do not fit a tensor of %d bytes for each of %d seeds",
+			size, first, t.Bytes(), p.Seeds)
+	}
+	return size / t.Bytes(), nil
+}

@@ -1,0 +1,57 @@
+package backend
+
+import "github.com/rltrain/rltrain/kernels/random"
+
+// Simulator is an environment's dynamics, in Go and in CUDA. It keeps no state of its own, so workers share it. It
+// must return, and not panic, whatever numbers it is given. Time limits and resets after an episode are Step's work.
+type Simulator interface {
+	// Shape gives the widths of its rows.
+	Shape() EnvShape
+	// Reset writes one environment's first state. The key is that episode's alone.
+	Reset(state, options []float32, key random.Key)
+	// Step advances len(rewards) environments, a row each, and writes 0 or 1 to terminated.
+	Step(states, controls, options, rewards []float32, terminated []int32)
+	// Observe writes a row of observations for each row of states.
+	Observe(observations, states, options []float32)
+	// Twin returns the CUDA form: a fatbin with the kernels NAME_reset and NAME_step.
+	Twin() (fatbin []byte, name string)
+}
+
+// EnvShape is how many numbers one environment has of each kind. Options are shared by a seed's environments.
+type EnvShape struct{ State, Observation, Control, Options int }
+
+// Envs is a batch of environments. Environment e's episode number k, from 0, starts from the key
+// Plan.Key.Stream(Purpose, e).At(k, 0).
+type Envs struct {
+	Simulator Simulator
+	Purpose   random.Purpose
+	Options   Tensor // [options]; absent if there are none
+	Limit     Tensor // Int32: the steps after which an episode is truncated
+	State     Tensor // [envs][state]
+	Elapsed   Tensor // Int32 [envs]: the steps of the current episode
+	Episodes  Tensor // Int32 [envs]: the episodes begun, so the next one's number
+}
+
+// Count is the number of environments.
+func (e Envs) Count() int { return e.Elapsed.Len }
+
+// Reset begins the next episode in every environment.
+type Reset struct {
+	Envs        Envs
+	Observation Tensor // [envs][observation]
+}
+
+// Step advances every environment, and begins the next episode where one ends.
+type Step struct {
+	Envs        Envs
+	Control     Tensor // [envs][control]
+	Reward      Tensor // [envs]
+	Terminated  Tensor // Int32 [envs], 0 or 1
+	Truncated   Tensor // Int32 [envs]: 1 if the limit was reached and the episode did not terminate
+	Next        Tensor // [envs][observation]: what the step led to, before any reset
+	Observation Tensor // [envs][observation]: what the policy sees next, after any reset
+	NoReset     bool   // leave an ended episode as it is
+}
+
+func (Reset) isOp() {}
+func (Step) isOp()  {}

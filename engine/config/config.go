@@ -1,0 +1,100 @@
+// Package config holds the settings of a training run. Each field is the TOML key in its tag, and docs/config.md
+// describes them all.
+package config
+
+import "time"
+
+// Config is every setting of a run, resolved: no preset is left to apply, and choices are in their canonical spelling.
+type Config struct {
+	Preset     string      `toml:"preset"`
+	Seed       int64       `toml:"seed"`  // the first
+	Seeds      int         `toml:"seeds"` // how many
+	Steps      int64       `toml:"steps"` // per seed; training rounds it up to whole iterations
+	Backend    string      `toml:"backend"`
+	Threads    int         `toml:"threads"` // 0 is every usable core
+	Algorithm  string      `toml:"algorithm"`
+	Env        Env         `toml:"env"`
+	Network    Network     `toml:"network"`
+	PPO        PPO         `toml:"ppo"`
+	Regulators []Regulator `toml:"regulator"`
+	Eval       Eval        `toml:"eval"`
+	Checkpoint Checkpoint  `toml:"checkpoint"`
+}
+
+// Env is the [env] table.
+type Env struct {
+	ID              string         `toml:"id"`
+	NEnvs           int            `toml:"n_envs"`
+	MaxEpisodeSteps int            `toml:"max_episode_steps"`
+	NormalizeObs    bool           `toml:"normalize_obs"`
+	NormalizeReward bool           `toml:"normalize_reward"`
+	ClipObs         float64        `toml:"clip_obs"`
+	ClipReward      float64        `toml:"clip_reward"`
+	Options         map[string]any `toml:"options"`
+	Corruption      *Corruption    `toml:"corruption"` // nil is none
+}
+
+// Corruption is the [env.corruption] table.
+type Corruption struct {
+	Kind             string     `toml:"kind"` // "uniform", "gaussian", "flip", "drop" or "spike"
+	Probability      float64    `toml:"probability"`
+	FinalProbability float64    `toml:"final_probability"`
+	Scale            float64    `toml:"scale"`
+	Window           [2]float64 `toml:"window"`
+}
+
+// Network is the [network] table.
+type Network struct {
+	Hidden     []int   `toml:"hidden"`
+	Activation string  `toml:"activation"` // "tanh" or "relu"
+	OrthoInit  bool    `toml:"ortho_init"`
+	LogStdInit float64 `toml:"log_std_init"`
+}
+
+// PPO is the [ppo] table.
+type PPO struct {
+	NSteps             int     `toml:"n_steps"`
+	BatchSize          int     `toml:"batch_size"` // n_minibatches resolves to it
+	NEpochs            int     `toml:"n_epochs"`
+	LearningRate       float64 `toml:"learning_rate"`
+	LRSchedule         string  `toml:"lr_schedule"` // "constant", "linear" or "cosine"
+	Gamma              float64 `toml:"gamma"`
+	GAELambda          float64 `toml:"gae_lambda"`
+	ClipRange          float64 `toml:"clip_range"`
+	ClipRangeSchedule  string  `toml:"clip_range_schedule"`
+	ClipRangeVF        float64 `toml:"clip_range_vf"`
+	ValueLoss          string  `toml:"value_loss"` // "sb3" or "cleanrl"
+	EntCoef            float64 `toml:"ent_coef"`
+	VFCoef             float64 `toml:"vf_coef"`
+	MaxGradNorm        float64 `toml:"max_grad_norm"`
+	TargetKL           float64 `toml:"target_kl"`
+	NormalizeAdvantage bool    `toml:"normalize_advantage"`
+	SampleWeighting    string  `toml:"sample_weighting"` // "none" or "td-variance"
+}
+
+// Regulator is one [[regulator]] table.
+type Regulator struct {
+	Kind string
+	// Settings holds the table's other keys.
+	Settings map[string]any
+}
+
+// Eval is the [eval] table.
+type Eval struct {
+	Episodes int   `toml:"episodes"`
+	Every    int64 `toml:"every"`
+}
+
+// Checkpoint is the [checkpoint] table.
+type Checkpoint struct {
+	Every time.Duration `toml:"every"`
+}
+
+// RolloutSize is the number of steps that one seed takes in an iteration.
+func (c *Config) RolloutSize() int { return c.Env.NEnvs * c.PPO.NSteps }
+
+// Iterations is the number of iterations that one seed trains for.
+func (c *Config) Iterations() int64 {
+	size := int64(c.RolloutSize())
+	return (c.Steps + size - 1) / size
+}
