@@ -1,0 +1,29 @@
+#!/bin/sh
+# Prints the path of the nvcc to build with, and fetches one into build/cuda if need be. CUDA 12.4 comes first, because
+# older cluster drivers accept its output and the committed fatbins are compared with it.
+set -eu
+
+release=12.4
+fetched=$PWD/build/cuda
+installed=
+
+for nvcc in "${CUDA_HOME:-/usr/local/cuda}/bin/nvcc" "$(command -v nvcc || true)" "$fetched/bin/nvcc"; do
+	[ -x "$nvcc" ] || continue
+	installed=${installed:-$nvcc}
+	if "$nvcc" --version | grep -q "release $release,"; then
+		echo "$nvcc"
+		exit
+	fi
+done
+
+if command -v micromamba >/dev/null; then
+	micromamba create --quiet --yes --prefix "$fetched" --override-channels --channel conda-forge \
+		"cuda-version=$release" cuda-nvcc-impl >&2
+	echo "$fetched/bin/nvcc"
+elif [ -n "$installed" ]; then
+	echo "warning: $installed is not CUDA $release, so do not commit fatbins that it builds" >&2
+	echo "$installed"
+else
+	echo "no CUDA toolkit: install CUDA $release and set CUDA_HOME, or install micromamba and run this again" >&2
+	exit 1
+fi
