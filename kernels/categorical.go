@@ -1,0 +1,94 @@
+package kernels
+
+import "math"
+
+// Softmax turns one segment's logits into log-probabilities, probabilities and its entropy. A class whose logit is
+// more than 64 under the largest, or is -Inf, has probability 0 and a finite log-probability.
+//
+//	z[c] = logits[c][l] - max over c; s = sum of exp(z[c])
+//	logP[c][l] = z[c] - log(s); p[c][l] = exp(z[c]) / s; entropy[l] = -sum of p[c][l] * logP[c][l]
+func (isa ISA) Softmax(logP, p Panel, entropy *Lanes, logits Panel, n int) {
+	classes := len(logits)
+	require(validCount(n) && classes > 0 && len(logP) == classes && len(p) == classes, "Softmax")
+	for l := range n {
+		largest := logits[0][l]
+		for c := range logits {
+			largest = max(largest, logits[c][l])
+		}
+		var sum, h float32
+		for c := range logits {
+			logP[c][l] = max(logits[c][l]-largest, -math.MaxFloat32)
+			p[c][l] = exp(logP[c][l])
+			sum += p[c][l]
+		}
+		logSum := log(sum)
+		for c := range logits {
+			logP[c][l] -= logSum
+			p[c][l] /= sum
+			h = mulAdd(-p[c][l], logP[c][l], h)
+		}
+		entropy[l] = h
+	}
+}
+
+// Choose draws classes. Whatever p holds, the action is a valid index.
+//
+//	action[l] = the first c at which p[0][l] + ... + p[c][l] > uniform[l], or else the last
+func (isa ISA) Choose(action *Lanes, p Panel, uniform *Lanes, n int) {
+	require(validCount(n) && len(p) > 0, "Choose")
+	for l := range n {
+		class := 0
+		for sum := p[0][l]; class < len(p)-1 && !(sum > uniform[l]); sum += p[class][l] {
+			class++
+		}
+		action[l] = float32(class)
+	}
+}
+
+// Likeliest writes the first class with the largest logit. Whatever the logits hold, the action is a valid index.
+func (isa ISA) Likeliest(action *Lanes, logits Panel, n int) {
+	require(validCount(n) && len(logits) > 0, "Likeliest")
+	for l := range n {
+		best := 0
+		for c := range logits {
+			if logits[c][l] > logits[best][l] {
+				best = c
+			}
+		}
+		action[l] = float32(best)
+	}
+}
+
+// AddCategoricalLogProb adds the log-probability of each action. One that is not a valid index adds nothing.
+//
+//	logProb[l] += logP[action[l]][l]
+func (isa ISA) AddCategoricalLogProb(logProb *Lanes, logP Panel, action *Lanes, n int) {
+	require(validCount(n) && len(logP) > 0, "AddCategoricalLogProb")
+	for c := range logP {
+		for l, a := range action[:n] {
+			if a == float32(c) {
+				logProb[l] += logP[c][l]
+			}
+		}
+	}
+}
+
+// CategoricalGrad writes a loss's gradient by the logits, and zeroes the pad lanes. It takes Softmax's results, and the
+// loss's derivatives by each sample's log-probability and by any one sample's entropy.
+//
+//	dLogits[c][l] = dLogProb[l] * ((action[l] == c) - p[c][l]) - dEntropy * p[c][l] * (logP[c][l] + entropy[l])
+func (isa ISA) CategoricalGrad(dLogits, logP, p Panel, entropy, action, dLogProb *Lanes, dEntropy float32, n int) {
+	classes := len(dLogits)
+	require(validCount(n) && classes > 0 && len(logP) == classes && len(p) == classes, "CategoricalGrad")
+	for c := range dLogits {
+		for l := range n {
+			surprise := -p[c][l]
+			if action[l] == float32(c) {
+				surprise++
+			}
+			spread := p[c][l] * (logP[c][l] + entropy[l])
+			dLogits[c][l] = mulAdd(-dEntropy, spread, float32(dLogProb[l]*surprise))
+		}
+		clear(dLogits[c][n:Padded(n)])
+	}
+}

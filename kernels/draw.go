@@ -1,0 +1,25 @@
+package kernels
+
+import "github.com/rltrain/rltrain/kernels/random"
+
+// Uniform draws numbers in (0, 1), the same on every instruction set.
+//
+//	dst[l] = key.Uniform(first + l, column)
+func (isa ISA) Uniform(dst *Lanes, key random.Key, first, column uint32, n int) {
+	require(validCount(n), "Uniform")
+	for l := range dst[:n] {
+		dst[l] = key.Uniform(first+uint32(l), column)
+	}
+}
+
+// Normal draws standard normal numbers. Vector code is within 1e-6 of this, and independent of n:
+//
+//	dst[c][l] = key.Normal(first + l, column + c)
+func (isa ISA) Normal(dst Panel, key random.Key, first, column uint32, n int) {
+	require(validCount(n) && len(dst) > 0, "Normal")
+	for c := range dst {
+		for l := range dst[c][:n] {
+			dst[c][l] = key.Normal(first+uint32(l), column+uint32(c))
+		}
+	}
+}

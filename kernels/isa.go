@@ -1,0 +1,78 @@
+// Package kernels is the arithmetic under the CPU backend: dense layers, distributions, losses and the optimizer, in
+// portable Go and in AVX2 and AVX-512 assembly.
+//
+// Kernels are methods of [ISA]. They never allocate, stay inside their operands, need no alignment, and panic if the
+// lengths of their operands disagree. Outputs overlap no input unless that is allowed. Within one instruction set the
+// same operands give the same bytes; across instruction sets results differ by rounding.
+//
+// It is exported only because its neighbours import it, and may change in any release.
+package kernels
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+	"strings"
+
+	"github.com/klauspost/cpuid/v2"
+)
+
+// ISA is an instruction set. Call kernels only on those that [Supported] lists.
+type ISA int
+
+// The instruction sets, slowest first.
+const (
+	Portable ISA = iota
+	AVX2         // with FMA
+	AVX512       // F, DQ and VL
+)
+
+var isaNames = [...]string{"portable", "avx2", "avx512"}
+
+// String is the name that RLTRAIN_ISA takes.
+func (isa ISA) String() string {
+	if isa < 0 || int(isa) >= len(isaNames) {
+		return fmt.Sprintf("ISA(%d)", int(isa))
+	}
+	return isaNames[isa]
+}
+
+// Supported lists the instruction sets that this machine can run, slowest first.
+func Supported() []ISA {
+	switch {
+	case runtime.GOARCH != "amd64" || !cpuid.CPU.Supports(cpuid.AVX2, cpuid.FMA3):
+		return []ISA{Portable}
+	case !cpuid.CPU.Supports(cpuid.AVX512F, cpuid.AVX512DQ, cpuid.AVX512VL):
+		return []ISA{Portable, AVX2}
+	}
+	return []ISA{Portable, AVX2, AVX512}
+}
+
+// Detect returns the instruction set that RLTRAIN_ISA names, in any letter case, or else the fastest supported one.
+func Detect() (ISA, error) { return selectISA(os.Getenv("RLTRAIN_ISA"), Supported()) }
+
+func selectISA(setting string, supported []ISA) (ISA, error) {
+	name := strings.ToLower(strings.TrimSpace(setting))
+	if name == "" {
+		return supported[len(supported)-1], nil
+	}
+	for i, known := range isaNames {
+		if name != known {
+			continue
+		}
+		if i >= len(supported) {
+			return Portable, fmt.Errorf("RLTRAIN_ISA=%s: this processor supports only %s",
+				name, strings.Join(isaNames[:len(supported)], ", "))
+		}
+		return ISA(i), nil
+	}
+	return Portable, fmt.Errorf("RLTRAIN_ISA=%q: unknown instruction set; use one of %s",
+		setting, strings.Join(isaNames[:], ", "))
+}
+
+// require guards the assembly, which checks no bounds. A failure is a bug in the caller.
+func require(ok bool, kernel string) {
+	if !ok {
+		panic("kernels: the operands of " + kernel + " do not fit together")
+	}
+}

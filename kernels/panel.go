@@ -1,0 +1,85 @@
+package kernels
+
+import "unsafe"
+
+// PanelRows is how many samples a panel holds.
+const PanelRows = 64
+
+// laneGroup is the widest vector, in float32s.
+const laneGroup = 16
+
+// Lanes is one number for each sample of a panel.
+type Lanes [PanelRows]float32
+
+// Panel is a matrix of up to PanelRows samples, stored by feature, so that a vector holds one feature of several
+// samples and no layer width wastes any of it.
+//
+// Kernels take n, the number of samples, from 1 to PanelRows. The lanes from n to Padded(n) are pad lanes: a kernel
+// may read them, and may write anything to those of its outputs unless it says that it zeroes them. Later lanes are
+// never touched. Passing Padded(n) for n is harmless wherever nothing is summed over lanes.
+type Panel []Lanes
+
+// Padded rounds a number of samples up to 16, 32, 48 or 64.
+func Padded(n int) int { return (n + laneGroup - 1) &^ (laneGroup - 1) }
+
+// NewPanel allocates a zeroed panel that starts on a cache line, where kernels are fastest.
+func NewPanel(features int) Panel {
+	const line = 64
+	floats := make([]float32, (features+1)*PanelRows)
+	skip := -uintptr(unsafe.Pointer(&floats[0])) % line / 4
+	return unsafe.Slice((*Lanes)(floats[skip:]), features)
+}
+
+func validCount(n int) bool { return 1 <= n && n <= PanelRows }
+
+// Gather copies len(rows) rows of src, a row-major matrix len(dst) wide, into a panel, and zeroes the pad lanes.
+//
+//	dst[f][l] = src[rows[l]*len(dst) + f]
+func (isa ISA) Gather(dst Panel, src []float32, rows []int32) {
+	n, width := len(rows), len(dst)
+	require(validCount(n) && width > 0, "Gather")
+	for f := range dst {
+		for l, row := range rows {
+			dst[f][l] = src[int(row)*width+f]
+		}
+		clear(dst[f][n:Padded(n)])
+	}
+}
+
+// Load is Gather of the first n rows of src.
+//
+//	dst[f][l] = src[l*len(dst) + f]
+func (isa ISA) Load(dst Panel, src []float32, n int) {
+	require(validCount(n), "Load")
+	isa.Gather(dst, src, consecutive[:n])
+}
+
+// Store is the reverse of Load. It writes the first n rows of dst, and nothing else.
+//
+//	dst[l*len(src) + f] = src[f][l]
+func (isa ISA) Store(dst []float32, src Panel, n int) {
+	width := len(src)
+	require(validCount(n) && len(dst) >= n*width, "Store")
+	for f := range src {
+		for l, v := range src[f][:n] {
+			dst[l*width+f] = v
+		}
+	}
+}
+
+var consecutive = func() (rows [PanelRows]int32) {
+	for i := range rows {
+		rows[i] = int32(i)
+	}
+	return rows
+}()
+
+// Sum adds the first n lanes.
+func (isa ISA) Sum(x *Lanes, n int) float32 {
+	require(validCount(n), "Sum")
+	var sum float32
+	for _, v := range x[:n] {
+		sum += v
+	}
+	return sum
+}

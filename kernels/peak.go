@@ -1,0 +1,18 @@
+package kernels
+
+import "runtime"
+
+// PeakLoop runs rounds of independent multiply-adds on registers, and returns how many floating-point operations that
+// was, at two for each. Timed, it gives the core's peak. A round takes about six cycles, and a call cannot be
+// interrupted, so keep to a few million.
+func (isa ISA) PeakLoop(rounds int) int64 {
+	require(rounds > 0, "PeakLoop")
+	var a, b, c, d, e, f, g, h float32
+	x := ones[0]
+	for range rounds {
+		a, b, c, d = mulAdd(a, x, x), mulAdd(b, x, x), mulAdd(c, x, x), mulAdd(d, x, x)
+		e, f, g, h = mulAdd(e, x, x), mulAdd(f, x, x), mulAdd(g, x, x), mulAdd(h, x, x)
+	}
+	runtime.KeepAlive(a + b + c + d + e + f + g + h)
+	return 2 * 8 * int64(rounds)
+}
