@@ -1,0 +1,111 @@
+// Package cuda runs plans on an NVIDIA GPU. It loads the driver at run time, so a program that imports it also starts
+// where there is none. Each operation becomes a few launches of the kernels in kernels/cuda, each launch covers all
+// seeds, and programs are replayed as CUDA graphs.
+//
+// It is exported only because its neighbours import it, and may change in any release.
+package cuda
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+
+	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/backend/cuda/internal/driver"
+)
+
+// Card describes the driver, and the GPU that Open would use.
+type Card struct {
+	Driver     string // the newest CUDA that the driver supports, such as "12.4"
+	Name       string
+	Capability string // such as "9.0"
+	Memory     int64  // in bytes
+}
+
+// Describe reports the card without taking any of its memory. With an error, it still fills in what it found.
+func Describe() (Card, error) {
+	d, err := loadDriver()
+	if err != nil {
+		return Card{}, err
+	}
+	return describe(d)
+}
+
+// Open opens the first GPU that CUDA_VISIBLE_DEVICES leaves. Its errors say what to do.
+func Open() (backend.Backend, error) {
+	d, err := loadDriver()
+	if err != nil {
+		return nil, err
+	}
+	return open(d)
+}
+
+func loadDriver() (driver.Driver, error) {
+	d, err := driver.Load()
+	switch {
+	case errors.Is(err, errors.ErrUnsupported):
+		return nil, fmt.Errorf("cuda: use --backend=cpu here: %w", err)
+	case err != nil:
+		return nil, fmt.Errorf("cuda: %s: %w", adviceNoDriver, err)
+	}
+	return d, nil
+}
+
+func describe(d driver.Driver) (Card, error) {
+	version, err := d.Version()
+	if err != nil {
+		return Card{}, explain(err)
+	}
+	card := Card{Driver: fmt.Sprintf("%d.%d", version/1000, version%1000/10)}
+	if version < oldestDriver {
+		return card, fmt.Errorf("cuda: %s: it supports only CUDA %s", adviceOldDriver, card.Driver)
+	}
+	device, err := d.Device()
+	if err != nil {
+		return card, explain(err)
+	}
+	card.Name, card.Memory = device.Name, device.Bytes
+	card.Capability = fmt.Sprintf("%d.%d", device.Major, device.Minor)
+	if device.Major < oldestCard {
+		return card, fmt.Errorf("cuda: %s: %s has %s", adviceOldCard, card.Name, card.Capability)
+	}
+	return card, nil
+}
+
+// gpu is the backend.
+type gpu struct {
+	driver driver.Driver
+	card   Card
+	closed bool
+}
+
+func open(d driver.Driver) (backend.Backend, error) {
+	card, err := describe(d)
+	if err != nil {
+		return nil, err
+	}
+	if err := d.Retain(); err != nil {
+		return nil, explain(err)
+	}
+	return &gpu{driver: d, card: card}, nil
+}
+
+// bound runs calls on one thread that has the context, whichever goroutine it is called from.
+func (g *gpu) bound(calls func() error) error {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	if err := g.driver.Bind(); err != nil {
+		return explain(err)
+	}
+	return explain(calls())
+}
+
+func (g *gpu) Info() backend.Info { return backend.Info{Name: "cuda", Device: g.card.Name, Threads: 1} }
+
+func (g *gpu) Close() error {
+	if g.closed {
+		return nil
+	}
+	g.closed = true
+	return explain(g.driver.Release())
+}

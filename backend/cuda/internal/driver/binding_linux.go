@@ -1,0 +1,197 @@
+package driver
+
+import (
+	"cmp"
+	"errors"
+	"sync"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// Constants of cuda.h.
+const (
+	attributeCapabilityMajor = 75
+	attributeCapabilityMinor = 76
+	streamNonBlocking        = 1
+	captureModeThreadLocal   = 1
+	eventDisableTiming       = 2
+	launchParamEnd           = 0
+	launchParamBufferPointer = 1
+	launchParamBufferSize    = 2
+)
+
+// binding is the Driver that needs no cgo.
+type binding struct {
+	*library
+	device  int32
+	context uintptr
+
+	mutex  sync.Mutex
+	images map[Module][]uint64
+}
+
+// result calls a function whose first parameter is where it leaves a T. The other arguments point to nothing of Go's.
+func result[T any](b *binding, name string, args ...uintptr) (T, error) {
+	var out T
+	var rest [2]uintptr
+	copy(rest[:], args)
+	// A C function ignores the registers past its last parameter.
+	err := b.call(name, uintptr(unsafe.Pointer(&out)), rest[0], rest[1])
+	return out, err
+}
+
+func (b *binding) Version() (int, error) {
+	version, err := result[int32](b, "cuDriverGetVersion")
+	return int(version), err
+}
+
+func (b *binding) Device() (Device, error) {
+	err := b.call("cuInit", 0)
+	if err == nil {
+		b.device, err = result[int32](b, "cuDeviceGet", 0)
+	}
+	if err != nil {
+		return Device{}, err
+	}
+	var name [256]byte
+	device := uintptr(b.device)
+	nameErr := b.call("cuDeviceGetName", uintptr(unsafe.Pointer(&name)), uintptr(len(name)), device)
+	major, majorErr := result[int32](b, "cuDeviceGetAttribute", attributeCapabilityMajor, device)
+	minor, minorErr := result[int32](b, "cuDeviceGetAttribute", attributeCapabilityMinor, device)
+	bytes, bytesErr := result[int64](b, "cuDeviceTotalMem_v2", device)
+	return Device{Name: unix.ByteSliceToString(name[:]), Major: int(major), Minor: int(minor), Bytes: bytes},
+		cmp.Or(nameErr, majorErr, minorErr, bytesErr)
+}
+
+func (b *binding) Retain() (err error) {
+	b.context, err = result[uintptr](b, "cuDevicePrimaryCtxRetain", uintptr(b.device))
+	return err
+}
+
+func (b *binding) Release() error { return b.call("cuDevicePrimaryCtxRelease_v2", uintptr(b.device)) }
+
+func (b *binding) Bind() error { return b.callPlain("cuCtxSetCurrent", b.context) }
+
+func (b *binding) FreeBytes() (int64, error) {
+	var free, total int64
+	err := b.call("cuMemGetInfo_v2", uintptr(unsafe.Pointer(&free)), uintptr(unsafe.Pointer(&total)))
+	return free, err
+}
+
+func (b *binding) Alloc(bytes int64) (Pointer, error) {
+	return result[Pointer](b, "cuMemAlloc_v2", uintptr(bytes))
+}
+
+func (b *binding) Free(p Pointer) error { return b.call("cuMemFree_v2", uintptr(p)) }
+
+func (b *binding) AllocHost(bytes int) ([]byte, Pointer, error) {
+	first, err := result[*byte](b, "cuMemAllocHost_v2", uintptr(bytes))
+	if err != nil {
+		return nil, 0, err
+	}
+	// Addresses are unified on every 64-bit system.
+	return unsafe.Slice(first, bytes), Pointer(unsafe.Pointer(first)), nil
+}
+
+func (b *binding) FreeHost(memory []byte) error {
+	return b.call("cuMemFreeHost", uintptr(unsafe.Pointer(&memory[0])))
+}
+
+func (b *binding) Zero(s Stream, p Pointer, bytes int64) error {
+	return b.call("cuMemsetD8Async", uintptr(p), 0, uintptr(bytes), uintptr(s))
+}
+
+func (b *binding) LoadModule(fatbin []byte) (Module, error) {
+	// A fatbin must be aligned to 8 bytes, which an embedded file is not. The copy is kept while the module lives,
+	// since the driver loads kernels lazily.
+	image := make([]uint64, len(fatbin)/8+1)
+	copy(unsafe.Slice((*byte)(unsafe.Pointer(&image[0])), len(fatbin)), fatbin)
+	var m Module
+	err := b.call("cuModuleLoadData", uintptr(unsafe.Pointer(&m)), uintptr(unsafe.Pointer(&image[0])))
+	if err == nil {
+		b.mutex.Lock()
+		defer b.mutex.Unlock()
+		b.images[m] = image
+	}
+	return m, err
+}
+
+func (b *binding) UnloadModule(m Module) error {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	defer delete(b.images, m)
+	return b.call("cuModuleUnload", uintptr(m))
+}
+
+func (b *binding) Function(m Module, name string) (Function, error) {
+	text := []byte(name + "\x00")
+	var f Function
+	err := b.call("cuModuleGetFunction", uintptr(unsafe.Pointer(&f)), uintptr(m), uintptr(unsafe.Pointer(&text[0])))
+	return f, err
+}
+
+func (b *binding) NewStream() (Stream, error) {
+	return result[Stream](b, "cuStreamCreate", streamNonBlocking)
+}
+
+func (b *binding) DestroyStream(s Stream) error { return b.call("cuStreamDestroy_v2", uintptr(s)) }
+
+// launchExtra is cuLaunchKernel's last argument and what it points to. It lives on the heap, which does not move.
+type launchExtra struct {
+	list       [5]uintptr
+	size       uintptr
+	parameters []int64
+}
+
+var launchExtras = sync.Pool{New: func() any { return new(launchExtra) }}
+
+func (b *binding) Launch(s Stream, f Function, blocks, threads int, parameters []int64) error {
+	extra := launchExtras.Get().(*launchExtra)
+	defer launchExtras.Put(extra)
+	extra.parameters = append(extra.parameters[:0], parameters...)
+	extra.size = uintptr(8 * len(parameters))
+	extra.list = [...]uintptr{
+		launchParamBufferPointer, uintptr(unsafe.Pointer(&extra.parameters[0])),
+		launchParamBufferSize, uintptr(unsafe.Pointer(&extra.size)),
+		launchParamEnd,
+	}
+	return b.callPlain("cuLaunchKernel", uintptr(f), uintptr(blocks), 1, 1, uintptr(threads), 1, 1, 0, uintptr(s),
+		0, uintptr(unsafe.Pointer(&extra.list)))
+}
+
+func (b *binding) Synchronize(s Stream) error { return b.callPlain("cuStreamSynchronize", uintptr(s)) }
+
+func (b *binding) Capture(s Stream, record func() error) (Graph, error) {
+	if err := b.call("cuStreamBeginCapture_v2", uintptr(s), captureModeThreadLocal); err != nil {
+		return 0, err
+	}
+	recordErr := record()
+	var template uintptr
+	if err := b.call("cuStreamEndCapture", uintptr(s), uintptr(unsafe.Pointer(&template))); err != nil {
+		return 0, cmp.Or(recordErr, err)
+	}
+	if recordErr != nil {
+		return 0, errors.Join(recordErr, b.call("cuGraphDestroy", template))
+	}
+	graph, err := result[Graph](b, "cuGraphInstantiateWithFlags", template, 0)
+	return graph, errors.Join(err, b.call("cuGraphDestroy", template))
+}
+
+func (b *binding) LaunchGraph(s Stream, g Graph) error {
+	return b.callPlain("cuGraphLaunch", uintptr(g), uintptr(s))
+}
+
+func (b *binding) DestroyGraph(g Graph) error { return b.call("cuGraphExecDestroy", uintptr(g)) }
+
+func (b *binding) NewEvent() (Event, error) {
+	return result[Event](b, "cuEventCreate", eventDisableTiming)
+}
+
+func (b *binding) DestroyEvent(e Event) error { return b.call("cuEventDestroy_v2", uintptr(e)) }
+
+func (b *binding) Record(s Stream, e Event) error {
+	return b.callPlain("cuEventRecord", uintptr(e), uintptr(s))
+}
+
+func (b *binding) Wait(e Event) error { return b.callPlain("cuEventSynchronize", uintptr(e)) }

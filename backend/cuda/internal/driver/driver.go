@@ -1,0 +1,87 @@
+// Package driver is the part of NVIDIA's driver API that the CUDA backend uses, behind one interface.
+package driver
+
+import "fmt"
+
+// The driver's handles. A Pointer is an address on the device, and a Graph is ready to launch.
+type (
+	Pointer  uintptr
+	Module   uintptr
+	Function uintptr
+	Stream   uintptr
+	Event    uintptr
+	Graph    uintptr
+)
+
+// Device describes a card.
+type Device struct {
+	Name         string
+	Major, Minor int // its compute capability
+	Bytes        int64
+}
+
+// Driver is a loaded driver. Contexts belong to threads, so the methods after Bind need a goroutine that is locked to
+// its thread and has called Bind. Those that a running machine uses allocate nothing.
+type Driver interface {
+	// Version is the newest CUDA that the driver supports, as 1000 * major + 10 * minor.
+	Version() (int, error)
+	// Device starts the driver and describes the first card that CUDA_VISIBLE_DEVICES leaves.
+	Device() (Device, error)
+	// Retain takes that card's primary context, and Release gives it back.
+	Retain() error
+	Release() error
+	Bind() error
+
+	FreeBytes() (int64, error)
+	Alloc(bytes int64) (Pointer, error)
+	Free(Pointer) error
+	// AllocHost returns pinned host memory, and the address at which kernels reach it.
+	AllocHost(bytes int) ([]byte, Pointer, error)
+	FreeHost([]byte) error
+	Zero(s Stream, p Pointer, bytes int64) error
+
+	LoadModule(fatbin []byte) (Module, error)
+	UnloadModule(Module) error
+	Function(m Module, name string) (Function, error)
+
+	NewStream() (Stream, error)
+	DestroyStream(Stream) error
+	// Launch queues a kernel. Its parameters are laid end to end, and are copied before it returns.
+	Launch(s Stream, f Function, blocks, threads int, parameters []int64) error
+	Synchronize(Stream) error
+
+	// Capture returns a graph of what record launches on the stream, none of which runs yet.
+	Capture(s Stream, record func() error) (Graph, error)
+	LaunchGraph(Stream, Graph) error
+	DestroyGraph(Graph) error
+
+	NewEvent() (Event, error)
+	DestroyEvent(Event) error
+	Record(Stream, Event) error
+	Wait(Event) error
+}
+
+// Code is a CUresult.
+type Code int
+
+// The results that the backend explains to users, with cuda.h's values.
+const (
+	OutOfMemory           Code = 2
+	StubLibrary           Code = 34
+	DeviceUnavailable     Code = 46
+	NoDevice              Code = 100
+	InvalidDevice         Code = 101
+	NoBinaryForGPU        Code = 209
+	JITCompilerNotFound   Code = 221
+	UnsupportedPTXVersion Code = 222
+	SystemDriverMismatch  Code = 803
+)
+
+// Error is a driver call that failed.
+type Error struct {
+	Call string
+	Code Code
+	Text string // the driver's own words
+}
+
+func (e *Error) Error() string { return fmt.Sprintf("%s: %s (CUDA error %d)", e.Call, e.Text, e.Code) }
