@@ -1,0 +1,141 @@
+package ppo
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/kernels/random"
+)
+
+const (
+	// evalEnvs is the most episodes that a seed plays at once. Episode i is environment i mod evalEnvs's episode
+	// number i / evalEnvs, so its start does not depend on how many are asked for.
+	evalEnvs = 128
+	// evalSteps is how many steps the device takes before the host looks for ended episodes.
+	evalSteps = 32
+)
+
+// evaluator plays whole episodes with frozen statistics and clean rewards, from the same starts every time. Each
+// environment counts for a fixed number of episodes: taking the first to end would favour short ones.
+type evaluator struct {
+	plan                          *backend.Plan
+	episodes                      int
+	envs                          backend.Envs
+	round                         backend.Tensor
+	reward, terminated, truncated backend.Tensor
+	start, advance                backend.Program
+
+	// The host's side, made by the first play.
+	returns             []float64 // [seeds][episodes]
+	open                []bool    // [seeds][envs]
+	rewards             []float32
+	ends, cuts, numbers []int32
+	playing             []int32
+}
+
+func newEvaluator(plan *backend.Plan, p *policy, episodes int, stochastic bool) *evaluator {
+	envs := min(episodes, evalEnvs)
+	floats := func(width int) backend.Tensor { return plan.Tensor(backend.Float32, envs*width) }
+	e := &evaluator{
+		plan: plan, episodes: episodes, envs: p.newEnvs(plan, envs, random.EvalResets), round: plan.Tensor(backend.Int32, 1),
+		reward:     floats(evalSteps),
+		terminated: plan.Tensor(backend.Int32, evalSteps*envs),
+		truncated:  plan.Tensor(backend.Int32, evalSteps*envs),
+	}
+	observation, output, control := floats(p.Actor.Inputs()), floats(p.Head.Outputs()), floats(p.Head.Actions())
+	step := plan.Counter()
+	e.start = plan.Program(p.observations.Freeze(), backend.Reset{Envs: e.envs, Observation: observation})
+	e.advance = plan.Program(backend.Repeat{Counter: step, Times: evalSteps, Body: append(p.perceive(observation, observation),
+		backend.Forward{Network: p.Actor, Input: observation, Output: output},
+		backend.Sample{
+			Head: p.Head, Output: output, Greedy: !stochastic,
+			Stream: backend.Stream{Purpose: random.EvalActions, Round: e.round}, Step: step, Low: p.low, High: p.high,
+			Action: floats(p.Head.Actions()), LogProb: floats(1), Control: control,
+		},
+		backend.Step{
+			Envs: e.envs, Control: control, Reward: e.reward.Each(step, envs),
+			Terminated: e.terminated.Each(step, envs), Truncated: e.truncated.Each(step, envs),
+			Next: floats(p.Actor.Inputs()), Observation: observation,
+		})})
+	return e
+}
+
+// hostBytes is what the host keeps for each seed.
+func (e *evaluator) hostBytes() int { return 8*e.episodes + 3*e.reward.Bytes() + 5*e.envs.Count() }
+
+// returnsOf is a seed's share of the latest play.
+func (e *evaluator) returnsOf(seed int) []float64 { return e.returns[seed*e.episodes:][:e.episodes] }
+
+// play plays every episode of the seeds in the mask.
+func (e *evaluator) play(ctx context.Context, machine backend.Machine, mask []int32) error {
+	seeds, envs := len(mask), e.envs.Count()
+	if e.returns == nil {
+		e.returns, e.open = make([]float64, seeds*e.episodes), make([]bool, seeds*envs)
+		e.rewards, e.ends, e.cuts = make([]float32, seeds*e.reward.Len), make([]int32, seeds*e.reward.Len), make([]int32, seeds*e.reward.Len)
+		e.numbers, e.playing = make([]int32, seeds*envs), make([]int32, seeds)
+	}
+	clear(e.returns)
+	for first := 0; first < e.episodes; first += envs {
+		copy(e.playing, mask)
+		for i := range e.open {
+			e.open[i] = first+i%envs < e.episodes
+		}
+		wave := int32(first / envs)
+		if err := e.run(ctx, machine, e.start, e.envs.Episodes, wave); err != nil {
+			return err
+		}
+		// Waves start far apart in the action stream, so a seed's draws do not depend on how long others played.
+		for round := wave << 16; slices.Contains(e.playing, 1); round++ {
+			if err := e.run(ctx, machine, e.advance, e.round, round); err != nil {
+				return err
+			}
+			if err := e.collect(machine, first); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// run runs a program for the seeds that are still playing, after filling a tensor with a number.
+func (e *evaluator) run(ctx context.Context, machine backend.Machine, program backend.Program, t backend.Tensor, number int32) error {
+	numbers := e.numbers[:len(e.playing)*t.Len]
+	for i := range numbers {
+		numbers[i] = number
+	}
+	if err := errors.Join(machine.Write(t, 0, backend.Bytes(numbers)), machine.Write(e.plan.Active, 0, backend.Bytes(e.playing))); err != nil {
+		return err
+	}
+	return machine.Run(ctx, program)
+}
+
+// collect adds the latest steps' rewards to the open episodes, of which the first has the given number.
+func (e *evaluator) collect(machine backend.Machine, first int) error {
+	err := errors.Join(
+		machine.Read(e.reward, 0, backend.Bytes(e.rewards)),
+		machine.Read(e.terminated, 0, backend.Bytes(e.ends)),
+		machine.Read(e.truncated, 0, backend.Bytes(e.cuts)))
+	if err != nil {
+		return err
+	}
+	envs := e.envs.Count()
+	for seed, playing := range e.playing {
+		if playing == 0 {
+			continue
+		}
+		open, returns := e.open[seed*envs:][:envs], e.returnsOf(seed)[first:]
+		for env := range open {
+			for step := 0; step < evalSteps && open[env]; step++ {
+				i := (seed*evalSteps+step)*envs + env
+				returns[env] += float64(e.rewards[i])
+				open[env] = e.ends[i] == 0 && e.cuts[i] == 0
+			}
+		}
+		if !slices.Contains(open, true) {
+			e.playing[seed] = 0
+		}
+	}
+	return nil
+}

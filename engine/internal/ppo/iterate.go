@@ -1,0 +1,133 @@
+// Package ppo is Proximal Policy Optimization, written once for every backend and any number of seeds.
+//
+// This file is the outer loop, which runs on the host. programs.go is what each of its stages runs on the device.
+package ppo
+
+import (
+	"context"
+	"errors"
+	"math"
+
+	"github.com/rltrain/rltrain/backend"
+)
+
+// Iterate takes every unfinished seed through one iteration, with any evaluation that is due. It returns the metrics
+// of the seeds that completed it, which are valid until the next call. After an error, a cancellation included, the
+// learner is as it was before the call.
+func (l *Learner) Iterate(ctx context.Context) ([]Metrics, error) {
+	if err := l.begin(); err != nil {
+		return nil, err
+	}
+	if err := l.iterate(ctx); err != nil {
+		return nil, errors.Join(err, l.rollBack((*seed).inIteration))
+	}
+	l.metrics = l.metrics[:0]
+	for _, s := range l.seeds {
+		if s.learning() {
+			l.metrics = append(l.metrics, s.metrics())
+		}
+	}
+	return l.metrics, nil
+}
+
+func (l *Learner) iterate(ctx context.Context) error {
+	// Collect experience with the current policy.
+	if err := l.stage(ctx, l.programs.rollout, (*seed).learning); err != nil {
+		return err
+	}
+	l.each((*seed).beforeAdvantages)
+
+	// Judge each action against the critic's expectation.
+	if err := l.stage(ctx, l.programs.advantages, (*seed).learning); err != nil {
+		return err
+	}
+	l.each((*seed).beforeUpdate)
+
+	// Improve the actor and the critic, in epochs of minibatches.
+	if err := l.stage(ctx, l.programs.update, (*seed).updating); err != nil {
+		return err
+	}
+	if err := l.stage(ctx, l.programs.finish, (*seed).learning); err != nil {
+		return err
+	}
+	l.each((*seed).afterUpdate)
+
+	return l.conclude(ctx)
+}
+
+// stage runs a program for the chosen seeds with their current dials, and reads their gauges.
+func (l *Learner) stage(ctx context.Context, program backend.Program, chosen func(*seed) bool) error {
+	if err := l.dials.Upload(l.machine); err != nil {
+		return err
+	}
+	if err := l.run(ctx, program, chosen); err != nil {
+		return err
+	}
+	if err := l.gauges.Download(l.machine); err != nil {
+		return err
+	}
+	for _, s := range l.seeds {
+		if chosen(s) {
+			s.fault = s.gauges.Fault
+		}
+	}
+	return nil
+}
+
+func (l *Learner) run(ctx context.Context, program backend.Program, chosen func(*seed) bool) error {
+	if !l.choose(chosen) {
+		return nil
+	}
+	if err := l.machine.Write(l.plan.Active, 0, backend.Bytes(l.mask)); err != nil {
+		return err
+	}
+	return l.machine.Run(ctx, program)
+}
+
+// choose sets the mask, and reports whether it holds any seed.
+func (l *Learner) choose(chosen func(*seed) bool) bool {
+	clear(l.mask)
+	some := false
+	for i, s := range l.seeds {
+		if chosen(s) {
+			l.mask[i], some = 1, true
+		}
+	}
+	return some
+}
+
+func (l *Learner) each(hook func(*seed)) {
+	for _, s := range l.seeds {
+		if s.learning() {
+			hook(s)
+		}
+	}
+}
+
+// conclude evaluates the seeds that are due, and takes those that failed back to where the iteration began.
+func (l *Learner) conclude(ctx context.Context) error {
+	if err := l.evaluate(ctx, (*seed).evaluationDue); err != nil {
+		return err
+	}
+	for _, s := range l.seeds {
+		if s.learning() && s.evaluated && math.IsNaN(s.evalReturn) {
+			s.fault = fault{Quantity: faultEvaluation}
+		}
+	}
+	if err := l.retire(); err != nil {
+		return err
+	}
+	if err := l.evaluate(ctx, (*seed).justFailed); err != nil {
+		return err
+	}
+	if !l.shape.keepBest {
+		return nil
+	}
+	for _, s := range l.seeds {
+		s.improved = s.evaluated && !math.IsNaN(s.evalReturn) && !(s.evalReturn <= s.bestReturn)
+		if s.improved {
+			s.bestReturn = s.evalReturn
+		}
+	}
+	return l.run(ctx, l.programs.keepBest, func(s *seed) bool { return s.improved })
+}

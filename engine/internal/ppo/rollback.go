@@ -1,0 +1,52 @@
+package ppo
+
+import "context"
+
+// An iteration happens wholly or not at all. That lets a signal stop training in the middle of one, and lets a seed
+// that fails keep the policy that it began with. Neither the copy nor its return can be cancelled.
+
+// begin enters the unfinished seeds into an iteration, and remembers how they stood.
+func (l *Learner) begin() error {
+	for _, s := range l.seeds {
+		s.began, s.evaluated = s.unfinished(), false
+		if !s.began {
+			continue
+		}
+		s.before = s.progress
+		for i, variable := range s.variables {
+			s.variablesBefore[i] = *variable.Value
+		}
+		s.beforeRollout()
+	}
+	return l.run(context.Background(), l.programs.save, (*seed).inIteration)
+}
+
+// rollBack returns the chosen seeds to how begin found them.
+func (l *Learner) rollBack(chosen func(*seed) bool) error {
+	err := l.run(context.Background(), l.programs.restore, chosen)
+	for _, s := range l.seeds {
+		if chosen(s) {
+			s.rollBack()
+		}
+	}
+	return err
+}
+
+// retire rolls back the seeds that have just failed, and leaves them failed.
+func (l *Learner) retire() error {
+	for _, s := range l.seeds {
+		if s.justFailed() {
+			cause := s.fault
+			s.rollBack()
+			s.fault = cause
+		}
+	}
+	return l.run(context.Background(), l.programs.restore, (*seed).justFailed)
+}
+
+func (s *seed) rollBack() {
+	s.progress, s.evaluated = s.before, false
+	for i, variable := range s.variables {
+		*variable.Value = s.variablesBefore[i]
+	}
+}

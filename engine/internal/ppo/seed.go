@@ -1,0 +1,130 @@
+package ppo
+
+import (
+	"math"
+
+	"github.com/rltrain/rltrain/regulate"
+)
+
+// progress is the state of a seed that the host keeps, apart from its regulators'.
+type progress struct {
+	iterations                          int64 // completed
+	trainReturn, evalReturn, bestReturn float64
+	fault                               fault
+}
+
+// seed is the host's side of one agent: its schedules, its regulators, and how far it has come.
+type seed struct {
+	Agent
+	progress
+	dials  *dials
+	gauges *gauges
+
+	regulators []regulate.Regulator
+	variables  []regulate.Variable // named KIND/NAME
+	logged     []Value
+
+	// The rest is of the current iteration.
+	began               bool
+	evaluated, improved bool
+	signals             regulate.Signals
+	knobs               regulate.Knobs
+	before              progress
+	variablesBefore     []float64
+}
+
+func newSeed(agent Agent, d *dials, g *gauges) (*seed, error) {
+	unknown := math.NaN()
+	s := &seed{Agent: agent, dials: d, gauges: g, progress: progress{trainReturn: unknown, evalReturn: unknown, bestReturn: unknown}}
+	for _, table := range agent.Config.Regulators {
+		regulator, err := regulate.New(table.Kind, table.Settings)
+		if err != nil {
+			return nil, err
+		}
+		s.regulators = append(s.regulators, regulator)
+		for _, variable := range regulator.Variables() {
+			variable.Name = table.Kind + "/" + variable.Name
+			s.variables = append(s.variables, variable)
+		}
+	}
+	s.variablesBefore = make([]float64, len(s.variables))
+	s.logged = make([]Value, 0, len(s.variables))
+	return s, nil
+}
+
+func (s *seed) failed() bool      { return s.fault.Quantity != faultNone }
+func (s *seed) unfinished() bool  { return !s.failed() && s.iterations < s.Config.Iterations() }
+func (s *seed) inIteration() bool { return s.began }
+func (s *seed) learning() bool    { return s.began && !s.failed() }
+func (s *seed) updating() bool    { return s.learning() && !s.knobs.Skipped() }
+func (s *seed) justFailed() bool  { return s.began && s.failed() }
+func (s *seed) steps() int64      { return s.iterations * int64(s.Config.RolloutSize()) }
+
+// evaluationDue is whether the iteration just completed was the last, or passed a multiple of eval.every.
+func (s *seed) evaluationDue() bool {
+	if !s.learning() {
+		return false
+	}
+	every, stepsBefore := s.Config.Eval.Every, s.steps()-int64(s.Config.RolloutSize())
+	return !s.unfinished() || every > 0 && s.steps()/every > stepsBefore/every
+}
+
+// beforeRollout sets the dials from the config and the schedules. Regulators turn some of them later.
+func (s *seed) beforeRollout() {
+	c, done := &s.Config.PPO, float64(s.iterations)/float64(s.Config.Iterations())
+	*s.dials = dials{
+		Iteration:      int32(s.iterations),
+		Gamma:          float32(c.Gamma),
+		Lambda:         float32(c.GAELambda),
+		MaxGradNorm:    float32(c.MaxGradNorm),
+		KLLimit:        float32(1.5 * c.TargetKL),
+		ClipRange:      float32(c.ClipRange * schedule(c.ClipRangeSchedule, done)),
+		ValueClipRange: float32(c.ClipRangeVF),
+		ValueWeight:    float32(c.VFCoef),
+		Corruption:     corruption(s.Config, s.iterations),
+	}
+	if c.ValueLoss == "cleanrl" {
+		s.dials.PessimisticValue = 1
+	}
+	unknown := math.NaN()
+	s.knobs = regulate.Neutral()
+	s.signals = regulate.Signals{
+		Iteration: s.iterations, LearningRate: c.LearningRate * schedule(c.LRSchedule, done),
+		EpisodeReturn: unknown, TDMean: unknown, TDVariance: unknown, KL: unknown, GradNorm: unknown, Entropy: unknown,
+	}
+}
+
+func (s *seed) beforeAdvantages() {
+	s.signals.Episodes = int(s.gauges.Episodes.Finished)
+	s.signals.EpisodeReturn = s.gauges.Episodes.ReportedReturn
+	for _, regulator := range s.regulators {
+		regulator.BeforeAdvantages(&s.signals, &s.knobs)
+	}
+	clip := s.knobs.RewardClip()
+	if s.Config.Env.NormalizeReward {
+		clip = min(clip, s.Config.Env.ClipReward)
+	}
+	s.dials.RewardClip = float32(clip)
+}
+
+func (s *seed) beforeUpdate() {
+	s.signals.TDMean, s.signals.TDVariance = s.gauges.Delta.Mean, s.gauges.Delta.Variance
+	for _, regulator := range s.regulators {
+		regulator.BeforeUpdate(&s.signals, &s.knobs)
+	}
+	s.dials.LearningRate = float32(s.learningRate())
+	s.dials.EntropyWeight = float32(s.Config.PPO.EntCoef + s.knobs.EntropyBonus())
+}
+
+func (s *seed) learningRate() float64 { return s.signals.LearningRate * s.knobs.RateScale() }
+
+func (s *seed) afterUpdate() {
+	s.signals.KL = s.gauges.EpochKL.mean()
+	s.signals.GradNorm = s.gauges.GradNorm.mean()
+	s.signals.Entropy = s.gauges.Totals.Entropy / s.gauges.Totals.Count
+	for _, regulator := range s.regulators {
+		regulator.AfterUpdate(&s.signals)
+	}
+	s.trainReturn = s.gauges.Episodes.Return
+	s.iterations++
+}

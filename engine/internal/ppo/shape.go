@@ -1,0 +1,61 @@
+package ppo
+
+import (
+	"fmt"
+	"reflect"
+
+	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/envs/builtin"
+	"github.com/rltrain/rltrain/envs/task"
+	"github.com/rltrain/rltrain/nn"
+)
+
+// shape is the part of a config that decides the tensors and the programs. Seeds of one learner share it.
+type shape struct {
+	task                       *task.Task
+	network                    nn.Architecture
+	envs, steps, batch, epochs int
+	evalEpisodes               int
+
+	normalizeObs, normalizeReward, normalizeAdvantage bool
+	corrupt, weighted, keepBest                       bool
+}
+
+func shapeOf(c *config.Config) (shape, error) {
+	env, ok := builtin.Lookup(c.Env.ID)
+	if !ok {
+		return shape{}, fmt.Errorf("env.id: unknown environment %q", c.Env.ID)
+	}
+	segment := backend.Segment{Distribution: backend.Categorical, Size: env.Choices}
+	if env.Choices == 0 {
+		segment = backend.Segment{Distribution: backend.Gaussian, Size: len(env.Low)}
+	}
+	activation := backend.Tanh
+	if c.Network.Activation == "relu" {
+		activation = backend.ReLU
+	}
+	return shape{
+		task: env,
+		network: nn.Architecture{
+			Observations: env.Simulator.Shape().Observation, Hidden: c.Network.Hidden,
+			Activation: activation, Segments: []backend.Segment{segment},
+		},
+		envs: c.Env.NEnvs, steps: c.PPO.NSteps, batch: min(c.PPO.BatchSize, c.RolloutSize()), epochs: c.PPO.NEpochs,
+		evalEpisodes: c.Eval.Episodes,
+
+		normalizeObs:       c.Env.NormalizeObs,
+		normalizeReward:    c.Env.NormalizeReward,
+		normalizeAdvantage: c.PPO.NormalizeAdvantage,
+		corrupt:            c.Env.Corruption != nil,
+		weighted:           c.PPO.SampleWeighting == "td-variance",
+		keepBest:           c.Eval.Every > 0 && c.Eval.Episodes > 0,
+	}, nil
+}
+
+// equal compares tasks by name, since the registry need not return the same pointer twice.
+func (s shape) equal(other shape) bool {
+	sameTask := s.task.ID == other.task.ID
+	s.task, other.task = nil, nil
+	return sameTask && reflect.DeepEqual(s, other)
+}

@@ -1,0 +1,109 @@
+package nn
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/rltrain/rltrain/backend"
+)
+
+// Part is a named piece of a tensor, as policy files hold it.
+type Part struct {
+	Name   string
+	Tensor backend.Tensor
+	// Shape is one seed's. A matrix is stored [out][in], as PyTorch has it, and so is the tensor's transpose.
+	Shape []int
+}
+
+// Parts names the weights and biases in parameters, which is m.Parameters or a tensor laid out like it.
+func (m *ActorCritic) Parts(parameters backend.Tensor) []Part {
+	var parts []Part
+	add := func(name string, network backend.Network) {
+		for i, layer := range network.Layers {
+			parts = append(parts,
+				Part{fmt.Sprintf("%s.%d.weight", name, i), parameters.Slice(layer.Weight, layer.In*layer.Out), []int{layer.Out, layer.In}},
+				Part{fmt.Sprintf("%s.%d.bias", name, i), parameters.Slice(layer.Bias, layer.Out), []int{layer.Out}})
+		}
+	}
+	add("actor", m.Actor)
+	add("critic", m.Critic)
+	if m.Head.LogStd.Present() {
+		parts = append(parts, Part{"log_std", m.LogStdOf(parameters), []int{m.Head.LogStd.Len}})
+	}
+	return parts
+}
+
+// Parts names the pieces of stats, which is n.Stats or a tensor laid out like it.
+func (n Normalizer) Parts(name string, stats backend.Tensor) []Part {
+	return []Part{
+		{name + ".count", stats.Slice(0, 1), []int{1}},
+		{name + ".mean", stats.Slice(1, n.width), []int{n.width}},
+		{name + ".var", stats.Slice(1+n.width, n.width), []int{n.width}},
+	}
+}
+
+// Read copies the parts of every seed from the machine, with the seed axis first.
+func Read(machine backend.Machine, seeds int, parts []Part) ([]backend.Array, error) {
+	arrays := make([]backend.Array, len(parts))
+	for i, part := range parts {
+		data := make([]byte, seeds*part.Tensor.Bytes())
+		if err := machine.Read(part.Tensor, 0, data); err != nil {
+			return nil, err
+		}
+		if len(part.Shape) == 2 {
+			transposeEach(backend.Values[float32](data), part.Shape[1], part.Shape[0])
+		}
+		arrays[i] = backend.Array{Name: part.Name, Type: part.Tensor.Type, Shape: slices.Concat([]int{seeds}, part.Shape), Data: data}
+	}
+	return arrays, nil
+}
+
+// Write is the reverse of Read. The arrays' shapes start with the given axes: the seeds, or none for a lone policy.
+func Write(machine backend.Machine, parts []Part, arrays []backend.Array, axes ...int) error {
+	for _, part := range parts {
+		data, err := Find(arrays, part.Name, part.Tensor.Type, slices.Concat(axes, part.Shape))
+		if err != nil {
+			return err
+		}
+		if len(part.Shape) == 2 {
+			data = slices.Clone(data)
+			transposeEach(backend.Values[float32](data), part.Shape[0], part.Shape[1])
+		}
+		if err := machine.Write(part.Tensor, 0, data); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Find returns the data of the named array, which must have the given type and shape.
+func Find(arrays []backend.Array, name string, elements backend.Type, shape []int) ([]byte, error) {
+	i := slices.IndexFunc(arrays, func(a backend.Array) bool { return a.Name == name })
+	if i < 0 {
+		return nil, fmt.Errorf("tensor %s is missing", name)
+	}
+	array, size := arrays[i], elements.Size()
+	for _, n := range shape {
+		size *= n
+	}
+	switch {
+	case !slices.Equal(array.Shape, shape):
+		return nil, fmt.Errorf("tensor %s has the shape %v, but the config needs %v", name, array.Shape, shape)
+	case array.Type != elements || len(array.Data) != size:
+		return nil, fmt.Errorf("tensor %s has the wrong element type or size", name)
+	}
+	return array.Data, nil
+}
+
+// transposeEach transposes consecutive matrices of the given shape where they are.
+func transposeEach(matrices []float32, rows, columns int) {
+	original := make([]float32, rows*columns)
+	for matrix := range slices.Chunk(matrices, len(original)) {
+		copy(original, matrix)
+		for r := range rows {
+			for c, value := range original[r*columns:][:columns] {
+				matrix[c*rows+r] = value
+			}
+		}
+	}
+}
