@@ -1,8 +1,13 @@
 // Package settings turns what users write (a preset's name, a TOML file, flags) into a [config.Config], and back.
+//
+// Every source becomes a list of entries, a dotted key and a value each. They are applied in order to a draft, through
+// the one table of keys in keys.go, which also drives printing and comparing.
 package settings
 
 import (
-	"errors"
+	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/rltrain/rltrain/engine/config"
 )
@@ -41,23 +46,99 @@ type Error struct {
 	Problem string
 }
 
-func (e *Error) Error() string { return e.Where + ": " + e.Key + ": " + e.Problem }
-
-// ReadFile reads a config file, and refuses one that is missing or too large.
-func ReadFile(path string) (*File, error) { return nil, errors.ErrUnsupported }
+func (e *Error) Error() string {
+	parts := []string{e.Where, printable(e.Key), e.Problem}
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ": ")
+}
 
 // Resolve returns the valid config that the sources describe.
-func Resolve(sources Sources) (config.Config, error) { return config.Config{}, errors.ErrUnsupported }
-
-// PresetChoices lists the settings of learning that the sources leave to the preset. It is empty if they do not resolve.
-func PresetChoices(sources Sources) []Setting { return nil }
-
-// Format writes every setting as TOML. Resolving that text gives the same config.
-func Format(c config.Config) []byte { return nil }
+func Resolve(sources Sources) (config.Config, error) {
+	entries, err := sources.entries()
+	if err != nil {
+		return config.Config{}, err
+	}
+	return configOf(resolve(sources.Stored, entries))
+}
 
 // Validate checks a config that was built in Go, and returns it as Resolve would: choices in their canonical spelling,
 // and every option and regulator setting present.
-func Validate(c config.Config) (config.Config, error) { return c, errors.ErrUnsupported }
+func Validate(c config.Config) (config.Config, error) { return configOf(resolve(nil, entriesOf(c))) }
 
-// CheckContinue refuses, by name, a setting that may not change between a stored run and its continuation.
-func CheckContinue(stored, wanted config.Config) error { return errors.ErrUnsupported }
+func configOf(d *draft, err error) (config.Config, error) {
+	if err != nil {
+		return config.Config{}, err
+	}
+	return d.Config, nil
+}
+
+// PresetChoices lists what the sources leave to the preset, among the settings that shape a run most and those in which
+// the preset departs from Stable-Baselines3. It is empty for a stored run, and if the sources do not resolve.
+func PresetChoices(sources Sources) []Setting {
+	entries, err := sources.entries()
+	if err != nil || sources.Stored != nil {
+		return nil
+	}
+	d, err := resolve(nil, entries)
+	if err != nil {
+		return nil
+	}
+	always := []string{"steps", "env.n_envs", "network.hidden", "ppo.n_steps", "ppo.batch_size", "ppo.n_epochs", "ppo.learning_rate"}
+	var choices []Setting
+	for _, e := range entriesOf(d.Config) {
+		origin := d.origins[e.key]
+		if origin.layer == presetLayer || origin.layer == defaultLayer && slices.Contains(always, e.key) {
+			choices = append(choices, Setting{e.key, literal(e.value)})
+		}
+	}
+	return choices
+}
+
+// CheckContinue refuses, by name, the settings that may not change between a stored run and its continuation.
+func CheckContinue(stored, wanted config.Config) error {
+	before := map[string]string{}
+	for _, e := range entriesOf(stored) {
+		before[e.key] = literal(e.value)
+	}
+	var first string
+	var problems []string
+	for _, e := range entriesOf(wanted) {
+		// A key that only one side has follows from a change in env.id, env.corruption.kind or regulator.
+		was, shared := before[e.key]
+		if !shared || was == literal(e.value) || e.key == "backend" || e.key == "threads" {
+			continue
+		}
+		problem := fmt.Sprintf("the run has %s and cannot continue with %s", was, literal(e.value))
+		if e.key == "steps" && wanted.Steps > stored.Steps {
+			dependent := dependsOnSteps(stored)
+			if dependent == "" {
+				continue
+			}
+			problem += ", because " + dependent + " depends on it"
+		}
+		if first == "" {
+			first = e.key
+		} else {
+			problem = e.key + ": " + problem
+		}
+		problems = append(problems, problem)
+	}
+	if first == "" {
+		return nil
+	}
+	return &Error{Key: first, Problem: strings.Join(problems, "\n")}
+}
+
+// dependsOnSteps names a key whose effect is spread over the length of the run, if there is one.
+func dependsOnSteps(c config.Config) string {
+	switch corruption := c.Env.Corruption; {
+	case c.PPO.LRSchedule != "constant":
+		return "ppo.lr_schedule"
+	case c.PPO.ClipRangeSchedule != "constant":
+		return "ppo.clip_range_schedule"
+	case corruption != nil && corruption.FinalProbability != corruption.Probability:
+		return "env.corruption.final_probability"
+	case corruption != nil && corruption.Window != [2]float64{0, 1}:
+		return "env.corruption.window"
+	}
+	return ""
+}

@@ -1,0 +1,105 @@
+package settings
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/rltrain/rltrain/engine/config"
+)
+
+// Format writes every setting of a resolved config as TOML. Resolving that text gives the same config.
+func Format(c config.Config) []byte {
+	var out bytes.Buffer
+	var current string
+	for _, e := range entriesOf(c) {
+		table, leaf := split(e.key)
+		if e.key == regulatorKey || within(e.key, regulatorKey) || table == corruptionTable && c.Env.Corruption == nil {
+			continue
+		}
+		if table != current {
+			fmt.Fprintf(&out, "\n[%s]\n", table)
+			current = table
+		}
+		fmt.Fprintf(&out, "%s = %s\n", leaf, literal(e.value))
+	}
+	for _, r := range c.Regulators {
+		fmt.Fprintf(&out, "\n[[regulator]]\nkind = %s\n", literal(r.Kind))
+		for _, name := range slices.Sorted(maps.Keys(r.Settings)) {
+			fmt.Fprintf(&out, "%s = %s\n", name, literal(r.Settings[name]))
+		}
+	}
+	return out.Bytes()
+}
+
+// entriesOf is the inverse of resolving: the entries that give a config whatever lies under them.
+func entriesOf(c config.Config) []entry {
+	var entries []entry
+	add := func(name string, value any) {
+		entries = append(entries, entry{key: name, value: value, layer: flagLayer})
+	}
+	addAll := func(table string, values map[string]any) {
+		for _, name := range slices.Sorted(maps.Keys(values)) {
+			add(join(table, name), values[name])
+		}
+	}
+
+	corruption := config.Corruption{Kind: none}
+	if c.Env.Corruption != nil {
+		corruption = *c.Env.Corruption
+	}
+	for _, k := range keysOf(&c, &corruption) {
+		if k.name == "env.corruption.kind" {
+			addAll(optionsTable, c.Env.Options)
+		} else if within(k.name, corruptionTable) && c.Env.Corruption == nil {
+			continue
+		}
+		add(k.name, k.get())
+	}
+
+	var chosen selection
+	for _, r := range c.Regulators {
+		chosen.kinds = append(chosen.kinds, r.Kind)
+	}
+	add(regulatorKey, chosen)
+	for _, r := range c.Regulators {
+		addAll(join(regulatorKey, r.Kind), r.Settings)
+	}
+	return entries
+}
+
+// literal writes a value as TOML.
+func literal(value any) string {
+	if text, ok := asText(value); ok {
+		return strconv.Quote(text)
+	}
+	if list, ok := asList(value); ok {
+		items := make([]string, len(list))
+		for i, item := range list {
+			items[i] = literal(item)
+		}
+		return "[" + strings.Join(items, ", ") + "]"
+	}
+	switch value := value.(type) {
+	case selection:
+		return literal(value.kinds)
+	case time.Duration:
+		if value%time.Second == 0 && value < 2*time.Minute {
+			return fmt.Sprintf(`"%ds"`, value/time.Second)
+		}
+		return strconv.Quote(value.String())
+	case float64:
+		text := strconv.FormatFloat(value, 'g', -1, 64)
+		if strings.Trim(text, "-0123456789") == "" {
+			text += ".0"
+		}
+		return text
+	case map[string]any:
+		return "a table"
+	}
+	return fmt.Sprint(value)
+}

@@ -1,0 +1,181 @@
+package settings
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// foreignKeys answers the names that CleanRL, Stable-Baselines3 and the RL Zoo use, in whatever table they stand.
+var foreignKeys = []struct{ names, answer string }{
+	{"n_timesteps total_timesteps timesteps total_steps", "use steps"},
+	{"num_envs", "use env.n_envs"},
+	{"env env_id env_name gym_id", "use env.id"},
+	{"env_kwargs", "use the table env.options"},
+	{"normalize normalize_kwargs", "use env.normalize_obs and env.normalize_reward"},
+	{"norm_obs", "use env.normalize_obs"},
+	{"norm_reward", "use env.normalize_reward"},
+	{"num_steps", "use ppo.n_steps"},
+	{"num_minibatches nminibatches", "use ppo.n_minibatches"},
+	{"minibatch_size", "use ppo.batch_size"},
+	{"update_epochs noptepochs epochs", "use ppo.n_epochs"},
+	{"lr", "use ppo.learning_rate"},
+	{"anneal_lr", `use ppo.lr_schedule = "linear"`},
+	{"lam lambda", "use ppo.gae_lambda"},
+	{"clip_coef cliprange", "use ppo.clip_range"},
+	{"clip_vloss", `use ppo.clip_range_vf, with ppo.value_loss = "cleanrl"`},
+	{"norm_adv", "use ppo.normalize_advantage"},
+	{"net_arch", "use network.hidden"},
+	{"activation_fn", "use network.activation"},
+	{"policy policy_kwargs", "the policy is always an MLP: use network.hidden, network.activation, network.ortho_init and network.log_std_init"},
+	{"device cuda", "use backend"},
+	{"algo", "use algorithm"},
+	{"n_eval_episodes eval_episodes", "use eval.episodes"},
+	{"eval_freq", "use eval.every"},
+	{"save_freq", "use checkpoint.every"},
+	{"regulators", "use [[regulator]]"},
+	{"use_sde sde_sample_freq", "state-dependent exploration is not available"},
+	{"verbose tensorboard_log track capture_video exp_name torch_deterministic", "it has no counterpart here; leave it out"},
+}
+
+// unknownKey says what to write instead of a name that is no key.
+func (d *draft) unknownKey(name string) string {
+	table, leaf := split(name)
+	var names, siblings []string
+	for _, k := range d.keys {
+		names = append(names, k.name)
+		if keyTable, keyLeaf := split(k.name); keyTable == table {
+			siblings = append(siblings, keyLeaf)
+		}
+	}
+
+	if table == optionsTable || within(name, regulatorKey) && len(siblings) > 0 {
+		owner := d.Env.ID
+		if table != optionsTable {
+			_, owner = split(table)
+		}
+		problem := fmt.Sprintf("unknown key; %s has %s", owner, cmp.Or(strings.Join(siblings, ", "), "no options"))
+		if guess, near := nearest(leaf, siblings); near {
+			return fmt.Sprintf("%s; did you mean %s?", problem, guess)
+		}
+		// A key of another table is easily left under the last header of a file.
+		if guess, near := nearestKey(leaf, names); near {
+			return fmt.Sprintf("%s; did you mean %s?", problem, guess)
+		}
+		return problem
+	}
+	for _, word := range slices.Backward(strings.Split(name, ".")) {
+		for _, foreign := range foreignKeys {
+			// "env" is CleanRL's name for the ID, but only where it is not our table.
+			if slices.Contains(strings.Fields(fold(foreign.names)), fold(word)) && (word != "env" || leaf == "env") {
+				return "unknown key; " + foreign.answer
+			}
+		}
+		if slices.ContainsFunc(names, func(known string) bool { return strings.HasSuffix("."+known, "."+word) }) {
+			break
+		}
+	}
+	if d.isTable(name) {
+		example := optionsTable + ".NAME"
+		if i := slices.IndexFunc(names, func(known string) bool { return within(known, name) }); i >= 0 {
+			example = names[i]
+		}
+		return "is a table; set its keys, such as " + example
+	}
+	guess, near := nearestKey(name, names)
+	if !near {
+		return "unknown key; the nearest is " + guess + ", and `rltrain config` prints them all"
+	}
+	return "unknown key; did you mean " + guess + "?"
+}
+
+// nearestKey is nearest for dotted keys: the right last word in the wrong table is a near miss too.
+func nearestKey(name string, names []string) (guess string, near bool) {
+	_, leaf := split(name)
+	score := func(known string) int {
+		_, knownLeaf := split(known)
+		whole := distance(name, known)
+		// Of several keys with the same last word, the one in the nearest table wins.
+		return 1000*min(whole, distance(leaf, knownLeaf)+1) + whole
+	}
+	guess = slices.MinFunc(names, func(a, b string) int { return score(a) - score(b) })
+	return guess, score(guess)/1000 <= 1+len(leaf)/3
+}
+
+// nearest finds the choice most like a name, and whether it is near enough to be what was meant.
+func nearest(name string, choices []string) (guess string, near bool) {
+	if len(choices) == 0 || name == "" {
+		return "", false
+	}
+	guess = slices.MinFunc(choices, func(a, b string) int { return distance(name, a) - distance(name, b) })
+	return guess, distance(name, guess) <= max(2, len(guess)/3) || strings.HasPrefix(fold(guess), fold(name))
+}
+
+func distance(a, b string) int { return levenshtein.ComputeDistance(fold(printable(a)), fold(b)) }
+
+// foreignValues answers values as Python, the RL Zoo and word processors write them. The first match counts.
+var foreignValues = []struct{ pattern, answer string }{
+	{`\blin_([-+.\deE]+)`, `write $1, and set ppo.lr_schedule or ppo.clip_range_schedule to "linear"`},
+	{`^(None|null|~)`, "TOML has no $1: leave the key out, or write 0 where 0 is off"},
+	{`^(?i:true|false|yes|no|on|off)\b`, "write true or false, in lower case"},
+	{`[“”‘’„]`, `use straight quotes (")`},
+	{`^-?\d+,\d+$`, "write a number with a decimal point, and with no commas"},
+	{`^-?(\.\d|\d+\.($|\D))`, "a decimal point needs a digit on each side"},
+	{`^\(`, "write a list in square brackets"},
+}
+
+// foreignSyntax gives the end of a message for a value that cannot be read, or nothing.
+func foreignSyntax(value string) string {
+	for _, foreign := range foreignValues {
+		pattern := regexp.MustCompile(foreign.pattern)
+		if match := pattern.FindStringSubmatchIndex(value); match != nil {
+			return "; " + printable(string(pattern.ExpandString(nil, foreign.answer, value, match)))
+		}
+	}
+	return ""
+}
+
+// foreignLine is foreignSyntax for a line that is not TOML.
+func foreignLine(line string) string {
+	line, _, _ = strings.Cut(line, "#")
+	name, value, assigns := strings.Cut(line, "=")
+	value = strings.TrimSpace(value)
+	if hint := foreignSyntax(value); hint != "" {
+		return hint
+	}
+	switch {
+	case strings.Contains(name, ":") || strings.HasPrefix(name, "{"):
+		return "; a config is TOML (key = value), not YAML or JSON"
+	case strings.ContainsRune(line, 0):
+		return "; save the file as UTF-8 text"
+	case assigns && value != "" && unicode.IsLetter([]rune(value)[0]):
+		return "; text needs quotes"
+	}
+	return ""
+}
+
+// shown is a value as a message quotes it.
+func shown(value any) string { return printable(literal(value)) }
+
+// printable makes users' text fit for a message: short, and with nothing that a terminal would act on or hide.
+func printable(text string) string {
+	const longest = 120
+	var out strings.Builder
+	for _, r := range text {
+		switch {
+		case out.Len() >= longest:
+			return out.String() + "..."
+		case unicode.IsPrint(r):
+			out.WriteRune(r)
+		default:
+			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return out.String()
+}

@@ -1,0 +1,99 @@
+package settings
+
+import (
+	"math"
+	"strings"
+
+	"github.com/rltrain/rltrain/engine/config"
+)
+
+// The limits keep every count that a device holds within an int32, and every total of steps within an int64.
+const (
+	maxSeed    = 9e18
+	maxSeeds   = 1e6
+	maxSteps   = 1e12
+	maxRollout = 1 << 30
+	maxEnvs    = 1 << 24
+	maxWidth   = 1 << 16
+	maxDepth   = 64
+	unbounded  = math.MaxFloat32
+)
+
+const (
+	corruptionTable = "env.corruption"
+	optionsTable    = "env.options"
+	regulatorKey    = "regulator"
+	none            = "none"
+)
+
+// key ties a name to the field that holds its value.
+type key struct {
+	name string
+	field
+}
+
+// keysOf lists the keys that every config has, in the order in which they are printed. An environment's options and
+// the regulators' settings come on top.
+func keysOf(c *config.Config, corruption *config.Corruption) []key {
+	schedules := []string{"constant", "linear", "cosine"}
+	return []key{
+		{"preset", choice(&c.Preset, "tuned", "sb3", "cleanrl")},
+		{"seed", integer(&c.Seed, 0, maxSeed)},
+		{"seeds", integer(&c.Seeds, 1, maxSeeds)},
+		{"steps", integer(&c.Steps, 1, maxSteps)},
+		{"backend", choice(&c.Backend, "auto", "cpu", "cuda")},
+		{"threads", integer(&c.Threads, 0, 4096)},
+		{"algorithm", choice(&c.Algorithm, "ppo")},
+
+		{"env.id", environment(&c.Env.ID)},
+		{"env.n_envs", integer(&c.Env.NEnvs, 1, maxEnvs)},
+		{"env.max_episode_steps", integer(&c.Env.MaxEpisodeSteps, 1, math.MaxInt32)},
+		{"env.normalize_obs", boolean(&c.Env.NormalizeObs)},
+		{"env.normalize_reward", boolean(&c.Env.NormalizeReward)},
+		{"env.clip_obs", positive(&c.Env.ClipObs)},
+		{"env.clip_reward", positive(&c.Env.ClipReward)},
+
+		{"env.corruption.kind", choice(&corruption.Kind, "uniform", "gaussian", "flip", "drop", "spike", none)},
+		{"env.corruption.probability", number(&corruption.Probability, 0, 1)},
+		{"env.corruption.final_probability", number(&corruption.FinalProbability, 0, 1)},
+		{"env.corruption.scale", number(&corruption.Scale, 0, unbounded)},
+		{"env.corruption.window", interval(&corruption.Window)},
+
+		{"network.hidden", widths(&c.Network.Hidden)},
+		{"network.activation", choice(&c.Network.Activation, "tanh", "relu")},
+		{"network.ortho_init", boolean(&c.Network.OrthoInit)},
+		{"network.log_std_init", number(&c.Network.LogStdInit, -40, 40)}, // the variance must fit a float32
+
+		{"ppo.n_steps", integer(&c.PPO.NSteps, 1, maxRollout)},
+		{"ppo.batch_size", integer(&c.PPO.BatchSize, 1, maxSteps)},
+		{"ppo.n_epochs", integer(&c.PPO.NEpochs, 1, 10_000)},
+		{"ppo.learning_rate", number(&c.PPO.LearningRate, 0, unbounded)},
+		{"ppo.lr_schedule", choice(&c.PPO.LRSchedule, schedules...)},
+		{"ppo.gamma", number(&c.PPO.Gamma, 0, 1)},
+		{"ppo.gae_lambda", number(&c.PPO.GAELambda, 0, 1)},
+		{"ppo.clip_range", positive(&c.PPO.ClipRange)},
+		{"ppo.clip_range_schedule", choice(&c.PPO.ClipRangeSchedule, schedules...)},
+		{"ppo.clip_range_vf", number(&c.PPO.ClipRangeVF, 0, unbounded)},
+		{"ppo.value_loss", choice(&c.PPO.ValueLoss, "sb3", "cleanrl")},
+		{"ppo.ent_coef", number(&c.PPO.EntCoef, 0, unbounded)},
+		{"ppo.vf_coef", number(&c.PPO.VFCoef, 0, unbounded)},
+		{"ppo.max_grad_norm", positive(&c.PPO.MaxGradNorm)},
+		{"ppo.target_kl", number(&c.PPO.TargetKL, 0, unbounded)},
+		{"ppo.normalize_advantage", boolean(&c.PPO.NormalizeAdvantage)},
+		{"ppo.sample_weighting", choice(&c.PPO.SampleWeighting, none, "td-variance")},
+
+		{"eval.episodes", integer(&c.Eval.Episodes, 0, 1e6)},
+		{"eval.every", integer(&c.Eval.Every, 0, maxSteps)},
+
+		{"checkpoint.every", duration(&c.Checkpoint.Every)},
+	}
+}
+
+// within is whether a dotted key lies anywhere under a table.
+func within(name, table string) bool { return strings.HasPrefix(name, table+".") }
+
+// split parts a dotted key into its table, which may be empty, and its last word.
+func split(name string) (table, leaf string) {
+	dot := strings.LastIndexByte(name, '.')
+	return name[:max(dot, 0)], name[dot+1:]
+}

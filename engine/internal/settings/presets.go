@@ -1,0 +1,88 @@
+package settings
+
+import "github.com/rltrain/rltrain/envs/task"
+
+// defaults lies under every preset. Its keys of learning are the "sb3" preset.
+const defaults = `
+preset = "tuned"
+seed = 1
+seeds = 1
+steps = 1_000_000
+backend = "auto"
+threads = 0
+algorithm = "ppo"
+
+[env]
+id = "CartPole-v1"
+n_envs = 1
+normalize_obs = false
+normalize_reward = false
+clip_obs = 10.0
+clip_reward = 10.0
+
+[network]
+hidden = [64, 64]
+activation = "tanh"
+ortho_init = true
+log_std_init = 0.0
+
+[ppo]
+n_steps = 2048
+batch_size = 64
+n_epochs = 10
+learning_rate = 3e-4
+lr_schedule = "constant"
+gamma = 0.99
+gae_lambda = 0.95
+clip_range = 0.2
+clip_range_schedule = "constant"
+clip_range_vf = 0.0
+value_loss = "sb3"
+ent_coef = 0.0
+vf_coef = 0.5
+max_grad_norm = 0.5
+target_kl = 0.0
+normalize_advantage = true
+sample_weighting = "none"
+
+[eval]
+episodes = 10
+every = 0
+
+[checkpoint]
+every = "60s"
+`
+
+const (
+	cleanRL = `
+ppo.lr_schedule = "linear"
+ppo.clip_range_vf = 0.2
+ppo.value_loss = "cleanrl"
+`
+	cleanRLContinuous = cleanRL + `
+env.normalize_obs = true
+env.normalize_reward = true
+`
+	cleanRLDiscrete = cleanRL + `
+env.n_envs = 4
+ppo.n_steps = 128
+ppo.batch_size = 128
+ppo.n_epochs = 4
+ppo.learning_rate = 2.5e-4
+ppo.ent_coef = 0.01
+`
+)
+
+// presetFile is what a preset lays over the defaults.
+func presetFile(name string, t *task.Task) *File {
+	var text string
+	switch {
+	case name == "tuned":
+		text = t.Tuned
+	case name == "cleanrl" && t.Choices > 0:
+		text = cleanRLDiscrete
+	case name == "cleanrl":
+		text = cleanRLContinuous
+	}
+	return &File{Name: "preset " + name, Data: []byte(text)}
+}

@@ -1,0 +1,183 @@
+package settings
+
+import (
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/envs/builtin"
+	"github.com/rltrain/rltrain/regulate"
+)
+
+// draft is a config that entries are being applied to. What a Config holds only in resolved form lies beside it.
+type draft struct {
+	config.Config
+	corruption        config.Corruption
+	corrupted         bool
+	minibatches       int // 0 unless it was set after batch_size
+	regulators        selection
+	regulatorSettings map[string]map[string]any // of every kind, on or not
+
+	keys    []key
+	origins map[string]entry // the last entry of each key
+}
+
+func resolve(stored *config.Config, user []entry) (*draft, error) {
+	d := &draft{
+		corruption:        config.Corruption{Kind: "uniform", Probability: 0.5, Scale: 10, Window: [2]float64{0, 1}},
+		regulatorSettings: map[string]map[string]any{},
+		origins:           map[string]entry{},
+	}
+	d.keys = append(keysOf(&d.Config, &d.corruption), key{"ppo.n_minibatches", integer(&d.minibatches, 1, maxRollout)})
+
+	below, err := (&File{Name: "defaults", Data: []byte(defaults)}).entries(defaultLayer)
+	if err != nil {
+		return nil, err
+	}
+	var kept []entry
+	if stored != nil {
+		kept = entriesOf(*stored)
+		for i := range kept {
+			kept[i].layer, kept[i].where = storedLayer, "the run's config"
+		}
+	}
+
+	// The environment and the preset decide what the other keys are and start from, so they are settled first.
+	deciding := slices.DeleteFunc(slices.Concat(below, kept, user), func(e entry) bool { return e.key != "env.id" && e.key != "preset" })
+	if err := d.apply(deciding); err != nil {
+		return nil, err
+	}
+	id := d.Env.ID
+	t, _ := builtin.Lookup(id)
+	d.Env.MaxEpisodeSteps, d.Env.Options = t.MaxEpisodeSteps, map[string]any{}
+	for _, option := range t.Options {
+		d.Env.Options[option.Name] = option.Default
+		d.keys = append(d.keys, key{join(optionsTable, option.Name), mapped(d.Env.Options, option.Name, option.Min, option.Max)})
+	}
+	for _, kind := range regulate.Kinds() {
+		values := regulate.Defaults(kind)
+		d.regulatorSettings[kind] = values
+		for _, name := range slices.Sorted(maps.Keys(values)) {
+			d.keys = append(d.keys, key{regulatorSetting(kind, name), mapped(values, name, -unbounded, unbounded)})
+		}
+	}
+
+	switch {
+	case stored == nil:
+		if kept, err = presetFile(d.Preset, t).entries(presetLayer); err != nil {
+			return nil, err
+		}
+	case stored.Env.ID != id: // what belongs to the stored environment does not carry over to another
+		kept = slices.DeleteFunc(kept, func(e entry) bool { return e.key == "env.max_episode_steps" || within(e.key, optionsTable) })
+	}
+	if err := d.apply(slices.Concat(below, kept, dropReplaced(user))); err != nil {
+		return nil, err
+	}
+	d.finishCorruption()
+	if err := d.finishSizes(); err != nil {
+		return nil, err
+	}
+	return d, d.finishRegulators()
+}
+
+func (d *draft) apply(entries []entry) error {
+	for _, e := range entries {
+		e.key = canonicalKey(e.key)
+		if err := d.set(e); err != nil {
+			return err
+		}
+		d.origins[e.key] = e
+		d.corrupted = d.corrupted || e.key == corruptionTable || within(e.key, corruptionTable)
+	}
+	return nil
+}
+
+func (d *draft) set(e entry) error {
+	if chosen, ok := e.value.(selection); ok {
+		d.regulators = selection{}
+		for _, kind := range chosen.kinds { // those of a config built in Go are not checked yet
+			if _, err := d.regulators.add(kind); err != nil {
+				return e.fault("%v", err)
+			}
+		}
+		return nil
+	}
+	i := slices.IndexFunc(d.keys, func(k key) bool { return k.name == e.key })
+	if i < 0 {
+		if _, empty := e.value.(map[string]any); empty && d.isTable(e.key) {
+			return nil
+		}
+		return e.fault("%s", d.unknownKey(e.key))
+	}
+	switch batch := d.origins["ppo.batch_size"]; {
+	case e.key == "ppo.batch_size":
+		d.minibatches = 0
+	case e.key == "ppo.n_minibatches" && e.layer == fileLayer && batch.layer == fileLayer:
+		return e.fault("says the same as ppo.batch_size at %s; keep one of them", batch.where)
+	}
+	if err := d.keys[i].set(e.value); err != nil {
+		return e.fault("%v", err)
+	}
+	return nil
+}
+
+func (d *draft) isTable(name string) bool {
+	return name == optionsTable || slices.ContainsFunc(d.keys, func(k key) bool { return within(k.name, name) })
+}
+
+func (d *draft) finishCorruption() {
+	if !d.corrupted || d.corruption.Kind == none {
+		return
+	}
+	if _, set := d.origins["env.corruption.final_probability"]; !set {
+		d.corruption.FinalProbability = d.corruption.Probability
+	}
+	corruption := d.corruption
+	d.Env.Corruption = &corruption
+}
+
+// finishSizes settles the size of a minibatch, and applies the rules that span keys.
+func (d *draft) finishSizes() error {
+	rollout := int64(d.Env.NEnvs) * int64(d.PPO.NSteps)
+	if rollout > maxRollout {
+		return d.latest("ppo.n_steps", "env.n_envs").fault(
+			"env.n_envs * ppo.n_steps is a rollout of %d steps, too large to hold in memory: the limit is %d", rollout, maxRollout)
+	}
+	if d.Iterations() > math.MaxInt32 {
+		return d.latest("steps", "ppo.n_steps", "env.n_envs").fault(
+			"steps / (env.n_envs * ppo.n_steps) is %d iterations, and the limit is %d", d.Iterations(), math.MaxInt32)
+	}
+
+	size, sizeKey := d.RolloutSize(), "ppo.batch_size"
+	if d.minibatches > 0 {
+		d.PPO.BatchSize, sizeKey = (size-1)/d.minibatches+1, "ppo.n_minibatches"
+		d.origins["ppo.batch_size"] = d.origins[sizeKey]
+		if d.minibatches > size {
+			return d.origins[sizeKey].fault("%d is more than the %d steps of a rollout (env.n_envs * ppo.n_steps)", d.minibatches, size)
+		}
+	}
+	d.PPO.BatchSize = min(d.PPO.BatchSize, size)
+
+	const remedy = "one sample has no deviation for ppo.normalize_advantage to divide by; use at least 2, or turn that off"
+	switch {
+	case d.PPO.NormalizeAdvantage && size == 1:
+		return d.latest("ppo.n_steps", "env.n_envs").fault("a rollout (env.n_envs * ppo.n_steps) of %s", remedy)
+	case d.PPO.NormalizeAdvantage && d.PPO.BatchSize == 1:
+		return d.origins[sizeKey].fault("a minibatch of %s", remedy)
+	case d.Eval.Every > 0 && d.Eval.Episodes == 0:
+		return d.latest("eval.every", "eval.episodes").fault("eval.every asks for evaluations, but eval.episodes = 0 turns them off")
+	}
+	return nil
+}
+
+// latest picks the key to blame for a rule that spans several: the first of those from the latest layer.
+func (d *draft) latest(names ...string) entry {
+	var blamed entry
+	for _, name := range names {
+		if e := d.origins[name]; e.layer > blamed.layer {
+			blamed = e
+		}
+	}
+	return blamed
+}
