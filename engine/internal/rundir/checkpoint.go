@@ -1,0 +1,143 @@
+package rundir
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/engine/internal/tensorfile"
+)
+
+// A checkpoint file is the magic, the version as a uint64, a safetensors file, and the CRC-32C of all that, in
+// little-endian order. Later versions may change only the middle, so that a newer file is never taken for a damaged one.
+const (
+	checkpointMagic   = "rltrain\x00"
+	checkpointVersion = 1
+	checkpointSuffix  = ".ckpt"
+	checkpointHeader  = len(checkpointMagic) + 8
+)
+
+// Checkpoint is all that resuming needs.
+type Checkpoint struct {
+	Config       string          `json:"config"` // as TOML, to notice an edited config.toml
+	Device       string          `json:"device"`
+	MetricsBytes int64           `json:"metrics_bytes"`
+	TrainSeconds float64         `json:"train_seconds"`
+	State        []backend.Array `json:"-"`
+}
+
+func (c *Checkpoint) encode(w io.Writer) error {
+	run, err := json.Marshal(c)
+	if err != nil {
+		return err
+	}
+	sum := crc32.New(crc32.MakeTable(crc32.Castagnoli))
+	summed := io.MultiWriter(w, sum)
+	if _, err := summed.Write(binary.LittleEndian.AppendUint64([]byte(checkpointMagic), checkpointVersion)); err != nil {
+		return err
+	}
+	if err := (tensorfile.File{Metadata: map[string]string{"run": string(run)}, Arrays: c.State}).Encode(summed); err != nil {
+		return err
+	}
+	return binary.Write(w, binary.LittleEndian, sum.Sum32())
+}
+
+func decodeCheckpoint(path string, data []byte) (*Checkpoint, error) {
+	end := len(data) - crc32.Size
+	if end < checkpointHeader || !bytes.HasPrefix(data, []byte(checkpointMagic)) {
+		return nil, errors.New("it has no header")
+	}
+	if crc32.Checksum(data[:end], crc32.MakeTable(crc32.Castagnoli)) != binary.LittleEndian.Uint32(data[end:]) {
+		return nil, errors.New("its checksum is wrong")
+	}
+	if version := binary.LittleEndian.Uint64(data[len(checkpointMagic):]); version > checkpointVersion {
+		return nil, &NewerError{path, int(version), checkpointVersion}
+	}
+	file, err := tensorfile.Decode(data[checkpointHeader:end])
+	if err != nil {
+		return nil, err
+	}
+	checkpoint := &Checkpoint{State: file.Arrays}
+	return checkpoint, json.Unmarshal([]byte(file.Metadata["run"]), checkpoint)
+}
+
+// Load returns the newest intact checkpoint, or nil if the run has not been saved yet. It changes no file.
+func (d *Dir) Load(warn func(string)) (*Checkpoint, error) {
+	numbers, err := d.checkpoints()
+	if err != nil {
+		return nil, err
+	}
+	for _, number := range slices.Backward(numbers) {
+		d.newest = max(d.newest, number)
+		path := d.checkpointPath(number)
+		// A file that cannot be read now may be intact, and falling back would cut the log from under it.
+		data, err := os.ReadFile(path)
+		if err != nil {
+			return nil, err
+		}
+		checkpoint, err := decodeCheckpoint(path, data)
+		if err == nil {
+			d.good = number
+			return checkpoint, nil
+		}
+		if _, newer := errors.AsType[*NewerError](err); newer {
+			return nil, err
+		}
+		warn(fmt.Sprintf("the checkpoint %s is damaged (%v); looking for the previous one", path, err))
+	}
+	// Starting again would overwrite the policy, which is written after its checkpoint.
+	if len(numbers) > 0 || present(d.path, PolicyFile) {
+		return nil, fmt.Errorf("%s has no intact checkpoint to continue from; training from %s into a new folder repeats the run",
+			d.path, filepath.Join(d.path, ConfigFile))
+	}
+	return nil, nil
+}
+
+// Save syncs the log, writes a checkpoint, and only then removes all others but the last good one. It follows Load
+// and Begin.
+func (d *Dir) Save(checkpoint *Checkpoint) error {
+	if err := d.metrics.Sync(); err != nil {
+		return err
+	}
+	if err := WriteFile(d.checkpointPath(d.newest+1), checkpoint.encode); err != nil {
+		return err
+	}
+	previous := d.good
+	d.newest++
+	d.good = d.newest
+	numbers, err := d.checkpoints()
+	for _, number := range numbers {
+		if number != d.good && number != previous {
+			err = errors.Join(err, os.Remove(d.checkpointPath(number)))
+		}
+	}
+	return err
+}
+
+// checkpoints lists the numbers on disk, oldest first.
+func (d *Dir) checkpoints() ([]int, error) {
+	entries, err := os.ReadDir(filepath.Join(d.path, checkpointFolder))
+	var numbers []int
+	for _, entry := range entries {
+		number, err := strconv.Atoi(strings.TrimSuffix(entry.Name(), checkpointSuffix))
+		if err == nil && entry.Name() == filepath.Base(d.checkpointPath(number)) {
+			numbers = append(numbers, number)
+		}
+	}
+	slices.Sort(numbers)
+	return numbers, err
+}
+
+func (d *Dir) checkpointPath(number int) string {
+	return filepath.Join(d.path, checkpointFolder, fmt.Sprintf("%06d%s", number, checkpointSuffix))
+}

@@ -1,0 +1,42 @@
+package rundir
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"path/filepath"
+)
+
+// maxLine is far more than any line of metrics takes.
+const maxLine = 1 << 16
+
+// openMetrics opens the log, and cuts it back to the whole lines in its first length bytes.
+func (d *Dir) openMetrics(length int64) (err error) {
+	if d.metrics, err = os.OpenFile(filepath.Join(d.path, MetricsFile), os.O_CREATE|os.O_RDWR, 0o666); err != nil {
+		return err
+	}
+	info, err := d.metrics.Stat()
+	if err != nil {
+		return err
+	}
+	length = min(length, info.Size())
+	start := max(0, length-maxLine)
+	tail := make([]byte, length-start)
+	if _, err := d.metrics.ReadAt(tail, start); err != nil {
+		return err
+	}
+	d.logged = start + int64(bytes.LastIndexByte(tail, '\n')+1)
+	return d.metrics.Truncate(d.logged)
+}
+
+// Log appends whole lines to the metrics, all or none. It may be called during a Save.
+func (d *Dir) Log(lines []byte) error {
+	if _, err := d.metrics.WriteAt(lines, d.logged); err != nil {
+		return errors.Join(err, d.metrics.Truncate(d.logged))
+	}
+	d.logged += int64(len(lines))
+	return nil
+}
+
+// Logged is the length of the metrics, for a checkpoint of the present state.
+func (d *Dir) Logged() int64 { return d.logged }

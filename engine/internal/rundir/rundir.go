@@ -1,0 +1,190 @@
+// Package rundir keeps a run's files: it locks the folder, logs metrics, and saves so that no crash or failed write
+// costs the last good checkpoint. Only the lock's owner writes. Readers need no lock, because every file but the log is
+// replaced atomically.
+package rundir
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// The names in a run directory.
+const (
+	ConfigFile  = "config.toml"
+	SummaryFile = "summary.json"
+	MetricsFile = "metrics.jsonl"
+	PolicyFile  = "policy.safetensors"
+	BestFile    = "best.safetensors"
+
+	checkpointFolder = "checkpoint"
+	lockFile         = "rltrain.lock"
+)
+
+// The lock is tried for long enough that an owner who has been told to stop can save.
+const (
+	lockWait = 3 * time.Second
+	lockPoll = 50 * time.Millisecond
+)
+
+var (
+	// ErrBusy means that the lock has another owner.
+	ErrBusy = errors.New("another process is training there")
+	// ErrForeign means that the path holds something other than a run.
+	ErrForeign = errors.New("is neither a run directory nor an empty folder")
+)
+
+// Dir is a run directory whose lock is held.
+type Dir struct {
+	path    string
+	lock    io.Closer
+	metrics *os.File
+	logged  int64 // the bytes of whole lines in metrics
+	// good and newest are checkpoint numbers: of the last one loaded or saved, and of the last one on disk.
+	good, newest int
+}
+
+// Exists reports whether path is a run directory, and returns ErrForeign if one could not be made there.
+func Exists(path string) (bool, error) {
+	info, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	if !info.IsDir() {
+		return false, fmt.Errorf("%s %w", path, ErrForeign)
+	}
+	// The lock file is a run's first file. Looking for it after the listing keeps a run that another process is
+	// creating from passing for someone's own files.
+	vacant, err := isVacant(path)
+	if err != nil {
+		return false, err
+	}
+	if present(path, checkpointFolder, lockFile) || present(path, ConfigFile) && hasSummary(path) {
+		return true, nil
+	}
+	if !vacant {
+		return false, fmt.Errorf("%s %w", path, ErrForeign)
+	}
+	return false, nil
+}
+
+// isVacant overlooks what file systems leave in an empty folder, and what a kill just before locking does.
+func isVacant(path string) (bool, error) {
+	entries, err := os.ReadDir(path)
+	return !slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
+		if entry.Name() == checkpointFolder {
+			inside, err := os.ReadDir(filepath.Join(path, checkpointFolder))
+			return err != nil || len(inside) > 0
+		}
+		return entry.Name() != "lost+found" && entry.Name() != ".DS_Store"
+	}), err
+}
+
+func present(path ...string) bool {
+	_, err := os.Stat(filepath.Join(path...))
+	return err == nil
+}
+
+// Lock takes a run directory, creating it if need be. It waits a few seconds for another owner, then returns ErrBusy.
+func Lock(ctx context.Context, path string) (*Dir, error) {
+	if _, err := Exists(path); err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(filepath.Join(path, checkpointFolder), 0o777); err != nil {
+		return nil, err
+	}
+	deadline := time.After(lockWait)
+	for {
+		lock, err := tryLock(filepath.Join(path, checkpointFolder, lockFile))
+		if err == nil {
+			return &Dir{path: path, lock: lock}, nil
+		}
+		if !errors.Is(err, ErrBusy) {
+			return nil, fmt.Errorf("locking %s: %w", path, err)
+		}
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-deadline:
+			return nil, fmt.Errorf("%s is locked: %w", path, ErrBusy)
+		case <-time.After(lockPoll):
+		}
+	}
+}
+
+// Begin readies the directory for training from a checkpoint, or from the start if it is nil: it stores the config,
+// and cuts the log back to where the checkpoint was taken.
+func (d *Dir) Begin(config []byte, from *Checkpoint, warn func(string)) error {
+	if err := d.removeUnfinishedWrites(); err != nil {
+		return err
+	}
+	if stored, err := ReadConfig(d.path); err != nil || !slices.Equal(stored, config) {
+		if err := writeBytes(filepath.Join(d.path, ConfigFile), config); err != nil {
+			return err
+		}
+	}
+	var length int64
+	if from != nil {
+		length = from.MetricsBytes
+	}
+	if err := d.openMetrics(length); err != nil {
+		return err
+	}
+	if d.logged != length {
+		warn(fmt.Sprintf("%s has been shortened or edited since the checkpoint; lines lost from it stay lost", d.metrics.Name()))
+	}
+	return nil
+}
+
+// removeUnfinishedWrites frees the space that a killed save took.
+func (d *Dir) removeUnfinishedWrites() error {
+	for folder, names := range map[string][]string{
+		d.path:                                  {ConfigFile, SummaryFile, PolicyFile, BestFile},
+		filepath.Join(d.path, checkpointFolder): {""},
+	} {
+		entries, err := os.ReadDir(folder)
+		if err != nil {
+			return err
+		}
+		for _, entry := range entries {
+			if slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(entry.Name(), unfinishedPrefix+name) }) {
+				if err := os.Remove(filepath.Join(folder, entry.Name())); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// Close releases the lock.
+func (d *Dir) Close() error {
+	var err error
+	if d.metrics != nil {
+		err = d.metrics.Close()
+	}
+	return errors.Join(err, d.lock.Close())
+}
+
+// ReadConfig returns the text of a run's config.
+func ReadConfig(path string) ([]byte, error) { return os.ReadFile(filepath.Join(path, ConfigFile)) }
+
+// NewerError means that a file's format is one that a later release introduced.
+type NewerError struct {
+	Path           string
+	Version, Known int
+}
+
+func (e *NewerError) Error() string {
+	return fmt.Sprintf("%s has format version %d, and this rltrain reads up to %d: use a newer release", e.Path, e.Version, e.Known)
+}
