@@ -1,0 +1,135 @@
+package cpu
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/kernels"
+)
+
+// A minibatch is cut into shards by its size alone. Each shard's gradient is summed apart, and they are then added in
+// order, so the result is the same whether one worker did them all or each had its own.
+const (
+	minShardRows = 256
+	maxShards    = 16
+)
+
+// partial is one shard's share of a Backward operation's results.
+type partial struct {
+	// gradient is laid out as the parameters, followed by Head.LogStd.
+	gradient []float32
+	sums     lossSums
+}
+
+// backward is one Backward operation.
+type backward struct {
+	backend.Backward
+	*network
+	loss              loss
+	shardRows, shards int
+	slot              int // the first of its partials, when every shard has its own
+}
+
+// backward compiles neighbouring operations as one job, so that the actor and the critic can take a core each.
+func (c *compiler) backward(ops []backend.Backward) step {
+	var group, owners []*backward
+	cost := 0
+	for _, op := range ops {
+		rows := op.Rows.Len
+		b := &backward{Backward: op, network: c.network(op.Network), loss: c.loss(op), slot: len(owners)}
+		b.shardRows = max(minShardRows, panels((rows+maxShards-1)/maxShards)*kernels.PanelRows)
+		b.shards = (rows + b.shardRows - 1) / b.shardRows
+		group, owners = append(group, b), append(owners, slices.Repeat([]*backward{b}, b.shards)...)
+		cost += 3 * rows * b.cost
+		c.needs.gradient = max(c.needs.gradient, op.Gradient.Len+b.Outputs())
+	}
+	c.needs.alone, c.needs.shared = 1, max(c.needs.shared, len(owners))
+
+	part := func(w *worker, slot int) {
+		b := owners[slot]
+		b.shard(w, slot-b.slot, &w.leader.partials[slot])
+	}
+	return func(w *worker) {
+		shared := len(w.crew) > 0 && len(owners) > 1 && cost >= 2*partCost
+		if shared {
+			w.split(len(owners), part)
+		}
+		for _, b := range group {
+			var sums lossSums
+			for shard := range b.shards {
+				p := &w.partials[0]
+				if shared {
+					p = &w.partials[b.slot+shard]
+				} else {
+					b.shard(w, shard, p)
+				}
+				b.merge(w, shard, p, &sums)
+			}
+			b.loss.report(w, sums)
+		}
+	}
+}
+
+func (c *compiler) loss(op backend.Backward) loss {
+	switch l := op.Loss.(type) {
+	case backend.PolicyLoss:
+		return &policyLoss{PolicyLoss: l, head: c.head(l.Head), rows: op.Rows.Len}
+	case backend.ValueLoss:
+		return &valueLoss{ValueLoss: l, isa: c.isa, rows: op.Rows.Len}
+	default:
+		c.err = fmt.Errorf("cpu: unknown loss %T", l)
+		return nil
+	}
+}
+
+// shard takes its rows forward and back a panel at a time. The first writes the layers' gradient in its final place.
+func (b *backward) shard(w *worker, shard int, p *partial) {
+	gradient, dLogStd := p.gradient, p.gradient[b.Gradient.Len:][:b.Outputs()]
+	if shard == 0 {
+		gradient = w.floats(&b.Gradient)
+	}
+	clear(dLogStd)
+	p.sums = lossSums{}
+
+	order := w.ints(&b.Rows)
+	order = order[shard*b.shardRows : min((shard+1)*b.shardRows, len(order))]
+	parameters := w.floats(&b.Parameters)
+	for first := 0; first < len(order) && !w.cancelled(); first += kernels.PanelRows {
+		rows := order[first:min(first+kernels.PanelRows, len(order))]
+		b.isa.Gather(b.input(w, 0), w.floats(&b.Input), rows)
+		output := b.panel(w, kernels.Padded(len(rows))) // pad lanes too, since they must be finite
+
+		dy, spare := w.gradients[0], w.gradients[1]
+		b.loss.differentiate(w, dy[:len(output)], output, rows, dLogStd, &p.sums)
+		for i := len(b.Layers) - 1; i >= 0; i-- {
+			layer, x := b.Layers[i], b.input(w, i)
+			dWeights, dBiases := entries(gradient, layer)
+			b.isa.DenseWeightGrad(dWeights, dBiases, x, dy[:layer.Out], w.transpose, first > 0, len(rows))
+			if i > 0 {
+				weights, _ := entries(parameters, layer)
+				b.isa.DenseInputGrad(spare[:layer.In], dy[:layer.Out], x, weights, b.hidden, len(rows))
+				dy, spare = spare, dy
+			}
+		}
+	}
+}
+
+// merge adds a shard's results to those of the shards before it.
+func (b *backward) merge(w *worker, shard int, p *partial, sums *lossSums) {
+	sums.add(p.sums)
+	dLogStd := b.loss.logStdGradient(w)
+	share := p.gradient[b.Gradient.Len:][:len(dLogStd)]
+	if shard == 0 {
+		copy(dLogStd, share)
+		return
+	}
+	b.isa.Add(dLogStd, share)
+	gradient := w.floats(&b.Gradient)
+	for _, layer := range b.Layers {
+		weights, biases := entries(gradient, layer)
+		moreWeights, moreBiases := entries(p.gradient, layer)
+		b.isa.Add(weights, moreWeights)
+		b.isa.Add(biases, moreBiases)
+	}
+}
