@@ -78,11 +78,15 @@ func start(t testing.TB, b backend.Backend, agents []Agent) *Learner {
 	return l
 }
 
-// advance runs one iteration, and returns metrics that outlive the next.
 func advance(t testing.TB, l *Learner) []Metrics {
 	t.Helper()
 	metrics, err := l.Iterate(t.Context())
 	must(t, err)
+	return keep(metrics)
+}
+
+// keep copies metrics so that they outlive the next iteration.
+func keep(metrics []Metrics) []Metrics {
 	metrics = slices.Clone(metrics)
 	for i := range metrics {
 		metrics[i].Regulators = slices.Clone(metrics[i].Regulators)
