@@ -44,3 +44,6 @@ func ReadPolicy(path string) (tensorfile.File, error) {
 	}
 	return policy, nil
 }
+
+// HasPolicies is whether the run at path has a policy file.
+func HasPolicies(path string) bool { return present(path, PolicyFile) }

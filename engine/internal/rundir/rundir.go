@@ -90,6 +90,22 @@ func isVacant(path string) (bool, error) {
 	}), err
 }
 
+// Owns is whether writing to file would take the place of a file of the run at path.
+func Owns(path, file string) bool {
+	folder, name := filepath.Split(file)
+	parent, err := os.Stat(folder + ".")
+	if err != nil {
+		return false
+	}
+	isParent := func(folder string) bool {
+		info, err := os.Stat(folder)
+		return err == nil && os.SameFile(info, parent)
+	}
+	reserved := slices.ContainsFunc([]string{ConfigFile, SummaryFile, MetricsFile, PolicyFile, BestFile},
+		func(own string) bool { return strings.EqualFold(own, name) })
+	return reserved && isParent(path) || isParent(filepath.Join(path, checkpointFolder))
+}
+
 func present(path ...string) bool {
 	_, err := os.Stat(filepath.Join(path...))
 	return err == nil
@@ -128,8 +144,9 @@ func (d *Dir) Begin(config []byte, from *Checkpoint, warn func(string)) error {
 	if err := d.removeUnfinishedWrites(); err != nil {
 		return err
 	}
-	if stored, err := ReadConfig(d.path); err != nil || !slices.Equal(stored, config) {
-		if err := writeBytes(filepath.Join(d.path, ConfigFile), config); err != nil {
+	configPath := filepath.Join(d.path, ConfigFile)
+	if stored, err := os.ReadFile(configPath); err != nil || !slices.Equal(stored, config) {
+		if err := writeBytes(configPath, config); err != nil {
 			return err
 		}
 	}
@@ -175,9 +192,6 @@ func (d *Dir) Close() error {
 	}
 	return errors.Join(err, d.lock.Close())
 }
-
-// ReadConfig returns the text of a run's config.
-func ReadConfig(path string) ([]byte, error) { return os.ReadFile(filepath.Join(path, ConfigFile)) }
 
 // NewerError means that a file's format is one that a later release introduced.
 type NewerError struct {

@@ -1,0 +1,100 @@
+// Package cli is the rltrain command. A program that registers regulators of its own calls [Main] from its main, and
+// gets the whole command line with them in it.
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rltrain/rltrain/engine"
+	"github.com/rltrain/rltrain/engine/internal/rundir"
+	"github.com/rltrain/rltrain/engine/internal/settings"
+)
+
+// The exit codes.
+const (
+	exitFinished = 0
+	exitFailed   = 1
+	exitUsage    = 2
+	exitRunAgain = 75 // EX_TEMPFAIL
+)
+
+// Main runs the command that os.Args names, and exits with its code.
+func Main() { os.Exit(execute(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) }
+
+func execute(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root := trainCommand()
+	root.Use = "rltrain [CONFIG.toml]"
+	root.Long = "rltrain trains PPO policies, many seeds at once, on the CPU or a GPU.\nWithout a command it trains: see \"rltrain train --help\"."
+	root.Version = version()
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.AddCommand(trainCommand(), configCommand(), resumeCommand(), evalCommand(), exportCommand(), versionCommand())
+	// Cobra reports only faults of usage before a command starts.
+	started := false
+	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
+	root.SetArgs(args)
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+
+	command, err := root.ExecuteC()
+	if err == nil {
+		return exitFinished
+	}
+	if !started {
+		err = usagef("%w; see \"%s --help\"", err, command.CommandPath())
+	}
+	root.PrintErrln("rltrain:", err)
+	return exitCode(err)
+}
+
+func exitCode(err error) int {
+	_, badUsage := errors.AsType[usageError](err)
+	_, badSetting := errors.AsType[*settings.Error](err)
+	switch {
+	case badUsage, badSetting, errors.Is(err, engine.ErrInvalid), errors.Is(err, rundir.ErrForeign):
+		return exitUsage
+	case errors.Is(err, engine.ErrBusy), errors.Is(err, context.Canceled):
+		return exitRunAgain
+	}
+	return exitFailed
+}
+
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// takes accepts exactly one argument, and names it when it is missing.
+func takes(name string) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		if len(args) == 0 || args[0] == "" {
+			return fmt.Errorf("%s is missing", name)
+		}
+		return cobra.ExactArgs(1)(command, args)
+	}
+}
+
+func unknownCommand(parent *cobra.Command, name string) error {
+	parent.SuggestionsMinimumDistance = 2
+	if near := parent.SuggestionsFor(name); len(near) > 0 {
+		return fmt.Errorf("unknown command %q (did you mean %q?)", name, near[0])
+	}
+	return fmt.Errorf("unknown command %q", name)
+}
+
+// printResult writes a command's result to stdout: the value with --json, and otherwise the text.
+func printResult(command *cobra.Command, value any, text string) error {
+	if asJSON, _ := command.Flags().GetBool("json"); asJSON {
+		encoder := json.NewEncoder(command.OutOrStdout())
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(value)
+	}
+	_, err := io.WriteString(command.OutOrStdout(), text)
+	return err
+}

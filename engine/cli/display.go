@@ -1,0 +1,153 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/cheggaaa/pb/v3"
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+	"github.com/mattn/go-isatty"
+
+	"github.com/rltrain/rltrain/engine"
+	"github.com/rltrain/rltrain/engine/internal/settings"
+)
+
+const (
+	barTemplate  pb.ProgressBarTemplate = `{{percent . "%3.0f%%"}} {{bar . "[" "=" ">" " " "]"}} {{string . "status"}}`
+	barWidth                            = 120
+	lineInterval                        = 10 * time.Second // between plain lines, which end up in logs
+	presetWidth                         = 78
+	listedSeeds                         = 16 // a larger run's seeds are left to summary.json
+)
+
+// display shows training on stderr: a live bar on a terminal, and plain lines otherwise.
+type display struct {
+	stderr          io.Writer
+	quiet, terminal bool
+	bar             *pb.ProgressBar
+	nextLine        time.Time
+}
+
+func newDisplay(stderr io.Writer, quiet bool) *display {
+	file, ok := stderr.(*os.File)
+	return &display{stderr: stderr, quiet: quiet, terminal: ok && isatty.IsTerminal(file.Fd())}
+}
+
+// println ignores a failure: training goes on when no one can watch.
+func (d *display) println(line string) { _, _ = fmt.Fprintln(d.stderr, line) }
+
+func (d *display) warn(message string) { d.println("warning: " + message) }
+
+func (d *display) info(message string) {
+	if !d.quiet {
+		d.println(message)
+	}
+}
+
+func (d *display) showPreset(preset string, choices []settings.Setting) {
+	if len(choices) == 0 {
+		return
+	}
+	d.info(fmt.Sprintf("preset %s chose:", preset))
+	line := " "
+	for _, choice := range choices {
+		item := " " + choice.Key + "=" + strings.ReplaceAll(choice.Value, " ", "")
+		if len(line)+len(item) > presetWidth {
+			d.info(line)
+			line = " "
+		}
+		line += item
+	}
+	d.info(line)
+}
+
+func (d *display) progress(p engine.Progress) {
+	switch {
+	case d.quiet:
+	case d.terminal:
+		if d.bar == nil {
+			d.bar = barTemplate.New(0).SetWriter(d.stderr).SetMaxWidth(barWidth)
+			defer d.bar.Start()
+		}
+		d.bar.SetTotal(p.TotalSteps).SetCurrent(p.Steps).Set("status", describeProgress(p))
+	case p.StepsPerSecond > 0 && (p.Steps == p.TotalSteps || time.Now().After(d.nextLine)):
+		d.nextLine = time.Now().Add(lineInterval)
+		d.println(fmt.Sprintf("step %s of %s  %s", humanize.Comma(p.Steps), humanize.Comma(p.TotalSteps), describeProgress(p)))
+	}
+}
+
+func (d *display) finish() {
+	if d.bar != nil {
+		d.bar.Finish()
+	}
+}
+
+func describeProgress(p engine.Progress) string {
+	if p.StepsPerSecond == 0 {
+		return "starting"
+	}
+	left := time.Duration(min(float64(p.TotalSteps-p.Steps)/p.StepsPerSecond, math.MaxInt32)) * time.Second
+	return fmt.Sprintf("return %7s  %9s steps/s  %6s left", formatReturn(&p.Return), humanize.Comma(int64(p.StepsPerSecond)), left)
+}
+
+func formatReturn(value *float64) string {
+	if value == nil || math.IsNaN(*value) {
+		return "-"
+	}
+	return fmt.Sprintf("%.1f", *value)
+}
+
+func describeRun(dir string, summary engine.Summary) string {
+	text := fmt.Sprintf("%s: %s, %s steps in %.1f s (%s steps/s)\n", summary.Status, summary.Env,
+		humanize.Comma(summary.TotalSteps), summary.TrainSeconds, humanize.Comma(int64(summary.StepsPerSecond)))
+	rows := []string{"seed\tstatus\tsteps\ttrain return\teval return"}
+	var evaluated []float64
+	for _, seed := range summary.Seeds {
+		if len(summary.Seeds) <= listedSeeds {
+			rows = append(rows, fmt.Sprintf("%d\t%s\t%s\t%s\t%s",
+				seed.Seed, seed.Status, humanize.Comma(seed.Steps), formatReturn(seed.TrainReturn), formatReturn(seed.EvalReturn)))
+		}
+		if seed.EvalReturn != nil {
+			evaluated = append(evaluated, *seed.EvalReturn)
+		}
+	}
+	if len(rows) > 1 {
+		text += table(rows)
+	}
+	if len(evaluated) > 1 {
+		text += "eval return: " + describeReturns(evaluated, "seed")
+	}
+	return text + "saved in " + dir + "\n"
+}
+
+func describeReturns(returns []float64, unit string) string {
+	mean, deviation := meanAndDeviation(returns)
+	return fmt.Sprintf("mean %.1f, standard deviation %.1f, over %s\n", mean, deviation, english.Plural(len(returns), unit, ""))
+}
+
+// meanAndDeviation divides by n, as Stable-Baselines3's evaluate_policy does.
+func meanAndDeviation(values []float64) (mean, deviation float64) {
+	for _, value := range values {
+		mean += value
+	}
+	mean /= float64(len(values))
+	for _, value := range values {
+		deviation += (value - mean) * (value - mean)
+	}
+	return mean, math.Sqrt(deviation / float64(len(values)))
+}
+
+// table aligns rows of tab-separated cells.
+func table(rows []string) string {
+	var text strings.Builder
+	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	_, _ = io.WriteString(columns, strings.Join(rows, "\n")+"\n") // a strings.Builder cannot fail
+	_ = columns.Flush()
+	return text.String()
+}

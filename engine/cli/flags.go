@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rltrain/rltrain/engine/internal/settings"
+)
+
+// settingFlags describes the flags that set config keys. Their values are checked with the rest of the config.
+var settingFlags = map[string]struct{ key, usage string }{
+	"env":       {"env.id", "the environment's `ID`; \"rltrain env list\" names them"},
+	"regulator": {"regulator", "the regulators to stack, as `A[,B]`, or none"},
+	"backend":   {"backend", "where to compute: `auto|cpu|cuda`"},
+	"threads":   {"threads", "use `N` CPU threads; 0 is every usable core"},
+	"steps":     {"steps", "train each seed for `N` steps"},
+	"seed":      {"seed", "start from seed `N`"},
+	"seeds":     {"seeds", "train `N` seeds"},
+	"preset":    {"preset", "the defaults' `NAME`: tuned, sb3 or cleanrl"},
+	"episodes":  {"eval.episodes", "play `N` episodes (default: as many as the run's own evaluation)"},
+	"set":       {"", "set any config key, as `KEY=VALUE`; repeatable"},
+}
+
+// overrides holds the keys set on the command line in the order given, so that the later flag wins.
+type overrides []settings.Override
+
+// addSettingFlags gives a command some of settingFlags.
+func addSettingFlags(command *cobra.Command, names ...string) *overrides {
+	list := &overrides{}
+	for _, name := range names {
+		flag := settingFlags[name]
+		command.Flags().Func(name, flag.usage, func(value string) error { return list.add("--"+name, flag.key, value) })
+	}
+	return list
+}
+
+func (o *overrides) add(flag, key, value string) error {
+	if key == "" {
+		var found bool
+		if key, value, found = strings.Cut(value, "="); !found || strings.TrimSpace(key) == "" {
+			return errors.New("write it as KEY=VALUE, such as ppo.learning_rate=1e-3")
+		}
+	}
+	override := settings.Override{Key: strings.TrimSpace(key), Value: value, Flag: flag}
+	switch {
+	case flag != "--regulator":
+		*o = append(*o, override)
+	// The list of regulators goes first, for --set to adjust wherever it stands. A repeated flag adds to the list.
+	case len(*o) > 0 && (*o)[0].Flag == flag:
+		(*o)[0].Value += "," + value
+	default:
+		*o = slices.Insert(*o, 0, override)
+	}
+	return nil
+}
+
+func addJSONFlag(command *cobra.Command) {
+	command.Flags().Bool("json", false, "print the result as one JSON object")
+}

@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rltrain/rltrain/engine"
+	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/settings"
+)
+
+// defaultEpisodes is for a run that trained with its evaluation off.
+const defaultEpisodes = 10
+
+func evalCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "eval DIR",
+		Short: "Play a run's policy and print its returns",
+		Long: "Play a run's policy on clean rewards. Without flags this repeats the run's final evaluation.\n" +
+			"On a live run it plays the policy of the last save.",
+		Args: takes("the run directory"),
+	}
+	openPolicy := addPolicyFlags(command)
+	flags := addSettingFlags(command, "episodes", "env", "set", "backend", "threads")
+	stochastic := command.Flags().Bool("stochastic", false, "sample actions instead of taking the likeliest")
+	addJSONFlag(command)
+	command.RunE = func(command *cobra.Command, args []string) error {
+		run, policy, err := openPolicy(args[0])
+		if err != nil {
+			return err
+		}
+		cfg, err := evalConfig(run, *flags)
+		if err != nil {
+			return err
+		}
+		monitor := engine.Monitor{Info: newDisplay(command.ErrOrStderr(), false).info}
+		returns, err := policy.Evaluate(command.Context(), &cfg, *stochastic, monitor)
+		if err != nil {
+			return err
+		}
+		result := struct {
+			Mean    float64   `json:"mean_return"`
+			Std     float64   `json:"std_return"`
+			Returns []float64 `json:"returns"`
+		}{Returns: returns}
+		result.Mean, result.Std = meanAndDeviation(returns)
+		return printResult(command, result, "return: "+describeReturns(returns, "episode"))
+	}
+	return command
+}
+
+func evalConfig(run *engine.Run, flags overrides) (config.Config, error) {
+	stored := *run.Config
+	stored.Eval.Episodes = cmp.Or(stored.Eval.Episodes, defaultEpisodes)
+	// The backend that trained repeats the summary's figure exactly, but a GPU run must open on a laptop too.
+	stored.Backend = "auto"
+	if run.Summary.Backend == "cpu" {
+		stored.Backend = "cpu"
+	}
+	return settings.Resolve(settings.Sources{Stored: &stored, Overrides: slices.Clone(flags)})
+}
+
+func exportCommand() *cobra.Command {
+	command := &cobra.Command{Use: "export DIR --safetensors FILE", Short: "Write one seed's policy to a file", Args: takes("the run directory")}
+	openPolicy := addPolicyFlags(command)
+	path := command.Flags().String("safetensors", "", "write the weights and observation statistics to `FILE`")
+	command.RunE = func(_ *cobra.Command, args []string) error {
+		if *path == "" {
+			return usagef("export needs --safetensors FILE")
+		}
+		_, policy, err := openPolicy(args[0])
+		if err != nil {
+			return err
+		}
+		return policy.WriteSafetensors(*path)
+	}
+	return command
+}
+
+// addPolicyFlags adds the flags that pick one of a run's policies, and returns the function that opens it.
+func addPolicyFlags(command *cobra.Command) func(dir string) (*engine.Run, *engine.Policy, error) {
+	seed := command.Flags().Int64("policy-seed", 0, "take the policy of seed `N` (default: the first)")
+	best := command.Flags().Bool("best", false, "take the policy that evaluated best, not the latest")
+	return func(dir string) (*engine.Run, *engine.Policy, error) {
+		run, err := engine.Open(dir)
+		if err != nil {
+			return nil, nil, err
+		}
+		if !command.Flags().Changed("policy-seed") {
+			*seed = run.Config.Seed
+		}
+		open := run.Policy
+		if *best {
+			open = run.BestPolicy
+		}
+		policy, err := open(*seed)
+		if err == nil && (run.Summary.Status == "running" || run.Summary.Status == "interrupted") {
+			command.PrintErrf("the run is unfinished: this is the policy of its last save, near step %d\n",
+				run.Summary.Seeds[*seed-run.Config.Seed].Steps)
+		}
+		return run, policy, err
+	}
+}

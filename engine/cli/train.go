@@ -1,0 +1,158 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/pelletier/go-toml/v2"
+	"github.com/spf13/cobra"
+
+	"github.com/rltrain/rltrain/engine"
+	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/rundir"
+	"github.com/rltrain/rltrain/engine/internal/settings"
+)
+
+func trainCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "train [CONFIG.toml]",
+		Short: "Train; with no arguments, PPO on CartPole-v1",
+		Long: "Train a policy for each seed. Later wins: the preset, the file, the flags.\n" +
+			"The same command with the same --out continues that run, or does nothing if it is finished.",
+		Example: "  rltrain --regulator meta-trust\n" +
+			"  rltrain --env Pendulum-v1 --seeds 16 --set ppo.learning_rate=1e-3 --out runs/pendulum",
+	}
+	request := addTrainFlags(command)
+	command.RunE = func(command *cobra.Command, args []string) error { return train(command, request, args) }
+	return command
+}
+
+func configCommand() *cobra.Command {
+	command := &cobra.Command{Use: "config [CONFIG.toml]", Short: "Print the full TOML that train would use"}
+	request := addTrainFlags(command)
+	// A train command line works here unchanged.
+	for _, name := range []string{"json", "quiet"} {
+		command.Flags().Lookup(name).Hidden = true
+	}
+	command.RunE = func(command *cobra.Command, args []string) error {
+		sources, cfg, err := request.resolve(args)
+		if err == nil && sources.Stored != nil {
+			err = settings.CheckContinue(*sources.Stored, cfg)
+		}
+		if err != nil {
+			return err
+		}
+		return printConfig(command, cfg)
+	}
+	return command
+}
+
+func printConfig(command *cobra.Command, cfg config.Config) error {
+	text := settings.Format(cfg)
+	var tables map[string]any
+	if err := toml.Unmarshal(text, &tables); err != nil {
+		return err
+	}
+	return printResult(command, tables, string(text))
+}
+
+func resumeCommand() *cobra.Command {
+	command := &cobra.Command{Use: "resume DIR", Short: "Continue a run from its own config", Args: takes("the run directory")}
+	request := &trainRequest{overrides: addSettingFlags(command, "env", "steps", "backend", "threads"), mustExist: true}
+	request.addOutputFlags(command)
+	command.RunE = func(command *cobra.Command, args []string) error {
+		request.out = args[0]
+		return train(command, request, nil)
+	}
+	return command
+}
+
+// trainRequest is what the flags of train, config and resume ask for.
+type trainRequest struct {
+	overrides        *overrides
+	out              string
+	quiet, mustExist bool
+}
+
+func addTrainFlags(command *cobra.Command) *trainRequest {
+	request := &trainRequest{
+		overrides: addSettingFlags(command, "env", "regulator", "backend", "steps", "seed", "seeds", "threads", "preset", "set"),
+	}
+	command.Flags().StringVar(&request.out, "out", "", "keep the run in `DIR` (default: a new folder under runs/)")
+	request.addOutputFlags(command)
+	command.Args = func(command *cobra.Command, args []string) error {
+		if command.Flags().Changed("out") && request.out == "" {
+			return errors.New("--out is empty")
+		}
+		// The root command takes a file, so a mistyped command arrives here.
+		if len(args) > 0 && !command.HasParent() && !strings.ContainsAny(args[0], `./\`) {
+			if _, err := os.Stat(args[0]); err != nil {
+				return unknownCommand(command, args[0])
+			}
+		}
+		return cobra.MaximumNArgs(1)(command, args)
+	}
+	return request
+}
+
+func (r *trainRequest) addOutputFlags(command *cobra.Command) {
+	addJSONFlag(command)
+	command.Flags().BoolVar(&r.quiet, "quiet", false, "show no progress; warnings and the result are still printed")
+}
+
+// resolve lays the file in args, if there is one, and the flags over the stored run or the preset.
+func (r *trainRequest) resolve(args []string) (sources settings.Sources, cfg config.Config, err error) {
+	sources.Overrides = *r.overrides
+	if len(args) > 0 {
+		if sources.File, err = settings.ReadFile(args[0]); err != nil {
+			return sources, cfg, err
+		}
+	}
+	if r.out != "" {
+		if sources.Stored, err = rundir.StoredConfig(r.out); err != nil {
+			return sources, cfg, err
+		}
+	}
+	if r.mustExist && sources.Stored == nil {
+		return sources, cfg, usagef("there is no run in %s: it has no %s", r.out, rundir.ConfigFile)
+	}
+	cfg, err = settings.Resolve(sources)
+	return sources, cfg, err
+}
+
+func train(command *cobra.Command, request *trainRequest, args []string) error {
+	sources, cfg, err := request.resolve(args)
+	if err != nil {
+		return err
+	}
+	// The handler is never removed, so that a repeated signal can spoil neither the save nor the exit code.
+	ctx, _ := signal.NotifyContext(command.Context(), stopSignals...)
+
+	dir := cmp.Or(request.out, newRunPath(cfg.Env.ID))
+	display := newDisplay(command.ErrOrStderr(), request.quiet)
+	if sources.Stored == nil {
+		display.showPreset(cfg.Preset, settings.PresetChoices(sources))
+	}
+	run, err := engine.Train(ctx, &cfg, dir, engine.Monitor{Info: display.info, Warn: display.warn, Progress: display.progress})
+	display.finish()
+	if errors.Is(err, context.Canceled) && run != nil {
+		err = fmt.Errorf("%w; to continue: rltrain resume %s", err, dir)
+	}
+	if run == nil {
+		return err
+	}
+	return cmp.Or(err, printResult(command, run.Summary, describeRun(dir, run.Summary)))
+}
+
+// newRunPath has a random end, because an array of jobs starts many runs in one second.
+func newRunPath(env string) string {
+	return filepath.Join("runs", env+time.Now().Format("-20060102-150405-")+strings.ToLower(rand.Text()[:6]))
+}

@@ -1,0 +1,48 @@
+// Package engine trains policies: a config goes in, and a run directory with trained policies comes out.
+//
+// [LoadConfig] makes a config, [Train] trains it or continues it, and [Open] reads a run back.
+package engine
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/ppo"
+	"github.com/rltrain/rltrain/engine/internal/rundir"
+	"github.com/rltrain/rltrain/engine/internal/settings"
+)
+
+var (
+	// ErrInvalid matches, with errors.Is, a request that is refused as it stands: a bad config, a run too large for
+	// memory, a changed setting of a stored run, or a folder that holds something else.
+	ErrInvalid = errors.New("invalid request")
+	// ErrBusy matches a run directory that another caller is training in. Try again later.
+	ErrBusy = rundir.ErrBusy
+)
+
+// LoadConfig resolves a TOML document against its preset. An empty one gives PPO on CartPole-v1.
+func LoadConfig(toml []byte) (*config.Config, error) {
+	resolved, err := settings.Resolve(settings.Sources{File: &settings.File{Name: "config", Data: toml}})
+	if err != nil {
+		return nil, classify(err)
+	}
+	return &resolved, nil
+}
+
+// invalid makes an error match ErrInvalid, and keeps its message.
+type invalid struct{ error }
+
+func (e invalid) Unwrap() []error { return []error{e.error, ErrInvalid} }
+
+func invalidf(format string, args ...any) error { return invalid{fmt.Errorf(format, args...)} }
+
+// classify marks the internal packages' errors that are the request's fault.
+func classify(err error) error {
+	_, badSetting := errors.AsType[*settings.Error](err)
+	_, tooLarge := errors.AsType[*ppo.TooLargeError](err)
+	if badSetting || tooLarge || errors.Is(err, rundir.ErrForeign) {
+		return invalid{err}
+	}
+	return err
+}

@@ -1,0 +1,34 @@
+package rundir
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+
+	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/settings"
+)
+
+// StoredConfig returns the config of the run at path, or nil if no run has begun there.
+func StoredConfig(path string) (*config.Config, error) {
+	// A later release's config may have keys that this one would call mistakes, so the version is checked first.
+	if newer, ok := errors.AsType[*NewerError](ReadSummary(path, &struct{}{})); ok {
+		return nil, newer
+	}
+	if exists, err := Exists(path); !exists {
+		return nil, err
+	}
+	path = filepath.Join(path, ConfigFile)
+	if _, err := os.Stat(path); errors.Is(err, os.ErrNotExist) {
+		return nil, nil
+	}
+	file, err := settings.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	stored, err := settings.Resolve(settings.Sources{File: file})
+	if err != nil {
+		return nil, err
+	}
+	return &stored, nil
+}

@@ -1,0 +1,69 @@
+package engine
+
+import (
+	"math"
+	"time"
+
+	"github.com/rltrain/rltrain/engine/internal/ppo"
+)
+
+// reportInterval is the least time between two reports of progress, and between two writes of a slowly growing log.
+const reportInterval = 100 * time.Millisecond
+
+// Monitor watches a call. Any of its functions may be nil. They run on the caller's goroutine, and the work waits
+// for them.
+type Monitor struct {
+	// Info receives lines such as which backend was chosen.
+	Info func(message string)
+	// Warn receives faults that the work survives, such as a damaged checkpoint.
+	Warn func(message string)
+	// Progress is called when training begins and ends, and up to ten times a second in between.
+	Progress func(Progress)
+}
+
+func (m Monitor) filled() Monitor {
+	if m.Info == nil {
+		m.Info = func(string) {}
+	}
+	if m.Warn == nil {
+		m.Warn = func(string) {}
+	}
+	if m.Progress == nil {
+		m.Progress = func(Progress) {}
+	}
+	return m
+}
+
+// Progress is how far all seeds together have come.
+type Progress struct {
+	Steps, TotalSteps int64
+	StepsPerSecond    float64 // 0 until an iteration has ended
+	Return            float64 // the mean of the seeds' training returns; NaN until an episode has ended
+	FailedSeeds       int
+}
+
+func (t *trainer) progress() Progress {
+	var p Progress
+	var sum, count float64
+	for _, seed := range t.learner.Results() {
+		p.Steps += seed.Steps
+		if seed.Status == ppo.Failed {
+			p.TotalSteps += seed.Steps
+			p.FailedSeeds++
+			continue
+		}
+		p.TotalSteps += stepsPerSeed(t.config)
+		if !math.IsNaN(seed.TrainReturn) {
+			sum, count = sum+seed.TrainReturn, count+1
+		}
+	}
+	p.Return, p.StepsPerSecond = sum/count, t.rate(p.Steps)
+	return p
+}
+
+func (t *trainer) rate(steps int64) float64 {
+	if t.trained <= 0 {
+		return 0
+	}
+	return float64(steps) / t.trained.Seconds()
+}

@@ -1,0 +1,81 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+
+	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/rundir"
+)
+
+// Run is a run directory as of its last save.
+type Run struct {
+	Dir     string
+	Config  *config.Config
+	Summary Summary
+}
+
+// Open reads the run in dir. It takes no lock and changes nothing, so it works on a live run too.
+func Open(dir string) (*Run, error) {
+	cfg, err := rundir.StoredConfig(dir)
+	if err != nil {
+		return nil, classify(err)
+	}
+	if cfg == nil {
+		return nil, invalidf("there is no run in %s", dir)
+	}
+	run := &Run{Dir: dir, Config: cfg}
+	if err := rundir.ReadSummary(dir, &run.Summary); err != nil {
+		return nil, unsaved(dir, rundir.SummaryFile, err)
+	}
+	return run, nil
+}
+
+// Policy reads the latest policy of a seed.
+func (r *Run) Policy(seed int64) (*Policy, error) { return r.policy(rundir.PolicyFile, seed) }
+
+// BestPolicy reads the policy of a seed that evaluated best. Only a run with eval.every keeps one.
+func (r *Run) BestPolicy(seed int64) (*Policy, error) {
+	if r.Config.Eval.Every == 0 {
+		return nil, invalidf("the run in %s keeps no best policy: it was trained without eval.every", r.Dir)
+	}
+	return r.policy(rundir.BestFile, seed)
+}
+
+func (r *Run) policy(name string, seed int64) (*Policy, error) {
+	first, last := r.Config.Seed, r.Config.Seed+int64(r.Config.Seeds)-1
+	if seed < first || seed > last {
+		return nil, invalidf("the run in %s has no seed %d: its seeds are %d to %d", r.Dir, seed, first, last)
+	}
+	path := filepath.Join(r.Dir, name)
+	file, err := rundir.ReadPolicy(path)
+	if err != nil {
+		return nil, unsaved(r.Dir, name, err)
+	}
+	// The weights mean nothing under another config, so an edited config.toml must not pass.
+	for key, value := range policyMetadata(r.Config, "first_seed", first) {
+		if file.Metadata[key] != value {
+			return nil, invalidf("%s was trained with %s = %s, but %s gives %s", path, key, file.Metadata[key], rundir.ConfigFile, value)
+		}
+	}
+	for i, array := range file.Arrays {
+		if len(array.Shape) == 0 || array.Shape[0] != r.Config.Seeds {
+			return nil, invalidf("%s does not hold the %d seeds of %s: %s has the shape %v",
+				path, r.Config.Seeds, rundir.ConfigFile, array.Name, array.Shape)
+		}
+		size := len(array.Data) / r.Config.Seeds
+		file.Arrays[i].Shape, file.Arrays[i].Data = array.Shape[1:], slices.Clone(array.Data[int(seed-first)*size:][:size])
+	}
+	return &Policy{run: r, seed: seed, arrays: file.Arrays}, nil
+}
+
+// unsaved explains a file that a save would write.
+func unsaved(dir, name string, err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("the run in %s has no %s yet; training or resuming it writes one", dir, name)
+	}
+	return err
+}

@@ -1,0 +1,100 @@
+package engine
+
+import (
+	"errors"
+
+	"github.com/rltrain/rltrain/engine/internal/rundir"
+	"github.com/rltrain/rltrain/engine/internal/settings"
+	"github.com/rltrain/rltrain/engine/internal/tensorfile"
+)
+
+// snapshot is a copy of all that a save writes, so that training can go on meanwhile.
+type snapshot struct {
+	checkpoint   *rundir.Checkpoint // nil if the last one still holds
+	latest, best tensorfile.File
+	summary      Summary
+}
+
+// save waits for the save before, copies the learner and starts to write it. The status is for a run with work left.
+func (t *trainer) save(status string) error {
+	if err := errors.Join(t.saver.wait(), t.lines.flush(t.dir)); err != nil {
+		return err
+	}
+	s := snapshot{summary: t.summary(status)}
+	s.latest.Metadata = policyMetadata(t.config, "first_seed", t.config.Seed)
+	s.best.Metadata = s.latest.Metadata
+	var err error
+	if s.latest.Arrays, err = t.learner.Policies(false); err != nil {
+		return err
+	}
+	if s.best.Arrays, err = t.learner.Policies(true); err != nil {
+		return err
+	}
+	// Writing the same state twice would push out the checkpoint before it.
+	if t.unsaved {
+		s.checkpoint = &rundir.Checkpoint{
+			Config: string(settings.Format(*t.config)), Device: t.backend.Info().Device,
+			MetricsBytes: t.dir.Logged(), TrainSeconds: t.trained.Seconds(),
+		}
+		if s.checkpoint.State, err = t.learner.Snapshot(); err != nil {
+			return err
+		}
+	}
+	t.unsaved = false
+	t.saver.start(s)
+	return nil
+}
+
+// saver writes one snapshot at a time in the background.
+type saver struct {
+	dir   *rundir.Dir
+	saved Summary    // of the last whole save; read it only after wait
+	done  chan error // nil when nothing is being written
+}
+
+func (s *saver) start(state snapshot) {
+	done := make(chan error, 1)
+	s.done = done
+	go func() { done <- s.write(state) }()
+}
+
+// write puts the checkpoint first and the summary last: whatever a summary claims is on disk, and all that follows
+// the checkpoint can be made again from it.
+func (s *saver) write(state snapshot) error {
+	if state.checkpoint != nil {
+		if err := s.dir.Save(state.checkpoint); err != nil {
+			return err
+		}
+	}
+	if err := s.dir.WritePolicies(rundir.PolicyFile, state.latest); err != nil {
+		return err
+	}
+	if state.best.Arrays != nil {
+		if err := s.dir.WritePolicies(rundir.BestFile, state.best); err != nil {
+			return err
+		}
+	}
+	if err := s.dir.WriteSummary(state.summary); err != nil {
+		return err
+	}
+	s.saved = state.summary
+	return nil
+}
+
+// poll reports whether a write is still going on, or the error of one that has ended.
+func (s *saver) poll() (busy bool, err error) {
+	if s.done != nil && len(s.done) == 0 {
+		return true, nil
+	}
+	return false, s.wait()
+}
+
+// wait returns the error of the write in hand, once.
+func (s *saver) wait() error {
+	if s.done == nil {
+		return nil
+	}
+	err := <-s.done
+	s.done = nil
+	return err
+}

@@ -1,0 +1,117 @@
+package engine
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/rundir"
+)
+
+const (
+	statusRunning     = "running"
+	statusFinished    = "finished"
+	statusInterrupted = "interrupted"
+	statusFailed      = "failed"
+
+	// namedFailures is how many failed seeds an error describes. The summary has them all.
+	namedFailures = 5
+)
+
+// Summary is a run as of its last save, and the content of summary.json.
+type Summary struct {
+	FormatVersion  int           `json:"format_version"`
+	Status         string        `json:"status"` // "running", "finished", "interrupted" or "failed"
+	Env            string        `json:"env"`
+	Backend        string        `json:"backend"`
+	Device         string        `json:"device"` // the instruction set, or the card's name
+	Threads        int           `json:"threads"`
+	TotalSteps     int64         `json:"total_steps"`   // of all seeds
+	TrainSeconds   float64       `json:"train_seconds"` // without start-up and evaluation
+	StepsPerSecond float64       `json:"steps_per_second"`
+	Seeds          []SeedSummary `json:"seeds"`
+}
+
+// SeedSummary is one seed of a run. A return that does not exist yet is nil.
+type SeedSummary struct {
+	Seed        int64    `json:"seed"`
+	Status      string   `json:"status"` // as the run's, but "failed" only after a number that was not finite
+	Steps       int64    `json:"steps"`
+	TrainReturn *float64 `json:"train_return"`    // the mean clean return of the last 100 training episodes
+	EvalReturn  *float64 `json:"eval_return"`     // of the latest evaluation
+	Error       string   `json:"error,omitempty"` // why it failed: the quantity and the step
+}
+
+// summary describes the learner as it stands. The status is for a run with work left.
+func (t *trainer) summary(status string) Summary {
+	info := t.backend.Info()
+	s := Summary{
+		FormatVersion: rundir.SummaryVersion, Status: statusRunning, Env: t.config.Env.ID,
+		Backend: info.Name, Device: info.Device, Threads: info.Threads, TrainSeconds: t.trained.Seconds(),
+	}
+	for _, seed := range t.learner.Results() {
+		s.TotalSteps += seed.Steps
+		s.Seeds = append(s.Seeds, SeedSummary{
+			Seed: seed.Seed, Status: string(seed.Status), Steps: seed.Steps,
+			TrainReturn: finiteOrNil(seed.TrainReturn), EvalReturn: finiteOrNil(seed.EvalReturn), Error: seed.Fault,
+		})
+	}
+	s.StepsPerSecond = t.rate(s.TotalSteps)
+	switch {
+	case t.learner.Done() && s.failures() != nil:
+		s.Status = statusFailed
+	case t.learner.Done():
+		s.Status = statusFinished
+	case status != statusRunning:
+		s.stop(status)
+	}
+	return s
+}
+
+// stop ends a run that has work left.
+func (s *Summary) stop(status string) {
+	s.Status = status
+	for i := range s.Seeds {
+		if s.Seeds[i].Status == statusRunning {
+			s.Seeds[i].Status = statusInterrupted
+		}
+	}
+}
+
+// covers is whether every seed has failed or taken all the steps that cfg asks for.
+func (s *Summary) covers(cfg *config.Config) bool {
+	return len(s.Seeds) == cfg.Seeds && !slices.ContainsFunc(s.Seeds, func(seed SeedSummary) bool {
+		return seed.Status != statusFailed && seed.Steps < stepsPerSeed(cfg)
+	})
+}
+
+// failures describes the seeds that failed, if any did.
+func (s *Summary) failures() error {
+	var lines []string
+	for _, seed := range s.Seeds {
+		if seed.Status == statusFailed {
+			lines = append(lines, fmt.Sprintf("\n  seed %d: %s", seed.Seed, seed.Error))
+		}
+	}
+	failed := len(lines)
+	if failed == 0 {
+		return nil
+	}
+	if failed > namedFailures {
+		lines = append(lines[:namedFailures], "\n  "+rundir.SummaryFile+" lists the others")
+	}
+	return fmt.Errorf("%d of %d seeds failed:%s", failed, len(s.Seeds), strings.Join(lines, ""))
+}
+
+func stepsPerSeed(cfg *config.Config) int64 { return cfg.Iterations() * int64(cfg.RolloutSize()) }
+
+func isFinite(value float64) bool { return !math.IsNaN(value) && !math.IsInf(value, 0) }
+
+func finiteOrNil(value float64) *float64 {
+	if !isFinite(value) {
+		return nil
+	}
+	return &value
+}

@@ -1,0 +1,244 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/hardware"
+	"github.com/rltrain/rltrain/engine/internal/ppo"
+	"github.com/rltrain/rltrain/engine/internal/rundir"
+	"github.com/rltrain/rltrain/engine/internal/settings"
+)
+
+// Train trains every seed of cfg, and keeps the run in dir. If dir holds a run with the same settings, Train continues
+// it, or does nothing if it is finished. Cancelling ctx stops training promptly and saves.
+//
+// Once training has begun the run is returned even with an error: when ctx is cancelled, a seed fails or a write does.
+func Train(ctx context.Context, cfg *config.Config, dir string, monitor Monitor) (*Run, error) {
+	valid, err := settings.Validate(*cfg)
+	if err != nil {
+		return nil, classify(err)
+	}
+	t := &trainer{config: &valid, path: dir, monitor: monitor.filled()}
+	run, err := t.run(ctx)
+	return run, classify(errors.Join(err, t.close()))
+}
+
+// trainer takes one run from wherever it stands to its end.
+type trainer struct {
+	config  *config.Config
+	path    string
+	monitor Monitor
+
+	backend backend.Backend
+	learner *ppo.Learner
+	dir     *rundir.Dir
+	saver   saver
+	lines   metricLines
+
+	trained time.Duration // over the whole run, without evaluation
+	unsaved bool          // whether the learner is ahead of the last checkpoint
+}
+
+func (t *trainer) run(ctx context.Context) (*Run, error) {
+	if run, err := t.checkStored(); run != nil || err != nil {
+		return run, err
+	}
+	// A new run is loaded before its folder is made, so that a refusal leaves nothing behind. A stored one is locked
+	// first, because a live owner may be holding the memory.
+	exists, err := rundir.Exists(t.path)
+	if err == nil && !exists {
+		err = t.load()
+	}
+	if err != nil {
+		return nil, err
+	}
+	if t.dir, err = rundir.Lock(ctx, t.path); err != nil {
+		return nil, err
+	}
+	// The lock's last owner may have begun or finished the run since the first look.
+	if run, err := t.checkStored(); run != nil || err != nil {
+		return run, err
+	}
+	if exists {
+		if err := t.load(); err != nil {
+			return nil, err
+		}
+	}
+	resumed, err := t.restore()
+	if err != nil {
+		return nil, err
+	}
+	return t.conclude(ctx, t.train(ctx, resumed))
+}
+
+// checkStored refuses a stored run that has other settings, and returns one that has nothing left to do.
+func (t *trainer) checkStored() (*Run, error) {
+	stored, err := rundir.StoredConfig(t.path)
+	if stored == nil {
+		return nil, err
+	}
+	if err := settings.CheckContinue(*stored, *t.config); err != nil {
+		return nil, err
+	}
+	// A summary that does not open is rebuilt from the checkpoint, and so is a lost policy file.
+	if run, err := Open(t.path); err == nil && run.Summary.covers(t.config) && rundir.HasPolicies(t.path) {
+		t.monitor.Info("the run in " + t.path + " has ended; there is nothing to do")
+		return run, run.Summary.failures()
+	}
+	return nil, nil
+}
+
+// load opens the backend and plans the learner's memory on it.
+func (t *trainer) load() error {
+	b, description, err := hardware.Open(t.config.Backend, t.config.Threads)
+	if err != nil {
+		return err
+	}
+	t.backend = b
+	t.monitor.Info(description)
+	agents := make([]ppo.Agent, t.config.Seeds)
+	for i := range agents {
+		agents[i] = ppo.Agent{Config: t.config, Seed: t.config.Seed + int64(i)}
+	}
+	t.learner, err = ppo.New(b, agents)
+	return err
+}
+
+// restore takes the learner and the log back to the last checkpoint, and reports whether there is one.
+func (t *trainer) restore() (bool, error) {
+	checkpoint, err := t.dir.Load(t.monitor.Warn)
+	if err != nil {
+		return false, err
+	}
+	if checkpoint != nil {
+		if err := t.adopt(checkpoint); err != nil {
+			return false, err
+		}
+	}
+	return checkpoint != nil, t.dir.Begin(settings.Format(*t.config), checkpoint, t.monitor.Warn)
+}
+
+func (t *trainer) adopt(checkpoint *rundir.Checkpoint) error {
+	saved, err := settings.Resolve(settings.Sources{File: &settings.File{Name: "the checkpoint's config", Data: []byte(checkpoint.Config)}})
+	if err != nil {
+		return err
+	}
+	if err := settings.CheckContinue(saved, *t.config); err != nil {
+		return fmt.Errorf("%s no longer matches the checkpoint: %w", filepath.Join(t.path, rundir.ConfigFile), err)
+	}
+	if err := t.learner.Restore(checkpoint.State); err != nil {
+		return fmt.Errorf("the checkpoint in %s does not fit the run: %w", t.path, err)
+	}
+	t.trained = time.Duration(checkpoint.TrainSeconds * float64(time.Second))
+	t.monitor.Info(fmt.Sprintf("continuing %s from step %d", t.path, t.progress().Steps))
+	if device := t.backend.Info().Device; device != checkpoint.Device {
+		t.monitor.Warn(fmt.Sprintf("the run was saved on %s and continues on %s, which rounds differently: "+
+			"it will not have the same bytes as an unbroken run", checkpoint.Device, device))
+	}
+	return nil
+}
+
+// train runs the learner between a first save and a last one.
+func (t *trainer) train(ctx context.Context, resumed bool) error {
+	t.saver = saver{dir: t.dir, saved: t.summary(statusRunning)}
+	if !resumed {
+		if err := t.learner.Init(ctx); err != nil {
+			return err
+		}
+		t.unsaved = true
+	}
+	// Saving at once gives a live run a policy to read, and finds a disk without room before much work is done.
+	if err := t.save(statusRunning); err != nil {
+		return err
+	}
+	t.monitor.Progress(t.progress())
+	err := t.loop(ctx)
+	if err != nil && !errors.Is(err, ctx.Err()) {
+		return err // the device or the disk has failed, and the last checkpoint stands
+	}
+	t.monitor.Progress(t.progress())
+	return cmp.Or(t.save(statusInterrupted), t.saver.wait(), err)
+}
+
+// loop iterates until every seed is done. In between it reports, and saves in the background.
+func (t *trainer) loop(ctx context.Context) error {
+	lastSave, lastReport := time.Now(), time.Now()
+	for !t.learner.Done() {
+		if time.Since(lastReport) >= reportInterval {
+			lastReport = time.Now()
+			t.monitor.Progress(t.progress())
+			if err := t.lines.flush(t.dir); err != nil {
+				return err
+			}
+		}
+		busy, err := t.saver.poll()
+		if err == nil && !busy && time.Since(lastSave) >= t.config.Checkpoint.Every {
+			err, lastSave = t.save(statusRunning), time.Now()
+		}
+		if err != nil {
+			return err
+		}
+		if err := t.iterate(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// iterate takes one iteration and logs it. One that is cancelled counts for nothing, in the time as in the state.
+func (t *trainer) iterate(ctx context.Context) error {
+	start, evalBefore := time.Now(), t.learner.EvalTime()
+	metrics, err := t.learner.Iterate(ctx)
+	if err != nil {
+		return err
+	}
+	t.unsaved = true
+	trained := func() time.Duration { return t.trained + time.Since(start) - (t.learner.EvalTime() - evalBefore) }
+	err = t.lines.add(t.dir, metrics, trained())
+	t.trained = trained()
+	return err
+}
+
+// conclude turns how training ended into Train's results.
+func (t *trainer) conclude(ctx context.Context, cause error) (*Run, error) {
+	saveErr := t.saver.wait()
+	run := &Run{Dir: t.path, Config: t.config, Summary: t.saver.saved}
+	if cause == nil {
+		return run, run.Summary.failures()
+	}
+	status := statusFailed
+	if errors.Is(cause, ctx.Err()) {
+		status, cause = statusInterrupted, interruption{cause}
+	}
+	if run.Summary.Status == statusRunning {
+		run.Summary.stop(status)
+		_ = t.dir.WriteSummary(run.Summary) // a full disk may refuse this too, and the cause is the better message
+	}
+	return run, errors.Join(cause, saveErr)
+}
+
+// interruption gives a context's error a message for users.
+type interruption struct{ error }
+
+func (e interruption) Error() string { return "training was interrupted" }
+func (e interruption) Unwrap() error { return e.error }
+
+func (t *trainer) close() (err error) {
+	if t.dir != nil {
+		err = t.dir.Close()
+	}
+	if t.learner != nil {
+		err = errors.Join(err, t.learner.Close())
+	}
+	if t.backend != nil {
+		err = errors.Join(err, t.backend.Close())
+	}
+	return err
+}
