@@ -34,7 +34,8 @@ func execute(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root.Long = "rltrain trains PPO policies, many seeds at once, on the CPU or a GPU.\nWithout a command it trains: see \"rltrain train --help\"."
 	root.Version = version()
 	root.SilenceErrors, root.SilenceUsage = true, true
-	root.AddCommand(trainCommand(), configCommand(), resumeCommand(), evalCommand(), exportCommand(), versionCommand())
+	root.AddCommand(trainCommand(), configCommand(), resumeCommand(), evalCommand(), exportCommand(), envCommand(),
+		doctorCommand(), versionCommand())
 	// Cobra reports only faults of usage before a command starts.
 	started := false
 	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }

@@ -93,7 +93,11 @@ func describeProgress(p engine.Progress) string {
 		return "starting"
 	}
 	left := time.Duration(min(float64(p.TotalSteps-p.Steps)/p.StepsPerSecond, math.MaxInt32)) * time.Second
-	return fmt.Sprintf("return %7s  %9s steps/s  %6s left", formatReturn(&p.Return), humanize.Comma(int64(p.StepsPerSecond)), left)
+	text := fmt.Sprintf("return %7s  %9s steps/s  %6s left", formatReturn(&p.Return), humanize.Comma(int64(p.StepsPerSecond)), left)
+	if p.FailedSeeds > 0 {
+		text += "  " + english.Plural(p.FailedSeeds, "seed", "") + " failed"
+	}
+	return text
 }
 
 func formatReturn(value *float64) string {

@@ -35,8 +35,9 @@ func evalCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		monitor := engine.Monitor{Info: newDisplay(command.ErrOrStderr(), false).info}
-		returns, err := policy.Evaluate(command.Context(), &cfg, *stochastic, monitor)
+		display := newDisplay(command.ErrOrStderr(), false)
+		flags.warnUnused(display, "backend", "threads", "eval.episodes", "env.id", "env.options", "env.max_episode_steps", "env.clip_obs")
+		returns, err := policy.Evaluate(command.Context(), &cfg, *stochastic, engine.Monitor{Info: display.info})
 		if err != nil {
 			return err
 		}
@@ -96,10 +97,14 @@ func addPolicyFlags(command *cobra.Command) func(dir string) (*engine.Run, *engi
 			open = run.BestPolicy
 		}
 		policy, err := open(*seed)
-		if err == nil && (run.Summary.Status == "running" || run.Summary.Status == "interrupted") {
-			command.PrintErrf("the run is unfinished: this is the policy of its last save, near step %d\n",
-				run.Summary.Seeds[*seed-run.Config.Seed].Steps)
+		if err != nil {
+			return nil, nil, err
 		}
-		return run, policy, err
+		for _, summary := range run.Summary.Seeds {
+			if summary.Seed == *seed && summary.Status != "finished" {
+				command.PrintErrf("seed %d has not finished (%s): this policy was saved by step %d\n", *seed, summary.Status, summary.Steps)
+			}
+		}
+		return run, policy, nil
 	}
 }

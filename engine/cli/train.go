@@ -10,8 +10,10 @@ import (
 	"os/signal"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/pelletier/go-toml/v2"
 	"github.com/spf13/cobra"
 
@@ -135,6 +137,8 @@ func train(command *cobra.Command, request *trainRequest, args []string) error {
 	}
 	// The handler is never removed, so that a repeated signal can spoil neither the save nor the exit code.
 	ctx, _ := signal.NotifyContext(command.Context(), stopSignals...)
+	// Ctrl-C also ends the "| tee log" that reads our output, and writing to it then must not kill us before the save.
+	signal.Ignore(syscall.SIGPIPE)
 
 	dir := cmp.Or(request.out, newRunPath(cfg.Env.ID))
 	display := newDisplay(command.ErrOrStderr(), request.quiet)
@@ -144,7 +148,7 @@ func train(command *cobra.Command, request *trainRequest, args []string) error {
 	run, err := engine.Train(ctx, &cfg, dir, engine.Monitor{Info: display.info, Warn: display.warn, Progress: display.progress})
 	display.finish()
 	if errors.Is(err, context.Canceled) && run != nil {
-		err = fmt.Errorf("%w; to continue: rltrain resume %s", err, dir)
+		err = fmt.Errorf("%w; to continue: rltrain resume %s", err, shellescape.Quote(dir))
 	}
 	if run == nil {
 		return err

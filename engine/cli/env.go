@@ -1,0 +1,118 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/hardware"
+	"github.com/rltrain/rltrain/engine/internal/settings"
+	"github.com/rltrain/rltrain/engine/internal/simulate"
+	"github.com/rltrain/rltrain/envs/builtin"
+	"github.com/rltrain/rltrain/envs/task"
+)
+
+const benchTime = 2 * time.Second
+
+func envCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use: "env", Short: "List, step or time the environments",
+		Args: func(command *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return errors.New("env needs a command: list, step or bench")
+			}
+			return unknownCommand(command, args[0])
+		},
+		Run: func(*cobra.Command, []string) {}, // cobra checks the arguments only of a command that can run
+	}
+	command.AddCommand(envListCommand(), envStepCommand(), envBenchCommand())
+	return command
+}
+
+// envEntry is a line of env list.
+type envEntry struct {
+	ID              string         `json:"id"`
+	State           int            `json:"state"`
+	Observations    int            `json:"observations"`
+	Choices         int            `json:"choices,omitempty"`
+	Low             []float32      `json:"low,omitempty"`
+	High            []float32      `json:"high,omitempty"`
+	MaxEpisodeSteps int            `json:"max_episode_steps"`
+	Options         map[string]any `json:"options"`
+}
+
+func envListCommand() *cobra.Command {
+	command := &cobra.Command{Use: "list", Short: "List the environments", Args: cobra.NoArgs}
+	addJSONFlag(command)
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		var entries []envEntry
+		rows := []string{"ID\tobservations\tactions\tmax steps\toptions"}
+		for _, env := range builtin.All() {
+			shape := env.Simulator.Shape()
+			entry := envEntry{env.ID, shape.State, shape.Observation, env.Choices, env.Low, env.High, env.MaxEpisodeSteps, map[string]any{}}
+			var options []string
+			for _, option := range env.Options {
+				entry.Options[option.Name] = option.Default
+				options = append(options, fmt.Sprintf("%s=%v", option.Name, option.Default))
+			}
+			actions := fmt.Sprintf("%d discrete", env.Choices)
+			if env.Choices == 0 {
+				actions = fmt.Sprintf("%d continuous", shape.Control)
+			}
+			entries = append(entries, entry)
+			rows = append(rows, fmt.Sprintf("%s\t%d\t%s\t%d\t%s", env.ID, shape.Observation, actions, env.MaxEpisodeSteps, strings.Join(options, " ")))
+		}
+		return printResult(command, map[string]any{"envs": entries}, table(rows))
+	}
+	return command
+}
+
+func envBenchCommand() *cobra.Command {
+	command := &cobra.Command{Use: "bench ID", Short: "Time an environment under random actions, on a batch that fills the backend"}
+	addJSONFlag(command)
+	runOnEnv(command, func(b backend.Backend, env *task.Task, cfg *config.Env) error {
+		speed, err := simulate.Bench(command.Context(), b, env, cfg, benchTime)
+		if err != nil {
+			return err
+		}
+		info := b.Info()
+		result := struct {
+			Env     string `json:"env"`
+			Backend string `json:"backend"`
+			Device  string `json:"device"`
+			Threads int    `json:"threads"`
+			simulate.Speed
+		}{env.ID, info.Name, info.Device, info.Threads, speed}
+		return printResult(command, result, fmt.Sprintf("%s: %s steps/s (%s steps of %s environments in %.1f s)\n", env.ID,
+			humanize.Comma(int64(speed.StepsPerSecond)), humanize.Comma(speed.Steps), humanize.Comma(int64(speed.Envs)), speed.Seconds))
+	})
+	return command
+}
+
+// runOnEnv makes a command take an environment's ID, and open a backend for it.
+func runOnEnv(command *cobra.Command, run func(backend.Backend, *task.Task, *config.Env) error) {
+	flags := addSettingFlags(command, "set", "backend", "threads")
+	command.Args = takes("the environment's ID")
+	command.RunE = func(command *cobra.Command, args []string) error {
+		cfg, err := settings.Resolve(settings.Sources{Overrides: append(slices.Clone(*flags), settings.Override{Key: "env.id", Value: args[0]})})
+		if err != nil {
+			return err
+		}
+		display := newDisplay(command.ErrOrStderr(), false)
+		flags.warnUnused(display, "backend", "threads", "env.options", "env.max_episode_steps")
+		b, description, err := hardware.Open(cfg.Backend, cfg.Threads)
+		if err != nil {
+			return err
+		}
+		display.info(description)
+		env, _ := builtin.Lookup(cfg.Env.ID)
+		return errors.Join(run(b, env, &cfg.Env), b.Close())
+	}
+}
