@@ -61,6 +61,15 @@ func TestASeedFailsAloneAndKeepsItsState(t *testing.T) {
 	})
 }
 
+func TestTheLastStepOfAnUpdateIsCheckedToo(t *testing.T) {
+	l := start(t, onCPU(t, 1), agentsOf(configure(t, small, "steps", "60", "ppo.batch_size", "60", "ppo.n_epochs", "1"), 1))
+	must(t, l.machine.Write(l.optimizer.Mean.Slice(0, 1), 0, backend.Bytes([]float32{float32(math.Inf(1))})))
+	finish(t, l)
+	if fault := l.Results()[0].Fault; fault != "a weight was not finite at step 60" {
+		t.Errorf("the fault is %q", fault)
+	}
+}
+
 func TestARunTooLargeIsRefusedWithTheKeysThatDriveIt(t *testing.T) {
 	c := configure(t, small, "env.n_envs", "4096", "ppo.n_steps", "4096")
 	_, err := New(onCPU(t, 1), slices.Repeat(agentsOf(c, 1), 50_000))
