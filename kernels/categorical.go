@@ -10,6 +10,10 @@ import "math"
 func (isa ISA) Softmax(logP, p Panel, entropy *Lanes, logits Panel, n int) {
 	classes := len(logits)
 	require(validCount(n) && classes > 0 && len(logP) == classes && len(p) == classes, "Softmax")
+	if isa != Portable {
+		softmaxVector(isa.wide(), logP.data(), p.data(), &entropy[0], logits.data(), classes, n)
+		return
+	}
 	for l := range n {
 		largest := logits[0][l]
 		for c := range logits {
@@ -36,6 +40,10 @@ func (isa ISA) Softmax(logP, p Panel, entropy *Lanes, logits Panel, n int) {
 //	action[l] = the first c at which p[0][l] + ... + p[c][l] > uniform[l], or else the last
 func (isa ISA) Choose(action *Lanes, p Panel, uniform *Lanes, n int) {
 	require(validCount(n) && len(p) > 0, "Choose")
+	if isa != Portable {
+		chooseVector(isa.wide(), &action[0], p.data(), &uniform[0], len(p), n)
+		return
+	}
 	for l := range n {
 		class := 0
 		for sum := p[0][l]; class < len(p)-1 && !(sum > uniform[l]); sum += p[class][l] {
@@ -64,6 +72,10 @@ func (isa ISA) Likeliest(action *Lanes, logits Panel, n int) {
 //	logProb[l] += logP[action[l]][l]
 func (isa ISA) AddCategoricalLogProb(logProb *Lanes, logP Panel, action *Lanes, n int) {
 	require(validCount(n) && len(logP) > 0, "AddCategoricalLogProb")
+	if isa != Portable {
+		addCategoricalLogProbVector(isa.wide(), &logProb[0], logP.data(), &action[0], len(logP), n)
+		return
+	}
 	for c := range logP {
 		for l, a := range action[:n] {
 			if a == float32(c) {
@@ -80,6 +92,11 @@ func (isa ISA) AddCategoricalLogProb(logProb *Lanes, logP Panel, action *Lanes, 
 func (isa ISA) CategoricalGrad(dLogits, logP, p Panel, entropy, action, dLogProb *Lanes, dEntropy float32, n int) {
 	classes := len(dLogits)
 	require(validCount(n) && classes > 0 && len(logP) == classes && len(p) == classes, "CategoricalGrad")
+	if isa != Portable {
+		categoricalGradVector(isa.wide(), dLogits.data(), logP.data(), p.data(), &entropy[0], &action[0], &dLogProb[0],
+			dEntropy, classes, n)
+		return
+	}
 	for c := range dLogits {
 		for l := range n {
 			surprise := -p[c][l]

@@ -17,6 +17,10 @@ const (
 func (isa ISA) Dense(y, x Panel, w, b []float32, activation Activation, n int) {
 	in, out := len(x), len(y)
 	require(validCount(n) && in > 0 && out > 0 && len(w) == in*out && len(b) == out, "Dense")
+	if isa != Portable {
+		isa.denseVector(y, x, w, b, activation, n)
+		return
+	}
 	for o := range y {
 		row := y[o][:n]
 		for l := range row {
@@ -36,6 +40,10 @@ func (isa ISA) DenseRows(y, x, w, b []float32, activation Activation, rows int) 
 	require(rows > 0 && out > 0 && len(w) >= out, "DenseRows")
 	in := len(w) / out
 	require(len(w) == in*out && len(x) == rows*in && len(y) == rows*out, "DenseRows")
+	if isa != Portable {
+		isa.denseRowsVector(y, x, w, b, activation, rows)
+		return
+	}
 	for r := range rows {
 		row := y[r*out:][:out]
 		copy(row, b)
@@ -53,6 +61,10 @@ func (isa ISA) DenseRows(y, x, w, b []float32, activation Activation, rows int) 
 func (isa ISA) DenseInputGrad(dx, dy, x Panel, w []float32, activation Activation, n int) {
 	in, out := len(dx), len(dy)
 	require(validCount(n) && in > 0 && out > 0 && len(x) == in && len(w) == in*out, "DenseInputGrad")
+	if isa != Portable {
+		isa.inputGradVector(dx, dy, x, w, activation, n)
+		return
+	}
 	for i := range dx {
 		row := dx[i][:Padded(n)]
 		clear(row)
@@ -81,6 +93,10 @@ func (isa ISA) DenseWeightGrad(dw, db []float32, x, dy, scratch Panel, accumulat
 	in, out := len(x), len(dy)
 	require(validCount(n) && in > 0 && out > 0 && len(dw) == in*out && len(db) == out &&
 		len(scratch) >= ScratchFeatures, "DenseWeightGrad")
+	if isa != Portable {
+		isa.weightGradVector(dw, db, x, dy, scratch, accumulate, n)
+		return
+	}
 	if !accumulate {
 		clear(dw)
 		clear(db)

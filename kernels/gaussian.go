@@ -10,6 +10,10 @@ func (isa ISA) GaussianSample(action, mean, noise Panel, logStd []float32, n int
 	size := len(logStd)
 	require(validCount(n) && size > 0 && len(action) == size && len(mean) == size && len(noise) == size,
 		"GaussianSample")
+	if isa != Portable {
+		gaussianSampleVector(isa.wide(), action.data(), mean.data(), noise.data(), &logStd[0], size, n)
+		return
+	}
 	for c, s := range logStd {
 		std := exp(s)
 		for l := range n {
@@ -25,6 +29,10 @@ func (isa ISA) GaussianSample(action, mean, noise Panel, logStd []float32, n int
 func (isa ISA) AddGaussianLogProb(logProb *Lanes, action, mean Panel, logStd []float32, n int) {
 	size := len(logStd)
 	require(validCount(n) && size > 0 && len(action) == size && len(mean) == size, "AddGaussianLogProb")
+	if isa != Portable {
+		addGaussianLogProbVector(isa.wide(), &logProb[0], action.data(), mean.data(), &logStd[0], size, n)
+		return
+	}
 	for c, s := range logStd {
 		precision := exp(-s)
 		for l := range n {
@@ -56,6 +64,11 @@ func (isa ISA) GaussianGrad(
 	size := len(logStd)
 	require(validCount(n) && size > 0 && len(dMean) == size && len(dLogStd) == size && len(action) == size &&
 		len(mean) == size, "GaussianGrad")
+	if isa != Portable {
+		gaussianGradVector(isa.wide(), dMean.data(), &dLogStd[0], action.data(), mean.data(), &logStd[0], &dLogProb[0],
+			dEntropy, size, n)
+		return
+	}
 	for c, s := range logStd {
 		precision := exp(-s)
 		var sum float32

@@ -8,6 +8,8 @@
 // It is exported only because its neighbours import it, and may change in any release.
 package kernels
 
+//go:generate go run -C internal/gen . -dir ../..
+
 import (
 	"fmt"
 	"os"
@@ -69,6 +71,12 @@ func selectISA(setting string, supported []ISA) (ISA, error) {
 	return Portable, fmt.Errorf("RLTRAIN_ISA=%q: unknown instruction set; use one of %s",
 		setting, strings.Join(isaNames[:], ", "))
 }
+
+// wide is the first argument of the assembly routines, each of which holds code for both widths.
+func (isa ISA) wide() bool { return isa == AVX512 }
+
+// lanes is how many float32s a vector holds.
+func (isa ISA) lanes() int { return [...]int{Portable: 1, AVX2: 8, AVX512: 16}[isa] }
 
 // require guards the assembly, which checks no bounds. A failure is a bug in the caller.
 func require(ok bool, kernel string) {

@@ -25,6 +25,11 @@ func (isa ISA) SurrogateLoss(dLogProb, logProb, oldLogProb, advantage, weight *L
 		weight = &ones
 	}
 	var sums SurrogateSums
+	if isa != Portable {
+		sums.Loss, sums.KL, sums.Clipped = surrogateVector(isa.wide(), &dLogProb[0], &logProb[0], &oldLogProb[0],
+			&advantage[0], &weight[0], s.Shift, s.Factor, s.ClipRange, s.Scale, n)
+		return sums
+	}
 	for l := range n {
 		logRatio := logProb[l] - oldLogProb[l]
 		ratio, a := exp(logRatio), (advantage[l]-s.Shift)*s.Factor
@@ -64,11 +69,16 @@ func (isa ISA) ValueLoss(dValue, value, oldValue, target, weight *Lanes, s Value
 	if weight == nil {
 		weight = &ones
 	}
-	var sum float32
 	factor := float32(1)
 	if s.Pessimistic {
 		factor = 0.5
 	}
+	scale := 2 * factor * s.Scale
+	if isa != Portable {
+		return factor * valueLossVector(isa.wide(), &dValue[0], &value[0], &oldValue[0], &target[0], &weight[0],
+			s.ClipRange, scale, s.Pessimistic, n)
+	}
+	var sum float32
 	for l := range n {
 		miss := value[l] - target[l]
 		slope := miss
@@ -79,7 +89,7 @@ func (isa ISA) ValueLoss(dValue, value, oldValue, target, weight *Lanes, s Value
 			}
 		}
 		sum = mulAdd(weight[l]*miss, miss, sum)
-		dValue[l] = 2 * factor * s.Scale * weight[l] * slope
+		dValue[l] = scale * weight[l] * slope
 	}
 	clear(dValue[n:Padded(n)])
 	return factor * sum

@@ -1,12 +1,33 @@
 package kernels
 
-import "math"
+import (
+	"math"
+	"slices"
+	"unsafe"
+)
 
 // SumSquares adds x[i]² in an order that depends on len(x) alone.
 func (isa ISA) SumSquares(x []float32) float64 {
+	if isa == Portable {
+		return sumSquares(x)
+	}
+	// Vectors add in float32, which is accurate enough within a block unless it overflows.
+	const block = 4096
+	var sum float64
+	for part := range slices.Chunk(x, block) {
+		partial := float64(sumSquaresVector(isa.wide(), &part[0], len(part)))
+		if math.IsInf(partial, 0) {
+			partial = sumSquares(part)
+		}
+		sum += partial
+	}
+	return sum
+}
+
+func sumSquares(x []float32) float64 {
 	var sum float64
 	for _, v := range x {
-		sum += float64(v) * float64(v)
+		sum += float64(float64(v) * float64(v))
 	}
 	return sum
 }
@@ -14,6 +35,10 @@ func (isa ISA) SumSquares(x []float32) float64 {
 // Add is dst[i] += src[i].
 func (isa ISA) Add(dst, src []float32) {
 	require(len(dst) == len(src), "Add")
+	if isa != Portable {
+		addVector(isa.wide(), unsafe.SliceData(dst), unsafe.SliceData(src), len(dst))
+		return
+	}
 	for i, v := range src {
 		dst[i] += v
 	}
@@ -41,10 +66,16 @@ func (isa ISA) Adam(parameters, gradient, mean, square []float32, s AdamStep) {
 	require(len(gradient) == n && len(mean) == n && len(square) == n, "Adam")
 	root := math.Sqrt(s.SquareCorrection)
 	scale, rate, epsilon := float32(s.GradientScale), float32(s.LearningRate/s.MeanCorrection*root), float32(s.Epsilon*root)
+	beta1, gain1, beta2, gain2 := float32(s.Beta1), float32(1-s.Beta1), float32(s.Beta2), float32(1-s.Beta2)
+	if isa != Portable && n > 0 {
+		adamVector(isa.wide(), &parameters[0], &gradient[0], &mean[0], &square[0], n,
+			scale, beta1, gain1, beta2, gain2, rate, epsilon, tinyMoment)
+		return
+	}
 	for i := range parameters {
 		g := gradient[i] * scale
-		m := mulAdd(float32(s.Beta1), mean[i], float32(float32(1-s.Beta1)*g))
-		v := mulAdd(float32(s.Beta2), square[i], float32(float32(1-s.Beta2)*g*g))
+		m := mulAdd(beta1, mean[i], float32(gain1*g))
+		v := mulAdd(beta2, square[i], float32(gain2*g*g))
 		if abs(m) < tinyMoment {
 			m = 0
 		}

@@ -8,6 +8,15 @@ const PanelRows = 64
 // laneGroup is the widest vector, in float32s.
 const laneGroup = 16
 
+// Strides, as the assembly takes them.
+const (
+	floatBytes   = 4
+	featureBytes = PanelRows * floatBytes
+)
+
+// transposeVector works on blocks of an octet of rows by a quad of columns.
+const octet, quad = 8, 4
+
 // Lanes is one number for each sample of a panel.
 type Lanes [PanelRows]float32
 
@@ -30,6 +39,8 @@ func NewPanel(features int) Panel {
 	return unsafe.Slice((*Lanes)(floats[skip:]), features)
 }
 
+func (p Panel) data() *float32 { return &p[0][0] }
+
 func validCount(n int) bool { return 1 <= n && n <= PanelRows }
 
 // Gather copies len(rows) rows of src, a row-major matrix len(dst) wide, into a panel, and zeroes the pad lanes.
@@ -38,11 +49,28 @@ func validCount(n int) bool { return 1 <= n && n <= PanelRows }
 func (isa ISA) Gather(dst Panel, src []float32, rows []int32) {
 	n, width := len(rows), len(dst)
 	require(validCount(n) && width > 0, "Gather")
-	for f := range dst {
-		for l, row := range rows {
-			dst[f][l] = src[int(row)*width+f]
+	done := 0
+	if isa != Portable && n >= octet && width >= quad {
+		done = n / octet * octet
+		var last uint32
+		for _, row := range rows[:done] {
+			last = max(last, uint32(row))
 		}
-		clear(dst[f][n:Padded(n)])
+		require((int64(last)+1)*int64(width) <= int64(len(src)) && int32(last) >= 0, "Gather")
+		transposeVector(dst.data(), &src[0], width*floatBytes, &rows[0], done/octet, width/quad)
+		if f := width - quad; width%quad != 0 { // the last columns, and some of those before them again
+			transposeVector(&dst[f][0], &src[f], width*floatBytes, &rows[0], done/octet, 1)
+		}
+	}
+	if done == Padded(n) {
+		return
+	}
+	for f := range dst {
+		lanes := dst[f][done:Padded(n)]
+		clear(lanes[n-done:])
+		for l, row := range rows[done:] {
+			lanes[l] = src[int(row)*width+f]
+		}
 	}
 }
 

@@ -7,6 +7,10 @@ import "runtime"
 // interrupted, so keep to a few million.
 func (isa ISA) PeakLoop(rounds int) int64 {
 	require(rounds > 0, "PeakLoop")
+	if isa != Portable {
+		peakVector(isa.wide(), rounds)
+		return 2 * 12 * int64(isa.lanes()) * int64(rounds)
+	}
 	var a, b, c, d, e, f, g, h float32
 	x := ones[0]
 	for range rounds {

@@ -1,0 +1,72 @@
+package kernels
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/rltrain/rltrain/kernels/random"
+)
+
+func TestSelectISA(t *testing.T) {
+	for setting, want := range map[string]string{
+		"":         "avx2",
+		"portable": "portable",
+		" AVX2\n":  "avx2",
+		"avx512":   "RLTRAIN_ISA=avx512: this processor supports only portable, avx2",
+		"neon":     `RLTRAIN_ISA="neon": unknown instruction set; use one of portable, avx2, avx512`,
+	} {
+		isa, err := selectISA(setting, []ISA{Portable, AVX2})
+		got := isa.String()
+		if err != nil {
+			got = err.Error()
+		}
+		if got != want {
+			t.Errorf("%q gave %q, want %q", setting, got, want)
+		}
+	}
+}
+
+func TestDetectObeysTheEnvironment(t *testing.T) {
+	for _, want := range Supported() {
+		t.Setenv("RLTRAIN_ISA", want.String())
+		if got, err := Detect(); got != want || err != nil {
+			t.Errorf("got %v and %v, want %v", got, err, want)
+		}
+	}
+}
+
+func TestOperandsThatDoNotFitAreRefused(t *testing.T) {
+	one, two, l, key := NewPanel(1), NewPanel(2), new(Lanes), random.Key{}
+	f := func(n int) []float32 { return make([]float32, n) }
+	eachISA(t, func(r *rig) {
+		isa := r.isa
+		for name, call := range map[string]func(){
+			"Dense":                 func() { isa.Dense(two, one, f(1), f(2), Tanh, 1) },
+			"DenseRows":             func() { isa.DenseRows(f(3), f(2), f(2), f(2), Tanh, 2) },
+			"DenseInputGrad":        func() { isa.DenseInputGrad(two, one, one, f(2), Tanh, 1) },
+			"DenseWeightGrad":       func() { isa.DenseWeightGrad(f(2), f(2), one, two, one, false, 1) },
+			"Softmax":               func() { isa.Softmax(two, one, l, two, 1) },
+			"Choose":                func() { isa.Choose(l, nil, l, 1) },
+			"Likeliest":             func() { isa.Likeliest(l, two, 0) },
+			"AddCategoricalLogProb": func() { isa.AddCategoricalLogProb(l, two, l, 65) },
+			"CategoricalGrad":       func() { isa.CategoricalGrad(two, one, two, l, l, l, 0, 1) },
+			"GaussianSample":        func() { isa.GaussianSample(two, two, one, f(2), 1) },
+			"AddGaussianLogProb":    func() { isa.AddGaussianLogProb(l, two, two, f(3), 1) },
+			"GaussianGrad":          func() { isa.GaussianGrad(two, f(1), two, two, f(2), l, 0, 1) },
+			"Uniform":               func() { isa.Uniform(l, key, 0, 0, 65) },
+			"Normal":                func() { isa.Normal(nil, key, 0, 0, 1) },
+			"SurrogateLoss":         func() { isa.SurrogateLoss(l, l, l, l, l, Surrogate{}, 65) },
+			"ValueLoss":             func() { isa.ValueLoss(l, l, nil, l, l, ValueError{ClipRange: 1}, 1) },
+			"Store":                 func() { isa.Store(f(3), two, 2) },
+			"Sum":                   func() { isa.Sum(l, 65) },
+			"Add":                   func() { isa.Add(f(2), f(3)) },
+			"Adam":                  func() { isa.Adam(f(2), f(2), f(2), f(1), AdamStep{}) },
+			"PeakLoop":              func() { isa.PeakLoop(0) },
+		} {
+			if got := fmt.Sprint(panicOf(call)); !strings.Contains(got, " "+name+" ") {
+				r.Errorf("%s: the panic is %s", name, got)
+			}
+		}
+	})
+}
