@@ -1,0 +1,109 @@
+// Package backendtest is the conformance suite that every backend and instruction set passes.
+//
+// A case is one small program with random inputs. The suite runs it on the backend and on a float64 reference, and
+// compares every word of every seed's slab, so a write outside an output fails as a wrong result does. Each file holds
+// the reference for a group of operations, and then their cases.
+//
+// It is exported only because its neighbours import it, and may change in any release.
+package backendtest
+
+import (
+	"bytes"
+	"slices"
+	"testing"
+
+	"github.com/rltrain/rltrain/backend"
+)
+
+// Run tests a backend against the contract. It counts allocations, so it must not run beside parallel tests.
+func Run(t *testing.T, b backend.Backend) {
+	t.Run("Machine", func(t *testing.T) { testMachine(t, b) })
+	for _, c := range allCases() {
+		t.Run(c.name, func(t *testing.T) { c.run(t, b) })
+	}
+}
+
+func allCases() []testCase {
+	return slices.Concat(controlCases(), statisticsCases(), rolloutCases(), forwardCases(), sampleCases(),
+		backwardCases(), optimizerCases(), envCases())
+}
+
+// testCase builds a program on a rig.
+type testCase struct {
+	name  string
+	build func(r *rig) []backend.Op
+}
+
+// inactiveSlot holds a seed with inputs like any other's, which no operation may touch.
+const inactiveSlot = 1
+
+func (c testCase) run(t *testing.T, b backend.Backend) {
+	r := newRig()
+	program := r.plan.Program(c.build(r)...)
+	m := load(t, b, r.plan)
+
+	before, want := make([]*seed, r.plan.Seeds), make([]*seed, r.plan.Seeds)
+	for slot := range before {
+		before[slot], want[slot] = r.prepare(t, c.name, slot, program)
+	}
+	got := replay(t, m, program, before)
+	for slot := range got {
+		if differences := r.differences(got[slot], want[slot]); differences != "" {
+			t.Fatalf("slot %d:\n%s", slot, differences)
+		}
+		if slot != inactiveSlot {
+			for _, check := range r.checks {
+				check(t, got[slot])
+			}
+		}
+	}
+
+	// A seed gives the same bytes in another slot: alone, when a backend may spread it over more threads, and among
+	// seeds that fill any shared scratch memory with NaN.
+	last := len(before) - 1
+	neighbours := map[string]*seed{"inactive": before[inactiveSlot]}
+	if len(r.poisonable) > 0 {
+		neighbours["NaN"] = before[0].poisoned(r.poisonable)
+	}
+	for kind, neighbour := range neighbours {
+		moved := slices.Repeat([]*seed{neighbour}, len(before))
+		moved[inactiveSlot] = before[last]
+		if again := replay(t, m, program, moved)[inactiveSlot]; !bytes.Equal(again.slab, got[last].slab) {
+			t.Errorf("a seed's bytes changed when it was moved among %s seeds:\n%s", kind, r.differences(again, got[last]))
+		}
+	}
+}
+
+func load(t *testing.T, b backend.Backend, plan *backend.Plan) backend.Machine {
+	t.Helper()
+	m, err := b.Load(plan)
+	must(t, err)
+	t.Cleanup(func() { must(t, m.Close()) })
+	return m
+}
+
+// replay runs a program from the given slabs, and returns those that it leaves.
+func replay(t *testing.T, m backend.Machine, program backend.Program, seeds []*seed) []*seed {
+	t.Helper()
+	for slot, s := range seeds {
+		must(t, m.Write(wholeSlab(s.plan), slot, s.slab))
+	}
+	must(t, m.Run(t.Context(), program))
+	after := make([]*seed, len(seeds))
+	for slot, s := range seeds {
+		after[slot] = s.clone()
+		must(t, m.Read(wholeSlab(s.plan), slot, after[slot].slab))
+	}
+	return after
+}
+
+func wholeSlab(plan *backend.Plan) backend.Tensor {
+	return backend.Tensor{Type: backend.Int32, Len: plan.SeedBytes / wordBytes}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

@@ -1,0 +1,179 @@
+package backendtest
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"testing"
+
+	"github.com/rltrain/rltrain/backend"
+)
+
+// activations returns each layer's input for one row, and last the network's output.
+func (s *seed) activations(n backend.Network, x []float64) [][]float64 {
+	parameters, all := s.floats(n.Parameters), [][]float64{x}
+	for depth, layer := range n.Layers {
+		y := make([]float64, layer.Out)
+		for j := range y {
+			y[j] = float64(parameters[layer.Bias+j])
+			for i := range layer.In {
+				y[j] += x[i] * float64(parameters[layer.Weight+i*layer.Out+j])
+			}
+			switch {
+			case depth == len(n.Layers)-1:
+			case n.Activation == backend.ReLU:
+				s.decide(y[j], 0)
+				y[j] = max(y[j], 0)
+			default:
+				y[j] = math.Tanh(y[j])
+			}
+		}
+		all, x = append(all, y), y
+	}
+	return all
+}
+
+func (s *seed) outputs(n backend.Network, input backend.Tensor, row int) []float64 {
+	return s.activations(n, s.row(input, row, n.Inputs()))[len(n.Layers)]
+}
+
+func (s *seed) forward(op backend.Forward) {
+	width := op.Network.Outputs()
+	for row := range op.Output.Len / width {
+		output := op.Output.Slice(row*width, width)
+		if op.Only.Present() && s.at(op.Only, row) == 0 {
+			s.unspecified(output)
+		} else {
+			s.set(output, single, s.outputs(op.Network, op.Input, row)...)
+		}
+	}
+}
+
+// shape is a network's widths but for its output's, and the rows to give it.
+type shape struct {
+	rows       int
+	activation backend.Activation
+	widths     []int
+}
+
+var shapes = []shape{
+	{1, backend.Tanh, []int{1}},
+	{65, backend.ReLU, []int{17}},
+	{1, backend.Tanh, []int{4, 64, 64}},
+	{7, backend.ReLU, []int{7, 1, 17}},
+	{17, backend.Tanh, []int{17, 65, 33}},
+	{64, backend.Tanh, []int{4, 64, 64}},
+	{65, backend.ReLU, []int{3, 17, 65}},
+	{33, backend.Tanh, []int{5, 9, 16, 7, 31, 2, 12}},
+	{9, backend.ReLU, []int{130, 263}},
+	{257, backend.ReLU, []int{2, 24, 8}},
+	{1100, backend.Tanh, []int{6, 19, 13}},
+}
+
+func (s shape) String() string {
+	name := fmt.Sprintf("%d rows %s", s.rows, []string{backend.Tanh: "tanh", backend.ReLU: "relu"}[s.activation])
+	for _, width := range s.widths {
+		name += fmt.Sprintf("-%d", width)
+	}
+	return name
+}
+
+// layers lays a network out from the index start on, with gaps that must be neither read nor written.
+func (s shape) layers(outputs, start int) (layers []backend.Layer, end int) {
+	const gap = 3
+	end = start
+	for i, in := range s.widths {
+		layer := backend.Layer{In: in, Out: outputs, Weight: end + gap}
+		if i+1 < len(s.widths) {
+			layer.Out = s.widths[i+1]
+		}
+		layer.Bias = layer.Weight + layer.In*layer.Out + gap
+		layers, end = append(layers, layer), layer.Bias+layer.Out+gap
+	}
+	return layers, end
+}
+
+// networks draws one network for each width of output. They share a tensor of parameters, as an actor and a critic do.
+func (r *rig) networks(of shape, outputs ...int) []backend.Network {
+	networks, size := make([]backend.Network, len(outputs)), 0
+	for i := range networks {
+		networks[i].Activation = of.activation
+		networks[i].Layers, size = of.layers(outputs[i], size)
+	}
+	parameters := r.output("Parameters", size)
+	r.poisonable = append(r.poisonable, parameters)
+	for i := range networks {
+		networks[i].Parameters = parameters
+		for _, layer := range networks[i].Layers {
+			r.fills = append(r.fills, func(s *seed) {
+				for j := range layer.In * layer.Out {
+					s.put(parameters, layer.Weight+j, s.rng.NormFloat64()/math.Sqrt(float64(layer.In)), exact)
+				}
+				for j := range layer.Out {
+					s.put(parameters, layer.Bias+j, 0.3*s.rng.NormFloat64(), exact)
+				}
+			})
+		}
+	}
+	return networks
+}
+
+func forwardCases() []testCase {
+	cases := []testCase{{"Forward/saturated", saturatedForward}, {"Forward/rows apart", rowsApart}}
+	for i, of := range shapes {
+		outputs := []int{1, 2, 7, 17}[i%4]
+		cases = append(cases, testCase{fmt.Sprintf("Forward/%v-%d", of, outputs), func(r *rig) []backend.Op {
+			network := r.networks(of, outputs)[0]
+			input := r.floats("Input", of.rows*network.Inputs(), normal(0, 1))
+			only := r.ints("Only", of.rows, func(s *seed, i int) float64 { return chance(bySeed(0, 0.5, 0.03)(s, i))(s, i) })
+			return []backend.Op{
+				backend.Forward{Network: network, Input: input, Output: r.output("Output", of.rows*outputs)},
+				backend.Forward{Network: network, Input: input, Output: r.output("Output where needed", of.rows*outputs), Only: only},
+			}
+		}})
+	}
+	return cases
+}
+
+// saturatedForward gives tanh arguments of every size, where an exponential would overflow too.
+func saturatedForward(r *rig) []backend.Op {
+	const rows = 65
+	network := r.networks(shape{rows, backend.Tanh, []int{1, 17}}, 3)[0]
+	input := r.floats("Input", rows, func(_ *seed, i int) float64 { return math.Pow(-3, float64(i-20)) })
+	return []backend.Op{backend.Forward{Network: network, Input: input, Output: r.output("Output", 3*rows)}}
+}
+
+// rowsApart takes the same rows through a network all at once and a few at a time, and then through Backward, whose
+// loss against those outputs must be exactly 0.
+func rowsApart(r *rig) []backend.Op {
+	const rows, inputs = 119, 5
+	network := r.networks(shape{rows, backend.Tanh, []int{inputs, 65, 17}}, 1)[0]
+	input, together := r.floats("Input", rows*inputs, normal(0, 1)), r.output("together", rows)
+	ops := []backend.Op{backend.Forward{Network: network, Input: input, Output: together}}
+	for _, n := range []int{1, 7, 17} {
+		const turns = 7
+		turn, apart := r.plan.Counter(), r.output("apart", turns*n)
+		ops = append(ops, backend.Repeat{Counter: turn, Times: turns, Body: []backend.Op{
+			backend.Forward{Network: network, Input: input.Each(turn, n*inputs), Output: apart.Each(turn, n)},
+		}})
+		r.checks = append(r.checks, func(t *testing.T, got *seed) {
+			if !bytes.HasPrefix(got.bytes(together), got.bytes(apart)) {
+				t.Errorf("rows taken %d at a time differ from the same rows among %d", n, rows)
+			}
+		})
+	}
+
+	loss := r.output("Loss", 1)
+	r.checks = append(r.checks, func(t *testing.T, got *seed) {
+		if got.number(loss) != 0 {
+			t.Errorf("Backward's outputs differ from Forward's: their mean squared difference is %v", got.number(loss))
+		}
+	})
+	return append(ops, backend.Backward{
+		Network: network, Input: input, Rows: r.ints("Rows", 65, below(rows)), Gradient: r.output("Gradient", network.Parameters.Len),
+		Loss: backend.ValueLoss{
+			Target: together, OldValue: together, ClipRange: r.setting("ClipRange", 0), Coefficient: r.setting("Coefficient", 0.01),
+			Pessimistic: r.ints("Pessimistic", 1, cycle(0)), Loss: loss,
+		},
+	})
+}
