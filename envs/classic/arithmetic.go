@@ -9,12 +9,11 @@ import (
 // Under this size, an angle less a multiple of pi in float64 is still exact to float32's precision.
 const reducibleAngle = 1 << 24
 
-// sincos is within 3e-7 of the true sine and cosine, and several times as fast as math.Sincos.
+// sincos is within 3e-7 of the true sine and cosine of a reducible angle, and is faster than math.Sincos.
 func sincos(angle float32) (sin, cos float32) {
 	x := float64(angle)
 	if !(math.Abs(x) < reducibleAngle) {
-		s, c := math.Sincos(x)
-		return float32(s), float32(c)
+		x = float64(wrap(angle))
 	}
 	// Adding 1.5 * 2^52 rounds to a whole number, and leaves its parity in the last bit.
 	const rounder = 3 << 51

@@ -1,10 +1,14 @@
 // Package classic holds Gymnasium's five classic control tasks, with their states laid out as Gymnasium holds them.
-// Each has a file of its own, and classic.cu holds their CUDA twins.
+// Each Go file has its CUDA twin beside it, and classic.cu gathers those into the family's fatbin.
 //
 // It is exported only because its neighbours import it, and may change in any release.
 package classic
 
-import "github.com/rltrain/rltrain/envs/task"
+import (
+	_ "embed"
+
+	"github.com/rltrain/rltrain/envs/task"
+)
 
 // Tasks describes the family. Every call returns new values.
 func Tasks() []*task.Task {
@@ -13,4 +17,5 @@ func Tasks() []*task.Task {
 	}
 }
 
+//go:embed classic.fatbin
 var fatbin []byte
