@@ -47,8 +47,8 @@ func number(target *float64, low, high float64) field {
 
 func positive(target *float64) field {
 	return newField(target, func(value any) (float64, error) {
-		if x, ok := asFloat(value); ok && x <= 0 {
-			return 0, mustBe("above 0 (for no limit, use a large number such as 1e9)", value)
+		if x, ok := asFloat(value); ok && (x <= 0 || math.IsInf(x, 1)) {
+			return 0, mustBe("finite and above 0 (for no limit, use a large number such as 1e9)", value)
 		}
 		return parseNumber(value, -unbounded, unbounded)
 	})
@@ -227,7 +227,7 @@ func asText(value any) (string, bool) {
 func asFloat(value any) (float64, bool) {
 	if text, ok := value.(bare); ok {
 		x, err := strconv.ParseFloat(string(text), 64)
-		return x, err == nil
+		return x, err == nil || errors.Is(err, strconv.ErrRange)
 	}
 	switch v := reflect.ValueOf(value); {
 	case v.CanInt():

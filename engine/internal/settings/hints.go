@@ -55,6 +55,9 @@ func (d *draft) unknownKey(name string) string {
 		}
 	}
 
+	if name == "regulator.kind" {
+		return "unknown key; choose the kinds with --regulator A[,B]"
+	}
 	if table == optionsTable || within(name, regulatorKey) && len(siblings) > 0 {
 		owner := d.Env.ID
 		if table != optionsTable {
@@ -66,7 +69,7 @@ func (d *draft) unknownKey(name string) string {
 		}
 		// A key of another table is easily left under the last header of a file.
 		if guess, near := nearestKey(leaf, names); near {
-			return fmt.Sprintf("%s; did you mean %s?", problem, guess)
+			return problem + suggest(guess, name)
 		}
 		return problem
 	}
@@ -90,9 +93,16 @@ func (d *draft) unknownKey(name string) string {
 	}
 	guess, near := nearestKey(name, names)
 	if !near {
-		return "unknown key; the nearest is " + guess + ", and `rltrain config` prints them all"
+		return "unknown key; the nearest is " + guess + ", and docs/config.md lists them all"
 	}
-	return "unknown key; did you mean " + guess + "?"
+	return "unknown key" + suggest(guess, name)
+}
+
+func suggest(guess, written string) string {
+	if strings.Contains(written, ".") && !strings.Contains(guess, ".") {
+		guess += ", which goes above the first [table]"
+	}
+	return "; did you mean " + guess + "?"
 }
 
 // nearestKey is nearest for dotted keys: the right last word in the wrong table is a near miss too.
@@ -125,7 +135,7 @@ var foreignValues = []struct{ pattern, answer string }{
 	{`^(None|null|~)`, "TOML has no $1: leave the key out, or write 0 where 0 is off"},
 	{`^(?i:true|false|yes|no|on|off)\b`, "write true or false, in lower case"},
 	{`[“”‘’„]`, `use straight quotes (")`},
-	{`^-?\d+,\d+$`, "write a number with a decimal point, and with no commas"},
+	{`^-?\d+(, ?\d+)+$`, "a number has no commas (write 0.5 or 1_000_000), and a list needs square brackets"},
 	{`^-?(\.\d|\d+\.($|\D))`, "a decimal point needs a digit on each side"},
 	{`^\(`, "write a list in square brackets"},
 }
@@ -152,6 +162,8 @@ func foreignLine(line string) string {
 	switch {
 	case strings.Contains(name, ":") || strings.HasPrefix(name, "{"):
 		return "; a config is TOML (key = value), not YAML or JSON"
+	case strings.HasPrefix(line, "```"):
+		return "; leave out the lines of ``` around the config"
 	case strings.ContainsRune(line, 0):
 		return "; save the file as UTF-8 text"
 	case assigns && value != "" && unicode.IsLetter([]rune(value)[0]):

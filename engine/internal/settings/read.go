@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -97,7 +98,12 @@ func (f *File) entries(from layer) ([]entry, error) {
 	if len(document) == 0 {
 		return nil, nil
 	}
-	where := func(path string) string { return fmt.Sprintf("%s:%d", f.Name, lines[path]) }
+	where := func(path string) string {
+		for path != "" && lines[path] == 0 { // an item of an inline list has no line of its own
+			path, _ = split(path)
+		}
+		return fmt.Sprintf("%s:%d", f.Name, lines[path])
+	}
 	entries, err := flatten(entry{value: document, layer: from}, "", where)
 	if err != nil {
 		return nil, err
@@ -161,10 +167,15 @@ func decode(name string, text []byte) (document map[string]any, lines map[string
 	}
 	err = toml.Unmarshal(text, &document)
 	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
-		row, _ := syntax.Position()
+		row, column := syntax.Position()
 		all := strings.SplitN(string(text), "\n", row+1)
-		line := strings.TrimSpace(all[min(row, len(all))-1])
+		raw := all[min(row, len(all))-1]
+		line := strings.TrimSpace(raw)
 		problem := printable(strings.TrimPrefix(syntax.Error(), "toml: "))
+		// The decoder describes the first byte of such a character as if it were one.
+		if r, _ := utf8.DecodeRuneInString(raw[min(column-1, len(raw)):]); r > utf8.RuneSelf && r != utf8.RuneError {
+			problem = fmt.Sprintf("%U is not ASCII; retype it", r)
+		}
 		return nil, nil, &Error{
 			Where:   fmt.Sprintf("%s:%d", name, row),
 			Problem: fmt.Sprintf("not valid TOML (%s): %s%s", problem, printable(line), foreignLine(line)),

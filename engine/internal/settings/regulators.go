@@ -52,9 +52,7 @@ func flattenRegulators(e entry, path string, where func(string) string) ([]entry
 		table, isTable := item.(map[string]any)
 		if isTable {
 			if item = table["kind"]; item == nil {
-				if isList && len(table) > 0 {
-					at.where = where(join(itemPath, slices.Min(slices.Collect(maps.Keys(table)))))
-				}
+				at.where = where(itemPath)
 				return nil, at.fault("each [[regulator]] needs a kind, one of %s", strings.Join(regulate.Kinds(), ", "))
 			}
 			at.key, at.where = "regulator.kind", where(join(itemPath, "kind"))

@@ -38,6 +38,8 @@ func resolve(stored *config.Config, user []entry) (*draft, error) {
 	var kept []entry
 	if stored != nil {
 		kept = entriesOf(*stored)
+		// Left in, a kind of "none" would swallow the corruption that a user's other keys ask for.
+		kept = slices.DeleteFunc(kept, func(e entry) bool { return stored.Env.Corruption == nil && within(e.key, corruptionTable) })
 		for i := range kept {
 			kept[i].layer, kept[i].where = storedLayer, "the run's config"
 		}
