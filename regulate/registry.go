@@ -12,16 +12,42 @@ import (
 var (
 	constructors = map[string]func(*Settings) Regulator{}
 	kindName     = regexp.MustCompile(`^[a-z][a-z0-9]*(-[a-z0-9]+)*$`)
+	keyName      = regexp.MustCompile(`^[a-z][a-z0-9_]*$`)
 )
 
 // Register makes a kind of regulator available to configs. Call it from an init function. The constructor must read
-// the same keys from its Settings every time. Register panics if the name is taken, or is not lower-case words
-// joined by hyphens.
+// the same keys from its Settings every time. Register panics on what could not be saved and read back: a
+// kind that is taken or is not lower-case words joined by hyphens, a key that is not lower-case words joined by
+// underscores, a default that its own key would refuse, or variables that lack a value or a name of their own.
 func Register(kind string, constructor func(*Settings) Regulator) {
 	if !kindName.MatchString(kind) || kind == "none" || constructors[kind] != nil {
 		panic(fmt.Sprintf("regulate: the kind %q is taken, or is not lower-case words joined by hyphens", kind))
 	}
+	if err := checkDeclarations(kind, constructor); err != nil {
+		panic(fmt.Sprintf("regulate: cannot register %s: %v", kind, err))
+	}
 	constructors[kind] = constructor
+}
+
+func checkDeclarations(kind string, constructor func(*Settings) Regulator) error {
+	defaults := defaultsOf(kind, constructor)
+	for key := range defaults {
+		if !keyName.MatchString(key) || key == "kind" {
+			return fmt.Errorf("%q cannot be a key", key)
+		}
+	}
+	regulator, err := build(kind, constructor, defaults)
+	if err != nil {
+		return err
+	}
+	named := map[string]bool{}
+	for _, variable := range regulator.Variables() {
+		if variable.Name == "" || named[variable.Name] || variable.Value == nil {
+			return fmt.Errorf("the variable %q needs a value and a name of its own", variable.Name)
+		}
+		named[variable.Name] = true
+	}
+	return nil
 }
 
 // Kinds lists the registered kinds in alphabetical order.
@@ -33,6 +59,10 @@ func Defaults(kind string) map[string]any {
 	if constructor == nil {
 		return nil
 	}
+	return defaultsOf(kind, constructor)
+}
+
+func defaultsOf(kind string, constructor func(*Settings) Regulator) map[string]any {
 	s := Settings{kind: kind, defaults: map[string]any{}}
 	constructor(&s)
 	return s.defaults
@@ -45,6 +75,10 @@ func New(kind string, settings map[string]any) (Regulator, error) {
 	if constructor == nil {
 		return nil, fmt.Errorf("unknown regulator %q: the kinds are %s", kind, strings.Join(Kinds(), ", "))
 	}
+	return build(kind, constructor, settings)
+}
+
+func build(kind string, constructor func(*Settings) Regulator, settings map[string]any) (Regulator, error) {
 	s := Settings{kind: kind, given: settings, defaults: map[string]any{}}
 	regulator := constructor(&s)
 	for _, key := range slices.Sorted(maps.Keys(settings)) {
@@ -75,7 +109,7 @@ type Settings struct {
 	err             *SettingError
 }
 
-// Number reads a key whose value lies in [low, high].
+// Number reads a key whose value is finite and lies in [low, high].
 func (s *Settings) Number(key string, fallback, low, high float64) float64 {
 	s.defaults[key] = fallback
 	return s.read(key, fallback, low, high)
@@ -113,7 +147,7 @@ func (s *Settings) read(key string, fallback, low, high float64) float64 {
 	case int:
 		value = float64(given)
 	}
-	if value >= low && value <= high {
+	if known(value) && value >= low && value <= high {
 		return value
 	}
 	s.Refuse(key, fmt.Sprintf("must be a number from %v to %v, not %#v", low, high, given))
