@@ -1,11 +1,12 @@
 # Building and testing need only Go. The CUDA targets also need g++, and find or fetch a CUDA toolkit themselves.
 
 CUDA_SOURCES := $(wildcard kernels/cuda/*.cu envs/*/*.cu)
+FATBINS := $(CUDA_SOURCES:.cu=.fatbin)
 # Looked up at its first use, so that other targets never fetch it.
 NVCC = $(eval NVCC := $(or $(shell kernels/cuda/toolkit.sh),$(error no CUDA toolkit)))$(NVCC)
 NVCC_FLAGS := kernels/cuda/nvcc.flags
 
-.PHONY: build test generate fatbins FORCE
+.PHONY: build test generate fatbins check-generated check-assembly check-fatbins emulator test-emulator gpu-bundle FORCE
 .DELETE_ON_ERROR:
 
 build:
@@ -14,13 +15,67 @@ build:
 test:
 	go test ./...
 
+# Generated files
+
 generate:
 	go generate ./...
 
-fatbins: $(CUDA_SOURCES:.cu=.fatbin)
+fatbins: $(FATBINS)
 
 # Git keeps no file times, so the hashes beside a fatbin decide whether it is stale.
-%.fatbin: %.cu FORCE
+$(FATBINS): %.fatbin: %.cu FORCE
 	@sha256sum --check --status $@.sha256 2>/dev/null || { \
 		echo nvcc $< && $(NVCC) --options-file $(NVCC_FLAGS) -o $@ $< && \
 		sha256sum $@ $(NVCC_FLAGS) $$($(CXX) -x c++ -I. -MM $< | grep -oE '[^ ]+\.cuh?') >$@.sha256; }
+
+# Both checks generate under build/check, and leave the tree as it is.
+check-generated: check-assembly check-fatbins
+
+check-assembly:
+	rm -rf build/check/assembly && mkdir -p build/check/assembly
+	cp -R go.mod go.sum kernels build/check/assembly
+	cd build/check/assembly && rm kernels/*.s && go generate ./kernels
+	@diff -rq kernels build/check/assembly/kernels || { echo "the assembly is stale: run make generate" >&2; exit 1; }
+	rm -rf build/check/assembly
+
+check-fatbins: $(FATBINS:%=build/check/%)
+
+build/check/%.fatbin: %.cu FORCE
+	@mkdir -p $(@D)
+	$(NVCC) --options-file $(NVCC_FLAGS) -o $@ $<
+	@cmp $@ $*.fatbin && sha256sum --check --quiet $*.fatbin.sha256 || \
+		{ echo "$*.fatbin is stale: delete it and run make fatbins" >&2; exit 1; }
+
+# The emulator
+
+EMULATOR := backend/cuda/emulator
+EMULATOR_OBJECTS := $(patsubst %,build/emulator/%.o,$(CUDA_SOURCES) $(wildcard $(EMULATOR)/*.cpp))
+EMULATOR_FLAGS := -std=c++17 -O2 -g -fPIC -Wall -Wextra -MMD -MP
+# As on the card, only fmaf fuses, and a misaligned access or an index outside an array stops the kernel.
+KERNEL_FLAGS := -x c++ -I. -include $(EMULATOR)/device.h -march=native -ffp-contract=off -fno-strict-aliasing \
+	-fvisibility=hidden -fsanitize=bounds,alignment -fsanitize-undefined-trap-on-error -Wno-unknown-pragmas
+CUDA_INCLUDES = $(addprefix -idirafter ,$(wildcard $(dir $(NVCC))../include $(dir $(NVCC))../targets/*/include))
+ON_EMULATOR := LD_LIBRARY_PATH="$(CURDIR)/build/emulator" CUDA_VISIBLE_DEVICES=0 RLTRAIN_REQUIRE_CUDA=1
+# Every package whose tests ask for backends.
+BACKEND_PACKAGES = $(shell go list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' ./... | \
+	awk '/ .*\/testbackends/ { print $$1 }')
+
+emulator: build/emulator/libcuda.so.1
+
+build/emulator/libcuda.so.1: $(EMULATOR_OBJECTS) $(EMULATOR)/exports.map
+	$(CXX) -shared -Wl,-soname,libcuda.so.1,-z,defs,--version-script=$(EMULATOR)/exports.map -o $@ $(EMULATOR_OBJECTS)
+
+build/emulator/%.cu.o: %.cu Makefile
+	@mkdir -p $(@D)
+	$(CXX) $(EMULATOR_FLAGS) $(KERNEL_FLAGS) -c -o $@ $<
+
+build/emulator/%.cpp.o: %.cpp Makefile
+	@mkdir -p $(@D)
+	$(CXX) $(EMULATOR_FLAGS) $(CUDA_INCLUDES) -c -o $@ $<
+
+-include $(EMULATOR_OBJECTS:.o=.d)
+
+# Go's test cache does not see the library change, hence -count=1.
+test-emulator: emulator
+	$(ON_EMULATOR) RLTRAIN_EMULATOR_REVERSE=0 go test -count=1 $(BACKEND_PACKAGES)
+	$(ON_EMULATOR) RLTRAIN_EMULATOR_REVERSE=1 go test -count=1 $(BACKEND_PACKAGES)

@@ -1,5 +1,5 @@
-// How a kernel finds its seed and its operands. Every struct that a kernel takes has a twin in package backend/cuda,
-// with the same fields in the same order.
+// How a kernel finds its seed and its operands. A kernel's arguments are structs of 64-bit words, and package
+// backend/cuda lists their fields in the same order where it launches the kernel.
 #pragma once
 
 #include <stdint.h>
@@ -13,14 +13,14 @@ constexpr int kThreads = 256;
 
 // Tensor is a backend.Tensor. An operand that is left out has no elements.
 struct Tensor {
-  int64_t offset, step;
-  int32_t counter, len;
+  int64_t offset, step, counter, len;
 };
 
 // Frame is a loaded plan, and how one launch is spread over its seeds.
 struct Frame {
   char* slabs;
-  int32_t* counters;  // on the device, so that one graph serves every turn of a loop
+  // The loops' counters, which are on the device so that one graph serves every turn, and the heads' segments.
+  int64_t* table;
   int64_t slab_bytes, key_offset, active_offset, seeds;
   int64_t share;  // the threads, or the blocks, that each seed has
 };
@@ -33,7 +33,7 @@ struct Seed {
 
   template <class T>
   __device__ T* at(const Tensor& t) const {
-    const int64_t moved = t.counter ? t.step * frame.counters[t.counter] : 0;
+    const int64_t moved = t.counter ? t.step * frame.table[t.counter] : 0;
     return reinterpret_cast<T*>(slab + t.offset + moved);
   }
   __device__ float* floats(const Tensor& t) const { return at<float>(t); }

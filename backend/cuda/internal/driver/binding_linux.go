@@ -98,10 +98,6 @@ func (b *binding) FreeHost(memory []byte) error {
 	return b.call("cuMemFreeHost", uintptr(unsafe.Pointer(&memory[0])))
 }
 
-func (b *binding) Zero(s Stream, p Pointer, bytes int64) error {
-	return b.call("cuMemsetD8Async", uintptr(p), 0, uintptr(bytes), uintptr(s))
-}
-
 func (b *binding) LoadModule(fatbin []byte) (Module, error) {
 	// A fatbin must be aligned to 8 bytes, which an embedded file is not. The copy is kept while the module lives,
 	// since the driver loads kernels lazily.

@@ -38,7 +38,6 @@ type Driver interface {
 	// AllocHost returns pinned host memory, and the address at which kernels reach it.
 	AllocHost(bytes int) ([]byte, Pointer, error)
 	FreeHost([]byte) error
-	Zero(s Stream, p Pointer, bytes int64) error
 
 	LoadModule(fatbin []byte) (Module, error)
 	UnloadModule(Module) error

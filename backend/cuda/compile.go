@@ -1,0 +1,178 @@
+package cuda
+
+import (
+	"fmt"
+
+	"github.com/rltrain/rltrain/backend"
+	kernels "github.com/rltrain/rltrain/kernels/cuda"
+)
+
+// node is a launch, or a body to run so many times.
+type node struct {
+	launch *launch
+	body   []node
+	times  int
+}
+
+// compiler turns a plan into launches. It needs no driver, and takes no longer for a large plan than for a small one.
+type compiler struct {
+	plan     *backend.Plan
+	programs [][]node
+	launches []*launch
+	// table is the first contents of the kernels' Frame.table.
+	table []int64
+	// slabBytes is a seed's tensors, and after them the scratch memory that each operation uses in its turn.
+	slabBytes int
+
+	nodes      []node // the sequence being compiled
+	scratchEnd int
+	err        error
+}
+
+func compile(plan *backend.Plan) (*compiler, error) {
+	c := &compiler{plan: plan, table: make([]int64, plan.Counters), slabBytes: plan.SeedBytes}
+	for _, ops := range plan.Programs {
+		c.nodes = nil
+		c.sequence(ops)
+		c.programs = append(c.programs, c.nodes)
+	}
+	return c, c.err
+}
+
+func (c *compiler) sequence(ops []backend.Op) {
+	for _, op := range ops {
+		c.scratchEnd = c.plan.SeedBytes
+		c.operation(op)
+	}
+}
+
+func (c *compiler) operation(op backend.Op) {
+	switch op := op.(type) {
+	case backend.Repeat:
+		c.loop(op.Counter, op.Times, func() { c.sequence(op.Body) })
+	case backend.Copy:
+		c.threads("copy_words", min(op.From.Bytes(), op.To.Bytes())/wordBytes, op.From, op.To)
+	case backend.Clear:
+		c.threads("clear_words", op.Tensor.Bytes()/wordBytes, op.Tensor)
+	case backend.Accumulate:
+		c.threads("accumulate", op.Totals.Len, op.Values, op.Totals)
+	case backend.StopAbove:
+		c.threads("stop_above", 1, op.Value, op.Limit)
+	case backend.CheckFinite:
+		c.reduce("check_finite", op.Values.Len, op.Values, op.Fault, int(op.Code))
+	case backend.Shuffle:
+		c.threads("shuffle", op.Order.Len, op.Stream, op.Epoch, op.Order)
+	case backend.Forward:
+		c.forward(op)
+	case backend.Backward:
+		c.backward(op)
+	case backend.Sample:
+		c.threads("sample", op.LogProb.Len,
+			c.head(op.Head), op.Output, op.Greedy, op.Stream, op.Step, op.Low, op.High, op.Action, op.LogProb, op.Control)
+	case backend.GradientNorm:
+		c.reduce("gradient_norm", op.Gradient.Len, op.Gradient, op.Norm)
+	case backend.Adam:
+		step := c.scratch(backend.Float32, 3) // the kernels' AdamStep
+		c.threads("adam_begin", 1, op.Steps, op.LearningRate, op.Norm, op.MaxNorm, step)
+		c.threads("adam", op.Parameters.Len, op.Parameters, op.Gradient, op.Mean, op.Square, step)
+	case backend.Reset:
+		c.environment(op.Envs, "reset", op.Observation)
+	case backend.Step:
+		c.environment(op.Envs, "step", op.Control, op.Reward, op.Terminated, op.Truncated, op.Next, op.Observation, op.NoReset)
+	case backend.Corrupt:
+		c.threads("corrupt", op.Reported.Len, op.Envs, op.Stream, op.Settings, op.Clean, op.Reported)
+	case backend.Episodes:
+		c.episodes(op)
+	case backend.Discount:
+		c.walk("discount", c.rollout(op.Rollout), op.Gamma, op.Reward, op.Returns, op.Running)
+	case backend.Advantages:
+		c.walk("advantages", c.rollout(op.Rollout),
+			op.Gamma, op.Lambda, op.Reward, op.Value, op.FinalValue, op.Delta, op.Advantage, op.Target)
+	case backend.Moments:
+		c.moments(op.Values, op.Rows, op.Out)
+	case backend.Track:
+		c.track(op)
+	case backend.Scaling:
+		c.threads("scaling", op.Out.Len/2, op.Stats, op.Center, op.Out)
+	case backend.Normalize:
+		c.threads("normalize", op.In.Len, op.Scaling, op.Clip, op.In, op.Out)
+	case backend.VarianceWeights:
+		c.varianceWeights(op)
+	default:
+		c.err = fmt.Errorf("cuda: unknown operation %T", op)
+	}
+}
+
+// threads launches an RL_THREAD_KERNEL with n threads for each seed.
+func (c *compiler) threads(kernel string, n int, args ...any) *launch {
+	l := c.emit(kernel, n, divideUp(c.plan.Seeds*n, blockThreads), args)
+	c.charge(l, n, elementWork)
+	return l
+}
+
+// blocks launches an RL_BLOCK_KERNEL with n blocks for each seed.
+func (c *compiler) blocks(kernel string, n int, args ...any) *launch {
+	l := c.emit(kernel, n, c.plan.Seeds*n, args)
+	c.charge(l, n, blockThreads*elementWork)
+	return l
+}
+
+// charge adds the work of n items for each seed to a launch.
+func (c *compiler) charge(l *launch, n, each int) {
+	l.work += float64(c.plan.Seeds) * float64(n) * float64(each)
+}
+
+func (c *compiler) emit(kernel string, share, blocks int, args fields) *launch {
+	l := &launch{
+		fatbin: kernels.Fatbin, kernel: kernel, share: share, blocks: blocks, work: launchWork,
+		parameters: args.appendTo(make([]int64, frameWords)),
+	}
+	if share > 0 { // the driver refuses an empty grid
+		c.launches, c.nodes = append(c.launches, l), append(c.nodes, node{launch: l})
+	}
+	return l
+}
+
+// loop repeats what body emits. Each turn ends by advancing the counter, so all turns are the same launches.
+func (c *compiler) loop(counter backend.Counter, times int, body func()) {
+	outer := c.nodes
+	c.nodes = nil
+	body()
+	if counter != 0 && times > 1 {
+		c.emit("advance", 1, 1, fields{counter, times})
+	}
+	if times > 0 && len(c.nodes) > 0 {
+		outer = append(outer, node{body: c.nodes, times: times})
+	}
+	c.nodes = outer
+}
+
+// chunks is the kernels' Chunks.
+type chunks struct {
+	counter     backend.Counter
+	size, total int
+}
+
+func (k chunks) fields() fields { return fields{k.counter, k.size, k.total} }
+
+// chunks cuts total rows or steps into pieces of at most the given size.
+func (c *compiler) chunks(total, size int) chunks {
+	if total <= size {
+		return chunks{size: max(total, 1), total: total}
+	}
+	c.table = append(c.table, 0)
+	return chunks{counter: backend.Counter(len(c.table) - 1), size: size, total: total}
+}
+
+// eachChunk repeats what body emits for every chunk.
+func (c *compiler) eachChunk(k chunks, body func()) {
+	c.loop(k.counter, divideUp(k.total, k.size), body)
+}
+
+// scratch reserves a tensor until the end of the current operation. It starts out holding anything.
+func (c *compiler) scratch(elements backend.Type, n int) backend.Tensor {
+	t := backend.Tensor{Type: elements, Len: n, Offset: c.scratchEnd}
+	c.scratchEnd += divideUp(t.Bytes(), backend.Alignment) * backend.Alignment
+	c.slabBytes = max(c.slabBytes, c.scratchEnd)
+	return t
+}

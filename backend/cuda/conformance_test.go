@@ -1,0 +1,10 @@
+package cuda_test
+
+import (
+	"testing"
+
+	"github.com/rltrain/rltrain/backend/backendtest"
+	"github.com/rltrain/rltrain/backend/testbackends"
+)
+
+func TestConformance(t *testing.T) { backendtest.Run(t, testbackends.CUDA(t)) }

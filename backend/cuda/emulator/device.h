@@ -1,0 +1,43 @@
+// What CUDA C++ has and plain C++ lacks, as far as rltrain's kernels use it. The compiler includes this before each
+// .cu file.
+#pragma once
+
+#include <math.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "grid.h"
+
+#define __device__
+#define __host__
+#define __constant__
+#define __forceinline__ inline
+
+// Blocks run one at a time, so shared memory is static. Its section is poisoned before each block. GCC ignores the
+// section inside templates and refuses it in inline functions, so kernels declare shared memory in plain functions.
+#define __shared__ static __attribute__((section("shared_memory")))
+
+inline int __syncthreads_or(int vote) { return emulator::barrier(vote); }
+inline void __syncthreads() { emulator::barrier(false); }
+
+template <class T>
+T __shfl_down_sync(unsigned mask, T value, unsigned distance) {
+  static_assert(sizeof(T) <= sizeof(uint64_t));
+  uint64_t bits = 0;
+  memcpy(&bits, &value, sizeof value);
+  bits = emulator::shuffle_down(mask, bits, distance);
+  memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
+inline int __clz(int x) { return x == 0 ? 32 : __builtin_clz(x); }
+
+// A kernel registers itself when the library loads. Its two parameters lie end to end.
+#define RL_ENTRY(name, Args)                                                     \
+  static void kernel_##name(const rl::Frame& frame, const Args& args);           \
+  static const emulator::Kernel registered_##name(                               \
+      #name, __BASE_FILE__, sizeof(rl::Frame) + sizeof(Args), [](const char* p) { \
+        kernel_##name(*reinterpret_cast<const rl::Frame*>(p),                    \
+                      *reinterpret_cast<const Args*>(p + sizeof(rl::Frame)));    \
+      });                                                                        \
+  static void kernel_##name([[maybe_unused]] const rl::Frame& frame, [[maybe_unused]] const Args& args)

@@ -1,0 +1,431 @@
+// A stand-in for libcuda.so.1, for tests alone: it runs rltrain's kernels on the host. It is built against NVIDIA's
+// cuda.h, so the compiler checks its names and signatures. docs/cuda.md lists the variables that it reads.
+#include <cuda.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "grid.h"
+#include "guarded.h"
+
+using namespace emulator;
+
+struct CUctx_st {};
+
+// A fatbin is compressed, so a module is tied to the source of the first kernel asked of it.
+struct CUmod_st {
+  std::string source;
+  std::vector<std::unique_ptr<CUfunc_st>> functions;
+};
+
+struct CUfunc_st {
+  const Kernel* kernel;
+};
+
+struct Launch {
+  const Kernel* kernel;
+  unsigned blocks, threads;
+  std::vector<char> parameters;
+};
+
+struct CUgraph_st {
+  std::vector<Launch> launches;
+};
+
+struct CUgraphExec_st : CUgraph_st {};
+
+// A lone launch waits until the host waits for it, so a missing wait reads stale memory. A graph runs at once, or
+// cancelling would take as long as the host needs for all that a card would have in its queue.
+struct CUstream_st {
+  std::vector<Launch> pending;
+  bool capturing = false, spoilt = false;
+  std::vector<Launch> captured;
+};
+
+struct CUevent_st {};
+
+namespace {
+
+constexpr uint32_t kFatbinMagic = 0xBA55ED50;
+constexpr size_t kMaxParameterBytes = 4096, kMaxSharedBytes = 48 << 10;
+
+struct Allocation {
+  size_t bytes;
+  bool on_host;
+};
+
+std::mutex mutex;
+bool initialized;
+int retained;
+CUctx_st primary;
+CUresult sticky;  // as on a card, a kernel's fault fails every later call
+size_t allocated;
+std::map<char*, Allocation> allocations;
+thread_local CUcontext current;
+thread_local CUstream capture;
+
+// Live is the handles of one kind that have been made and not destroyed.
+template <class T>
+struct Live : std::map<T*, std::unique_ptr<T>> {
+  T* make() {
+    T* handle = new T();
+    (*this)[handle].reset(handle);
+    return handle;
+  }
+  CUresult destroy(T* handle) { return this->erase(handle) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE; }
+};
+Live<CUmod_st> modules;
+Live<CUstream_st> streams;
+Live<CUevent_st> events;
+Live<CUgraph_st> graphs;
+Live<CUgraphExec_st> executables;
+
+long long setting(const char* name, long long usual) {
+  const char* text = getenv(name);
+  return text && *text ? atoll(text) : usual;
+}
+
+size_t total_bytes() { return setting("RLTRAIN_EMULATOR_MEMORY", 4LL << 30); }
+
+size_t free_bytes() { return allocated < total_bytes() ? total_bytes() - allocated : 0; }
+
+CUresult check_device(CUdevice device) {
+  return !initialized ? CUDA_ERROR_NOT_INITIALIZED : device != 0 ? CUDA_ERROR_INVALID_DEVICE : CUDA_SUCCESS;
+}
+
+// A call that waits or allocates is kUnsafe while its thread captures, and spoils the capture.
+enum Safety { kSafe, kUnsafe };
+
+CUresult check_context(Safety safety) {
+  if (!initialized) return CUDA_ERROR_NOT_INITIALIZED;
+  if (!current) return CUDA_ERROR_INVALID_CONTEXT;
+  if (!retained) return CUDA_ERROR_CONTEXT_IS_DESTROYED;
+  if (safety == kUnsafe && capture) {
+    capture->spoilt = true;
+    return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+  }
+  return sticky;
+}
+
+#define ENTER(check)                       \
+  const std::lock_guard<std::mutex> lock(mutex); \
+  if (const CUresult refusal = (check)) return refusal
+
+#define REQUIRE(condition, error) \
+  if (!(condition)) return CUDA_ERROR_##error
+
+void execute(const std::vector<Launch>& launches) {
+  const char* path = getenv("RLTRAIN_EMULATOR_LOG");
+  const bool reversed = setting("RLTRAIN_EMULATOR_REVERSE", 0);
+  std::string names;
+  for (const Launch& l : launches) {
+    if (sticky) break;
+    if (path) names.append(l.kernel->name).push_back('\n');
+    if (const char* fault = run_grid(*l.kernel, l.blocks, l.threads, l.parameters.data(), reversed)) {
+      fprintf(stderr, "emulator: %s, block %u: %s\n", l.kernel->name, blockIdx.x, fault);
+      sticky = CUDA_ERROR_LAUNCH_FAILED;
+    }
+  }
+  if (names.empty() || !*path) return;
+  FILE* log = fopen(path, "a");
+  if (!log || (fputs(names.c_str(), log) < 0) | (fclose(log) != 0)) {
+    perror(path);
+    sticky = CUDA_ERROR_OPERATING_SYSTEM;
+  }
+}
+
+CUresult drain(CUstream stream) {
+  execute(stream->pending);
+  stream->pending.clear();
+  return sticky;
+}
+
+// allocate poisons memory with a pattern that is NaN as a float and as a double, and -1 as an index.
+CUresult allocate(char** memory, size_t bytes, bool on_host) {
+  REQUIRE(bytes > 0, INVALID_VALUE);
+  REQUIRE(on_host || bytes <= free_bytes(), OUT_OF_MEMORY);
+  bytes = round_up(bytes, 16);
+  REQUIRE(*memory = map_guarded(bytes), OUT_OF_MEMORY);
+  memset(*memory, 0xff, bytes);
+  allocations[*memory] = {bytes, on_host};
+  if (!on_host) allocated += bytes;
+  return CUDA_SUCCESS;
+}
+
+CUresult release(char* memory, bool on_host) {
+  const auto found = allocations.find(memory);
+  REQUIRE(found != allocations.end() && found->second.on_host == on_host, INVALID_VALUE);
+  for (const auto& stream : streams) drain(stream.first);
+  unmap_guarded(memory, found->second.bytes);
+  if (!on_host) allocated -= found->second.bytes;
+  allocations.erase(found);
+  return sticky;
+}
+
+}  // namespace
+
+CUresult cuGetErrorString(CUresult error, const char** text) {
+  static const std::map<CUresult, const char*> texts = {
+      {CUDA_ERROR_INVALID_VALUE, "invalid argument"},
+      {CUDA_ERROR_OUT_OF_MEMORY, "out of memory"},
+      {CUDA_ERROR_NO_DEVICE, "no device"},
+      {CUDA_ERROR_INVALID_CONTEXT, "this thread has no context"},
+      {CUDA_ERROR_INVALID_IMAGE, "not an aligned fatbin"},
+      {CUDA_ERROR_INVALID_HANDLE, "invalid handle"},
+      {CUDA_ERROR_NOT_FOUND, "no such kernel"},
+      {CUDA_ERROR_LAUNCH_FAILED, "a kernel failed"},
+      {CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "not allowed during a capture"},
+  };
+  *text = texts.count(error) ? texts.at(error) : "refused by the emulator";
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDriverGetVersion(int* version) {
+  *version = setting("RLTRAIN_EMULATOR_VERSION", 12040);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuInit(unsigned flags) {
+  ENTER(flags == 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE);
+  const char* visible = getenv("CUDA_VISIBLE_DEVICES");
+  REQUIRE(!visible || strcmp(visible, "0") == 0 || strncmp(visible, "0,", 2) == 0, NO_DEVICE);
+  initialized = true;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGet(CUdevice* device, int ordinal) {
+  ENTER(check_device(ordinal));
+  *device = 0;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetName(char* name, int length, CUdevice device) {
+  ENTER(check_device(device));
+  snprintf(name, length, "emulator");
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
+  ENTER(check_device(device));
+  const bool major = attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR;
+  REQUIRE(major || attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, INVALID_VALUE);
+  *value = major ? 9 : 0;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceTotalMem(size_t* bytes, CUdevice device) {
+  ENTER(check_device(device));
+  *bytes = total_bytes();
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
+  ENTER(check_device(device));
+  retained++;
+  *context = &primary;
+  return CUDA_SUCCESS;
+}
+
+// The last release fails if anything is still alive, which a card would forgive, so that every test notices a leak.
+CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
+  ENTER(check_device(device));
+  REQUIRE(retained > 0, INVALID_CONTEXT);
+  if (--retained > 0) return CUDA_SUCCESS;
+  const size_t leaks =
+      allocations.size() + modules.size() + streams.size() + events.size() + graphs.size() + executables.size();
+  if (leaks && !sticky) fprintf(stderr, "emulator: %zu allocations or handles were never freed\n", leaks);
+  const bool clean = leaks == 0 || sticky;
+  for (const auto& [memory, allocation] : allocations) unmap_guarded(memory, allocation.bytes);
+  allocations.clear(), modules.clear(), streams.clear(), events.clear(), graphs.clear(), executables.clear();
+  allocated = 0, sticky = CUDA_SUCCESS;
+  return clean ? CUDA_SUCCESS : CUDA_ERROR_ILLEGAL_STATE;
+}
+
+CUresult cuCtxSetCurrent(CUcontext context) {
+  ENTER(check_device(0));
+  REQUIRE(!context || context == &primary, INVALID_CONTEXT);
+  current = context;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemGetInfo(size_t* free, size_t* total) {
+  ENTER(check_context(kSafe));
+  *free = free_bytes(), *total = total_bytes();
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemAlloc(CUdeviceptr* pointer, size_t bytes) {
+  ENTER(check_context(kUnsafe));
+  char* memory = nullptr;
+  const CUresult result = allocate(&memory, bytes, false);
+  *pointer = reinterpret_cast<CUdeviceptr>(memory);
+  return result;
+}
+
+CUresult cuMemFree(CUdeviceptr pointer) {
+  ENTER(check_context(kUnsafe));
+  return release(reinterpret_cast<char*>(pointer), false);
+}
+
+CUresult cuMemAllocHost(void** pointer, size_t bytes) {
+  ENTER(check_context(kUnsafe));
+  char* memory = nullptr;
+  const CUresult result = allocate(&memory, bytes, true);
+  *pointer = memory;
+  return result;
+}
+
+CUresult cuMemFreeHost(void* pointer) {
+  ENTER(check_context(kUnsafe));
+  return release(static_cast<char*>(pointer), true);
+}
+
+CUresult cuModuleLoadData(CUmodule* module, const void* image) {
+  ENTER(check_context(kUnsafe));
+  REQUIRE(image && reinterpret_cast<uintptr_t>(image) % 8 == 0, INVALID_IMAGE);
+  REQUIRE(*static_cast<const uint32_t*>(image) == kFatbinMagic, INVALID_IMAGE);
+  *module = modules.make();
+  return CUDA_SUCCESS;
+}
+
+CUresult cuModuleUnload(CUmodule module) {
+  ENTER(check_context(kUnsafe));
+  return modules.destroy(module);
+}
+
+CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
+  ENTER(check_context(kUnsafe));
+  REQUIRE(modules.count(module), INVALID_HANDLE);
+  const Kernel* kernel = find_kernel(name);
+  REQUIRE(kernel && (module->source.empty() || module->source == kernel->source), NOT_FOUND);
+  module->source = kernel->source;
+  *function = module->functions.emplace_back(new CUfunc_st{kernel}).get();
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
+  ENTER(check_context(kSafe));
+  REQUIRE(flags == CU_STREAM_DEFAULT || flags == CU_STREAM_NON_BLOCKING, INVALID_VALUE);
+  *stream = streams.make();
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamDestroy(CUstream stream) {
+  ENTER(check_context(kUnsafe));
+  if (streams.count(stream)) drain(stream);
+  return streams.destroy(stream);
+}
+
+CUresult cuStreamSynchronize(CUstream stream) {
+  ENTER(check_context(kUnsafe));
+  REQUIRE(streams.count(stream), INVALID_HANDLE);
+  return drain(stream);
+}
+
+// Grids and blocks have one dimension here, and parameters come as one buffer.
+CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned grid_y, unsigned grid_z, unsigned threads,
+                        unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream stream, void** pointers,
+                        void** extra) {
+  ENTER(check_context(kSafe));
+  REQUIRE(function && streams.count(stream), INVALID_HANDLE);
+  REQUIRE(blocks > 0 && blocks <= INT32_MAX && threads > 0 && threads <= kMaxThreads, INVALID_VALUE);
+  REQUIRE(shared_bytes <= kMaxSharedBytes && !(pointers && extra), INVALID_VALUE);
+  REQUIRE(grid_y == 1 && grid_z == 1 && block_y == 1 && block_z == 1 && shared_bytes == 0 && extra, NOT_SUPPORTED);
+
+  const char* buffer = nullptr;
+  size_t size = 0;
+  for (; extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
+    if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER) {
+      buffer = static_cast<const char*>(extra[1]);
+    } else {
+      REQUIRE(extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE, INVALID_VALUE);
+      size = *static_cast<const size_t*>(extra[1]);
+    }
+  }
+  const Kernel* kernel = function->kernel;
+  if (size != kernel->parameter_bytes) {
+    fprintf(stderr, "emulator: %s takes %zu bytes of parameters, not %zu\n", kernel->name, kernel->parameter_bytes, size);
+  }
+  REQUIRE(buffer && size == kernel->parameter_bytes && size <= kMaxParameterBytes, INVALID_VALUE);
+  (stream->capturing ? stream->captured : stream->pending).push_back({kernel, blocks, threads, {buffer, buffer + size}});
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) {
+  ENTER(check_context(kSafe));
+  REQUIRE(streams.count(stream), INVALID_HANDLE);
+  REQUIRE(!stream->capturing, ILLEGAL_STATE);
+  REQUIRE(mode == CU_STREAM_CAPTURE_MODE_THREAD_LOCAL && !capture, NOT_SUPPORTED);
+  stream->capturing = true, stream->spoilt = false, capture = stream;
+  stream->captured.clear();
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
+  ENTER(check_context(kSafe));
+  REQUIRE(streams.count(stream), INVALID_HANDLE);
+  REQUIRE(stream->capturing, ILLEGAL_STATE);
+  REQUIRE(capture == stream, STREAM_CAPTURE_WRONG_THREAD);
+  stream->capturing = false, capture = nullptr, *graph = nullptr;
+  REQUIRE(!stream->spoilt, STREAM_CAPTURE_INVALIDATED);
+  *graph = graphs.make();
+  (*graph)->launches.swap(stream->captured);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuGraphDestroy(CUgraph graph) {
+  ENTER(check_context(kSafe));
+  return graphs.destroy(graph);
+}
+
+CUresult cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph graph, unsigned long long flags) {
+  ENTER(check_context(kUnsafe));
+  REQUIRE(graphs.count(graph) && flags == 0, INVALID_VALUE);
+  *executable = executables.make();
+  (*executable)->launches = graph->launches;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuGraphExecDestroy(CUgraphExec executable) {
+  ENTER(check_context(kSafe));
+  return executables.destroy(executable);
+}
+
+CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
+  ENTER(check_context(kUnsafe));
+  REQUIRE(executables.count(executable) && streams.count(stream), INVALID_HANDLE);
+  drain(stream);
+  execute(executable->launches);
+  return CUDA_SUCCESS;  // a card reports a kernel's fault at a later call
+}
+
+CUresult cuEventCreate(CUevent* event, unsigned flags) {
+  ENTER(check_context(kSafe));
+  REQUIRE((flags & ~(CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING)) == 0, INVALID_VALUE);
+  *event = events.make();
+  return CUDA_SUCCESS;
+}
+
+CUresult cuEventDestroy(CUevent event) {
+  ENTER(check_context(kSafe));
+  return events.destroy(event);
+}
+
+CUresult cuEventRecord(CUevent event, CUstream stream) {
+  ENTER(check_context(kUnsafe));
+  REQUIRE(events.count(event) && streams.count(stream), INVALID_HANDLE);
+  return drain(stream);
+}
+
+CUresult cuEventSynchronize(CUevent event) {
+  ENTER(check_context(kUnsafe));
+  REQUIRE(events.count(event), INVALID_HANDLE);
+  return CUDA_SUCCESS;
+}
+

@@ -1,0 +1,75 @@
+package cuda
+
+import (
+	"fmt"
+
+	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/backend/cuda/internal/driver"
+)
+
+// blockThreads is the kernels' kThreads.
+const blockThreads = 256
+
+// Work is a rough measure of time, in a tiled product's multiply-adds. It only decides where graphs are cut and how far
+// the host runs ahead, so no result depends on it.
+const (
+	launchWork  = 1 << 21 // any launch, however small
+	elementWork = 64      // a number read and written
+	latencyWork = 1 << 19 // a read that a thread has to wait for
+)
+
+// launch is one call of a kernel, for all seeds.
+type launch struct {
+	fatbin []byte
+	kernel string
+	share  int // the threads or blocks of each seed
+	blocks int
+	work   float64
+	// parameters is the kernel's Frame, which Load fills in, and then its arguments.
+	parameters []int64
+	function   driver.Function
+}
+
+// frame is the kernels' Frame.
+type frame struct {
+	slabs, table                              driver.Pointer
+	slabBytes, keyOffset, activeOffset, seeds int
+}
+
+// frameWords is the size of a Frame.
+const frameWords = 7
+
+func (f frame) fill(parameters []int64, share int) {
+	*(*[frameWords]int64)(parameters) = [...]int64{
+		int64(f.slabs), int64(f.table), int64(f.slabBytes), int64(f.keyOffset), int64(f.activeOffset), int64(f.seeds),
+		int64(share),
+	}
+}
+
+// fields is one of the kernels' structs: its fields in order, each an int, a bool, a counter, a tensor, a stream or
+// more fields.
+type fields []any
+
+func (f fields) appendTo(words []int64) []int64 {
+	for _, field := range f {
+		switch field := field.(type) {
+		case int:
+			words = append(words, int64(field))
+		case backend.Counter:
+			words = append(words, int64(field))
+		case bool:
+			words = append(words, map[bool]int64{true: 1}[field])
+		case backend.Tensor:
+			words = fields{field.Offset, field.Step, field.Counter, field.Len}.appendTo(words)
+		case backend.Stream:
+			words = fields{int(field.Purpose), field.Round}.appendTo(words)
+		case fields:
+			words = field.appendTo(words)
+		default:
+			panic(fmt.Sprintf("cuda: a kernel cannot take a %T", field))
+		}
+	}
+	return words
+}
+
+func divideUp(a, b int) int { return (a + b - 1) / b }

@@ -1,0 +1,58 @@
+package cuda
+
+import (
+	"fmt"
+
+	"github.com/rltrain/rltrain/backend"
+)
+
+const (
+	// walkSteps is the most steps that a thread walks in one launch: a few milliseconds.
+	walkSteps = 4096
+	// stateWork is roughly what a step costs for each number of an environment's state.
+	stateWork = 200
+)
+
+// environment launches the kernel NAME_verb from the simulator's own fatbin.
+func (c *compiler) environment(e backend.Envs, verb string, args ...any) {
+	fatbin, name := e.Simulator.Twin()
+	if len(fatbin) == 0 {
+		c.err = fmt.Errorf("cuda: the environment %q has no CUDA kernels: use --backend=cpu", name)
+	}
+	envs := fields{e.Options, e.Limit, e.State, e.Elapsed, e.Episodes, int(e.Purpose)}
+	l := c.threads(name+"_"+verb, e.Count(), envs, fields(args))
+	l.fatbin = fatbin
+	c.charge(l, e.State.Len, stateWork)
+}
+
+// rollout is a backend.Rollout with its steps in chunks.
+type rollout struct {
+	backend.Rollout
+	steps chunks
+}
+
+func (c *compiler) rollout(r backend.Rollout) rollout {
+	return rollout{r, c.chunks(r.Steps, walkSteps)}
+}
+
+func (r rollout) fields() fields { return fields{r.steps.fields(), r.Envs, r.Terminated, r.Truncated} }
+
+// walk launches a kernel in which each environment's thread goes through the steps.
+func (c *compiler) walk(kernel string, r rollout, args ...any) {
+	c.eachChunk(r.steps, func() {
+		l := c.threads(kernel, r.Envs, r.fields(), fields(args))
+		l.work += float64(r.steps.size) * latencyWork
+		c.charge(l, r.steps.size*r.Envs, elementWork)
+	})
+}
+
+func (c *compiler) episodes(op backend.Episodes) {
+	r, samples := c.rollout(op.Rollout), op.Clean.Len
+	counts := c.scratch(backend.Float64, parts(samples))
+	latest := c.scratch(backend.Float64, 1+backend.RecentEpisodes)
+	args := fields{op.Clean, op.Reported, op.Running, op.Recent, op.Stats, counts, latest, c.scratch(backend.Float64, r.Envs)}
+	c.inParts("episodes_count", samples, r.fields(), args)
+	c.inParts("episodes_find", samples, r.fields(), args)
+	c.walk("episodes_walk", r, args)
+	c.blocks("episodes_report", 1, r.fields(), args)
+}

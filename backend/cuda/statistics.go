@@ -1,0 +1,59 @@
+package cuda
+
+import "github.com/rltrain/rltrain/backend"
+
+// A sum is cut into parts by its length alone, and each part has a block. A second launch adds up the parts.
+const (
+	partSize = 16384
+	maxParts = 256
+)
+
+func parts(n int) int { return max(min(divideUp(n, partSize), maxParts), 1) }
+
+// inParts launches a block for each part of n elements.
+func (c *compiler) inParts(kernel string, n int, args ...any) {
+	c.charge(c.blocks(kernel, parts(n), args...), n, elementWork)
+}
+
+// reduce launches a kernel whose last argument takes a number from each part, and then KERNEL_merge. With one part
+// that argument is absent, and the first launch finishes the work.
+func (c *compiler) reduce(kernel string, n int, args ...any) {
+	if parts(n) == 1 {
+		c.inParts(kernel, n, fields(args), backend.Tensor{})
+		return
+	}
+	partials := c.scratch(backend.Float64, parts(n))
+	c.inParts(kernel, n, fields(args), partials)
+	c.blocks(kernel+"_merge", 1, fields(args), partials)
+}
+
+// moments writes a backend.MeanVariance to out for each column of values, over the rows in order or else over all.
+func (c *compiler) moments(values, order, out backend.Tensor) {
+	width := out.Len / 2
+	rows := values.Len / width
+	if order.Present() {
+		rows = order.Len
+	}
+	partials := out
+	if parts(rows) > 1 {
+		partials = c.scratch(backend.Float64, parts(rows)*out.Len)
+	}
+	args := fields{values, order, rows, width, parts(rows), partials, out}
+	c.charge(c.blocks("moments", parts(rows)*width, args), rows*width, elementWork)
+	if parts(rows) > 1 {
+		c.blocks("moments_merge", width, args)
+	}
+}
+
+func (c *compiler) track(op backend.Track) {
+	width := op.Stats.Len / 2
+	batch := c.scratch(backend.Float64, 2*width)
+	c.moments(op.Values, backend.Tensor{}, batch)
+	c.blocks("track", 1, batch, op.Values.Len/width, op.Stats)
+}
+
+func (c *compiler) varianceWeights(op backend.VarianceWeights) {
+	args := fields{op.Delta, op.Moments, op.Weight, c.scratch(backend.Float64, parts(op.Weight.Len))}
+	c.inParts("variance_weights", op.Weight.Len, args)
+	c.inParts("variance_weights_scale", op.Weight.Len, args)
+}

@@ -1,0 +1,131 @@
+// A policy's distributions, a row to a thread. Sampling and the loss share Head::log_prob, so an unchanged policy has
+// a ratio of exactly 1.
+#pragma once
+
+#include <float.h>
+
+#include "common.cuh"
+
+namespace rl {
+
+constexpr float kHalfLog2Pi = 0.9189385332046727f;
+
+// exp_or_zero is the CPU kernels' exp.
+__device__ inline float exp_or_zero(float x) { return x < -64 ? 0 : expf(x); }
+
+// Softmax is one categorical distribution. It keeps nothing for each class, so it takes any number of them.
+struct Softmax {
+  const float* logits;
+  int64_t classes;
+  float largest, sum = 0, log_sum;
+
+  __device__ Softmax(const float* logits, int64_t classes) : logits(logits), classes(classes), largest(logits[0]) {
+    for (int64_t c = 1; c < classes; c++) largest = fmaxf(largest, logits[c]);
+    for (int64_t c = 0; c < classes; c++) sum += exp_or_zero(shifted(c));
+    log_sum = logf(sum);
+  }
+  // shifted is finite for a logit of -Inf, so that such a class adds 0 to the entropy.
+  __device__ float shifted(int64_t c) const { return clip(logits[c] - largest, -FLT_MAX, 0); }
+  __device__ float p(int64_t c) const { return exp_or_zero(shifted(c)) / sum; }
+  __device__ float log_p(int64_t c) const { return shifted(c) - log_sum; }
+
+  __device__ float entropy() const {
+    float h = 0;
+    for (int64_t c = 0; c < classes; c++) h -= p(c) * log_p(c);
+    return h;
+  }
+
+  __device__ int64_t choose(float uniform) const {
+    int64_t c = 0;
+    for (float below = p(0); c < classes - 1 && !(below > uniform); below += p(c)) c++;
+    return c;
+  }
+};
+
+__device__ inline int64_t likeliest(const float* logits, int64_t classes) {
+  int64_t best = 0;
+  for (int64_t c = 1; c < classes; c++) {
+    if (logits[c] > logits[best]) best = c;
+  }
+  return best;
+}
+
+// Segment is a distribution, and where it starts among the outputs, the action columns and the deviations.
+struct Segment {
+  int64_t gaussian, size, output, action, log_std;
+};
+
+struct Segments {
+  const Segment *first, *last;
+
+  __device__ const Segment* begin() const { return first; }
+  __device__ const Segment* end() const { return last; }
+};
+
+// Head is a backend.Head.
+struct Head {
+  int64_t table_index, count, outputs, actions;
+  Tensor log_std;
+
+  __device__ Segments segments(const Seed& seed) const {
+    const Segment* first = reinterpret_cast<const Segment*>(seed.frame.table + table_index);
+    return {first, first + count};
+  }
+
+  // A categorical action that is no valid index adds nothing to log_prob.
+  __device__ float log_prob(const Seed& seed, const float* output, const float* action) const {
+    float sum = 0;
+    for (const Segment& s : segments(seed)) {
+      if (s.gaussian) {
+        for (int64_t c = 0; c < s.size; c++) {
+          const float spread = seed.floats(log_std)[s.log_std + c];
+          const float z = (action[s.action + c] - output[s.output + c]) * exp_or_zero(-spread);
+          sum -= 0.5f * z * z + (spread + kHalfLog2Pi);
+        }
+      } else if (const float a = action[s.action]; a >= 0 && a < float(s.size) && a == floorf(a)) {
+        sum += Softmax(output + s.output, s.size).log_p(int64_t(a));
+      }
+    }
+    return sum;
+  }
+};
+
+struct SampleArgs {
+  Head head;
+  Tensor output;
+  int64_t greedy;
+  Stream stream;
+  int64_t step;
+  Tensor low, high, action, log_prob, control;
+};
+
+__device__ void sample(const Seed& seed, const SampleArgs& a) {
+  const int64_t row = seed.index;
+  const float* output = seed.floats(a.output) + row * a.head.outputs;
+  float* action = seed.floats(a.action) + row * a.head.actions;
+  const Key key = a.stream.key(seed);
+  const uint32_t position = uint32_t(seed.frame.table[a.step] * a.log_prob.len + row);
+
+  for (const Segment& s : a.head.segments(seed)) {
+    const float* own = output + s.output;
+    if (s.gaussian) {
+      const float* log_std = seed.floats(a.head.log_std) + s.log_std;
+      for (int64_t c = 0; c < s.size; c++) {
+        action[s.action + c] =
+            a.greedy ? own[c] : own[c] + exp_or_zero(log_std[c]) * key.normal(position, uint32_t(s.action + c));
+      }
+    } else if (a.greedy) {
+      action[s.action] = float(likeliest(own, s.size));
+    } else {
+      action[s.action] = float(Softmax(own, s.size).choose(key.uniform(position, uint32_t(s.action))));
+    }
+  }
+
+  seed.floats(a.log_prob)[row] = a.head.log_prob(seed, output, action);
+  float* control = seed.floats(a.control) + row * a.head.actions;
+  for (int64_t c = 0; c < a.head.actions; c++) control[c] = clip(action[c], seed.floats(a.low)[c], seed.floats(a.high)[c]);
+}
+
+}  // namespace rl
+
+RL_THREAD_KERNEL(sample, rl::SampleArgs, rl::sample)

@@ -1,0 +1,10 @@
+// The kernels of every operation in package backend but those of environments, which each family compiles for itself.
+#include "control.cuh"
+#include "dense.cuh"
+#include "episodes.cuh"
+#include "head.cuh"
+#include "loss.cuh"
+#include "machine.cuh"
+#include "optimizer.cuh"
+#include "rollout.cuh"
+#include "statistics.cuh"

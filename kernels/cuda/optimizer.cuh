@@ -1,0 +1,74 @@
+// backend.GradientNorm and backend.Adam.
+#pragma once
+
+#include "common.cuh"
+
+namespace rl {
+
+struct GradientNormArgs {
+  Tensor gradient, norm;
+  Tensor sums;  // Float64: each block's sum of squares; absent if one block does it all
+};
+
+__device__ void gradient_norm(const Seed& seed, const GradientNormArgs& a) {
+  const float* gradient = seed.floats(a.gradient);
+  const double sum = sum_over(own_part(seed, a.gradient.len), [&](int64_t i) { return double(gradient[i]) * gradient[i]; });
+  if (threadIdx.x != 0) return;
+  if (a.sums.len) {
+    seed.doubles(a.sums)[seed.index] = sum;
+  } else {
+    *seed.floats(a.norm) = float(sqrt(sum));
+  }
+}
+
+__device__ void gradient_norm_merge(const Seed& seed, const GradientNormArgs& a) {
+  const double sum = sum_of(seed, a.sums);
+  if (threadIdx.x == 0) *seed.floats(a.norm) = float(sqrt(sum));
+}
+
+constexpr double kBeta1 = 0.9, kBeta2 = 0.999, kEpsilon = 1e-5;
+constexpr float kTinyMoment = 1e-30f;
+
+// AdamStep is what all parameters share in a step, with the bias corrections folded in.
+struct AdamStep {
+  float gradient_scale, rate, epsilon;
+};
+
+struct AdamBeginArgs {
+  Tensor steps, learning_rate, norm, max_norm, step;
+};
+
+__device__ void adam_begin(const Seed& seed, const AdamBeginArgs& a) {
+  const double steps = ++*seed.doubles(a.steps), root = sqrt(1 - pow(kBeta2, steps));
+  const double scale = double(*seed.floats(a.max_norm)) / (double(*seed.floats(a.norm)) + 1e-6);
+  *seed.at<AdamStep>(a.step) = {
+      float(scale > 1 ? 1 : scale),
+      float(double(*seed.floats(a.learning_rate)) / (1 - pow(kBeta1, steps)) * root),
+      float(kEpsilon * root),
+  };
+}
+
+struct AdamArgs {
+  Tensor parameters, gradient, mean, square, step;
+};
+
+__device__ void adam(const Seed& seed, const AdamArgs& a) {
+  const AdamStep step = *seed.at<AdamStep>(a.step);
+  const int64_t i = seed.index;
+  const float g = seed.floats(a.gradient)[i] * step.gradient_scale;
+  float mean = float(kBeta1) * seed.floats(a.mean)[i] + float(1 - kBeta1) * g;
+  float square = float(kBeta2) * seed.floats(a.square)[i] + float(1 - kBeta2) * g * g;
+  // The CPU may resume this run, and is slow on denormal numbers.
+  if (fabsf(mean) < kTinyMoment) mean = 0;
+  if (square < kTinyMoment) square = 0;
+  seed.floats(a.parameters)[i] -= step.rate * mean / (sqrtf(square) + step.epsilon);
+  seed.floats(a.mean)[i] = mean;
+  seed.floats(a.square)[i] = square;
+}
+
+}  // namespace rl
+
+RL_BLOCK_KERNEL(gradient_norm, rl::GradientNormArgs, rl::gradient_norm)
+RL_BLOCK_KERNEL(gradient_norm_merge, rl::GradientNormArgs, rl::gradient_norm_merge)
+RL_THREAD_KERNEL(adam_begin, rl::AdamBeginArgs, rl::adam_begin)
+RL_THREAD_KERNEL(adam, rl::AdamArgs, rl::adam)

@@ -1,0 +1,118 @@
+// The operations of backend/ops_statistics.go.
+#pragma once
+
+#include "common.cuh"
+
+namespace rl {
+
+struct MeanVariance {
+  double mean, variance;
+};
+
+__device__ inline double squared(double x) { return x * x; }
+
+// MomentsArgs asks for the moments of each column of a matrix.
+struct MomentsArgs {
+  Tensor values, order;
+  int64_t rows, width, parts;
+  Tensor partials;  // MeanVariance [parts][width]; the result itself if there is one part
+  Tensor out;       // MeanVariance [width]
+};
+
+// moments needs a block for each column of each part.
+__device__ void moments(const Seed& seed, const MomentsArgs& a) {
+  const Range rows = part(seed.index / a.width, a.parts, a.rows);
+  const float* column = seed.floats(a.values) + seed.index % a.width;
+  const int32_t* order = a.order.len ? seed.ints(a.order) : nullptr;
+  const auto value = [&](int64_t i) { return double(column[(order ? order[i] : i) * a.width]); };
+  const double mean = sum_over(rows, value) / double(rows.count);
+  const double variance = sum_over(rows, [&](int64_t i) { return squared(value(i) - mean); }) / double(rows.count);
+  if (threadIdx.x == 0) seed.at<MeanVariance>(a.partials)[seed.index] = {mean, variance};
+}
+
+// moments_merge needs a block for each column. No part may be empty.
+__device__ void moments_merge(const Seed& seed, const MomentsArgs& a) {
+  const auto average = [&](auto term) {
+    const MeanVariance* partials = seed.at<MeanVariance>(a.partials) + seed.index;
+    const auto weighted = [&](int64_t i) { return double(part(i, a.parts, a.rows).count) * term(partials[i * a.width]); };
+    return sum_over({0, a.parts}, weighted) / double(a.rows);
+  };
+  const double mean = average([](MeanVariance p) { return p.mean; });
+  const double variance = average([&](MeanVariance p) { return p.variance + squared(p.mean - mean); });
+  if (threadIdx.x == 0) seed.at<MeanVariance>(a.out)[seed.index] = {mean, variance};
+}
+
+struct TrackArgs {
+  Tensor batch;  // MeanVariance [width]
+  int64_t rows;
+  Tensor stats;
+};
+
+__device__ void track(const Seed& seed, const TrackArgs& a) {
+  const int64_t width = a.stats.len / 2;
+  double *stats = seed.doubles(a.stats), *means = stats + 1, *variances = means + width;
+  const double count = stats[0], n = double(a.rows), total = count + n;
+  for (int64_t c = threadIdx.x; c < width; c += kThreads) {
+    const MeanVariance batch = seed.at<MeanVariance>(a.batch)[c];
+    const double shift = batch.mean - means[c];
+    variances[c] = (variances[c] * count + batch.variance * n + shift * shift * count * n / total) / total;
+    means[c] += shift * n / total;
+  }
+  __syncthreads();  // every thread has read the old count
+  if (threadIdx.x == 0) stats[0] = total;
+}
+
+struct ScalingArgs {
+  Tensor stats;
+  int64_t center;
+  Tensor out;
+};
+
+__device__ void scaling(const Seed& seed, const ScalingArgs& a) {
+  const int64_t width = a.stats.len / 2, c = seed.index;
+  const double* means = seed.doubles(a.stats) + 1;
+  seed.floats(a.out)[c] = a.center ? float(means[c]) : 0;
+  seed.floats(a.out)[width + c] = float(1 / sqrt(means[width + c] + 1e-8));
+}
+
+struct NormalizeArgs {
+  Tensor scaling, clip, in, out;
+};
+
+__device__ void normalize(const Seed& seed, const NormalizeArgs& a) {
+  const int64_t width = a.scaling.len / 2, c = seed.index % width;
+  const float *scaling = seed.floats(a.scaling), bound = *seed.floats(a.clip);
+  seed.floats(a.out)[seed.index] = clip((seed.floats(a.in)[seed.index] - scaling[c]) * scaling[width + c], -bound, bound);
+}
+
+struct VarianceWeightsArgs {
+  Tensor delta, moments, weight;
+  Tensor sums;  // Float64: each block's sum of weights
+};
+
+__device__ void variance_weights(const Seed& seed, const VarianceWeightsArgs& a) {
+  const MeanVariance spread = *seed.at<MeanVariance>(a.moments);
+  const float* deltas = seed.floats(a.delta);
+  float* weights = seed.floats(a.weight);
+  const double sum = sum_over(own_part(seed, a.weight.len), [&](int64_t i) {
+    return weights[i] = spread.variance > 0 ? float(1 / (1 + squared(deltas[i] - spread.mean) / spread.variance)) : 1;
+  });
+  if (threadIdx.x == 0) seed.doubles(a.sums)[seed.index] = sum;
+}
+
+__device__ void variance_weights_scale(const Seed& seed, const VarianceWeightsArgs& a) {
+  const float scale = float(double(a.weight.len) / sum_of(seed, a.sums));
+  const Range range = own_part(seed, a.weight.len);
+  float* weights = seed.floats(a.weight);
+  for (int64_t i = range.first + threadIdx.x; i < range.end(); i += kThreads) weights[i] *= scale;
+}
+
+}  // namespace rl
+
+RL_BLOCK_KERNEL(moments, rl::MomentsArgs, rl::moments)
+RL_BLOCK_KERNEL(moments_merge, rl::MomentsArgs, rl::moments_merge)
+RL_BLOCK_KERNEL(track, rl::TrackArgs, rl::track)
+RL_THREAD_KERNEL(scaling, rl::ScalingArgs, rl::scaling)
+RL_THREAD_KERNEL(normalize, rl::NormalizeArgs, rl::normalize)
+RL_BLOCK_KERNEL(variance_weights, rl::VarianceWeightsArgs, rl::variance_weights)
+RL_BLOCK_KERNEL(variance_weights_scale, rl::VarianceWeightsArgs, rl::variance_weights_scale)
