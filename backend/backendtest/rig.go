@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -167,12 +168,9 @@ func (r *rig) differences(got, want *seed) string {
 	return strings.Join(lines, "\n")
 }
 
+// describe names a place by the nearest tensor, so a sentinel has an index outside it.
 func (r *rig) describe(offset int) string {
-	var t namedTensor
-	for _, t = range r.named {
-		if offset < t.Offset+t.Bytes()+backend.Alignment {
-			break
-		}
-	}
+	away := func(t namedTensor) int { return max(t.Offset-offset, offset-t.Offset-t.Bytes()+1, 0) }
+	t := slices.MinFunc(r.named, func(a, b namedTensor) int { return away(a) - away(b) })
 	return fmt.Sprintf("%s[%d] of %d", t.name, (offset-t.Offset)/t.Type.Size(), t.Len)
 }
