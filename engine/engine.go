@@ -15,7 +15,7 @@ import (
 
 var (
 	// ErrInvalid matches, with errors.Is, a request that is refused as it stands: a bad config, a run too large for
-	// memory, a changed setting of a stored run, or a folder that holds something else.
+	// memory, a changed setting of a stored run, or a folder with other files in a run's place.
 	ErrInvalid = errors.New("invalid request")
 	// ErrBusy matches a run directory that another caller is training in. Try again later.
 	ErrBusy = rundir.ErrBusy

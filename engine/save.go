@@ -2,6 +2,7 @@ package engine
 
 import (
 	"errors"
+	"runtime"
 
 	"github.com/rltrain/rltrain/engine/internal/rundir"
 	"github.com/rltrain/rltrain/engine/internal/settings"
@@ -36,6 +37,8 @@ func (t *trainer) save(status string) error {
 			Config: string(settings.Format(*t.config)), Device: t.backend.Info().Device,
 			MetricsBytes: t.dir.Logged(), TrainSeconds: t.trained.Seconds(),
 		}
+	}
+	if t.unsaved && t.begun {
 		if s.checkpoint.State, err = t.learner.Snapshot(); err != nil {
 			return err
 		}
@@ -55,7 +58,13 @@ type saver struct {
 func (s *saver) start(state snapshot) {
 	done := make(chan error, 1)
 	s.done = done
-	go func() { done <- s.write(state) }()
+	go func() {
+		err := s.write(state)
+		// Left alone, the collector would let old snapshots grow as large as the learner, past the planned memory.
+		state = snapshot{}
+		runtime.GC()
+		done <- err
+	}()
 }
 
 // write puts the checkpoint first and the summary last: whatever a summary claims is on disk, and all that follows

@@ -25,8 +25,14 @@ func Train(ctx context.Context, cfg *config.Config, dir string, monitor Monitor)
 	if err != nil {
 		return nil, classify(err)
 	}
+	if dir == "" {
+		return nil, invalidf("the run directory has no name")
+	}
 	t := &trainer{config: &valid, path: dir, monitor: monitor.filled()}
 	run, err := t.run(ctx)
+	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+		err = interruption{err}
+	}
 	return run, classify(errors.Join(err, t.close()))
 }
 
@@ -43,7 +49,8 @@ type trainer struct {
 	lines   metricLines
 
 	trained time.Duration // over the whole run, without evaluation
-	unsaved bool          // whether the learner is ahead of the last checkpoint
+	begun   bool          // whether the learner is past the state that its seeds give
+	unsaved bool          // whether no checkpoint holds the present state
 }
 
 func (t *trainer) run(ctx context.Context) (*Run, error) {
@@ -71,11 +78,10 @@ func (t *trainer) run(ctx context.Context) (*Run, error) {
 			return nil, err
 		}
 	}
-	resumed, err := t.restore()
-	if err != nil {
+	if err := t.restore(); err != nil {
 		return nil, err
 	}
-	return t.conclude(ctx, t.train(ctx, resumed))
+	return t.conclude(ctx, t.train(ctx))
 }
 
 // checkStored refuses a stored run that has other settings, and returns one that has nothing left to do.
@@ -88,7 +94,7 @@ func (t *trainer) checkStored() (*Run, error) {
 		return nil, err
 	}
 	// A summary that does not open is rebuilt from the checkpoint, and so is a lost policy file.
-	if run, err := Open(t.path); err == nil && run.Summary.covers(t.config) && rundir.HasPolicies(t.path) {
+	if run, err := Open(t.path); err == nil && run.Summary.covers(t.config) && rundir.HasPolicies(t.path, t.config.Eval.Every > 0) {
 		t.monitor.Info("the run in " + t.path + " has ended; there is nothing to do")
 		return run, run.Summary.failures()
 	}
@@ -111,18 +117,17 @@ func (t *trainer) load() error {
 	return err
 }
 
-// restore takes the learner and the log back to the last checkpoint, and reports whether there is one.
-func (t *trainer) restore() (bool, error) {
+// restore takes the learner and the log back to the last checkpoint, if there is one.
+func (t *trainer) restore() error {
 	checkpoint, err := t.dir.Load(t.monitor.Warn)
-	if err != nil {
-		return false, err
-	}
 	if checkpoint != nil {
-		if err := t.adopt(checkpoint); err != nil {
-			return false, err
-		}
+		err = t.adopt(checkpoint)
 	}
-	return checkpoint != nil, t.dir.Begin(settings.Format(*t.config), checkpoint, t.monitor.Warn)
+	if err != nil {
+		return err
+	}
+	t.unsaved = checkpoint == nil
+	return t.dir.Begin(settings.Format(*t.config), checkpoint, t.monitor.Warn)
 }
 
 func (t *trainer) adopt(checkpoint *rundir.Checkpoint) error {
@@ -132,6 +137,10 @@ func (t *trainer) adopt(checkpoint *rundir.Checkpoint) error {
 	}
 	if err := settings.CheckContinue(saved, *t.config); err != nil {
 		return fmt.Errorf("%s no longer matches the checkpoint: %w", filepath.Join(t.path, rundir.ConfigFile), err)
+	}
+	if t.begun = len(checkpoint.State) > 0; !t.begun {
+		t.monitor.Info("continuing " + t.path + " from its start")
+		return nil
 	}
 	if err := t.learner.Restore(checkpoint.State); err != nil {
 		return fmt.Errorf("the checkpoint in %s does not fit the run: %w", t.path, err)
@@ -146,15 +155,14 @@ func (t *trainer) adopt(checkpoint *rundir.Checkpoint) error {
 }
 
 // train runs the learner between a first save and a last one.
-func (t *trainer) train(ctx context.Context, resumed bool) error {
+func (t *trainer) train(ctx context.Context) error {
 	t.saver = saver{dir: t.dir, saved: t.summary(statusRunning)}
-	if !resumed {
+	if !t.begun {
 		if err := t.learner.Init(ctx); err != nil {
 			return err
 		}
-		t.unsaved = true
 	}
-	// Saving at once gives a live run a policy to read, and finds a disk without room before much work is done.
+	// Saving at once gives a live run a policy to read, and finds a disk that cannot be written before work is lost.
 	if err := t.save(statusRunning); err != nil {
 		return err
 	}
@@ -199,7 +207,7 @@ func (t *trainer) iterate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	t.unsaved = true
+	t.begun, t.unsaved = true, true
 	trained := func() time.Duration { return t.trained + time.Since(start) - (t.learner.EvalTime() - evalBefore) }
 	err = t.lines.add(t.dir, metrics, trained())
 	t.trained = trained()
@@ -215,7 +223,7 @@ func (t *trainer) conclude(ctx context.Context, cause error) (*Run, error) {
 	}
 	status := statusFailed
 	if errors.Is(cause, ctx.Err()) {
-		status, cause = statusInterrupted, interruption{cause}
+		status = statusInterrupted
 	}
 	if run.Summary.Status == statusRunning {
 		run.Summary.stop(status)

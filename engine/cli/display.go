@@ -107,7 +107,8 @@ func formatReturn(value *float64) string {
 	return fmt.Sprintf("%.1f", *value)
 }
 
-func describeRun(dir string, summary engine.Summary) string {
+func describeRun(run *engine.Run) string {
+	summary := run.Summary
 	text := fmt.Sprintf("%s: %s, %s steps in %.1f s (%s steps/s)\n", summary.Status, summary.Env,
 		humanize.Comma(summary.TotalSteps), summary.TrainSeconds, humanize.Comma(int64(summary.StepsPerSecond)))
 	rows := []string{"seed\tstatus\tsteps\ttrain return\teval return"}
@@ -127,7 +128,7 @@ func describeRun(dir string, summary engine.Summary) string {
 	if len(evaluated) > 1 {
 		text += "eval return: " + describeReturns(evaluated, "seed")
 	}
-	return text + "saved in " + dir + "\n"
+	return text + "run directory: " + run.Dir + "\n"
 }
 
 func describeReturns(returns []float64, unit string) string {

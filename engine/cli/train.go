@@ -2,18 +2,19 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
 
 	"al.essio.dev/pkg/shellescape"
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/pelletier/go-toml/v2"
 	"github.com/spf13/cobra"
 
@@ -139,6 +140,8 @@ func train(command *cobra.Command, request *trainRequest, args []string) error {
 	ctx, _ := signal.NotifyContext(command.Context(), stopSignals...)
 	// Ctrl-C also ends the "| tee log" that reads our output, and writing to it then must not kill us before the save.
 	signal.Ignore(syscall.SIGPIPE)
+	// In a container, garbage must not take a run that fits over the limit. Elsewhere there is no limit to read.
+	_, _ = memlimit.Set()
 
 	dir := cmp.Or(request.out, newRunPath(cfg.Env.ID))
 	display := newDisplay(command.ErrOrStderr(), request.quiet)
@@ -147,13 +150,13 @@ func train(command *cobra.Command, request *trainRequest, args []string) error {
 	}
 	run, err := engine.Train(ctx, &cfg, dir, engine.Monitor{Info: display.info, Warn: display.warn, Progress: display.progress})
 	display.finish()
-	if errors.Is(err, context.Canceled) && run != nil {
-		err = fmt.Errorf("%w; to continue: rltrain resume %s", err, shellescape.Quote(dir))
-	}
 	if run == nil {
 		return err
 	}
-	return cmp.Or(err, printResult(command, run.Summary, describeRun(dir, run.Summary)))
+	if err != nil && slices.ContainsFunc(run.Summary.Seeds, func(seed engine.SeedSummary) bool { return seed.Status == "interrupted" }) {
+		err = fmt.Errorf("%w; to continue: rltrain resume %s", err, shellescape.Quote(dir))
+	}
+	return cmp.Or(err, printResult(command, run.Summary, describeRun(run)))
 }
 
 // newRunPath has a random end, because an array of jobs starts many runs in one second.

@@ -28,7 +28,7 @@ func Open(name string, threads int) (b backend.Backend, description string, err 
 	}
 	switch {
 	case name == "cuda" && noGPU != nil:
-		return nil, "", fmt.Errorf("the cuda backend cannot run: %w", noGPU)
+		return nil, "", noGPU
 	case name == "cpu" || noGPU != nil:
 		b = cpu.New(isa, Threads(threads))
 		description = fmt.Sprintf("cpu (%s, %s)", b.Info().Device, english.Plural(b.Info().Threads, "thread", ""))

@@ -29,11 +29,12 @@ const (
 
 // Checkpoint is all that resuming needs.
 type Checkpoint struct {
-	Config       string          `json:"config"` // as TOML, to notice an edited config.toml
-	Device       string          `json:"device"`
-	MetricsBytes int64           `json:"metrics_bytes"`
-	TrainSeconds float64         `json:"train_seconds"`
-	State        []backend.Array `json:"-"`
+	Config       string  `json:"config"` // as TOML, to notice an edited config.toml
+	Device       string  `json:"device"`
+	MetricsBytes int64   `json:"metrics_bytes"`
+	TrainSeconds float64 `json:"train_seconds"`
+	// State is empty before the first iteration, when the seeds alone give it.
+	State []backend.Array `json:"-"`
 }
 
 func (c *Checkpoint) encode(w io.Writer) error {

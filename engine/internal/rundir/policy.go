@@ -33,7 +33,7 @@ func ReadPolicy(path string) (tensorfile.File, error) {
 	}
 	policy, err := tensorfile.Decode(data)
 	if err != nil {
-		return policy, fmt.Errorf("%s is damaged: %w", path, err)
+		return policy, fmt.Errorf("%s is damaged (%w); remove it, and resume the run to write it again", path, err)
 	}
 	version, err := strconv.Atoi(policy.Metadata["format_version"])
 	if err != nil {
@@ -45,5 +45,7 @@ func ReadPolicy(path string) (tensorfile.File, error) {
 	return policy, nil
 }
 
-// HasPolicies is whether the run at path has a policy file.
-func HasPolicies(path string) bool { return present(path, PolicyFile) }
+// HasPolicies is whether the run at path has its policy file, and its best one if it keeps one.
+func HasPolicies(path string, best bool) bool {
+	return present(path, PolicyFile) && (!best || present(path, BestFile))
+}

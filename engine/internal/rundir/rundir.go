@@ -28,6 +28,8 @@ const (
 	lockFile         = "rltrain.lock"
 )
 
+var ownFiles = []string{ConfigFile, SummaryFile, MetricsFile, PolicyFile, BestFile}
+
 // The lock is tried for long enough that an owner who has been told to stop can save.
 const (
 	lockWait = 3 * time.Second
@@ -38,7 +40,7 @@ var (
 	// ErrBusy means that the lock has another owner.
 	ErrBusy = errors.New("another process is training there")
 	// ErrForeign means that the path holds something other than a run.
-	ErrForeign = errors.New("is neither a run directory nor an empty folder")
+	ErrForeign = errors.New("is not a run directory")
 )
 
 // Dir is a run directory whose lock is held.
@@ -61,33 +63,30 @@ func Exists(path string) (bool, error) {
 		return false, err
 	}
 	if !info.IsDir() {
-		return false, fmt.Errorf("%s %w", path, ErrForeign)
+		return false, fmt.Errorf("%s %w: it is a file", path, ErrForeign)
 	}
-	// The lock file is a run's first file. Looking for it after the listing keeps a run that another process is
-	// creating from passing for someone's own files.
-	vacant, err := isVacant(path)
-	if err != nil {
-		return false, err
-	}
+	// The lock file is a run's first file. Looking for it second keeps a run that another process is creating from
+	// passing for someone's own files.
+	obstacle := inTheWay(path)
 	if present(path, checkpointFolder, lockFile) || present(path, ConfigFile) && hasSummary(path) {
 		return true, nil
 	}
-	if !vacant {
-		return false, fmt.Errorf("%s %w", path, ErrForeign)
+	if obstacle != "" {
+		return false, fmt.Errorf("%s %w, and a run there would replace its %s", path, ErrForeign, obstacle)
 	}
 	return false, nil
 }
 
-// isVacant overlooks what file systems leave in an empty folder, and what a kill just before locking does.
-func isVacant(path string) (bool, error) {
-	entries, err := os.ReadDir(path)
-	return !slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
-		if entry.Name() == checkpointFolder {
-			inside, err := os.ReadDir(filepath.Join(path, checkpointFolder))
-			return err != nil || len(inside) > 0
-		}
-		return entry.Name() != "lost+found" && entry.Name() != ".DS_Store"
-	}), err
+// inTheWay names something in the folder that a run would write over. Other files, such as a job's log, may stay. An
+// empty checkpoint folder is what a kill just before locking leaves.
+func inTheWay(path string) string {
+	if i := slices.IndexFunc(ownFiles, func(name string) bool { return present(path, name) }); i >= 0 {
+		return ownFiles[i]
+	}
+	if inside, err := os.ReadDir(filepath.Join(path, checkpointFolder)); len(inside) > 0 || err != nil && present(path, checkpointFolder) {
+		return checkpointFolder
+	}
+	return ""
 }
 
 // Owns is whether writing to file would take the place of a file of the run at path.
@@ -101,8 +100,7 @@ func Owns(path, file string) bool {
 		info, err := os.Stat(folder)
 		return err == nil && os.SameFile(info, parent)
 	}
-	reserved := slices.ContainsFunc([]string{ConfigFile, SummaryFile, MetricsFile, PolicyFile, BestFile},
-		func(own string) bool { return strings.EqualFold(own, name) })
+	reserved := slices.ContainsFunc(ownFiles, func(own string) bool { return strings.EqualFold(own, name) })
 	return reserved && isParent(path) || isParent(filepath.Join(path, checkpointFolder))
 }
 
@@ -166,7 +164,7 @@ func (d *Dir) Begin(config []byte, from *Checkpoint, warn func(string)) error {
 // removeUnfinishedWrites frees the space that a killed save took.
 func (d *Dir) removeUnfinishedWrites() error {
 	for folder, names := range map[string][]string{
-		d.path:                                  {ConfigFile, SummaryFile, PolicyFile, BestFile},
+		d.path:                                  ownFiles,
 		filepath.Join(d.path, checkpointFolder): {""},
 	} {
 		entries, err := os.ReadDir(folder)

@@ -1,0 +1,50 @@
+package engine
+
+import (
+	"encoding/json"
+	"math"
+	"testing"
+	"time"
+
+	"github.com/rltrain/rltrain/engine/internal/ppo"
+)
+
+func TestEveryLineOfMetricsIsJSON(t *testing.T) {
+	for _, value := range []float64{math.NaN(), math.Inf(-1), 0, -1e-300, 3e-4, 1e21, 1e39, math.MaxFloat64} {
+		const name = "own/\"odd\"\n\\é"
+		var lines metricLines
+		lines.format(&ppo.Metrics{Seed: 9e18, ValueLoss: value, Regulators: []ppo.Value{{Name: name, Value: value}}}, time.Second)
+		var line map[string]*float64
+		if err := json.Unmarshal(lines.pending, &line); err != nil {
+			t.Fatalf("%v in %s", err, lines.pending)
+		}
+		if got, present := line[name]; !present || (got != nil) != isFinite(value) || got != nil && *got != value {
+			t.Errorf("%v is logged in %s", value, lines.pending)
+		}
+		if got := line["value_loss"]; (got != nil) != (math.Abs(value) <= math.MaxFloat32) || got != nil && float32(*got) != float32(value) {
+			t.Errorf("a loss of %v is logged in %s", value, lines.pending)
+		}
+	}
+}
+
+var typical = ppo.Metrics{
+	Seed: 4096, Iteration: 195, Step: 200704, EpisodeReturn: 431.27, EpisodeLength: 431.27, EvalReturn: math.NaN(),
+	PolicyLoss: -1.0 / 7000, ValueLoss: 1.0 / 3, Entropy: math.Ln2, ApproxKL: 1.0 / 900, ClipFraction: 1.0 / 30,
+	ExplainedVariance: 8.0 / 9, GradNorm: math.Sqrt2, LearningRate: 1e-3 / 7,
+	Regulators: []ppo.Value{{Name: "meta-trust/vpes", Value: 1.0 / 7}, {Name: "meta-trust/trust", Value: 2.0 / 3}},
+}
+
+func TestALineOfMetricsAllocatesNothing(t *testing.T) {
+	var lines metricLines
+	if n := testing.AllocsPerRun(10, func() { lines.pending = lines.pending[:0]; lines.format(&typical, time.Second) }); n != 0 {
+		t.Errorf("a line takes %v allocations", n)
+	}
+}
+
+func BenchmarkMetricsLine(b *testing.B) {
+	var lines metricLines
+	for b.Loop() {
+		lines.pending = lines.pending[:0]
+		lines.format(&typical, 1234567*time.Microsecond)
+	}
+}
