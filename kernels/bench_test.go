@@ -44,7 +44,7 @@ func noise(features int) Panel {
 }
 
 func numbers(n int, scale float32) []float32 {
-	values := flat(noise(n/PanelRows + 1))[:n]
+	values := noise(n/PanelRows + 1).floats()[:n]
 	for i := range values {
 		values[i] *= scale
 	}
@@ -60,7 +60,7 @@ func BenchmarkLayer(b *testing.B) {
 		measure(b, shape+"tanh", cost, func(isa ISA) { isa.Dense(y, x, w, bias, Tanh, PanelRows) })
 		measure(b, shape+"inputGrad", cost, func(isa ISA) { isa.DenseInputGrad(dx, dy, x, w, Tanh, PanelRows) })
 		measure(b, shape+"weightGrad", cost, func(isa ISA) { isa.DenseWeightGrad(dw, db, x, dy, scratch, false, PanelRows) })
-		measure(b, shape+"oneRow", len(w), func(isa ISA) { isa.DenseRows(flat(y)[:s.out], flat(x)[:s.in], w, bias, Tanh, 1) })
+		measure(b, shape+"oneRow", len(w), func(isa ISA) { isa.DenseRows(y.floats()[:s.out], x.floats()[:s.in], w, bias, Tanh, 1) })
 	}
 }
 
@@ -94,30 +94,35 @@ func BenchmarkAdam(b *testing.B) {
 	}
 }
 
-// BenchmarkUpdate is a minibatch of 64 through CartPole's actor and critic: forward, losses, backward, norm and Adam.
 func BenchmarkUpdate(b *testing.B) {
 	for _, hidden := range []int{64, 256} {
-		size := 2 * (hidden + 16) * (hidden + 16)
-		parameters, gradient, mean, square := numbers(size, 0.1), numbers(size, 0), numbers(size, 0), numbers(size, 0)
-		m := &model{parameters: parameters, gradient: gradient, work: noise(4 + 4*hidden + 2 + ScratchFeatures)}
-		actor, critic := m.network(4, hidden, hidden, 2), m.network(4, hidden, hidden, 1)
-		logP, p, l, action, step := noise(2), noise(2), noise(4), new(Lanes), adamStep(9)
-		step.LearningRate = 0
-		measure(b, fmt.Sprint(hidden), m.multiplyAdds, func(isa ISA) {
-			m.differentiate(isa, actor, func(dy, y Panel) {
-				var logProb Lanes
-				isa.Softmax(logP, p, &l[0], y, PanelRows)
-				isa.AddCategoricalLogProb(&logProb, logP, action, PanelRows)
-				isa.SurrogateLoss(&l[1], &logProb, &l[2], &l[3], nil, Surrogate{0, 1, 0.2, 1. / 64}, PanelRows)
-				isa.CategoricalGrad(dy, logP, p, &l[0], action, &l[1], 0, PanelRows)
-			})
-			m.differentiate(isa, critic, func(dy, y Panel) {
-				isa.ValueLoss(&dy[0], &y[0], nil, &l[2], nil, ValueError{Scale: 1. / 64}, PanelRows)
-			})
-			isa.SumSquares(gradient[:m.used])
-			isa.Adam(parameters[:m.used], gradient[:m.used], mean[:m.used], square[:m.used], step)
-		})
+		update, multiplyAdds := newUpdate(hidden)
+		measure(b, fmt.Sprint(hidden), multiplyAdds, update)
 	}
+}
+
+// newUpdate takes a minibatch of 64 through CartPole's actor and critic: forward, losses, backward, norm and Adam.
+func newUpdate(hidden int) (update func(isa ISA), multiplyAdds int) {
+	size := 2 * (hidden + 16) * (hidden + 16)
+	parameters, gradient, mean, square := numbers(size, 0.1), numbers(size, 0), numbers(size, 0), numbers(size, 0)
+	m := &model{parameters: parameters, gradient: gradient, work: noise(4 + 4*hidden + 2 + ScratchFeatures)}
+	actor, critic := m.network(4, hidden, hidden, 2), m.network(4, hidden, hidden, 1)
+	logP, p, l, action, step := noise(2), noise(2), noise(4), new(Lanes), adamStep(9)
+	step.LearningRate = 0
+	return func(isa ISA) {
+		m.differentiate(isa, actor, func(dy, y Panel) {
+			var logProb Lanes
+			isa.Softmax(logP, p, &l[0], y, PanelRows)
+			isa.AddCategoricalLogProb(&logProb, logP, action, PanelRows)
+			isa.SurrogateLoss(&l[1], &logProb, &l[2], &l[3], nil, Surrogate{0, 1, 0.2, 1. / 64}, PanelRows)
+			isa.CategoricalGrad(dy, logP, p, &l[0], action, &l[1], 0, PanelRows)
+		})
+		m.differentiate(isa, critic, func(dy, y Panel) {
+			isa.ValueLoss(&dy[0], &y[0], nil, &l[2], nil, ValueError{Scale: 1. / 64}, PanelRows)
+		})
+		isa.SumSquares(gradient[:m.used])
+		isa.Adam(parameters[:m.used], gradient[:m.used], mean[:m.used], square[:m.used], step)
+	}, m.multiplyAdds
 }
 
 // model lays out networks as the CPU backend does: one block of parameters, and one scratch for all.

@@ -39,7 +39,7 @@ func TestSoftmax(t *testing.T) {
 		for _, classes := range classCounts {
 			for _, deviation := range []float64{0.01, 2, 30} {
 				logits := r.panel(classes, deviation)
-				r.inputs(flat(logits))
+				r.inputs(logits.floats())
 				logP, p, entropy := r.softmax(logits)
 				for l := range r.n {
 					want, wantEntropy := logSoftmax(column(logits, l))
@@ -105,7 +105,7 @@ func TestChoose(t *testing.T) {
 		for l := range r.n {
 			uniform[l] = cases[l%len(cases)].uniform
 		}
-		r.inputs(flat(p), uniform[:])
+		r.inputs(p.floats(), uniform[:])
 		r.isa.Choose(action, p, uniform, r.n)
 		for l := range r.n {
 			r.near("the action", action[l], float64(cases[l%len(cases)].class), 0)
@@ -131,7 +131,7 @@ func TestAddCategoricalLogProb(t *testing.T) {
 	eachCount(t, func(r *rig) {
 		for _, classes := range classCounts {
 			logProb, logP, action := r.lanes(1), r.panel(classes, 1), r.classes(classes+1)
-			r.inputs(flat(logP), action[:])
+			r.inputs(logP.floats(), action[:])
 			want := *logProb
 			for l, a := range action[:r.n] {
 				if int(a) < classes {
@@ -150,7 +150,7 @@ func TestCategoricalGrad(t *testing.T) {
 		for _, classes := range classCounts {
 			logits, action, dLogProb, got := r.panel(classes, 2), r.classes(classes), r.lanes(1), r.blankPanel(classes)
 			logP, p, entropy := r.softmax(logits)
-			r.inputs(flat(logP), flat(p), entropy[:], action[:], dLogProb[:])
+			r.inputs(logP.floats(), p.floats(), entropy[:], action[:], dLogProb[:])
 			r.isa.CategoricalGrad(got, logP, p, entropy, action, dLogProb, dEntropy, r.n)
 			r.zeroPads(got...)
 			for l := range r.n {

@@ -26,9 +26,7 @@ func (isa ISA) Dense(y, x Panel, w, b []float32, activation Activation, n int) {
 		for l := range row {
 			row[l] = b[o]
 		}
-		for i := range x {
-			addScaled(row, x[i][:], w[i*out+o])
-		}
+		addProducts(row, x.floats(), PanelRows, w[o:], out, in)
 		activate(row, activation)
 	}
 }
@@ -41,15 +39,13 @@ func (isa ISA) DenseRows(y, x, w, b []float32, activation Activation, rows int) 
 	in := len(w) / out
 	require(len(w) == in*out && len(x) == rows*in && len(y) == rows*out, "DenseRows")
 	if isa != Portable {
-		isa.denseRowsVector(y, x, w, b, activation, rows)
+		isa.denseRowsVector(y, x, w, b, in, activation, rows)
 		return
 	}
 	for r := range rows {
 		row := y[r*out:][:out]
 		copy(row, b)
-		for i, v := range x[r*in:][:in] {
-			addScaled(row, w[i*out:], v)
-		}
+		addProducts(row, w, out, x[r*in:], 1, in)
 	}
 	activate(y, activation)
 }
@@ -68,9 +64,7 @@ func (isa ISA) DenseInputGrad(dx, dy, x Panel, w []float32, activation Activatio
 	for i := range dx {
 		row := dx[i][:Padded(n)]
 		clear(row)
-		for o := range dy {
-			addScaled(row, dy[o][:], w[i*out+o])
-		}
+		addProducts(row, dy.floats(), PanelRows, w[i*out:], 1, out)
 		for l, v := range x[i][:len(row)] {
 			if activation == Tanh {
 				row[l] *= mulAdd(-v, v, 1)
@@ -101,21 +95,40 @@ func (isa ISA) DenseWeightGrad(dw, db []float32, x, dy, scratch Panel, accumulat
 		clear(dw)
 		clear(db)
 	}
-	for o := range dy {
-		db[o] += isa.Sum(&dy[o], n)
-		for i := range x {
-			var sum float32
-			for l, v := range dy[o][:n] {
-				sum = mulAdd(x[i][l], v, sum)
+	for first := 0; first < out; first += PanelRows {
+		outputs := dy[first:min(first+PanelRows, out)]
+		for o := range outputs {
+			db[first+o] += isa.Sum(&outputs[o], n)
+			for l, v := range outputs[o][:n] {
+				scratch[l][o] = v
 			}
-			dw[i*out+o] += sum
+		}
+		for i := range x {
+			addProducts(dw[i*out+first:][:len(outputs)], scratch.floats(), PanelRows, x[i][:], 1, n)
 		}
 	}
 }
 
-func addScaled(y, x []float32, scale float32) {
-	for i, v := range x[:len(y)] {
-		y[i] = mulAdd(v, scale, y[i])
+// addProducts takes four steps in each pass, which spares three loads and stores of y.
+//
+//	for k < depth in order: y[j] += rows[k*rowStep + j] * scales[k*scaleStep]
+func addProducts(y, rows []float32, rowStep int, scales []float32, scaleStep, depth int) {
+	term := func(k int) ([]float32, float32) { return rows[k*rowStep:][:len(y)], scales[k*scaleStep] }
+	k := 0
+	for ; k+4 <= depth; k += 4 {
+		x0, s0 := term(k)
+		x1, s1 := term(k + 1)
+		x2, s2 := term(k + 2)
+		x3, s3 := term(k + 3)
+		for j, sum := range y {
+			y[j] = mulAdd(x3[j], s3, mulAdd(x2[j], s2, mulAdd(x1[j], s1, mulAdd(x0[j], s0, sum))))
+		}
+	}
+	for ; k < depth; k++ {
+		x, s := term(k)
+		for j, sum := range y {
+			y[j] = mulAdd(x[j], s, sum)
+		}
 	}
 }
 

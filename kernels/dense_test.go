@@ -7,7 +7,7 @@ import (
 )
 
 // shapes take every band and tile of the product, and both ways to a weight gradient.
-var shapes = []struct{ in, out int }{{1, 1}, {4, 64}, {64, 2}, {3, 7}, {13, 8}, {17, 35}, {11, 77}, {5, 249}, {131, 6}}
+var shapes = []struct{ in, out int }{{1, 1}, {4, 64}, {64, 2}, {3, 7}, {13, 8}, {17, 35}, {11, 77}, {5, 249}, {131, 6}, {12, 48}}
 
 var activations = []Activation{Identity, Tanh, ReLU}
 
@@ -33,7 +33,7 @@ func TestDense(t *testing.T) {
 	eachCount(t, func(r *rig) {
 		for _, s := range shapes {
 			x, w, b := r.panel(s.in, 1), r.floats(s.in*s.out, 0.3), r.floats(s.out, 1)
-			r.inputs(flat(x), w, b)
+			r.inputs(x.floats(), w, b)
 			for _, activation := range activations {
 				y := r.blankPanel(s.out)
 				r.isa.Dense(y, x, w, b, activation, r.n)
@@ -124,7 +124,7 @@ func TestDenseInputGrad(t *testing.T) {
 		for _, s := range shapes {
 			dy, x, w := r.pad(r.panel(s.out, 1), 0), r.pad(r.panel(s.in, 0.3), 7), r.floats(s.in*s.out, 1)
 			x[0][0] = 0 // where ReLU's slope is 0
-			r.inputs(flat(dy), flat(x), w)
+			r.inputs(dy.floats(), x.floats(), w)
 			for _, activation := range activations {
 				dx := r.blankPanel(s.in)
 				r.isa.DenseInputGrad(dx, dy, x, w, activation, r.n)
@@ -146,11 +146,11 @@ func TestDenseInputGrad(t *testing.T) {
 func TestDenseWeightGrad(t *testing.T) {
 	eachCount(t, func(r *rig) {
 		scratch := NewPanel(ScratchFeatures + 1)
-		fill(flat(scratch), sentinel)
+		fill(scratch.floats(), sentinel)
 		r.keep("the memory after the scratch", scratch[ScratchFeatures][:])
 		for _, s := range shapes {
 			x, dy := r.pad(r.panel(s.in, 1), 7), r.pad(r.panel(s.out, 1), 0)
-			r.inputs(flat(x), flat(dy))
+			r.inputs(x.floats(), dy.floats())
 			dw, db := r.blank(s.in*s.out), r.blank(s.out)
 			before := make([]float32, len(dw)+len(db))
 			for _, accumulate := range []bool{false, true} {

@@ -18,7 +18,7 @@ func TestGaussianSample(t *testing.T) {
 	eachCount(t, func(r *rig) {
 		for _, size := range actionSizes {
 			action, mean, noise, logStd := r.blankPanel(size), r.panel(size, 1), r.panel(size, 1), r.floats(size, 5)
-			r.inputs(flat(mean), flat(noise), logStd)
+			r.inputs(mean.floats(), noise.floats(), logStd)
 			r.isa.GaussianSample(action, mean, noise, logStd, r.n)
 			inPlace := slices.Clone(noise)
 			r.isa.GaussianSample(inPlace, mean, inPlace, logStd, r.n)
@@ -56,7 +56,7 @@ func TestGaussianLogProbAndEntropy(t *testing.T) {
 	eachCount(t, func(r *rig) {
 		for _, size := range actionSizes {
 			logProb, action, mean, logStd := r.lanes(1), r.panel(size, 1), r.panel(size, 1), r.floats(size, 1)
-			r.inputs(flat(action), flat(mean), logStd)
+			r.inputs(action.floats(), mean.floats(), logStd)
 			before := *logProb
 			r.isa.AddGaussianLogProb(logProb, action, mean, logStd, r.n)
 			for l := range r.n {
@@ -80,7 +80,7 @@ func TestGaussianGrad(t *testing.T) {
 	eachCount(t, func(r *rig) {
 		for _, size := range actionSizes {
 			action, mean, logStd, dLogProb := r.panel(size, 1), r.panel(size, 1), r.floats(size, 0.5), r.lanes(1)
-			r.inputs(flat(action), flat(mean), logStd, dLogProb[:])
+			r.inputs(action.floats(), mean.floats(), logStd, dLogProb[:])
 			dMean, dLogStd := r.blankPanel(size), r.floats(size, 1)
 			before := slices.Clone(dLogStd)
 			r.isa.GaussianGrad(dMean, dLogStd, action, mean, logStd, dLogProb, dEntropy, r.n)

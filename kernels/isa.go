@@ -3,7 +3,11 @@
 //
 // Kernels are methods of [ISA]. They never allocate, stay inside their operands, need no alignment, and panic if the
 // lengths of their operands disagree. Outputs overlap no input unless that is allowed. Within one instruction set the
-// same operands give the same bytes; across instruction sets results differ by rounding.
+// same operands give the same bytes; across instruction sets results differ by rounding, and in that
+// the assembly of layers and of the optimizer takes denormal numbers for zero.
+//
+// A method's comment gives the scalar loop that it equals, and its body has that loop for [Portable]. The files named
+// vector_* are written by internal/gen.
 //
 // It is exported only because its neighbours import it, and may change in any release.
 package kernels

@@ -2,6 +2,7 @@ package kernels
 
 import (
 	"fmt"
+	"math"
 	"strings"
 	"testing"
 
@@ -12,11 +13,11 @@ func TestSelectISA(t *testing.T) {
 	for setting, want := range map[string]string{
 		"":         "avx2",
 		"portable": "portable",
-		" AVX2\n":  "avx2",
+		"AVX2":     "avx2",
 		"avx512":   "RLTRAIN_ISA=avx512: this processor supports only portable, avx2",
-		"neon":     `RLTRAIN_ISA="neon": unknown instruction set; use one of portable, avx2, avx512`,
+		"neon":     `RLTRAIN_ISA=" neon\n": unknown instruction set; use one of portable, avx2, avx512`,
 	} {
-		isa, err := selectISA(setting, []ISA{Portable, AVX2})
+		isa, err := selectISA(" "+setting+"\n", []ISA{Portable, AVX2})
 		got := isa.String()
 		if err != nil {
 			got = err.Error()
@@ -58,6 +59,8 @@ func TestOperandsThatDoNotFitAreRefused(t *testing.T) {
 			"Normal":                func() { isa.Normal(nil, key, 0, 0, 1) },
 			"SurrogateLoss":         func() { isa.SurrogateLoss(l, l, l, l, l, Surrogate{}, 65) },
 			"ValueLoss":             func() { isa.ValueLoss(l, l, nil, l, l, ValueError{ClipRange: 1}, 1) },
+			"Gather":                func() { isa.Gather(two, f(2), nil) },
+			"Load":                  func() { isa.Load(two, f(3), 2) },
 			"Store":                 func() { isa.Store(f(3), two, 2) },
 			"Sum":                   func() { isa.Sum(l, 65) },
 			"Add":                   func() { isa.Add(f(2), f(3)) },
@@ -67,6 +70,40 @@ func TestOperandsThatDoNotFitAreRefused(t *testing.T) {
 			if got := fmt.Sprint(panicOf(call)); !strings.Contains(got, " "+name+" ") {
 				r.Errorf("%s: the panic is %s", name, got)
 			}
+		}
+	})
+}
+
+func TestKernelsLeaveDenormalsToOtherCode(t *testing.T) {
+	eachISA(t, func(r *rig) {
+		x, y, w := r.panel(1, 1), r.panel(1, 1), r.floats(4, 1)
+		for name, call := range map[string]func(){
+			"Dense":           func() { r.isa.Dense(y, x, w[:1], w[1:2], Tanh, r.n) },
+			"DenseWeightGrad": func() { r.isa.DenseWeightGrad(w[:1], w[1:2], x, y, NewPanel(ScratchFeatures), false, r.n) },
+			"SumSquares":      func() { r.isa.SumSquares(w) },
+			"Adam":            func() { r.isa.Adam(w[:1], w[1:2], w[2:3], w[3:], adamStep(1)) },
+		} {
+			call()
+			if math.Float32bits(ones[0]*math.SmallestNonzeroFloat32) != 1 {
+				r.Fatalf("%s left the processor flushing denormal numbers", name)
+			}
+		}
+	})
+}
+
+func TestPeakLoopCountsItsOperations(t *testing.T) {
+	eachISA(t, func(r *rig) {
+		if got, want := r.isa.PeakLoop(10), map[ISA]int64{Portable: 240, AVX2: 1920, AVX512: 3840}[r.isa]; got != want {
+			r.Fatalf("got %d, want %d", got, want)
+		}
+	})
+}
+
+func TestUpdateAllocatesNothing(t *testing.T) {
+	eachISA(t, func(r *rig) {
+		update, _ := newUpdate(20)
+		if allocations := testing.AllocsPerRun(3, func() { update(r.isa) }); allocations != 0 {
+			r.Fatalf("%v allocations", allocations)
 		}
 	})
 }

@@ -75,9 +75,9 @@ func TestValueLoss(t *testing.T) {
 							clipped = min(max(v, float64(old[l])-0.5), float64(old[l])+0.5)
 						}
 						if s.Pessimistic {
-							return weightOf(weight, l) * max(math.Pow(v-goal, 2), math.Pow(clipped-goal, 2)) / 2
+							return weightOf(weight, l) * max((v-goal)*(v-goal), (clipped-goal)*(clipped-goal)) / 2
 						}
-						return weightOf(weight, l) * math.Pow(clipped-goal, 2)
+						return weightOf(weight, l) * (clipped - goal) * (clipped - goal)
 					}
 					r.near("dValue", dValue[l], 0.125*derivative(loss, float64(value[l])), 4*epsilon)
 					total.add(loss(float64(value[l])))

@@ -14,7 +14,7 @@ const (
 	featureBytes = PanelRows * floatBytes
 )
 
-// transposeVector works on blocks of an octet of rows by a quad of columns.
+// gatherVector works on blocks of an octet of rows by a quad of columns.
 const octet, quad = 8, 4
 
 // Lanes is one number for each sample of a panel.
@@ -41,6 +41,8 @@ func NewPanel(features int) Panel {
 
 func (p Panel) data() *float32 { return &p[0][0] }
 
+func (p Panel) floats() []float32 { return unsafe.Slice(p.data(), len(p)*PanelRows) }
+
 func validCount(n int) bool { return 1 <= n && n <= PanelRows }
 
 // Gather copies len(rows) rows of src, a row-major matrix len(dst) wide, into a panel, and zeroes the pad lanes.
@@ -57,9 +59,9 @@ func (isa ISA) Gather(dst Panel, src []float32, rows []int32) {
 			last = max(last, uint32(row))
 		}
 		require((int64(last)+1)*int64(width) <= int64(len(src)) && int32(last) >= 0, "Gather")
-		transposeVector(dst.data(), &src[0], width*floatBytes, &rows[0], done/octet, width/quad)
+		gatherVector(dst.data(), &src[0], width*floatBytes, &rows[0], done/octet, width/quad)
 		if f := width - quad; width%quad != 0 { // the last columns, and some of those before them again
-			transposeVector(&dst[f][0], &src[f], width*floatBytes, &rows[0], done/octet, 1)
+			gatherVector(&dst[f][0], &src[f], width*floatBytes, &rows[0], done/octet, 1)
 		}
 	}
 	if done == Padded(n) {
@@ -78,7 +80,7 @@ func (isa ISA) Gather(dst Panel, src []float32, rows []int32) {
 //
 //	dst[f][l] = src[l*len(dst) + f]
 func (isa ISA) Load(dst Panel, src []float32, n int) {
-	require(validCount(n), "Load")
+	require(validCount(n) && len(src) >= n*len(dst), "Load")
 	isa.Gather(dst, src, consecutive[:n])
 }
 
@@ -105,6 +107,9 @@ var consecutive = func() (rows [PanelRows]int32) {
 // Sum adds the first n lanes.
 func (isa ISA) Sum(x *Lanes, n int) float32 {
 	require(validCount(n), "Sum")
+	if isa != Portable {
+		return sumVector(isa.wide(), &x[0], n)
+	}
 	var sum float32
 	for _, v := range x[:n] {
 		sum += v

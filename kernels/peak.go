@@ -7,16 +7,18 @@ import "runtime"
 // interrupted, so keep to a few million.
 func (isa ISA) PeakLoop(rounds int) int64 {
 	require(rounds > 0, "PeakLoop")
+	operations := 2 * 12 * int64(isa.lanes()) * int64(rounds)
 	if isa != Portable {
 		peakVector(isa.wide(), rounds)
-		return 2 * 12 * int64(isa.lanes()) * int64(rounds)
+		return operations
 	}
-	var a, b, c, d, e, f, g, h float32
+	var a, b, c, d, e, f, g, h, i, j, k, l float32
 	x := ones[0]
 	for range rounds {
 		a, b, c, d = mulAdd(a, x, x), mulAdd(b, x, x), mulAdd(c, x, x), mulAdd(d, x, x)
 		e, f, g, h = mulAdd(e, x, x), mulAdd(f, x, x), mulAdd(g, x, x), mulAdd(h, x, x)
+		i, j, k, l = mulAdd(i, x, x), mulAdd(j, x, x), mulAdd(k, x, x), mulAdd(l, x, x)
 	}
-	runtime.KeepAlive(a + b + c + d + e + f + g + h)
-	return 2 * 8 * int64(rounds)
+	runtime.KeepAlive(a + b + c + d + e + f + g + h + i + j + k + l)
+	return operations
 }

@@ -170,8 +170,6 @@ func fill(values []float32, value float32) {
 	}
 }
 
-func flat(p Panel) []float32 { return unsafe.Slice(p.data(), len(p)*PanelRows) }
-
 // column is one sample of a panel.
 func column(p Panel, l int) []float64 {
 	values := make([]float64, len(p))

@@ -7,40 +7,32 @@ package kernels
 //	for i < rows, j < columns:
 //		s = start[i*startRow] if startPerRow, or else start[i*startRow + j]
 //		for k < depth: s += a[i*aRow + k*aStep] * b[k*bStep + j]
-//		c[i*cRow + j] = s
+//		g = gate[i*cRow + j], if finish needs it
+//		c[i*cRow + j] = s, max(s, 0), s * (1 - g²), or 0 where g <= 0 and else s, for a finish of 0 to 3
 //
 //go:noescape
-func productVector(wide bool, c *float32, a *float32, b *float32, start *float32, rows int, columns int, depth int, cRow int, aRow int, aStep int, bStep int, startRow int, startPerRow bool)
+func productVector(wide bool, c *float32, a *float32, b *float32, start *float32, gate *float32, rows int, columns int, depth int, cRow int, aRow int, aStep int, bStep int, startRow int, startPerRow bool, finish uint8)
 
 // tanhVector is y[f*64+i] = tanh(y[f*64+i]), for f < features and i < count.
 //
 //go:noescape
 func tanhVector(wide bool, y *float32, count int, features int)
 
-// reluVector is y[f*64+i] = max(y[f*64+i], 0), for f < features and i < count.
-//
-//go:noescape
-func reluVector(wide bool, y *float32, count int, features int)
-
-// tanhSlopeVector is dx[f*64+i] *= 1 - x[f*64+i]², for f < features and i < count.
-//
-//go:noescape
-func tanhSlopeVector(wide bool, dx *float32, x *float32, count int, features int)
-
-// reluSlopeVector is dx[f*64+i] = 0 where x[f*64+i] <= 0, for f < features and i < count.
-//
-//go:noescape
-func reluSlopeVector(wide bool, dx *float32, x *float32, count int, features int)
-
 // addDotsVector is dst[f*dstStep/4] += sum over l < n of x[f*64+l] * y[l], for f < features. It rounds n up to a vector.
 //
 //go:noescape
 func addDotsVector(wide bool, dst *float32, dstStep int, x *float32, y *float32, features int, n int)
 
-// transposeVector is dst[c*64+r] = src[rows[r]*srcRow/4+c], for r < 8*octets and c < 4*quads. AVX2 serves both widths.
+// transposeVector is dst[l*64+f] = src[f*64+l], for f < features, which fill whole vectors, and l < n rounded up to 4.
 //
 //go:noescape
-func transposeVector(dst *float32, src *float32, srcRow int, rows *int32, octets int, quads int)
+func transposeVector(wide bool, dst *float32, src *float32, features int, n int)
+
+// gatherVector is dst[f*64+l] = src[rows[l]*srcRow/4+f], for l < 8*octets and f < 4*quads. AVX2 serves both widths, as the
+// addresses of 16 rows would not fit in the registers.
+//
+//go:noescape
+func gatherVector(dst *float32, src *float32, srcRow int, rows *int32, octets int, quads int)
 
 // softmaxVector is ISA.Softmax.
 //
@@ -77,6 +69,11 @@ func addGaussianLogProbVector(wide bool, logProb *float32, action *float32, mean
 //go:noescape
 func gaussianGradVector(wide bool, dMean *float32, dLogStd *float32, action *float32, mean *float32, logStd *float32, dLogProb *float32, dEntropy float32, features int, n int)
 
+// sumVector is sum += x[l], for l < n.
+//
+//go:noescape
+func sumVector(wide bool, x *float32, n int) (sum float32)
+
 // surrogateVector is ISA.SurrogateLoss.
 //
 //go:noescape
@@ -92,7 +89,7 @@ func valueLossVector(wide bool, dValue *float32, value *float32, oldValue *float
 //go:noescape
 func drawVector(wide bool, dst *float32, key0 uint32, key1 uint32, first uint32, column uint32, normal bool, features int, n int)
 
-// sumSquaresVector adds x[i]².
+// sumSquaresVector is sum += x[i]², for i < count.
 //
 //go:noescape
 func sumSquaresVector(wide bool, x *float32, count int) (sum float32)
@@ -102,7 +99,7 @@ func sumSquaresVector(wide bool, x *float32, count int) (sum float32)
 //go:noescape
 func addVector(wide bool, dst *float32, src *float32, count int)
 
-// adamVector is ISA.Adam.
+// adamVector is the loop of ISA.Adam.
 //
 //go:noescape
 func adamVector(wide bool, parameters *float32, gradient *float32, mean *float32, square *float32, count int, scale float32, beta1 float32, gain1 float32, beta2 float32, gain2 float32, rate float32, epsilon float32, tiny float32)

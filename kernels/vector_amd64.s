@@ -2,76 +2,81 @@
 
 #include "textflag.h"
 
-// func productVector(wide bool, c *float32, a *float32, b *float32, start *float32, rows int, columns int, depth int, cRow int, aRow int, aStep int, bStep int, startRow int, startPerRow bool)
-// Requires: AVX, AVX2, AVX512F, FMA3
-TEXT ·productVector(SB), NOSPLIT, $0-105
-	CMPB wide+0(FP), $0x00
-	JNE  avx512
-	MOVQ aRow+72(FP), AX
-	MOVQ aStep+80(FP), BX
-	MOVQ bStep+88(FP), SI
-	LEAQ (AX)(AX*2), CX
-	LEAQ (AX)(AX*4), DX
-	CMPQ rows+40(FP), $+6
-	JLT  done2
+// func productVector(wide bool, c *float32, a *float32, b *float32, start *float32, gate *float32, rows int, columns int, depth int, cRow int, aRow int, aStep int, bStep int, startRow int, startPerRow bool, finish uint8)
+// Requires: AVX, AVX2, AVX512DQ, AVX512F, FMA3
+TEXT ·productVector(SB), NOSPLIT, $16-114
+	CMPB     wide+0(FP), $0x00
+	JNE      avx512
+	VSTMXCSR (SP)
+	MOVL     (SP), AX
+	ORL      $0x00008040, AX
+	MOVL     AX, 4(SP)
+	VLDMXCSR 4(SP)
+	MOVQ     aRow+80(FP), AX
+	MOVQ     aStep+88(FP), BX
+	MOVQ     bStep+96(FP), SI
+	LEAQ     (AX)(AX*2), CX
+	LEAQ     (AX)(AX*4), DX
+	CMPQ     rows+48(FP), $+6
+	JLT      done2
 
 while1:
-	MOVQ columns+48(FP), DI
+	MOVQ columns+56(FP), DI
 	XORQ R8, R8
 	CMPQ DI, $+16
 	JLT  done4
 
 while3:
 	// 6 rows by 2 vectors
-	CMPB         startPerRow+104(FP), $0x00
-	JEQ          else5
-	MOVQ         start+32(FP), R9
-	LEAQ         (R9), R9
-	VBROADCASTSS (R9), Y0
-	VBROADCASTSS (R9), Y1
-	ADDQ         startRow+96(FP), R9
-	VBROADCASTSS (R9), Y2
-	VBROADCASTSS (R9), Y3
-	ADDQ         startRow+96(FP), R9
-	VBROADCASTSS (R9), Y4
-	VBROADCASTSS (R9), Y5
-	ADDQ         startRow+96(FP), R9
-	VBROADCASTSS (R9), Y6
-	VBROADCASTSS (R9), Y7
-	ADDQ         startRow+96(FP), R9
-	VBROADCASTSS (R9), Y8
-	VBROADCASTSS (R9), Y9
-	ADDQ         startRow+96(FP), R9
-	VBROADCASTSS (R9), Y10
-	VBROADCASTSS (R9), Y11
-	JMP          done6
-
-else5:
+	CMPB    startPerRow+112(FP), $0x00
+	JNE     case6
 	MOVQ    start+32(FP), R9
 	LEAQ    (R9)(R8*4), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
-	ADDQ    startRow+96(FP), R9
+	ADDQ    startRow+104(FP), R9
 	VMOVUPS (R9), Y2
 	VMOVUPS 32(R9), Y3
-	ADDQ    startRow+96(FP), R9
+	ADDQ    startRow+104(FP), R9
 	VMOVUPS (R9), Y4
 	VMOVUPS 32(R9), Y5
-	ADDQ    startRow+96(FP), R9
+	ADDQ    startRow+104(FP), R9
 	VMOVUPS (R9), Y6
 	VMOVUPS 32(R9), Y7
-	ADDQ    startRow+96(FP), R9
+	ADDQ    startRow+104(FP), R9
 	VMOVUPS (R9), Y8
 	VMOVUPS 32(R9), Y9
-	ADDQ    startRow+96(FP), R9
+	ADDQ    startRow+104(FP), R9
 	VMOVUPS (R9), Y10
 	VMOVUPS 32(R9), Y11
+	JMP     done5
 
-done6:
+case6:
+	MOVQ         start+32(FP), R9
+	LEAQ         (R9), R9
+	VBROADCASTSS (R9), Y0
+	VBROADCASTSS (R9), Y1
+	ADDQ         startRow+104(FP), R9
+	VBROADCASTSS (R9), Y2
+	VBROADCASTSS (R9), Y3
+	ADDQ         startRow+104(FP), R9
+	VBROADCASTSS (R9), Y4
+	VBROADCASTSS (R9), Y5
+	ADDQ         startRow+104(FP), R9
+	VBROADCASTSS (R9), Y6
+	VBROADCASTSS (R9), Y7
+	ADDQ         startRow+104(FP), R9
+	VBROADCASTSS (R9), Y8
+	VBROADCASTSS (R9), Y9
+	ADDQ         startRow+104(FP), R9
+	VBROADCASTSS (R9), Y10
+	VBROADCASTSS (R9), Y11
+
+done5:
 	MOVQ a+16(FP), R9
 	MOVQ b+24(FP), R10
 	LEAQ (R10)(R8*4), R10
-	MOVQ depth+56(FP), R11
+	MOVQ depth+64(FP), R11
 
 repeat7:
 	VMOVUPS      (R10), Y12
@@ -98,79 +103,197 @@ repeat7:
 	ADDQ         SI, R10
 	DECQ         R11
 	JNZ          repeat7
-	MOVQ         c+8(FP), R9
+	CMPB         finish+113(FP), $0x00
+	JNE          case9
+	JMP          done8
+
+case9:
+	CMPB   finish+113(FP), $0x01
+	JNE    case10
+	VXORPS Y12, Y12, Y12
+	VMAXPS Y0, Y12, Y0
+	VMAXPS Y1, Y12, Y1
+	VMAXPS Y2, Y12, Y2
+	VMAXPS Y3, Y12, Y3
+	VMAXPS Y4, Y12, Y4
+	VMAXPS Y5, Y12, Y5
+	VMAXPS Y6, Y12, Y6
+	VMAXPS Y7, Y12, Y7
+	VMAXPS Y8, Y12, Y8
+	VMAXPS Y9, Y12, Y9
+	VMAXPS Y10, Y12, Y10
+	VMAXPS Y11, Y12, Y11
+	JMP    done8
+
+case10:
+	CMPB         finish+113(FP), $0x02
+	JNE          case11
+	VBROADCASTSS constants<>+0(SB), Y12
+	MOVQ         gate+40(FP), R9
 	LEAQ         (R9)(R8*4), R9
-	VMOVUPS      Y0, (R9)
-	VMOVUPS      Y1, 32(R9)
-	ADDQ         cRow+64(FP), R9
-	VMOVUPS      Y2, (R9)
-	VMOVUPS      Y3, 32(R9)
-	ADDQ         cRow+64(FP), R9
-	VMOVUPS      Y4, (R9)
-	VMOVUPS      Y5, 32(R9)
-	ADDQ         cRow+64(FP), R9
-	VMOVUPS      Y6, (R9)
-	VMOVUPS      Y7, 32(R9)
-	ADDQ         cRow+64(FP), R9
-	VMOVUPS      Y8, (R9)
-	VMOVUPS      Y9, 32(R9)
-	ADDQ         cRow+64(FP), R9
-	VMOVUPS      Y10, (R9)
-	VMOVUPS      Y11, 32(R9)
-	ADDQ         $+16, R8
-	SUBQ         $+16, DI
-	CMPQ         DI, $+16
-	JGE          while3
+	VMOVUPS      (R9), Y13
+	VFNMADD213PS Y12, Y13, Y13
+	VMULPS       Y13, Y0, Y0
+	VMOVUPS      32(R9), Y13
+	VFNMADD213PS Y12, Y13, Y13
+	VMULPS       Y13, Y1, Y1
+	ADDQ         cRow+72(FP), R9
+	VMOVUPS      (R9), Y13
+	VFNMADD213PS Y12, Y13, Y13
+	VMULPS       Y13, Y2, Y2
+	VMOVUPS      32(R9), Y13
+	VFNMADD213PS Y12, Y13, Y13
+	VMULPS       Y13, Y3, Y3
+	ADDQ         cRow+72(FP), R9
+	VMOVUPS      (R9), Y13
+	VFNMADD213PS Y12, Y13, Y13
+	VMULPS       Y13, Y4, Y4
+	VMOVUPS      32(R9), Y13
+	VFNMADD213PS Y12, Y13, Y13
+	VMULPS       Y13, Y5, Y5
+	ADDQ         cRow+72(FP), R9
+	VMOVUPS      (R9), Y13
+	VFNMADD213PS Y12, Y13, Y13
+	VMULPS       Y13, Y6, Y6
+	VMOVUPS      32(R9), Y13
+	VFNMADD213PS Y12, Y13, Y13
+	VMULPS       Y13, Y7, Y7
+	ADDQ         cRow+72(FP), R9
+	VMOVUPS      (R9), Y13
+	VFNMADD213PS Y12, Y13, Y13
+	VMULPS       Y13, Y8, Y8
+	VMOVUPS      32(R9), Y13
+	VFNMADD213PS Y12, Y13, Y13
+	VMULPS       Y13, Y9, Y9
+	ADDQ         cRow+72(FP), R9
+	VMOVUPS      (R9), Y13
+	VFNMADD213PS Y12, Y13, Y13
+	VMULPS       Y13, Y10, Y10
+	VMOVUPS      32(R9), Y13
+	VFNMADD213PS Y12, Y13, Y13
+	VMULPS       Y13, Y11, Y11
+	JMP          done8
+
+case11:
+	VXORPS  Y12, Y12, Y12
+	MOVQ    gate+40(FP), R9
+	LEAQ    (R9)(R8*4), R9
+	VMOVUPS (R9), Y13
+	VCMPPS  $0x16, Y12, Y13, Y13
+	VANDPS  Y0, Y13, Y0
+	VMOVUPS 32(R9), Y13
+	VCMPPS  $0x16, Y12, Y13, Y13
+	VANDPS  Y1, Y13, Y1
+	ADDQ    cRow+72(FP), R9
+	VMOVUPS (R9), Y13
+	VCMPPS  $0x16, Y12, Y13, Y13
+	VANDPS  Y2, Y13, Y2
+	VMOVUPS 32(R9), Y13
+	VCMPPS  $0x16, Y12, Y13, Y13
+	VANDPS  Y3, Y13, Y3
+	ADDQ    cRow+72(FP), R9
+	VMOVUPS (R9), Y13
+	VCMPPS  $0x16, Y12, Y13, Y13
+	VANDPS  Y4, Y13, Y4
+	VMOVUPS 32(R9), Y13
+	VCMPPS  $0x16, Y12, Y13, Y13
+	VANDPS  Y5, Y13, Y5
+	ADDQ    cRow+72(FP), R9
+	VMOVUPS (R9), Y13
+	VCMPPS  $0x16, Y12, Y13, Y13
+	VANDPS  Y6, Y13, Y6
+	VMOVUPS 32(R9), Y13
+	VCMPPS  $0x16, Y12, Y13, Y13
+	VANDPS  Y7, Y13, Y7
+	ADDQ    cRow+72(FP), R9
+	VMOVUPS (R9), Y13
+	VCMPPS  $0x16, Y12, Y13, Y13
+	VANDPS  Y8, Y13, Y8
+	VMOVUPS 32(R9), Y13
+	VCMPPS  $0x16, Y12, Y13, Y13
+	VANDPS  Y9, Y13, Y9
+	ADDQ    cRow+72(FP), R9
+	VMOVUPS (R9), Y13
+	VCMPPS  $0x16, Y12, Y13, Y13
+	VANDPS  Y10, Y13, Y10
+	VMOVUPS 32(R9), Y13
+	VCMPPS  $0x16, Y12, Y13, Y12
+	VANDPS  Y11, Y12, Y11
+
+done8:
+	MOVQ    c+8(FP), R9
+	LEAQ    (R9)(R8*4), R9
+	VMOVUPS Y0, (R9)
+	VMOVUPS Y1, 32(R9)
+	ADDQ    cRow+72(FP), R9
+	VMOVUPS Y2, (R9)
+	VMOVUPS Y3, 32(R9)
+	ADDQ    cRow+72(FP), R9
+	VMOVUPS Y4, (R9)
+	VMOVUPS Y5, 32(R9)
+	ADDQ    cRow+72(FP), R9
+	VMOVUPS Y6, (R9)
+	VMOVUPS Y7, 32(R9)
+	ADDQ    cRow+72(FP), R9
+	VMOVUPS Y8, (R9)
+	VMOVUPS Y9, 32(R9)
+	ADDQ    cRow+72(FP), R9
+	VMOVUPS Y10, (R9)
+	VMOVUPS Y11, 32(R9)
+	ADDQ    $+16, R8
+	SUBQ    $+16, DI
+	CMPQ    DI, $+16
+	JGE     while3
 
 done4:
 	CMPQ DI, $+1
-	JLT  done9
+	JLT  done13
 
-while8:
+while12:
 	VMOVD        DI, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     laneNumbers<>+0(SB), Y0, Y0
 
 	// 6 rows by 1 vectors
-	CMPB         startPerRow+104(FP), $0x00
-	JEQ          else10
-	MOVQ         start+32(FP), R9
-	LEAQ         (R9), R9
-	VBROADCASTSS (R9), Y1
-	ADDQ         startRow+96(FP), R9
-	VBROADCASTSS (R9), Y2
-	ADDQ         startRow+96(FP), R9
-	VBROADCASTSS (R9), Y3
-	ADDQ         startRow+96(FP), R9
-	VBROADCASTSS (R9), Y4
-	ADDQ         startRow+96(FP), R9
-	VBROADCASTSS (R9), Y5
-	ADDQ         startRow+96(FP), R9
-	VBROADCASTSS (R9), Y6
-	JMP          done11
-
-else10:
+	CMPB       startPerRow+112(FP), $0x00
+	JNE        case15
 	MOVQ       start+32(FP), R9
 	LEAQ       (R9)(R8*4), R9
 	VMASKMOVPS (R9), Y0, Y1
-	ADDQ       startRow+96(FP), R9
+	ADDQ       startRow+104(FP), R9
 	VMASKMOVPS (R9), Y0, Y2
-	ADDQ       startRow+96(FP), R9
+	ADDQ       startRow+104(FP), R9
 	VMASKMOVPS (R9), Y0, Y3
-	ADDQ       startRow+96(FP), R9
+	ADDQ       startRow+104(FP), R9
 	VMASKMOVPS (R9), Y0, Y4
-	ADDQ       startRow+96(FP), R9
+	ADDQ       startRow+104(FP), R9
 	VMASKMOVPS (R9), Y0, Y5
-	ADDQ       startRow+96(FP), R9
+	ADDQ       startRow+104(FP), R9
 	VMASKMOVPS (R9), Y0, Y6
+	JMP        done14
 
-done11:
+case15:
+	MOVQ         start+32(FP), R9
+	LEAQ         (R9), R9
+	VBROADCASTSS (R9), Y1
+	ADDQ         startRow+104(FP), R9
+	VBROADCASTSS (R9), Y2
+	ADDQ         startRow+104(FP), R9
+	VBROADCASTSS (R9), Y3
+	ADDQ         startRow+104(FP), R9
+	VBROADCASTSS (R9), Y4
+	ADDQ         startRow+104(FP), R9
+	VBROADCASTSS (R9), Y5
+	ADDQ         startRow+104(FP), R9
+	VBROADCASTSS (R9), Y6
+
+done14:
 	MOVQ a+16(FP), R9
 	MOVQ b+24(FP), R10
 	LEAQ (R10)(R8*4), R10
-	MOVQ depth+56(FP), R11
+	MOVQ depth+64(FP), R11
 
-repeat12:
+repeat16:
 	VMASKMOVPS   (R10), Y0, Y7
 	VBROADCASTSS (R9), Y8
 	VFMADD231PS  Y7, Y8, Y1
@@ -187,90 +310,169 @@ repeat12:
 	ADDQ         BX, R9
 	ADDQ         SI, R10
 	DECQ         R11
-	JNZ          repeat12
-	MOVQ         c+8(FP), R9
-	LEAQ         (R9)(R8*4), R9
-	VMASKMOVPS   Y1, Y0, (R9)
-	ADDQ         cRow+64(FP), R9
-	VMASKMOVPS   Y2, Y0, (R9)
-	ADDQ         cRow+64(FP), R9
-	VMASKMOVPS   Y3, Y0, (R9)
-	ADDQ         cRow+64(FP), R9
-	VMASKMOVPS   Y4, Y0, (R9)
-	ADDQ         cRow+64(FP), R9
-	VMASKMOVPS   Y5, Y0, (R9)
-	ADDQ         cRow+64(FP), R9
-	VMASKMOVPS   Y6, Y0, (R9)
-	ADDQ         $+8, R8
-	SUBQ         $+8, DI
-	CMPQ         DI, $+1
-	JGE          while8
+	JNZ          repeat16
+	CMPB         finish+113(FP), $0x00
+	JNE          case18
+	JMP          done17
 
-done9:
-	MOVQ   cRow+64(FP), DI
-	IMUL3Q $0x06, DI, DI
-	ADDQ   DI, c+8(FP)
-	MOVQ   aRow+72(FP), DI
+case18:
+	CMPB   finish+113(FP), $0x01
+	JNE    case19
+	VXORPS Y7, Y7, Y7
+	VMAXPS Y1, Y7, Y1
+	VMAXPS Y2, Y7, Y2
+	VMAXPS Y3, Y7, Y3
+	VMAXPS Y4, Y7, Y4
+	VMAXPS Y5, Y7, Y5
+	VMAXPS Y6, Y7, Y6
+	JMP    done17
+
+case19:
+	CMPB         finish+113(FP), $0x02
+	JNE          case20
+	VBROADCASTSS constants<>+0(SB), Y7
+	MOVQ         gate+40(FP), R9
+	LEAQ         (R9)(R8*4), R9
+	VMASKMOVPS   (R9), Y0, Y8
+	VFNMADD213PS Y7, Y8, Y8
+	VMULPS       Y8, Y1, Y1
+	ADDQ         cRow+72(FP), R9
+	VMASKMOVPS   (R9), Y0, Y8
+	VFNMADD213PS Y7, Y8, Y8
+	VMULPS       Y8, Y2, Y2
+	ADDQ         cRow+72(FP), R9
+	VMASKMOVPS   (R9), Y0, Y8
+	VFNMADD213PS Y7, Y8, Y8
+	VMULPS       Y8, Y3, Y3
+	ADDQ         cRow+72(FP), R9
+	VMASKMOVPS   (R9), Y0, Y8
+	VFNMADD213PS Y7, Y8, Y8
+	VMULPS       Y8, Y4, Y4
+	ADDQ         cRow+72(FP), R9
+	VMASKMOVPS   (R9), Y0, Y8
+	VFNMADD213PS Y7, Y8, Y8
+	VMULPS       Y8, Y5, Y5
+	ADDQ         cRow+72(FP), R9
+	VMASKMOVPS   (R9), Y0, Y8
+	VFNMADD213PS Y7, Y8, Y8
+	VMULPS       Y8, Y6, Y6
+	JMP          done17
+
+case20:
+	VXORPS     Y7, Y7, Y7
+	MOVQ       gate+40(FP), R9
+	LEAQ       (R9)(R8*4), R9
+	VMASKMOVPS (R9), Y0, Y8
+	VCMPPS     $0x16, Y7, Y8, Y8
+	VANDPS     Y1, Y8, Y1
+	ADDQ       cRow+72(FP), R9
+	VMASKMOVPS (R9), Y0, Y8
+	VCMPPS     $0x16, Y7, Y8, Y8
+	VANDPS     Y2, Y8, Y2
+	ADDQ       cRow+72(FP), R9
+	VMASKMOVPS (R9), Y0, Y8
+	VCMPPS     $0x16, Y7, Y8, Y8
+	VANDPS     Y3, Y8, Y3
+	ADDQ       cRow+72(FP), R9
+	VMASKMOVPS (R9), Y0, Y8
+	VCMPPS     $0x16, Y7, Y8, Y8
+	VANDPS     Y4, Y8, Y4
+	ADDQ       cRow+72(FP), R9
+	VMASKMOVPS (R9), Y0, Y8
+	VCMPPS     $0x16, Y7, Y8, Y8
+	VANDPS     Y5, Y8, Y5
+	ADDQ       cRow+72(FP), R9
+	VMASKMOVPS (R9), Y0, Y8
+	VCMPPS     $0x16, Y7, Y8, Y7
+	VANDPS     Y6, Y7, Y6
+
+done17:
+	MOVQ       c+8(FP), R9
+	LEAQ       (R9)(R8*4), R9
+	VMASKMOVPS Y1, Y0, (R9)
+	ADDQ       cRow+72(FP), R9
+	VMASKMOVPS Y2, Y0, (R9)
+	ADDQ       cRow+72(FP), R9
+	VMASKMOVPS Y3, Y0, (R9)
+	ADDQ       cRow+72(FP), R9
+	VMASKMOVPS Y4, Y0, (R9)
+	ADDQ       cRow+72(FP), R9
+	VMASKMOVPS Y5, Y0, (R9)
+	ADDQ       cRow+72(FP), R9
+	VMASKMOVPS Y6, Y0, (R9)
+	ADDQ       $+8, R8
+	SUBQ       $+8, DI
+	CMPQ       DI, $+1
+	JGE        while12
+
+done13:
+	MOVQ   aRow+80(FP), DI
 	IMUL3Q $0x06, DI, DI
 	ADDQ   DI, a+16(FP)
-	MOVQ   startRow+96(FP), DI
+	MOVQ   startRow+104(FP), DI
 	IMUL3Q $0x06, DI, DI
 	ADDQ   DI, start+32(FP)
-	SUBQ   $+6, rows+40(FP)
-	CMPQ   rows+40(FP), $+6
+	MOVQ   cRow+72(FP), DI
+	IMUL3Q $0x06, DI, DI
+	ADDQ   DI, gate+40(FP)
+	MOVQ   cRow+72(FP), DI
+	IMUL3Q $0x06, DI, DI
+	ADDQ   DI, c+8(FP)
+	SUBQ   $+6, rows+48(FP)
+	CMPQ   rows+48(FP), $+6
 	JGE    while1
 
 done2:
-	CMPQ rows+40(FP), $+4
-	JLT  done14
+	CMPQ rows+48(FP), $+4
+	JLT  done22
 
-while13:
-	MOVQ columns+48(FP), DX
+while21:
+	MOVQ columns+56(FP), DX
 	XORQ DI, DI
 	CMPQ DX, $+16
-	JLT  done16
+	JLT  done24
 
-while15:
+while23:
 	// 4 rows by 2 vectors
-	CMPB         startPerRow+104(FP), $0x00
-	JEQ          else17
-	MOVQ         start+32(FP), R8
-	LEAQ         (R8), R8
-	VBROADCASTSS (R8), Y0
-	VBROADCASTSS (R8), Y1
-	ADDQ         startRow+96(FP), R8
-	VBROADCASTSS (R8), Y2
-	VBROADCASTSS (R8), Y3
-	ADDQ         startRow+96(FP), R8
-	VBROADCASTSS (R8), Y4
-	VBROADCASTSS (R8), Y5
-	ADDQ         startRow+96(FP), R8
-	VBROADCASTSS (R8), Y6
-	VBROADCASTSS (R8), Y7
-	JMP          done18
-
-else17:
+	CMPB    startPerRow+112(FP), $0x00
+	JNE     case26
 	MOVQ    start+32(FP), R8
 	LEAQ    (R8)(DI*4), R8
 	VMOVUPS (R8), Y0
 	VMOVUPS 32(R8), Y1
-	ADDQ    startRow+96(FP), R8
+	ADDQ    startRow+104(FP), R8
 	VMOVUPS (R8), Y2
 	VMOVUPS 32(R8), Y3
-	ADDQ    startRow+96(FP), R8
+	ADDQ    startRow+104(FP), R8
 	VMOVUPS (R8), Y4
 	VMOVUPS 32(R8), Y5
-	ADDQ    startRow+96(FP), R8
+	ADDQ    startRow+104(FP), R8
 	VMOVUPS (R8), Y6
 	VMOVUPS 32(R8), Y7
+	JMP     done25
 
-done18:
+case26:
+	MOVQ         start+32(FP), R8
+	LEAQ         (R8), R8
+	VBROADCASTSS (R8), Y0
+	VBROADCASTSS (R8), Y1
+	ADDQ         startRow+104(FP), R8
+	VBROADCASTSS (R8), Y2
+	VBROADCASTSS (R8), Y3
+	ADDQ         startRow+104(FP), R8
+	VBROADCASTSS (R8), Y4
+	VBROADCASTSS (R8), Y5
+	ADDQ         startRow+104(FP), R8
+	VBROADCASTSS (R8), Y6
+	VBROADCASTSS (R8), Y7
+
+done25:
 	MOVQ a+16(FP), R8
 	MOVQ b+24(FP), R9
 	LEAQ (R9)(DI*4), R9
-	MOVQ depth+56(FP), R10
+	MOVQ depth+64(FP), R10
 
-repeat19:
+repeat27:
 	VMOVUPS      (R9), Y8
 	VMOVUPS      32(R9), Y9
 	VBROADCASTSS (R8), Y10
@@ -288,66 +490,152 @@ repeat19:
 	ADDQ         BX, R8
 	ADDQ         SI, R9
 	DECQ         R10
-	JNZ          repeat19
-	MOVQ         c+8(FP), R8
+	JNZ          repeat27
+	CMPB         finish+113(FP), $0x00
+	JNE          case29
+	JMP          done28
+
+case29:
+	CMPB   finish+113(FP), $0x01
+	JNE    case30
+	VXORPS Y8, Y8, Y8
+	VMAXPS Y0, Y8, Y0
+	VMAXPS Y1, Y8, Y1
+	VMAXPS Y2, Y8, Y2
+	VMAXPS Y3, Y8, Y3
+	VMAXPS Y4, Y8, Y4
+	VMAXPS Y5, Y8, Y5
+	VMAXPS Y6, Y8, Y6
+	VMAXPS Y7, Y8, Y7
+	JMP    done28
+
+case30:
+	CMPB         finish+113(FP), $0x02
+	JNE          case31
+	VBROADCASTSS constants<>+0(SB), Y8
+	MOVQ         gate+40(FP), R8
 	LEAQ         (R8)(DI*4), R8
-	VMOVUPS      Y0, (R8)
-	VMOVUPS      Y1, 32(R8)
-	ADDQ         cRow+64(FP), R8
-	VMOVUPS      Y2, (R8)
-	VMOVUPS      Y3, 32(R8)
-	ADDQ         cRow+64(FP), R8
-	VMOVUPS      Y4, (R8)
-	VMOVUPS      Y5, 32(R8)
-	ADDQ         cRow+64(FP), R8
-	VMOVUPS      Y6, (R8)
-	VMOVUPS      Y7, 32(R8)
-	ADDQ         $+16, DI
-	SUBQ         $+16, DX
-	CMPQ         DX, $+16
-	JGE          while15
+	VMOVUPS      (R8), Y9
+	VFNMADD213PS Y8, Y9, Y9
+	VMULPS       Y9, Y0, Y0
+	VMOVUPS      32(R8), Y9
+	VFNMADD213PS Y8, Y9, Y9
+	VMULPS       Y9, Y1, Y1
+	ADDQ         cRow+72(FP), R8
+	VMOVUPS      (R8), Y9
+	VFNMADD213PS Y8, Y9, Y9
+	VMULPS       Y9, Y2, Y2
+	VMOVUPS      32(R8), Y9
+	VFNMADD213PS Y8, Y9, Y9
+	VMULPS       Y9, Y3, Y3
+	ADDQ         cRow+72(FP), R8
+	VMOVUPS      (R8), Y9
+	VFNMADD213PS Y8, Y9, Y9
+	VMULPS       Y9, Y4, Y4
+	VMOVUPS      32(R8), Y9
+	VFNMADD213PS Y8, Y9, Y9
+	VMULPS       Y9, Y5, Y5
+	ADDQ         cRow+72(FP), R8
+	VMOVUPS      (R8), Y9
+	VFNMADD213PS Y8, Y9, Y9
+	VMULPS       Y9, Y6, Y6
+	VMOVUPS      32(R8), Y9
+	VFNMADD213PS Y8, Y9, Y9
+	VMULPS       Y9, Y7, Y7
+	JMP          done28
 
-done16:
+case31:
+	VXORPS  Y8, Y8, Y8
+	MOVQ    gate+40(FP), R8
+	LEAQ    (R8)(DI*4), R8
+	VMOVUPS (R8), Y9
+	VCMPPS  $0x16, Y8, Y9, Y9
+	VANDPS  Y0, Y9, Y0
+	VMOVUPS 32(R8), Y9
+	VCMPPS  $0x16, Y8, Y9, Y9
+	VANDPS  Y1, Y9, Y1
+	ADDQ    cRow+72(FP), R8
+	VMOVUPS (R8), Y9
+	VCMPPS  $0x16, Y8, Y9, Y9
+	VANDPS  Y2, Y9, Y2
+	VMOVUPS 32(R8), Y9
+	VCMPPS  $0x16, Y8, Y9, Y9
+	VANDPS  Y3, Y9, Y3
+	ADDQ    cRow+72(FP), R8
+	VMOVUPS (R8), Y9
+	VCMPPS  $0x16, Y8, Y9, Y9
+	VANDPS  Y4, Y9, Y4
+	VMOVUPS 32(R8), Y9
+	VCMPPS  $0x16, Y8, Y9, Y9
+	VANDPS  Y5, Y9, Y5
+	ADDQ    cRow+72(FP), R8
+	VMOVUPS (R8), Y9
+	VCMPPS  $0x16, Y8, Y9, Y9
+	VANDPS  Y6, Y9, Y6
+	VMOVUPS 32(R8), Y9
+	VCMPPS  $0x16, Y8, Y9, Y8
+	VANDPS  Y7, Y8, Y7
+
+done28:
+	MOVQ    c+8(FP), R8
+	LEAQ    (R8)(DI*4), R8
+	VMOVUPS Y0, (R8)
+	VMOVUPS Y1, 32(R8)
+	ADDQ    cRow+72(FP), R8
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	ADDQ    cRow+72(FP), R8
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 32(R8)
+	ADDQ    cRow+72(FP), R8
+	VMOVUPS Y6, (R8)
+	VMOVUPS Y7, 32(R8)
+	ADDQ    $+16, DI
+	SUBQ    $+16, DX
+	CMPQ    DX, $+16
+	JGE     while23
+
+done24:
 	CMPQ DX, $+1
-	JLT  done21
+	JLT  done33
 
-while20:
+while32:
 	VMOVD        DX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     laneNumbers<>+0(SB), Y0, Y0
 
 	// 4 rows by 1 vectors
-	CMPB         startPerRow+104(FP), $0x00
-	JEQ          else22
-	MOVQ         start+32(FP), R8
-	LEAQ         (R8), R8
-	VBROADCASTSS (R8), Y1
-	ADDQ         startRow+96(FP), R8
-	VBROADCASTSS (R8), Y2
-	ADDQ         startRow+96(FP), R8
-	VBROADCASTSS (R8), Y3
-	ADDQ         startRow+96(FP), R8
-	VBROADCASTSS (R8), Y4
-	JMP          done23
-
-else22:
+	CMPB       startPerRow+112(FP), $0x00
+	JNE        case35
 	MOVQ       start+32(FP), R8
 	LEAQ       (R8)(DI*4), R8
 	VMASKMOVPS (R8), Y0, Y1
-	ADDQ       startRow+96(FP), R8
+	ADDQ       startRow+104(FP), R8
 	VMASKMOVPS (R8), Y0, Y2
-	ADDQ       startRow+96(FP), R8
+	ADDQ       startRow+104(FP), R8
 	VMASKMOVPS (R8), Y0, Y3
-	ADDQ       startRow+96(FP), R8
+	ADDQ       startRow+104(FP), R8
 	VMASKMOVPS (R8), Y0, Y4
+	JMP        done34
 
-done23:
+case35:
+	MOVQ         start+32(FP), R8
+	LEAQ         (R8), R8
+	VBROADCASTSS (R8), Y1
+	ADDQ         startRow+104(FP), R8
+	VBROADCASTSS (R8), Y2
+	ADDQ         startRow+104(FP), R8
+	VBROADCASTSS (R8), Y3
+	ADDQ         startRow+104(FP), R8
+	VBROADCASTSS (R8), Y4
+
+done34:
 	MOVQ a+16(FP), R8
 	MOVQ b+24(FP), R9
 	LEAQ (R9)(DI*4), R9
-	MOVQ depth+56(FP), R10
+	MOVQ depth+64(FP), R10
 
-repeat24:
+repeat36:
 	VMASKMOVPS   (R9), Y0, Y5
 	VBROADCASTSS (R8), Y6
 	VFMADD231PS  Y5, Y6, Y1
@@ -360,82 +648,143 @@ repeat24:
 	ADDQ         BX, R8
 	ADDQ         SI, R9
 	DECQ         R10
-	JNZ          repeat24
-	MOVQ         c+8(FP), R8
-	LEAQ         (R8)(DI*4), R8
-	VMASKMOVPS   Y1, Y0, (R8)
-	ADDQ         cRow+64(FP), R8
-	VMASKMOVPS   Y2, Y0, (R8)
-	ADDQ         cRow+64(FP), R8
-	VMASKMOVPS   Y3, Y0, (R8)
-	ADDQ         cRow+64(FP), R8
-	VMASKMOVPS   Y4, Y0, (R8)
-	ADDQ         $+8, DI
-	SUBQ         $+8, DX
-	CMPQ         DX, $+1
-	JGE          while20
+	JNZ          repeat36
+	CMPB         finish+113(FP), $0x00
+	JNE          case38
+	JMP          done37
 
-done21:
-	MOVQ   cRow+64(FP), DX
-	IMUL3Q $0x04, DX, DX
-	ADDQ   DX, c+8(FP)
-	MOVQ   aRow+72(FP), DX
+case38:
+	CMPB   finish+113(FP), $0x01
+	JNE    case39
+	VXORPS Y5, Y5, Y5
+	VMAXPS Y1, Y5, Y1
+	VMAXPS Y2, Y5, Y2
+	VMAXPS Y3, Y5, Y3
+	VMAXPS Y4, Y5, Y4
+	JMP    done37
+
+case39:
+	CMPB         finish+113(FP), $0x02
+	JNE          case40
+	VBROADCASTSS constants<>+0(SB), Y5
+	MOVQ         gate+40(FP), R8
+	LEAQ         (R8)(DI*4), R8
+	VMASKMOVPS   (R8), Y0, Y6
+	VFNMADD213PS Y5, Y6, Y6
+	VMULPS       Y6, Y1, Y1
+	ADDQ         cRow+72(FP), R8
+	VMASKMOVPS   (R8), Y0, Y6
+	VFNMADD213PS Y5, Y6, Y6
+	VMULPS       Y6, Y2, Y2
+	ADDQ         cRow+72(FP), R8
+	VMASKMOVPS   (R8), Y0, Y6
+	VFNMADD213PS Y5, Y6, Y6
+	VMULPS       Y6, Y3, Y3
+	ADDQ         cRow+72(FP), R8
+	VMASKMOVPS   (R8), Y0, Y6
+	VFNMADD213PS Y5, Y6, Y6
+	VMULPS       Y6, Y4, Y4
+	JMP          done37
+
+case40:
+	VXORPS     Y5, Y5, Y5
+	MOVQ       gate+40(FP), R8
+	LEAQ       (R8)(DI*4), R8
+	VMASKMOVPS (R8), Y0, Y6
+	VCMPPS     $0x16, Y5, Y6, Y6
+	VANDPS     Y1, Y6, Y1
+	ADDQ       cRow+72(FP), R8
+	VMASKMOVPS (R8), Y0, Y6
+	VCMPPS     $0x16, Y5, Y6, Y6
+	VANDPS     Y2, Y6, Y2
+	ADDQ       cRow+72(FP), R8
+	VMASKMOVPS (R8), Y0, Y6
+	VCMPPS     $0x16, Y5, Y6, Y6
+	VANDPS     Y3, Y6, Y3
+	ADDQ       cRow+72(FP), R8
+	VMASKMOVPS (R8), Y0, Y6
+	VCMPPS     $0x16, Y5, Y6, Y5
+	VANDPS     Y4, Y5, Y4
+
+done37:
+	MOVQ       c+8(FP), R8
+	LEAQ       (R8)(DI*4), R8
+	VMASKMOVPS Y1, Y0, (R8)
+	ADDQ       cRow+72(FP), R8
+	VMASKMOVPS Y2, Y0, (R8)
+	ADDQ       cRow+72(FP), R8
+	VMASKMOVPS Y3, Y0, (R8)
+	ADDQ       cRow+72(FP), R8
+	VMASKMOVPS Y4, Y0, (R8)
+	ADDQ       $+8, DI
+	SUBQ       $+8, DX
+	CMPQ       DX, $+1
+	JGE        while32
+
+done33:
+	MOVQ   aRow+80(FP), DX
 	IMUL3Q $0x04, DX, DX
 	ADDQ   DX, a+16(FP)
-	MOVQ   startRow+96(FP), DX
+	MOVQ   startRow+104(FP), DX
 	IMUL3Q $0x04, DX, DX
 	ADDQ   DX, start+32(FP)
-	SUBQ   $+4, rows+40(FP)
-	CMPQ   rows+40(FP), $+4
-	JGE    while13
+	MOVQ   cRow+72(FP), DX
+	IMUL3Q $0x04, DX, DX
+	ADDQ   DX, gate+40(FP)
+	MOVQ   cRow+72(FP), DX
+	IMUL3Q $0x04, DX, DX
+	ADDQ   DX, c+8(FP)
+	SUBQ   $+4, rows+48(FP)
+	CMPQ   rows+48(FP), $+4
+	JGE    while21
 
-done14:
-	CMPQ rows+40(FP), $+2
-	JLT  done26
+done22:
+	CMPQ rows+48(FP), $+2
+	JLT  done42
 
-while25:
-	MOVQ columns+48(FP), CX
+while41:
+	MOVQ columns+56(FP), CX
 	XORQ DX, DX
 	CMPQ CX, $+32
-	JLT  done28
+	JLT  done44
 
-while27:
+while43:
 	// 2 rows by 4 vectors
-	CMPB         startPerRow+104(FP), $0x00
-	JEQ          else29
-	MOVQ         start+32(FP), DI
-	LEAQ         (DI), DI
-	VBROADCASTSS (DI), Y0
-	VBROADCASTSS (DI), Y1
-	VBROADCASTSS (DI), Y2
-	VBROADCASTSS (DI), Y3
-	ADDQ         startRow+96(FP), DI
-	VBROADCASTSS (DI), Y4
-	VBROADCASTSS (DI), Y5
-	VBROADCASTSS (DI), Y6
-	VBROADCASTSS (DI), Y7
-	JMP          done30
-
-else29:
+	CMPB    startPerRow+112(FP), $0x00
+	JNE     case46
 	MOVQ    start+32(FP), DI
 	LEAQ    (DI)(DX*4), DI
 	VMOVUPS (DI), Y0
 	VMOVUPS 32(DI), Y1
 	VMOVUPS 64(DI), Y2
 	VMOVUPS 96(DI), Y3
-	ADDQ    startRow+96(FP), DI
+	ADDQ    startRow+104(FP), DI
 	VMOVUPS (DI), Y4
 	VMOVUPS 32(DI), Y5
 	VMOVUPS 64(DI), Y6
 	VMOVUPS 96(DI), Y7
+	JMP     done45
 
-done30:
+case46:
+	MOVQ         start+32(FP), DI
+	LEAQ         (DI), DI
+	VBROADCASTSS (DI), Y0
+	VBROADCASTSS (DI), Y1
+	VBROADCASTSS (DI), Y2
+	VBROADCASTSS (DI), Y3
+	ADDQ         startRow+104(FP), DI
+	VBROADCASTSS (DI), Y4
+	VBROADCASTSS (DI), Y5
+	VBROADCASTSS (DI), Y6
+	VBROADCASTSS (DI), Y7
+
+done45:
 	MOVQ a+16(FP), DI
 	MOVQ b+24(FP), R8
 	LEAQ (R8)(DX*4), R8
-	MOVQ depth+56(FP), R9
+	MOVQ depth+64(FP), R9
 
-repeat31:
+repeat47:
 	VMOVUPS      (R8), Y8
 	VMOVUPS      32(R8), Y9
 	VMOVUPS      64(R8), Y10
@@ -453,56 +802,138 @@ repeat31:
 	ADDQ         BX, DI
 	ADDQ         SI, R8
 	DECQ         R9
-	JNZ          repeat31
-	MOVQ         c+8(FP), DI
+	JNZ          repeat47
+	CMPB         finish+113(FP), $0x00
+	JNE          case49
+	JMP          done48
+
+case49:
+	CMPB   finish+113(FP), $0x01
+	JNE    case50
+	VXORPS Y8, Y8, Y8
+	VMAXPS Y0, Y8, Y0
+	VMAXPS Y1, Y8, Y1
+	VMAXPS Y2, Y8, Y2
+	VMAXPS Y3, Y8, Y3
+	VMAXPS Y4, Y8, Y4
+	VMAXPS Y5, Y8, Y5
+	VMAXPS Y6, Y8, Y6
+	VMAXPS Y7, Y8, Y7
+	JMP    done48
+
+case50:
+	CMPB         finish+113(FP), $0x02
+	JNE          case51
+	VBROADCASTSS constants<>+0(SB), Y8
+	MOVQ         gate+40(FP), DI
 	LEAQ         (DI)(DX*4), DI
-	VMOVUPS      Y0, (DI)
-	VMOVUPS      Y1, 32(DI)
-	VMOVUPS      Y2, 64(DI)
-	VMOVUPS      Y3, 96(DI)
-	ADDQ         cRow+64(FP), DI
-	VMOVUPS      Y4, (DI)
-	VMOVUPS      Y5, 32(DI)
-	VMOVUPS      Y6, 64(DI)
-	VMOVUPS      Y7, 96(DI)
-	ADDQ         $+32, DX
-	SUBQ         $+32, CX
-	CMPQ         CX, $+32
-	JGE          while27
+	VMOVUPS      (DI), Y9
+	VFNMADD213PS Y8, Y9, Y9
+	VMULPS       Y9, Y0, Y0
+	VMOVUPS      32(DI), Y9
+	VFNMADD213PS Y8, Y9, Y9
+	VMULPS       Y9, Y1, Y1
+	VMOVUPS      64(DI), Y9
+	VFNMADD213PS Y8, Y9, Y9
+	VMULPS       Y9, Y2, Y2
+	VMOVUPS      96(DI), Y9
+	VFNMADD213PS Y8, Y9, Y9
+	VMULPS       Y9, Y3, Y3
+	ADDQ         cRow+72(FP), DI
+	VMOVUPS      (DI), Y9
+	VFNMADD213PS Y8, Y9, Y9
+	VMULPS       Y9, Y4, Y4
+	VMOVUPS      32(DI), Y9
+	VFNMADD213PS Y8, Y9, Y9
+	VMULPS       Y9, Y5, Y5
+	VMOVUPS      64(DI), Y9
+	VFNMADD213PS Y8, Y9, Y9
+	VMULPS       Y9, Y6, Y6
+	VMOVUPS      96(DI), Y9
+	VFNMADD213PS Y8, Y9, Y9
+	VMULPS       Y9, Y7, Y7
+	JMP          done48
 
-done28:
+case51:
+	VXORPS  Y8, Y8, Y8
+	MOVQ    gate+40(FP), DI
+	LEAQ    (DI)(DX*4), DI
+	VMOVUPS (DI), Y9
+	VCMPPS  $0x16, Y8, Y9, Y9
+	VANDPS  Y0, Y9, Y0
+	VMOVUPS 32(DI), Y9
+	VCMPPS  $0x16, Y8, Y9, Y9
+	VANDPS  Y1, Y9, Y1
+	VMOVUPS 64(DI), Y9
+	VCMPPS  $0x16, Y8, Y9, Y9
+	VANDPS  Y2, Y9, Y2
+	VMOVUPS 96(DI), Y9
+	VCMPPS  $0x16, Y8, Y9, Y9
+	VANDPS  Y3, Y9, Y3
+	ADDQ    cRow+72(FP), DI
+	VMOVUPS (DI), Y9
+	VCMPPS  $0x16, Y8, Y9, Y9
+	VANDPS  Y4, Y9, Y4
+	VMOVUPS 32(DI), Y9
+	VCMPPS  $0x16, Y8, Y9, Y9
+	VANDPS  Y5, Y9, Y5
+	VMOVUPS 64(DI), Y9
+	VCMPPS  $0x16, Y8, Y9, Y9
+	VANDPS  Y6, Y9, Y6
+	VMOVUPS 96(DI), Y9
+	VCMPPS  $0x16, Y8, Y9, Y8
+	VANDPS  Y7, Y8, Y7
+
+done48:
+	MOVQ    c+8(FP), DI
+	LEAQ    (DI)(DX*4), DI
+	VMOVUPS Y0, (DI)
+	VMOVUPS Y1, 32(DI)
+	VMOVUPS Y2, 64(DI)
+	VMOVUPS Y3, 96(DI)
+	ADDQ    cRow+72(FP), DI
+	VMOVUPS Y4, (DI)
+	VMOVUPS Y5, 32(DI)
+	VMOVUPS Y6, 64(DI)
+	VMOVUPS Y7, 96(DI)
+	ADDQ    $+32, DX
+	SUBQ    $+32, CX
+	CMPQ    CX, $+32
+	JGE     while43
+
+done44:
 	CMPQ CX, $+16
-	JLT  done33
+	JLT  done53
 
-while32:
+while52:
 	// 2 rows by 2 vectors
-	CMPB         startPerRow+104(FP), $0x00
-	JEQ          else34
-	MOVQ         start+32(FP), DI
-	LEAQ         (DI), DI
-	VBROADCASTSS (DI), Y0
-	VBROADCASTSS (DI), Y1
-	ADDQ         startRow+96(FP), DI
-	VBROADCASTSS (DI), Y2
-	VBROADCASTSS (DI), Y3
-	JMP          done35
-
-else34:
+	CMPB    startPerRow+112(FP), $0x00
+	JNE     case55
 	MOVQ    start+32(FP), DI
 	LEAQ    (DI)(DX*4), DI
 	VMOVUPS (DI), Y0
 	VMOVUPS 32(DI), Y1
-	ADDQ    startRow+96(FP), DI
+	ADDQ    startRow+104(FP), DI
 	VMOVUPS (DI), Y2
 	VMOVUPS 32(DI), Y3
+	JMP     done54
 
-done35:
+case55:
+	MOVQ         start+32(FP), DI
+	LEAQ         (DI), DI
+	VBROADCASTSS (DI), Y0
+	VBROADCASTSS (DI), Y1
+	ADDQ         startRow+104(FP), DI
+	VBROADCASTSS (DI), Y2
+	VBROADCASTSS (DI), Y3
+
+done54:
 	MOVQ a+16(FP), DI
 	MOVQ b+24(FP), R8
 	LEAQ (R8)(DX*4), R8
-	MOVQ depth+56(FP), R9
+	MOVQ depth+64(FP), R9
 
-repeat36:
+repeat56:
 	VMOVUPS      (R8), Y4
 	VMOVUPS      32(R8), Y5
 	VBROADCASTSS (DI), Y6
@@ -514,52 +945,106 @@ repeat36:
 	ADDQ         BX, DI
 	ADDQ         SI, R8
 	DECQ         R9
-	JNZ          repeat36
-	MOVQ         c+8(FP), DI
+	JNZ          repeat56
+	CMPB         finish+113(FP), $0x00
+	JNE          case58
+	JMP          done57
+
+case58:
+	CMPB   finish+113(FP), $0x01
+	JNE    case59
+	VXORPS Y4, Y4, Y4
+	VMAXPS Y0, Y4, Y0
+	VMAXPS Y1, Y4, Y1
+	VMAXPS Y2, Y4, Y2
+	VMAXPS Y3, Y4, Y3
+	JMP    done57
+
+case59:
+	CMPB         finish+113(FP), $0x02
+	JNE          case60
+	VBROADCASTSS constants<>+0(SB), Y4
+	MOVQ         gate+40(FP), DI
 	LEAQ         (DI)(DX*4), DI
-	VMOVUPS      Y0, (DI)
-	VMOVUPS      Y1, 32(DI)
-	ADDQ         cRow+64(FP), DI
-	VMOVUPS      Y2, (DI)
-	VMOVUPS      Y3, 32(DI)
-	ADDQ         $+16, DX
-	SUBQ         $+16, CX
-	CMPQ         CX, $+16
-	JGE          while32
+	VMOVUPS      (DI), Y5
+	VFNMADD213PS Y4, Y5, Y5
+	VMULPS       Y5, Y0, Y0
+	VMOVUPS      32(DI), Y5
+	VFNMADD213PS Y4, Y5, Y5
+	VMULPS       Y5, Y1, Y1
+	ADDQ         cRow+72(FP), DI
+	VMOVUPS      (DI), Y5
+	VFNMADD213PS Y4, Y5, Y5
+	VMULPS       Y5, Y2, Y2
+	VMOVUPS      32(DI), Y5
+	VFNMADD213PS Y4, Y5, Y5
+	VMULPS       Y5, Y3, Y3
+	JMP          done57
 
-done33:
+case60:
+	VXORPS  Y4, Y4, Y4
+	MOVQ    gate+40(FP), DI
+	LEAQ    (DI)(DX*4), DI
+	VMOVUPS (DI), Y5
+	VCMPPS  $0x16, Y4, Y5, Y5
+	VANDPS  Y0, Y5, Y0
+	VMOVUPS 32(DI), Y5
+	VCMPPS  $0x16, Y4, Y5, Y5
+	VANDPS  Y1, Y5, Y1
+	ADDQ    cRow+72(FP), DI
+	VMOVUPS (DI), Y5
+	VCMPPS  $0x16, Y4, Y5, Y5
+	VANDPS  Y2, Y5, Y2
+	VMOVUPS 32(DI), Y5
+	VCMPPS  $0x16, Y4, Y5, Y4
+	VANDPS  Y3, Y4, Y3
+
+done57:
+	MOVQ    c+8(FP), DI
+	LEAQ    (DI)(DX*4), DI
+	VMOVUPS Y0, (DI)
+	VMOVUPS Y1, 32(DI)
+	ADDQ    cRow+72(FP), DI
+	VMOVUPS Y2, (DI)
+	VMOVUPS Y3, 32(DI)
+	ADDQ    $+16, DX
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     while52
+
+done53:
 	CMPQ CX, $+1
-	JLT  done38
+	JLT  done62
 
-while37:
+while61:
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     laneNumbers<>+0(SB), Y0, Y0
 
 	// 2 rows by 1 vectors
-	CMPB         startPerRow+104(FP), $0x00
-	JEQ          else39
-	MOVQ         start+32(FP), DI
-	LEAQ         (DI), DI
-	VBROADCASTSS (DI), Y1
-	ADDQ         startRow+96(FP), DI
-	VBROADCASTSS (DI), Y2
-	JMP          done40
-
-else39:
+	CMPB       startPerRow+112(FP), $0x00
+	JNE        case64
 	MOVQ       start+32(FP), DI
 	LEAQ       (DI)(DX*4), DI
 	VMASKMOVPS (DI), Y0, Y1
-	ADDQ       startRow+96(FP), DI
+	ADDQ       startRow+104(FP), DI
 	VMASKMOVPS (DI), Y0, Y2
+	JMP        done63
 
-done40:
+case64:
+	MOVQ         start+32(FP), DI
+	LEAQ         (DI), DI
+	VBROADCASTSS (DI), Y1
+	ADDQ         startRow+104(FP), DI
+	VBROADCASTSS (DI), Y2
+
+done63:
 	MOVQ a+16(FP), DI
 	MOVQ b+24(FP), R8
 	LEAQ (R8)(DX*4), R8
-	MOVQ depth+56(FP), R9
+	MOVQ depth+64(FP), R9
 
-repeat41:
+repeat65:
 	VMASKMOVPS   (R8), Y0, Y3
 	VBROADCASTSS (DI), Y4
 	VFMADD231PS  Y3, Y4, Y1
@@ -568,58 +1053,88 @@ repeat41:
 	ADDQ         BX, DI
 	ADDQ         SI, R8
 	DECQ         R9
-	JNZ          repeat41
-	MOVQ         c+8(FP), DI
-	LEAQ         (DI)(DX*4), DI
-	VMASKMOVPS   Y1, Y0, (DI)
-	ADDQ         cRow+64(FP), DI
-	VMASKMOVPS   Y2, Y0, (DI)
-	ADDQ         $+8, DX
-	SUBQ         $+8, CX
-	CMPQ         CX, $+1
-	JGE          while37
+	JNZ          repeat65
+	CMPB         finish+113(FP), $0x00
+	JNE          case67
+	JMP          done66
 
-done38:
-	MOVQ   cRow+64(FP), CX
-	IMUL3Q $0x02, CX, CX
-	ADDQ   CX, c+8(FP)
-	MOVQ   aRow+72(FP), CX
+case67:
+	CMPB   finish+113(FP), $0x01
+	JNE    case68
+	VXORPS Y3, Y3, Y3
+	VMAXPS Y1, Y3, Y1
+	VMAXPS Y2, Y3, Y2
+	JMP    done66
+
+case68:
+	CMPB         finish+113(FP), $0x02
+	JNE          case69
+	VBROADCASTSS constants<>+0(SB), Y3
+	MOVQ         gate+40(FP), DI
+	LEAQ         (DI)(DX*4), DI
+	VMASKMOVPS   (DI), Y0, Y4
+	VFNMADD213PS Y3, Y4, Y4
+	VMULPS       Y4, Y1, Y1
+	ADDQ         cRow+72(FP), DI
+	VMASKMOVPS   (DI), Y0, Y4
+	VFNMADD213PS Y3, Y4, Y4
+	VMULPS       Y4, Y2, Y2
+	JMP          done66
+
+case69:
+	VXORPS     Y3, Y3, Y3
+	MOVQ       gate+40(FP), DI
+	LEAQ       (DI)(DX*4), DI
+	VMASKMOVPS (DI), Y0, Y4
+	VCMPPS     $0x16, Y3, Y4, Y4
+	VANDPS     Y1, Y4, Y1
+	ADDQ       cRow+72(FP), DI
+	VMASKMOVPS (DI), Y0, Y4
+	VCMPPS     $0x16, Y3, Y4, Y3
+	VANDPS     Y2, Y3, Y2
+
+done66:
+	MOVQ       c+8(FP), DI
+	LEAQ       (DI)(DX*4), DI
+	VMASKMOVPS Y1, Y0, (DI)
+	ADDQ       cRow+72(FP), DI
+	VMASKMOVPS Y2, Y0, (DI)
+	ADDQ       $+8, DX
+	SUBQ       $+8, CX
+	CMPQ       CX, $+1
+	JGE        while61
+
+done62:
+	MOVQ   aRow+80(FP), CX
 	IMUL3Q $0x02, CX, CX
 	ADDQ   CX, a+16(FP)
-	MOVQ   startRow+96(FP), CX
+	MOVQ   startRow+104(FP), CX
 	IMUL3Q $0x02, CX, CX
 	ADDQ   CX, start+32(FP)
-	SUBQ   $+2, rows+40(FP)
-	CMPQ   rows+40(FP), $+2
-	JGE    while25
+	MOVQ   cRow+72(FP), CX
+	IMUL3Q $0x02, CX, CX
+	ADDQ   CX, gate+40(FP)
+	MOVQ   cRow+72(FP), CX
+	IMUL3Q $0x02, CX, CX
+	ADDQ   CX, c+8(FP)
+	SUBQ   $+2, rows+48(FP)
+	CMPQ   rows+48(FP), $+2
+	JGE    while41
 
-done26:
-	CMPQ rows+40(FP), $+1
-	JLT  done43
+done42:
+	CMPQ rows+48(FP), $+1
+	JLT  done71
 
-while42:
-	MOVQ columns+48(FP), AX
+while70:
+	MOVQ columns+56(FP), AX
 	XORQ CX, CX
 	CMPQ AX, $+64
-	JLT  done45
+	JLT  done73
 
-while44:
+while72:
 	// 1 rows by 8 vectors
-	CMPB         startPerRow+104(FP), $0x00
-	JEQ          else46
-	MOVQ         start+32(FP), DX
-	LEAQ         (DX), DX
-	VBROADCASTSS (DX), Y0
-	VBROADCASTSS (DX), Y1
-	VBROADCASTSS (DX), Y2
-	VBROADCASTSS (DX), Y3
-	VBROADCASTSS (DX), Y4
-	VBROADCASTSS (DX), Y5
-	VBROADCASTSS (DX), Y6
-	VBROADCASTSS (DX), Y7
-	JMP          done47
-
-else46:
+	CMPB    startPerRow+112(FP), $0x00
+	JNE     case75
 	MOVQ    start+32(FP), DX
 	LEAQ    (DX)(CX*4), DX
 	VMOVUPS (DX), Y0
@@ -630,14 +1145,27 @@ else46:
 	VMOVUPS 160(DX), Y5
 	VMOVUPS 192(DX), Y6
 	VMOVUPS 224(DX), Y7
+	JMP     done74
 
-done47:
+case75:
+	MOVQ         start+32(FP), DX
+	LEAQ         (DX), DX
+	VBROADCASTSS (DX), Y0
+	VBROADCASTSS (DX), Y1
+	VBROADCASTSS (DX), Y2
+	VBROADCASTSS (DX), Y3
+	VBROADCASTSS (DX), Y4
+	VBROADCASTSS (DX), Y5
+	VBROADCASTSS (DX), Y6
+	VBROADCASTSS (DX), Y7
+
+done74:
 	MOVQ a+16(FP), DX
 	MOVQ b+24(FP), DI
 	LEAQ (DI)(CX*4), DI
-	MOVQ depth+56(FP), R8
+	MOVQ depth+64(FP), R8
 
-repeat48:
+repeat76:
 	VBROADCASTSS (DX), Y8
 	VFMADD231PS  (DI), Y8, Y0
 	VFMADD231PS  32(DI), Y8, Y1
@@ -650,53 +1178,133 @@ repeat48:
 	ADDQ         BX, DX
 	ADDQ         SI, DI
 	DECQ         R8
-	JNZ          repeat48
-	MOVQ         c+8(FP), DX
+	JNZ          repeat76
+	CMPB         finish+113(FP), $0x00
+	JNE          case78
+	JMP          done77
+
+case78:
+	CMPB   finish+113(FP), $0x01
+	JNE    case79
+	VXORPS Y8, Y8, Y8
+	VMAXPS Y0, Y8, Y0
+	VMAXPS Y1, Y8, Y1
+	VMAXPS Y2, Y8, Y2
+	VMAXPS Y3, Y8, Y3
+	VMAXPS Y4, Y8, Y4
+	VMAXPS Y5, Y8, Y5
+	VMAXPS Y6, Y8, Y6
+	VMAXPS Y7, Y8, Y7
+	JMP    done77
+
+case79:
+	CMPB         finish+113(FP), $0x02
+	JNE          case80
+	VBROADCASTSS constants<>+0(SB), Y8
+	MOVQ         gate+40(FP), DX
 	LEAQ         (DX)(CX*4), DX
-	VMOVUPS      Y0, (DX)
-	VMOVUPS      Y1, 32(DX)
-	VMOVUPS      Y2, 64(DX)
-	VMOVUPS      Y3, 96(DX)
-	VMOVUPS      Y4, 128(DX)
-	VMOVUPS      Y5, 160(DX)
-	VMOVUPS      Y6, 192(DX)
-	VMOVUPS      Y7, 224(DX)
-	ADDQ         $+64, CX
-	SUBQ         $+64, AX
-	CMPQ         AX, $+64
-	JGE          while44
+	VMOVUPS      (DX), Y9
+	VFNMADD213PS Y8, Y9, Y9
+	VMULPS       Y9, Y0, Y0
+	VMOVUPS      32(DX), Y9
+	VFNMADD213PS Y8, Y9, Y9
+	VMULPS       Y9, Y1, Y1
+	VMOVUPS      64(DX), Y9
+	VFNMADD213PS Y8, Y9, Y9
+	VMULPS       Y9, Y2, Y2
+	VMOVUPS      96(DX), Y9
+	VFNMADD213PS Y8, Y9, Y9
+	VMULPS       Y9, Y3, Y3
+	VMOVUPS      128(DX), Y9
+	VFNMADD213PS Y8, Y9, Y9
+	VMULPS       Y9, Y4, Y4
+	VMOVUPS      160(DX), Y9
+	VFNMADD213PS Y8, Y9, Y9
+	VMULPS       Y9, Y5, Y5
+	VMOVUPS      192(DX), Y9
+	VFNMADD213PS Y8, Y9, Y9
+	VMULPS       Y9, Y6, Y6
+	VMOVUPS      224(DX), Y9
+	VFNMADD213PS Y8, Y9, Y9
+	VMULPS       Y9, Y7, Y7
+	JMP          done77
 
-done45:
+case80:
+	VXORPS  Y8, Y8, Y8
+	MOVQ    gate+40(FP), DX
+	LEAQ    (DX)(CX*4), DX
+	VMOVUPS (DX), Y9
+	VCMPPS  $0x16, Y8, Y9, Y9
+	VANDPS  Y0, Y9, Y0
+	VMOVUPS 32(DX), Y9
+	VCMPPS  $0x16, Y8, Y9, Y9
+	VANDPS  Y1, Y9, Y1
+	VMOVUPS 64(DX), Y9
+	VCMPPS  $0x16, Y8, Y9, Y9
+	VANDPS  Y2, Y9, Y2
+	VMOVUPS 96(DX), Y9
+	VCMPPS  $0x16, Y8, Y9, Y9
+	VANDPS  Y3, Y9, Y3
+	VMOVUPS 128(DX), Y9
+	VCMPPS  $0x16, Y8, Y9, Y9
+	VANDPS  Y4, Y9, Y4
+	VMOVUPS 160(DX), Y9
+	VCMPPS  $0x16, Y8, Y9, Y9
+	VANDPS  Y5, Y9, Y5
+	VMOVUPS 192(DX), Y9
+	VCMPPS  $0x16, Y8, Y9, Y9
+	VANDPS  Y6, Y9, Y6
+	VMOVUPS 224(DX), Y9
+	VCMPPS  $0x16, Y8, Y9, Y8
+	VANDPS  Y7, Y8, Y7
+
+done77:
+	MOVQ    c+8(FP), DX
+	LEAQ    (DX)(CX*4), DX
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	VMOVUPS Y2, 64(DX)
+	VMOVUPS Y3, 96(DX)
+	VMOVUPS Y4, 128(DX)
+	VMOVUPS Y5, 160(DX)
+	VMOVUPS Y6, 192(DX)
+	VMOVUPS Y7, 224(DX)
+	ADDQ    $+64, CX
+	SUBQ    $+64, AX
+	CMPQ    AX, $+64
+	JGE     while72
+
+done73:
 	CMPQ AX, $+32
-	JLT  done50
+	JLT  done82
 
-while49:
+while81:
 	// 1 rows by 4 vectors
-	CMPB         startPerRow+104(FP), $0x00
-	JEQ          else51
-	MOVQ         start+32(FP), DX
-	LEAQ         (DX), DX
-	VBROADCASTSS (DX), Y0
-	VBROADCASTSS (DX), Y1
-	VBROADCASTSS (DX), Y2
-	VBROADCASTSS (DX), Y3
-	JMP          done52
-
-else51:
+	CMPB    startPerRow+112(FP), $0x00
+	JNE     case84
 	MOVQ    start+32(FP), DX
 	LEAQ    (DX)(CX*4), DX
 	VMOVUPS (DX), Y0
 	VMOVUPS 32(DX), Y1
 	VMOVUPS 64(DX), Y2
 	VMOVUPS 96(DX), Y3
+	JMP     done83
 
-done52:
+case84:
+	MOVQ         start+32(FP), DX
+	LEAQ         (DX), DX
+	VBROADCASTSS (DX), Y0
+	VBROADCASTSS (DX), Y1
+	VBROADCASTSS (DX), Y2
+	VBROADCASTSS (DX), Y3
+
+done83:
 	MOVQ a+16(FP), DX
 	MOVQ b+24(FP), DI
 	LEAQ (DI)(CX*4), DI
-	MOVQ depth+56(FP), R8
+	MOVQ depth+64(FP), R8
 
-repeat53:
+repeat85:
 	VBROADCASTSS (DX), Y4
 	VFMADD231PS  (DI), Y4, Y0
 	VFMADD231PS  32(DI), Y4, Y1
@@ -705,172 +1313,264 @@ repeat53:
 	ADDQ         BX, DX
 	ADDQ         SI, DI
 	DECQ         R8
-	JNZ          repeat53
-	MOVQ         c+8(FP), DX
+	JNZ          repeat85
+	CMPB         finish+113(FP), $0x00
+	JNE          case87
+	JMP          done86
+
+case87:
+	CMPB   finish+113(FP), $0x01
+	JNE    case88
+	VXORPS Y4, Y4, Y4
+	VMAXPS Y0, Y4, Y0
+	VMAXPS Y1, Y4, Y1
+	VMAXPS Y2, Y4, Y2
+	VMAXPS Y3, Y4, Y3
+	JMP    done86
+
+case88:
+	CMPB         finish+113(FP), $0x02
+	JNE          case89
+	VBROADCASTSS constants<>+0(SB), Y4
+	MOVQ         gate+40(FP), DX
 	LEAQ         (DX)(CX*4), DX
-	VMOVUPS      Y0, (DX)
-	VMOVUPS      Y1, 32(DX)
-	VMOVUPS      Y2, 64(DX)
-	VMOVUPS      Y3, 96(DX)
-	ADDQ         $+32, CX
-	SUBQ         $+32, AX
-	CMPQ         AX, $+32
-	JGE          while49
+	VMOVUPS      (DX), Y5
+	VFNMADD213PS Y4, Y5, Y5
+	VMULPS       Y5, Y0, Y0
+	VMOVUPS      32(DX), Y5
+	VFNMADD213PS Y4, Y5, Y5
+	VMULPS       Y5, Y1, Y1
+	VMOVUPS      64(DX), Y5
+	VFNMADD213PS Y4, Y5, Y5
+	VMULPS       Y5, Y2, Y2
+	VMOVUPS      96(DX), Y5
+	VFNMADD213PS Y4, Y5, Y5
+	VMULPS       Y5, Y3, Y3
+	JMP          done86
 
-done50:
+case89:
+	VXORPS  Y4, Y4, Y4
+	MOVQ    gate+40(FP), DX
+	LEAQ    (DX)(CX*4), DX
+	VMOVUPS (DX), Y5
+	VCMPPS  $0x16, Y4, Y5, Y5
+	VANDPS  Y0, Y5, Y0
+	VMOVUPS 32(DX), Y5
+	VCMPPS  $0x16, Y4, Y5, Y5
+	VANDPS  Y1, Y5, Y1
+	VMOVUPS 64(DX), Y5
+	VCMPPS  $0x16, Y4, Y5, Y5
+	VANDPS  Y2, Y5, Y2
+	VMOVUPS 96(DX), Y5
+	VCMPPS  $0x16, Y4, Y5, Y4
+	VANDPS  Y3, Y4, Y3
+
+done86:
+	MOVQ    c+8(FP), DX
+	LEAQ    (DX)(CX*4), DX
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	VMOVUPS Y2, 64(DX)
+	VMOVUPS Y3, 96(DX)
+	ADDQ    $+32, CX
+	SUBQ    $+32, AX
+	CMPQ    AX, $+32
+	JGE     while81
+
+done82:
 	CMPQ AX, $+1
-	JLT  done55
+	JLT  done91
 
-while54:
+while90:
 	VMOVD        AX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     laneNumbers<>+0(SB), Y0, Y0
 
 	// 1 rows by 1 vectors
-	CMPB         startPerRow+104(FP), $0x00
-	JEQ          else56
-	MOVQ         start+32(FP), DX
-	LEAQ         (DX), DX
-	VBROADCASTSS (DX), Y1
-	JMP          done57
-
-else56:
+	CMPB       startPerRow+112(FP), $0x00
+	JNE        case93
 	MOVQ       start+32(FP), DX
 	LEAQ       (DX)(CX*4), DX
 	VMASKMOVPS (DX), Y0, Y1
+	JMP        done92
 
-done57:
+case93:
+	MOVQ         start+32(FP), DX
+	LEAQ         (DX), DX
+	VBROADCASTSS (DX), Y1
+
+done92:
 	MOVQ a+16(FP), DX
 	MOVQ b+24(FP), DI
 	LEAQ (DI)(CX*4), DI
-	MOVQ depth+56(FP), R8
+	MOVQ depth+64(FP), R8
 
-repeat58:
+repeat94:
 	VMASKMOVPS   (DI), Y0, Y2
 	VBROADCASTSS (DX), Y3
 	VFMADD231PS  Y2, Y3, Y1
 	ADDQ         BX, DX
 	ADDQ         SI, DI
 	DECQ         R8
-	JNZ          repeat58
-	MOVQ         c+8(FP), DX
-	LEAQ         (DX)(CX*4), DX
-	VMASKMOVPS   Y1, Y0, (DX)
-	ADDQ         $+8, CX
-	SUBQ         $+8, AX
-	CMPQ         AX, $+1
-	JGE          while54
+	JNZ          repeat94
+	CMPB         finish+113(FP), $0x00
+	JNE          case96
+	JMP          done95
 
-done55:
-	MOVQ   cRow+64(FP), AX
-	IMUL3Q $0x01, AX, AX
-	ADDQ   AX, c+8(FP)
-	MOVQ   aRow+72(FP), AX
+case96:
+	CMPB   finish+113(FP), $0x01
+	JNE    case97
+	VXORPS Y2, Y2, Y2
+	VMAXPS Y1, Y2, Y1
+	JMP    done95
+
+case97:
+	CMPB         finish+113(FP), $0x02
+	JNE          case98
+	VBROADCASTSS constants<>+0(SB), Y2
+	MOVQ         gate+40(FP), DX
+	LEAQ         (DX)(CX*4), DX
+	VMASKMOVPS   (DX), Y0, Y3
+	VFNMADD213PS Y2, Y3, Y3
+	VMULPS       Y3, Y1, Y1
+	JMP          done95
+
+case98:
+	VXORPS     Y2, Y2, Y2
+	MOVQ       gate+40(FP), DX
+	LEAQ       (DX)(CX*4), DX
+	VMASKMOVPS (DX), Y0, Y3
+	VCMPPS     $0x16, Y2, Y3, Y2
+	VANDPS     Y1, Y2, Y1
+
+done95:
+	MOVQ       c+8(FP), DX
+	LEAQ       (DX)(CX*4), DX
+	VMASKMOVPS Y1, Y0, (DX)
+	ADDQ       $+8, CX
+	SUBQ       $+8, AX
+	CMPQ       AX, $+1
+	JGE        while90
+
+done91:
+	MOVQ   aRow+80(FP), AX
 	IMUL3Q $0x01, AX, AX
 	ADDQ   AX, a+16(FP)
-	MOVQ   startRow+96(FP), AX
+	MOVQ   startRow+104(FP), AX
 	IMUL3Q $0x01, AX, AX
 	ADDQ   AX, start+32(FP)
-	SUBQ   $+1, rows+40(FP)
-	CMPQ   rows+40(FP), $+1
-	JGE    while42
+	MOVQ   cRow+72(FP), AX
+	IMUL3Q $0x01, AX, AX
+	ADDQ   AX, gate+40(FP)
+	MOVQ   cRow+72(FP), AX
+	IMUL3Q $0x01, AX, AX
+	ADDQ   AX, c+8(FP)
+	SUBQ   $+1, rows+48(FP)
+	CMPQ   rows+48(FP), $+1
+	JGE    while70
 
-done43:
+done71:
+	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 avx512:
-	MOVQ aRow+72(FP), AX
-	MOVQ aStep+80(FP), BX
-	MOVQ bStep+88(FP), SI
-	LEAQ (AX)(AX*2), CX
-	LEAQ (AX)(AX*4), DX
-	CMPQ rows+40(FP), $+6
-	JLT  done60
+	VSTMXCSR 8(SP)
+	MOVL     8(SP), AX
+	ORL      $0x00008040, AX
+	MOVL     AX, 12(SP)
+	VLDMXCSR 12(SP)
+	MOVQ     aRow+80(FP), AX
+	MOVQ     aStep+88(FP), BX
+	MOVQ     bStep+96(FP), SI
+	LEAQ     (AX)(AX*2), CX
+	LEAQ     (AX)(AX*4), DX
+	CMPQ     rows+48(FP), $+6
+	JLT      done100
 
-while59:
-	MOVQ columns+48(FP), DI
+while99:
+	MOVQ columns+56(FP), DI
 	XORQ R8, R8
 	CMPQ DI, $+64
-	JLT  done62
+	JLT  done102
 
-while61:
+while101:
 	// 6 rows by 4 vectors
-	CMPB         startPerRow+104(FP), $0x00
-	JEQ          else63
-	MOVQ         start+32(FP), R9
-	LEAQ         (R9), R9
-	VBROADCASTSS (R9), Z0
-	VBROADCASTSS (R9), Z1
-	VBROADCASTSS (R9), Z2
-	VBROADCASTSS (R9), Z3
-	ADDQ         startRow+96(FP), R9
-	VBROADCASTSS (R9), Z4
-	VBROADCASTSS (R9), Z5
-	VBROADCASTSS (R9), Z6
-	VBROADCASTSS (R9), Z7
-	ADDQ         startRow+96(FP), R9
-	VBROADCASTSS (R9), Z8
-	VBROADCASTSS (R9), Z9
-	VBROADCASTSS (R9), Z10
-	VBROADCASTSS (R9), Z11
-	ADDQ         startRow+96(FP), R9
-	VBROADCASTSS (R9), Z12
-	VBROADCASTSS (R9), Z13
-	VBROADCASTSS (R9), Z14
-	VBROADCASTSS (R9), Z15
-	ADDQ         startRow+96(FP), R9
-	VBROADCASTSS (R9), Z16
-	VBROADCASTSS (R9), Z17
-	VBROADCASTSS (R9), Z18
-	VBROADCASTSS (R9), Z19
-	ADDQ         startRow+96(FP), R9
-	VBROADCASTSS (R9), Z20
-	VBROADCASTSS (R9), Z21
-	VBROADCASTSS (R9), Z22
-	VBROADCASTSS (R9), Z23
-	JMP          done64
-
-else63:
+	CMPB    startPerRow+112(FP), $0x00
+	JNE     case104
 	MOVQ    start+32(FP), R9
 	LEAQ    (R9)(R8*4), R9
 	VMOVUPS (R9), Z0
 	VMOVUPS 64(R9), Z1
 	VMOVUPS 128(R9), Z2
 	VMOVUPS 192(R9), Z3
-	ADDQ    startRow+96(FP), R9
+	ADDQ    startRow+104(FP), R9
 	VMOVUPS (R9), Z4
 	VMOVUPS 64(R9), Z5
 	VMOVUPS 128(R9), Z6
 	VMOVUPS 192(R9), Z7
-	ADDQ    startRow+96(FP), R9
+	ADDQ    startRow+104(FP), R9
 	VMOVUPS (R9), Z8
 	VMOVUPS 64(R9), Z9
 	VMOVUPS 128(R9), Z10
 	VMOVUPS 192(R9), Z11
-	ADDQ    startRow+96(FP), R9
+	ADDQ    startRow+104(FP), R9
 	VMOVUPS (R9), Z12
 	VMOVUPS 64(R9), Z13
 	VMOVUPS 128(R9), Z14
 	VMOVUPS 192(R9), Z15
-	ADDQ    startRow+96(FP), R9
+	ADDQ    startRow+104(FP), R9
 	VMOVUPS (R9), Z16
 	VMOVUPS 64(R9), Z17
 	VMOVUPS 128(R9), Z18
 	VMOVUPS 192(R9), Z19
-	ADDQ    startRow+96(FP), R9
+	ADDQ    startRow+104(FP), R9
 	VMOVUPS (R9), Z20
 	VMOVUPS 64(R9), Z21
 	VMOVUPS 128(R9), Z22
 	VMOVUPS 192(R9), Z23
+	JMP     done103
 
-done64:
+case104:
+	MOVQ         start+32(FP), R9
+	LEAQ         (R9), R9
+	VBROADCASTSS (R9), Z0
+	VBROADCASTSS (R9), Z1
+	VBROADCASTSS (R9), Z2
+	VBROADCASTSS (R9), Z3
+	ADDQ         startRow+104(FP), R9
+	VBROADCASTSS (R9), Z4
+	VBROADCASTSS (R9), Z5
+	VBROADCASTSS (R9), Z6
+	VBROADCASTSS (R9), Z7
+	ADDQ         startRow+104(FP), R9
+	VBROADCASTSS (R9), Z8
+	VBROADCASTSS (R9), Z9
+	VBROADCASTSS (R9), Z10
+	VBROADCASTSS (R9), Z11
+	ADDQ         startRow+104(FP), R9
+	VBROADCASTSS (R9), Z12
+	VBROADCASTSS (R9), Z13
+	VBROADCASTSS (R9), Z14
+	VBROADCASTSS (R9), Z15
+	ADDQ         startRow+104(FP), R9
+	VBROADCASTSS (R9), Z16
+	VBROADCASTSS (R9), Z17
+	VBROADCASTSS (R9), Z18
+	VBROADCASTSS (R9), Z19
+	ADDQ         startRow+104(FP), R9
+	VBROADCASTSS (R9), Z20
+	VBROADCASTSS (R9), Z21
+	VBROADCASTSS (R9), Z22
+	VBROADCASTSS (R9), Z23
+
+done103:
 	MOVQ a+16(FP), R9
 	MOVQ b+24(FP), R10
 	LEAQ (R10)(R8*4), R10
-	MOVQ depth+56(FP), R11
+	MOVQ depth+64(FP), R11
 
-repeat65:
+repeat105:
 	VMOVUPS      (R10), Z24
 	VMOVUPS      64(R10), Z25
 	VMOVUPS      128(R10), Z26
@@ -908,100 +1608,302 @@ repeat65:
 	ADDQ         BX, R9
 	ADDQ         SI, R10
 	DECQ         R11
-	JNZ          repeat65
-	MOVQ         c+8(FP), R9
+	JNZ          repeat105
+	CMPB         finish+113(FP), $0x00
+	JNE          case107
+	JMP          done106
+
+case107:
+	CMPB   finish+113(FP), $0x01
+	JNE    case108
+	VXORPS Z24, Z24, Z24
+	VMAXPS Z0, Z24, Z0
+	VMAXPS Z1, Z24, Z1
+	VMAXPS Z2, Z24, Z2
+	VMAXPS Z3, Z24, Z3
+	VMAXPS Z4, Z24, Z4
+	VMAXPS Z5, Z24, Z5
+	VMAXPS Z6, Z24, Z6
+	VMAXPS Z7, Z24, Z7
+	VMAXPS Z8, Z24, Z8
+	VMAXPS Z9, Z24, Z9
+	VMAXPS Z10, Z24, Z10
+	VMAXPS Z11, Z24, Z11
+	VMAXPS Z12, Z24, Z12
+	VMAXPS Z13, Z24, Z13
+	VMAXPS Z14, Z24, Z14
+	VMAXPS Z15, Z24, Z15
+	VMAXPS Z16, Z24, Z16
+	VMAXPS Z17, Z24, Z17
+	VMAXPS Z18, Z24, Z18
+	VMAXPS Z19, Z24, Z19
+	VMAXPS Z20, Z24, Z20
+	VMAXPS Z21, Z24, Z21
+	VMAXPS Z22, Z24, Z22
+	VMAXPS Z23, Z24, Z23
+	JMP    done106
+
+case108:
+	CMPB         finish+113(FP), $0x02
+	JNE          case109
+	VBROADCASTSS constants<>+0(SB), Z24
+	MOVQ         gate+40(FP), R9
 	LEAQ         (R9)(R8*4), R9
-	VMOVUPS      Z0, (R9)
-	VMOVUPS      Z1, 64(R9)
-	VMOVUPS      Z2, 128(R9)
-	VMOVUPS      Z3, 192(R9)
-	ADDQ         cRow+64(FP), R9
-	VMOVUPS      Z4, (R9)
-	VMOVUPS      Z5, 64(R9)
-	VMOVUPS      Z6, 128(R9)
-	VMOVUPS      Z7, 192(R9)
-	ADDQ         cRow+64(FP), R9
-	VMOVUPS      Z8, (R9)
-	VMOVUPS      Z9, 64(R9)
-	VMOVUPS      Z10, 128(R9)
-	VMOVUPS      Z11, 192(R9)
-	ADDQ         cRow+64(FP), R9
-	VMOVUPS      Z12, (R9)
-	VMOVUPS      Z13, 64(R9)
-	VMOVUPS      Z14, 128(R9)
-	VMOVUPS      Z15, 192(R9)
-	ADDQ         cRow+64(FP), R9
-	VMOVUPS      Z16, (R9)
-	VMOVUPS      Z17, 64(R9)
-	VMOVUPS      Z18, 128(R9)
-	VMOVUPS      Z19, 192(R9)
-	ADDQ         cRow+64(FP), R9
-	VMOVUPS      Z20, (R9)
-	VMOVUPS      Z21, 64(R9)
-	VMOVUPS      Z22, 128(R9)
-	VMOVUPS      Z23, 192(R9)
-	ADDQ         $+64, R8
-	SUBQ         $+64, DI
-	CMPQ         DI, $+64
-	JGE          while61
+	VMOVUPS      (R9), Z25
+	VFNMADD213PS Z24, Z25, Z25
+	VMULPS       Z25, Z0, Z0
+	VMOVUPS      64(R9), Z25
+	VFNMADD213PS Z24, Z25, Z25
+	VMULPS       Z25, Z1, Z1
+	VMOVUPS      128(R9), Z25
+	VFNMADD213PS Z24, Z25, Z25
+	VMULPS       Z25, Z2, Z2
+	VMOVUPS      192(R9), Z25
+	VFNMADD213PS Z24, Z25, Z25
+	VMULPS       Z25, Z3, Z3
+	ADDQ         cRow+72(FP), R9
+	VMOVUPS      (R9), Z25
+	VFNMADD213PS Z24, Z25, Z25
+	VMULPS       Z25, Z4, Z4
+	VMOVUPS      64(R9), Z25
+	VFNMADD213PS Z24, Z25, Z25
+	VMULPS       Z25, Z5, Z5
+	VMOVUPS      128(R9), Z25
+	VFNMADD213PS Z24, Z25, Z25
+	VMULPS       Z25, Z6, Z6
+	VMOVUPS      192(R9), Z25
+	VFNMADD213PS Z24, Z25, Z25
+	VMULPS       Z25, Z7, Z7
+	ADDQ         cRow+72(FP), R9
+	VMOVUPS      (R9), Z25
+	VFNMADD213PS Z24, Z25, Z25
+	VMULPS       Z25, Z8, Z8
+	VMOVUPS      64(R9), Z25
+	VFNMADD213PS Z24, Z25, Z25
+	VMULPS       Z25, Z9, Z9
+	VMOVUPS      128(R9), Z25
+	VFNMADD213PS Z24, Z25, Z25
+	VMULPS       Z25, Z10, Z10
+	VMOVUPS      192(R9), Z25
+	VFNMADD213PS Z24, Z25, Z25
+	VMULPS       Z25, Z11, Z11
+	ADDQ         cRow+72(FP), R9
+	VMOVUPS      (R9), Z25
+	VFNMADD213PS Z24, Z25, Z25
+	VMULPS       Z25, Z12, Z12
+	VMOVUPS      64(R9), Z25
+	VFNMADD213PS Z24, Z25, Z25
+	VMULPS       Z25, Z13, Z13
+	VMOVUPS      128(R9), Z25
+	VFNMADD213PS Z24, Z25, Z25
+	VMULPS       Z25, Z14, Z14
+	VMOVUPS      192(R9), Z25
+	VFNMADD213PS Z24, Z25, Z25
+	VMULPS       Z25, Z15, Z15
+	ADDQ         cRow+72(FP), R9
+	VMOVUPS      (R9), Z25
+	VFNMADD213PS Z24, Z25, Z25
+	VMULPS       Z25, Z16, Z16
+	VMOVUPS      64(R9), Z25
+	VFNMADD213PS Z24, Z25, Z25
+	VMULPS       Z25, Z17, Z17
+	VMOVUPS      128(R9), Z25
+	VFNMADD213PS Z24, Z25, Z25
+	VMULPS       Z25, Z18, Z18
+	VMOVUPS      192(R9), Z25
+	VFNMADD213PS Z24, Z25, Z25
+	VMULPS       Z25, Z19, Z19
+	ADDQ         cRow+72(FP), R9
+	VMOVUPS      (R9), Z25
+	VFNMADD213PS Z24, Z25, Z25
+	VMULPS       Z25, Z20, Z20
+	VMOVUPS      64(R9), Z25
+	VFNMADD213PS Z24, Z25, Z25
+	VMULPS       Z25, Z21, Z21
+	VMOVUPS      128(R9), Z25
+	VFNMADD213PS Z24, Z25, Z25
+	VMULPS       Z25, Z22, Z22
+	VMOVUPS      192(R9), Z25
+	VFNMADD213PS Z24, Z25, Z25
+	VMULPS       Z25, Z23, Z23
+	JMP          done106
 
-done62:
+case109:
+	VXORPS    Z24, Z24, Z24
+	MOVQ      gate+40(FP), R9
+	LEAQ      (R9)(R8*4), R9
+	VMOVUPS   (R9), Z25
+	VCMPPS    $0x16, Z24, Z25, K1
+	VMOVAPS.Z Z0, K1, Z0
+	VMOVUPS   64(R9), Z25
+	VCMPPS    $0x16, Z24, Z25, K1
+	VMOVAPS.Z Z1, K1, Z1
+	VMOVUPS   128(R9), Z25
+	VCMPPS    $0x16, Z24, Z25, K1
+	VMOVAPS.Z Z2, K1, Z2
+	VMOVUPS   192(R9), Z25
+	VCMPPS    $0x16, Z24, Z25, K1
+	VMOVAPS.Z Z3, K1, Z3
+	ADDQ      cRow+72(FP), R9
+	VMOVUPS   (R9), Z25
+	VCMPPS    $0x16, Z24, Z25, K1
+	VMOVAPS.Z Z4, K1, Z4
+	VMOVUPS   64(R9), Z25
+	VCMPPS    $0x16, Z24, Z25, K1
+	VMOVAPS.Z Z5, K1, Z5
+	VMOVUPS   128(R9), Z25
+	VCMPPS    $0x16, Z24, Z25, K1
+	VMOVAPS.Z Z6, K1, Z6
+	VMOVUPS   192(R9), Z25
+	VCMPPS    $0x16, Z24, Z25, K1
+	VMOVAPS.Z Z7, K1, Z7
+	ADDQ      cRow+72(FP), R9
+	VMOVUPS   (R9), Z25
+	VCMPPS    $0x16, Z24, Z25, K1
+	VMOVAPS.Z Z8, K1, Z8
+	VMOVUPS   64(R9), Z25
+	VCMPPS    $0x16, Z24, Z25, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VMOVUPS   128(R9), Z25
+	VCMPPS    $0x16, Z24, Z25, K1
+	VMOVAPS.Z Z10, K1, Z10
+	VMOVUPS   192(R9), Z25
+	VCMPPS    $0x16, Z24, Z25, K1
+	VMOVAPS.Z Z11, K1, Z11
+	ADDQ      cRow+72(FP), R9
+	VMOVUPS   (R9), Z25
+	VCMPPS    $0x16, Z24, Z25, K1
+	VMOVAPS.Z Z12, K1, Z12
+	VMOVUPS   64(R9), Z25
+	VCMPPS    $0x16, Z24, Z25, K1
+	VMOVAPS.Z Z13, K1, Z13
+	VMOVUPS   128(R9), Z25
+	VCMPPS    $0x16, Z24, Z25, K1
+	VMOVAPS.Z Z14, K1, Z14
+	VMOVUPS   192(R9), Z25
+	VCMPPS    $0x16, Z24, Z25, K1
+	VMOVAPS.Z Z15, K1, Z15
+	ADDQ      cRow+72(FP), R9
+	VMOVUPS   (R9), Z25
+	VCMPPS    $0x16, Z24, Z25, K1
+	VMOVAPS.Z Z16, K1, Z16
+	VMOVUPS   64(R9), Z25
+	VCMPPS    $0x16, Z24, Z25, K1
+	VMOVAPS.Z Z17, K1, Z17
+	VMOVUPS   128(R9), Z25
+	VCMPPS    $0x16, Z24, Z25, K1
+	VMOVAPS.Z Z18, K1, Z18
+	VMOVUPS   192(R9), Z25
+	VCMPPS    $0x16, Z24, Z25, K1
+	VMOVAPS.Z Z19, K1, Z19
+	ADDQ      cRow+72(FP), R9
+	VMOVUPS   (R9), Z25
+	VCMPPS    $0x16, Z24, Z25, K1
+	VMOVAPS.Z Z20, K1, Z20
+	VMOVUPS   64(R9), Z25
+	VCMPPS    $0x16, Z24, Z25, K1
+	VMOVAPS.Z Z21, K1, Z21
+	VMOVUPS   128(R9), Z25
+	VCMPPS    $0x16, Z24, Z25, K1
+	VMOVAPS.Z Z22, K1, Z22
+	VMOVUPS   192(R9), Z25
+	VCMPPS    $0x16, Z24, Z25, K1
+	VMOVAPS.Z Z23, K1, Z23
+
+done106:
+	MOVQ    c+8(FP), R9
+	LEAQ    (R9)(R8*4), R9
+	VMOVUPS Z0, (R9)
+	VMOVUPS Z1, 64(R9)
+	VMOVUPS Z2, 128(R9)
+	VMOVUPS Z3, 192(R9)
+	ADDQ    cRow+72(FP), R9
+	VMOVUPS Z4, (R9)
+	VMOVUPS Z5, 64(R9)
+	VMOVUPS Z6, 128(R9)
+	VMOVUPS Z7, 192(R9)
+	ADDQ    cRow+72(FP), R9
+	VMOVUPS Z8, (R9)
+	VMOVUPS Z9, 64(R9)
+	VMOVUPS Z10, 128(R9)
+	VMOVUPS Z11, 192(R9)
+	ADDQ    cRow+72(FP), R9
+	VMOVUPS Z12, (R9)
+	VMOVUPS Z13, 64(R9)
+	VMOVUPS Z14, 128(R9)
+	VMOVUPS Z15, 192(R9)
+	ADDQ    cRow+72(FP), R9
+	VMOVUPS Z16, (R9)
+	VMOVUPS Z17, 64(R9)
+	VMOVUPS Z18, 128(R9)
+	VMOVUPS Z19, 192(R9)
+	ADDQ    cRow+72(FP), R9
+	VMOVUPS Z20, (R9)
+	VMOVUPS Z21, 64(R9)
+	VMOVUPS Z22, 128(R9)
+	VMOVUPS Z23, 192(R9)
+	ADDQ    $+64, R8
+	SUBQ    $+64, DI
+	CMPQ    DI, $+64
+	JGE     while101
+
+done102:
 	CMPQ DI, $+32
-	JLT  done67
+	JLT  done111
 
-while66:
+while110:
 	// 6 rows by 2 vectors
-	CMPB         startPerRow+104(FP), $0x00
-	JEQ          else68
-	MOVQ         start+32(FP), R9
-	LEAQ         (R9), R9
-	VBROADCASTSS (R9), Z0
-	VBROADCASTSS (R9), Z1
-	ADDQ         startRow+96(FP), R9
-	VBROADCASTSS (R9), Z2
-	VBROADCASTSS (R9), Z3
-	ADDQ         startRow+96(FP), R9
-	VBROADCASTSS (R9), Z4
-	VBROADCASTSS (R9), Z5
-	ADDQ         startRow+96(FP), R9
-	VBROADCASTSS (R9), Z6
-	VBROADCASTSS (R9), Z7
-	ADDQ         startRow+96(FP), R9
-	VBROADCASTSS (R9), Z8
-	VBROADCASTSS (R9), Z9
-	ADDQ         startRow+96(FP), R9
-	VBROADCASTSS (R9), Z10
-	VBROADCASTSS (R9), Z11
-	JMP          done69
-
-else68:
+	CMPB    startPerRow+112(FP), $0x00
+	JNE     case113
 	MOVQ    start+32(FP), R9
 	LEAQ    (R9)(R8*4), R9
 	VMOVUPS (R9), Z0
 	VMOVUPS 64(R9), Z1
-	ADDQ    startRow+96(FP), R9
+	ADDQ    startRow+104(FP), R9
 	VMOVUPS (R9), Z2
 	VMOVUPS 64(R9), Z3
-	ADDQ    startRow+96(FP), R9
+	ADDQ    startRow+104(FP), R9
 	VMOVUPS (R9), Z4
 	VMOVUPS 64(R9), Z5
-	ADDQ    startRow+96(FP), R9
+	ADDQ    startRow+104(FP), R9
 	VMOVUPS (R9), Z6
 	VMOVUPS 64(R9), Z7
-	ADDQ    startRow+96(FP), R9
+	ADDQ    startRow+104(FP), R9
 	VMOVUPS (R9), Z8
 	VMOVUPS 64(R9), Z9
-	ADDQ    startRow+96(FP), R9
+	ADDQ    startRow+104(FP), R9
 	VMOVUPS (R9), Z10
 	VMOVUPS 64(R9), Z11
+	JMP     done112
 
-done69:
+case113:
+	MOVQ         start+32(FP), R9
+	LEAQ         (R9), R9
+	VBROADCASTSS (R9), Z0
+	VBROADCASTSS (R9), Z1
+	ADDQ         startRow+104(FP), R9
+	VBROADCASTSS (R9), Z2
+	VBROADCASTSS (R9), Z3
+	ADDQ         startRow+104(FP), R9
+	VBROADCASTSS (R9), Z4
+	VBROADCASTSS (R9), Z5
+	ADDQ         startRow+104(FP), R9
+	VBROADCASTSS (R9), Z6
+	VBROADCASTSS (R9), Z7
+	ADDQ         startRow+104(FP), R9
+	VBROADCASTSS (R9), Z8
+	VBROADCASTSS (R9), Z9
+	ADDQ         startRow+104(FP), R9
+	VBROADCASTSS (R9), Z10
+	VBROADCASTSS (R9), Z11
+
+done112:
 	MOVQ a+16(FP), R9
 	MOVQ b+24(FP), R10
 	LEAQ (R10)(R8*4), R10
-	MOVQ depth+56(FP), R11
+	MOVQ depth+64(FP), R11
 
-repeat70:
+repeat114:
 	VMOVUPS      (R10), Z12
 	VMOVUPS      64(R10), Z13
 	VBROADCASTSS (R9), Z14
@@ -1025,80 +1927,198 @@ repeat70:
 	ADDQ         BX, R9
 	ADDQ         SI, R10
 	DECQ         R11
-	JNZ          repeat70
-	MOVQ         c+8(FP), R9
+	JNZ          repeat114
+	CMPB         finish+113(FP), $0x00
+	JNE          case116
+	JMP          done115
+
+case116:
+	CMPB   finish+113(FP), $0x01
+	JNE    case117
+	VXORPS Z12, Z12, Z12
+	VMAXPS Z0, Z12, Z0
+	VMAXPS Z1, Z12, Z1
+	VMAXPS Z2, Z12, Z2
+	VMAXPS Z3, Z12, Z3
+	VMAXPS Z4, Z12, Z4
+	VMAXPS Z5, Z12, Z5
+	VMAXPS Z6, Z12, Z6
+	VMAXPS Z7, Z12, Z7
+	VMAXPS Z8, Z12, Z8
+	VMAXPS Z9, Z12, Z9
+	VMAXPS Z10, Z12, Z10
+	VMAXPS Z11, Z12, Z11
+	JMP    done115
+
+case117:
+	CMPB         finish+113(FP), $0x02
+	JNE          case118
+	VBROADCASTSS constants<>+0(SB), Z12
+	MOVQ         gate+40(FP), R9
 	LEAQ         (R9)(R8*4), R9
-	VMOVUPS      Z0, (R9)
-	VMOVUPS      Z1, 64(R9)
-	ADDQ         cRow+64(FP), R9
-	VMOVUPS      Z2, (R9)
-	VMOVUPS      Z3, 64(R9)
-	ADDQ         cRow+64(FP), R9
-	VMOVUPS      Z4, (R9)
-	VMOVUPS      Z5, 64(R9)
-	ADDQ         cRow+64(FP), R9
-	VMOVUPS      Z6, (R9)
-	VMOVUPS      Z7, 64(R9)
-	ADDQ         cRow+64(FP), R9
-	VMOVUPS      Z8, (R9)
-	VMOVUPS      Z9, 64(R9)
-	ADDQ         cRow+64(FP), R9
-	VMOVUPS      Z10, (R9)
-	VMOVUPS      Z11, 64(R9)
-	ADDQ         $+32, R8
-	SUBQ         $+32, DI
-	CMPQ         DI, $+32
-	JGE          while66
+	VMOVUPS      (R9), Z13
+	VFNMADD213PS Z12, Z13, Z13
+	VMULPS       Z13, Z0, Z0
+	VMOVUPS      64(R9), Z13
+	VFNMADD213PS Z12, Z13, Z13
+	VMULPS       Z13, Z1, Z1
+	ADDQ         cRow+72(FP), R9
+	VMOVUPS      (R9), Z13
+	VFNMADD213PS Z12, Z13, Z13
+	VMULPS       Z13, Z2, Z2
+	VMOVUPS      64(R9), Z13
+	VFNMADD213PS Z12, Z13, Z13
+	VMULPS       Z13, Z3, Z3
+	ADDQ         cRow+72(FP), R9
+	VMOVUPS      (R9), Z13
+	VFNMADD213PS Z12, Z13, Z13
+	VMULPS       Z13, Z4, Z4
+	VMOVUPS      64(R9), Z13
+	VFNMADD213PS Z12, Z13, Z13
+	VMULPS       Z13, Z5, Z5
+	ADDQ         cRow+72(FP), R9
+	VMOVUPS      (R9), Z13
+	VFNMADD213PS Z12, Z13, Z13
+	VMULPS       Z13, Z6, Z6
+	VMOVUPS      64(R9), Z13
+	VFNMADD213PS Z12, Z13, Z13
+	VMULPS       Z13, Z7, Z7
+	ADDQ         cRow+72(FP), R9
+	VMOVUPS      (R9), Z13
+	VFNMADD213PS Z12, Z13, Z13
+	VMULPS       Z13, Z8, Z8
+	VMOVUPS      64(R9), Z13
+	VFNMADD213PS Z12, Z13, Z13
+	VMULPS       Z13, Z9, Z9
+	ADDQ         cRow+72(FP), R9
+	VMOVUPS      (R9), Z13
+	VFNMADD213PS Z12, Z13, Z13
+	VMULPS       Z13, Z10, Z10
+	VMOVUPS      64(R9), Z13
+	VFNMADD213PS Z12, Z13, Z13
+	VMULPS       Z13, Z11, Z11
+	JMP          done115
 
-done67:
+case118:
+	VXORPS    Z12, Z12, Z12
+	MOVQ      gate+40(FP), R9
+	LEAQ      (R9)(R8*4), R9
+	VMOVUPS   (R9), Z13
+	VCMPPS    $0x16, Z12, Z13, K1
+	VMOVAPS.Z Z0, K1, Z0
+	VMOVUPS   64(R9), Z13
+	VCMPPS    $0x16, Z12, Z13, K1
+	VMOVAPS.Z Z1, K1, Z1
+	ADDQ      cRow+72(FP), R9
+	VMOVUPS   (R9), Z13
+	VCMPPS    $0x16, Z12, Z13, K1
+	VMOVAPS.Z Z2, K1, Z2
+	VMOVUPS   64(R9), Z13
+	VCMPPS    $0x16, Z12, Z13, K1
+	VMOVAPS.Z Z3, K1, Z3
+	ADDQ      cRow+72(FP), R9
+	VMOVUPS   (R9), Z13
+	VCMPPS    $0x16, Z12, Z13, K1
+	VMOVAPS.Z Z4, K1, Z4
+	VMOVUPS   64(R9), Z13
+	VCMPPS    $0x16, Z12, Z13, K1
+	VMOVAPS.Z Z5, K1, Z5
+	ADDQ      cRow+72(FP), R9
+	VMOVUPS   (R9), Z13
+	VCMPPS    $0x16, Z12, Z13, K1
+	VMOVAPS.Z Z6, K1, Z6
+	VMOVUPS   64(R9), Z13
+	VCMPPS    $0x16, Z12, Z13, K1
+	VMOVAPS.Z Z7, K1, Z7
+	ADDQ      cRow+72(FP), R9
+	VMOVUPS   (R9), Z13
+	VCMPPS    $0x16, Z12, Z13, K1
+	VMOVAPS.Z Z8, K1, Z8
+	VMOVUPS   64(R9), Z13
+	VCMPPS    $0x16, Z12, Z13, K1
+	VMOVAPS.Z Z9, K1, Z9
+	ADDQ      cRow+72(FP), R9
+	VMOVUPS   (R9), Z13
+	VCMPPS    $0x16, Z12, Z13, K1
+	VMOVAPS.Z Z10, K1, Z10
+	VMOVUPS   64(R9), Z13
+	VCMPPS    $0x16, Z12, Z13, K1
+	VMOVAPS.Z Z11, K1, Z11
+
+done115:
+	MOVQ    c+8(FP), R9
+	LEAQ    (R9)(R8*4), R9
+	VMOVUPS Z0, (R9)
+	VMOVUPS Z1, 64(R9)
+	ADDQ    cRow+72(FP), R9
+	VMOVUPS Z2, (R9)
+	VMOVUPS Z3, 64(R9)
+	ADDQ    cRow+72(FP), R9
+	VMOVUPS Z4, (R9)
+	VMOVUPS Z5, 64(R9)
+	ADDQ    cRow+72(FP), R9
+	VMOVUPS Z6, (R9)
+	VMOVUPS Z7, 64(R9)
+	ADDQ    cRow+72(FP), R9
+	VMOVUPS Z8, (R9)
+	VMOVUPS Z9, 64(R9)
+	ADDQ    cRow+72(FP), R9
+	VMOVUPS Z10, (R9)
+	VMOVUPS Z11, 64(R9)
+	ADDQ    $+32, R8
+	SUBQ    $+32, DI
+	CMPQ    DI, $+32
+	JGE     while110
+
+done111:
 	CMPQ DI, $+1
-	JLT  done72
+	JLT  done120
 
-while71:
+while119:
 	VMOVD        DI, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     laneNumbers<>+0(SB), Z0, K1
 
 	// 6 rows by 1 vectors
-	CMPB         startPerRow+104(FP), $0x00
-	JEQ          else73
-	MOVQ         start+32(FP), R9
-	LEAQ         (R9), R9
-	VBROADCASTSS (R9), Z0
-	ADDQ         startRow+96(FP), R9
-	VBROADCASTSS (R9), Z1
-	ADDQ         startRow+96(FP), R9
-	VBROADCASTSS (R9), Z2
-	ADDQ         startRow+96(FP), R9
-	VBROADCASTSS (R9), Z3
-	ADDQ         startRow+96(FP), R9
-	VBROADCASTSS (R9), Z4
-	ADDQ         startRow+96(FP), R9
-	VBROADCASTSS (R9), Z5
-	JMP          done74
-
-else73:
+	CMPB      startPerRow+112(FP), $0x00
+	JNE       case122
 	MOVQ      start+32(FP), R9
 	LEAQ      (R9)(R8*4), R9
 	VMOVUPS.Z (R9), K1, Z0
-	ADDQ      startRow+96(FP), R9
+	ADDQ      startRow+104(FP), R9
 	VMOVUPS.Z (R9), K1, Z1
-	ADDQ      startRow+96(FP), R9
+	ADDQ      startRow+104(FP), R9
 	VMOVUPS.Z (R9), K1, Z2
-	ADDQ      startRow+96(FP), R9
+	ADDQ      startRow+104(FP), R9
 	VMOVUPS.Z (R9), K1, Z3
-	ADDQ      startRow+96(FP), R9
+	ADDQ      startRow+104(FP), R9
 	VMOVUPS.Z (R9), K1, Z4
-	ADDQ      startRow+96(FP), R9
+	ADDQ      startRow+104(FP), R9
 	VMOVUPS.Z (R9), K1, Z5
+	JMP       done121
 
-done74:
+case122:
+	MOVQ         start+32(FP), R9
+	LEAQ         (R9), R9
+	VBROADCASTSS (R9), Z0
+	ADDQ         startRow+104(FP), R9
+	VBROADCASTSS (R9), Z1
+	ADDQ         startRow+104(FP), R9
+	VBROADCASTSS (R9), Z2
+	ADDQ         startRow+104(FP), R9
+	VBROADCASTSS (R9), Z3
+	ADDQ         startRow+104(FP), R9
+	VBROADCASTSS (R9), Z4
+	ADDQ         startRow+104(FP), R9
+	VBROADCASTSS (R9), Z5
+
+done121:
 	MOVQ a+16(FP), R9
 	MOVQ b+24(FP), R10
 	LEAQ (R10)(R8*4), R10
-	MOVQ depth+56(FP), R11
+	MOVQ depth+64(FP), R11
 
-repeat75:
+repeat123:
 	VMOVUPS.Z    (R10), K1, Z6
 	VBROADCASTSS (R9), Z7
 	VFMADD231PS  Z6, Z7, Z0
@@ -1115,106 +2135,185 @@ repeat75:
 	ADDQ         BX, R9
 	ADDQ         SI, R10
 	DECQ         R11
-	JNZ          repeat75
-	MOVQ         c+8(FP), R9
-	LEAQ         (R9)(R8*4), R9
-	VMOVUPS      Z0, K1, (R9)
-	ADDQ         cRow+64(FP), R9
-	VMOVUPS      Z1, K1, (R9)
-	ADDQ         cRow+64(FP), R9
-	VMOVUPS      Z2, K1, (R9)
-	ADDQ         cRow+64(FP), R9
-	VMOVUPS      Z3, K1, (R9)
-	ADDQ         cRow+64(FP), R9
-	VMOVUPS      Z4, K1, (R9)
-	ADDQ         cRow+64(FP), R9
-	VMOVUPS      Z5, K1, (R9)
-	ADDQ         $+16, R8
-	SUBQ         $+16, DI
-	CMPQ         DI, $+1
-	JGE          while71
+	JNZ          repeat123
+	CMPB         finish+113(FP), $0x00
+	JNE          case125
+	JMP          done124
 
-done72:
-	MOVQ   cRow+64(FP), DI
-	IMUL3Q $0x06, DI, DI
-	ADDQ   DI, c+8(FP)
-	MOVQ   aRow+72(FP), DI
+case125:
+	CMPB   finish+113(FP), $0x01
+	JNE    case126
+	VXORPS Z6, Z6, Z6
+	VMAXPS Z0, Z6, Z0
+	VMAXPS Z1, Z6, Z1
+	VMAXPS Z2, Z6, Z2
+	VMAXPS Z3, Z6, Z3
+	VMAXPS Z4, Z6, Z4
+	VMAXPS Z5, Z6, Z5
+	JMP    done124
+
+case126:
+	CMPB         finish+113(FP), $0x02
+	JNE          case127
+	VBROADCASTSS constants<>+0(SB), Z6
+	MOVQ         gate+40(FP), R9
+	LEAQ         (R9)(R8*4), R9
+	VMOVUPS.Z    (R9), K1, Z7
+	VFNMADD213PS Z6, Z7, Z7
+	VMULPS       Z7, Z0, Z0
+	ADDQ         cRow+72(FP), R9
+	VMOVUPS.Z    (R9), K1, Z7
+	VFNMADD213PS Z6, Z7, Z7
+	VMULPS       Z7, Z1, Z1
+	ADDQ         cRow+72(FP), R9
+	VMOVUPS.Z    (R9), K1, Z7
+	VFNMADD213PS Z6, Z7, Z7
+	VMULPS       Z7, Z2, Z2
+	ADDQ         cRow+72(FP), R9
+	VMOVUPS.Z    (R9), K1, Z7
+	VFNMADD213PS Z6, Z7, Z7
+	VMULPS       Z7, Z3, Z3
+	ADDQ         cRow+72(FP), R9
+	VMOVUPS.Z    (R9), K1, Z7
+	VFNMADD213PS Z6, Z7, Z7
+	VMULPS       Z7, Z4, Z4
+	ADDQ         cRow+72(FP), R9
+	VMOVUPS.Z    (R9), K1, Z7
+	VFNMADD213PS Z6, Z7, Z7
+	VMULPS       Z7, Z5, Z5
+	JMP          done124
+
+case127:
+	VXORPS    Z6, Z6, Z6
+	MOVQ      gate+40(FP), R9
+	LEAQ      (R9)(R8*4), R9
+	VMOVUPS.Z (R9), K1, Z7
+	VCMPPS    $0x16, Z6, Z7, K2
+	VMOVAPS.Z Z0, K2, Z0
+	ADDQ      cRow+72(FP), R9
+	VMOVUPS.Z (R9), K1, Z7
+	VCMPPS    $0x16, Z6, Z7, K2
+	VMOVAPS.Z Z1, K2, Z1
+	ADDQ      cRow+72(FP), R9
+	VMOVUPS.Z (R9), K1, Z7
+	VCMPPS    $0x16, Z6, Z7, K2
+	VMOVAPS.Z Z2, K2, Z2
+	ADDQ      cRow+72(FP), R9
+	VMOVUPS.Z (R9), K1, Z7
+	VCMPPS    $0x16, Z6, Z7, K2
+	VMOVAPS.Z Z3, K2, Z3
+	ADDQ      cRow+72(FP), R9
+	VMOVUPS.Z (R9), K1, Z7
+	VCMPPS    $0x16, Z6, Z7, K2
+	VMOVAPS.Z Z4, K2, Z4
+	ADDQ      cRow+72(FP), R9
+	VMOVUPS.Z (R9), K1, Z7
+	VCMPPS    $0x16, Z6, Z7, K2
+	VMOVAPS.Z Z5, K2, Z5
+
+done124:
+	MOVQ    c+8(FP), R9
+	LEAQ    (R9)(R8*4), R9
+	VMOVUPS Z0, K1, (R9)
+	ADDQ    cRow+72(FP), R9
+	VMOVUPS Z1, K1, (R9)
+	ADDQ    cRow+72(FP), R9
+	VMOVUPS Z2, K1, (R9)
+	ADDQ    cRow+72(FP), R9
+	VMOVUPS Z3, K1, (R9)
+	ADDQ    cRow+72(FP), R9
+	VMOVUPS Z4, K1, (R9)
+	ADDQ    cRow+72(FP), R9
+	VMOVUPS Z5, K1, (R9)
+	ADDQ    $+16, R8
+	SUBQ    $+16, DI
+	CMPQ    DI, $+1
+	JGE     while119
+
+done120:
+	MOVQ   aRow+80(FP), DI
 	IMUL3Q $0x06, DI, DI
 	ADDQ   DI, a+16(FP)
-	MOVQ   startRow+96(FP), DI
+	MOVQ   startRow+104(FP), DI
 	IMUL3Q $0x06, DI, DI
 	ADDQ   DI, start+32(FP)
-	SUBQ   $+6, rows+40(FP)
-	CMPQ   rows+40(FP), $+6
-	JGE    while59
+	MOVQ   cRow+72(FP), DI
+	IMUL3Q $0x06, DI, DI
+	ADDQ   DI, gate+40(FP)
+	MOVQ   cRow+72(FP), DI
+	IMUL3Q $0x06, DI, DI
+	ADDQ   DI, c+8(FP)
+	SUBQ   $+6, rows+48(FP)
+	CMPQ   rows+48(FP), $+6
+	JGE    while99
 
-done60:
-	CMPQ rows+40(FP), $+4
-	JLT  done77
+done100:
+	CMPQ rows+48(FP), $+4
+	JLT  done129
 
-while76:
-	MOVQ columns+48(FP), DX
+while128:
+	MOVQ columns+56(FP), DX
 	XORQ DI, DI
 	CMPQ DX, $+64
-	JLT  done79
+	JLT  done131
 
-while78:
+while130:
 	// 4 rows by 4 vectors
-	CMPB         startPerRow+104(FP), $0x00
-	JEQ          else80
-	MOVQ         start+32(FP), R8
-	LEAQ         (R8), R8
-	VBROADCASTSS (R8), Z0
-	VBROADCASTSS (R8), Z1
-	VBROADCASTSS (R8), Z2
-	VBROADCASTSS (R8), Z3
-	ADDQ         startRow+96(FP), R8
-	VBROADCASTSS (R8), Z4
-	VBROADCASTSS (R8), Z5
-	VBROADCASTSS (R8), Z6
-	VBROADCASTSS (R8), Z7
-	ADDQ         startRow+96(FP), R8
-	VBROADCASTSS (R8), Z8
-	VBROADCASTSS (R8), Z9
-	VBROADCASTSS (R8), Z10
-	VBROADCASTSS (R8), Z11
-	ADDQ         startRow+96(FP), R8
-	VBROADCASTSS (R8), Z12
-	VBROADCASTSS (R8), Z13
-	VBROADCASTSS (R8), Z14
-	VBROADCASTSS (R8), Z15
-	JMP          done81
-
-else80:
+	CMPB    startPerRow+112(FP), $0x00
+	JNE     case133
 	MOVQ    start+32(FP), R8
 	LEAQ    (R8)(DI*4), R8
 	VMOVUPS (R8), Z0
 	VMOVUPS 64(R8), Z1
 	VMOVUPS 128(R8), Z2
 	VMOVUPS 192(R8), Z3
-	ADDQ    startRow+96(FP), R8
+	ADDQ    startRow+104(FP), R8
 	VMOVUPS (R8), Z4
 	VMOVUPS 64(R8), Z5
 	VMOVUPS 128(R8), Z6
 	VMOVUPS 192(R8), Z7
-	ADDQ    startRow+96(FP), R8
+	ADDQ    startRow+104(FP), R8
 	VMOVUPS (R8), Z8
 	VMOVUPS 64(R8), Z9
 	VMOVUPS 128(R8), Z10
 	VMOVUPS 192(R8), Z11
-	ADDQ    startRow+96(FP), R8
+	ADDQ    startRow+104(FP), R8
 	VMOVUPS (R8), Z12
 	VMOVUPS 64(R8), Z13
 	VMOVUPS 128(R8), Z14
 	VMOVUPS 192(R8), Z15
+	JMP     done132
 
-done81:
+case133:
+	MOVQ         start+32(FP), R8
+	LEAQ         (R8), R8
+	VBROADCASTSS (R8), Z0
+	VBROADCASTSS (R8), Z1
+	VBROADCASTSS (R8), Z2
+	VBROADCASTSS (R8), Z3
+	ADDQ         startRow+104(FP), R8
+	VBROADCASTSS (R8), Z4
+	VBROADCASTSS (R8), Z5
+	VBROADCASTSS (R8), Z6
+	VBROADCASTSS (R8), Z7
+	ADDQ         startRow+104(FP), R8
+	VBROADCASTSS (R8), Z8
+	VBROADCASTSS (R8), Z9
+	VBROADCASTSS (R8), Z10
+	VBROADCASTSS (R8), Z11
+	ADDQ         startRow+104(FP), R8
+	VBROADCASTSS (R8), Z12
+	VBROADCASTSS (R8), Z13
+	VBROADCASTSS (R8), Z14
+	VBROADCASTSS (R8), Z15
+
+done132:
 	MOVQ a+16(FP), R8
 	MOVQ b+24(FP), R9
 	LEAQ (R9)(DI*4), R9
-	MOVQ depth+56(FP), R10
+	MOVQ depth+64(FP), R10
 
-repeat82:
+repeat134:
 	VMOVUPS      (R9), Z16
 	VMOVUPS      64(R9), Z17
 	VMOVUPS      128(R9), Z18
@@ -1242,78 +2341,220 @@ repeat82:
 	ADDQ         BX, R8
 	ADDQ         SI, R9
 	DECQ         R10
-	JNZ          repeat82
-	MOVQ         c+8(FP), R8
+	JNZ          repeat134
+	CMPB         finish+113(FP), $0x00
+	JNE          case136
+	JMP          done135
+
+case136:
+	CMPB   finish+113(FP), $0x01
+	JNE    case137
+	VXORPS Z16, Z16, Z16
+	VMAXPS Z0, Z16, Z0
+	VMAXPS Z1, Z16, Z1
+	VMAXPS Z2, Z16, Z2
+	VMAXPS Z3, Z16, Z3
+	VMAXPS Z4, Z16, Z4
+	VMAXPS Z5, Z16, Z5
+	VMAXPS Z6, Z16, Z6
+	VMAXPS Z7, Z16, Z7
+	VMAXPS Z8, Z16, Z8
+	VMAXPS Z9, Z16, Z9
+	VMAXPS Z10, Z16, Z10
+	VMAXPS Z11, Z16, Z11
+	VMAXPS Z12, Z16, Z12
+	VMAXPS Z13, Z16, Z13
+	VMAXPS Z14, Z16, Z14
+	VMAXPS Z15, Z16, Z15
+	JMP    done135
+
+case137:
+	CMPB         finish+113(FP), $0x02
+	JNE          case138
+	VBROADCASTSS constants<>+0(SB), Z16
+	MOVQ         gate+40(FP), R8
 	LEAQ         (R8)(DI*4), R8
-	VMOVUPS      Z0, (R8)
-	VMOVUPS      Z1, 64(R8)
-	VMOVUPS      Z2, 128(R8)
-	VMOVUPS      Z3, 192(R8)
-	ADDQ         cRow+64(FP), R8
-	VMOVUPS      Z4, (R8)
-	VMOVUPS      Z5, 64(R8)
-	VMOVUPS      Z6, 128(R8)
-	VMOVUPS      Z7, 192(R8)
-	ADDQ         cRow+64(FP), R8
-	VMOVUPS      Z8, (R8)
-	VMOVUPS      Z9, 64(R8)
-	VMOVUPS      Z10, 128(R8)
-	VMOVUPS      Z11, 192(R8)
-	ADDQ         cRow+64(FP), R8
-	VMOVUPS      Z12, (R8)
-	VMOVUPS      Z13, 64(R8)
-	VMOVUPS      Z14, 128(R8)
-	VMOVUPS      Z15, 192(R8)
-	ADDQ         $+64, DI
-	SUBQ         $+64, DX
-	CMPQ         DX, $+64
-	JGE          while78
+	VMOVUPS      (R8), Z17
+	VFNMADD213PS Z16, Z17, Z17
+	VMULPS       Z17, Z0, Z0
+	VMOVUPS      64(R8), Z17
+	VFNMADD213PS Z16, Z17, Z17
+	VMULPS       Z17, Z1, Z1
+	VMOVUPS      128(R8), Z17
+	VFNMADD213PS Z16, Z17, Z17
+	VMULPS       Z17, Z2, Z2
+	VMOVUPS      192(R8), Z17
+	VFNMADD213PS Z16, Z17, Z17
+	VMULPS       Z17, Z3, Z3
+	ADDQ         cRow+72(FP), R8
+	VMOVUPS      (R8), Z17
+	VFNMADD213PS Z16, Z17, Z17
+	VMULPS       Z17, Z4, Z4
+	VMOVUPS      64(R8), Z17
+	VFNMADD213PS Z16, Z17, Z17
+	VMULPS       Z17, Z5, Z5
+	VMOVUPS      128(R8), Z17
+	VFNMADD213PS Z16, Z17, Z17
+	VMULPS       Z17, Z6, Z6
+	VMOVUPS      192(R8), Z17
+	VFNMADD213PS Z16, Z17, Z17
+	VMULPS       Z17, Z7, Z7
+	ADDQ         cRow+72(FP), R8
+	VMOVUPS      (R8), Z17
+	VFNMADD213PS Z16, Z17, Z17
+	VMULPS       Z17, Z8, Z8
+	VMOVUPS      64(R8), Z17
+	VFNMADD213PS Z16, Z17, Z17
+	VMULPS       Z17, Z9, Z9
+	VMOVUPS      128(R8), Z17
+	VFNMADD213PS Z16, Z17, Z17
+	VMULPS       Z17, Z10, Z10
+	VMOVUPS      192(R8), Z17
+	VFNMADD213PS Z16, Z17, Z17
+	VMULPS       Z17, Z11, Z11
+	ADDQ         cRow+72(FP), R8
+	VMOVUPS      (R8), Z17
+	VFNMADD213PS Z16, Z17, Z17
+	VMULPS       Z17, Z12, Z12
+	VMOVUPS      64(R8), Z17
+	VFNMADD213PS Z16, Z17, Z17
+	VMULPS       Z17, Z13, Z13
+	VMOVUPS      128(R8), Z17
+	VFNMADD213PS Z16, Z17, Z17
+	VMULPS       Z17, Z14, Z14
+	VMOVUPS      192(R8), Z17
+	VFNMADD213PS Z16, Z17, Z17
+	VMULPS       Z17, Z15, Z15
+	JMP          done135
 
-done79:
+case138:
+	VXORPS    Z16, Z16, Z16
+	MOVQ      gate+40(FP), R8
+	LEAQ      (R8)(DI*4), R8
+	VMOVUPS   (R8), Z17
+	VCMPPS    $0x16, Z16, Z17, K1
+	VMOVAPS.Z Z0, K1, Z0
+	VMOVUPS   64(R8), Z17
+	VCMPPS    $0x16, Z16, Z17, K1
+	VMOVAPS.Z Z1, K1, Z1
+	VMOVUPS   128(R8), Z17
+	VCMPPS    $0x16, Z16, Z17, K1
+	VMOVAPS.Z Z2, K1, Z2
+	VMOVUPS   192(R8), Z17
+	VCMPPS    $0x16, Z16, Z17, K1
+	VMOVAPS.Z Z3, K1, Z3
+	ADDQ      cRow+72(FP), R8
+	VMOVUPS   (R8), Z17
+	VCMPPS    $0x16, Z16, Z17, K1
+	VMOVAPS.Z Z4, K1, Z4
+	VMOVUPS   64(R8), Z17
+	VCMPPS    $0x16, Z16, Z17, K1
+	VMOVAPS.Z Z5, K1, Z5
+	VMOVUPS   128(R8), Z17
+	VCMPPS    $0x16, Z16, Z17, K1
+	VMOVAPS.Z Z6, K1, Z6
+	VMOVUPS   192(R8), Z17
+	VCMPPS    $0x16, Z16, Z17, K1
+	VMOVAPS.Z Z7, K1, Z7
+	ADDQ      cRow+72(FP), R8
+	VMOVUPS   (R8), Z17
+	VCMPPS    $0x16, Z16, Z17, K1
+	VMOVAPS.Z Z8, K1, Z8
+	VMOVUPS   64(R8), Z17
+	VCMPPS    $0x16, Z16, Z17, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VMOVUPS   128(R8), Z17
+	VCMPPS    $0x16, Z16, Z17, K1
+	VMOVAPS.Z Z10, K1, Z10
+	VMOVUPS   192(R8), Z17
+	VCMPPS    $0x16, Z16, Z17, K1
+	VMOVAPS.Z Z11, K1, Z11
+	ADDQ      cRow+72(FP), R8
+	VMOVUPS   (R8), Z17
+	VCMPPS    $0x16, Z16, Z17, K1
+	VMOVAPS.Z Z12, K1, Z12
+	VMOVUPS   64(R8), Z17
+	VCMPPS    $0x16, Z16, Z17, K1
+	VMOVAPS.Z Z13, K1, Z13
+	VMOVUPS   128(R8), Z17
+	VCMPPS    $0x16, Z16, Z17, K1
+	VMOVAPS.Z Z14, K1, Z14
+	VMOVUPS   192(R8), Z17
+	VCMPPS    $0x16, Z16, Z17, K1
+	VMOVAPS.Z Z15, K1, Z15
+
+done135:
+	MOVQ    c+8(FP), R8
+	LEAQ    (R8)(DI*4), R8
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
+	VMOVUPS Z2, 128(R8)
+	VMOVUPS Z3, 192(R8)
+	ADDQ    cRow+72(FP), R8
+	VMOVUPS Z4, (R8)
+	VMOVUPS Z5, 64(R8)
+	VMOVUPS Z6, 128(R8)
+	VMOVUPS Z7, 192(R8)
+	ADDQ    cRow+72(FP), R8
+	VMOVUPS Z8, (R8)
+	VMOVUPS Z9, 64(R8)
+	VMOVUPS Z10, 128(R8)
+	VMOVUPS Z11, 192(R8)
+	ADDQ    cRow+72(FP), R8
+	VMOVUPS Z12, (R8)
+	VMOVUPS Z13, 64(R8)
+	VMOVUPS Z14, 128(R8)
+	VMOVUPS Z15, 192(R8)
+	ADDQ    $+64, DI
+	SUBQ    $+64, DX
+	CMPQ    DX, $+64
+	JGE     while130
+
+done131:
 	CMPQ DX, $+32
-	JLT  done84
+	JLT  done140
 
-while83:
+while139:
 	// 4 rows by 2 vectors
-	CMPB         startPerRow+104(FP), $0x00
-	JEQ          else85
-	MOVQ         start+32(FP), R8
-	LEAQ         (R8), R8
-	VBROADCASTSS (R8), Z0
-	VBROADCASTSS (R8), Z1
-	ADDQ         startRow+96(FP), R8
-	VBROADCASTSS (R8), Z2
-	VBROADCASTSS (R8), Z3
-	ADDQ         startRow+96(FP), R8
-	VBROADCASTSS (R8), Z4
-	VBROADCASTSS (R8), Z5
-	ADDQ         startRow+96(FP), R8
-	VBROADCASTSS (R8), Z6
-	VBROADCASTSS (R8), Z7
-	JMP          done86
-
-else85:
+	CMPB    startPerRow+112(FP), $0x00
+	JNE     case142
 	MOVQ    start+32(FP), R8
 	LEAQ    (R8)(DI*4), R8
 	VMOVUPS (R8), Z0
 	VMOVUPS 64(R8), Z1
-	ADDQ    startRow+96(FP), R8
+	ADDQ    startRow+104(FP), R8
 	VMOVUPS (R8), Z2
 	VMOVUPS 64(R8), Z3
-	ADDQ    startRow+96(FP), R8
+	ADDQ    startRow+104(FP), R8
 	VMOVUPS (R8), Z4
 	VMOVUPS 64(R8), Z5
-	ADDQ    startRow+96(FP), R8
+	ADDQ    startRow+104(FP), R8
 	VMOVUPS (R8), Z6
 	VMOVUPS 64(R8), Z7
+	JMP     done141
 
-done86:
+case142:
+	MOVQ         start+32(FP), R8
+	LEAQ         (R8), R8
+	VBROADCASTSS (R8), Z0
+	VBROADCASTSS (R8), Z1
+	ADDQ         startRow+104(FP), R8
+	VBROADCASTSS (R8), Z2
+	VBROADCASTSS (R8), Z3
+	ADDQ         startRow+104(FP), R8
+	VBROADCASTSS (R8), Z4
+	VBROADCASTSS (R8), Z5
+	ADDQ         startRow+104(FP), R8
+	VBROADCASTSS (R8), Z6
+	VBROADCASTSS (R8), Z7
+
+done141:
 	MOVQ a+16(FP), R8
 	MOVQ b+24(FP), R9
 	LEAQ (R9)(DI*4), R9
-	MOVQ depth+56(FP), R10
+	MOVQ depth+64(FP), R10
 
-repeat87:
+repeat143:
 	VMOVUPS      (R9), Z8
 	VMOVUPS      64(R9), Z9
 	VBROADCASTSS (R8), Z10
@@ -1331,66 +2572,152 @@ repeat87:
 	ADDQ         BX, R8
 	ADDQ         SI, R9
 	DECQ         R10
-	JNZ          repeat87
-	MOVQ         c+8(FP), R8
+	JNZ          repeat143
+	CMPB         finish+113(FP), $0x00
+	JNE          case145
+	JMP          done144
+
+case145:
+	CMPB   finish+113(FP), $0x01
+	JNE    case146
+	VXORPS Z8, Z8, Z8
+	VMAXPS Z0, Z8, Z0
+	VMAXPS Z1, Z8, Z1
+	VMAXPS Z2, Z8, Z2
+	VMAXPS Z3, Z8, Z3
+	VMAXPS Z4, Z8, Z4
+	VMAXPS Z5, Z8, Z5
+	VMAXPS Z6, Z8, Z6
+	VMAXPS Z7, Z8, Z7
+	JMP    done144
+
+case146:
+	CMPB         finish+113(FP), $0x02
+	JNE          case147
+	VBROADCASTSS constants<>+0(SB), Z8
+	MOVQ         gate+40(FP), R8
 	LEAQ         (R8)(DI*4), R8
-	VMOVUPS      Z0, (R8)
-	VMOVUPS      Z1, 64(R8)
-	ADDQ         cRow+64(FP), R8
-	VMOVUPS      Z2, (R8)
-	VMOVUPS      Z3, 64(R8)
-	ADDQ         cRow+64(FP), R8
-	VMOVUPS      Z4, (R8)
-	VMOVUPS      Z5, 64(R8)
-	ADDQ         cRow+64(FP), R8
-	VMOVUPS      Z6, (R8)
-	VMOVUPS      Z7, 64(R8)
-	ADDQ         $+32, DI
-	SUBQ         $+32, DX
-	CMPQ         DX, $+32
-	JGE          while83
+	VMOVUPS      (R8), Z9
+	VFNMADD213PS Z8, Z9, Z9
+	VMULPS       Z9, Z0, Z0
+	VMOVUPS      64(R8), Z9
+	VFNMADD213PS Z8, Z9, Z9
+	VMULPS       Z9, Z1, Z1
+	ADDQ         cRow+72(FP), R8
+	VMOVUPS      (R8), Z9
+	VFNMADD213PS Z8, Z9, Z9
+	VMULPS       Z9, Z2, Z2
+	VMOVUPS      64(R8), Z9
+	VFNMADD213PS Z8, Z9, Z9
+	VMULPS       Z9, Z3, Z3
+	ADDQ         cRow+72(FP), R8
+	VMOVUPS      (R8), Z9
+	VFNMADD213PS Z8, Z9, Z9
+	VMULPS       Z9, Z4, Z4
+	VMOVUPS      64(R8), Z9
+	VFNMADD213PS Z8, Z9, Z9
+	VMULPS       Z9, Z5, Z5
+	ADDQ         cRow+72(FP), R8
+	VMOVUPS      (R8), Z9
+	VFNMADD213PS Z8, Z9, Z9
+	VMULPS       Z9, Z6, Z6
+	VMOVUPS      64(R8), Z9
+	VFNMADD213PS Z8, Z9, Z9
+	VMULPS       Z9, Z7, Z7
+	JMP          done144
 
-done84:
+case147:
+	VXORPS    Z8, Z8, Z8
+	MOVQ      gate+40(FP), R8
+	LEAQ      (R8)(DI*4), R8
+	VMOVUPS   (R8), Z9
+	VCMPPS    $0x16, Z8, Z9, K1
+	VMOVAPS.Z Z0, K1, Z0
+	VMOVUPS   64(R8), Z9
+	VCMPPS    $0x16, Z8, Z9, K1
+	VMOVAPS.Z Z1, K1, Z1
+	ADDQ      cRow+72(FP), R8
+	VMOVUPS   (R8), Z9
+	VCMPPS    $0x16, Z8, Z9, K1
+	VMOVAPS.Z Z2, K1, Z2
+	VMOVUPS   64(R8), Z9
+	VCMPPS    $0x16, Z8, Z9, K1
+	VMOVAPS.Z Z3, K1, Z3
+	ADDQ      cRow+72(FP), R8
+	VMOVUPS   (R8), Z9
+	VCMPPS    $0x16, Z8, Z9, K1
+	VMOVAPS.Z Z4, K1, Z4
+	VMOVUPS   64(R8), Z9
+	VCMPPS    $0x16, Z8, Z9, K1
+	VMOVAPS.Z Z5, K1, Z5
+	ADDQ      cRow+72(FP), R8
+	VMOVUPS   (R8), Z9
+	VCMPPS    $0x16, Z8, Z9, K1
+	VMOVAPS.Z Z6, K1, Z6
+	VMOVUPS   64(R8), Z9
+	VCMPPS    $0x16, Z8, Z9, K1
+	VMOVAPS.Z Z7, K1, Z7
+
+done144:
+	MOVQ    c+8(FP), R8
+	LEAQ    (R8)(DI*4), R8
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
+	ADDQ    cRow+72(FP), R8
+	VMOVUPS Z2, (R8)
+	VMOVUPS Z3, 64(R8)
+	ADDQ    cRow+72(FP), R8
+	VMOVUPS Z4, (R8)
+	VMOVUPS Z5, 64(R8)
+	ADDQ    cRow+72(FP), R8
+	VMOVUPS Z6, (R8)
+	VMOVUPS Z7, 64(R8)
+	ADDQ    $+32, DI
+	SUBQ    $+32, DX
+	CMPQ    DX, $+32
+	JGE     while139
+
+done140:
 	CMPQ DX, $+1
-	JLT  done89
+	JLT  done149
 
-while88:
+while148:
 	VMOVD        DX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     laneNumbers<>+0(SB), Z0, K1
 
 	// 4 rows by 1 vectors
-	CMPB         startPerRow+104(FP), $0x00
-	JEQ          else90
-	MOVQ         start+32(FP), R8
-	LEAQ         (R8), R8
-	VBROADCASTSS (R8), Z0
-	ADDQ         startRow+96(FP), R8
-	VBROADCASTSS (R8), Z1
-	ADDQ         startRow+96(FP), R8
-	VBROADCASTSS (R8), Z2
-	ADDQ         startRow+96(FP), R8
-	VBROADCASTSS (R8), Z3
-	JMP          done91
-
-else90:
+	CMPB      startPerRow+112(FP), $0x00
+	JNE       case151
 	MOVQ      start+32(FP), R8
 	LEAQ      (R8)(DI*4), R8
 	VMOVUPS.Z (R8), K1, Z0
-	ADDQ      startRow+96(FP), R8
+	ADDQ      startRow+104(FP), R8
 	VMOVUPS.Z (R8), K1, Z1
-	ADDQ      startRow+96(FP), R8
+	ADDQ      startRow+104(FP), R8
 	VMOVUPS.Z (R8), K1, Z2
-	ADDQ      startRow+96(FP), R8
+	ADDQ      startRow+104(FP), R8
 	VMOVUPS.Z (R8), K1, Z3
+	JMP       done150
 
-done91:
+case151:
+	MOVQ         start+32(FP), R8
+	LEAQ         (R8), R8
+	VBROADCASTSS (R8), Z0
+	ADDQ         startRow+104(FP), R8
+	VBROADCASTSS (R8), Z1
+	ADDQ         startRow+104(FP), R8
+	VBROADCASTSS (R8), Z2
+	ADDQ         startRow+104(FP), R8
+	VBROADCASTSS (R8), Z3
+
+done150:
 	MOVQ a+16(FP), R8
 	MOVQ b+24(FP), R9
 	LEAQ (R9)(DI*4), R9
-	MOVQ depth+56(FP), R10
+	MOVQ depth+64(FP), R10
 
-repeat92:
+repeat152:
 	VMOVUPS.Z    (R9), K1, Z4
 	VBROADCASTSS (R8), Z5
 	VFMADD231PS  Z4, Z5, Z0
@@ -1403,82 +2730,143 @@ repeat92:
 	ADDQ         BX, R8
 	ADDQ         SI, R9
 	DECQ         R10
-	JNZ          repeat92
-	MOVQ         c+8(FP), R8
-	LEAQ         (R8)(DI*4), R8
-	VMOVUPS      Z0, K1, (R8)
-	ADDQ         cRow+64(FP), R8
-	VMOVUPS      Z1, K1, (R8)
-	ADDQ         cRow+64(FP), R8
-	VMOVUPS      Z2, K1, (R8)
-	ADDQ         cRow+64(FP), R8
-	VMOVUPS      Z3, K1, (R8)
-	ADDQ         $+16, DI
-	SUBQ         $+16, DX
-	CMPQ         DX, $+1
-	JGE          while88
+	JNZ          repeat152
+	CMPB         finish+113(FP), $0x00
+	JNE          case154
+	JMP          done153
 
-done89:
-	MOVQ   cRow+64(FP), DX
-	IMUL3Q $0x04, DX, DX
-	ADDQ   DX, c+8(FP)
-	MOVQ   aRow+72(FP), DX
+case154:
+	CMPB   finish+113(FP), $0x01
+	JNE    case155
+	VXORPS Z4, Z4, Z4
+	VMAXPS Z0, Z4, Z0
+	VMAXPS Z1, Z4, Z1
+	VMAXPS Z2, Z4, Z2
+	VMAXPS Z3, Z4, Z3
+	JMP    done153
+
+case155:
+	CMPB         finish+113(FP), $0x02
+	JNE          case156
+	VBROADCASTSS constants<>+0(SB), Z4
+	MOVQ         gate+40(FP), R8
+	LEAQ         (R8)(DI*4), R8
+	VMOVUPS.Z    (R8), K1, Z5
+	VFNMADD213PS Z4, Z5, Z5
+	VMULPS       Z5, Z0, Z0
+	ADDQ         cRow+72(FP), R8
+	VMOVUPS.Z    (R8), K1, Z5
+	VFNMADD213PS Z4, Z5, Z5
+	VMULPS       Z5, Z1, Z1
+	ADDQ         cRow+72(FP), R8
+	VMOVUPS.Z    (R8), K1, Z5
+	VFNMADD213PS Z4, Z5, Z5
+	VMULPS       Z5, Z2, Z2
+	ADDQ         cRow+72(FP), R8
+	VMOVUPS.Z    (R8), K1, Z5
+	VFNMADD213PS Z4, Z5, Z5
+	VMULPS       Z5, Z3, Z3
+	JMP          done153
+
+case156:
+	VXORPS    Z4, Z4, Z4
+	MOVQ      gate+40(FP), R8
+	LEAQ      (R8)(DI*4), R8
+	VMOVUPS.Z (R8), K1, Z5
+	VCMPPS    $0x16, Z4, Z5, K2
+	VMOVAPS.Z Z0, K2, Z0
+	ADDQ      cRow+72(FP), R8
+	VMOVUPS.Z (R8), K1, Z5
+	VCMPPS    $0x16, Z4, Z5, K2
+	VMOVAPS.Z Z1, K2, Z1
+	ADDQ      cRow+72(FP), R8
+	VMOVUPS.Z (R8), K1, Z5
+	VCMPPS    $0x16, Z4, Z5, K2
+	VMOVAPS.Z Z2, K2, Z2
+	ADDQ      cRow+72(FP), R8
+	VMOVUPS.Z (R8), K1, Z5
+	VCMPPS    $0x16, Z4, Z5, K2
+	VMOVAPS.Z Z3, K2, Z3
+
+done153:
+	MOVQ    c+8(FP), R8
+	LEAQ    (R8)(DI*4), R8
+	VMOVUPS Z0, K1, (R8)
+	ADDQ    cRow+72(FP), R8
+	VMOVUPS Z1, K1, (R8)
+	ADDQ    cRow+72(FP), R8
+	VMOVUPS Z2, K1, (R8)
+	ADDQ    cRow+72(FP), R8
+	VMOVUPS Z3, K1, (R8)
+	ADDQ    $+16, DI
+	SUBQ    $+16, DX
+	CMPQ    DX, $+1
+	JGE     while148
+
+done149:
+	MOVQ   aRow+80(FP), DX
 	IMUL3Q $0x04, DX, DX
 	ADDQ   DX, a+16(FP)
-	MOVQ   startRow+96(FP), DX
+	MOVQ   startRow+104(FP), DX
 	IMUL3Q $0x04, DX, DX
 	ADDQ   DX, start+32(FP)
-	SUBQ   $+4, rows+40(FP)
-	CMPQ   rows+40(FP), $+4
-	JGE    while76
+	MOVQ   cRow+72(FP), DX
+	IMUL3Q $0x04, DX, DX
+	ADDQ   DX, gate+40(FP)
+	MOVQ   cRow+72(FP), DX
+	IMUL3Q $0x04, DX, DX
+	ADDQ   DX, c+8(FP)
+	SUBQ   $+4, rows+48(FP)
+	CMPQ   rows+48(FP), $+4
+	JGE    while128
 
-done77:
-	CMPQ rows+40(FP), $+2
-	JLT  done94
+done129:
+	CMPQ rows+48(FP), $+2
+	JLT  done158
 
-while93:
-	MOVQ columns+48(FP), CX
+while157:
+	MOVQ columns+56(FP), CX
 	XORQ DX, DX
 	CMPQ CX, $+64
-	JLT  done96
+	JLT  done160
 
-while95:
+while159:
 	// 2 rows by 4 vectors
-	CMPB         startPerRow+104(FP), $0x00
-	JEQ          else97
-	MOVQ         start+32(FP), DI
-	LEAQ         (DI), DI
-	VBROADCASTSS (DI), Z0
-	VBROADCASTSS (DI), Z1
-	VBROADCASTSS (DI), Z2
-	VBROADCASTSS (DI), Z3
-	ADDQ         startRow+96(FP), DI
-	VBROADCASTSS (DI), Z4
-	VBROADCASTSS (DI), Z5
-	VBROADCASTSS (DI), Z6
-	VBROADCASTSS (DI), Z7
-	JMP          done98
-
-else97:
+	CMPB    startPerRow+112(FP), $0x00
+	JNE     case162
 	MOVQ    start+32(FP), DI
 	LEAQ    (DI)(DX*4), DI
 	VMOVUPS (DI), Z0
 	VMOVUPS 64(DI), Z1
 	VMOVUPS 128(DI), Z2
 	VMOVUPS 192(DI), Z3
-	ADDQ    startRow+96(FP), DI
+	ADDQ    startRow+104(FP), DI
 	VMOVUPS (DI), Z4
 	VMOVUPS 64(DI), Z5
 	VMOVUPS 128(DI), Z6
 	VMOVUPS 192(DI), Z7
+	JMP     done161
 
-done98:
+case162:
+	MOVQ         start+32(FP), DI
+	LEAQ         (DI), DI
+	VBROADCASTSS (DI), Z0
+	VBROADCASTSS (DI), Z1
+	VBROADCASTSS (DI), Z2
+	VBROADCASTSS (DI), Z3
+	ADDQ         startRow+104(FP), DI
+	VBROADCASTSS (DI), Z4
+	VBROADCASTSS (DI), Z5
+	VBROADCASTSS (DI), Z6
+	VBROADCASTSS (DI), Z7
+
+done161:
 	MOVQ a+16(FP), DI
 	MOVQ b+24(FP), R8
 	LEAQ (R8)(DX*4), R8
-	MOVQ depth+56(FP), R9
+	MOVQ depth+64(FP), R9
 
-repeat99:
+repeat163:
 	VMOVUPS      (R8), Z8
 	VMOVUPS      64(R8), Z9
 	VMOVUPS      128(R8), Z10
@@ -1496,56 +2884,138 @@ repeat99:
 	ADDQ         BX, DI
 	ADDQ         SI, R8
 	DECQ         R9
-	JNZ          repeat99
-	MOVQ         c+8(FP), DI
+	JNZ          repeat163
+	CMPB         finish+113(FP), $0x00
+	JNE          case165
+	JMP          done164
+
+case165:
+	CMPB   finish+113(FP), $0x01
+	JNE    case166
+	VXORPS Z8, Z8, Z8
+	VMAXPS Z0, Z8, Z0
+	VMAXPS Z1, Z8, Z1
+	VMAXPS Z2, Z8, Z2
+	VMAXPS Z3, Z8, Z3
+	VMAXPS Z4, Z8, Z4
+	VMAXPS Z5, Z8, Z5
+	VMAXPS Z6, Z8, Z6
+	VMAXPS Z7, Z8, Z7
+	JMP    done164
+
+case166:
+	CMPB         finish+113(FP), $0x02
+	JNE          case167
+	VBROADCASTSS constants<>+0(SB), Z8
+	MOVQ         gate+40(FP), DI
 	LEAQ         (DI)(DX*4), DI
-	VMOVUPS      Z0, (DI)
-	VMOVUPS      Z1, 64(DI)
-	VMOVUPS      Z2, 128(DI)
-	VMOVUPS      Z3, 192(DI)
-	ADDQ         cRow+64(FP), DI
-	VMOVUPS      Z4, (DI)
-	VMOVUPS      Z5, 64(DI)
-	VMOVUPS      Z6, 128(DI)
-	VMOVUPS      Z7, 192(DI)
-	ADDQ         $+64, DX
-	SUBQ         $+64, CX
-	CMPQ         CX, $+64
-	JGE          while95
+	VMOVUPS      (DI), Z9
+	VFNMADD213PS Z8, Z9, Z9
+	VMULPS       Z9, Z0, Z0
+	VMOVUPS      64(DI), Z9
+	VFNMADD213PS Z8, Z9, Z9
+	VMULPS       Z9, Z1, Z1
+	VMOVUPS      128(DI), Z9
+	VFNMADD213PS Z8, Z9, Z9
+	VMULPS       Z9, Z2, Z2
+	VMOVUPS      192(DI), Z9
+	VFNMADD213PS Z8, Z9, Z9
+	VMULPS       Z9, Z3, Z3
+	ADDQ         cRow+72(FP), DI
+	VMOVUPS      (DI), Z9
+	VFNMADD213PS Z8, Z9, Z9
+	VMULPS       Z9, Z4, Z4
+	VMOVUPS      64(DI), Z9
+	VFNMADD213PS Z8, Z9, Z9
+	VMULPS       Z9, Z5, Z5
+	VMOVUPS      128(DI), Z9
+	VFNMADD213PS Z8, Z9, Z9
+	VMULPS       Z9, Z6, Z6
+	VMOVUPS      192(DI), Z9
+	VFNMADD213PS Z8, Z9, Z9
+	VMULPS       Z9, Z7, Z7
+	JMP          done164
 
-done96:
+case167:
+	VXORPS    Z8, Z8, Z8
+	MOVQ      gate+40(FP), DI
+	LEAQ      (DI)(DX*4), DI
+	VMOVUPS   (DI), Z9
+	VCMPPS    $0x16, Z8, Z9, K1
+	VMOVAPS.Z Z0, K1, Z0
+	VMOVUPS   64(DI), Z9
+	VCMPPS    $0x16, Z8, Z9, K1
+	VMOVAPS.Z Z1, K1, Z1
+	VMOVUPS   128(DI), Z9
+	VCMPPS    $0x16, Z8, Z9, K1
+	VMOVAPS.Z Z2, K1, Z2
+	VMOVUPS   192(DI), Z9
+	VCMPPS    $0x16, Z8, Z9, K1
+	VMOVAPS.Z Z3, K1, Z3
+	ADDQ      cRow+72(FP), DI
+	VMOVUPS   (DI), Z9
+	VCMPPS    $0x16, Z8, Z9, K1
+	VMOVAPS.Z Z4, K1, Z4
+	VMOVUPS   64(DI), Z9
+	VCMPPS    $0x16, Z8, Z9, K1
+	VMOVAPS.Z Z5, K1, Z5
+	VMOVUPS   128(DI), Z9
+	VCMPPS    $0x16, Z8, Z9, K1
+	VMOVAPS.Z Z6, K1, Z6
+	VMOVUPS   192(DI), Z9
+	VCMPPS    $0x16, Z8, Z9, K1
+	VMOVAPS.Z Z7, K1, Z7
+
+done164:
+	MOVQ    c+8(FP), DI
+	LEAQ    (DI)(DX*4), DI
+	VMOVUPS Z0, (DI)
+	VMOVUPS Z1, 64(DI)
+	VMOVUPS Z2, 128(DI)
+	VMOVUPS Z3, 192(DI)
+	ADDQ    cRow+72(FP), DI
+	VMOVUPS Z4, (DI)
+	VMOVUPS Z5, 64(DI)
+	VMOVUPS Z6, 128(DI)
+	VMOVUPS Z7, 192(DI)
+	ADDQ    $+64, DX
+	SUBQ    $+64, CX
+	CMPQ    CX, $+64
+	JGE     while159
+
+done160:
 	CMPQ CX, $+1
-	JLT  done101
+	JLT  done169
 
-while100:
+while168:
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     laneNumbers<>+0(SB), Z0, K1
 
 	// 2 rows by 1 vectors
-	CMPB         startPerRow+104(FP), $0x00
-	JEQ          else102
-	MOVQ         start+32(FP), DI
-	LEAQ         (DI), DI
-	VBROADCASTSS (DI), Z0
-	ADDQ         startRow+96(FP), DI
-	VBROADCASTSS (DI), Z1
-	JMP          done103
-
-else102:
+	CMPB      startPerRow+112(FP), $0x00
+	JNE       case171
 	MOVQ      start+32(FP), DI
 	LEAQ      (DI)(DX*4), DI
 	VMOVUPS.Z (DI), K1, Z0
-	ADDQ      startRow+96(FP), DI
+	ADDQ      startRow+104(FP), DI
 	VMOVUPS.Z (DI), K1, Z1
+	JMP       done170
 
-done103:
+case171:
+	MOVQ         start+32(FP), DI
+	LEAQ         (DI), DI
+	VBROADCASTSS (DI), Z0
+	ADDQ         startRow+104(FP), DI
+	VBROADCASTSS (DI), Z1
+
+done170:
 	MOVQ a+16(FP), DI
 	MOVQ b+24(FP), R8
 	LEAQ (R8)(DX*4), R8
-	MOVQ depth+56(FP), R9
+	MOVQ depth+64(FP), R9
 
-repeat104:
+repeat172:
 	VMOVUPS.Z    (R8), K1, Z2
 	VBROADCASTSS (DI), Z3
 	VFMADD231PS  Z2, Z3, Z0
@@ -1554,58 +3024,88 @@ repeat104:
 	ADDQ         BX, DI
 	ADDQ         SI, R8
 	DECQ         R9
-	JNZ          repeat104
-	MOVQ         c+8(FP), DI
-	LEAQ         (DI)(DX*4), DI
-	VMOVUPS      Z0, K1, (DI)
-	ADDQ         cRow+64(FP), DI
-	VMOVUPS      Z1, K1, (DI)
-	ADDQ         $+16, DX
-	SUBQ         $+16, CX
-	CMPQ         CX, $+1
-	JGE          while100
+	JNZ          repeat172
+	CMPB         finish+113(FP), $0x00
+	JNE          case174
+	JMP          done173
 
-done101:
-	MOVQ   cRow+64(FP), CX
-	IMUL3Q $0x02, CX, CX
-	ADDQ   CX, c+8(FP)
-	MOVQ   aRow+72(FP), CX
+case174:
+	CMPB   finish+113(FP), $0x01
+	JNE    case175
+	VXORPS Z2, Z2, Z2
+	VMAXPS Z0, Z2, Z0
+	VMAXPS Z1, Z2, Z1
+	JMP    done173
+
+case175:
+	CMPB         finish+113(FP), $0x02
+	JNE          case176
+	VBROADCASTSS constants<>+0(SB), Z2
+	MOVQ         gate+40(FP), DI
+	LEAQ         (DI)(DX*4), DI
+	VMOVUPS.Z    (DI), K1, Z3
+	VFNMADD213PS Z2, Z3, Z3
+	VMULPS       Z3, Z0, Z0
+	ADDQ         cRow+72(FP), DI
+	VMOVUPS.Z    (DI), K1, Z3
+	VFNMADD213PS Z2, Z3, Z3
+	VMULPS       Z3, Z1, Z1
+	JMP          done173
+
+case176:
+	VXORPS    Z2, Z2, Z2
+	MOVQ      gate+40(FP), DI
+	LEAQ      (DI)(DX*4), DI
+	VMOVUPS.Z (DI), K1, Z3
+	VCMPPS    $0x16, Z2, Z3, K2
+	VMOVAPS.Z Z0, K2, Z0
+	ADDQ      cRow+72(FP), DI
+	VMOVUPS.Z (DI), K1, Z3
+	VCMPPS    $0x16, Z2, Z3, K2
+	VMOVAPS.Z Z1, K2, Z1
+
+done173:
+	MOVQ    c+8(FP), DI
+	LEAQ    (DI)(DX*4), DI
+	VMOVUPS Z0, K1, (DI)
+	ADDQ    cRow+72(FP), DI
+	VMOVUPS Z1, K1, (DI)
+	ADDQ    $+16, DX
+	SUBQ    $+16, CX
+	CMPQ    CX, $+1
+	JGE     while168
+
+done169:
+	MOVQ   aRow+80(FP), CX
 	IMUL3Q $0x02, CX, CX
 	ADDQ   CX, a+16(FP)
-	MOVQ   startRow+96(FP), CX
+	MOVQ   startRow+104(FP), CX
 	IMUL3Q $0x02, CX, CX
 	ADDQ   CX, start+32(FP)
-	SUBQ   $+2, rows+40(FP)
-	CMPQ   rows+40(FP), $+2
-	JGE    while93
+	MOVQ   cRow+72(FP), CX
+	IMUL3Q $0x02, CX, CX
+	ADDQ   CX, gate+40(FP)
+	MOVQ   cRow+72(FP), CX
+	IMUL3Q $0x02, CX, CX
+	ADDQ   CX, c+8(FP)
+	SUBQ   $+2, rows+48(FP)
+	CMPQ   rows+48(FP), $+2
+	JGE    while157
 
-done94:
-	CMPQ rows+40(FP), $+1
-	JLT  done106
+done158:
+	CMPQ rows+48(FP), $+1
+	JLT  done178
 
-while105:
-	MOVQ columns+48(FP), AX
+while177:
+	MOVQ columns+56(FP), AX
 	XORQ CX, CX
 	CMPQ AX, $+128
-	JLT  done108
+	JLT  done180
 
-while107:
+while179:
 	// 1 rows by 8 vectors
-	CMPB         startPerRow+104(FP), $0x00
-	JEQ          else109
-	MOVQ         start+32(FP), DX
-	LEAQ         (DX), DX
-	VBROADCASTSS (DX), Z0
-	VBROADCASTSS (DX), Z1
-	VBROADCASTSS (DX), Z2
-	VBROADCASTSS (DX), Z3
-	VBROADCASTSS (DX), Z4
-	VBROADCASTSS (DX), Z5
-	VBROADCASTSS (DX), Z6
-	VBROADCASTSS (DX), Z7
-	JMP          done110
-
-else109:
+	CMPB    startPerRow+112(FP), $0x00
+	JNE     case182
 	MOVQ    start+32(FP), DX
 	LEAQ    (DX)(CX*4), DX
 	VMOVUPS (DX), Z0
@@ -1616,14 +3116,27 @@ else109:
 	VMOVUPS 320(DX), Z5
 	VMOVUPS 384(DX), Z6
 	VMOVUPS 448(DX), Z7
+	JMP     done181
 
-done110:
+case182:
+	MOVQ         start+32(FP), DX
+	LEAQ         (DX), DX
+	VBROADCASTSS (DX), Z0
+	VBROADCASTSS (DX), Z1
+	VBROADCASTSS (DX), Z2
+	VBROADCASTSS (DX), Z3
+	VBROADCASTSS (DX), Z4
+	VBROADCASTSS (DX), Z5
+	VBROADCASTSS (DX), Z6
+	VBROADCASTSS (DX), Z7
+
+done181:
 	MOVQ a+16(FP), DX
 	MOVQ b+24(FP), DI
 	LEAQ (DI)(CX*4), DI
-	MOVQ depth+56(FP), R8
+	MOVQ depth+64(FP), R8
 
-repeat111:
+repeat183:
 	VBROADCASTSS (DX), Z8
 	VFMADD231PS  (DI), Z8, Z0
 	VFMADD231PS  64(DI), Z8, Z1
@@ -1636,53 +3149,133 @@ repeat111:
 	ADDQ         BX, DX
 	ADDQ         SI, DI
 	DECQ         R8
-	JNZ          repeat111
-	MOVQ         c+8(FP), DX
+	JNZ          repeat183
+	CMPB         finish+113(FP), $0x00
+	JNE          case185
+	JMP          done184
+
+case185:
+	CMPB   finish+113(FP), $0x01
+	JNE    case186
+	VXORPS Z8, Z8, Z8
+	VMAXPS Z0, Z8, Z0
+	VMAXPS Z1, Z8, Z1
+	VMAXPS Z2, Z8, Z2
+	VMAXPS Z3, Z8, Z3
+	VMAXPS Z4, Z8, Z4
+	VMAXPS Z5, Z8, Z5
+	VMAXPS Z6, Z8, Z6
+	VMAXPS Z7, Z8, Z7
+	JMP    done184
+
+case186:
+	CMPB         finish+113(FP), $0x02
+	JNE          case187
+	VBROADCASTSS constants<>+0(SB), Z8
+	MOVQ         gate+40(FP), DX
 	LEAQ         (DX)(CX*4), DX
-	VMOVUPS      Z0, (DX)
-	VMOVUPS      Z1, 64(DX)
-	VMOVUPS      Z2, 128(DX)
-	VMOVUPS      Z3, 192(DX)
-	VMOVUPS      Z4, 256(DX)
-	VMOVUPS      Z5, 320(DX)
-	VMOVUPS      Z6, 384(DX)
-	VMOVUPS      Z7, 448(DX)
-	ADDQ         $+128, CX
-	SUBQ         $+128, AX
-	CMPQ         AX, $+128
-	JGE          while107
+	VMOVUPS      (DX), Z9
+	VFNMADD213PS Z8, Z9, Z9
+	VMULPS       Z9, Z0, Z0
+	VMOVUPS      64(DX), Z9
+	VFNMADD213PS Z8, Z9, Z9
+	VMULPS       Z9, Z1, Z1
+	VMOVUPS      128(DX), Z9
+	VFNMADD213PS Z8, Z9, Z9
+	VMULPS       Z9, Z2, Z2
+	VMOVUPS      192(DX), Z9
+	VFNMADD213PS Z8, Z9, Z9
+	VMULPS       Z9, Z3, Z3
+	VMOVUPS      256(DX), Z9
+	VFNMADD213PS Z8, Z9, Z9
+	VMULPS       Z9, Z4, Z4
+	VMOVUPS      320(DX), Z9
+	VFNMADD213PS Z8, Z9, Z9
+	VMULPS       Z9, Z5, Z5
+	VMOVUPS      384(DX), Z9
+	VFNMADD213PS Z8, Z9, Z9
+	VMULPS       Z9, Z6, Z6
+	VMOVUPS      448(DX), Z9
+	VFNMADD213PS Z8, Z9, Z9
+	VMULPS       Z9, Z7, Z7
+	JMP          done184
 
-done108:
+case187:
+	VXORPS    Z8, Z8, Z8
+	MOVQ      gate+40(FP), DX
+	LEAQ      (DX)(CX*4), DX
+	VMOVUPS   (DX), Z9
+	VCMPPS    $0x16, Z8, Z9, K1
+	VMOVAPS.Z Z0, K1, Z0
+	VMOVUPS   64(DX), Z9
+	VCMPPS    $0x16, Z8, Z9, K1
+	VMOVAPS.Z Z1, K1, Z1
+	VMOVUPS   128(DX), Z9
+	VCMPPS    $0x16, Z8, Z9, K1
+	VMOVAPS.Z Z2, K1, Z2
+	VMOVUPS   192(DX), Z9
+	VCMPPS    $0x16, Z8, Z9, K1
+	VMOVAPS.Z Z3, K1, Z3
+	VMOVUPS   256(DX), Z9
+	VCMPPS    $0x16, Z8, Z9, K1
+	VMOVAPS.Z Z4, K1, Z4
+	VMOVUPS   320(DX), Z9
+	VCMPPS    $0x16, Z8, Z9, K1
+	VMOVAPS.Z Z5, K1, Z5
+	VMOVUPS   384(DX), Z9
+	VCMPPS    $0x16, Z8, Z9, K1
+	VMOVAPS.Z Z6, K1, Z6
+	VMOVUPS   448(DX), Z9
+	VCMPPS    $0x16, Z8, Z9, K1
+	VMOVAPS.Z Z7, K1, Z7
+
+done184:
+	MOVQ    c+8(FP), DX
+	LEAQ    (DX)(CX*4), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, 128(DX)
+	VMOVUPS Z3, 192(DX)
+	VMOVUPS Z4, 256(DX)
+	VMOVUPS Z5, 320(DX)
+	VMOVUPS Z6, 384(DX)
+	VMOVUPS Z7, 448(DX)
+	ADDQ    $+128, CX
+	SUBQ    $+128, AX
+	CMPQ    AX, $+128
+	JGE     while179
+
+done180:
 	CMPQ AX, $+64
-	JLT  done113
+	JLT  done189
 
-while112:
+while188:
 	// 1 rows by 4 vectors
-	CMPB         startPerRow+104(FP), $0x00
-	JEQ          else114
-	MOVQ         start+32(FP), DX
-	LEAQ         (DX), DX
-	VBROADCASTSS (DX), Z0
-	VBROADCASTSS (DX), Z1
-	VBROADCASTSS (DX), Z2
-	VBROADCASTSS (DX), Z3
-	JMP          done115
-
-else114:
+	CMPB    startPerRow+112(FP), $0x00
+	JNE     case191
 	MOVQ    start+32(FP), DX
 	LEAQ    (DX)(CX*4), DX
 	VMOVUPS (DX), Z0
 	VMOVUPS 64(DX), Z1
 	VMOVUPS 128(DX), Z2
 	VMOVUPS 192(DX), Z3
+	JMP     done190
 
-done115:
+case191:
+	MOVQ         start+32(FP), DX
+	LEAQ         (DX), DX
+	VBROADCASTSS (DX), Z0
+	VBROADCASTSS (DX), Z1
+	VBROADCASTSS (DX), Z2
+	VBROADCASTSS (DX), Z3
+
+done190:
 	MOVQ a+16(FP), DX
 	MOVQ b+24(FP), DI
 	LEAQ (DI)(CX*4), DI
-	MOVQ depth+56(FP), R8
+	MOVQ depth+64(FP), R8
 
-repeat116:
+repeat192:
 	VBROADCASTSS (DX), Z4
 	VFMADD231PS  (DI), Z4, Z0
 	VFMADD231PS  64(DI), Z4, Z1
@@ -1691,77 +3284,164 @@ repeat116:
 	ADDQ         BX, DX
 	ADDQ         SI, DI
 	DECQ         R8
-	JNZ          repeat116
-	MOVQ         c+8(FP), DX
+	JNZ          repeat192
+	CMPB         finish+113(FP), $0x00
+	JNE          case194
+	JMP          done193
+
+case194:
+	CMPB   finish+113(FP), $0x01
+	JNE    case195
+	VXORPS Z4, Z4, Z4
+	VMAXPS Z0, Z4, Z0
+	VMAXPS Z1, Z4, Z1
+	VMAXPS Z2, Z4, Z2
+	VMAXPS Z3, Z4, Z3
+	JMP    done193
+
+case195:
+	CMPB         finish+113(FP), $0x02
+	JNE          case196
+	VBROADCASTSS constants<>+0(SB), Z4
+	MOVQ         gate+40(FP), DX
 	LEAQ         (DX)(CX*4), DX
-	VMOVUPS      Z0, (DX)
-	VMOVUPS      Z1, 64(DX)
-	VMOVUPS      Z2, 128(DX)
-	VMOVUPS      Z3, 192(DX)
-	ADDQ         $+64, CX
-	SUBQ         $+64, AX
-	CMPQ         AX, $+64
-	JGE          while112
+	VMOVUPS      (DX), Z5
+	VFNMADD213PS Z4, Z5, Z5
+	VMULPS       Z5, Z0, Z0
+	VMOVUPS      64(DX), Z5
+	VFNMADD213PS Z4, Z5, Z5
+	VMULPS       Z5, Z1, Z1
+	VMOVUPS      128(DX), Z5
+	VFNMADD213PS Z4, Z5, Z5
+	VMULPS       Z5, Z2, Z2
+	VMOVUPS      192(DX), Z5
+	VFNMADD213PS Z4, Z5, Z5
+	VMULPS       Z5, Z3, Z3
+	JMP          done193
 
-done113:
+case196:
+	VXORPS    Z4, Z4, Z4
+	MOVQ      gate+40(FP), DX
+	LEAQ      (DX)(CX*4), DX
+	VMOVUPS   (DX), Z5
+	VCMPPS    $0x16, Z4, Z5, K1
+	VMOVAPS.Z Z0, K1, Z0
+	VMOVUPS   64(DX), Z5
+	VCMPPS    $0x16, Z4, Z5, K1
+	VMOVAPS.Z Z1, K1, Z1
+	VMOVUPS   128(DX), Z5
+	VCMPPS    $0x16, Z4, Z5, K1
+	VMOVAPS.Z Z2, K1, Z2
+	VMOVUPS   192(DX), Z5
+	VCMPPS    $0x16, Z4, Z5, K1
+	VMOVAPS.Z Z3, K1, Z3
+
+done193:
+	MOVQ    c+8(FP), DX
+	LEAQ    (DX)(CX*4), DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, 128(DX)
+	VMOVUPS Z3, 192(DX)
+	ADDQ    $+64, CX
+	SUBQ    $+64, AX
+	CMPQ    AX, $+64
+	JGE     while188
+
+done189:
 	CMPQ AX, $+1
-	JLT  done118
+	JLT  done198
 
-while117:
+while197:
 	VMOVD        AX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     laneNumbers<>+0(SB), Z0, K1
 
 	// 1 rows by 1 vectors
-	CMPB         startPerRow+104(FP), $0x00
-	JEQ          else119
-	MOVQ         start+32(FP), DX
-	LEAQ         (DX), DX
-	VBROADCASTSS (DX), Z0
-	JMP          done120
-
-else119:
+	CMPB      startPerRow+112(FP), $0x00
+	JNE       case200
 	MOVQ      start+32(FP), DX
 	LEAQ      (DX)(CX*4), DX
 	VMOVUPS.Z (DX), K1, Z0
+	JMP       done199
 
-done120:
+case200:
+	MOVQ         start+32(FP), DX
+	LEAQ         (DX), DX
+	VBROADCASTSS (DX), Z0
+
+done199:
 	MOVQ a+16(FP), DX
 	MOVQ b+24(FP), DI
 	LEAQ (DI)(CX*4), DI
-	MOVQ depth+56(FP), R8
+	MOVQ depth+64(FP), R8
 
-repeat121:
+repeat201:
 	VMOVUPS.Z    (DI), K1, Z1
 	VBROADCASTSS (DX), Z2
 	VFMADD231PS  Z1, Z2, Z0
 	ADDQ         BX, DX
 	ADDQ         SI, DI
 	DECQ         R8
-	JNZ          repeat121
-	MOVQ         c+8(FP), DX
-	LEAQ         (DX)(CX*4), DX
-	VMOVUPS      Z0, K1, (DX)
-	ADDQ         $+16, CX
-	SUBQ         $+16, AX
-	CMPQ         AX, $+1
-	JGE          while117
+	JNZ          repeat201
+	CMPB         finish+113(FP), $0x00
+	JNE          case203
+	JMP          done202
 
-done118:
-	MOVQ   cRow+64(FP), AX
-	IMUL3Q $0x01, AX, AX
-	ADDQ   AX, c+8(FP)
-	MOVQ   aRow+72(FP), AX
+case203:
+	CMPB   finish+113(FP), $0x01
+	JNE    case204
+	VXORPS Z1, Z1, Z1
+	VMAXPS Z0, Z1, Z0
+	JMP    done202
+
+case204:
+	CMPB         finish+113(FP), $0x02
+	JNE          case205
+	VBROADCASTSS constants<>+0(SB), Z1
+	MOVQ         gate+40(FP), DX
+	LEAQ         (DX)(CX*4), DX
+	VMOVUPS.Z    (DX), K1, Z2
+	VFNMADD213PS Z1, Z2, Z2
+	VMULPS       Z2, Z0, Z0
+	JMP          done202
+
+case205:
+	VXORPS    Z1, Z1, Z1
+	MOVQ      gate+40(FP), DX
+	LEAQ      (DX)(CX*4), DX
+	VMOVUPS.Z (DX), K1, Z2
+	VCMPPS    $0x16, Z1, Z2, K2
+	VMOVAPS.Z Z0, K2, Z0
+
+done202:
+	MOVQ    c+8(FP), DX
+	LEAQ    (DX)(CX*4), DX
+	VMOVUPS Z0, K1, (DX)
+	ADDQ    $+16, CX
+	SUBQ    $+16, AX
+	CMPQ    AX, $+1
+	JGE     while197
+
+done198:
+	MOVQ   aRow+80(FP), AX
 	IMUL3Q $0x01, AX, AX
 	ADDQ   AX, a+16(FP)
-	MOVQ   startRow+96(FP), AX
+	MOVQ   startRow+104(FP), AX
 	IMUL3Q $0x01, AX, AX
 	ADDQ   AX, start+32(FP)
-	SUBQ   $+1, rows+40(FP)
-	CMPQ   rows+40(FP), $+1
-	JGE    while105
+	MOVQ   cRow+72(FP), AX
+	IMUL3Q $0x01, AX, AX
+	ADDQ   AX, gate+40(FP)
+	MOVQ   cRow+72(FP), AX
+	IMUL3Q $0x01, AX, AX
+	ADDQ   AX, c+8(FP)
+	SUBQ   $+1, rows+48(FP)
+	CMPQ   rows+48(FP), $+1
+	JGE    while177
 
-done106:
+done178:
+	VLDMXCSR 8(SP)
 	VZEROUPPER
 	RET
 
@@ -1781,17 +3461,17 @@ TEXT ·tanhVector(SB), NOSPLIT, $0-32
 	VBROADCASTSS ·tanhDenominator+8(SB), Y8
 	VBROADCASTSS ·tanhNumerator+12(SB), Y9
 	VBROADCASTSS ·tanhDenominator+12(SB), Y10
-	MOVQ         features+24(FP), AX
+	MOVQ         y+8(FP), AX
+	MOVQ         features+24(FP), CX
 
 repeat1:
-	MOVQ y+8(FP), CX
 	MOVQ count+16(FP), DX
 	XORQ BX, BX
 	CMPQ DX, $+8
 	JLT  done3
 
 while2:
-	VMOVUPS     (CX)(BX*4), Y11
+	VMOVUPS     (AX)(BX*4), Y11
 	VMULPS      Y11, Y11, Y12
 	VMINPS      Y12, Y2, Y12
 	VMOVAPS     Y9, Y13
@@ -1808,7 +3488,7 @@ while2:
 	VDIVPS      Y13, Y11, Y11
 	VMAXPS      Y11, Y1, Y11
 	VMINPS      Y11, Y0, Y11
-	VMOVUPS     Y11, (CX)(BX*4)
+	VMOVUPS     Y11, (AX)(BX*4)
 	ADDQ        $+8, BX
 	SUBQ        $+8, DX
 	CMPQ        DX, $+8
@@ -1822,7 +3502,7 @@ while4:
 	VMOVD        DX, X11
 	VPBROADCASTD X11, Y11
 	VPCMPGTD     laneNumbers<>+0(SB), Y11, Y11
-	VMASKMOVPS   (CX)(BX*4), Y11, Y12
+	VMASKMOVPS   (AX)(BX*4), Y11, Y12
 	VMULPS       Y12, Y12, Y13
 	VMINPS       Y13, Y2, Y13
 	VMOVAPS      Y9, Y14
@@ -1839,14 +3519,14 @@ while4:
 	VDIVPS       Y14, Y12, Y12
 	VMAXPS       Y12, Y1, Y12
 	VMINPS       Y12, Y0, Y12
-	VMASKMOVPS   Y12, Y11, (CX)(BX*4)
+	VMASKMOVPS   Y12, Y11, (AX)(BX*4)
 	SUBQ         $+8, DX
 	CMPQ         DX, $+1
 	JGE          while4
 
 done5:
-	ADDQ $+256, y+8(FP)
-	DECQ AX
+	ADDQ $+256, AX
+	DECQ CX
 	JNZ  repeat1
 	VZEROUPPER
 	RET
@@ -1863,17 +3543,17 @@ avx512:
 	VBROADCASTSS ·tanhDenominator+8(SB), Z8
 	VBROADCASTSS ·tanhNumerator+12(SB), Z9
 	VBROADCASTSS ·tanhDenominator+12(SB), Z10
-	MOVQ         features+24(FP), AX
+	MOVQ         y+8(FP), AX
+	MOVQ         features+24(FP), CX
 
 repeat6:
-	MOVQ y+8(FP), CX
 	MOVQ count+16(FP), DX
 	XORQ BX, BX
 	CMPQ DX, $+16
 	JLT  done8
 
 while7:
-	VMOVUPS     (CX)(BX*4), Z11
+	VMOVUPS     (AX)(BX*4), Z11
 	VMULPS      Z11, Z11, Z12
 	VMINPS      Z12, Z2, Z12
 	VMOVAPS     Z9, Z13
@@ -1890,7 +3570,7 @@ while7:
 	VDIVPS      Z13, Z11, Z11
 	VMAXPS      Z11, Z1, Z11
 	VMINPS      Z11, Z0, Z11
-	VMOVUPS     Z11, (CX)(BX*4)
+	VMOVUPS     Z11, (AX)(BX*4)
 	ADDQ        $+16, BX
 	SUBQ        $+16, DX
 	CMPQ        DX, $+16
@@ -1904,7 +3584,7 @@ while9:
 	VMOVD        DX, X11
 	VPBROADCASTD X11, Z11
 	VPCMPGTD     laneNumbers<>+0(SB), Z11, K1
-	VMOVUPS.Z    (CX)(BX*4), K1, Z11
+	VMOVUPS.Z    (AX)(BX*4), K1, Z11
 	VMULPS       Z11, Z11, Z12
 	VMINPS       Z12, Z2, Z12
 	VMOVAPS      Z9, Z13
@@ -1921,318 +3601,35 @@ while9:
 	VDIVPS       Z13, Z11, Z11
 	VMAXPS       Z11, Z1, Z11
 	VMINPS       Z11, Z0, Z11
-	VMOVUPS      Z11, K1, (CX)(BX*4)
+	VMOVUPS      Z11, K1, (AX)(BX*4)
 	SUBQ         $+16, DX
 	CMPQ         DX, $+1
 	JGE          while9
 
 done10:
-	ADDQ $+256, y+8(FP)
-	DECQ AX
-	JNZ  repeat6
-	VZEROUPPER
-	RET
-
-// func reluVector(wide bool, y *float32, count int, features int)
-// Requires: AVX, AVX2, AVX512DQ, AVX512F
-TEXT ·reluVector(SB), NOSPLIT, $0-32
-	CMPB   wide+0(FP), $0x00
-	JNE    avx512
-	VXORPS Y0, Y0, Y0
-	MOVQ   features+24(FP), AX
-
-repeat1:
-	MOVQ y+8(FP), CX
-	MOVQ count+16(FP), DX
-	XORQ BX, BX
-	CMPQ DX, $+8
-	JLT  done3
-
-while2:
-	VMOVUPS (CX)(BX*4), Y1
-	VMAXPS  Y1, Y0, Y1
-	VMOVUPS Y1, (CX)(BX*4)
-	ADDQ    $+8, BX
-	SUBQ    $+8, DX
-	CMPQ    DX, $+8
-	JGE     while2
-
-done3:
-	CMPQ DX, $+1
-	JLT  done5
-
-while4:
-	VMOVD        DX, X1
-	VPBROADCASTD X1, Y1
-	VPCMPGTD     laneNumbers<>+0(SB), Y1, Y1
-	VMASKMOVPS   (CX)(BX*4), Y1, Y2
-	VMAXPS       Y2, Y0, Y2
-	VMASKMOVPS   Y2, Y1, (CX)(BX*4)
-	SUBQ         $+8, DX
-	CMPQ         DX, $+1
-	JGE          while4
-
-done5:
-	ADDQ $+256, y+8(FP)
-	DECQ AX
-	JNZ  repeat1
-	VZEROUPPER
-	RET
-
-avx512:
-	VXORPS Z0, Z0, Z0
-	MOVQ   features+24(FP), AX
-
-repeat6:
-	MOVQ y+8(FP), CX
-	MOVQ count+16(FP), DX
-	XORQ BX, BX
-	CMPQ DX, $+16
-	JLT  done8
-
-while7:
-	VMOVUPS (CX)(BX*4), Z1
-	VMAXPS  Z1, Z0, Z1
-	VMOVUPS Z1, (CX)(BX*4)
-	ADDQ    $+16, BX
-	SUBQ    $+16, DX
-	CMPQ    DX, $+16
-	JGE     while7
-
-done8:
-	CMPQ DX, $+1
-	JLT  done10
-
-while9:
-	VMOVD        DX, X1
-	VPBROADCASTD X1, Z1
-	VPCMPGTD     laneNumbers<>+0(SB), Z1, K1
-	VMOVUPS.Z    (CX)(BX*4), K1, Z1
-	VMAXPS       Z1, Z0, Z1
-	VMOVUPS      Z1, K1, (CX)(BX*4)
-	SUBQ         $+16, DX
-	CMPQ         DX, $+1
-	JGE          while9
-
-done10:
-	ADDQ $+256, y+8(FP)
-	DECQ AX
-	JNZ  repeat6
-	VZEROUPPER
-	RET
-
-// func tanhSlopeVector(wide bool, dx *float32, x *float32, count int, features int)
-// Requires: AVX, AVX2, AVX512F, FMA3
-TEXT ·tanhSlopeVector(SB), NOSPLIT, $0-40
-	CMPB         wide+0(FP), $0x00
-	JNE          avx512
-	VBROADCASTSS constants<>+0(SB), Y0
-	MOVQ         features+32(FP), AX
-
-repeat1:
-	MOVQ dx+8(FP), CX
-	MOVQ x+16(FP), DX
-	MOVQ count+24(FP), BX
-	XORQ SI, SI
-	CMPQ BX, $+8
-	JLT  done3
-
-while2:
-	VMOVUPS      (CX)(SI*4), Y1
-	VMOVUPS      (DX)(SI*4), Y2
-	VFNMADD213PS Y0, Y2, Y2
-	VMULPS       Y2, Y1, Y1
-	VMOVUPS      Y1, (CX)(SI*4)
-	ADDQ         $+8, SI
-	SUBQ         $+8, BX
-	CMPQ         BX, $+8
-	JGE          while2
-
-done3:
-	CMPQ BX, $+1
-	JLT  done5
-
-while4:
-	VMOVD        BX, X1
-	VPBROADCASTD X1, Y1
-	VPCMPGTD     laneNumbers<>+0(SB), Y1, Y1
-	VMASKMOVPS   (CX)(SI*4), Y1, Y2
-	VMASKMOVPS   (DX)(SI*4), Y1, Y3
-	VFNMADD213PS Y0, Y3, Y3
-	VMULPS       Y3, Y2, Y2
-	VMASKMOVPS   Y2, Y1, (CX)(SI*4)
-	SUBQ         $+8, BX
-	CMPQ         BX, $+1
-	JGE          while4
-
-done5:
-	ADDQ $+256, dx+8(FP)
-	ADDQ $+256, x+16(FP)
-	DECQ AX
-	JNZ  repeat1
-	VZEROUPPER
-	RET
-
-avx512:
-	VBROADCASTSS constants<>+0(SB), Z0
-	MOVQ         features+32(FP), AX
-
-repeat6:
-	MOVQ dx+8(FP), CX
-	MOVQ x+16(FP), DX
-	MOVQ count+24(FP), BX
-	XORQ SI, SI
-	CMPQ BX, $+16
-	JLT  done8
-
-while7:
-	VMOVUPS      (CX)(SI*4), Z1
-	VMOVUPS      (DX)(SI*4), Z2
-	VFNMADD213PS Z0, Z2, Z2
-	VMULPS       Z2, Z1, Z1
-	VMOVUPS      Z1, (CX)(SI*4)
-	ADDQ         $+16, SI
-	SUBQ         $+16, BX
-	CMPQ         BX, $+16
-	JGE          while7
-
-done8:
-	CMPQ BX, $+1
-	JLT  done10
-
-while9:
-	VMOVD        BX, X1
-	VPBROADCASTD X1, Z1
-	VPCMPGTD     laneNumbers<>+0(SB), Z1, K1
-	VMOVUPS.Z    (CX)(SI*4), K1, Z1
-	VMOVUPS.Z    (DX)(SI*4), K1, Z2
-	VFNMADD213PS Z0, Z2, Z2
-	VMULPS       Z2, Z1, Z1
-	VMOVUPS      Z1, K1, (CX)(SI*4)
-	SUBQ         $+16, BX
-	CMPQ         BX, $+1
-	JGE          while9
-
-done10:
-	ADDQ $+256, dx+8(FP)
-	ADDQ $+256, x+16(FP)
-	DECQ AX
-	JNZ  repeat6
-	VZEROUPPER
-	RET
-
-// func reluSlopeVector(wide bool, dx *float32, x *float32, count int, features int)
-// Requires: AVX, AVX2, AVX512DQ, AVX512F
-TEXT ·reluSlopeVector(SB), NOSPLIT, $0-40
-	CMPB   wide+0(FP), $0x00
-	JNE    avx512
-	VXORPS Y0, Y0, Y0
-	MOVQ   features+32(FP), AX
-
-repeat1:
-	MOVQ dx+8(FP), CX
-	MOVQ x+16(FP), DX
-	MOVQ count+24(FP), BX
-	XORQ SI, SI
-	CMPQ BX, $+8
-	JLT  done3
-
-while2:
-	VMOVUPS (CX)(SI*4), Y1
-	VMOVUPS (DX)(SI*4), Y2
-	VCMPPS  $0x16, Y0, Y2, Y2
-	VANDPS  Y1, Y2, Y1
-	VMOVUPS Y1, (CX)(SI*4)
-	ADDQ    $+8, SI
-	SUBQ    $+8, BX
-	CMPQ    BX, $+8
-	JGE     while2
-
-done3:
-	CMPQ BX, $+1
-	JLT  done5
-
-while4:
-	VMOVD        BX, X1
-	VPBROADCASTD X1, Y1
-	VPCMPGTD     laneNumbers<>+0(SB), Y1, Y1
-	VMASKMOVPS   (CX)(SI*4), Y1, Y2
-	VMASKMOVPS   (DX)(SI*4), Y1, Y3
-	VCMPPS       $0x16, Y0, Y3, Y3
-	VANDPS       Y2, Y3, Y2
-	VMASKMOVPS   Y2, Y1, (CX)(SI*4)
-	SUBQ         $+8, BX
-	CMPQ         BX, $+1
-	JGE          while4
-
-done5:
-	ADDQ $+256, dx+8(FP)
-	ADDQ $+256, x+16(FP)
-	DECQ AX
-	JNZ  repeat1
-	VZEROUPPER
-	RET
-
-avx512:
-	VXORPS Z0, Z0, Z0
-	MOVQ   features+32(FP), AX
-
-repeat6:
-	MOVQ dx+8(FP), CX
-	MOVQ x+16(FP), DX
-	MOVQ count+24(FP), BX
-	XORQ SI, SI
-	CMPQ BX, $+16
-	JLT  done8
-
-while7:
-	VMOVUPS   (CX)(SI*4), Z1
-	VMOVUPS   (DX)(SI*4), Z2
-	VCMPPS    $0x16, Z0, Z2, K1
-	VMOVAPS.Z Z1, K1, Z1
-	VMOVUPS   Z1, (CX)(SI*4)
-	ADDQ      $+16, SI
-	SUBQ      $+16, BX
-	CMPQ      BX, $+16
-	JGE       while7
-
-done8:
-	CMPQ BX, $+1
-	JLT  done10
-
-while9:
-	VMOVD        BX, X1
-	VPBROADCASTD X1, Z1
-	VPCMPGTD     laneNumbers<>+0(SB), Z1, K1
-	VMOVUPS.Z    (CX)(SI*4), K1, Z1
-	VMOVUPS.Z    (DX)(SI*4), K1, Z2
-	VCMPPS       $0x16, Z0, Z2, K2
-	VMOVAPS.Z    Z1, K2, Z1
-	VMOVUPS      Z1, K1, (CX)(SI*4)
-	SUBQ         $+16, BX
-	CMPQ         BX, $+1
-	JGE          while9
-
-done10:
-	ADDQ $+256, dx+8(FP)
-	ADDQ $+256, x+16(FP)
-	DECQ AX
+	ADDQ $+256, AX
+	DECQ CX
 	JNZ  repeat6
 	VZEROUPPER
 	RET
 
 // func addDotsVector(wide bool, dst *float32, dstStep int, x *float32, y *float32, features int, n int)
 // Requires: AVX, AVX512DQ, AVX512F, FMA3
-TEXT ·addDotsVector(SB), NOSPLIT, $0-56
-	CMPB wide+0(FP), $0x00
-	JNE  avx512
-	MOVQ dst+8(FP), AX
-	MOVQ dstStep+16(FP), CX
-	MOVQ x+24(FP), DX
-	MOVQ y+32(FP), BX
-	MOVQ features+40(FP), SI
-	CMPQ SI, $+4
-	JLT  done2
+TEXT ·addDotsVector(SB), NOSPLIT, $16-56
+	CMPB     wide+0(FP), $0x00
+	JNE      avx512
+	VSTMXCSR (SP)
+	MOVL     (SP), AX
+	ORL      $0x00008040, AX
+	MOVL     AX, 4(SP)
+	VLDMXCSR 4(SP)
+	MOVQ     dst+8(FP), AX
+	MOVQ     dstStep+16(FP), CX
+	MOVQ     x+24(FP), DX
+	MOVQ     y+32(FP), BX
+	MOVQ     features+40(FP), SI
+	CMPQ     SI, $+4
+	JLT      done2
 
 while1:
 	VXORPS Y0, Y0, Y0
@@ -2308,17 +3705,23 @@ lanes6:
 	JGE          while4
 
 done5:
+	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 avx512:
-	MOVQ dst+8(FP), AX
-	MOVQ dstStep+16(FP), CX
-	MOVQ x+24(FP), DX
-	MOVQ y+32(FP), BX
-	MOVQ features+40(FP), SI
-	CMPQ SI, $+4
-	JLT  done8
+	VSTMXCSR 8(SP)
+	MOVL     8(SP), AX
+	ORL      $0x00008040, AX
+	MOVL     AX, 12(SP)
+	VLDMXCSR 12(SP)
+	MOVQ     dst+8(FP), AX
+	MOVQ     dstStep+16(FP), CX
+	MOVQ     x+24(FP), DX
+	MOVQ     y+32(FP), BX
+	MOVQ     features+40(FP), SI
+	CMPQ     SI, $+4
+	JLT      done8
 
 while7:
 	VXORPS Z0, Z0, Z0
@@ -2404,12 +3807,127 @@ lanes12:
 	JGE           while10
 
 done11:
+	VLDMXCSR 8(SP)
 	VZEROUPPER
 	RET
 
-// func transposeVector(dst *float32, src *float32, srcRow int, rows *int32, octets int, quads int)
+// func transposeVector(wide bool, dst *float32, src *float32, features int, n int)
+// Requires: AVX, AVX512F
+TEXT ·transposeVector(SB), NOSPLIT, $0-40
+	CMPB wide+0(FP), $0x00
+	JNE  avx512
+	MOVQ features+24(FP), AX
+	CMPQ AX, $+8
+	JLT  done2
+
+while1:
+	MOVQ dst+8(FP), CX
+	MOVQ src+16(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+1
+	JLT  done4
+
+while3:
+	VMOVUPS     (DX), X0
+	VINSERTF128 $0x01, 1024(DX), Y0, Y0
+	VMOVUPS     256(DX), X1
+	VINSERTF128 $0x01, 1280(DX), Y1, Y1
+	VMOVUPS     512(DX), X2
+	VINSERTF128 $0x01, 1536(DX), Y2, Y2
+	VMOVUPS     768(DX), X3
+	VINSERTF128 $0x01, 1792(DX), Y3, Y3
+	VUNPCKLPS   Y1, Y0, Y4
+	VUNPCKLPS   Y3, Y2, Y5
+	VUNPCKLPD   Y5, Y4, Y6
+	VMOVUPS     Y6, (CX)
+	VUNPCKHPD   Y5, Y4, Y4
+	VMOVUPS     Y4, 256(CX)
+	ADDQ        $+512, CX
+	VUNPCKHPS   Y1, Y0, Y4
+	VUNPCKHPS   Y3, Y2, Y5
+	VUNPCKLPD   Y5, Y4, Y6
+	VMOVUPS     Y6, (CX)
+	VUNPCKHPD   Y5, Y4, Y4
+	VMOVUPS     Y4, 256(CX)
+	ADDQ        $+512, CX
+	ADDQ        $+16, DX
+	SUBQ        $+4, BX
+	CMPQ        BX, $+1
+	JGE         while3
+
+done4:
+	ADDQ $+32, dst+8(FP)
+	ADDQ $+2048, src+16(FP)
+	SUBQ $+8, AX
+	CMPQ AX, $+8
+	JGE  while1
+
+done2:
+	VZEROUPPER
+	RET
+
+avx512:
+	MOVQ features+24(FP), AX
+	CMPQ AX, $+16
+	JLT  done6
+
+while5:
+	MOVQ dst+8(FP), CX
+	MOVQ src+16(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+1
+	JLT  done8
+
+while7:
+	VMOVUPS      (DX), X0
+	VINSERTF32X4 $0x01, 1024(DX), Z0, Z0
+	VINSERTF32X4 $0x02, 2048(DX), Z0, Z0
+	VINSERTF32X4 $0x03, 3072(DX), Z0, Z0
+	VMOVUPS      256(DX), X1
+	VINSERTF32X4 $0x01, 1280(DX), Z1, Z1
+	VINSERTF32X4 $0x02, 2304(DX), Z1, Z1
+	VINSERTF32X4 $0x03, 3328(DX), Z1, Z1
+	VMOVUPS      512(DX), X2
+	VINSERTF32X4 $0x01, 1536(DX), Z2, Z2
+	VINSERTF32X4 $0x02, 2560(DX), Z2, Z2
+	VINSERTF32X4 $0x03, 3584(DX), Z2, Z2
+	VMOVUPS      768(DX), X3
+	VINSERTF32X4 $0x01, 1792(DX), Z3, Z3
+	VINSERTF32X4 $0x02, 2816(DX), Z3, Z3
+	VINSERTF32X4 $0x03, 3840(DX), Z3, Z3
+	VUNPCKLPS    Z1, Z0, Z4
+	VUNPCKLPS    Z3, Z2, Z5
+	VUNPCKLPD    Z5, Z4, Z6
+	VMOVUPS      Z6, (CX)
+	VUNPCKHPD    Z5, Z4, Z4
+	VMOVUPS      Z4, 256(CX)
+	ADDQ         $+512, CX
+	VUNPCKHPS    Z1, Z0, Z4
+	VUNPCKHPS    Z3, Z2, Z5
+	VUNPCKLPD    Z5, Z4, Z6
+	VMOVUPS      Z6, (CX)
+	VUNPCKHPD    Z5, Z4, Z4
+	VMOVUPS      Z4, 256(CX)
+	ADDQ         $+512, CX
+	ADDQ         $+16, DX
+	SUBQ         $+4, BX
+	CMPQ         BX, $+1
+	JGE          while7
+
+done8:
+	ADDQ $+64, dst+8(FP)
+	ADDQ $+4096, src+16(FP)
+	SUBQ $+16, AX
+	CMPQ AX, $+16
+	JGE  while5
+
+done6:
+	VZEROUPPER
+	RET
+
+// func gatherVector(dst *float32, src *float32, srcRow int, rows *int32, octets int, quads int)
 // Requires: AVX
-TEXT ·transposeVector(SB), NOSPLIT, $0-48
+TEXT ·gatherVector(SB), NOSPLIT, $0-48
 repeat1:
 	MOVQ    rows+24(FP), AX
 	MOVLQSX (AX), CX
@@ -2743,7 +4261,6 @@ repeat2:
 	VADDPS  Y6, Y2, Y2
 	VCMPPS  $0x1a, Y0, Y2, Y6
 	VANDPS  Y5, Y6, Y5
-	VMOVAPS Y5, Y5
 	VADDPS  Y1, Y4, Y4
 	ADDQ    $+64, CX
 	DECQ    DX
@@ -2778,7 +4295,6 @@ repeat4:
 	VADDPS    Z6, Z2, Z2
 	VCMPPS    $0x1a, Z0, Z2, K1
 	VMOVAPS.Z Z5, K1, Z5
-	VMOVAPS   Z5, Z5
 	VADDPS    Z1, Z4, Z4
 	ADDQ      $+64, CX
 	DECQ      DX
@@ -3413,6 +4929,68 @@ lanes4:
 	VZEROUPPER
 	RET
 
+// func sumVector(wide bool, x *float32, n int) (sum float32)
+// Requires: AVX, AVX2, AVX512DQ, AVX512F
+TEXT ·sumVector(SB), NOSPLIT, $0-28
+	CMPB   wide+0(FP), $0x00
+	JNE    avx512
+	VXORPS Y0, Y0, Y0
+	MOVQ   n+16(FP), AX
+	ADDQ   $+15, AX
+	ANDQ   $-16, AX
+	XORQ   CX, CX
+
+lanes1:
+	MOVQ         n+16(FP), DX
+	SUBQ         CX, DX
+	VMOVD        DX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     laneNumbers<>+0(SB), Y1, Y1
+	MOVQ         x+8(FP), DX
+	VMOVUPS      (DX)(CX*4), Y2
+	VANDPS       Y2, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	ADDQ         $+8, CX
+	CMPQ         CX, AX
+	JLT          lanes1
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X0, X1, X1
+	VHADDPS      X1, X1, X1
+	VHADDPS      X1, X1, X1
+	VMOVSS       X1, sum+24(FP)
+	VZEROUPPER
+	RET
+
+avx512:
+	VXORPS Z0, Z0, Z0
+	MOVQ   n+16(FP), AX
+	ADDQ   $+15, AX
+	ANDQ   $-16, AX
+	XORQ   CX, CX
+
+lanes2:
+	MOVQ          n+16(FP), DX
+	SUBQ          CX, DX
+	VMOVD         DX, X1
+	VPBROADCASTD  X1, Z1
+	VPCMPGTD      laneNumbers<>+0(SB), Z1, K1
+	MOVQ          x+8(FP), DX
+	VMOVUPS       (DX)(CX*4), Z1
+	VMOVAPS.Z     Z1, K1, Z1
+	VADDPS        Z1, Z0, Z0
+	ADDQ          $+16, CX
+	CMPQ          CX, AX
+	JLT           lanes2
+	VEXTRACTF32X8 $0x01, Z0, Y1
+	VADDPS        Y0, Y1, Y1
+	VEXTRACTF128  $0x01, Y1, X0
+	VADDPS        X1, X0, X0
+	VHADDPS       X0, X0, X0
+	VHADDPS       X0, X0, X0
+	VMOVSS        X0, sum+24(FP)
+	VZEROUPPER
+	RET
+
 // func surrogateVector(wide bool, dLogProb *float32, logProb *float32, oldLogProb *float32, advantage *float32, weight *float32, shift float32, factor float32, clipRange float32, scale float32, n int) (loss float32, kl float32, clipped float32)
 // Requires: AVX, AVX2, AVX512DQ, AVX512F, FMA3
 TEXT ·surrogateVector(SB), NOSPLIT, $0-84
@@ -3678,18 +5256,18 @@ lanes1:
 	VBROADCASTSS constants<>+108(SB), Y5
 	VANDPS       Y5, Y3, Y3
 	CMPB         pessimistic+56(FP), $0x00
-	JEQ          else2
+	JNE          case3
+	JMP          done2
+
+case3:
 	VBROADCASTSS constants<>+108(SB), Y5
 	VANDPS       Y5, Y4, Y5
 	VBROADCASTSS constants<>+108(SB), Y7
 	VANDPS       Y7, Y6, Y7
 	VCMPPS       $0x1e, Y7, Y5, Y5
 	VANDPS       Y3, Y5, Y3
-	VMOVAPS      Y3, Y3
-	JMP          done3
 
-else2:
-done3:
+done2:
 	VCMPPS       $0x1a, Y1, Y3, Y3
 	VBLENDVPS    Y3, Y6, Y4, Y4
 	MOVQ         weight+40(FP), DX
@@ -3746,18 +5324,18 @@ lanes4:
 	VBROADCASTSS constants<>+108(SB), Z5
 	VANDPS       Z5, Z2, Z2
 	CMPB         pessimistic+56(FP), $0x00
-	JEQ          else5
+	JNE          case6
+	JMP          done5
+
+case6:
 	VBROADCASTSS constants<>+108(SB), Z5
 	VANDPS       Z5, Z4, Z5
 	VBROADCASTSS constants<>+108(SB), Z7
 	VANDPS       Z7, Z6, Z7
 	VCMPPS       $0x1e, Z7, Z5, K2
 	VMOVAPS.Z    Z2, K2, Z2
-	VMOVAPS      Z2, Z2
-	JMP          done6
 
-else5:
-done6:
+done5:
 	VCMPPS        $0x1a, Z1, Z2, K2
 	VBLENDMPS     Z6, Z4, K2, Z3
 	MOVQ          weight+40(FP), DX
@@ -3933,7 +5511,10 @@ repeat2:
 	VBROADCASTSS constants<>+140(SB), Y8
 	VFMADD231PS  Y8, Y5, Y7
 	CMPB         normal+32(FP), $0x00
-	JEQ          else3
+	JNE          case4
+	JMP          done3
+
+case4:
 	VBROADCASTSS constants<>+56(SB), Y5
 	VPSUBD       Y5, Y7, Y5
 	VPSRAD       $0x17, Y5, Y5
@@ -3991,10 +5572,8 @@ repeat2:
 	VBROADCASTSS constants<>+172(SB), Y8
 	VFMADD231PS  Y8, Y6, Y7
 	VMULPS       Y7, Y5, Y7
-	JMP          done4
 
-else3:
-done4:
+done3:
 	MOVQ         dst+8(FP), BX
 	VMOVUPS      Y7, (BX)(CX*4)
 	VBROADCASTSS constants<>+116(SB), Y5
@@ -4114,7 +5693,10 @@ repeat6:
 	VBROADCASTSS constants<>+140(SB), Z8
 	VFMADD231PS  Z8, Z5, Z7
 	CMPB         normal+32(FP), $0x00
-	JEQ          else7
+	JNE          case8
+	JMP          done7
+
+case8:
 	VBROADCASTSS constants<>+56(SB), Z5
 	VPSUBD       Z5, Z7, Z5
 	VPSRAD       $0x17, Z5, Z5
@@ -4172,10 +5754,8 @@ repeat6:
 	VBROADCASTSS constants<>+172(SB), Z8
 	VFMADD231PS  Z8, Z6, Z7
 	VMULPS       Z7, Z5, Z7
-	JMP          done8
 
-else7:
-done8:
+done7:
 	MOVQ         dst+8(FP), BX
 	VMOVUPS      Z7, (BX)(CX*4)
 	VBROADCASTSS constants<>+116(SB), Z5
@@ -4193,17 +5773,22 @@ done8:
 
 // func sumSquaresVector(wide bool, x *float32, count int) (sum float32)
 // Requires: AVX, AVX2, AVX512DQ, AVX512F, FMA3
-TEXT ·sumSquaresVector(SB), NOSPLIT, $0-28
-	CMPB   wide+0(FP), $0x00
-	JNE    avx512
-	MOVQ   x+8(FP), AX
-	MOVQ   count+16(FP), CX
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	CMPQ   CX, $+32
-	JLT    done2
+TEXT ·sumSquaresVector(SB), NOSPLIT, $16-28
+	CMPB     wide+0(FP), $0x00
+	JNE      avx512
+	VSTMXCSR (SP)
+	MOVL     (SP), AX
+	ORL      $0x00008040, AX
+	MOVL     AX, 4(SP)
+	VLDMXCSR 4(SP)
+	MOVQ     x+8(FP), AX
+	MOVQ     count+16(FP), CX
+	VXORPS   Y0, Y0, Y0
+	VXORPS   Y1, Y1, Y1
+	VXORPS   Y2, Y2, Y2
+	VXORPS   Y3, Y3, Y3
+	CMPQ     CX, $+32
+	JLT      done2
 
 while1:
 	VMOVUPS     (AX), Y4
@@ -4255,18 +5840,24 @@ done6:
 	VHADDPS      X1, X1, X1
 	VHADDPS      X1, X1, X1
 	VMOVSS       X1, sum+24(FP)
+	VLDMXCSR     (SP)
 	VZEROUPPER
 	RET
 
 avx512:
-	MOVQ   x+8(FP), AX
-	MOVQ   count+16(FP), CX
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
-	CMPQ   CX, $+64
-	JLT    done8
+	VSTMXCSR 8(SP)
+	MOVL     8(SP), AX
+	ORL      $0x00008040, AX
+	MOVL     AX, 12(SP)
+	VLDMXCSR 12(SP)
+	MOVQ     x+8(FP), AX
+	MOVQ     count+16(FP), CX
+	VXORPS   Z0, Z0, Z0
+	VXORPS   Z1, Z1, Z1
+	VXORPS   Z2, Z2, Z2
+	VXORPS   Z3, Z3, Z3
+	CMPQ     CX, $+64
+	JLT      done8
 
 while7:
 	VMOVUPS     (AX), Z4
@@ -4320,6 +5911,7 @@ done12:
 	VHADDPS       X0, X0, X0
 	VHADDPS       X0, X0, X0
 	VMOVSS        X0, sum+24(FP)
+	VLDMXCSR      8(SP)
 	VZEROUPPER
 	RET
 
@@ -4405,9 +5997,14 @@ done8:
 
 // func adamVector(wide bool, parameters *float32, gradient *float32, mean *float32, square *float32, count int, scale float32, beta1 float32, gain1 float32, beta2 float32, gain2 float32, rate float32, epsilon float32, tiny float32)
 // Requires: AVX, AVX2, AVX512DQ, AVX512F, FMA3
-TEXT ·adamVector(SB), NOSPLIT, $0-80
+TEXT ·adamVector(SB), NOSPLIT, $16-80
 	CMPB         wide+0(FP), $0x00
 	JNE          avx512
+	VSTMXCSR     (SP)
+	MOVL         (SP), AX
+	ORL          $0x00008040, AX
+	MOVL         AX, 4(SP)
+	VLDMXCSR     4(SP)
 	MOVQ         parameters+8(FP), AX
 	MOVQ         gradient+16(FP), CX
 	MOVQ         mean+24(FP), DX
@@ -4490,10 +6087,16 @@ while3:
 	JGE          while3
 
 done4:
+	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 avx512:
+	VSTMXCSR     8(SP)
+	MOVL         8(SP), AX
+	ORL          $0x00008040, AX
+	MOVL         AX, 12(SP)
+	VLDMXCSR     12(SP)
 	MOVQ         parameters+8(FP), AX
 	MOVQ         gradient+16(FP), CX
 	MOVQ         mean+24(FP), DX
@@ -4576,6 +6179,7 @@ while7:
 	JGE          while7
 
 done8:
+	VLDMXCSR 8(SP)
 	VZEROUPPER
 	RET
 

@@ -6,7 +6,7 @@ package kernels
 
 const noVectors = "kernels: AVX needs amd64"
 
-func productVector(wide bool, c *float32, a *float32, b *float32, start *float32, rows int, columns int, depth int, cRow int, aRow int, aStep int, bStep int, startRow int, startPerRow bool) {
+func productVector(wide bool, c *float32, a *float32, b *float32, start *float32, gate *float32, rows int, columns int, depth int, cRow int, aRow int, aStep int, bStep int, startRow int, startPerRow bool, finish uint8) {
 	panic(noVectors)
 }
 
@@ -14,23 +14,15 @@ func tanhVector(wide bool, y *float32, count int, features int) {
 	panic(noVectors)
 }
 
-func reluVector(wide bool, y *float32, count int, features int) {
-	panic(noVectors)
-}
-
-func tanhSlopeVector(wide bool, dx *float32, x *float32, count int, features int) {
-	panic(noVectors)
-}
-
-func reluSlopeVector(wide bool, dx *float32, x *float32, count int, features int) {
-	panic(noVectors)
-}
-
 func addDotsVector(wide bool, dst *float32, dstStep int, x *float32, y *float32, features int, n int) {
 	panic(noVectors)
 }
 
-func transposeVector(dst *float32, src *float32, srcRow int, rows *int32, octets int, quads int) {
+func transposeVector(wide bool, dst *float32, src *float32, features int, n int) {
+	panic(noVectors)
+}
+
+func gatherVector(dst *float32, src *float32, srcRow int, rows *int32, octets int, quads int) {
 	panic(noVectors)
 }
 
@@ -59,6 +51,10 @@ func addGaussianLogProbVector(wide bool, logProb *float32, action *float32, mean
 }
 
 func gaussianGradVector(wide bool, dMean *float32, dLogStd *float32, action *float32, mean *float32, logStd *float32, dLogProb *float32, dEntropy float32, features int, n int) {
+	panic(noVectors)
+}
+
+func sumVector(wide bool, x *float32, n int) (sum float32) {
 	panic(noVectors)
 }
 

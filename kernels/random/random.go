@@ -69,7 +69,8 @@ func (k Key) Normal(i, j uint32) float32 {
 	return float32(radius * math.Cos(2*math.Pi*float64(Unit(words[1]))))
 }
 
-// Permutation is a keyed bijection of [0, n) that is computed per index, so no backend shuffles or sorts.
+// Permutation is a keyed bijection of [0, n) that is computed per index, so no backend shuffles or sorts. For n
+// under 16, an index has some images a little more often than others.
 type Permutation struct {
 	n, mask, shift uint32
 	add, multiply  [4]uint32

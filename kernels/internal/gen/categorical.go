@@ -46,7 +46,7 @@ func (e *emitter) choose(lane reg.Register) {
 	e.eachFeature(lane, func(i reg.Register) {
 		e.VMAXPS(e.mul(undecided, class), action, action)
 		e.addTo(cumulative, e.read("p", i))
-		e.VMOVAPS(e.keep(e.compare(cumulative, notGreater, uniform), undecided), undecided)
+		e.keepInto(undecided, e.compare(cumulative, notGreater, uniform), undecided)
 		e.addTo(class, one)
 	})
 	e.write("action", lane, action)

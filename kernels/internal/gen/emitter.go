@@ -51,6 +51,21 @@ func (e *emitter) routine(name, parameters, results, doc string, body func()) {
 	e.leave()
 }
 
+// withoutDenormals makes body treat numbers under 1.2e-38 as zero. Processors take several times as long over those,
+// and the gradients of a confident policy are full of them. Go never preempts assembly, so no other code sees the mode.
+func (e *emitter) withoutDenormals(body func()) {
+	const flushResults, flushOperands = 1 << 15, 1 << 6
+	saved, changed := e.AllocLocal(4), e.AllocLocal(4)
+	e.VSTMXCSR(saved)
+	mode := e.GP32()
+	e.MOVL(saved, mode)
+	e.ORL(operand.U32(flushResults|flushOperands), mode)
+	e.MOVL(mode, changed)
+	e.VLDMXCSR(changed)
+	body()
+	e.VLDMXCSR(saved)
+}
+
 func (e *emitter) leave() {
 	e.VZEROUPPER()
 	e.RET()
@@ -122,14 +137,21 @@ func (e *emitter) consume(left operand.Op, need, step int, body func()) {
 }
 
 // branch runs yes if the named bool parameter is set, and otherwise no.
-func (e *emitter) branch(flag string, yes, no func()) {
-	otherwise, done := e.newLabel("else"), e.newLabel("done")
-	e.CMPB(e.argument(flag), operand.U8(0))
-	e.JEQ(otherwise)
-	yes()
-	e.JMP(done)
-	e.place(otherwise)
-	no()
+func (e *emitter) branch(flag string, yes, no func()) { e.cases(flag, no, yes) }
+
+// cases runs the body that the named uint8 parameter counts to, from 0.
+func (e *emitter) cases(parameter string, bodies ...func()) {
+	done := e.newLabel("done")
+	last := len(bodies) - 1
+	for i, body := range bodies[:last] {
+		next := e.newLabel("case")
+		e.CMPB(e.argument(parameter), operand.U8(i))
+		e.JNE(next)
+		body()
+		e.JMP(done)
+		e.place(next)
+	}
+	bodies[last]()
 	e.place(done)
 }
 

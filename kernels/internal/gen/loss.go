@@ -3,6 +3,11 @@ package main
 import "github.com/mmcloughlin/avo/reg"
 
 func (e *emitter) declareLosses() {
+	e.routine("sumVector", "x *float32, n int", "(sum float32)", "is sum += x[l], for l < n.", func() {
+		sum := e.zero()
+		e.eachPaddedLane(func(lane reg.Register, live mask) { e.addTo(sum, e.keep(live, e.read("x", lane))) })
+		e.returnTotal("sum", sum)
+	})
 	e.routine("surrogateVector",
 		"dLogProb, logProb, oldLogProb, advantage, weight *float32, shift, factor, clipRange, scale float32, n int",
 		"(loss, kl, clipped float32)", "is ISA.SurrogateLoss.", e.surrogate)
@@ -41,7 +46,7 @@ func (e *emitter) valueLoss() {
 		// The clipped error counts where this exceeds the range.
 		reach := e.abs(change)
 		e.branch("pessimistic", func() {
-			e.VMOVAPS(e.keep(e.compare(e.abs(clippedMiss), greater, e.abs(miss)), reach), reach)
+			e.keepInto(reach, e.compare(e.abs(clippedMiss), greater, e.abs(miss)), reach)
 		}, func() {})
 		free := e.compare(reach, notGreater, clipRange)
 		miss = e.pick(free, miss, clippedMiss)

@@ -10,6 +10,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/mmcloughlin/avo/build"
@@ -31,6 +32,7 @@ func generate(dir string) error {
 	e := &emitter{Context: build.NewContext(), constants: map[uint32]int{}}
 	e.declareProduct()
 	e.declareDense()
+	e.declareTranspose()
 	e.declareCategorical()
 	e.declareGaussian()
 	e.declareLosses()
@@ -42,7 +44,7 @@ func generate(dir string) error {
 	if err != nil {
 		return err
 	}
-	if err := pass.Concat(pass.Compile, pass.FunctionPass(checkNarrowHalf)).Execute(file); err != nil {
+	if err := pass.Concat(pass.Compile, pass.FunctionPass(checkFeatures)).Execute(file); err != nil {
 		return err
 	}
 	config := printer.Config{Name: "kernels/internal/gen", Pkg: "kernels"}
@@ -62,20 +64,27 @@ func generate(dir string) error {
 	return nil
 }
 
-// checkNarrowHalf refuses AVX2 code that needs too many registers. The allocator would hand out Y16 and up, and the
-// assembler would quietly encode those instructions as AVX-512.
-func checkNarrowHalf(function *ir.Function) error {
+// checkFeatures refuses code that needs more than kernels.Supported looks for, which a newer processor would run
+// without complaint. That includes AVX2 code with too many registers: the allocator would hand out Y16 and up, and
+// the assembler would quietly encode those instructions as AVX-512. SSE is refused as mixing it with AVX is slow.
+func checkFeatures(function *ir.Function) error {
+	allowed, registers := []string{"AVX", "AVX2", "FMA3"}, reg.Index(16)
 	for _, node := range function.Nodes {
 		if node == wideLabel {
-			break
+			allowed, registers = append(allowed, "AVX512F", "AVX512DQ", "AVX512VL"), 32
 		}
 		instruction, ok := node.(*ir.Instruction)
 		if !ok {
 			continue
 		}
+		for _, feature := range instruction.ISA {
+			if !slices.Contains(allowed, feature) {
+				return fmt.Errorf("%s: %s needs %s", function.Name, instruction.Opcode, feature)
+			}
+		}
 		for _, r := range instruction.Registers() {
-			if r.Kind() == reg.KindVector && r.ID().Index() >= 16 {
-				return fmt.Errorf("%s needs more than the 16 vector registers of AVX2", function.Name)
+			if r.Kind() == reg.KindVector && r.ID().Index() >= registers {
+				return fmt.Errorf("%s needs more than %d vector registers", function.Name, registers)
 			}
 		}
 	}

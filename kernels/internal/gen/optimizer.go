@@ -3,11 +3,11 @@ package main
 import "github.com/mmcloughlin/avo/reg"
 
 func (e *emitter) declareOptimizer() {
-	e.routine("sumSquaresVector", "x *float32, count int", "(sum float32)", "adds x[i]².", e.sumSquares)
-	e.routine("addVector", "dst, src *float32, count int", "", "is ISA.Add.", func() { e.combine("dst", "src", e.add) })
+	e.routine("sumSquaresVector", "x *float32, count int", "(sum float32)", "is sum += x[i]², for i < count.", func() { e.withoutDenormals(e.sumSquares) })
+	e.routine("addVector", "dst, src *float32, count int", "", "is ISA.Add.", e.addInPlace)
 	e.routine("adamVector",
 		"parameters, gradient, mean, square *float32, count int, scale, beta1, gain1, beta2, gain2, rate, epsilon, tiny float32",
-		"", "is ISA.Adam.", e.adam)
+		"", "is the loop of ISA.Adam.", func() { e.withoutDenormals(e.adam) })
 	e.routine("peakVector", "rounds int", "", "runs 12 independent multiply-adds a round.", e.peak)
 }
 
@@ -26,6 +26,13 @@ func (e *emitter) sumSquares() {
 		e.addProduct(sums[0], v, v)
 	})
 	e.returnTotal("sum", e.add(e.add(sums[0], sums[1]), e.add(sums[2], sums[3])))
+}
+
+func (e *emitter) addInPlace() {
+	dst, src := e.integer("dst"), e.integer("src")
+	e.eachElement(e.argument("count"), func(i reg.Register, live mask) {
+		e.store(element(dst, i), e.add(e.load(element(dst, i), live), e.load(element(src, i), live)), live)
+	})
 }
 
 // adam divides and takes roots exactly: the faster estimates differ between makers of processors.

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"slices"
+
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
@@ -22,13 +24,15 @@ func (e *emitter) bands() []band {
 
 func (e *emitter) declareProduct() {
 	e.routine("productVector",
-		"c, a, b, start *float32, rows, columns, depth, cRow, aRow, aStep, bStep, startRow int, startPerRow bool", "",
+		"c, a, b, start, gate *float32, rows, columns, depth, cRow, aRow, aStep, bStep, startRow int, "+
+			"startPerRow bool, finish uint8", "",
 		`is a matrix product. Strides are in bytes, and each sum is fused multiply-adds in the order of k.
 
 	for i < rows, j < columns:
 		s = start[i*startRow] if startPerRow, or else start[i*startRow + j]
 		for k < depth: s += a[i*aRow + k*aStep] * b[k*bStep + j]
-		c[i*cRow + j] = s`, e.product)
+		g = gate[i*cRow + j], if finish needs it
+		c[i*cRow + j] = s, max(s, 0), s * (1 - g²), or 0 where g <= 0 and else s, for a finish of 0 to 3`, func() { e.withoutDenormals(e.product) })
 }
 
 // productState is the registers that last through a product. The pointers to the current band stay in the arguments.
@@ -51,71 +55,104 @@ func (e *emitter) product() {
 				e.consume(left, width*e.lanes(), width*e.lanes(), func() { e.tile(s, band.height, width, nil) })
 			}
 			e.consume(left, 1, e.lanes(), func() { e.tile(s, band.height, 1, e.firstLanes(left)) })
-			for _, pointer := range []string{"c", "a", "start"} {
-				step := e.integer(pointer + "Row")
+			advance := func(pointer, stride string) {
+				step := e.integer(stride)
 				e.IMUL3Q(operand.U8(band.height), step, step)
 				e.ADDQ(step, e.argument(pointer))
 			}
+			advance("a", "aRow")
+			advance("start", "startRow")
+			advance("gate", "cRow")
+			advance("c", "cRow")
 		})
 	}
 }
 
-// tile computes height rows by width vectors in registers, and moves on to the next columns.
+// tile is a block of the result that is held in registers.
+type tile struct {
+	sums [][]vector
+	live mask
+}
+
+// tile computes height rows by width vectors, and moves on to the next columns.
 func (e *emitter) tile(s productState, height, width int, live mask) {
 	e.Commentf("%d rows by %d vectors", height, width)
-	sums := make([][]vector, height)
-	for i := range sums {
+	t := tile{sums: make([][]vector, height), live: live}
+	for i := range t.sums {
 		for range width {
-			sums[i] = append(sums[i], e.vector())
+			t.sums[i] = append(t.sums[i], e.vector())
 		}
 	}
-	// eachSum walks a matrix alongside the tile.
-	eachSum := func(name string, first operand.Mem, body func(sum vector, row operand.Mem, offset int)) {
-		row := e.GP64()
-		e.LEAQ(first, row)
-		for i := range sums {
-			if i > 0 {
-				e.ADDQ(e.argument(name+"Row"), row)
-			}
-			for j, sum := range sums[i] {
-				body(sum, at(row), j*e.vectorBytes())
-			}
-		}
-	}
-
 	e.branch("startPerRow", func() {
-		eachSum("start", at(e.integer("start")), func(sum vector, row operand.Mem, _ int) { e.VBROADCASTSS(row, sum) })
-	}, func() {
-		eachSum("start", e.operand("start", s.column), func(sum vector, row operand.Mem, offset int) {
-			e.loadInto(sum, row.Offset(offset), live)
+		e.eachSum(t, at(e.integer("start")), "startRow", func(sum vector, cell operand.Mem) {
+			e.VBROADCASTSS(at(cell.Base), sum)
 		})
+	}, func() {
+		e.eachSum(t, e.operand("start", s.column), "startRow", func(sum vector, cell operand.Mem) { e.loadInto(sum, cell, live) })
 	})
+	e.multiply(s, t)
+	e.finish(s, t)
+	e.eachSum(t, e.operand("c", s.column), "cRow", func(sum vector, cell operand.Mem) { e.store(cell, sum, live) })
+	e.ADDQ(imm(width*e.lanes()), s.column)
+}
 
+// eachSum walks a matrix alongside the tile.
+func (e *emitter) eachSum(t tile, first operand.Mem, stride string, body func(sum vector, cell operand.Mem)) {
+	row := e.GP64()
+	e.LEAQ(first, row)
+	for i, sums := range t.sums {
+		if i > 0 {
+			e.ADDQ(e.argument(stride), row)
+		}
+		for j, sum := range sums {
+			body(sum, at(row).Offset(j*e.vectorBytes()))
+		}
+	}
+}
+
+func (e *emitter) multiply(s productState, t tile) {
 	a, b := e.integer("a"), e.GP64()
 	e.LEAQ(e.operand("b", s.column), b)
 	aRows := []operand.Mem{
 		at(a), at(a).Idx(s.aRow, 1), at(a).Idx(s.aRow, 2), at(a).Idx(s.aRow3, 1), at(a).Idx(s.aRow, 4), at(a).Idx(s.aRow5, 1),
 	}
 	e.repeat(e.integer("depth"), func() {
-		columns := make([]operand.Op, width)
+		columns := make([]operand.Op, len(t.sums[0]))
 		for j := range columns {
 			source := at(b).Offset(j * e.vectorBytes())
-			if columns[j] = source; height > 1 || live != nil {
-				columns[j] = e.load(source, live)
+			if columns[j] = source; len(t.sums) > 1 || t.live != nil {
+				columns[j] = e.load(source, t.live)
 			}
 		}
-		for i := range sums {
+		for i, sums := range t.sums {
 			factor := e.broadcast(aRows[i])
-			for j, sum := range sums[i] {
+			for j, sum := range sums {
 				e.addProduct(sum, factor, columns[j])
 			}
 		}
 		e.ADDQ(s.aStep, a)
 		e.ADDQ(s.bStep, b)
 	})
+}
 
-	eachSum("c", e.operand("c", s.column), func(sum vector, row operand.Mem, offset int) {
-		e.store(row.Offset(offset), sum, live)
+// finish does what is cheap enough to repeat in every tile, and so saves a pass over the result.
+func (e *emitter) finish(s productState, t tile) {
+	eachGate := func(body func(sum, gate vector)) {
+		e.eachSum(t, e.operand("gate", s.column), "cRow", func(sum vector, cell operand.Mem) { body(sum, e.load(cell, t.live)) })
+	}
+	e.cases("finish", func() {}, func() {
+		zero := e.zero()
+		for _, sum := range slices.Concat(t.sums...) {
+			e.VMAXPS(sum, zero, sum)
+		}
+	}, func() {
+		one := e.constant(1)
+		eachGate(func(sum, gate vector) {
+			e.VFNMADD213PS(one, gate, gate)
+			e.VMULPS(gate, sum, sum)
+		})
+	}, func() {
+		zero := e.zero()
+		eachGate(func(sum, gate vector) { e.keepInto(sum, e.compare(gate, notAtMost, zero), sum) })
 	})
-	e.ADDQ(imm(width*e.lanes()), s.column)
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// This file holds all that differs between the widths, but for the shapes of the product's tiles.
+// This file holds all that differs between the widths, but for the product's tiles and the transposition's loads.
 
 // vector is a register of float32 or int32 lanes. Operations that return one leave their operands alone.
 type vector = reg.VecVirtual
@@ -145,12 +145,16 @@ func (e *emitter) compare(a vector, p predicate, b vector) mask {
 // keep zeroes the lanes that m does not pick, whatever they held.
 func (e *emitter) keep(m mask, a vector) vector {
 	v := e.vector()
+	e.keepInto(v, m, a)
+	return v
+}
+
+func (e *emitter) keepInto(v vector, m mask, a vector) {
 	if e.wide {
 		e.VMOVAPS_Z(a, m, v)
 	} else {
 		e.VANDPS(a, m, v)
 	}
-	return v
 }
 
 // pick takes yes in the lanes of m, and no elsewhere.
