@@ -15,11 +15,11 @@ import (
 	"github.com/rltrain/rltrain/backend"
 )
 
-// Run tests a backend against the contract. It counts allocations, so it must not run beside parallel tests.
+// Run tests a backend against the contract. It must not run in or beside a parallel test.
 func Run(t *testing.T, b backend.Backend) {
 	t.Run("Machine", func(t *testing.T) { testMachine(t, b) })
 	for _, c := range allCases() {
-		t.Run(c.name, func(t *testing.T) { c.run(t, b) })
+		t.Run(c.name, func(t *testing.T) { c.fixture(t).run(t, b) })
 	}
 }
 
@@ -37,15 +37,32 @@ type testCase struct {
 // inactiveSlot holds a seed with inputs like any other's, which no operation may touch.
 const inactiveSlot = 1
 
-func (c testCase) run(t *testing.T, b backend.Backend) {
-	r := newRig()
-	program := r.plan.Program(c.build(r)...)
-	m := load(t, b, r.plan)
+// fixture is a case with its inputs drawn and its results worked out, a seed for each slot.
+type fixture struct {
+	rig          *rig
+	program      backend.Program
+	before, want []*seed
+}
 
-	before, want := make([]*seed, r.plan.Seeds), make([]*seed, r.plan.Seeds)
-	for slot := range before {
-		before[slot], want[slot] = r.prepare(t, c.name, slot, program)
+// fixtures keeps them by name for the next backend, because the reference takes longer than the CPU backend does.
+var fixtures = map[string]*fixture{}
+
+func (c testCase) fixture(t *testing.T) *fixture {
+	if fixtures[c.name] == nil {
+		f := &fixture{rig: newRig()}
+		f.program = f.rig.plan.Program(c.build(f.rig)...)
+		for slot := range f.rig.plan.Seeds {
+			before, want := f.rig.prepare(t, c.name, slot, f.program)
+			f.before, f.want = append(f.before, before), append(f.want, want)
+		}
+		fixtures[c.name] = f
 	}
+	return fixtures[c.name]
+}
+
+func (f *fixture) run(t *testing.T, b backend.Backend) {
+	r, program, before, want := f.rig, f.program, f.before, f.want
+	m := load(t, b, r.plan)
 	got := replay(t, m, program, before)
 	for slot := range got {
 		if differences := r.differences(got[slot], want[slot]); differences != "" {

@@ -14,8 +14,12 @@ import (
 )
 
 func TestEveryOperationHasACase(t *testing.T) {
-	covered := map[string]bool{}
+	covered, names := map[string]bool{}, map[string]bool{}
 	for _, c := range allCases() {
+		if names[c.name] {
+			t.Errorf("two cases are named %s, and would share a fixture", c.name)
+		}
+		names[c.name] = true
 		r := newRig()
 		r.plan.Program(c.build(r)...)
 		r.plan.Walk(func(op backend.Op) { covered[fmt.Sprintf("%T", op)] = true })

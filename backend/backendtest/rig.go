@@ -1,7 +1,6 @@
 package backendtest
 
 import (
-	"bytes"
 	"fmt"
 	"hash/crc32"
 	"math/rand/v2"
@@ -155,11 +154,15 @@ func (r *rig) differences(got, want *seed) string {
 		if want.margins != nil {
 			m = want.margins[offset/wordBytes]
 		}
+		if !m.set && [wordBytes]byte(got.slab[offset:]) == [wordBytes]byte(want.slab[offset:]) {
+			offset += wordBytes
+			continue
+		}
 		element := backend.Tensor{Type: m.elements, Len: 1, Offset: offset}
 		g, w := got.number(element), want.number(element)
 		if m.set && !agrees(g, w, m.slack) {
 			lines = append(lines, fmt.Sprintf("%s is %v, want %v within %.2g", r.describe(offset), g, w, m.slack))
-		} else if !m.set && !bytes.Equal(got.bytes(element), want.bytes(element)) {
+		} else if !m.set {
 			lines = append(lines, fmt.Sprintf("%s has bytes %x (%v), want %x (%v)",
 				r.describe(offset), got.bytes(element), g, want.bytes(element), w))
 		}
