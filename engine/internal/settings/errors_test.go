@@ -13,7 +13,7 @@ func TestFileErrorsNameTheLineAndTheKey(t *testing.T) {
 		{"[ppo]\nn_envs = 4", "run.toml:2: ppo.n_envs: unknown key", "did you mean env.n_envs?"},
 		{"[ppo]\nsteps = 4", "run.toml:2: ppo.steps: unknown key", "steps, which goes above the first [table]?"},
 		{"[PPO]\ngamma = 0.9", "run.toml:2: PPO.gamma: unknown key", "did you mean ppo.gamma?"},
-		{"[netwrok]\nhidden = [8]", "run.toml:2: netwrok.hidden: unknown key", "did you mean network.hidden?"},
+		{"[networks]\nhidden = [8]", "run.toml:2: networks.hidden: unknown key", "did you mean network.hidden?"},
 		{"\n[weather]", "run.toml:2: weather: unknown key", "the nearest is"},
 		{"ppo = {gamma = 0.9, gama = 1}", "run.toml:1: ppo.gama: unknown key", "did you mean ppo.gamma?"},
 		{"[[ppo]]\ngamma = 0.9", "run.toml:1: ppo: is a table", "ppo.n_steps"},

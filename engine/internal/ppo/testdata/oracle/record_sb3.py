@@ -18,7 +18,7 @@ import gymnasium
 import numpy as np
 import stable_baselines3
 import torch
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from safetensors.numpy import save_file
 from stable_baselines3 import PPO
 from stable_baselines3.common.callbacks import BaseCallback
@@ -62,11 +62,14 @@ class Case:
 CASES = [
     Case("categorical", "CartPole-v1", "tanh"),
     Case("gaussian", "Pendulum-v1", "relu"),
-    Case("target-kl", "Acrobot-v1", "tanh", {"n_epochs": 20, "target_kl": 5e-4, "clip_range": 0.2}),
+    # The KL grows slowly here, so that another threshold would end the update at another step.
+    Case(
+        "target-kl", "Acrobot-v1", "tanh", {"n_epochs": 60, "learning_rate": 1e-3, "target_kl": 1e-3, "clip_range": 0.2}
+    ),
 ]
 
 
-def float32(values: Any) -> NDArray[np.float32]:
+def float32(values: ArrayLike) -> NDArray[np.float32]:
     """Copy values, since Stable-Baselines3 goes on to change its own."""
     return np.array(values, dtype=np.float32)
 
@@ -96,7 +99,7 @@ class Recorder(BaseCallback):
         self.steps: dict[str, list[NDArray[np.float32]]] = {}
         self.arrays: Arrays = {}
 
-    def value(self, observations: Any) -> NDArray[np.float32]:
+    def value(self, observations: ArrayLike) -> NDArray[np.float32]:
         """Apply the critic."""
         assert isinstance(self.model, PPO)
         with torch.no_grad():
