@@ -20,6 +20,8 @@ type oracleGraph struct {
 	parameters oracleArrays
 	samples    []oracleSample
 	leaves     []oracleLeaf
+	// inputs makes each input's value from the samples and the parameters as they are when the graph runs.
+	inputs map[*G.Node]func() []float64
 }
 
 // oracleLeaf is a node whose elements are those of parameters[name] at the indices.
@@ -96,11 +98,12 @@ func (g *oracleGraph) policy() (logProb, entropy *G.Node) {
 // network returns a vector for each output, because gorgonia confuses matrices of one row with vectors.
 func (g *oracleGraph) network(name string) (outputs G.Nodes) {
 	width := len(g.samples[0].input)
-	var inputs []float64
-	for _, s := range g.samples {
-		inputs = append(inputs, s.input...)
-	}
-	x := g.input(inputs, len(g.samples), width)
+	x := g.input(func() (inputs []float64) {
+		for _, s := range g.samples {
+			inputs = append(inputs, s.input...)
+		}
+		return inputs
+	}, len(g.samples), width)
 	activation := map[string]func(*G.Node) (*G.Node, error){"tanh": G.Tanh, "relu": G.Rectify}[g.config.Network.Activation]
 	for i, units := range g.config.Network.Hidden {
 		layer := fmt.Sprint(name, ".", i)
@@ -114,8 +117,11 @@ func (g *oracleGraph) network(name string) (outputs G.Nodes) {
 	return outputs
 }
 
-// run evaluates nodes. If one is named "loss", it also returns that one's gradient.
-func (g *oracleGraph) run(t *testing.T, nodes map[string]*G.Node) (values, gradient oracleArrays) {
+// oracleFunction evaluates a graph for other parameters, and for as many samples as it was built on.
+type oracleFunction func(parameters oracleArrays, samples []oracleSample) (values, gradient oracleArrays)
+
+// compile returns the function that gives the nodes' values, and the gradient of the one named "loss" if there is one.
+func (g *oracleGraph) compile(t *testing.T, nodes map[string]*G.Node) oracleFunction {
 	t.Helper()
 	var derivatives G.Nodes
 	if loss := nodes["loss"]; loss != nil {
@@ -140,26 +146,38 @@ func (g *oracleGraph) run(t *testing.T, nodes map[string]*G.Node) (values, gradi
 		keep(node)
 	}
 	machine := G.NewTapeMachine(g.graph)
-	oracleCheck(t, machine.RunAll())
-	oracleCheck(t, machine.Close())
+	t.Cleanup(func() { oracleCheck(t, machine.Close()) })
 
 	floats := func(node *G.Node) []float64 {
 		data := (*copies[node]).Data()
 		if scalar, ok := data.(float64); ok {
 			return []float64{scalar}
 		}
-		return data.([]float64)
+		return slices.Clone(data.([]float64))
 	}
-	values, gradient = oracleArrays{}, oracleZeros(g.parameters)
-	for name, node := range nodes {
-		values[name] = floats(node)
-	}
-	for i, node := range derivatives {
-		for j, value := range floats(node) {
-			gradient[g.leaves[i].name][g.leaves[i].indices[j]] = value
+	return func(parameters oracleArrays, samples []oracleSample) (values, gradient oracleArrays) {
+		g.parameters, g.samples = parameters, samples
+		machine.Reset()
+		for node, fill := range g.inputs {
+			var value any = fill()[0]
+			if !node.IsScalar() {
+				value = tensor.New(tensor.WithShape(node.Shape()...), tensor.WithBacking(fill()))
+			}
+			oracleCheck(t, G.Let(node, value))
 		}
+		oracleCheck(t, machine.RunAll())
+
+		values, gradient = oracleArrays{}, oracleZeros(g.parameters)
+		for name, node := range nodes {
+			values[name] = floats(node)
+		}
+		for i, node := range derivatives {
+			for j, value := range floats(node) {
+				gradient[g.leaves[i].name][g.leaves[i].indices[j]] = value
+			}
+		}
+		return values, gradient
 	}
-	return values, gradient
 }
 
 func oracleZeros(like oracleArrays) oracleArrays {
@@ -171,40 +189,50 @@ func oracleZeros(like oracleArrays) oracleArrays {
 }
 
 // input adds a node with a name of its own: gorgonia merges inputs that share one.
-func (g *oracleGraph) input(values []float64, shape ...int) *G.Node {
-	name := G.WithName(fmt.Sprint("input", len(g.graph.AllNodes())))
+func (g *oracleGraph) input(fill func() []float64, shape ...int) *G.Node {
+	name := G.WithName(fmt.Sprint("input", len(g.inputs)))
+	var node *G.Node
 	if len(shape) == 0 {
-		return G.NewScalar(g.graph, G.Float64, name, G.WithValue(values[0]))
+		node = G.NewScalar(g.graph, G.Float64, name)
+	} else {
+		node = G.NewTensor(g.graph, G.Float64, len(shape), name, G.WithShape(shape...))
 	}
-	value := tensor.New(tensor.WithShape(shape...), tensor.WithBacking(values))
-	return G.NewTensor(g.graph, G.Float64, len(shape), name, G.WithShape(shape...), G.WithValue(value))
+	g.inputs[node] = fill
+	return node
 }
 
 // leaf adds the parameters from start on. A matrix is stored [out][in], and its node is the transpose.
 func (g *oracleGraph) leaf(name string, start int, shape ...int) *G.Node {
 	sizes := append(slices.Clone(shape), 1, 1)
-	leaf := oracleLeaf{name: name}
-	var values []float64
+	var indices []int
 	for in := range sizes[0] {
 		for out := range sizes[1] {
-			i := start + out*sizes[0] + in
-			leaf.indices, values = append(leaf.indices, i), append(values, g.parameters[name][i])
+			indices = append(indices, start+out*sizes[0]+in)
 		}
 	}
-	leaf.node = g.input(values, shape...)
-	g.leaves = append(g.leaves, leaf)
-	return leaf.node
+	node := g.input(func() (values []float64) {
+		for _, i := range indices {
+			values = append(values, g.parameters[name][i])
+		}
+		return values
+	}, shape...)
+	g.leaves = append(g.leaves, oracleLeaf{node, name, indices})
+	return node
 }
 
 func (g *oracleGraph) column(field func(oracleSample) float64) *G.Node {
-	var values []float64
-	for _, s := range g.samples {
-		values = append(values, field(s))
-	}
-	return g.input(values, len(values))
+	return g.input(func() (values []float64) {
+		for _, s := range g.samples {
+			values = append(values, field(s))
+		}
+		return values
+	}, len(g.samples))
 }
 
-func (g *oracleGraph) constant(x float64) *G.Node         { return g.input([]float64{x}) }
+func (g *oracleGraph) constant(x float64) *G.Node {
+	return g.input(func() []float64 { return []float64{x} })
+}
+
 func (g *oracleGraph) scale(x float64, a *G.Node) *G.Node { return g.mul(g.constant(x), a) }
 func (*oracleGraph) add(a, b *G.Node) *G.Node             { return G.Must(G.Add(a, b)) }
 func (*oracleGraph) sub(a, b *G.Node) *G.Node             { return G.Must(G.Sub(a, b)) }

@@ -21,10 +21,14 @@ type oracleAgent struct {
 	seed                     int64
 	parameters, mean, square oracleArrays
 	iteration, steps         int
+	losses                   map[int]oracleFunction // by the size of the minibatch, since compiling takes most of the time
 }
 
 func oracleNewAgent(c config.Config, seed int64, parameters oracleArrays) *oracleAgent {
-	return &oracleAgent{config: c, seed: seed, parameters: parameters, mean: oracleZeros(parameters), square: oracleZeros(parameters)}
+	return &oracleAgent{
+		config: c, seed: seed, parameters: parameters, mean: oracleZeros(parameters), square: oracleZeros(parameters),
+		losses: map[int]oracleFunction{},
+	}
 }
 
 // oracleRollout is what happened in the learner's latest rollout, with observations and rewards as it learns from them.
@@ -37,7 +41,9 @@ func oracleRollout(t *testing.T, l *Learner) oracleArrays {
 }
 
 func (a *oracleAgent) graph(samples []oracleSample) *oracleGraph {
-	return &oracleGraph{graph: G.NewGraph(), config: &a.config, parameters: a.parameters, samples: samples}
+	return &oracleGraph{
+		graph: G.NewGraph(), config: &a.config, parameters: a.parameters, samples: samples, inputs: map[*G.Node]func() []float64{},
+	}
 }
 
 // samples judges a rollout: generalised advantage estimation, and the weights of TD-variance.
@@ -52,9 +58,9 @@ func (a *oracleAgent) samples(t *testing.T, rollout oracleArrays) []oracleSample
 	}
 	g := a.graph(samples)
 	logProb, _ := g.policy()
-	now, _ := g.run(t, map[string]*G.Node{"log_prob": logProb, "value": g.network("critic")[0]})
-	g = a.graph(successors)
-	next, _ := g.run(t, map[string]*G.Node{"value": g.network("critic")[0]})
+	forward := g.compile(t, map[string]*G.Node{"log_prob": logProb, "value": g.network("critic")[0]})
+	now, _ := forward(a.parameters, samples)
+	next, _ := forward(a.parameters, successors)
 
 	deltas := make([]float64, n)
 	for i := n - 1; i >= 0; i-- {
@@ -115,8 +121,11 @@ func (a *oracleAgent) update(t *testing.T, rollout oracleArrays) oracleOutcome {
 	for epoch := range a.config.PPO.NEpochs {
 		logged["approx_kl"] = nil
 		for _, batch := range a.minibatches(samples, epoch) {
-			g := a.graph(batch)
-			values, gradient := g.run(t, g.loss())
+			if a.losses[len(batch)] == nil {
+				g := a.graph(batch)
+				a.losses[len(batch)] = g.compile(t, g.loss())
+			}
+			values, gradient := a.losses[len(batch)](a.parameters, batch)
 			var kl, clipped float64
 			for _, ratio := range values["ratio"] {
 				kl += ratio - 1 - math.Log(ratio)

@@ -121,7 +121,7 @@ class Recorder(BaseCallback):
     def _on_rollout_end(self) -> None:
         assert isinstance(self.model, PPO)
         buffer = self.model.rollout_buffer
-        rollout = {
+        rollout: dict[str, ArrayLike] = {
             **self.steps,
             "input": buffer.observations,
             "action": buffer.actions,
