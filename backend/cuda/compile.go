@@ -16,6 +16,7 @@ type node struct {
 
 // compiler turns a plan into launches. It needs no driver, and takes no longer for a large plan than for a small one.
 type compiler struct {
+	limits
 	plan     *backend.Plan
 	programs [][]node
 	launches []*launch
@@ -29,8 +30,8 @@ type compiler struct {
 	err        error
 }
 
-func compile(plan *backend.Plan) (*compiler, error) {
-	c := &compiler{plan: plan, table: make([]int64, plan.Counters), slabBytes: plan.SeedBytes}
+func compile(plan *backend.Plan, l limits) (*compiler, error) {
+	c := &compiler{limits: l, plan: plan, table: make([]int64, plan.Counters), slabBytes: plan.SeedBytes}
 	for _, ops := range plan.Programs {
 		c.nodes = nil
 		c.sequence(ops)

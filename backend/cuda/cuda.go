@@ -74,6 +74,7 @@ func describe(d driver.Driver) (Card, error) {
 
 // gpu is the backend.
 type gpu struct {
+	limits
 	driver driver.Driver
 	card   Card
 	closed bool
@@ -87,7 +88,7 @@ func open(d driver.Driver) (backend.Backend, error) {
 	if err := d.Retain(); err != nil {
 		return nil, explain(err)
 	}
-	return &gpu{driver: d, card: card}, nil
+	return &gpu{limits: usualLimits, driver: d, card: card}, nil
 }
 
 // bound runs calls on one thread that has the context, whichever goroutine it is called from.

@@ -2,9 +2,6 @@ package cuda
 
 import "github.com/rltrain/rltrain/backend/cuda/internal/driver"
 
-// graphWork bounds a graph to 256 launches, or fewer if they are large, however long its program's loops are.
-const graphWork = 256 * launchWork
-
 // stage is part of a program, to run so many times: one graph, or else a loop's body that is too long for one.
 type stage struct {
 	times int
@@ -28,7 +25,7 @@ func work(nodes ...node) float64 {
 }
 
 // cut divides a program into graphs. A long loop becomes one graph of as many turns as fit, launched again and again.
-func cut(nodes []node) []stage {
+func cut(nodes []node, graphWork float64) []stage {
 	var stages []stage
 	add := func(n node) {
 		last := len(stages) - 1
@@ -43,7 +40,7 @@ func cut(nodes []node) []stage {
 		case n.launch != nil || work(n) <= graphWork:
 			add(n)
 		case turn > graphWork:
-			stages = append(stages, stage{times: n.times, inner: cut(n.body)})
+			stages = append(stages, stage{times: n.times, inner: cut(n.body, graphWork)})
 		default:
 			turns := node{body: n.body, times: int(graphWork / turn)}
 			stages = append(stages, stage{times: n.times / turns.times, nodes: []node{turns}, work: work(turns)})

@@ -16,7 +16,7 @@ import (
 const driverBytes = 64 << 20
 
 func (g *gpu) Memory(plan *backend.Plan) (backend.Memory, error) {
-	c, err := compile(plan)
+	c, err := compile(plan, g.limits)
 	if err != nil {
 		return backend.Memory{}, err
 	}
@@ -36,7 +36,7 @@ func (g *gpu) memory(c *compiler) (backend.Memory, error) {
 }
 
 func (g *gpu) Load(plan *backend.Plan) (backend.Machine, error) {
-	c, err := compile(plan)
+	c, err := compile(plan, g.limits)
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +96,7 @@ func (m *machine) allocate(c *compiler) (err error) {
 	if own(m, m.frame.table, err, d.Free) != nil {
 		return err
 	}
-	m.staging, m.stagingAddress, err = d.AllocHost(stagingBytes)
+	m.staging, m.stagingAddress, err = d.AllocHost(m.stagingBytes)
 	return own(m, m.staging, err, d.FreeHost)
 }
 
@@ -151,7 +151,7 @@ func (m *machine) capture(c *compiler) error {
 		return m.driver.Launch(m.stream, l.function, l.blocks, blockThreads, l.parameters)
 	}
 	for _, nodes := range c.programs {
-		stages := cut(nodes)
+		stages := cut(nodes, m.graphWork)
 		err := eachGraph(stages, func(s *stage) (err error) {
 			s.graph, err = m.driver.Capture(m.stream, func() error { return eachLaunch(s.nodes, queue) })
 			return own(m, s.graph, err, m.driver.DestroyGraph)

@@ -10,10 +10,6 @@ import (
 	"github.com/rltrain/rltrain/backend/cuda/internal/driver"
 )
 
-// fenceWork is how much is queued between two fences. The host waits for the fence before the latest, so the card
-// always has work, and a cancellation waits for no more than twice this.
-const fenceWork = 16 * graphWork
-
 type machine struct {
 	*gpu
 	plan     *backend.Plan
@@ -82,7 +78,7 @@ func (m *machine) launchGraph(s *stage) error {
 	if err := m.driver.LaunchGraph(m.stream, s.graph); err != nil {
 		return err
 	}
-	if m.unfenced += s.work; m.unfenced < fenceWork {
+	if m.unfenced += s.work; m.unfenced < m.fenceWork {
 		return nil
 	}
 	m.unfenced = 0

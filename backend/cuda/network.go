@@ -15,15 +15,6 @@ const (
 	thinWork = 8
 	// identity is the kernels' activation for a network's last layer.
 	identity = -1
-
-	// forwardFloats bounds the activations of a Forward, over all seeds. Its chunks do not affect its results.
-	forwardFloats = 1 << 25
-	// backwardFloats bounds those of a Backward for each seed. Its chunks and shards fix the order of its sums, so they
-	// depend on its shape alone, and a seed has the same bytes alone as among others.
-	backwardFloats = 1 << 24
-	// A weight gradient is cut into shards of at least shardRows, until it has about busyBlocks tiles.
-	shardRows  = 128
-	busyBlocks = 512
 )
 
 // rows is the kernels' Rows.
@@ -79,7 +70,7 @@ func (c *compiler) forward(op backend.Forward) {
 	for _, layer := range hidden {
 		widest = max(widest, layer.Out)
 	}
-	k := c.rowChunks(op.Input.Len/n.Inputs(), 2*max(widest, 1), forwardFloats/max(c.plan.Seeds, 1))
+	k := c.rowChunks(op.Input.Len/n.Inputs(), 2*max(widest, 1), c.forwardFloats/max(c.plan.Seeds, 1))
 
 	// The hidden layers take turns with two buffers.
 	buffers := [2]rows{c.scratchRows(k, widest), c.scratchRows(k, widest)}
@@ -98,7 +89,7 @@ func (c *compiler) backward(op backend.Backward) {
 	for _, layer := range n.Layers {
 		widths += layer.Out
 	}
-	k := c.rowChunks(op.Rows.Len, widths, backwardFloats)
+	k := c.rowChunks(op.Rows.Len, widths, c.backwardFloats)
 	flow := []rows{{values: op.Input, order: op.Rows, width: n.Inputs()}}
 	for _, layer := range n.Layers {
 		flow = append(flow, c.scratchRows(k, layer.Out))
@@ -126,7 +117,7 @@ func (c *compiler) backward(op backend.Backward) {
 
 func (c *compiler) weightGradient(layer backend.Layer, gradient backend.Tensor, k chunks, x, dy fields) {
 	tiles := divideUp(layer.In, tile) * divideUp(layer.Out, tile)
-	shards, size := max(min(k.size/shardRows, busyBlocks/tiles), 1), (layer.In+1)*layer.Out
+	shards, size := max(min(k.size/c.shardRows, c.busyBlocks/tiles), 1), (layer.In+1)*layer.Out
 	var partials backend.Tensor
 	if shards > 1 {
 		defer func(end int) { c.scratchEnd = end }(c.scratchEnd) // the next layer reuses the memory

@@ -6,12 +6,8 @@ import (
 	"github.com/rltrain/rltrain/backend"
 )
 
-const (
-	// walkSteps is the most steps that a thread walks in one launch: a few milliseconds.
-	walkSteps = 4096
-	// stateWork is roughly what a step costs for each number of an environment's state.
-	stateWork = 200
-)
+// stateWork is roughly what a step costs for each number of an environment's state.
+const stateWork = 200
 
 // environment launches the kernel NAME_verb from the simulator's own fatbin.
 func (c *compiler) environment(e backend.Envs, verb string, args ...any) {
@@ -32,7 +28,7 @@ type rollout struct {
 }
 
 func (c *compiler) rollout(r backend.Rollout) rollout {
-	return rollout{r, c.chunks(r.Steps, walkSteps)}
+	return rollout{r, c.chunks(r.Steps, c.walkSteps)}
 }
 
 func (r rollout) fields() fields { return fields{r.steps.fields(), r.Envs, r.Terminated, r.Truncated} }
@@ -48,7 +44,7 @@ func (c *compiler) walk(kernel string, r rollout, args ...any) {
 
 func (c *compiler) episodes(op backend.Episodes) {
 	r, samples := c.rollout(op.Rollout), op.Clean.Len
-	counts := c.scratch(backend.Float64, parts(samples))
+	counts := c.scratch(backend.Float64, c.parts(samples))
 	latest := c.scratch(backend.Float64, 1+backend.RecentEpisodes)
 	args := fields{op.Clean, op.Reported, op.Running, op.Recent, op.Stats, counts, latest, c.scratch(backend.Float64, r.Envs)}
 	c.inParts("episodes_count", samples, r.fields(), args)

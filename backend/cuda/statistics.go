@@ -2,27 +2,19 @@ package cuda
 
 import "github.com/rltrain/rltrain/backend"
 
-// A sum is cut into parts by its length alone, and each part has a block. A second launch adds up the parts.
-const (
-	partSize = 16384
-	maxParts = 256
-)
-
-func parts(n int) int { return max(min(divideUp(n, partSize), maxParts), 1) }
-
 // inParts launches a block for each part of n elements.
 func (c *compiler) inParts(kernel string, n int, args ...any) {
-	c.charge(c.blocks(kernel, parts(n), args...), n, elementWork)
+	c.charge(c.blocks(kernel, c.parts(n), args...), n, elementWork)
 }
 
 // reduce launches a kernel whose last argument takes a number from each part, and then KERNEL_merge. With one part
 // that argument is absent, and the first launch finishes the work.
 func (c *compiler) reduce(kernel string, n int, args ...any) {
-	if parts(n) == 1 {
+	if c.parts(n) == 1 {
 		c.inParts(kernel, n, fields(args), backend.Tensor{})
 		return
 	}
-	partials := c.scratch(backend.Float64, parts(n))
+	partials := c.scratch(backend.Float64, c.parts(n))
 	c.inParts(kernel, n, fields(args), partials)
 	c.blocks(kernel+"_merge", 1, fields(args), partials)
 }
@@ -35,12 +27,12 @@ func (c *compiler) moments(values, order, out backend.Tensor) {
 		rows = order.Len
 	}
 	partials := out
-	if parts(rows) > 1 {
-		partials = c.scratch(backend.Float64, parts(rows)*out.Len)
+	if c.parts(rows) > 1 {
+		partials = c.scratch(backend.Float64, c.parts(rows)*out.Len)
 	}
-	args := fields{values, order, rows, width, parts(rows), partials, out}
-	c.charge(c.blocks("moments", parts(rows)*width, args), rows*width, elementWork)
-	if parts(rows) > 1 {
+	args := fields{values, order, rows, width, c.parts(rows), partials, out}
+	c.charge(c.blocks("moments", c.parts(rows)*width, args), rows*width, elementWork)
+	if c.parts(rows) > 1 {
 		c.blocks("moments_merge", width, args)
 	}
 }
@@ -53,7 +45,7 @@ func (c *compiler) track(op backend.Track) {
 }
 
 func (c *compiler) varianceWeights(op backend.VarianceWeights) {
-	args := fields{op.Delta, op.Moments, op.Weight, c.scratch(backend.Float64, parts(op.Weight.Len))}
+	args := fields{op.Delta, op.Moments, op.Weight, c.scratch(backend.Float64, c.parts(op.Weight.Len))}
 	c.inParts("variance_weights", op.Weight.Len, args)
 	c.inParts("variance_weights_scale", op.Weight.Len, args)
 }

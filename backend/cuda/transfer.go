@@ -5,10 +5,7 @@ import (
 	"github.com/rltrain/rltrain/backend/cuda/internal/driver"
 )
 
-const (
-	wordBytes    = 4
-	stagingBytes = 4 << 20
-)
+const wordBytes = 4
 
 // transfers is what Read and Write need. A tensor's seeds lie a slab apart, so a kernel gathers them into pinned host
 // memory, or scatters them from it: one launch for any number of seeds.
@@ -24,8 +21,8 @@ func (m *machine) Read(t backend.Tensor, first int, data []byte) error {
 		return err
 	}
 	return m.bound(func() error {
-		for done := 0; done < len(data); done += stagingBytes {
-			if err := m.move(m.download, m.frame, t, first*t.Bytes()+done, min(len(data)-done, stagingBytes)); err != nil {
+		for done := 0; done < len(data); done += len(m.staging) {
+			if err := m.move(m.download, m.frame, t, first*t.Bytes()+done, min(len(data)-done, len(m.staging))); err != nil {
 				return err
 			}
 			copy(data[done:], m.staging)
@@ -42,7 +39,7 @@ func (m *machine) Write(t backend.Tensor, first int, data []byte) error {
 }
 
 func (m *machine) write(f frame, t backend.Tensor, first int, data []byte) error {
-	for done := 0; done < len(data); done += stagingBytes {
+	for done := 0; done < len(data); done += len(m.staging) {
 		if err := m.move(m.upload, f, t, first*t.Bytes()+done, copy(m.staging, data[done:])); err != nil {
 			return err
 		}

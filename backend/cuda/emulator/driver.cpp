@@ -113,8 +113,15 @@ CUresult check_context(Safety safety) {
   return sticky;
 }
 
-#define ENTER(check)                       \
-  const std::lock_guard<std::mutex> lock(mutex); \
+// sabotaged is whether a test has asked for the function to fail.
+bool sabotaged(const char* function) {
+  const char* name = getenv("RLTRAIN_EMULATOR_FAIL");
+  return name && strcmp(name, function) == 0;
+}
+
+#define ENTER(check)                                  \
+  const std::lock_guard<std::mutex> lock(mutex);      \
+  if (sabotaged(__func__)) return CUDA_ERROR_UNKNOWN; \
   if (const CUresult refusal = (check)) return refusal
 
 #define REQUIRE(condition, error) \
@@ -187,6 +194,7 @@ CUresult cuGetErrorString(CUresult error, const char** text) {
 }
 
 CUresult cuDriverGetVersion(int* version) {
+  ENTER(CUDA_SUCCESS);
   *version = setting("RLTRAIN_EMULATOR_VERSION", 12040);
   return CUDA_SUCCESS;
 }

@@ -3,14 +3,20 @@ package driver
 
 import "fmt"
 
-// The driver's handles. A Pointer is an address on the device, and a Graph is ready to launch.
+// The driver's handles.
 type (
-	Pointer  uintptr
-	Module   uintptr
+	// Pointer is an address on the device.
+	Pointer uintptr
+	// Module is a loaded fatbin.
+	Module uintptr
+	// Function is one of a module's kernels.
 	Function uintptr
-	Stream   uintptr
-	Event    uintptr
-	Graph    uintptr
+	// Stream is a queue of work.
+	Stream uintptr
+	// Event is a place in a stream that the host can wait for.
+	Event uintptr
+	// Graph is a captured sequence of launches, ready to launch as one.
+	Graph uintptr
 )
 
 // Device describes a card.

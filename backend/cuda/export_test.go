@@ -1,0 +1,22 @@
+package cuda
+
+import (
+	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/backend/cuda/internal/driver"
+)
+
+// OpenWith opens the backend on another driver.
+var OpenWith = open
+
+// Shrink makes a backend cut even small operations into many parts, chunks, shards, graphs and transfers.
+func Shrink(b backend.Backend) {
+	b.(*gpu).limits = limits{
+		partSize: 6, maxParts: 5, walkSteps: 4, forwardFloats: 1, backwardFloats: 1, shardRows: 50, busyBlocks: 4,
+		stagingBytes: 1000, graphWork: 7 * launchWork, fenceWork: 20 * launchWork,
+	}
+}
+
+// Wrap puts another driver in front of a backend's.
+func Wrap(b backend.Backend, wrap func(driver.Driver) driver.Driver) {
+	b.(*gpu).driver = wrap(b.(*gpu).driver)
+}

@@ -1,0 +1,40 @@
+package cuda
+
+// limits say where long work is cut. Tests shrink them, so that small cases take the paths of large ones.
+type limits struct {
+	// A sum is cut into parts by its length alone, and each part has a block. A second launch adds up the parts.
+	partSize, maxParts int
+	// walkSteps is the most steps of a rollout that a thread walks in one launch.
+	walkSteps int
+	// forwardFloats bounds the activations of a Forward, over all seeds. Its chunks do not affect its results.
+	forwardFloats int
+	// backwardFloats bounds those of a Backward for each seed. Its chunks and shards fix the order of its sums, so they
+	// depend on its shape alone, and a seed has the same bytes alone as among others.
+	backwardFloats int
+	// A weight gradient is cut into shards of at least shardRows, until it has about busyBlocks tiles.
+	shardRows, busyBlocks int
+	// stagingBytes is the most that Read and Write move in one launch.
+	stagingBytes int
+	// graphWork bounds a graph, however long its program's loops are.
+	graphWork float64
+	// fenceWork is how much is queued between two fences. The host waits for the fence before the latest, so the card
+	// always has work, and a cancellation waits for about twice this.
+	fenceWork float64
+}
+
+var usualLimits = limits{
+	partSize: 1 << 14, maxParts: 256,
+	walkSteps:     1 << 12,
+	forwardFloats: 1 << 25, backwardFloats: 1 << 24,
+	shardRows: 128, busyBlocks: 512,
+	stagingBytes: 4 << 20,
+	graphWork:    256 * launchWork, fenceWork: 4096 * launchWork,
+}
+
+// parts is how many parts a sum of n numbers has. None is empty.
+func (l *limits) parts(n int) int {
+	if n <= l.partSize {
+		return 1
+	}
+	return divideUp(n, max(l.partSize, divideUp(n, l.maxParts)))
+}
