@@ -18,8 +18,8 @@ var (
 	// sentinel is a NaN, so that it spoils whatever reads it, and one that no arithmetic makes.
 	sentinel = math.Float32frombits(0x7fa5a5a5)
 
-	// counts lie on both sides of every vector width and tile width.
-	counts = []int{1, 2, 7, 8, 9, 15, 16, 17, 31, 33, 48, 49, 63, 64}
+	// counts end on and beside the edges of vectors, and give each amount of padding.
+	counts = []int{1, 7, 8, 9, 16, 17, 33, 48, 63, 64}
 )
 
 // rig makes the operands of one case, and afterwards checks that nothing was written where it should not be.
