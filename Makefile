@@ -50,7 +50,7 @@ build/check/%.fatbin: %.cu FORCE
 
 EMULATOR := backend/cuda/emulator
 EMULATOR_OBJECTS := $(patsubst %,build/emulator/%.o,$(CUDA_SOURCES) $(wildcard $(EMULATOR)/*.cpp))
-EMULATOR_FLAGS := -std=c++17 -O2 -g -fPIC -Wall -Wextra -MMD -MP
+EMULATOR_FLAGS := -std=c++17 -O3 -g -fPIC -Wall -Wextra -MMD -MP
 # As on the card, only fmaf fuses, and a misaligned access or an index outside an array stops the kernel.
 KERNEL_FLAGS := -x c++ -I. -include $(EMULATOR)/device.h -march=native -ffp-contract=off -fno-strict-aliasing \
 	-fvisibility=hidden -fsanitize=bounds,alignment -fsanitize-undefined-trap-on-error -Wno-unknown-pragmas
@@ -79,3 +79,17 @@ build/emulator/%.cpp.o: %.cpp Makefile
 test-emulator: emulator
 	$(ON_EMULATOR) RLTRAIN_EMULATOR_REVERSE=0 go test -count=1 $(BACKEND_PACKAGES)
 	$(ON_EMULATOR) RLTRAIN_EMULATOR_REVERSE=1 go test -count=1 $(BACKEND_PACKAGES)
+
+# The bundle for a machine with a card
+
+BUNDLE_BUILD := CGO_ENABLED=0 GOOS=linux go
+BUNDLE_FLAGS := -trimpath -ldflags='-s -w'
+FAMILIES := $(sort $(dir $(wildcard envs/*/*.cu)))
+
+gpu-bundle:
+	rm -rf build/gpu && mkdir -p build/gpu/suites
+	$(BUNDLE_BUILD) build $(BUNDLE_FLAGS) -o build/gpu/ ./cmd/rltrain
+	$(BUNDLE_BUILD) test -c $(BUNDLE_FLAGS) -o build/gpu/suites/ ./backend/cuda ./engine/internal/ppo $(FAMILIES:%=./%)
+	gzip -n build/gpu/suites/*
+	cp backend/cuda/check.sh build/gpu/
+	@test "$$(du -sb build/gpu | cut -f1)" -lt 40000000 || { echo "build/gpu is over 40 MB" >&2; exit 1; }
