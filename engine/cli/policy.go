@@ -56,7 +56,7 @@ func evalConfig(run *engine.Run, flags overrides) (config.Config, error) {
 	stored := *run.Config
 	stored.Eval.Episodes = cmp.Or(stored.Eval.Episodes, defaultEpisodes)
 	// The backend that trained repeats the summary's figure exactly, but a GPU run must open on a laptop too.
-	stored.Backend = "auto"
+	stored.Backend, stored.Threads = "auto", 0
 	if run.Summary.Backend == "cpu" {
 		stored.Backend = "cpu"
 	}

@@ -24,6 +24,7 @@ func killed(t *testing.T) string {
 }
 
 func TestAKillChangesNoByte(t *testing.T) {
+	t.Parallel()
 	want := trained(t)
 	t.Run("after a checkpoint", func(t *testing.T) {
 		dir := killed(t)
@@ -40,6 +41,7 @@ func TestAKillChangesNoByte(t *testing.T) {
 }
 
 func TestAKillDuringASaveLosesNoCheckpoint(t *testing.T) {
+	t.Parallel()
 	// The larger a checkpoint, the longer it is in the writing.
 	flags := slices.Concat(often, strings.Fields("--steps 640 --set network.hidden=[2048] --set ppo.n_epochs=1"))
 	saving := func(dir string) bool { return len(matching(dir, ".tmp-*")) > 0 && len(checkpoints(dir)) > 1 }
@@ -63,6 +65,7 @@ func TestAKillDuringASaveLosesNoCheckpoint(t *testing.T) {
 }
 
 func TestADamagedCheckpointGivesWayToTheOneBefore(t *testing.T) {
+	t.Parallel()
 	want, original := trained(t), killed(t)
 	for name, damage := range map[string]func(data []byte) []byte{
 		"a flipped bit": func(data []byte) []byte { data[len(data)-100] ^= 1; return data },
@@ -89,6 +92,7 @@ func TestADamagedCheckpointGivesWayToTheOneBefore(t *testing.T) {
 }
 
 func TestAFinishedRunIsLeftAsItIs(t *testing.T) {
+	t.Parallel()
 	dir := trained(t)
 	before := files(t, dir)
 	for _, args := range [][]string{smallRun(dir), {"resume", dir}, {"--out", dir, "--backend", "cuda", "--threads", "1"}} {
@@ -103,6 +107,7 @@ func TestAFinishedRunIsLeftAsItIs(t *testing.T) {
 }
 
 func TestLostResultsAreRebuiltFromTheCheckpoint(t *testing.T) {
+	t.Parallel()
 	dir := trained(t)
 	before := files(t, dir)
 	for _, name := range []string{"summary.json", "policy.safetensors", "best.safetensors"} {
@@ -115,6 +120,7 @@ func TestLostResultsAreRebuiltFromTheCheckpoint(t *testing.T) {
 }
 
 func TestMoreStepsLengthenARun(t *testing.T) {
+	t.Parallel()
 	// The first part ends on an evaluation that the whole run has too.
 	dir := trained(t, append([]string{"--steps", "640"}, constant...)...)
 	succeed(t, smallRun(dir, constant...)...)
@@ -123,6 +129,7 @@ func TestMoreStepsLengthenARun(t *testing.T) {
 }
 
 func TestAnEditedConfigIsRefused(t *testing.T) {
+	t.Parallel()
 	dir := killed(t)
 	config := string(read(t, dir, "config.toml"))
 	write(t, filepath.Join(dir, "config.toml"), strings.Replace(config, `"tanh"`, `"relu"`, 1))
@@ -150,6 +157,7 @@ func TestTheLockAdmitsOne(t *testing.T) {
 }
 
 func TestTwoStartsAtOnceTrainOnce(t *testing.T) {
+	t.Parallel()
 	dir := newDir(t)
 	first, second := run(t, smallRun(dir, "--json")...), run(t, smallRun(dir, "--json")...)
 	for _, p := range []*process{first, second} {

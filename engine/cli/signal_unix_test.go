@@ -33,6 +33,7 @@ func (p *process) signal(signal os.Signal) *process {
 }
 
 func TestSignalsChangeNoByte(t *testing.T) {
+	t.Parallel()
 	dir := newDir(t)
 	for _, signal := range []os.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGUSR1} {
 		p := live(t, dir, "--json").signal(signal).expect(75, "interrupted", "rltrain resume '"+dir+"'")
@@ -46,6 +47,7 @@ func TestSignalsChangeNoByte(t *testing.T) {
 }
 
 func TestARepeatedSignalDoesNotSpoilTheSave(t *testing.T) {
+	t.Parallel()
 	dir := newDir(t)
 	p := live(t, dir)
 	for p.Process.Signal(syscall.SIGINT) == nil && p.Process.Signal(syscall.SIGTERM) == nil {
@@ -57,6 +59,7 @@ func TestARepeatedSignalDoesNotSpoilTheSave(t *testing.T) {
 }
 
 func TestASignalDoesNotWaitForTheIteration(t *testing.T) {
+	t.Parallel()
 	dir := newDir(t)
 	p := run(t, "--out", dir, "--backend", "cpu", "--set", "ppo.n_epochs=10000", "--set", "ppo.n_steps=8192")
 	p.await(func() bool { return len(checkpoints(dir)) > 0 }).signal(syscall.SIGTERM).expect(75)
@@ -64,6 +67,7 @@ func TestASignalDoesNotWaitForTheIteration(t *testing.T) {
 }
 
 func TestAClosedPipeDoesNotSpoilTheSave(t *testing.T) {
+	t.Parallel()
 	dir := newDir(t)
 	reader, writer, err := os.Pipe()
 	check(t, err)
@@ -77,6 +81,7 @@ func TestAClosedPipeDoesNotSpoilTheSave(t *testing.T) {
 }
 
 func TestAFullDiskLosesNoCheckpoint(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		flags      []string
 		room, file string
