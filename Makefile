@@ -4,6 +4,8 @@ CUDA_SOURCES := $(wildcard kernels/cuda/*.cu envs/*/*.cu)
 FATBINS := $(CUDA_SOURCES:.cu=.fatbin)
 # Looked up at its first use, so that other targets never fetch it.
 NVCC = $(eval NVCC := $(or $(shell kernels/cuda/toolkit.sh),$(error no CUDA toolkit)))$(NVCC)
+# nvcc hashes the source's absolute path into the names of static functions. The last flag gives it a fixed one, so
+# that every checkout builds the same bytes.
 NVCC_FLAGS := kernels/cuda/nvcc.flags
 
 .PHONY: build test generate fatbins check-generated check-assembly check-fatbins emulator test-emulator gpu-bundle FORCE

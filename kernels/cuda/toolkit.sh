@@ -4,7 +4,7 @@
 set -eu
 
 release=12.4
-fetched=$PWD/build/cuda
+fetched=./build/cuda # relative, since make cannot take a path with spaces
 installed=
 
 for nvcc in "${CUDA_HOME:-/usr/local/cuda}/bin/nvcc" "$(command -v nvcc || true)" "$fetched/bin/nvcc"; do
