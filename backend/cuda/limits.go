@@ -28,7 +28,7 @@ var usualLimits = limits{
 	forwardFloats: 1 << 25, backwardFloats: 1 << 24,
 	shardRows: 128, busyBlocks: 512,
 	stagingBytes: 4 << 20,
-	graphWork:    256 * launchWork, fenceWork: 4096 * launchWork,
+	graphWork:    256 * launchWork, fenceWork: 1024 * launchWork,
 }
 
 // parts is how many parts a sum of n numbers has. None is empty.

@@ -133,7 +133,7 @@ func TestALoopIsReplayedWithNoRoundTrip(t *testing.T) {
 }
 
 func TestAnEndlessLoopLoadsAndIsCancelled(t *testing.T) {
-	const graphs, ahead = 100, 40
+	const graphs, ahead = 100, 12
 	b := testbackends.CUDA(t)
 	s, plan := spyOn(b), newCounting(1, 1<<40)
 	m := plan.load(t, b)

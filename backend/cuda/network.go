@@ -13,6 +13,8 @@ const (
 	thin = 16
 	// thinWork is how much dearer a multiply-add is outside a tile.
 	thinWork = 8
+	// readsInFlight is roughly how far along a product's depth a thread gets each time that it waits for memory.
+	readsInFlight = 8
 	// identity is the kernels' activation for a network's last layer.
 	identity = -1
 )
@@ -37,13 +39,17 @@ func (c *compiler) rowChunks(total, width, floats int) chunks {
 
 // product launches shards of a matrix product, each [height][depth] by [depth][width].
 func (c *compiler) product(kernel string, shards, height, depth, width int, args ...any) {
+	var l *launch
 	if min(height, depth, width) < thin {
 		results := shards * height * width
-		c.charge(c.threads(kernel+"_thin", results, args...), results, depth*thinWork)
-		return
+		l = c.threads(kernel+"_thin", results, args...)
+		c.charge(l, results, depth*thinWork)
+	} else {
+		tiles := shards * divideUp(height, tile) * divideUp(width, tile)
+		l = c.blocks(kernel+"_tiled", tiles, args...)
+		c.charge(l, tiles, depth*tile*tile)
 	}
-	tiles := shards * divideUp(height, tile) * divideUp(width, tile)
-	c.charge(c.blocks(kernel+"_tiled", tiles, args...), tiles, depth*tile*tile)
+	l.work += float64(depth/readsInFlight) * latencyWork
 }
 
 // entries is a layer's weights and biases in a tensor that is laid out as the parameters.
