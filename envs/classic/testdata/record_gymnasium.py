@@ -97,7 +97,7 @@ def draw_action(env: Env, rng: np.random.Generator) -> Action:
     """A third of continuous actions are out of range. Gymnasium refuses discrete ones that are."""
     space: Any = env.action_space
     if isinstance(space, Discrete):
-        return int(rng.integers(space.n))
+        return int(rng.integers(int(space.n)))
     return np.asarray(1.5 * rng.uniform(space.low, space.high), dtype=np.float32)
 
 
