@@ -31,13 +31,6 @@ type Info struct {
 	Threads int    // the host threads that it may use
 }
 
-// Memory is a plan's size on a backend, in bytes.
-type Memory struct {
-	Needed, Available int64
-	// OnHost is whether the plan competes with the rest of the process for memory.
-	OnHost bool
-}
-
 // Machine is a loaded plan. Its methods allocate nothing, and one goroutine at a time may call them.
 type Machine interface {
 	// Run runs a program to its end. If ctx is cancelled it returns ctx.Err() promptly, and leaves the tensors that

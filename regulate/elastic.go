@@ -28,7 +28,7 @@ func newElastic(s *Settings) Regulator {
 	return e
 }
 
-func (e *elastic) BeforeUpdate(_ *Signals, k *Knobs) {
+func (e *elastic) BeforeUpdate(_ Signals, k *Knobs) {
 	ratio := e.average / e.latest
 	if math.IsNaN(ratio) { // no update yet, or every gradient so far was zero
 		ratio = 1
@@ -37,7 +37,7 @@ func (e *elastic) BeforeUpdate(_ *Signals, k *Knobs) {
 	k.ScaleRate(e.scale)
 }
 
-func (e *elastic) AfterUpdate(s *Signals) {
+func (e *elastic) AfterUpdate(s Signals) {
 	if !known(s.GradNorm) {
 		return
 	}

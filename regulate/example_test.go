@@ -20,7 +20,7 @@ func init() {
 	})
 }
 
-func (w *warmUp) BeforeUpdate(s *regulate.Signals, k *regulate.Knobs) {
+func (w *warmUp) BeforeUpdate(s regulate.Signals, k *regulate.Knobs) {
 	w.scale = min(float64(s.Iteration+1)/float64(w.iterations), 1)
 	k.ScaleRate(w.scale)
 }
@@ -37,7 +37,7 @@ func ExampleRegister() {
 	}
 	for iteration := range int64(5) {
 		knobs := regulate.Neutral()
-		regulator.BeforeUpdate(&regulate.Signals{Iteration: iteration}, &knobs)
+		regulator.BeforeUpdate(regulate.Signals{Iteration: iteration}, &knobs)
 		fmt.Println(knobs.RateScale())
 	}
 	// Output:

@@ -31,7 +31,7 @@ func newKLAdaptive(s *Settings) Regulator {
 	return a
 }
 
-func (a *klAdaptive) BeforeUpdate(s *Signals, k *Knobs) {
+func (a *klAdaptive) BeforeUpdate(s Signals, k *Knobs) {
 	// No scale brings a scheduled rate of zero within the bounds.
 	if s.LearningRate > 0 {
 		switch {
@@ -45,7 +45,7 @@ func (a *klAdaptive) BeforeUpdate(s *Signals, k *Knobs) {
 	k.ScaleRate(a.scale)
 }
 
-func (a *klAdaptive) AfterUpdate(s *Signals) { a.kl = s.KL }
+func (a *klAdaptive) AfterUpdate(s Signals) { a.kl = s.KL }
 
 func (a *klAdaptive) Variables() []Variable {
 	return []Variable{

@@ -42,7 +42,7 @@ func newMetaTrust(s *Settings) Regulator {
 	return m
 }
 
-func (m *metaTrust) BeforeUpdate(s *Signals, k *Knobs) {
+func (m *metaTrust) BeforeUpdate(s Signals, k *Knobs) {
 	m.vpes, m.trend = math.NaN(), math.NaN()
 	if known(s.TDMean) && known(s.TDVariance) {
 		copy(m.window[1:], m.window)

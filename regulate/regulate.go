@@ -10,24 +10,24 @@ type Regulator interface {
 	// Variables lists the regulator's whole state and whatever it logs. It is called once.
 	Variables() []Variable
 	// BeforeAdvantages runs after the rollout.
-	BeforeAdvantages(s *Signals, k *Knobs)
+	BeforeAdvantages(s Signals, k *Knobs)
 	// BeforeUpdate runs once the TD errors are known.
-	BeforeUpdate(s *Signals, k *Knobs)
+	BeforeUpdate(s Signals, k *Knobs)
 	// AfterUpdate runs last, even if the update was skipped.
-	AfterUpdate(s *Signals)
+	AfterUpdate(s Signals)
 }
 
 // Hooks implements every hook of a Regulator by doing nothing.
 type Hooks struct{}
 
 // BeforeAdvantages does nothing.
-func (Hooks) BeforeAdvantages(*Signals, *Knobs) {}
+func (Hooks) BeforeAdvantages(Signals, *Knobs) {}
 
 // BeforeUpdate does nothing.
-func (Hooks) BeforeUpdate(*Signals, *Knobs) {}
+func (Hooks) BeforeUpdate(Signals, *Knobs) {}
 
 // AfterUpdate does nothing.
-func (Hooks) AfterUpdate(*Signals) {}
+func (Hooks) AfterUpdate(Signals) {}
 
 // Variable is one number of a regulator. The engine saves and restores it through Value, under its name.
 type Variable struct {

@@ -89,7 +89,7 @@ func TestVariablesAreTheWholeState(t *testing.T) {
 func TestHooksDoNotAllocate(t *testing.T) {
 	for _, kind := range builtIn {
 		r, s, k := mustNew(t, kind, nil), regulate.Signals{LearningRate: 1e-3, TDVariance: 1, GradNorm: 1}, regulate.Neutral()
-		if n := testing.AllocsPerRun(10, func() { r.BeforeAdvantages(&s, &k); r.BeforeUpdate(&s, &k); r.AfterUpdate(&s) }); n != 0 {
+		if n := testing.AllocsPerRun(10, func() { r.BeforeAdvantages(s, &k); r.BeforeUpdate(s, &k); r.AfterUpdate(s) }); n != 0 {
 			t.Errorf("%s allocates %v times an iteration", kind, n)
 		}
 	}

@@ -28,14 +28,14 @@ func iterate(all regulate.Signals, regulators ...regulate.Regulator) *regulate.K
 	knobs, s := regulate.Neutral(), all
 	s.TDMean, s.TDVariance, s.KL, s.GradNorm, s.Entropy = nan, nan, nan, nan, nan
 	for _, r := range regulators {
-		r.BeforeAdvantages(&s, &knobs)
+		r.BeforeAdvantages(s, &knobs)
 	}
 	s.TDMean, s.TDVariance = all.TDMean, all.TDVariance
 	for _, r := range regulators {
-		r.BeforeUpdate(&s, &knobs)
+		r.BeforeUpdate(s, &knobs)
 	}
 	for _, r := range regulators {
-		r.AfterUpdate(&all)
+		r.AfterUpdate(all)
 	}
 	return &knobs
 }

@@ -7,11 +7,6 @@
 package cpu
 
 import (
-	"fmt"
-
-	"github.com/KimMachineGun/automemlimit/memlimit"
-	"github.com/shirou/gopsutil/v4/mem"
-
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/kernels"
 )
@@ -39,15 +34,7 @@ func (h host) Memory(plan *backend.Plan) (backend.Memory, error) {
 	for i := range h.threads {
 		needed += c.needs.bytes(h.mayLead(plan, i))
 	}
-	system, err := mem.VirtualMemory()
-	if err != nil {
-		return backend.Memory{}, fmt.Errorf("reading the size of memory: %w", err)
-	}
-	available := system.Available
-	if limit, err := memlimit.FromCgroup(); err == nil { // an error means that no limit is set
-		available = min(available, limit)
-	}
-	return backend.Memory{Needed: needed, Available: int64(available), OnHost: true}, nil
+	return backend.HostMemory(needed)
 }
 
 // mayLead is whether a worker can ever have others help it with one seed.

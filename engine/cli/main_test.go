@@ -54,7 +54,7 @@ func (m *meddler) Variables() []regulate.Variable {
 	return []regulate.Variable{{Name: `"calls"`, Value: &m.calls, Logged: true}}
 }
 
-func (m *meddler) BeforeUpdate(s *regulate.Signals, k *regulate.Knobs) {
+func (m *meddler) BeforeUpdate(s regulate.Signals, k *regulate.Knobs) {
 	m.calls++
 	if s.Iteration >= 4 && isSet(dawdle) {
 		time.Sleep(60 * time.Millisecond)

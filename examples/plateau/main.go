@@ -40,7 +40,7 @@ func (p *plateau) Variables() []regulate.Variable {
 	}
 }
 
-func (p *plateau) BeforeUpdate(s *regulate.Signals, k *regulate.Knobs) {
+func (p *plateau) BeforeUpdate(s regulate.Signals, k *regulate.Knobs) {
 	switch {
 	case s.Episodes == 0: // no return to judge
 	case s.EpisodeReturn > p.best:

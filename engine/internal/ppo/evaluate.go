@@ -20,7 +20,7 @@ func Evaluate(ctx context.Context, b backend.Backend, agent Agent, arrays []back
 	plan := backend.NewPlan(1)
 	p := newPolicy(plan, s)
 	e := newEvaluator(plan, p, episodes, stochastic)
-	if err := checkMemory(b, plan, s, e.hostBytes()); err != nil {
+	if err := checkMemory(b, plan, s, int64(e.hostBytes())); err != nil {
 		return nil, err
 	}
 	machine, err := b.Load(plan)

@@ -17,10 +17,12 @@ const (
 	faultGradient
 	faultParameter
 	faultEvaluation
+	faultKnob // Index is the regulator's
 )
 
-// describe names the quantity and the step, given the steps taken before the iteration.
-func (f fault) describe(s shape, stepsBefore int64) string {
+// describeFault names the quantity and the step at which a seed failed.
+func (l *Learner) describeFault(failed *seed) string {
+	f, s, stepsBefore := failed.fault, l.shape, failed.steps()
 	inRollout := func(quantity string, sample int) string {
 		return fmt.Sprintf("%s was not finite at step %d, in %s number %d",
 			quantity, stepsBefore+int64(sample)+1, s.task.ID, sample%s.envs)
@@ -46,6 +48,9 @@ func (f fault) describe(s shape, stepsBefore int64) string {
 		return afterRollout("the gradient's norm")
 	case faultParameter:
 		return afterRollout("a weight")
+	case faultKnob:
+		return fmt.Sprintf("regulator %s gave a knob a value that is negative or not finite at step %d",
+			failed.Config.Regulators[index].Kind, stepsBefore+int64(s.steps*s.envs))
 	default:
 		return afterRollout("the evaluation return")
 	}

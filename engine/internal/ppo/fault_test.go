@@ -78,3 +78,26 @@ func TestARunTooLargeIsRefusedWithTheKeysThatDriveIt(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+// roomyCard is a GPU with room for any plan.
+type roomyCard struct{ backend.Backend }
+
+func (roomyCard) Memory(*backend.Plan) (backend.Memory, error) {
+	return backend.Memory{Needed: 1, Available: 2}, nil
+}
+
+func TestWhatTheHostKeepsMustFitBesideAGPU(t *testing.T) {
+	needed := func(pairs ...string) int64 {
+		c := configure(t, small, slices.Concat([]string{"network.hidden", "[1024, 1024]"}, pairs)...)
+		_, err := New(roomyCard{onCPU(t, 1)}, slices.Repeat(agentsOf(c, 1), 1_000_000))
+		tooLarge, refused := errors.AsType[*TooLargeError](err)
+		if !refused || !tooLarge.OnHost {
+			t.Fatalf("got %v", err)
+		}
+		return tooLarge.Needed
+	}
+	// A run with this window was measured to take 135 bytes for each of its 2,000 numbers.
+	if more := needed("regulator", "meta-trust", "regulator.meta-trust.window", "1000") - needed(); more < 1_000_000*2000*135 {
+		t.Errorf("a million large regulators are planned to take %d bytes", more)
+	}
+}

@@ -3,6 +3,7 @@ package ppo
 import (
 	"math"
 	"slices"
+	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/stat"
@@ -19,21 +20,21 @@ type probe struct {
 func init() {
 	regulate.Register("probe", func(s *regulate.Settings) regulate.Regulator {
 		return &probe{
-			scale: s.Number("scale", 1, 0, 9), bonus: s.Number("bonus", 0, 0, 9),
-			clip: s.Number("clip", 9, 0, 9), skip: s.Number("skip", 0, 0, 1),
+			scale: s.Number("scale", 1, -9, 9), bonus: s.Number("bonus", 0, 0, 9),
+			clip: s.Number("clip", 9, -9, 9), skip: s.Number("skip", 0, 0, 1),
 		}
 	})
 }
 
 func (*probe) Variables() []regulate.Variable { return nil }
 
-func (p *probe) BeforeAdvantages(s *regulate.Signals, k *regulate.Knobs) {
-	p.seen[0] = *s
+func (p *probe) BeforeAdvantages(s regulate.Signals, k *regulate.Knobs) {
+	p.seen[0] = s
 	k.ClipRewards(p.clip)
 }
 
-func (p *probe) BeforeUpdate(s *regulate.Signals, k *regulate.Knobs) {
-	p.seen[1] = *s
+func (p *probe) BeforeUpdate(s regulate.Signals, k *regulate.Knobs) {
+	p.seen[1] = s
 	k.ScaleRate(p.scale)
 	k.AddEntropy(p.bonus)
 	if p.skip == 1 {
@@ -41,7 +42,7 @@ func (p *probe) BeforeUpdate(s *regulate.Signals, k *regulate.Knobs) {
 	}
 }
 
-func (p *probe) AfterUpdate(s *regulate.Signals) { p.seen[2] = *s }
+func (p *probe) AfterUpdate(s regulate.Signals) { p.seen[2] = s }
 
 func TestRegulatorsSeeWhatTheLearnerSees(t *testing.T) {
 	c := configure(t, small, "regulator", "probe", "env.corruption.kind", "flip", "env.corruption.probability", "1")
@@ -84,5 +85,15 @@ func TestKnobsActAsTheSettingsThatTheyTurn(t *testing.T) {
 	l, _ := learn("regulator.probe.clip", "0.25")
 	if rewards := peek[float32](t, l, l.reward, 0); slices.Min(rewards) != 0.25 || slices.Max(rewards) != 0.25 {
 		t.Errorf("rewards of 1 clipped to 0.25 are %v", rewards)
+	}
+}
+
+func TestAKnobOutOfRangeFailsTheSeedAndNamesTheRegulator(t *testing.T) {
+	for _, key := range []string{"scale", "clip"} {
+		l := start(t, onCPU(t, 1), agentsOf(configure(t, small, "regulator", "meta-trust,probe,elastic", "regulator.probe."+key, "-1"), 1))
+		finish(t, l)
+		if result := l.Results()[0]; result.Status != Failed || result.Steps != 0 || !strings.HasPrefix(result.Fault, "regulator probe ") {
+			t.Errorf("a %s of -1 gave %+v", key, result)
+		}
 	}
 }

@@ -28,8 +28,10 @@ func (e *TooLargeError) Error() string {
 const (
 	// stateCopies allows for a snapshot, the policies taken with it, and the garbage of the save before.
 	stateCopies = 3
-	// seedOverhead allows for a seed's regulators, metrics and lines of log, in bytes.
+	// seedOverhead allows for a seed's metrics and lines of log, in bytes.
 	seedOverhead = 4096
+	// variableBytes allows for one number of a regulator, with its name and its copies.
+	variableBytes = 160
 )
 
 func (l *Learner) checkMemory(b backend.Backend) error {
@@ -40,20 +42,38 @@ func (l *Learner) checkMemory(b backend.Backend) error {
 	if l.evaluator != nil {
 		perSeed += l.evaluator.hostBytes()
 	}
-	return checkMemory(b, l.plan, l.shape, perSeed)
+
+	var hostBytes int64
+	var like *seed // the latest agent's config, built once
+	for _, agent := range l.agents {
+		if like == nil || like.Config != agent.Config {
+			var err error
+			if like, err = newSeed(agent, nil, nil); err != nil {
+				return err
+			}
+		}
+		hostBytes += int64(perSeed + variableBytes*len(like.variables))
+	}
+	return checkMemory(b, l.plan, l.shape, hostBytes)
 }
 
-// checkMemory refuses a plan that does not fit, given what the host keeps for each seed beside it.
-func checkMemory(b backend.Backend, plan *backend.Plan, s shape, hostBytes int) error {
-	memory, err := b.Memory(plan)
+// checkMemory refuses a plan that does not fit, or that leaves no room for what the host keeps beside it.
+func checkMemory(b backend.Backend, plan *backend.Plan, s shape, hostBytes int64) error {
+	device, err := b.Memory(plan)
 	if err != nil {
 		return err
 	}
-	if memory.OnHost {
-		memory.Needed += int64(plan.Seeds) * int64(hostBytes)
+	if device.OnHost {
+		device.Needed += hostBytes
 	}
-	if memory.Needed > memory.Available {
-		return &TooLargeError{Memory: memory, seeds: plan.Seeds, shape: s}
+	host, err := backend.HostMemory(hostBytes)
+	if err != nil {
+		return err
+	}
+	for _, memory := range []backend.Memory{device, host} {
+		if memory.Needed > memory.Available {
+			return &TooLargeError{Memory: memory, seeds: plan.Seeds, shape: s}
+		}
 	}
 	return nil
 }

@@ -78,7 +78,7 @@ func (l *Learner) Results() []Result {
 		results[i] = Result{Seed: s.Seed, Status: Running, Steps: s.steps(), TrainReturn: s.trainReturn, EvalReturn: s.evalReturn}
 		switch {
 		case s.failed():
-			results[i].Status, results[i].Fault = Failed, s.fault.describe(l.shape, s.steps())
+			results[i].Status, results[i].Fault = Failed, l.describeFault(s)
 		case !s.unfinished():
 			results[i].Status = Finished
 		}

@@ -97,9 +97,7 @@ func (s *seed) beforeRollout() {
 func (s *seed) beforeAdvantages() {
 	s.signals.Episodes = int(s.gauges.Episodes.Finished)
 	s.signals.EpisodeReturn = s.gauges.Episodes.ReportedReturn
-	for _, regulator := range s.regulators {
-		regulator.BeforeAdvantages(&s.signals, &s.knobs)
-	}
+	s.consult(regulate.Regulator.BeforeAdvantages)
 	clip := s.knobs.RewardClip()
 	if s.Config.Env.NormalizeReward {
 		clip = min(clip, s.Config.Env.ClipReward)
@@ -109,11 +107,21 @@ func (s *seed) beforeAdvantages() {
 
 func (s *seed) beforeUpdate() {
 	s.signals.TDMean, s.signals.TDVariance = s.gauges.Delta.Mean, s.gauges.Delta.Variance
-	for _, regulator := range s.regulators {
-		regulator.BeforeUpdate(&s.signals, &s.knobs)
-	}
+	s.consult(regulate.Regulator.BeforeUpdate)
 	s.dials.LearningRate = float32(s.learningRate())
 	s.dials.EntropyWeight = float32(s.Config.PPO.EntCoef + s.knobs.EntropyBonus())
+}
+
+// consult lets each regulator turn the knobs, and fails the seed at the first that turns one out of its range.
+func (s *seed) consult(hook func(regulate.Regulator, regulate.Signals, *regulate.Knobs)) {
+	for i, regulator := range s.regulators {
+		hook(regulator, s.signals, &s.knobs)
+		scale, bonus := s.knobs.RateScale(), s.knobs.EntropyBonus()
+		if !(scale >= 0 && scale <= math.MaxFloat32 && math.Abs(bonus) <= math.MaxFloat32 && s.knobs.RewardClip() >= 0) {
+			s.fault = fault{faultKnob, int32(i)}
+			return
+		}
+	}
 }
 
 func (s *seed) learningRate() float64 { return s.signals.LearningRate * s.knobs.RateScale() }
@@ -123,7 +131,7 @@ func (s *seed) afterUpdate() {
 	s.signals.GradNorm = s.gauges.GradNorm.mean()
 	s.signals.Entropy = s.gauges.Totals.Entropy / s.gauges.Totals.Count
 	for _, regulator := range s.regulators {
-		regulator.AfterUpdate(&s.signals)
+		regulator.AfterUpdate(s.signals)
 	}
 	s.trainReturn = s.gauges.Episodes.Return
 	s.iterations++
