@@ -69,6 +69,9 @@ func describe(d driver.Driver) (Card, error) {
 	if device.Major < oldestCard {
 		return card, fmt.Errorf("cuda: %s: %s has %s", adviceOldCard, card.Name, card.Capability)
 	}
+	if hasMachineCode := device.Major == 8 || device.Major == 9; !hasMachineCode && version < oldestForPTX {
+		return card, fmt.Errorf("cuda: %s: it supports only CUDA %s, and %s needs 12.4", adviceOldDriver, card.Driver, card.Name)
+	}
 	return card, nil
 }
 

@@ -12,6 +12,8 @@ const (
 	oldestDriver = 12000
 	// oldestCard is the compute capability of the fatbins' PTX.
 	oldestCard = 7
+	// oldestForPTX is CUDA 12.4, the toolkit that wrote the PTX. An older driver cannot compile it.
+	oldestForPTX = 12040
 
 	adviceNoDriver = "no NVIDIA driver was found: install one (in a container, pass the GPU in, as with " +
 		"docker run --gpus all), or use --backend=cpu"

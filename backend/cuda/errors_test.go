@@ -71,8 +71,9 @@ func TestOpeningSaysWhatToDo(t *testing.T) {
 	}{
 		"old driver": {stub{version: 11080, major: 8}, []string{"too old", "CUDA 11.8", "update"}},
 		"old card":   {stub{version: 12040, major: 6}, []string{"too old", "Tesla P100 has 6.0"}},
+		"PTX card":   {stub{version: 12020, major: 7}, []string{"driver is too old", "CUDA 12.2", "needs 12.4"}},
 		"no device":  {stub{version: 12040, deviceErr: failure(driver.NoDevice)}, []string{"no CUDA device", "CUDA_VISIBLE_DEVICES"}},
-		"full card":  {stub{version: 12040, major: 9, retainErr: failure(driver.OutOfMemory)}, []string{"out of memory", "nvidia-smi"}},
+		"full card":  {stub{version: 12000, major: 9, retainErr: failure(driver.OutOfMemory)}, []string{"out of memory", "nvidia-smi"}},
 		"unknown":    {stub{version: 12040, deviceErr: failure(999)}, []string{"cuda: cuInit: its own words (CUDA error 999)"}},
 	} {
 		t.Run(name, func(t *testing.T) {
