@@ -20,10 +20,12 @@ const (
 )
 
 const (
-	corruptionTable = "env.corruption"
-	optionsTable    = "env.options"
-	regulatorKey    = "regulator"
-	none            = "none"
+	corruptionTable     = "env.corruption"
+	optionsTable        = "env.options"
+	probabilityKey      = "env.corruption.probability"
+	finalProbabilityKey = "env.corruption.final_probability"
+	regulatorKey        = "regulator"
+	none                = "none"
 )
 
 // key ties a name to the field that holds its value.
@@ -54,8 +56,8 @@ func keysOf(c *config.Config, corruption *config.Corruption) []key {
 		{"env.clip_reward", positive(&c.Env.ClipReward)},
 
 		{"env.corruption.kind", choice(&corruption.Kind, "uniform", "gaussian", "flip", "drop", "spike", none)},
-		{"env.corruption.probability", number(&corruption.Probability, 0, 1)},
-		{"env.corruption.final_probability", number(&corruption.FinalProbability, 0, 1)},
+		{probabilityKey, number(&corruption.Probability, 0, 1)},
+		{finalProbabilityKey, number(&corruption.FinalProbability, 0, 1)},
 		{"env.corruption.scale", number(&corruption.Scale, 0, unbounded)},
 		{"env.corruption.window", interval(&corruption.Window)},
 

@@ -46,7 +46,8 @@ func resolve(stored *config.Config, user []entry) (*draft, error) {
 	}
 
 	// The environment and the preset decide what the other keys are and start from, so they are settled first.
-	deciding := slices.DeleteFunc(slices.Concat(below, kept, user), func(e entry) bool { return e.key != "env.id" && e.key != "preset" })
+	decides := func(e entry) bool { return e.key == "env.id" || e.key == "preset" }
+	deciding := slices.DeleteFunc(slices.Concat(below, kept, user), func(e entry) bool { return !decides(e) })
 	if err := d.apply(deciding); err != nil {
 		return nil, err
 	}
@@ -73,7 +74,7 @@ func resolve(stored *config.Config, user []entry) (*draft, error) {
 	case stored.Env.ID != id: // what belongs to the stored environment does not carry over to another
 		kept = slices.DeleteFunc(kept, func(e entry) bool { return e.key == "env.max_episode_steps" || within(e.key, optionsTable) })
 	}
-	if err := d.apply(slices.Concat(below, kept, dropReplaced(user))); err != nil {
+	if err := d.apply(slices.DeleteFunc(slices.Concat(below, kept, dropReplaced(user)), decides)); err != nil {
 		return nil, err
 	}
 	d.finishCorruption()
@@ -115,6 +116,8 @@ func (d *draft) set(e entry) error {
 	switch batch := d.origins["ppo.batch_size"]; {
 	case e.key == "ppo.batch_size":
 		d.minibatches = 0
+	case e.key == probabilityKey && d.hasFlatCorruption(e.layer):
+		delete(d.origins, finalProbabilityKey)
 	case e.key == "ppo.n_minibatches" && e.layer == fileLayer && batch.layer == fileLayer:
 		return e.fault("says the same as ppo.batch_size at %s; keep one of them", batch.where)
 	}
@@ -128,11 +131,18 @@ func (d *draft) isTable(name string) bool {
 	return name == optionsTable || slices.ContainsFunc(d.keys, func(k key) bool { return within(k.name, name) })
 }
 
+// hasFlatCorruption is whether a lower layer wrote out both probabilities, and equal, as Format does. That says "no
+// ramp", so the final one goes on following the first.
+func (d *draft) hasFlatCorruption(above layer) bool {
+	first, final := d.origins[probabilityKey], d.origins[finalProbabilityKey]
+	return first.layer == final.layer && final.layer < above && d.corruption.Probability == d.corruption.FinalProbability
+}
+
 func (d *draft) finishCorruption() {
 	if !d.corrupted || d.corruption.Kind == none {
 		return
 	}
-	if _, set := d.origins["env.corruption.final_probability"]; !set {
+	if _, set := d.origins[finalProbabilityKey]; !set {
 		d.corruption.FinalProbability = d.corruption.Probability
 	}
 	corruption := d.corruption

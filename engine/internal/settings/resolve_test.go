@@ -221,3 +221,35 @@ func TestValidate(t *testing.T) {
 		wantError(t, err, start)
 	}
 }
+
+func TestChangingTheProbabilityAloneMakesNoRamp(t *testing.T) {
+	const first, final = probabilityKey + "=", finalProbabilityKey + "="
+	flat := mustResolve(t, "[env.corruption]")
+	printed := string(Format(flat))
+	for _, c := range []struct {
+		file string
+		sets []string
+		want [2]float64
+	}{
+		{printed, []string{first + "0"}, [2]float64{0, 0}},
+		{printed, []string{first + "0", first + "0.2"}, [2]float64{0.2, 0.2}},
+		{printed, []string{first + "0", final + "0.5"}, [2]float64{0, 0.5}},
+		{printed, []string{final + "0.5", first + "0"}, [2]float64{0, 0.5}},
+		{final + "0.5", []string{first + "0"}, [2]float64{0, 0.5}},
+		{everyKey, []string{first + "0.6", first + "0"}, [2]float64{0, 0.6}},
+	} {
+		stored := mustResolve(t, c.file, c.sets...)
+		wantEqual(t, [2]float64{stored.Env.Corruption.Probability, stored.Env.Corruption.FinalProbability}, c.want)
+		if _, err := carryOn(t, stored, c.file, c.sets...); err != nil {
+			t.Errorf("%q does not continue its own run: %v", c.sets, err)
+		}
+	}
+	overStored, _ := carryOn(t, flat, first+"0.1") // resolved, and then refused as a change
+	wantEqual(t, overStored.Env.Corruption.FinalProbability, 0.1)
+}
+
+func TestAnUnknownOptionNamesTheEnvironmentThatWon(t *testing.T) {
+	printed := string(Format(mustResolve(t, "", "env.id=Pendulum-v1")))
+	wantRefusal(t, sources(printed, "env.id=Acrobot-v1"), "run.toml:", "env.options.g: unknown key; Acrobot-v1 has no options")
+	wantRefusal(t, sources("", "env.options.mass=1", "env.id=Pendulum-v1"), "--set: env.options.mass", "Pendulum-v1 has g")
+}

@@ -136,7 +136,7 @@ func dependsOnSteps(c config.Config) string {
 	case c.PPO.ClipRangeSchedule != "constant":
 		return "ppo.clip_range_schedule"
 	case corruption != nil && corruption.FinalProbability != corruption.Probability:
-		return "env.corruption.final_probability"
+		return finalProbabilityKey
 	case corruption != nil && corruption.Window != [2]float64{0, 1}:
 		return "env.corruption.window"
 	}
