@@ -42,7 +42,7 @@ func Example() {
 		log.Panic(err)
 	}
 	cfg.Eval.Episodes = 5
-	returns, err := policy.Evaluate(ctx, cfg, false, engine.Monitor{})
+	returns, err := policy.Evaluate(ctx, cfg, engine.EvalOptions{}, engine.Monitor{})
 	if err != nil {
 		log.Panic(err)
 	}

@@ -25,9 +25,15 @@ type Policy struct {
 	arrays []backend.Array
 }
 
+// EvalOptions says how a policy is played. The zero value plays it as training's evaluations do.
+type EvalOptions struct {
+	// Stochastic samples actions instead of taking the likeliest.
+	Stochastic bool
+}
+
 // Evaluate plays cfg.Eval.Episodes episodes of cfg's environment on cfg's backend, and returns each one's clean return.
-// With the run's own config, and unless actions are sampled, it repeats the run's own evaluation.
-func (p *Policy) Evaluate(ctx context.Context, cfg *config.Config, stochastic bool, monitor Monitor) ([]float64, error) {
+// With the run's own config and no options, it repeats the run's own evaluation.
+func (p *Policy) Evaluate(ctx context.Context, cfg *config.Config, options EvalOptions, monitor Monitor) ([]float64, error) {
 	valid, err := settings.Validate(*cfg)
 	if err == nil {
 		err = p.checkPlayable(&valid)
@@ -40,7 +46,7 @@ func (p *Policy) Evaluate(ctx context.Context, cfg *config.Config, stochastic bo
 		return nil, classify(err)
 	}
 	monitor.filled().Info(description)
-	returns, err := ppo.Evaluate(ctx, b, ppo.Agent{Config: &valid, Seed: p.seed}, p.arrays, valid.Eval.Episodes, stochastic)
+	returns, err := ppo.Evaluate(ctx, b, ppo.Agent{Config: &valid, Seed: p.seed}, p.arrays, valid.Eval.Episodes, options.Stochastic)
 	if err := errors.Join(err, b.Close()); err != nil {
 		return nil, classify(err)
 	}

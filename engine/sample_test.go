@@ -31,7 +31,7 @@ func TestTheSampleRunOpens(t *testing.T) {
 			}
 		}
 		for policy, want := range map[*engine.Policy]float64{must(run.Policy(seed.Seed)): *seed.EvalReturn, must(run.BestPolicy(seed.Seed)): best} {
-			returns := must(policy.Evaluate(t.Context(), run.Config, false, engine.Monitor{}))
+			returns := must(policy.Evaluate(t.Context(), run.Config, engine.EvalOptions{}, engine.Monitor{}))
 			if got := (returns[0] + returns[1] + returns[2]) / 3; !(math.Abs(got-want) < 1e-3) {
 				t.Errorf("seed %d plays for %v, want %v", seed.Seed, got, want)
 			}

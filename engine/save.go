@@ -17,7 +17,7 @@ type snapshot struct {
 }
 
 // save waits for the save before, copies the learner and starts to write it. The status is for a run with work left.
-func (t *trainer) save(status string) error {
+func (t *trainer) save(status Status) error {
 	if err := errors.Join(t.saver.wait(), t.lines.flush(t.dir)); err != nil {
 		return err
 	}

@@ -10,20 +10,24 @@ import (
 	"github.com/rltrain/rltrain/engine/internal/rundir"
 )
 
-const (
-	statusRunning     = "running"
-	statusFinished    = "finished"
-	statusInterrupted = "interrupted"
-	statusFailed      = "failed"
+// Status is where a run or one of its seeds stands.
+type Status string
 
-	// namedFailures is how many failed seeds an error describes. The summary has them all.
-	namedFailures = 5
+// The statuses, as summary.json spells them.
+const (
+	StatusRunning     Status = "running" // also of a run that was killed
+	StatusFinished    Status = "finished"
+	StatusInterrupted Status = "interrupted"
+	StatusFailed      Status = "failed"
 )
+
+// namedFailures is how many failed seeds an error describes. The summary has them all.
+const namedFailures = 5
 
 // Summary is a run as of its last save, and the content of summary.json.
 type Summary struct {
 	FormatVersion  int           `json:"format_version"`
-	Status         string        `json:"status"` // "running", "finished", "interrupted" or "failed"
+	Status         Status        `json:"status"`
 	Env            string        `json:"env"`
 	Backend        string        `json:"backend"`
 	Device         string        `json:"device"` // the instruction set, or the card's name
@@ -37,7 +41,7 @@ type Summary struct {
 // SeedSummary is one seed of a run. A return that does not exist yet is nil.
 type SeedSummary struct {
 	Seed        int64    `json:"seed"`
-	Status      string   `json:"status"` // as the run's, but "failed" only after a number that was not finite
+	Status      Status   `json:"status"` // StatusFailed only after a number that was not finite
 	Steps       int64    `json:"steps"`
 	TrainReturn *float64 `json:"train_return"`    // the mean clean return of the last 100 training episodes
 	EvalReturn  *float64 `json:"eval_return"`     // of the latest evaluation
@@ -45,45 +49,45 @@ type SeedSummary struct {
 }
 
 // summary describes the learner as it stands. The status is for a run with work left.
-func (t *trainer) summary(status string) Summary {
+func (t *trainer) summary(status Status) Summary {
 	info := t.backend.Info()
 	s := Summary{
-		FormatVersion: rundir.SummaryVersion, Status: statusRunning, Env: t.config.Env.ID,
+		FormatVersion: rundir.SummaryVersion, Status: StatusRunning, Env: t.config.Env.ID,
 		Backend: info.Name, Device: info.Device, Threads: info.Threads, TrainSeconds: t.trained.Seconds(),
 	}
 	for _, seed := range t.learner.Results() {
 		s.TotalSteps += seed.Steps
 		s.Seeds = append(s.Seeds, SeedSummary{
-			Seed: seed.Seed, Status: string(seed.Status), Steps: seed.Steps,
+			Seed: seed.Seed, Status: Status(seed.Status), Steps: seed.Steps,
 			TrainReturn: finiteOrNil(seed.TrainReturn), EvalReturn: finiteOrNil(seed.EvalReturn), Error: seed.Fault,
 		})
 	}
 	s.StepsPerSecond = t.rate(s.TotalSteps)
 	switch {
 	case t.learner.Done() && s.failures() != nil:
-		s.Status = statusFailed
+		s.Status = StatusFailed
 	case t.learner.Done():
-		s.Status = statusFinished
-	case status != statusRunning:
+		s.Status = StatusFinished
+	case status != StatusRunning:
 		s.stop(status)
 	}
 	return s
 }
 
 // stop ends a run that has work left.
-func (s *Summary) stop(status string) {
+func (s *Summary) stop(status Status) {
 	s.Status = status
 	for i := range s.Seeds {
-		if s.Seeds[i].Status == statusRunning {
-			s.Seeds[i].Status = statusInterrupted
+		if s.Seeds[i].Status == StatusRunning {
+			s.Seeds[i].Status = StatusInterrupted
 		}
 	}
 }
 
-// covers is whether every seed has failed or taken all the steps that cfg asks for.
+// covers is whether every seed has failed, or finished with just the steps that cfg asks for.
 func (s *Summary) covers(cfg *config.Config) bool {
 	return len(s.Seeds) == cfg.Seeds && !slices.ContainsFunc(s.Seeds, func(seed SeedSummary) bool {
-		return seed.Status != statusFailed && seed.Steps < stepsPerSeed(cfg)
+		return seed.Status != StatusFailed && (seed.Status != StatusFinished || seed.Steps != stepsPerSeed(cfg))
 	})
 }
 
@@ -91,7 +95,7 @@ func (s *Summary) covers(cfg *config.Config) bool {
 func (s *Summary) failures() error {
 	var lines []string
 	for _, seed := range s.Seeds {
-		if seed.Status == statusFailed {
+		if seed.Status == StatusFailed {
 			lines = append(lines, fmt.Sprintf("\n  seed %d: %s", seed.Seed, seed.Error))
 		}
 	}

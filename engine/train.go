@@ -94,11 +94,19 @@ func (t *trainer) checkStored() (*Run, error) {
 		return nil, err
 	}
 	// A summary that does not open is rebuilt from the checkpoint, and so is a lost policy file.
-	if run, err := Open(t.path); err == nil && run.Summary.covers(t.config) && rundir.HasPolicies(t.path, t.config.Eval.Every > 0) {
-		t.monitor.Info("the run in " + t.path + " has ended; there is nothing to do")
-		return run, run.Summary.failures()
+	run, err := Open(t.path)
+	if ended := err == nil && run.Summary.covers(t.config) && rundir.HasPolicies(t.path, t.config.Eval.Every > 0); !ended {
+		return nil, nil
 	}
-	return nil, nil
+	checkpoint, err := rundir.LastCheckpoint(t.path, t.monitor.Warn)
+	if checkpoint != nil {
+		err = t.checkUnedited(checkpoint)
+	}
+	if err != nil {
+		return nil, err
+	}
+	t.monitor.Info("the run in " + t.path + " has ended; there is nothing to do")
+	return run, run.Summary.failures()
 }
 
 // load opens the backend and plans the learner's memory on it.
@@ -130,13 +138,21 @@ func (t *trainer) restore() error {
 	return t.dir.Begin(settings.Format(*t.config), checkpoint, t.monitor.Warn)
 }
 
-func (t *trainer) adopt(checkpoint *rundir.Checkpoint) error {
+// checkUnedited refuses settings that agree with config.toml only because that file was edited.
+func (t *trainer) checkUnedited(checkpoint *rundir.Checkpoint) error {
 	saved, err := settings.Resolve(settings.Sources{File: &settings.File{Name: "the checkpoint's config", Data: []byte(checkpoint.Config)}})
 	if err != nil {
 		return err
 	}
 	if err := settings.CheckContinue(saved, *t.config); err != nil {
 		return fmt.Errorf("%s no longer matches the checkpoint: %w", filepath.Join(t.path, rundir.ConfigFile), err)
+	}
+	return nil
+}
+
+func (t *trainer) adopt(checkpoint *rundir.Checkpoint) error {
+	if err := t.checkUnedited(checkpoint); err != nil {
+		return err
 	}
 	if t.begun = len(checkpoint.State) > 0; !t.begun {
 		t.monitor.Info("continuing " + t.path + " from its start")
@@ -156,14 +172,14 @@ func (t *trainer) adopt(checkpoint *rundir.Checkpoint) error {
 
 // train runs the learner between a first save and a last one.
 func (t *trainer) train(ctx context.Context) error {
-	t.saver = saver{dir: t.dir, saved: t.summary(statusRunning)}
+	t.saver = saver{dir: t.dir, saved: t.summary(StatusRunning)}
 	if !t.begun {
 		if err := t.learner.Init(ctx); err != nil {
 			return err
 		}
 	}
 	// Saving at once gives a live run a policy to read, and finds a disk that cannot be written before work is lost.
-	if err := t.save(statusRunning); err != nil {
+	if err := t.save(StatusRunning); err != nil {
 		return err
 	}
 	t.monitor.Progress(t.progress())
@@ -172,7 +188,7 @@ func (t *trainer) train(ctx context.Context) error {
 		return err // the device or the disk has failed, and the last checkpoint stands
 	}
 	t.monitor.Progress(t.progress())
-	return cmp.Or(t.save(statusInterrupted), t.saver.wait(), err)
+	return cmp.Or(t.save(StatusInterrupted), t.saver.wait(), err)
 }
 
 // loop iterates until every seed is done. In between it reports, and saves in the background.
@@ -188,7 +204,7 @@ func (t *trainer) loop(ctx context.Context) error {
 		}
 		busy, err := t.saver.poll()
 		if err == nil && !busy && time.Since(lastSave) >= t.config.Checkpoint.Every {
-			err, lastSave = t.save(statusRunning), time.Now()
+			err, lastSave = t.save(StatusRunning), time.Now()
 		}
 		if err != nil {
 			return err
@@ -221,11 +237,11 @@ func (t *trainer) conclude(ctx context.Context, cause error) (*Run, error) {
 	if cause == nil {
 		return run, run.Summary.failures()
 	}
-	status := statusFailed
+	status := StatusFailed
 	if errors.Is(cause, ctx.Err()) {
-		status = statusInterrupted
+		status = StatusInterrupted
 	}
-	if run.Summary.Status == statusRunning {
+	if run.Summary.Status == StatusRunning {
 		run.Summary.stop(status)
 		_ = t.dir.WriteSummary(run.Summary) // a full disk may refuse this too, and the cause is the better message
 	}

@@ -6,6 +6,7 @@ import (
 	"math"
 	"os"
 	"strings"
+	"sync"
 	"text/tabwriter"
 	"time"
 
@@ -31,16 +32,46 @@ type display struct {
 	stderr          io.Writer
 	quiet, terminal bool
 	bar             *pb.ProgressBar
-	nextLine        time.Time
+
+	stop   chan struct{} // ends the clock of plain lines
+	clock  sync.WaitGroup
+	mutex  sync.Mutex // guards stderr and latest against the clock
+	latest engine.Progress
 }
 
 func newDisplay(stderr io.Writer, quiet bool) *display {
 	file, ok := stderr.(*os.File)
-	return &display{stderr: stderr, quiet: quiet, terminal: ok && isatty.IsTerminal(file.Fd())}
+	// A terminal with no size, as script and CI runners make, has no room for a bar.
+	terminal := ok && isatty.IsTerminal(file.Fd()) && pb.New(0).Width() > 0
+	return &display{stderr: stderr, quiet: quiet, terminal: terminal, stop: make(chan struct{})}
+}
+
+// start prints plain lines until finish. They go by the clock, because the engine reports only between iterations.
+func (d *display) start() {
+	if d.quiet || d.terminal {
+		return
+	}
+	d.clock.Go(func() {
+		for ticks := time.Tick(lineInterval); ; {
+			select {
+			case <-ticks:
+				d.mutex.Lock()
+				latest := d.latest
+				d.mutex.Unlock()
+				d.println(plainLine(latest))
+			case <-d.stop:
+				return
+			}
+		}
+	})
 }
 
 // println ignores a failure: training goes on when no one can watch.
-func (d *display) println(line string) { _, _ = fmt.Fprintln(d.stderr, line) }
+func (d *display) println(line string) {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	_, _ = fmt.Fprintln(d.stderr, line)
+}
 
 func (d *display) warn(message string) { d.println("warning: " + message) }
 
@@ -76,16 +107,30 @@ func (d *display) progress(p engine.Progress) {
 			defer d.bar.Start()
 		}
 		d.bar.SetTotal(p.TotalSteps).SetCurrent(p.Steps).Set("status", describeProgress(p))
-	case p.StepsPerSecond > 0 && (p.Steps == p.TotalSteps || time.Now().After(d.nextLine)):
-		d.nextLine = time.Now().Add(lineInterval)
-		d.println(fmt.Sprintf("step %s of %s  %s", humanize.Comma(p.Steps), humanize.Comma(p.TotalSteps), describeProgress(p)))
+	default:
+		d.mutex.Lock()
+		first := d.latest.StepsPerSecond == 0
+		d.latest = p
+		d.mutex.Unlock()
+		if p.StepsPerSecond > 0 && (first || p.Steps == p.TotalSteps) {
+			d.println(plainLine(p))
+		}
 	}
 }
 
 func (d *display) finish() {
+	close(d.stop)
+	d.clock.Wait()
 	if d.bar != nil {
 		d.bar.Finish()
 	}
+}
+
+func plainLine(p engine.Progress) string {
+	if p.TotalSteps == 0 {
+		return describeProgress(p)
+	}
+	return fmt.Sprintf("step %s of %s  %s", humanize.Comma(p.Steps), humanize.Comma(p.TotalSteps), describeProgress(p))
 }
 
 func describeProgress(p engine.Progress) string {

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"github.com/rltrain/rltrain/engine/internal/hardware"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/engine/internal/simulate"
+	"github.com/rltrain/rltrain/envs"
 	"github.com/rltrain/rltrain/envs/builtin"
 	"github.com/rltrain/rltrain/envs/task"
 )
@@ -36,10 +38,9 @@ func envCommand() *cobra.Command {
 	return command
 }
 
-// envEntry is a line of env list.
+// envEntry is envs.Info with the names that env list --json prints.
 type envEntry struct {
 	ID              string         `json:"id"`
-	State           int            `json:"state"`
 	Observations    int            `json:"observations"`
 	Choices         int            `json:"choices,omitempty"`
 	Low             []float32      `json:"low,omitempty"`
@@ -54,20 +55,17 @@ func envListCommand() *cobra.Command {
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		var entries []envEntry
 		rows := []string{"ID\tobservations\tactions\tmax steps\toptions"}
-		for _, env := range builtin.All() {
-			shape := env.Simulator.Shape()
-			entry := envEntry{env.ID, shape.State, shape.Observation, env.Choices, env.Low, env.High, env.MaxEpisodeSteps, map[string]any{}}
+		for _, env := range envs.List() {
 			var options []string
-			for _, option := range env.Options {
-				entry.Options[option.Name] = option.Default
-				options = append(options, fmt.Sprintf("%s=%v", option.Name, option.Default))
+			for _, name := range slices.Sorted(maps.Keys(env.Options)) {
+				options = append(options, fmt.Sprintf("%s=%v", name, env.Options[name]))
 			}
 			actions := fmt.Sprintf("%d discrete", env.Choices)
 			if env.Choices == 0 {
-				actions = fmt.Sprintf("%d continuous", shape.Control)
+				actions = fmt.Sprintf("%d continuous", len(env.Low))
 			}
-			entries = append(entries, entry)
-			rows = append(rows, fmt.Sprintf("%s\t%d\t%s\t%d\t%s", env.ID, shape.Observation, actions, env.MaxEpisodeSteps, strings.Join(options, " ")))
+			entries = append(entries, envEntry(env))
+			rows = append(rows, fmt.Sprintf("%s\t%d\t%s\t%d\t%s", env.ID, env.Observations, actions, env.MaxEpisodeSteps, strings.Join(options, " ")))
 		}
 		return printResult(command, map[string]any{"envs": entries}, table(rows))
 	}

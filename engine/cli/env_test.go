@@ -104,7 +104,7 @@ func TestEnvStepNamesTheFault(t *testing.T) {
 func TestEnvList(t *testing.T) {
 	list := decode[struct{ Envs []map[string]any }](t, succeed(t, "env", "list", "--json")).Envs
 	equal(t, "the first entry", list[0], map[string]any{
-		"id": "CartPole-v1", "state": 4.0, "observations": 4.0, "choices": 2.0, "max_episode_steps": 500.0,
+		"id": "CartPole-v1", "observations": 4.0, "choices": 2.0, "max_episode_steps": 500.0,
 		"options": map[string]any{"sutton_barto_reward": false},
 	})
 	equal(t, "lines", bytes.Count(succeed(t, "env", "list"), []byte("\n")), 1+len(list))

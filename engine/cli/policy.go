@@ -37,7 +37,7 @@ func evalCommand() *cobra.Command {
 		}
 		display := newDisplay(command.ErrOrStderr(), false)
 		flags.warnUnused(display, "backend", "threads", "eval.episodes", "env.id", "env.options", "env.max_episode_steps", "env.clip_obs")
-		returns, err := policy.Evaluate(command.Context(), &cfg, *stochastic, engine.Monitor{Info: display.info})
+		returns, err := policy.Evaluate(command.Context(), &cfg, engine.EvalOptions{Stochastic: *stochastic}, engine.Monitor{Info: display.info})
 		if err != nil {
 			return err
 		}
@@ -101,7 +101,7 @@ func addPolicyFlags(command *cobra.Command) func(dir string) (*engine.Run, *engi
 			return nil, nil, err
 		}
 		for _, summary := range run.Summary.Seeds {
-			if summary.Seed == *seed && summary.Status != "finished" {
+			if summary.Seed == *seed && summary.Status != engine.StatusFinished {
 				command.PrintErrf("seed %d has not finished (%s): this policy was saved by step %d\n", *seed, summary.Status, summary.Steps)
 			}
 		}

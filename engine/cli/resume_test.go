@@ -1,8 +1,10 @@
 package cli_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -167,4 +169,48 @@ func TestTwoStartsAtOnceTrainOnce(t *testing.T) {
 		}
 	}
 	sameResults(t, dir, trained(t))
+}
+
+// edit sets a key in a run's config.toml.
+func edit(t *testing.T, dir, key, value string) string {
+	t.Helper()
+	line := regexp.MustCompile(`(?m)^` + key + ` = .*$`)
+	return write(t, filepath.Join(dir, "config.toml"), line.ReplaceAllString(string(read(t, dir, "config.toml")), key+" = "+value))
+}
+
+func TestAnEditIsRefusedThoughNoStepsAreLeft(t *testing.T) {
+	t.Parallel()
+	dir := trained(t)
+	config := edit(t, dir, "learning_rate", "0.1")
+	before := files(t, dir)
+	run(t, config, "--out", dir).expect(2, "config.toml", "ppo.learning_rate")
+	equal(t, "files", files(t, dir), before)
+
+	dir = newDir(t)
+	p := live(t, dir, often...).await(func() bool { return len(checkpoints(dir)) > 1 }) // so the first save is whole
+	p.await(func() bool { return summary(t, dir).TotalSteps > 0 }).kill()
+	for _, steps := range []int64{1, summary(t, dir).Seeds[0].Steps} {
+		edit(t, dir, "steps", fmt.Sprint(steps))
+		run(t, "resume", dir).expect(2, "config.toml", "steps: the run has")
+	}
+	check(t, os.RemoveAll(filepath.Join(dir, "checkpoint")))
+	run(t, "resume", dir).expect(1, "no intact checkpoint")
+}
+
+func TestARunWithoutCheckpointsIsNotStartedAgain(t *testing.T) {
+	t.Parallel()
+	dir := trained(t)
+	check(t, os.RemoveAll(filepath.Join(dir, "checkpoint")))
+	before := files(t, dir)
+	run(t, "resume", dir).expect(0, "nothing to do")
+	equal(t, "files", files(t, dir), before)
+	for _, name := range []string{"policy.safetensors", "best.safetensors"} {
+		check(t, os.Remove(filepath.Join(dir, name)))
+		run(t, "resume", dir).expect(1, "no intact checkpoint")
+		equal(t, "metrics", string(read(t, dir, "metrics.jsonl")), before["metrics.jsonl"])
+	}
+	// What is left now is what a kill during the first save leaves.
+	check(t, os.Remove(filepath.Join(dir, "summary.json")))
+	run(t, "resume", dir, "--quiet").expect(0, "warning: ", "from step 0", "metrics.jsonl")
+	equal(t, "policy", string(read(t, dir, "policy.safetensors")), before["policy.safetensors"])
 }

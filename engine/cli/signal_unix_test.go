@@ -40,7 +40,7 @@ func TestSignalsChangeNoByte(t *testing.T) {
 		s := decode[engine.Summary](t, p.stdout.Bytes())
 		equal(t, "the stored summary", summary(t, dir), s)
 		equal(t, "statuses and lines", []any{s.Status, s.Seeds[0].Status, logged(dir)},
-			[]any{"interrupted", "interrupted", int(s.TotalSteps / rollout)})
+			[]any{engine.StatusInterrupted, engine.StatusInterrupted, int(s.TotalSteps / rollout)})
 	}
 	succeed(t, smallRun(dir)...)
 	sameResults(t, dir, trained(t))
@@ -63,7 +63,7 @@ func TestASignalDoesNotWaitForTheIteration(t *testing.T) {
 	dir := newDir(t)
 	p := run(t, "--out", dir, "--backend", "cpu", "--set", "ppo.n_epochs=10000", "--set", "ppo.n_steps=8192")
 	p.await(func() bool { return len(checkpoints(dir)) > 0 }).signal(syscall.SIGTERM).expect(75)
-	equal(t, "status and steps", []any{summary(t, dir).Status, summary(t, dir).TotalSteps}, []any{"interrupted", int64(0)})
+	equal(t, "status and steps", []any{summary(t, dir).Status, summary(t, dir).TotalSteps}, []any{engine.StatusInterrupted, int64(0)})
 }
 
 func TestAClosedPipeDoesNotSpoilTheSave(t *testing.T) {
@@ -96,7 +96,7 @@ func TestAFullDiskLosesNoCheckpoint(t *testing.T) {
 
 			run(t, fileLimit+"="+c.room, "resume", dir).expect(1, c.file, syscall.EFBIG.Error(), "rltrain resume")
 			s := summary(t, dir)
-			equal(t, "summary", []any{s.Status, s.Seeds[0].Status, s.TotalSteps}, []any{"failed", "interrupted", steps})
+			equal(t, "summary", []any{s.Status, s.Seeds[0].Status, s.TotalSteps}, []any{engine.StatusFailed, engine.StatusInterrupted, steps})
 			for path, content := range files(t, dir) {
 				if path != "summary.json" && path != "metrics.jsonl" && content != before[path] {
 					t.Errorf("%s has changed", path)

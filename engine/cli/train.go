@@ -148,12 +148,13 @@ func train(command *cobra.Command, request *trainRequest, args []string) error {
 	if sources.Stored == nil {
 		display.showPreset(cfg.Preset, settings.PresetChoices(sources))
 	}
+	display.start()
 	run, err := engine.Train(ctx, &cfg, dir, engine.Monitor{Info: display.info, Warn: display.warn, Progress: display.progress})
 	display.finish()
 	if run == nil {
 		return err
 	}
-	if err != nil && slices.ContainsFunc(run.Summary.Seeds, func(seed engine.SeedSummary) bool { return seed.Status == "interrupted" }) {
+	if err != nil && slices.ContainsFunc(run.Summary.Seeds, func(seed engine.SeedSummary) bool { return seed.Status == engine.StatusInterrupted }) {
 		err = fmt.Errorf("%w; to continue: rltrain resume %s", err, shellescape.Quote(dir))
 	}
 	return cmp.Or(err, printResult(command, run.Summary, describeRun(run)))

@@ -39,7 +39,7 @@ func TestARunsFiles(t *testing.T) {
 
 	s, lines := summary(t, dir), metrics(t, dir)
 	equal(t, "summary", []any{s.FormatVersion, s.Status, s.Env, s.Backend, s.Threads, s.TotalSteps},
-		[]any{1, "finished", "Pendulum-v1", "cpu", 2, int64(3 * iterations * rollout)})
+		[]any{1, engine.StatusFinished, "Pendulum-v1", "cpu", 2, int64(3 * iterations * rollout)})
 	if !(math.Abs(s.StepsPerSecond*s.TrainSeconds-float64(s.TotalSteps)) < 1e-6) {
 		t.Errorf("%v steps/s for %v s are not %d steps", s.StepsPerSecond, s.TrainSeconds, s.TotalSteps)
 	}
@@ -121,7 +121,7 @@ func TestAFailedSeedStopsAlone(t *testing.T) {
 	p := run(t, with(spoil, args...)...).expect(1, "1 of 3 seeds failed", "seed 2: ", "not finite at step 128")
 	s := decode[engine.Summary](t, p.stdout.Bytes())
 	equal(t, "statuses", []any{s.Status, s.Seeds[0].Status, s.Seeds[1].Status, s.Seeds[1].Steps, s.Seeds[2].Status},
-		[]any{"failed", "finished", "failed", int64(3 * rollout), "finished"})
+		[]any{engine.StatusFailed, engine.StatusFinished, engine.StatusFailed, int64(3 * rollout), engine.StatusFinished})
 
 	whole, short := trained(t, constant...), trained(t, append([]string{"--steps", "96"}, constant...)...)
 	equal(t, "another seed's policy", export(t, dir, "--policy-seed", "3"), export(t, whole, "--policy-seed", "3"))

@@ -74,6 +74,36 @@ func decodeCheckpoint(path string, data []byte) (*Checkpoint, error) {
 
 // Load returns the newest intact checkpoint, or nil if the run has not been saved yet. It changes no file.
 func (d *Dir) Load(warn func(string)) (*Checkpoint, error) {
+	checkpoint, err := d.findIntact(warn)
+	if checkpoint != nil || err != nil {
+		return checkpoint, err
+	}
+	// Starting again would overwrite what is left of the run.
+	if d.newest > 0 || d.hasResults() {
+		return nil, fmt.Errorf("%s has no intact checkpoint to continue from; training from %s into a new folder repeats the run",
+			d.path, filepath.Join(d.path, ConfigFile))
+	}
+	return nil, nil
+}
+
+// hasResults is whether there is a file that is written only after a checkpoint. The log is not one.
+func (d *Dir) hasResults() bool {
+	var summary struct {
+		Steps int64 `json:"total_steps"`
+	}
+	return present(d.path, PolicyFile) || present(d.path, BestFile) || ReadSummary(d.path, &summary) == nil && summary.Steps > 0
+}
+
+// LastCheckpoint returns the newest intact checkpoint of the run at path, or nil if it has none. It needs no lock.
+func LastCheckpoint(path string, warn func(string)) (*Checkpoint, error) {
+	checkpoint, err := (&Dir{path: path}).findIntact(warn)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil, nil
+	}
+	return checkpoint, err
+}
+
+func (d *Dir) findIntact(warn func(string)) (*Checkpoint, error) {
 	numbers, err := d.checkpoints()
 	if err != nil {
 		return nil, err
@@ -95,11 +125,6 @@ func (d *Dir) Load(warn func(string)) (*Checkpoint, error) {
 			return nil, err
 		}
 		warn(fmt.Sprintf("the checkpoint %s is damaged (%v); looking for the previous one", path, err))
-	}
-	// Starting again would overwrite the policy, which is written after its checkpoint.
-	if len(numbers) > 0 || present(d.path, PolicyFile) {
-		return nil, fmt.Errorf("%s has no intact checkpoint to continue from; training from %s into a new folder repeats the run",
-			d.path, filepath.Join(d.path, ConfigFile))
 	}
 	return nil, nil
 }

@@ -151,6 +151,8 @@ func (d *Dir) Begin(config []byte, from *Checkpoint, warn func(string)) error {
 	var length int64
 	if from != nil {
 		length = from.MetricsBytes
+	} else if log, err := os.Stat(filepath.Join(d.path, MetricsFile)); err == nil && log.Size() > 0 {
+		warn(fmt.Sprintf("%s has no checkpoint, so the run starts again from step 0 and replaces its %s", d.path, MetricsFile))
 	}
 	if err := d.openMetrics(length); err != nil {
 		return err

@@ -2,6 +2,7 @@ package rundir
 
 import (
 	"cmp"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -25,12 +26,11 @@ func WriteFile(path string, encode func(io.Writer) error) (err error) {
 			err = fmt.Errorf("writing %s: %w", path, err)
 		}
 	}()
-	folder, err := os.Stat(filepath.Dir(path))
+	mode, err := newFileMode(path)
 	if err != nil {
 		return err
 	}
-	// atomicwriter ignores the umask, so a file is as readable as its folder.
-	file, err := atomicwriter.New(path, folder.Mode().Perm()&0o644)
+	file, err := atomicwriter.New(path, mode)
 	if err != nil {
 		return err
 	}
@@ -39,6 +39,21 @@ func WriteFile(path string, encode func(io.Writer) error) (err error) {
 	}
 	syncFolder(filepath.Dir(path))
 	return nil
+}
+
+// newFileMode is the mode that the umask leaves to a new file at path, which atomicwriter does not work out. An empty
+// file shows it, where asking for the umask would change it under other goroutines.
+func newFileMode(path string) (fs.FileMode, error) {
+	folder, name := filepath.Split(path)
+	probe, err := os.OpenFile(folder+unfinishedPrefix+name+rand.Text()[:8], os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return 0, err
+	}
+	info, err := probe.Stat()
+	if err := cmp.Or(err, probe.Close(), os.Remove(probe.Name())); err != nil {
+		return 0, err
+	}
+	return info.Mode().Perm(), nil
 }
 
 func writeBytes(path string, data []byte) error {

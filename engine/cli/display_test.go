@@ -1,0 +1,33 @@
+package cli
+
+import (
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/rltrain/rltrain/engine"
+)
+
+func TestPlainLinesComeWhileTheEngineIsSilent(t *testing.T) {
+	const half = "step 50 of 100  return     7.0          5 steps/s     10s left\n"
+	for quiet, want := range map[bool]string{false: "starting\nstep 0 of 100  starting\n" + half + half + half, true: ""} {
+		synctest.Test(t, func(t *testing.T) {
+			var stderr strings.Builder
+			d := newDisplay(&stderr, quiet)
+			d.start()
+			time.Sleep(11 * time.Second)
+			d.progress(engine.Progress{TotalSteps: 100})
+			time.Sleep(10 * time.Second)
+			d.progress(engine.Progress{Steps: 50, TotalSteps: 100, StepsPerSecond: 5, Return: 7})
+			time.Sleep(20 * time.Second)
+			d.finish()
+			time.Sleep(time.Minute)
+			if diff := cmp.Diff(want, stderr.String()); diff != "" {
+				t.Errorf("-want +got:\n%s", diff)
+			}
+		})
+	}
+}
