@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"path/filepath"
 	"time"
 
@@ -161,7 +162,7 @@ func (t *trainer) adopt(checkpoint *rundir.Checkpoint) error {
 	if err := t.learner.Restore(checkpoint.State); err != nil {
 		return fmt.Errorf("the checkpoint in %s does not fit the run: %w", t.path, err)
 	}
-	t.trained = time.Duration(checkpoint.TrainSeconds * float64(time.Second))
+	t.trained = time.Duration(math.Round(checkpoint.TrainSeconds * float64(time.Second)))
 	t.monitor.Info(fmt.Sprintf("continuing %s from step %d", t.path, t.progress().Steps))
 	if device := t.backend.Info().Device; device != checkpoint.Device {
 		t.monitor.Warn(fmt.Sprintf("the run was saved on %s and continues on %s, which rounds differently: "+
