@@ -18,7 +18,15 @@ type Simulator interface {
 }
 
 // EnvShape is how many numbers one environment has of each kind. Options are shared by a seed's environments.
-type EnvShape struct{ State, Observation, Control, Options int }
+type EnvShape struct {
+	State, Observation, Control, Options int
+	// Cost is roughly the time of a step, in a dense layer's multiply-adds, or 0 for a few operations on each number of
+	// the state. It decides only how work is shared out.
+	Cost int
+}
+
+// StepCost is Cost, or what its absence stands for.
+func (s EnvShape) StepCost() int { return max(s.Cost, 200*s.State) }
 
 // Envs is a batch of environments. Environment e's episode number k, from 0, starts from the key
 // Plan.Key.Stream(Purpose, e).At(k, 0).

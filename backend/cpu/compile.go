@@ -128,7 +128,12 @@ const partCost = 1 << 18
 // byRows makes a step of work whose rows are independent, and cost about so many multiply-adds each. Parts are whole
 // panels, and few enough rows that cancellation is prompt.
 func byRows(rows, cost int, run func(w *worker, from, to int)) step {
-	size := max(panels(partCost/max(cost, 1)), 1) * kernels.PanelRows
+	return byGroups(rows, cost, kernels.PanelRows, run)
+}
+
+// byGroups is byRows with parts that are multiples of any number of rows.
+func byGroups(rows, cost, group int, run func(w *worker, from, to int)) step {
+	size := (partCost/max(cost, 1)/group + 1) * group
 	if rows <= size {
 		return func(w *worker) { run(w, 0, rows) }
 	}

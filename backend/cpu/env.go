@@ -2,9 +2,6 @@ package cpu
 
 import "github.com/rltrain/rltrain/backend"
 
-// envCost is roughly what a step costs for each number of an environment's state, in multiply-adds.
-const envCost = 200
-
 // envs is a backend.Envs with its simulator's shape at hand.
 type envs struct {
 	backend.Envs
@@ -23,7 +20,7 @@ func (e *envs) begin(w *worker, env int, observations []float32) {
 
 func reset(op backend.Reset) step {
 	e := &envs{op.Envs, op.Envs.Simulator.Shape()}
-	return byRows(e.Count(), envCost*e.shape.State, func(w *worker, from, to int) {
+	return byGroups(e.Count(), e.shape.StepCost(), 1, func(w *worker, from, to int) {
 		for env := from; env < to; env++ {
 			e.begin(w, env, w.floats(&op.Observation))
 		}
@@ -32,7 +29,7 @@ func reset(op backend.Reset) step {
 
 func stepEnvs(op backend.Step) step {
 	e := &envs{op.Envs, op.Envs.Simulator.Shape()}
-	return byRows(e.Count(), envCost*e.shape.State, func(w *worker, from, to int) {
+	return byGroups(e.Count(), e.shape.StepCost(), 1, func(w *worker, from, to int) {
 		part := func(t *backend.Tensor, width int) []float32 { return w.floats(t)[from*width : to*width] }
 		states, next, options := part(&e.State, e.shape.State), part(&op.Next, e.shape.Observation), w.floats(&e.Options)
 		terminated, truncated, elapsed := w.ints(&op.Terminated), w.ints(&op.Truncated), w.ints(&e.Elapsed)

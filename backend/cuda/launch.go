@@ -16,6 +16,7 @@ const (
 	launchWork  = 1 << 21 // any launch, however small
 	elementWork = 64      // a number read and written
 	latencyWork = 1 << 19 // a read that a thread has to wait for
+	serialWork  = 1 << 12 // a multiply-add of work that one thread does alone, such as an environment's step
 )
 
 // launch is one call of a kernel, for all seeds.

@@ -6,9 +6,6 @@ import (
 	"github.com/rltrain/rltrain/backend"
 )
 
-// stateWork is roughly what a step costs for each number of an environment's state.
-const stateWork = 200
-
 // environment launches the kernel NAME_verb from the simulator's own fatbin.
 func (c *compiler) environment(e backend.Envs, verb string, args ...any) {
 	fatbin, name := e.Simulator.Twin()
@@ -18,7 +15,9 @@ func (c *compiler) environment(e backend.Envs, verb string, args ...any) {
 	envs := fields{e.Options, e.Limit, e.State, e.Elapsed, e.Episodes, int(e.Purpose)}
 	l := c.threads(name+"_"+verb, e.Count(), envs, fields(args))
 	l.fatbin = fatbin
-	c.charge(l, e.State.Len, stateWork)
+	cost := e.Simulator.Shape().StepCost()
+	l.work += float64(cost) * serialWork
+	c.charge(l, e.Count(), cost)
 }
 
 // rollout is a backend.Rollout with its steps in chunks.

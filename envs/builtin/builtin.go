@@ -4,14 +4,16 @@
 package builtin
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/rltrain/rltrain/envs/classic"
+	"github.com/rltrain/rltrain/envs/planar"
 	"github.com/rltrain/rltrain/envs/task"
 )
 
 // All lists the built-in tasks, family by family. Every call returns new values.
-func All() []*task.Task { return classic.Tasks() }
+func All() []*task.Task { return slices.Concat(classic.Tasks(), planar.Tasks()) }
 
 // Lookup finds a task by its ID, in any letter case and with "_" for "-".
 func Lookup(id string) (*task.Task, bool) {
