@@ -19,6 +19,12 @@ func ExampleList() {
 	// MountainCar-v0 2 3 200
 	// MountainCarContinuous-v0 2 0 999
 	// Pendulum-v1 3 0 200
+	// HalfCheetah-v4 17 0 1000
+	// HalfCheetah-v5 17 0 1000
+	// Hopper-v4 11 0 1000
+	// Hopper-v5 11 0 1000
+	// Walker2d-v4 17 0 1000
+	// Walker2d-v5 17 0 1000
 }
 
 func ExampleDescribe() {

@@ -118,7 +118,7 @@ func TestRunningOutOfMemoryWhileLoading(t *testing.T) {
 type untwinned struct{ backend.Simulator }
 
 func (untwinned) Shape() backend.EnvShape { return backend.EnvShape{} }
-func (untwinned) Twin() ([]byte, string) { return nil, "maze" }
+func (untwinned) Twin() ([]byte, string)  { return nil, "maze" }
 
 func TestAnEnvironmentWithNoKernelsIsRefused(t *testing.T) {
 	plan := backend.NewPlan(1)

@@ -1,14 +1,13 @@
 package classic
 
 import (
-	"math"
 	"math/rand/v2"
-	"slices"
 	"testing"
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/backend/cpu"
 	"github.com/rltrain/rltrain/backend/testbackends"
+	"github.com/rltrain/rltrain/envs/internal/envtest"
 	"github.com/rltrain/rltrain/envs/task"
 	"github.com/rltrain/rltrain/kernels"
 )
@@ -34,77 +33,28 @@ func pump(of *task.Task, states []float32, rng *rand.Rand) []float32 {
 	return controls
 }
 
-// TestTwinsInLockstep plays past the time limit, so that episodes end in both ways and begin again. The CUDA side
-// takes Go's state before each step, because chaos would blow up the rounding of a compiler that fuses.
+// TestTwinsInLockstep plays past the time limit, so that episodes end in both ways and begin again.
 func TestTwinsInLockstep(t *testing.T) {
 	const n = 65
 	card := testbackends.CUDA(t)
 	for _, of := range Tasks() {
 		t.Run(of.ID, func(t *testing.T) {
-			source, twin := newBatch(t, cpu.New(kernels.Portable, 1), of, nil, n, false), newBatch(t, card, of, nil, n, false)
-			rng, ends, worst := rand.New(rand.NewPCG(1, 2)), map[string]bool{}, 0.0
-			for step := range of.MaxEpisodeSteps + 20 {
-				for name, tensor := range map[string]backend.Tensor{
-					"state": source.Envs.State, "reward": source.Reward, "next": source.Next, "observation": source.Observation,
-				} {
-					got, want := read[float32](twin, tensor), read[float32](source, tensor)
-					if worst = max(worst, distance(got, want)); worst > 1e-5 {
-						t.Fatalf("after %d steps, %s is %v, and in Go %v", step, name, got, want)
-					}
-				}
-				for name, tensor := range map[string]backend.Tensor{
-					"terminated": source.Terminated, "truncated": source.Truncated, "elapsed": source.Envs.Elapsed, "episodes": source.Envs.Episodes,
-				} {
-					got, want := read[int32](twin, tensor), read[int32](source, tensor)
-					if !slices.Equal(got, want) {
-						t.Fatalf("after %d steps, %s is %v, and in Go %v", step, name, got, want)
-					}
-					ends[name] = ends[name] || slices.Contains(want, 1)
-				}
-
-				states := read[float32](source, source.Envs.State)
-				controls := pump(of, states, rng)
-				for _, e := range []*batch{source, twin} {
-					write(e, e.Envs.State, states)
-					write(e, e.Control, controls)
-					e.run(e.step)
-				}
-			}
-			t.Logf("largest distance %.1e", worst)
-			if !ends["terminated"] && of.ID != "Pendulum-v1" || !ends["truncated"] && of.ID != "CartPole-v1" {
-				t.Errorf("episodes did not end in every way: %v", ends)
+			source, twin := envtest.NewBatch(t, cpu.New(kernels.Portable, 1), of, nil, n, false), envtest.NewBatch(t, card, of, nil, n, false)
+			rng := rand.New(rand.NewPCG(1, 2))
+			terminated, truncated := envtest.Lockstep(t, source, twin, of.MaxEpisodeSteps+20, 1e-5, func(states []float32) []float32 {
+				return pump(of, states, rng)
+			})
+			if !terminated && of.ID != "Pendulum-v1" || !truncated && of.ID != "CartPole-v1" {
+				t.Errorf("episodes did not end in every way: terminated is %v, and truncated %v", terminated, truncated)
 			}
 		})
 	}
 }
 
-// A diverged policy must be reported, so nothing may hang, fault or hide its NaN.
 func TestWildNumbers(t *testing.T) {
-	nan, inf := float32(math.NaN()), float32(math.Inf(1))
-	wild := []float32{nan, inf, -inf, math.MaxFloat32, -1e20, 3e7, math.SmallestNonzeroFloat32}
 	testbackends.Each(t, func(t *testing.T, b backend.Backend) {
 		for _, of := range Tasks() {
-			e, shape := newBatch(t, b, of, nil, len(wild), true), of.Simulator.Shape()
-			write(e, e.Control, wild)
-			e.run(e.step)
-			if next := read[float32](e, e.Next); of.Choices == 0 && !slices.ContainsFunc(next[:shape.Observation], isNaN) {
-				t.Errorf("%s: a NaN action led to %v", of.ID, next[:shape.Observation])
-			} else if slices.ContainsFunc(next[shape.Observation:], isNaN) {
-				t.Errorf("%s: actions out of range led to %v", of.ID, next[shape.Observation:])
-			}
-
-			var states []float32
-			for _, x := range wild {
-				states = append(states, slices.Repeat([]float32{x}, shape.State)...)
-			}
-			write(e, e.Envs.State, states)
-			write(e, e.Control, make([]float32, len(wild)))
-			e.run(e.step)
-			if next := read[float32](e, e.Next)[:shape.Observation]; !slices.ContainsFunc(next, isNaN) {
-				t.Errorf("%s: a NaN state led to %v", of.ID, next)
-			}
+			envtest.CheckWildNumbers(t, b, of)
 		}
 	})
 }
-
-func isNaN(x float32) bool { return math.IsNaN(float64(x)) }

@@ -13,6 +13,7 @@ from typing import Any
 import gymnasium
 import mujoco  # type: ignore[import-untyped]
 import numpy as np
+from gymnasium.envs.mujoco.mujoco_env import MujocoEnv
 from numpy.typing import NDArray
 from safetensors import safe_open
 
@@ -20,14 +21,29 @@ Array = NDArray[Any]
 Policy = Callable[[Array], Array]
 Starts = Iterator[tuple[Array, Array]]  # states, each with the action to take from it
 
+FORMAT_VERSION = 1
+SHIPPED_TOLERANCE = 1e-8
 ROBOTS = ["HalfCheetah", "Hopper", "Walker2d"]
+OFFERED = [
+    "forward_reward_weight",
+    "ctrl_cost_weight",
+    "reset_noise_scale",
+    "healthy_reward",
+    "terminate_when_unhealthy",
+]
 OTHER_OPTIONS = {"forward_reward_weight": 2.5, "ctrl_cost_weight": 0.3}
 OTHER_HEALTH_OPTIONS = {"healthy_reward": 0.7, "terminate_when_unhealthy": False}
 
 
-def make(task: str, **options: Any) -> Any:
+def make(task: str, options: dict[str, Any] | None = None) -> MujocoEnv:
     with warnings.catch_warnings(action="ignore"):  # that v4 is out of date
-        return gymnasium.make(task, **options)
+        env = gymnasium.make(task, **(options or {})).unwrapped
+    assert isinstance(env, MujocoEnv)
+    return env
+
+
+def place(env: MujocoEnv, state: Array) -> None:
+    env.set_state(state[: env.model.nq], state[env.model.nq :])  # type: ignore[no-untyped-call]
 
 
 def load_policy(path: Path) -> Policy:
@@ -48,17 +64,19 @@ def load_policy(path: Path) -> Policy:
     return act
 
 
-def play(env: Any, rng: np.random.Generator, policy: Policy, steps: int, stop: bool) -> Starts:
-    """Play episodes of at most so many steps, to their termination if stop is set, and sample a tenth of them."""
+def play(
+    env: MujocoEnv, rng: np.random.Generator, policy: Policy, steps: int, stop: bool, share: float = 0.1
+) -> Starts:
+    """Play episodes of at most so many steps, to their termination if stop is set, and sample a share of them."""
     while True:
         observation, _ = env.reset(seed=int(rng.integers(1 << 31)))
         for _ in range(steps):
             state, action = env.state_vector(), policy(observation)
             observation, _, terminated, _, _ = env.step(action)
-            if rng.random() < 0.1 or (terminated and stop):
+            if rng.random() < share or (terminated and stop):
                 reached = env.state_vector()
                 yield state, action
-                env.set_state(*np.split(reached, 2))
+                place(env, reached)
             if terminated and stop:
                 break
 
@@ -75,22 +93,22 @@ def thrashing(rng: np.random.Generator, motors: int) -> Policy:
     return act
 
 
-def having(env: Any, starts: Starts, constraint: Callable[[Any], bool]) -> Starts:
+def having(env: MujocoEnv, starts: Starts, constraint: Callable[[mujoco.MjData], bool]) -> Starts:
     for state, action in starts:
-        env.set_state(*np.split(state, 2))
+        place(env, state)
         if constraint(env.data):
             yield state, action
 
 
-def at_a_limit(data: Any) -> bool:
+def at_a_limit(data: mujoco.MjData) -> bool:
     return bool(data.nl > 0)
 
 
-def touching_itself(data: Any) -> bool:
+def touching_itself(data: mujoco.MjData) -> bool:
     return bool(np.any(data.contact.geom1 > 0))
 
 
-def fallen(data: Any) -> bool:
+def fallen(data: mujoco.MjData) -> bool:
     """Whether the torso, whose capsule comes after the floor, lies on the floor."""
     return bool(np.any((data.contact.geom1 == 0) & (data.contact.geom2 == 1)))
 
@@ -104,12 +122,20 @@ def digits(values: Array, count: int) -> list[float]:
     return [float(f"{value:.{count}g}") for value in values]
 
 
-def transition(env: Any, state: Array, action: Array) -> dict[str, Any]:
+def transition(env: MujocoEnv, state: Array, action: Array) -> dict[str, Any]:
     """Step from numbers that float32 holds exactly, so that both precisions start alike."""
     state, action = state.astype(np.float32), action.astype(np.float32)
-    mujoco.mj_resetData(env.model, env.data)
-    env.set_state(*np.split(state.astype(np.float64), 2))
-    observation, reward, terminated, _, _ = env.step(action.astype(np.float64))
+
+    def step(tolerance: float) -> tuple[Any, ...]:
+        env.model.opt.tolerance = tolerance
+        mujoco.mj_resetData(env.model, env.data)
+        place(env, state.astype(np.float64))
+        return env.step(action.astype(np.float64))
+
+    # The observation and reward are Gymnasium's as it ships. There MuJoCo's solver stops early, which can leave an error
+    # of 5e-6, so the state, which float64 is held to, comes from letting it converge.
+    observation, reward, terminated, _, _ = step(SHIPPED_TOLERANCE)
+    step(0)
     return {
         "state": digits(state, 9),
         "action": digits(action, 9),
@@ -123,68 +149,79 @@ def transition(env: Any, state: Array, action: Array) -> dict[str, Any]:
 def mean_return(task: str, policy: Policy, episodes: int) -> float:
     env, total = make(task), 0.0
     for episode in range(episodes):
-        observation, ended = env.reset(seed=episode)[0], False
-        while not ended:
-            observation, reward, terminated, truncated, _ = env.step(policy(observation))
-            total, ended = total + reward, terminated or truncated
+        observation, _ = env.reset(seed=episode)
+        for _ in range(1000):
+            observation, reward, terminated, _, _ = env.step(policy(observation))
+            total += float(reward)
+            if terminated:
+                break
     return total / episodes
 
 
 def record(task: str, trained: Policy, count: int, rng: np.random.Generator) -> dict[str, Any]:
-    wrapped = make(task)
-    env, motors = wrapped.unwrapped, wrapped.action_space.shape[0]
+    env = make(task)
+    space: Any = env.action_space
+    motors = len(space.low)
     keywords = {name: p.default for name, p in inspect.signature(type(env)).parameters.items()}
     others = OTHER_OPTIONS | (OTHER_HEALTH_OPTIONS if "healthy_reward" in keywords else {})
 
-    def wild() -> Starts:
-        return play(env, rng, thrashing(rng, motors), 400, stop=False)
+    def wild(share: float = 0.1) -> Starts:
+        return play(env, rng, thrashing(rng, motors), 400, stop=False, share=share)
 
     groups: list[tuple[str, dict[str, Any], Starts]] = [
         ("random play", {}, play(env, rng, lambda _: rng.uniform(-1, 1, motors), 1000, stop=True)),
-        ("falls", {}, having(env, wild(), fallen)),
+        ("falls", {}, having(env, wild(0.5), fallen)),
         ("joint limits", {}, having(env, wild(), at_a_limit)),
         ("trained gait", {}, play(env, rng, trained, 1000, stop=True)),
         ("1,000 m away", {}, far_away(rng, play(env, rng, trained, 1000, stop=True))),
         ("other options", others, play(env, rng, thrashing(rng, motors), 60, stop=False)),
     ]
     if task.startswith("Hopper"):
-        groups.append(("self-contact", {}, having(env, wild(), touching_itself)))
+        groups.append(("self-contact", {}, having(env, wild(0.5), touching_itself)))
 
     recorded = []
     for name, options, starts in groups:
-        stepper = make(task, **options).unwrapped
+        stepper = make(task, options)
         transitions = [transition(stepper, *start) for start in islice(starts, count)]
         recorded.append({"name": name, "options": options, "transitions": transitions})
 
     firsts = []
-    for _ in range(4000):
-        env.reset()
+    for _ in range(20_000):
+        env.reset_model()
         firsts.append(env.state_vector())
     return {
-        "groups": recorded,
-        "low": wrapped.action_space.low.tolist(),
-        "high": wrapped.action_space.high.tolist(),
-        "max_episode_steps": wrapped.spec.max_episode_steps,
-        "keywords": {name: value for name, value in keywords.items() if isinstance(value, bool | float)},
-        "first_state_quantiles": [digits(row, 6) for row in np.quantile(firsts, [0.02, 0.25, 0.5, 0.75, 0.98], axis=0)],
+        "id": task,
+        "observations": len(env.reset()[0]),
+        "low": space.low.tolist(),
+        "high": space.high.tolist(),
+        "limit": gymnasium.spec(task).max_episode_steps,
+        "keywords": {name: value for name, value in keywords.items() if name in OFFERED},
+        "resets": [digits(row, 8) for row in np.quantile(firsts, np.linspace(0, 1, 11), axis=0).T],
+        "runs": recorded,
     }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("policies", type=Path, help="a folder with an exported policy for each robot, as Hopper.safetensors")
+    parser.add_argument(
+        "policies", type=Path, help="a folder with an exported policy for each robot, as Hopper.safetensors"
+    )
     parser.add_argument("out", type=Path, help="the .json.gz to write")
     parser.add_argument("--transitions", type=int, default=25, help="of each kind, for each task")
     parser.add_argument("--seed", type=int, default=1)
     args = parser.parse_args()
 
-    rng, tasks = np.random.default_rng(args.seed), {}
+    rng, tasks = np.random.default_rng(args.seed), []
     for robot in ROBOTS:
         policy = load_policy(args.policies / f"{robot}.safetensors")
         print(f"{robot}-v4: the policy returns {mean_return(f'{robot}-v4', policy, 10):.0f} in MuJoCo")
-        for version in ["v4", "v5"]:
-            tasks[f"{robot}-{version}"] = record(f"{robot}-{version}", policy, args.transitions, rng)
-    recording = {"mujoco": mujoco.__version__, "gymnasium": gymnasium.__version__, "tasks": tasks}
+        tasks += [record(f"{robot}-{version}", policy, args.transitions, rng) for version in ["v4", "v5"]]
+    recording = {
+        "version": FORMAT_VERSION,
+        "mujoco": mujoco.__version__,
+        "gymnasium": gymnasium.__version__,
+        "tasks": tasks,
+    }
     args.out.write_bytes(gzip.compress(json.dumps(recording, separators=(",", ":")).encode(), mtime=0))
 
 

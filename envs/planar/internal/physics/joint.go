@@ -72,15 +72,12 @@ func (s *stage) selfContacts() (contacts []constraint) {
 	return contacts
 }
 
-// crossed is the squared distance under which two segments count as crossing. MuJoCo's normal then points out of the
-// plane, and the contact does nothing.
-const crossed = 1e-10
-
+// selfContact does nothing where the capsules' cores cross or touch, since MuJoCo's normal then points out of the plane.
 func (s *stage) selfContact(a int, first Capsule, b int, second Capsule) constraint {
-	from, to := closestPoints(s.segment(a, first), s.segment(b, second))
+	from, to, crossed := closestPoints(s.segment(a, first), s.segment(b, second))
 	gap, reach := to.sub(from), first.Radius+second.Radius+2*s.Margin
 	squared := gap.dot(gap)
-	return s.jointRow(squared.Below(reach*reach).And(squared.Above(crossed)), func(jacobian []value) softness {
+	return s.jointRow(squared.Below(reach*reach).And(squared.Above(1e-30)).And(crossed.Not()), func(jacobian []value) softness {
 		distance := squared.Sqrt()
 		normal := gap.scale(trace.Const(1).Div(distance))
 		for h, body := range s.Bodies {
@@ -115,9 +112,9 @@ func (s segment) nearest(to vector) vector {
 }
 
 // closestPoints starts from where the lines cross, or from any point if they are parallel.
-func closestPoints(a, b segment) (onA, onB vector) {
-	sine := a.half.cross(b.half)
-	crossing := b.center.sub(a.center).cross(b.half).Div(trace.Select(sine.Square().Above(0), sine, trace.Const(1)))
-	onB = b.nearest(a.at(crossing))
-	return a.nearest(onB), onB
+func closestPoints(a, b segment) (onA, onB vector, crossed trace.Cond) {
+	sine, between := a.half.cross(b.half), b.center.sub(a.center)
+	alongA, alongB := between.cross(b.half), between.cross(a.half) // the crossing on each, times the sine
+	onB = b.nearest(a.at(alongA.Div(trace.Select(sine.Square().Above(0), sine, trace.Const(1)))))
+	return a.nearest(onB), onB, alongA.Square().Less(sine.Square()).And(alongB.Square().Less(sine.Square()))
 }

@@ -3,7 +3,7 @@ package physics
 import "github.com/rltrain/rltrain/envs/planar/internal/trace"
 
 // Changing every wrong row at once nearly always settles within a few rounds, but can go round in a circle. Changing only
-// the first wrong row (Murty's rule) cannot, except through rounding, which is what the last bound is for.
+// the first wrong row (Murty's rule) cannot in exact arithmetic. The last bound is for whatever rounding still allows.
 const (
 	boldRounds = 6
 	MaxRounds  = 64
@@ -44,7 +44,9 @@ func newRows(p *trace.Program, violated trace.Cond, count int, describe func()) 
 func (s *stage) solve(constraints []constraint, inertias []inertia, wrenches []wrench, forces []value) {
 	p := s.program
 	p.Repeat(MaxRounds, func(round value) {
-		changed := s.chooseRows(constraints, round.Above(boldRounds))
+		// An active row that bears next to no force has a surplus of rounding noise, and could be dropped and taken up
+		// again for ever. So it is kept within a slack, which starts at that noise and grows with the rounds.
+		changed := s.chooseRows(constraints, round.Above(boldRounds), round.Square().Times(100*p.Epsilon()))
 		p.Break(changed.Not().And(round.Above(0)))
 
 		system := newSystem(p, constraints, inertias, wrenches, forces)
@@ -57,14 +59,15 @@ func (s *stage) solve(constraints []constraint, inertias []inertia, wrenches []w
 }
 
 // chooseRows makes active the rows that the present accelerations fall short of, and returns whether any changed.
-func (s *stage) chooseRows(constraints []constraint, onlyOne trace.Cond) trace.Cond {
+func (s *stage) chooseRows(constraints []constraint, onlyOne trace.Cond, slack value) trace.Cond {
 	changed, coordinates := s.program.Flag(), s.accelerations.get()
 	bodies := s.motions(coordinates)
 	for _, c := range constraints {
 		s.program.If(c.state().violated, func() {
 			for i, surplus := range c.surpluses(coordinates, bodies) {
 				active := c.state().active[i]
-				change := surplus.Below(0).Xor(active.Get()).And(onlyOne.And(changed.Get()).Not())
+				wanted := surplus.Less(trace.Select(active.Get(), slack, value{}))
+				change := wanted.Xor(active.Get()).And(onlyOne.And(changed.Get()).Not())
 				active.Set(active.Get().Xor(change))
 				changed.Set(changed.Get().Or(change))
 			}

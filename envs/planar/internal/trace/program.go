@@ -109,6 +109,11 @@ func New(precision Precision) *Program {
 	return p
 }
 
+// Epsilon is the gap between 1 and the next number in the program's precision.
+func (p *Program) Epsilon() float64 {
+	return map[Precision]float64{Single: 0x1p-23, Double: 0x1p-52}[p.precision]
+}
+
 func (p *Program) record(statement any) {
 	p.current.statements = append(p.current.statements, statement)
 }

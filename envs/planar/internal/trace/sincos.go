@@ -3,7 +3,7 @@ package trace
 import "math"
 
 // SinCos is the sine and the cosine, from additions and multiplications alone, so that every form of a program rounds
-// alike. In single precision they are within 2e-7 for angles of up to 1e4.
+// alike. In single precision they are within 4e-7 for angles of up to 1e4.
 func (a Value) SinCos() (sin, cos Value) {
 	if a.node == nil {
 		return Const(math.Sin(a.k)), Const(math.Cos(a.k))

@@ -1,0 +1,77 @@
+package builtin_test
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"testing"
+
+	"github.com/rltrain/rltrain/engine"
+)
+
+func requires(t *testing.T, variable, work string) {
+	if os.Getenv(variable) != "1" {
+		t.Skipf("this trains for %s: set %s=1 to run it", work, variable)
+	}
+}
+
+// tenSeeds trains seeds 1 to 10, and returns their evaluation and training returns in order of size.
+func tenSeeds(t *testing.T, env, more string) (evaluation, training []float64) {
+	cfg, err := engine.LoadConfig(fmt.Appendf(nil, "seeds = 10\nenv.id = %q\n%s", env, more))
+	if err != nil {
+		t.Fatal(err)
+	}
+	run, err := engine.Train(t.Context(), cfg, t.TempDir(), engine.Monitor{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, seed := range run.Summary.Seeds {
+		evaluation, training = append(evaluation, *seed.EvalReturn), append(training, *seed.TrainReturn)
+	}
+	slices.Sort(evaluation)
+	slices.Sort(training)
+	t.Logf("on %s, in %.0f s: evaluation %.0f, training %.0f", run.Summary.Device, run.Summary.TrainSeconds, evaluation, training)
+	return evaluation, training
+}
+
+func checkMedian(t *testing.T, name, env, more string, target float64) {
+	t.Run(name, func(t *testing.T) {
+		returns, _ := tenSeeds(t, env, more)
+		if median := (returns[4] + returns[5]) / 2; !(median >= target) {
+			t.Errorf("the median evaluation return is %.1f; want at least %v", median, target)
+		}
+	})
+}
+
+func TestTunedClassicControl(t *testing.T) {
+	requires(t, "RLTRAIN_LEARNING_TESTS", "a minute or two")
+	for env, target := range map[string]float64{
+		"CartPole-v1": 475, "Acrobot-v1": -95, "MountainCar-v0": -130, "MountainCarContinuous-v0": 85, "Pendulum-v1": -220,
+	} {
+		checkMedian(t, env, env, "", target)
+	}
+	checkMedian(t, "CartPole-v1 meta-trust", "CartPole-v1", `regulator = [{kind = "meta-trust"}]`, 475)
+}
+
+func TestTunedLocomotion(t *testing.T) {
+	requires(t, "RLTRAIN_LONG_TESTS", "50M steps")
+	for env, target := range map[string]float64{"HalfCheetah-v4": 4000, "Hopper-v4": 2500, "Walker2d-v4": 3500} {
+		checkMedian(t, env, env, "", target)
+	}
+}
+
+func TestCleanRLLocomotion(t *testing.T) {
+	requires(t, "RLTRAIN_LONG_TESTS", "30M steps")
+	for env, published := range map[string]float64{"HalfCheetah-v4": 1443, "Hopper-v4": 2383, "Walker2d-v4": 2288} {
+		t.Run(env, func(t *testing.T) {
+			_, returns := tenSeeds(t, env, `preset = "cleanrl"`)
+			var mean float64
+			for _, x := range returns {
+				mean += x / 10
+			}
+			if !(mean >= 0.75*published) {
+				t.Errorf("the mean training return is %.0f; want at least 75%% of CleanRL's %v", mean, published)
+			}
+		})
+	}
+}
