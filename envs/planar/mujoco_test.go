@@ -107,6 +107,8 @@ func TestMuJoCoRecordingMeetsEveryRule(t *testing.T) {
 		meets("falls", "the floor", func(s envtest.Transition) bool { return s.State[rootZ] < l.standingZ-0.4 })
 		if l.healthy != nil {
 			meets("random play", "a termination", func(s envtest.Transition) bool { return s.Terminated })
+			meets("healthy bounds", "a step outside", func(s envtest.Transition) bool { return s.Terminated })
+			meets("healthy bounds", "a step inside", func(s envtest.Transition) bool { return !s.Terminated })
 			meets("other options", "a fall that goes on", func(s envtest.Transition) bool { return !l.healthy(s.State) && !s.Terminated })
 			meets("joint limits", "a clipped velocity", func(s envtest.Transition) bool { return slices.Max(s.Next[l.coordinates:]) > 10 })
 		}
@@ -123,5 +125,22 @@ func TestMuJoCoResets(t *testing.T) {
 				return x
 			})
 		})
+	})
+}
+
+func TestResetNoiseScales(t *testing.T) {
+	testbackends.Each(t, func(t *testing.T, b backend.Backend) {
+		for _, of := range Tasks() {
+			first := func(scale float64) []float32 {
+				return envtest.NewBatch(t, b, of, map[string]any{"reset_noise_scale": scale}, 1, false).States()
+			}
+			rest, halfway := first(0), first(1)
+			for i := range halfway {
+				halfway[i] = (rest[i] + halfway[i]) / 2
+			}
+			if got := first(0.5); envtest.Distance(got, halfway) > 1e-6 || envtest.Distance(got, rest) < 0.1 {
+				t.Errorf("%s: got %v, want %v", of.ID, got, halfway)
+			}
+		}
 	})
 }

@@ -118,6 +118,38 @@ def far_away(rng: np.random.Generator, starts: Starts) -> Starts:
         yield np.concatenate([[state[0] + rng.choice([-1000, 1000])], state[1:]]), action
 
 
+def around_the_healthy_bounds(env: MujocoEnv) -> Starts:
+    """Yield states whose step ends just inside and just outside each bound."""
+    rest, nothing = np.concatenate([env.init_qpos, env.init_qvel]), np.zeros(env.model.nu)
+    rest[1] = 1.6  # in the air
+    for name, index in [("z", 1), ("angle", 2), ("state", env.model.nq)]:
+        for bound in filter(np.isfinite, getattr(env, f"_healthy_{name}_range", [])):
+            for target in [0.999 * bound, 1.001 * bound]:
+                state = rest.copy()
+                state[index] = target
+                for _ in range(4):
+                    state[index] += target - transition(env, state, nothing)["next"][index]
+                yield state, nothing
+
+
+def well_defined(env: MujocoEnv, starts: Starts) -> Starts:
+    """Leave out steps in which two capsules' cores cross and MuJoCo's normal, left to rounding, lies in the plane."""
+    arbitrary: list[bool] = []
+
+    def look(model: mujoco.MjModel, data: mujoco.MjData) -> None:
+        for contact in data.contact:
+            gap = contact.dist + model.geom_size[contact.geom, 0].sum()
+            arbitrary.append(contact.geom1 > 0 and gap < 1e-12 and abs(contact.frame[1]) < 0.5)
+
+    for start in starts:
+        arbitrary.clear()
+        mujoco.set_mjcb_control(look)
+        transition(env, *start)
+        mujoco.set_mjcb_control(None)
+        if not any(arbitrary):
+            yield start
+
+
 def digits(values: Array, count: int) -> list[float]:
     return [float(f"{value:.{count}g}") for value in values]
 
@@ -176,13 +208,15 @@ def record(task: str, trained: Policy, count: int, rng: np.random.Generator) -> 
         ("1,000 m away", {}, far_away(rng, play(env, rng, trained, 1000, stop=True))),
         ("other options", others, play(env, rng, thrashing(rng, motors), 60, stop=False)),
     ]
+    if "healthy_reward" in keywords:
+        groups.append(("healthy bounds", {}, around_the_healthy_bounds(env)))
     if task.startswith("Hopper"):
         groups.append(("self-contact", {}, having(env, wild(0.5), touching_itself)))
 
     recorded = []
     for name, options, starts in groups:
         stepper = make(task, options)
-        transitions = [transition(stepper, *start) for start in islice(starts, count)]
+        transitions = [transition(stepper, *start) for start in islice(well_defined(stepper, starts), count)]
         recorded.append({"name": name, "options": options, "transitions": transitions})
 
     firsts = []

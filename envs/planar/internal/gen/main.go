@@ -28,6 +28,11 @@ func main() {
 }
 
 func generate() (map[string][]byte, error) {
+	for _, robot := range physics.Robots() {
+		if err := robot.Check(); err != nil {
+			return nil, err
+		}
+	}
 	single, errSingle := format.Source(steps(goHeader, trace.Go, trace.Single, "Step"))
 	if errSingle != nil {
 		return nil, errSingle

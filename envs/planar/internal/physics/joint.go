@@ -47,6 +47,9 @@ func (c *jointRow) apply(s *system) {
 func (s *stage) limits() (limits []constraint) {
 	for b := 1; b < len(s.Bodies); b++ {
 		hinge, angle := s.Bodies[b].Hinge, s.q[firstHinge+b]
+		if hinge.Low == hinge.High {
+			continue
+		}
 		under := angle.Below(hinge.Low)
 		limits = append(limits, s.jointRow(under.Or(angle.Above(hinge.High)), func(jacobian []value) softness {
 			jacobian[firstHinge+b] = trace.Select(under, trace.Const(1), trace.Const(-1))
@@ -72,7 +75,8 @@ func (s *stage) selfContacts() (contacts []constraint) {
 	return contacts
 }
 
-// selfContact does nothing where the capsules' cores cross or touch, since MuJoCo's normal then points out of the plane.
+// selfContact does nothing where the capsules' cores cross or touch, since MuJoCo's normal then points out of the plane,
+// unless its rounding gives an arbitrary one. Capsules that are exactly parallel have one contact, where MuJoCo has two.
 func (s *stage) selfContact(a int, first Capsule, b int, second Capsule) constraint {
 	from, to, crossed := closestPoints(s.segment(a, first), s.segment(b, second))
 	gap, reach := to.sub(from), first.Radius+second.Radius+2*s.Margin

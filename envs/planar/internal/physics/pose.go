@@ -85,8 +85,8 @@ func (p *pose) weightAndBias(velocities []motion) []wrench {
 // hingeForces is the motors, the springs and the damping.
 func (p *pose) hingeForces(v, controls []value) []value {
 	forces := make([]value, p.coordinates())
-	for i, control := range controls {
-		hinge, c := p.Bodies[1+i].Hinge, firstHinge+1+i
+	for b, control := range slices.Concat([]value{{}}, controls) { // the root has no motor
+		hinge, c := p.Bodies[b].Hinge, firstHinge+b
 		forces[c] = control.Times(hinge.Gear).Sub(p.q[c].Times(hinge.Stiffness)).Sub(v[c].Times(hinge.Damping))
 	}
 	return forces

@@ -1,10 +1,14 @@
 package physics
 
-import "math"
+import (
+	"errors"
+	"fmt"
+	"math"
+)
 
 // Robot is a tree of bodies in the x-z plane, above a floor at z = 0. Units are metres, kilograms, seconds and radians.
 // Its coordinates are the root's x and z, and then each body's hinge angle, the root's first. Every hinge but the root's
-// has a motor and limits. In the reference pose all angles are 0, and all bodies' axes are the world's.
+// has a motor, and may have limits. In the reference pose all angles are 0, and all bodies' axes are the world's.
 type Robot struct {
 	Name       string
 	Integrator Integrator
@@ -48,7 +52,7 @@ type Body struct {
 // Hinge is a joint and its motor.
 type Hinge struct {
 	Axis                         float64 // 1 for +y, or -1
-	Low, High                    float64
+	Low, High                    float64 // both 0 for no limits
 	Gear                         float64
 	Stiffness, Damping, Armature float64
 }
@@ -66,6 +70,41 @@ const (
 	rootZ
 	firstHinge
 )
+
+// Check refuses a table that the physics would misread.
+func (r *Robot) Check() error {
+	if len(r.Bodies) == 0 || !(r.TimeStep > 0 && r.FrameSkip > 0 && r.Contact.Width > 0 && r.Limit.Width > 0) {
+		return fmt.Errorf("%s needs a body, and a positive TimeStep, FrameSkip and Width of each Impedance", r.Name)
+	}
+	for b := range r.Bodies {
+		if err := r.checkBody(b); err != nil {
+			return fmt.Errorf("body %d of %s: %w", b, r.Name, err)
+		}
+	}
+	return nil
+}
+
+func (r *Robot) checkBody(b int) error {
+	body := r.Bodies[b]
+	switch hinge := body.Hinge; {
+	case b == 0 && (body.Parent != 0 || body.At != Point{} || hinge.Gear != 0 || hinge.Low != 0 || hinge.High != 0):
+		return errors.New("the root takes no Parent, At, Gear or limits")
+	case b > 0 && (body.Parent < 0 || body.Parent >= b):
+		return errors.New("its Parent must come before it")
+	case math.Abs(hinge.Axis) != 1:
+		return errors.New("its Axis must be 1 or -1")
+	case !(hinge.Low <= hinge.High && hinge.High-hinge.Low < math.MaxFloat32):
+		return errors.New("its limits must be finite and in order, or both 0")
+	case len(body.Capsules) == 0:
+		return errors.New("it needs a capsule")
+	}
+	for _, c := range body.Capsules {
+		if !(c.HalfLength > 0 && c.Radius > 0 && max(c.Friction, r.FloorFriction) > 0) {
+			return errors.New("a capsule needs a length, a radius, and friction with the floor")
+		}
+	}
+	return nil
+}
 
 func (r *Robot) coordinates() int { return firstHinge + len(r.Bodies) }
 
