@@ -7,7 +7,7 @@ import "github.com/rltrain/rltrain/kernels/random"
 type Simulator interface {
 	// Shape gives the widths of its rows.
 	Shape() EnvShape
-	// Reset writes one environment's first state. The key is that episode's alone.
+	// Reset writes every number of one environment's first state. The key is that episode's alone.
 	Reset(state, options []float32, key random.Key)
 	// Step advances len(rewards) environments, a row each, and writes 0 or 1 to terminated.
 	Step(states, controls, options, rewards []float32, terminated []int32)
@@ -58,6 +58,7 @@ type Step struct {
 	Truncated   Tensor // Int32 [envs]: 1 if the limit was reached and the episode did not terminate
 	Next        Tensor // [envs][observation]: what the step led to, before any reset
 	Observation Tensor // [envs][observation]: what the policy sees next, after any reset
+	Readout     Tensor // optional [envs]: the first number of the state that the step led to
 	NoReset     bool   // leave an ended episode as it is
 }
 

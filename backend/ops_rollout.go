@@ -39,12 +39,16 @@ const RecentEpisodes = 100
 type Episodes struct {
 	Rollout         Rollout
 	Clean, Reported Tensor // [steps][envs]
+	Shortest        Tensor // optional [steps][envs]: the fewest steps that the step's episode needed
 	// Running is state, Float64 [envs][3]: the open episode's clean return, reported return and length.
 	Running Tensor
 	// Recent is state, Float64 [1 + 2*RecentEpisodes]: how many episodes have ended, then pairs of clean return and
 	// length. Episode k is pair k mod RecentEpisodes.
 	Recent Tensor
 	Stats  Tensor // output, an EpisodeStats
+	// Returns is an optional output, Float64 [RecentEpisodes]: the reported returns of the last episodes that ended in
+	// this rollout, oldest first. If there are fewer, the rest is left as it is.
+	Returns Tensor
 }
 
 // EpisodeStats is the layout of Episodes.Stats. A mean over no episodes is NaN.
@@ -52,6 +56,8 @@ type EpisodeStats struct {
 	Return, Length float64 // means over the recent episodes, of clean rewards
 	Finished       float64 // the episodes that ended in this rollout
 	ReportedReturn float64 // their mean return, of reported rewards
+	Terminated     float64 // how many of them terminated
+	Efficiency     float64 // their mean of min(1, Shortest / length), with a Shortest of 0 where it is left out
 }
 
 // Discount writes the discounted return so far, which reward normalisation tracks. At each step,

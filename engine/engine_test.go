@@ -32,7 +32,7 @@ func tiny() *config.Config {
 func TestAConfigBuiltInGoIsChecked(t *testing.T) {
 	edited := tiny()
 	edited.PPO.Gamma = 2
-	for mention, cfg := range map[string]*config.Config{"ppo.gamma": edited, "preset": {}, "env.id": {Preset: "sb3"}} {
+	for mention, cfg := range map[string]*config.Config{"ppo.gamma": edited, "preset": {}, "env.id": {Preset: "sb3", Algorithm: "ppo"}} {
 		dir := filepath.Join(t.TempDir(), "run")
 		if _, err := engine.Train(t.Context(), cfg, dir, engine.Monitor{}); !errors.Is(err, engine.ErrInvalid) || !strings.Contains(err.Error(), mention) {
 			t.Errorf("got %v, want ErrInvalid with %q", err, mention)

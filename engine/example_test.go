@@ -42,11 +42,11 @@ func Example() {
 		log.Panic(err)
 	}
 	cfg.Eval.Episodes = 5
-	returns, err := policy.Evaluate(ctx, cfg, engine.EvalOptions{}, engine.Monitor{})
+	played, err := policy.Evaluate(ctx, cfg, engine.EvalOptions{}, engine.Monitor{})
 	if err != nil {
 		log.Panic(err)
 	}
-	fmt.Println("played", len(returns), "episodes")
+	fmt.Println("played", len(played.Returns), "episodes")
 
 	if err := policy.WriteSafetensors(filepath.Join(dir, "seed-2.safetensors")); err != nil {
 		log.Panic(err)

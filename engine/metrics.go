@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/rltrain/rltrain/engine/internal/ppo"
+	"github.com/rltrain/rltrain/engine/internal/learning"
 	"github.com/rltrain/rltrain/engine/internal/rundir"
 )
 
@@ -16,10 +16,10 @@ const metricsBuffer = 256 << 10
 // must not allocate or reflect for each.
 type metricLines struct {
 	pending []byte
-	keys    map[string]string // of the regulators' values, as JSON
+	keys    map[string]string // of the Values, as JSON
 }
 
-func (l *metricLines) add(dir *rundir.Dir, metrics []ppo.Metrics, trained time.Duration) error {
+func (l *metricLines) add(dir *rundir.Dir, metrics []learning.Metrics, trained time.Duration) error {
 	for i := range metrics {
 		l.format(&metrics[i], trained)
 		if len(l.pending) >= metricsBuffer {
@@ -37,7 +37,7 @@ func (l *metricLines) flush(dir *rundir.Dir) error {
 	return err
 }
 
-func (l *metricLines) format(m *ppo.Metrics, trained time.Duration) {
+func (l *metricLines) format(m *learning.Metrics, trained time.Duration) {
 	l.integer(`{"seed":`, m.Seed)
 	l.integer(`,"iteration":`, m.Iteration)
 	l.integer(`,"step":`, m.Step)
@@ -53,7 +53,7 @@ func (l *metricLines) format(m *ppo.Metrics, trained time.Duration) {
 	l.single(`,"explained_variance":`, m.ExplainedVariance)
 	l.single(`,"grad_norm":`, m.GradNorm)
 	l.double(`,"learning_rate":`, m.LearningRate)
-	for _, value := range m.Regulators {
+	for _, value := range m.Values {
 		l.double(l.key(value.Name), value.Value)
 	}
 	l.pending = append(l.pending, "}\n"...)

@@ -6,14 +6,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rltrain/rltrain/engine/internal/ppo"
+	"github.com/rltrain/rltrain/engine/internal/learning"
 )
 
 func TestEveryLineOfMetricsIsJSON(t *testing.T) {
 	for _, value := range []float64{math.NaN(), math.Inf(-1), 0, -1e-300, 3e-4, 1e21, 1e39, math.MaxFloat64} {
 		const name = "own/\"odd\"\n\\é"
 		var lines metricLines
-		lines.format(&ppo.Metrics{Seed: 9e18, ValueLoss: value, Regulators: []ppo.Value{{Name: name, Value: value}}}, time.Second)
+		lines.format(&learning.Metrics{Seed: 9e18, ValueLoss: value, Values: []learning.Value{{Name: name, Value: value}}}, time.Second)
 		var line map[string]*float64
 		if err := json.Unmarshal(lines.pending, &line); err != nil {
 			t.Fatalf("%v in %s", err, lines.pending)
@@ -27,11 +27,11 @@ func TestEveryLineOfMetricsIsJSON(t *testing.T) {
 	}
 }
 
-var typical = ppo.Metrics{
+var typical = learning.Metrics{
 	Seed: 4096, Iteration: 195, Step: 200704, EpisodeReturn: 431.27, EpisodeLength: 431.27, EvalReturn: math.NaN(),
 	PolicyLoss: -1.0 / 7000, ValueLoss: 1.0 / 3, Entropy: math.Ln2, ApproxKL: 1.0 / 900, ClipFraction: 1.0 / 30,
 	ExplainedVariance: 8.0 / 9, GradNorm: math.Sqrt2, LearningRate: 1e-3 / 7,
-	Regulators: []ppo.Value{{Name: "meta-trust/vpes", Value: 1.0 / 7}, {Name: "meta-trust/trust", Value: 2.0 / 3}},
+	Values: []learning.Value{{Name: "meta-trust/vpes", Value: 1.0 / 7}, {Name: "meta-trust/trust", Value: 2.0 / 3}},
 }
 
 func TestALineOfMetricsAllocatesNothing(t *testing.T) {

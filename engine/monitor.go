@@ -4,7 +4,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/rltrain/rltrain/engine/internal/ppo"
+	"github.com/rltrain/rltrain/engine/internal/learning"
 )
 
 // reportInterval is the least time between two reports of progress, and between two writes of a slowly growing log.
@@ -36,7 +36,7 @@ func (m Monitor) filled() Monitor {
 
 // Progress is how far all seeds together have come.
 type Progress struct {
-	Steps, TotalSteps int64
+	Steps, TotalSteps int64   // the total is an estimate under Q-learning, which counts episodes
 	StepsPerSecond    float64 // 0 until an iteration has ended
 	Return            float64 // the mean of the seeds' training returns; NaN until an episode has ended
 	FailedSeeds       int
@@ -46,13 +46,11 @@ func (t *trainer) progress() Progress {
 	var p Progress
 	var sum, count float64
 	for _, seed := range t.learner.Results() {
-		p.Steps += seed.Steps
-		if seed.Status == ppo.Failed {
-			p.TotalSteps += seed.Steps
+		p.Steps, p.TotalSteps = p.Steps+seed.Steps, p.TotalSteps+seed.PlannedSteps
+		if seed.Status == learning.Failed {
 			p.FailedSeeds++
 			continue
 		}
-		p.TotalSteps += stepsPerSeed(t.config)
 		if !math.IsNaN(seed.TrainReturn) {
 			sum, count = sum+seed.TrainReturn, count+1
 		}

@@ -10,15 +10,16 @@ import (
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/config"
-	"github.com/rltrain/rltrain/engine/internal/hardware"
+	"github.com/rltrain/rltrain/engine/internal/learning"
 	"github.com/rltrain/rltrain/engine/internal/ppo"
 	"github.com/rltrain/rltrain/engine/internal/rundir"
 	"github.com/rltrain/rltrain/engine/internal/settings"
+	"github.com/rltrain/rltrain/engine/internal/tabular"
 	"github.com/rltrain/rltrain/engine/internal/tensorfile"
 	"github.com/rltrain/rltrain/envs/builtin"
 )
 
-// Policy is one seed's trained networks, with the observation statistics that they expect.
+// Policy is one seed's trained networks, with the observation statistics that they expect, or its table.
 type Policy struct {
 	run    *Run
 	seed   int64
@@ -31,29 +32,49 @@ type EvalOptions struct {
 	Stochastic bool
 }
 
-// Evaluate plays cfg.Eval.Episodes episodes of cfg's environment on cfg's backend, and returns each one's clean return.
-// With the run's own config and no options, it repeats the run's own evaluation.
-func (p *Policy) Evaluate(ctx context.Context, cfg *config.Config, options EvalOptions, monitor Monitor) ([]float64, error) {
+// Evaluation is how a policy played.
+type Evaluation struct {
+	Returns     []float64 // of each episode, in clean rewards
+	SuccessRate *float64  // nil if the task has no goal
+}
+
+// Evaluate plays cfg.Eval.Episodes episodes of cfg's environment on cfg's backend. With the run's own config and no
+// options, it repeats the run's own evaluation.
+func (p *Policy) Evaluate(ctx context.Context, cfg *config.Config, options EvalOptions, monitor Monitor) (Evaluation, error) {
 	valid, err := settings.Validate(*cfg)
 	if err == nil {
 		err = p.checkPlayable(&valid)
 	}
 	if err != nil {
-		return nil, classify(err)
+		return Evaluation{}, classify(err)
 	}
-	b, description, err := hardware.Open(valid.Backend, valid.Threads)
+	played, err := p.play(ctx, &valid, options, monitor.filled())
 	if err != nil {
-		return nil, classify(err)
+		return Evaluation{}, classify(err)
 	}
-	monitor.filled().Info(description)
-	returns, err := ppo.Evaluate(ctx, b, ppo.Agent{Config: &valid, Seed: p.seed}, p.arrays, valid.Eval.Episodes, options.Stochastic)
-	if err := errors.Join(err, b.Close()); err != nil {
-		return nil, classify(err)
+	if i := slices.IndexFunc(played.Returns, func(value float64) bool { return !isFinite(value) }); i >= 0 {
+		return Evaluation{}, fmt.Errorf("the return of episode %d in %s was not finite", i+1, valid.Env.ID)
 	}
-	if i := slices.IndexFunc(returns, func(value float64) bool { return !isFinite(value) }); i >= 0 {
-		return nil, fmt.Errorf("the return of episode %d in %s was not finite", i+1, valid.Env.ID)
+	evaluation := Evaluation{Returns: played.Returns}
+	if env, _ := builtin.Lookup(valid.Env.ID); env.Goal {
+		evaluation.SuccessRate = new(float64(played.Terminated) / float64(len(played.Returns)))
 	}
-	return returns, nil
+	return evaluation, nil
+}
+
+func (p *Policy) play(ctx context.Context, cfg *config.Config, options EvalOptions, monitor Monitor) (learning.Evaluation, error) {
+	if cfg.Tabular() && options.Stochastic {
+		return learning.Evaluation{}, invalidf("a table of q-learning has no distribution to sample actions from")
+	}
+	if cfg.Tabular() {
+		return tabular.Evaluate(ctx, cfg, p.seed, p.arrays)
+	}
+	b, err := openBackend(cfg, monitor)
+	if err != nil {
+		return learning.Evaluation{}, err
+	}
+	played, err := ppo.Evaluate(ctx, b, ppo.Agent{Config: cfg, Seed: p.seed}, p.arrays, cfg.Eval.Episodes, options.Stochastic)
+	return played, errors.Join(err, b.Close())
 }
 
 // checkPlayable refuses a config under which the weights would mean something else.
@@ -65,8 +86,14 @@ func (p *Policy) checkPlayable(cfg *config.Config) error {
 	switch {
 	case cfg.Eval.Episodes == 0:
 		return invalidf("eval.episodes: an evaluation needs at least one episode")
-	case spaces(cfg.Env.ID) != spaces(trained.Env.ID):
-		return refuse("env.id", trained.Env.ID+spaces(trained.Env.ID), cfg.Env.ID+spaces(cfg.Env.ID))
+	case cfg.Algorithm != trained.Algorithm:
+		return refuse("algorithm", trained.Algorithm, cfg.Algorithm)
+	case spaces(cfg) != spaces(trained):
+		key := "env.id"
+		if cfg.Env.ID == trained.Env.ID {
+			key = "env.options"
+		}
+		return refuse(key, trained.Env.ID+spaces(trained), cfg.Env.ID+spaces(cfg))
 	case !slices.Equal(cfg.Network.Hidden, trained.Network.Hidden):
 		return refuse("network.hidden", trained.Network.Hidden, cfg.Network.Hidden)
 	case cfg.Network.Activation != trained.Network.Activation:
@@ -77,9 +104,16 @@ func (p *Policy) checkPlayable(cfg *config.Config) error {
 	return nil
 }
 
-// spaces describes what a policy for a known environment takes and gives.
-func spaces(id string) string {
-	env, _ := builtin.Lookup(id)
+// spaces describes what a policy takes and gives under a valid config.
+func spaces(cfg *config.Config) string {
+	env, _ := builtin.With(cfg.Env.ID, cfg.Env.Options)
+	if cfg.Tabular() {
+		var axes []string
+		for _, levels := range env.Levels {
+			axes = append(axes, strconv.Itoa(levels.Count))
+		}
+		return fmt.Sprintf(" (states: %s, actions: %d)", strings.Join(axes, "x"), env.Choices)
+	}
 	if env.Choices > 0 {
 		return fmt.Sprintf(" (observations: %d, discrete actions: %d)", env.Simulator.Shape().Observation, env.Choices)
 	}
@@ -96,13 +130,16 @@ func (p *Policy) WriteSafetensors(path string) error {
 
 // policyMetadata is what a reader needs beside the tensors to compute the policy's actions.
 func policyMetadata(cfg *config.Config, seedKey string, seed int64) map[string]string {
-	metadata := map[string]string{
-		seedKey:         strconv.FormatInt(seed, 10),
-		"env":           cfg.Env.ID,
-		"hidden":        strings.ReplaceAll(fmt.Sprint(cfg.Network.Hidden), " ", ", "),
-		"activation":    cfg.Network.Activation,
-		"normalize_obs": strconv.FormatBool(cfg.Env.NormalizeObs),
+	metadata := map[string]string{seedKey: strconv.FormatInt(seed, 10), "env": cfg.Env.ID}
+	if observation, chosen := cfg.Env.Options["observation"].(string); chosen {
+		metadata["observation"] = observation
 	}
+	if cfg.Tabular() {
+		metadata["algorithm"] = cfg.Algorithm
+		return metadata
+	}
+	metadata["hidden"] = strings.ReplaceAll(fmt.Sprint(cfg.Network.Hidden), " ", ", ")
+	metadata["activation"], metadata["normalize_obs"] = cfg.Network.Activation, strconv.FormatBool(cfg.Env.NormalizeObs)
 	if cfg.Env.NormalizeObs {
 		metadata["clip_obs"] = strconv.FormatFloat(cfg.Env.ClipObs, 'g', -1, 64)
 	}

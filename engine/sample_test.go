@@ -14,11 +14,18 @@ import (
 	"github.com/rltrain/rltrain/engine"
 )
 
-// sample is a run in version 1 of every format. Users have such runs, so never make it again: when a format changes,
-// add a sample beside it. The file named like it holds the next iteration's metrics, from a run without a break.
-const sample = "testdata/run-v1"
+// Each sample is a run in version 1 of every format. Users have such runs, so never make one again: when a format
+// changes, add a sample. The file named like it holds the next iteration's metrics, from a run without a break.
+func TestTheSampleRuns(t *testing.T) {
+	for _, sample := range []string{"testdata/run-v1", "testdata/tabular-v1"} {
+		t.Run(filepath.Base(sample), func(t *testing.T) {
+			checkOpens(t, sample)
+			checkResumes(t, sample)
+		})
+	}
+}
 
-func TestTheSampleRunOpens(t *testing.T) {
+func checkOpens(t *testing.T, sample string) {
 	run := must(engine.Open(sample))
 	if len(run.Summary.Seeds) != 2 {
 		t.Fatalf("the summary is %+v", run.Summary)
@@ -31,7 +38,7 @@ func TestTheSampleRunOpens(t *testing.T) {
 			}
 		}
 		for policy, want := range map[*engine.Policy]float64{must(run.Policy(seed.Seed)): *seed.EvalReturn, must(run.BestPolicy(seed.Seed)): best} {
-			returns := must(policy.Evaluate(t.Context(), run.Config, engine.EvalOptions{}, engine.Monitor{}))
+			returns := must(policy.Evaluate(t.Context(), run.Config, engine.EvalOptions{}, engine.Monitor{})).Returns
 			if got := (returns[0] + returns[1] + returns[2]) / 3; !(math.Abs(got-want) < 1e-3) {
 				t.Errorf("seed %d plays for %v, want %v", seed.Seed, got, want)
 			}
@@ -39,13 +46,14 @@ func TestTheSampleRunOpens(t *testing.T) {
 	}
 }
 
-func TestTheSampleRunResumes(t *testing.T) {
+func checkResumes(t *testing.T, sample string) {
 	dir := t.TempDir()
 	if err := os.CopyFS(dir, os.DirFS(sample)); err != nil {
 		t.Fatal(err)
 	}
 	cfg := must(engine.Open(dir)).Config
 	cfg.Steps += int64(cfg.RolloutSize())
+	cfg.Q.Episodes++
 	must(engine.Train(t.Context(), cfg, dir, engine.Monitor{}))
 
 	added, kept := bytes.CutPrefix(must(os.ReadFile(filepath.Join(dir, "metrics.jsonl"))), must(os.ReadFile(filepath.Join(sample, "metrics.jsonl"))))

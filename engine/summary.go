@@ -43,9 +43,21 @@ type SeedSummary struct {
 	Seed        int64    `json:"seed"`
 	Status      Status   `json:"status"` // StatusFailed only after a number that was not finite
 	Steps       int64    `json:"steps"`
-	TrainReturn *float64 `json:"train_return"`    // the mean clean return of the last 100 training episodes
-	EvalReturn  *float64 `json:"eval_return"`     // of the latest evaluation
-	Error       string   `json:"error,omitempty"` // why it failed: the quantity and the step
+	TrainReturn *float64 `json:"train_return"` // the mean clean return of the last 100 training episodes
+	EvalReturn  *float64 `json:"eval_return"`  // of the latest evaluation
+	// SuccessRate is for a task with a goal: over the latest evaluation for PPO, and over all episodes for Q-learning.
+	SuccessRate *float64        `json:"success_rate,omitempty"`
+	Episodes    *EpisodeSummary `json:"episodes,omitempty"` // of Q-learning
+	Error       string          `json:"error,omitempty"`    // why it failed: the quantity and the step
+}
+
+// EpisodeSummary is the count of a seed's training episodes, and the means over them all.
+type EpisodeSummary struct {
+	Count           int64   `json:"count"`
+	Return          float64 `json:"return"`
+	Length          float64 `json:"length"`
+	PathEfficiency  float64 `json:"path_efficiency"`
+	RewardStability float64 `json:"reward_stability"`
 }
 
 // summary describes the learner as it stands. The status is for a run with work left.
@@ -57,10 +69,14 @@ func (t *trainer) summary(status Status) Summary {
 	}
 	for _, seed := range t.learner.Results() {
 		s.TotalSteps += seed.Steps
-		s.Seeds = append(s.Seeds, SeedSummary{
-			Seed: seed.Seed, Status: Status(seed.Status), Steps: seed.Steps,
-			TrainReturn: finiteOrNil(seed.TrainReturn), EvalReturn: finiteOrNil(seed.EvalReturn), Error: seed.Fault,
-		})
+		summary := SeedSummary{
+			Seed: seed.Seed, Status: Status(seed.Status), Steps: seed.Steps, Error: seed.Fault,
+			TrainReturn: finiteOrNil(seed.TrainReturn), EvalReturn: finiteOrNil(seed.EvalReturn), SuccessRate: finiteOrNil(seed.SuccessRate),
+		}
+		if episodes := EpisodeSummary(seed.Episodes); episodes.Count > 0 {
+			summary.Episodes = &episodes
+		}
+		s.Seeds = append(s.Seeds, summary)
 	}
 	s.StepsPerSecond = t.rate(s.TotalSteps)
 	switch {
@@ -84,10 +100,14 @@ func (s *Summary) stop(status Status) {
 	}
 }
 
-// covers is whether every seed has failed, or finished with just the steps that cfg asks for.
+// covers is whether every seed has failed, or finished with just the steps or episodes that cfg asks for.
 func (s *Summary) covers(cfg *config.Config) bool {
 	return len(s.Seeds) == cfg.Seeds && !slices.ContainsFunc(s.Seeds, func(seed SeedSummary) bool {
-		return seed.Status != StatusFailed && (seed.Status != StatusFinished || seed.Steps != stepsPerSeed(cfg))
+		whole := seed.Steps == cfg.Iterations()*int64(cfg.RolloutSize())
+		if cfg.Tabular() {
+			whole = seed.Episodes != nil && seed.Episodes.Count == cfg.Q.Episodes
+		}
+		return seed.Status != StatusFailed && (seed.Status != StatusFinished || !whole)
 	})
 }
 
@@ -108,8 +128,6 @@ func (s *Summary) failures() error {
 	}
 	return fmt.Errorf("%d of %d seeds failed:%s", failed, len(s.Seeds), strings.Join(lines, ""))
 }
-
-func stepsPerSeed(cfg *config.Config) int64 { return cfg.Iterations() * int64(cfg.RolloutSize()) }
 
 func isFinite(value float64) bool { return !math.IsNaN(value) && !math.IsInf(value, 0) }
 

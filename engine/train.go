@@ -12,9 +12,11 @@ import (
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/hardware"
+	"github.com/rltrain/rltrain/engine/internal/learning"
 	"github.com/rltrain/rltrain/engine/internal/ppo"
 	"github.com/rltrain/rltrain/engine/internal/rundir"
 	"github.com/rltrain/rltrain/engine/internal/settings"
+	"github.com/rltrain/rltrain/engine/internal/tabular"
 )
 
 // Train trains every seed of cfg, and keeps the run in dir. If dir holds a run with the same settings, Train continues
@@ -44,7 +46,7 @@ type trainer struct {
 	monitor Monitor
 
 	backend backend.Backend
-	learner *ppo.Learner
+	learner learning.Learner
 	dir     *rundir.Dir
 	saver   saver
 	lines   metricLines
@@ -111,19 +113,38 @@ func (t *trainer) checkStored() (*Run, error) {
 }
 
 // load opens the backend and plans the learner's memory on it.
-func (t *trainer) load() error {
-	b, description, err := hardware.Open(t.config.Backend, t.config.Threads)
-	if err != nil {
+func (t *trainer) load() (err error) {
+	if t.backend, err = openBackend(t.config, t.monitor); err != nil {
 		return err
 	}
-	t.backend = b
-	t.monitor.Info(description)
-	agents := make([]ppo.Agent, t.config.Seeds)
-	for i := range agents {
-		agents[i] = ppo.Agent{Config: t.config, Seed: t.config.Seed + int64(i)}
+	learner, err := newLearner(t.backend, t.config)
+	if err == nil {
+		t.learner = learner
 	}
-	t.learner, err = ppo.New(b, agents)
 	return err
+}
+
+func openBackend(cfg *config.Config, monitor Monitor) (backend.Backend, error) {
+	name, reason := cfg.Backend, ""
+	if cfg.Tabular() {
+		name, reason = "cpu", "; q-learning runs on the CPU only"
+	}
+	b, description, err := hardware.Open(name, cfg.Threads)
+	if err == nil {
+		monitor.Info(description + reason)
+	}
+	return b, err
+}
+
+func newLearner(b backend.Backend, cfg *config.Config) (learning.Learner, error) {
+	if cfg.Tabular() {
+		return tabular.New(cfg, b.Info().Threads)
+	}
+	agents := make([]ppo.Agent, cfg.Seeds)
+	for i := range agents {
+		agents[i] = ppo.Agent{Config: cfg, Seed: cfg.Seed + int64(i)}
+	}
+	return ppo.New(b, agents)
 }
 
 // restore takes the learner and the log back to the last checkpoint, if there is one.
@@ -164,7 +185,7 @@ func (t *trainer) adopt(checkpoint *rundir.Checkpoint) error {
 	}
 	t.trained = time.Duration(math.Round(checkpoint.TrainSeconds * float64(time.Second)))
 	t.monitor.Info(fmt.Sprintf("continuing %s from step %d", t.path, t.progress().Steps))
-	if device := t.backend.Info().Device; device != checkpoint.Device {
+	if device := t.backend.Info().Device; device != checkpoint.Device && !t.config.Tabular() {
 		t.monitor.Warn(fmt.Sprintf("the run was saved on %s and continues on %s, which rounds differently: "+
 			"it will not have the same bytes as an unbroken run", checkpoint.Device, device))
 	}

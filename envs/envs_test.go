@@ -25,6 +25,8 @@ func ExampleList() {
 	// Hopper-v5 11 0 1000
 	// Walker2d-v4 17 0 1000
 	// Walker2d-v5 17 0 1000
+	// Maze-Static-v0 29 4 50
+	// Maze-Dynamic-v0 29 4 200
 }
 
 func ExampleDescribe() {

@@ -45,6 +45,10 @@ type Signals struct {
 	// Known from BeforeAdvantages on.
 	Episodes      int     // how many ended in this rollout
 	EpisodeReturn float64 // their mean return, of the rewards as reported
+	// Returns holds the returns of the last 100 of them, oldest first. It is valid until the iteration ends.
+	Returns     []float64
+	SuccessRate float64 // the share of them that reached the goal, if the task has one
+	Efficiency  float64 // their mean of min(1, shortest path / steps), if the task has a shortest path
 
 	// Known from BeforeUpdate on: the mean and the population variance of the rollout's TD errors.
 	TDMean, TDVariance float64

@@ -72,6 +72,8 @@ func TestVariablesAreTheWholeState(t *testing.T) {
 			s := regulate.Signals{
 				Iteration: int64(i), LearningRate: 3e-4, TDMean: random.NormFloat64(), TDVariance: random.ExpFloat64(),
 				KL: 0.015 * random.ExpFloat64(), GradNorm: random.ExpFloat64(), Entropy: random.Float64(),
+				Episodes: i % 3, Returns: []float64{random.Float64(), random.Float64()}[:i%3], EpisodeReturn: random.NormFloat64(),
+				SuccessRate: nan, Efficiency: nan,
 			}
 			if i%7 == 6 { // a skipped update
 				s.KL, s.GradNorm, s.Entropy = nan, nan, nan

@@ -9,7 +9,7 @@ import (
 
 var (
 	nan     = math.NaN()
-	builtIn = []string{"elastic", "kl-adaptive", "meta-trust"}
+	builtIn = []string{"confidence", "elastic", "kl-adaptive", "meta-trust", "reflection"}
 )
 
 type keys = map[string]any

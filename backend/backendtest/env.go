@@ -52,6 +52,9 @@ func (s *seed) step(op backend.Step) {
 		truncated := terminated[0] == 0 && elapsed >= s.number(envs.Limit)
 
 		s.setRow(op.Reward, e, reward)
+		if op.Readout.Present() {
+			s.setRow(op.Readout, e, state[:1])
+		}
 		s.put(envs.Elapsed, e, elapsed, exact)
 		s.put(op.Terminated, e, float64(terminated[0]), exact)
 		s.put(op.Truncated, e, indicator(truncated), exact)
@@ -79,7 +82,18 @@ func envCases() []testCase {
 // envs starts environments far enough out that many terminate, some of them just as they reach the limit.
 func (r *rig) envs(t *task.Task, n int) backend.Envs {
 	shape := t.Simulator.Shape()
-	options := func(s *seed, i int) float64 { return float64(t.OptionValues(nil)[i]) + bySeed(0, 0.05, 1)(s, i) }
+	options := func(s *seed, i int) float64 {
+		value := float64(t.OptionValues(nil)[i])
+		if i < len(t.Options) {
+			switch t.Options[i].Default.(type) {
+			case bool:
+				return value + bySeed(0, 0, 1)(s, i)
+			case float64: // the others can decide the shape
+				return min(value+bySeed(0, 0.05, 1)(s, i), t.Options[i].Max)
+			}
+		}
+		return value
+	}
 	return backend.Envs{
 		Simulator: t.Simulator, Purpose: random.EvalResets,
 		Options: r.floats("Options", shape.Options, options), Limit: r.ints("Limit", 1, bySeed(1, 500, 4)),
@@ -99,9 +113,13 @@ func stepCase(r *rig, t *task.Task, n, steps int, noReset bool) []backend.Op {
 	}
 	envs := r.envs(t, n)
 	r.poisonable = append(r.poisonable, envs.State)
+	var readout backend.Tensor
+	if !noReset {
+		readout = each("Readout", backend.Float32, 1)
+	}
 	return []backend.Op{backend.Repeat{Counter: step, Times: steps, Body: []backend.Op{backend.Step{
 		Envs: envs, Control: r.floats("Control", steps*n*shape.Control, control).Each(step, n*shape.Control),
-		Reward: each("Reward", backend.Float32, 1), NoReset: noReset,
+		Reward: each("Reward", backend.Float32, 1), Readout: readout, NoReset: noReset,
 		Terminated: each("Terminated", backend.Int32, 1), Truncated: each("Truncated", backend.Int32, 1),
 		Next: each("Next", backend.Float32, shape.Observation), Observation: each("Observation", backend.Float32, shape.Observation),
 	}}}}

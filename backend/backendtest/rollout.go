@@ -36,7 +36,8 @@ func (s *seed) corrupt(op backend.Corrupt) {
 
 func (s *seed) episodes(op backend.Episodes) {
 	ended := int(s.number(op.Recent))
-	var reportedReturns []float64
+	var reportedReturns, efficiencies []float64
+	var terminated float64
 	for i := range op.Clean.Len {
 		running := op.Running.Slice(i%op.Rollout.Envs*3, 3)
 		clean, reported := s.at(running, 0)+s.at(op.Clean, i), s.at(running, 1)+s.at(op.Reported, i)
@@ -46,6 +47,11 @@ func (s *seed) episodes(op backend.Episodes) {
 			s.set(op.Recent.Slice(1+2*(ended%backend.RecentEpisodes), 2), double, clean, length)
 			s.set(running, exact, 0, 0, 0)
 			reportedReturns = append(reportedReturns, reported)
+			efficiency := 0.0
+			if op.Shortest.Present() {
+				efficiency = min(1, s.at(op.Shortest, i)/length)
+			}
+			efficiencies, terminated = append(efficiencies, efficiency), terminated+s.at(op.Rollout.Terminated, i)
 			ended++
 		}
 	}
@@ -55,7 +61,11 @@ func (s *seed) episodes(op backend.Episodes) {
 	for k := range min(ended, backend.RecentEpisodes) {
 		returns, lengths = append(returns, s.at(op.Recent, 1+2*k)), append(lengths, s.at(op.Recent, 2+2*k))
 	}
-	s.set(op.Stats, double, mean(returns), mean(lengths), float64(len(reportedReturns)), mean(reportedReturns))
+	s.set(op.Stats, double, mean(returns), mean(lengths), float64(len(reportedReturns)), mean(reportedReturns), terminated, mean(efficiencies))
+	if op.Returns.Present() {
+		latest := reportedReturns[max(len(reportedReturns)-backend.RecentEpisodes, 0):]
+		s.set(op.Returns.Slice(0, len(latest)), double, latest...)
+	}
 }
 
 func (s *seed) discount(op backend.Discount) {
@@ -160,17 +170,18 @@ func episodesCase(r *rig, steps, envs int) []backend.Op {
 	op := backend.Episodes{
 		Rollout: r.rollout(steps, envs),
 		Clean:   r.floats("Clean", steps*envs, normal(1, 1)), Reported: r.floats("Reported", steps*envs, normal(0, 5)),
-		Running: r.doubles("Running", 3*envs, below(20)), Recent: recent, Stats: r.tensor("Stats", backend.Float64, 4),
+		Running: r.doubles("Running", 3*envs, below(20)), Recent: recent, Stats: r.tensor("Stats", backend.Float64, 6),
 	}
 	again := op
-	again.Stats = r.tensor("Stats again", backend.Float64, 4)
+	again.Stats, again.Returns = r.tensor("Stats again", backend.Float64, 6), r.tensor("Returns", backend.Float64, backend.RecentEpisodes)
+	again.Shortest = r.floats("Shortest", steps*envs, below(20))
 	return []backend.Op{op, again}
 }
 
 func noEpisodes(r *rig) []backend.Op {
 	never, rewards := r.ints("ends", 6, cycle(0)), r.floats("rewards", 6, cycle(1))
-	stats := r.tensor("Stats", backend.Float64, 4)
-	r.expect(stats, math.NaN(), math.NaN(), 0, math.NaN())
+	stats := r.tensor("Stats", backend.Float64, 6)
+	r.expect(stats, math.NaN(), math.NaN(), 0, math.NaN(), 0, math.NaN())
 	return []backend.Op{backend.Episodes{
 		Rollout: backend.Rollout{Steps: 3, Envs: 2, Terminated: never, Truncated: never}, Clean: rewards, Reported: rewards,
 		Running: r.doubles("Running", 6, cycle(0)), Recent: r.doubles("Recent", 1+2*backend.RecentEpisodes, cycle(0)), Stats: stats,

@@ -40,6 +40,9 @@ func stepEnvs(op backend.Step) step {
 
 		limit := *at[int32](w, &e.Limit)
 		for env := from; env < to; env++ {
+			if op.Readout.Present() {
+				w.floats(&op.Readout)[env] = states[(env-from)*e.shape.State]
+			}
 			elapsed[env]++
 			truncated[env] = 0
 			if terminated[env] == 0 && elapsed[env] >= limit {

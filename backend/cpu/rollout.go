@@ -52,6 +52,7 @@ func episodes(w *worker, op *backend.Episodes) {
 	}](w, &op.Recent)
 
 	var stats backend.EpisodeStats
+	var latest [backend.RecentEpisodes]float64 // a ring
 	for t := range op.Rollout.Steps {
 		for env := range op.Rollout.Envs {
 			i, open := t*op.Rollout.Envs+env, (*[3]float64)(running[3*env:])
@@ -62,6 +63,11 @@ func episodes(w *worker, op *backend.Episodes) {
 				slot := &recent.episodes[uint64(recent.ended)%backend.RecentEpisodes]
 				slot.clean, slot.length = open[0], open[2]
 				recent.ended++
+				latest[int(stats.Finished)%len(latest)] = open[1]
+				if op.Shortest.Present() {
+					stats.Efficiency += min(1, float64(w.floats(&op.Shortest)[i])/open[2])
+				}
+				stats.Terminated += float64(terminated[i])
 				stats.Finished++
 				stats.ReportedReturn += open[1]
 				*open = [3]float64{}
@@ -77,6 +83,13 @@ func episodes(w *worker, op *backend.Episodes) {
 	stats.Return /= count
 	stats.Length /= count
 	stats.ReportedReturn /= stats.Finished
+	stats.Efficiency /= stats.Finished
+	if op.Returns.Present() {
+		first := max(int(stats.Finished)-len(latest), 0)
+		for k := range int(stats.Finished) - first {
+			w.doubles(&op.Returns)[k] = latest[(first+k)%len(latest)]
+		}
+	}
 	*at[backend.EpisodeStats](w, &op.Stats) = stats
 }
 

@@ -79,7 +79,7 @@ func (c *compiler) operation(op backend.Op) {
 	case backend.Reset:
 		c.environment(op.Envs, "reset", op.Observation)
 	case backend.Step:
-		c.environment(op.Envs, "step", op.Control, op.Reward, op.Terminated, op.Truncated, op.Next, op.Observation, op.NoReset)
+		c.environment(op.Envs, "step", op.Control, op.Reward, op.Terminated, op.Truncated, op.Next, op.Observation, op.Readout, op.NoReset)
 	case backend.Corrupt:
 		c.threads("corrupt", op.Reported.Len, op.Envs, op.Stream, op.Settings, op.Clean, op.Reported)
 	case backend.Episodes:

@@ -45,7 +45,8 @@ func (c *compiler) episodes(op backend.Episodes) {
 	r, samples := c.rollout(op.Rollout), op.Clean.Len
 	counts := c.scratch(backend.Float64, c.parts(samples))
 	latest := c.scratch(backend.Float64, 1+backend.RecentEpisodes)
-	args := fields{op.Clean, op.Reported, op.Running, op.Recent, op.Stats, counts, latest, c.scratch(backend.Float64, r.Envs)}
+	sums := c.scratch(backend.Float64, 3*r.Envs)
+	args := fields{op.Clean, op.Reported, op.Shortest, op.Running, op.Recent, op.Stats, op.Returns, counts, latest, sums}
 	c.inParts("episodes_count", samples, r.fields(), args)
 	c.inParts("episodes_find", samples, r.fields(), args)
 	c.walk("episodes_walk", r, args)

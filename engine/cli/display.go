@@ -173,7 +173,35 @@ func describeRun(run *engine.Run) string {
 	if len(evaluated) > 1 {
 		text += "eval return: " + describeReturns(evaluated, "seed")
 	}
-	return text + "run directory: " + run.Dir + "\n"
+	return text + describeSuccess(summary.Seeds) + "run directory: " + run.Dir + "\n"
+}
+
+// describeSuccess gives means over the seeds, for a task with a goal.
+func describeSuccess(seeds []engine.SeedSummary) string {
+	var rates []float64
+	var sums engine.EpisodeSummary
+	for _, seed := range seeds {
+		if seed.SuccessRate != nil {
+			rates = append(rates, 100**seed.SuccessRate)
+		}
+		if e := seed.Episodes; e != nil {
+			sums.Return, sums.Length = sums.Return+e.Return, sums.Length+e.Length
+			sums.PathEfficiency, sums.RewardStability = sums.PathEfficiency+e.PathEfficiency, sums.RewardStability+e.RewardStability
+		}
+	}
+	if len(rates) == 0 {
+		return ""
+	}
+	mean, deviation := meanAndDeviation(rates)
+	n, success := float64(len(rates)), fmt.Sprintf("%.1f%%", mean)
+	if len(rates) > 1 {
+		success += fmt.Sprintf(" (standard deviation %.1f)", deviation)
+	}
+	if sums.Length == 0 {
+		return "eval success: " + success + "\n"
+	}
+	return fmt.Sprintf("over all episodes: success %s, length %.1f, return %.1f, path efficiency %.3f, reward stability %.3f\n",
+		success, sums.Length/n, sums.Return/n, sums.PathEfficiency/n, sums.RewardStability/n)
 }
 
 func describeReturns(returns []float64, unit string) string {

@@ -58,7 +58,11 @@ func envListCommand() *cobra.Command {
 		for _, env := range envs.List() {
 			var options []string
 			for _, name := range slices.Sorted(maps.Keys(env.Options)) {
-				options = append(options, fmt.Sprintf("%s=%v", name, env.Options[name]))
+				value := env.Options[name]
+				if rows, ok := value.([]string); ok && len(rows) > 0 {
+					value = "[...]"
+				}
+				options = append(options, fmt.Sprintf("%s=%v", name, value))
 			}
 			actions := fmt.Sprintf("%d discrete", env.Choices)
 			if env.Choices == 0 {
@@ -110,7 +114,7 @@ func runOnEnv(command *cobra.Command, run func(backend.Backend, *task.Task, *con
 			return err
 		}
 		display.info(description)
-		env, _ := builtin.Lookup(cfg.Env.ID)
+		env, _ := builtin.With(cfg.Env.ID, cfg.Env.Options) // the config is valid
 		return errors.Join(run(b, env, &cfg.Env), b.Close())
 	}
 }

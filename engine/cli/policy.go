@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -37,17 +38,22 @@ func evalCommand() *cobra.Command {
 		}
 		display := newDisplay(command.ErrOrStderr(), false)
 		flags.warnUnused(display, "backend", "threads", "eval.episodes", "env.id", "env.options", "env.max_episode_steps", "env.clip_obs")
-		returns, err := policy.Evaluate(command.Context(), &cfg, engine.EvalOptions{Stochastic: *stochastic}, engine.Monitor{Info: display.info})
+		played, err := policy.Evaluate(command.Context(), &cfg, engine.EvalOptions{Stochastic: *stochastic}, engine.Monitor{Info: display.info})
 		if err != nil {
 			return err
 		}
 		result := struct {
-			Mean    float64   `json:"mean_return"`
-			Std     float64   `json:"std_return"`
-			Returns []float64 `json:"returns"`
-		}{Returns: returns}
-		result.Mean, result.Std = meanAndDeviation(returns)
-		return printResult(command, result, "return: "+describeReturns(returns, "episode"))
+			Mean        float64   `json:"mean_return"`
+			Std         float64   `json:"std_return"`
+			Returns     []float64 `json:"returns"`
+			SuccessRate *float64  `json:"success_rate,omitempty"`
+		}{Returns: played.Returns, SuccessRate: played.SuccessRate}
+		result.Mean, result.Std = meanAndDeviation(played.Returns)
+		text := "return: " + describeReturns(played.Returns, "episode")
+		if played.SuccessRate != nil {
+			text += fmt.Sprintf("success: %.1f%%\n", 100**played.SuccessRate)
+		}
+		return printResult(command, result, text)
 	}
 	return command
 }

@@ -12,6 +12,7 @@ type evaluation struct {
 	Mean    float64   `json:"mean_return"`
 	Std     float64   `json:"std_return"`
 	Returns []float64 `json:"returns"`
+	Success *float64  `json:"success_rate"`
 }
 
 func evaluate(t *testing.T, dir string, flags ...string) evaluation {

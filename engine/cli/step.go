@@ -87,6 +87,11 @@ func parseStep(env *task.Task, line []byte) (state, action []float32, err error)
 	if state, err = parseNumbers("state", request.State, shape.State); err != nil {
 		return nil, nil, err
 	}
+	if env.CheckState != nil {
+		if err := env.CheckState(state); err != nil {
+			return nil, nil, err
+		}
+	}
 	if action, err = parseNumbers("action", request.Action, shape.Control); err != nil {
 		return nil, nil, err
 	}

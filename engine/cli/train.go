@@ -46,7 +46,7 @@ func configCommand() *cobra.Command {
 		command.Flags().Lookup(name).Hidden = true
 	}
 	command.RunE = func(command *cobra.Command, args []string) error {
-		sources, cfg, err := request.resolve(args)
+		sources, cfg, err := request.resolve(command, args)
 		if err == nil && sources.Stored != nil {
 			err = settings.CheckContinue(*sources.Stored, cfg)
 		}
@@ -112,8 +112,8 @@ func (r *trainRequest) addOutputFlags(command *cobra.Command) {
 }
 
 // resolve lays the file in args, if there is one, and the flags over the stored run or the preset.
-func (r *trainRequest) resolve(args []string) (sources settings.Sources, cfg config.Config, err error) {
-	sources.Overrides = *r.overrides
+func (r *trainRequest) resolve(command *cobra.Command, args []string) (sources settings.Sources, cfg config.Config, err error) {
+	sources.Overrides, sources.Warn = *r.overrides, newDisplay(command.ErrOrStderr(), r.quiet).warn
 	if len(args) > 0 {
 		if sources.File, err = settings.ReadFile(args[0]); err != nil {
 			return sources, cfg, err
@@ -132,7 +132,7 @@ func (r *trainRequest) resolve(args []string) (sources settings.Sources, cfg con
 }
 
 func train(command *cobra.Command, request *trainRequest, args []string) error {
-	sources, cfg, err := request.resolve(args)
+	sources, cfg, err := request.resolve(command, args)
 	if err != nil {
 		return err
 	}

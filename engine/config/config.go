@@ -11,11 +11,12 @@ type Config struct {
 	Seeds      int         `toml:"seeds"` // how many
 	Steps      int64       `toml:"steps"` // per seed; training rounds it up to whole iterations
 	Backend    string      `toml:"backend"`
-	Threads    int         `toml:"threads"` // 0 is every usable core
-	Algorithm  string      `toml:"algorithm"`
+	Threads    int         `toml:"threads"`   // 0 is every usable core
+	Algorithm  string      `toml:"algorithm"` // "ppo" or "q-learning"
 	Env        Env         `toml:"env"`
 	Network    Network     `toml:"network"`
 	PPO        PPO         `toml:"ppo"`
+	Q          Q           `toml:"q"`
 	Regulators []Regulator `toml:"regulator"`
 	Eval       Eval        `toml:"eval"`
 	Checkpoint Checkpoint  `toml:"checkpoint"`
@@ -72,6 +73,16 @@ type PPO struct {
 	SampleWeighting    string  `toml:"sample_weighting"` // "none" or "td-variance"
 }
 
+// Q is the [q] table, for Q-learning.
+type Q struct {
+	Episodes     int64   `toml:"episodes"`
+	Alpha        float64 `toml:"alpha"`
+	Gamma        float64 `toml:"gamma"`
+	Epsilon      float64 `toml:"epsilon"`
+	EpsilonMin   float64 `toml:"epsilon_min"`
+	EpsilonDecay float64 `toml:"epsilon_decay"`
+}
+
 // Regulator is one [[regulator]] table.
 type Regulator struct {
 	Kind string
@@ -90,10 +101,13 @@ type Checkpoint struct {
 	Every time.Duration `toml:"every"`
 }
 
-// RolloutSize is the number of steps that one seed takes in an iteration.
+// Tabular is whether the learner is Q-learning.
+func (c *Config) Tabular() bool { return c.Algorithm == "q-learning" }
+
+// RolloutSize is the number of steps that one seed takes in an iteration of PPO.
 func (c *Config) RolloutSize() int { return c.Env.NEnvs * c.PPO.NSteps }
 
-// Iterations is the number of iterations that one seed trains for.
+// Iterations is the number of iterations that one seed of PPO trains for.
 func (c *Config) Iterations() int64 {
 	size := int64(c.RolloutSize())
 	return (c.Steps + size - 1) / size

@@ -4,16 +4,18 @@
 package builtin
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/rltrain/rltrain/envs/classic"
+	"github.com/rltrain/rltrain/envs/maze"
 	"github.com/rltrain/rltrain/envs/planar"
 	"github.com/rltrain/rltrain/envs/task"
 )
 
 // All lists the built-in tasks, family by family. Every call returns new values.
-func All() []*task.Task { return slices.Concat(classic.Tasks(), planar.Tasks()) }
+func All() []*task.Task { return slices.Concat(classic.Tasks(), planar.Tasks(), maze.Tasks()) }
 
 // Lookup finds a task by its ID, in any letter case and with "_" for "-".
 func Lookup(id string) (*task.Task, bool) {
@@ -24,4 +26,13 @@ func Lookup(id string) (*task.Task, bool) {
 		}
 	}
 	return nil, false
+}
+
+// With finds a task, as options that are each valid shape it.
+func With(id string, options map[string]any) (*task.Task, error) {
+	t, ok := Lookup(id)
+	if !ok {
+		return nil, fmt.Errorf("env.id: unknown environment %q", id)
+	}
+	return t.With(options)
 }

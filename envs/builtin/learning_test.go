@@ -15,9 +15,8 @@ func requires(t *testing.T, variable, work string) {
 	}
 }
 
-// tenSeeds trains seeds 1 to 10, and returns their evaluation and training returns in order of size.
-func tenSeeds(t *testing.T, env, more string) (evaluation, training []float64) {
-	cfg, err := engine.LoadConfig(fmt.Appendf(nil, "seeds = 10\nenv.id = %q\n%s", env, more))
+func train(t *testing.T, toml string) *engine.Run {
+	cfg, err := engine.LoadConfig([]byte(toml))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -25,6 +24,12 @@ func tenSeeds(t *testing.T, env, more string) (evaluation, training []float64) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	return run
+}
+
+// tenSeeds trains seeds 1 to 10, and returns their evaluation and training returns in order of size.
+func tenSeeds(t *testing.T, env, more string) (evaluation, training []float64) {
+	run := train(t, fmt.Sprintf("seeds = 10\nenv.id = %q\n%s", env, more))
 	for _, seed := range run.Summary.Seeds {
 		evaluation, training = append(evaluation, *seed.EvalReturn), append(training, *seed.TrainReturn)
 	}
@@ -51,6 +56,16 @@ func TestTunedClassicControl(t *testing.T) {
 		checkMedian(t, env, env, "", target)
 	}
 	checkMedian(t, "CartPole-v1 meta-trust", "CartPole-v1", `regulator = [{kind = "meta-trust"}]`, 475)
+}
+
+func TestTunedMazes(t *testing.T) {
+	requires(t, "RLTRAIN_LEARNING_TESTS", "a minute")
+	for _, env := range []string{"Maze-Static-v0", "Maze-Dynamic-v0"} {
+		run := train(t, fmt.Sprintf("env.id = %q\nregulator = [{kind = \"reflection\"}]", env))
+		if rate := *run.Summary.Seeds[0].SuccessRate; !(rate >= 0.95) {
+			t.Errorf("%s: %v of the evaluation's episodes succeed; want at least 0.95", env, rate)
+		}
+	}
 }
 
 func TestTunedLocomotion(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 )
 
 func acrobotTask() *task.Task {
-	return &task.Task{ID: "Acrobot-v1", Simulator: acrobot{}, Choices: 3, MaxEpisodeSteps: 500, Tuned: acrobotTuned}
+	return &task.Task{ID: "Acrobot-v1", Simulator: acrobot{}, Choices: 3, MaxEpisodeSteps: 500, Goal: true, Tuned: acrobotTuned}
 }
 
 // acrobot swings up two links with a motor only between them (Sutton, 1996). The state is the first link's angle from

@@ -12,6 +12,7 @@ func mountainCarTask() *task.Task {
 		Simulator:       mountainCar{},
 		Choices:         3,
 		MaxEpisodeSteps: 200,
+		Goal:            true,
 		Options:         valleyOptions(),
 		Tuned:           mountainCarTuned,
 	}
@@ -24,6 +25,7 @@ func mountainCarContinuousTask() *task.Task {
 		Low:             []float32{-1},
 		High:            []float32{1},
 		MaxEpisodeSteps: 999,
+		Goal:            true,
 		Options:         valleyOptions(),
 		Tuned:           mountainCarContinuousTuned,
 	}

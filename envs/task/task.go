@@ -3,7 +3,12 @@
 // It is exported only because its neighbours import it, and may change in any release.
 package task
 
-import "github.com/rltrain/rltrain/backend"
+import (
+	"fmt"
+	"slices"
+
+	"github.com/rltrain/rltrain/backend"
+)
 
 // Task is a built-in environment.
 type Task struct {
@@ -14,37 +19,91 @@ type Task struct {
 	// Low and High bound each continuous action.
 	Low, High       []float32
 	MaxEpisodeSteps int
+	// Goal is whether an episode terminates by succeeding, and in no other way.
+	Goal bool
+	// ShortestPath is whether a state's first number is the fewest steps that its episode needed when it began.
+	ShortestPath bool
+	// Levels describes each number of the observation if they are all whole and few, so that a table can list them.
+	Levels []Levels
+
 	// Options lists the keys of [env.options], in the order in which the simulator takes their values.
 	Options []Option
+	// Grid follows those values, for a simulator that takes a map.
+	Grid []float32
+	// Reshape is set if the options decide any of the above. It returns the task that they give, or an *OptionError.
+	Reshape func(options map[string]any) (*Task, error)
+	// CheckState, if set, refuses a user's state that the simulator would give no meaning.
+	CheckState func(state []float32) error
+
 	// Tuned is the "tuned" preset: TOML that is laid over the "sb3" preset.
 	Tuned string
+	// Tabular is TOML that every preset adds under Q-learning. It is empty if no options give the task Levels.
+	Tabular string
 }
+
+// Levels is the Count whole numbers from Low on.
+type Levels struct{ Low, Count int }
 
 // Option is one of an environment's own keywords.
 type Option struct {
 	Name string
-	// Default is a bool or a float64, and a value must have the same type.
+	// Default is a bool, a float64, an int64, a string or a []string, and a value must have the same type.
 	Default any
 	// Min and Max bound a number.
 	Min, Max float64
+	// Choices lists what a string may be.
+	Choices []string
+	// Observed is whether it decides what a policy sees, and so goes with a policy to another task that has it.
+	Observed bool
+	// ParseRows checks the text that a user gives for a []string, and returns its rows in their plain form.
+	ParseRows func(text string) ([]string, error)
 }
 
-// OptionValues lays out validated options for the simulator, a bool as 0 or 1. Missing ones take their default.
-func (t *Task) OptionValues(options map[string]any) []float32 {
-	values := make([]float32, len(t.Options))
-	for i, option := range t.Options {
-		value, ok := options[option.Name]
-		if !ok {
-			value = option.Default
+// OptionError is a value that does not go with the other options.
+type OptionError struct{ Name, Problem string }
+
+func (e *OptionError) Error() string { return fmt.Sprintf("env.options.%s: %s", e.Name, e.Problem) }
+
+// Complete returns options with the defaults of those that are missing.
+func (t *Task) Complete(options map[string]any) map[string]any {
+	all := make(map[string]any, len(t.Options))
+	for _, option := range t.Options {
+		all[option.Name] = option.Default
+		if value, given := options[option.Name]; given {
+			all[option.Name] = value
 		}
-		switch value := value.(type) {
+	}
+	return all
+}
+
+// With returns the task under options that are each valid.
+func (t *Task) With(options map[string]any) (*Task, error) {
+	if t.Reshape == nil {
+		return t, nil
+	}
+	return t.Reshape(t.Complete(options))
+}
+
+// OptionValues lays out for the simulator the options that With was given: a bool as 0 or 1, a string as its index,
+// and rows as their count.
+func (t *Task) OptionValues(options map[string]any) []float32 {
+	options = t.Complete(options)
+	values := make([]float32, len(t.Options), len(t.Options)+len(t.Grid))
+	for i, option := range t.Options {
+		switch value := options[option.Name].(type) {
 		case float64:
 			values[i] = float32(value)
+		case int64:
+			values[i] = float32(value)
+		case string:
+			values[i] = float32(slices.Index(option.Choices, value))
+		case []string:
+			values[i] = float32(len(value))
 		case bool:
 			if value {
 				values[i] = 1
 			}
 		}
 	}
-	return values
+	return append(values, t.Grid...)
 }

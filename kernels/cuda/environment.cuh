@@ -19,6 +19,9 @@
 
 namespace rl {
 
+// kAnyWidth stands for a kState or a kObservation that depends on the options.
+constexpr int kAnyWidth = 0;
+
 struct Envs {
   Tensor options, limit, state, elapsed, episodes;
   int64_t purpose;
@@ -31,13 +34,42 @@ struct ResetArgs {
 
 struct StepArgs {
   Envs envs;
-  Tensor control, reward, terminated, truncated, next, observation;
+  Tensor control, reward, terminated, truncated, next, observation, readout;
   int64_t no_reset;
 };
 
 template <int n>
 __device__ inline void copy_row(float* to, const float* from) {
   for (int i = 0; i < n; i++) to[i] = from[i];
+}
+
+// own_row is where the thread's environment has its numbers in a tensor.
+__device__ inline float* own_row(const Seed& seed, const Envs& envs, const Tensor& t, int width) {
+  return seed.floats(t) + seed.index * (width == kAnyWidth ? t.len / envs.elapsed.len : width);
+}
+
+// Row holds a state in registers. One of kAnyWidth is worked on where it lies.
+template <int width>
+struct Row {
+  float *stored, values[width];
+
+  __device__ Row(const Seed& seed, const Envs& envs, const Tensor& t) : stored(own_row(seed, envs, t, width)) {
+    copy_row<width>(values, stored);
+  }
+  __device__ void store() const { copy_row<width>(stored, values); }
+};
+
+template <>
+struct Row<kAnyWidth> {
+  float* values;
+
+  __device__ Row(const Seed& seed, const Envs& envs, const Tensor& t) : values(own_row(seed, envs, t, kAnyWidth)) {}
+  __device__ void store() const {}
+};
+
+template <class Env>
+__device__ void observe(const Seed& seed, const Envs& envs, const Tensor& to, float* state) {
+  Env::observe(own_row(seed, envs, to, Env::kObservation), state, seed.floats(envs.options));
 }
 
 template <class Env>
@@ -50,36 +82,29 @@ __device__ void begin_episode(const Seed& seed, const Envs& envs, float* state) 
 
 template <class Env>
 __device__ void reset(const Seed& seed, const ResetArgs& a) {
-  const int64_t e = seed.index;
-  float state[Env::kState] = {};
-  begin_episode<Env>(seed, a.envs, state);
-  copy_row<Env::kState>(seed.floats(a.envs.state) + e * Env::kState, state);
-  Env::observe(seed.floats(a.observation) + e * Env::kObservation, state, seed.floats(a.envs.options));
+  Row<Env::kState> state(seed, a.envs, a.envs.state);
+  begin_episode<Env>(seed, a.envs, state.values);
+  state.store();
+  observe<Env>(seed, a.envs, a.observation, state.values);
 }
 
 template <class Env>
 __device__ void step(const Seed& seed, const StepArgs& a) {
   const int64_t e = seed.index;
-  const float* options = seed.floats(a.envs.options);
-  float* stored = seed.floats(a.envs.state) + e * Env::kState;
-  float state[Env::kState], observation[Env::kObservation], reward = 0;
-  copy_row<Env::kState>(state, stored);
-
-  const bool terminated = Env::step(state, seed.floats(a.control) + e * Env::kControl, options, reward);
+  Row<Env::kState> state(seed, a.envs, a.envs.state);
+  float reward = 0;
+  const bool terminated = Env::step(state.values, seed.floats(a.control) + e * Env::kControl, seed.floats(a.envs.options), reward);
   const int32_t elapsed = ++seed.ints(a.envs.elapsed)[e];
   const bool truncated = !terminated && elapsed >= *seed.ints(a.envs.limit);
   seed.floats(a.reward)[e] = reward;
   seed.ints(a.terminated)[e] = terminated;
   seed.ints(a.truncated)[e] = truncated;
-  Env::observe(observation, state, options);
-  copy_row<Env::kObservation>(seed.floats(a.next) + e * Env::kObservation, observation);
+  if (a.readout.len) seed.floats(a.readout)[e] = state.values[0];
+  observe<Env>(seed, a.envs, a.next, state.values);
 
-  if ((terminated || truncated) && !a.no_reset) {
-    begin_episode<Env>(seed, a.envs, state);
-    Env::observe(observation, state, options);
-  }
-  copy_row<Env::kObservation>(seed.floats(a.observation) + e * Env::kObservation, observation);
-  copy_row<Env::kState>(stored, state);
+  if ((terminated || truncated) && !a.no_reset) begin_episode<Env>(seed, a.envs, state.values);
+  observe<Env>(seed, a.envs, a.observation, state.values);
+  state.store();
 }
 
 }  // namespace rl

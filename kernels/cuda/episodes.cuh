@@ -20,12 +20,17 @@ struct Latest {
   int64_t finished, samples[kRecentEpisodes];
 };
 
+// Sums is over the episodes that one environment finished.
+struct Sums {
+  double reported, terminated, efficiency;
+};
+
 struct EpisodesArgs {
   Rollout rollout;
-  Tensor clean, reported, running, recent, stats;
-  Tensor counts;   // Float64: the ends in each block's part of the samples
-  Tensor latest;   // a Latest
-  Tensor returns;  // Float64 [envs]: the sum of the finished episodes' reported returns
+  Tensor clean, reported, shortest, running, recent, stats, returns;
+  Tensor counts;  // Float64: the ends in each block's part of the samples
+  Tensor latest;  // a Latest
+  Tensor sums;    // [envs] of Sums
 };
 
 __device__ void episodes_count(const Seed& seed, const EpisodesArgs& a) {
@@ -63,22 +68,25 @@ __device__ void episodes_walk(const Seed& seed, const EpisodesArgs& a) {
   const float *cleans = seed.floats(a.clean), *reports = seed.floats(a.reported);
   double* open = seed.doubles(a.running) + 3 * seed.index;
   double clean = open[0], reported = open[1], length = open[2];
-  double returns = steps.first > 0 ? seed.doubles(a.returns)[seed.index] : 0;
+  Sums sums = steps.first > 0 ? seed.at<Sums>(a.sums)[seed.index] : Sums{};
+  const int64_t kept = smaller(latest.finished, kRecentEpisodes);
 
   for (int64_t t = steps.first; t < steps.end(); t++) {
     const int64_t i = t * a.rollout.envs + seed.index;
     clean += cleans[i], reported += reports[i], length++;
     if (!ends(i)) continue;
-    if (i >= latest.samples[smaller(latest.finished, kRecentEpisodes) - 1]) {
+    if (i >= latest.samples[kept - 1]) {
       int64_t age = 0;
       while (latest.samples[age] != i) age++;
       recent.ring[(uint64_t(recent.ended) + uint64_t(latest.finished - 1 - age)) % kRecentEpisodes] = {clean, length};
+      if (a.returns.len) seed.doubles(a.returns)[kept - 1 - age] = reported;
     }
-    returns += reported;
+    sums.reported += reported, sums.terminated += seed.ints(a.rollout.terminated)[i];
+    if (a.shortest.len) sums.efficiency += fmin(1.0, double(seed.floats(a.shortest)[i]) / length);
     clean = reported = length = 0;
   }
   open[0] = clean, open[1] = reported, open[2] = length;
-  seed.doubles(a.returns)[seed.index] = returns;
+  seed.at<Sums>(a.sums)[seed.index] = sums;
 }
 
 __device__ void episodes_report(const Seed& seed, const EpisodesArgs& a) {
@@ -87,12 +95,16 @@ __device__ void episodes_report(const Seed& seed, const EpisodesArgs& a) {
   const Range kept{0, int64_t(fmin(ended, double(kRecentEpisodes)))};
   const double clean = sum_over(kept, [&](int64_t i) { return recent.ring[i].clean; });
   const double length = sum_over(kept, [&](int64_t i) { return recent.ring[i].length; });
-  const double reported = sum_of(seed, a.returns);
+  const Sums* sums = seed.at<Sums>(a.sums);
+  const Range envs{0, a.rollout.envs};
+  const double reported = sum_over(envs, [&](int64_t i) { return sums[i].reported; });
+  const double terminated = sum_over(envs, [&](int64_t i) { return sums[i].terminated; });
+  const double efficiency = sum_over(envs, [&](int64_t i) { return sums[i].efficiency; });
   if (threadIdx.x != 0) return;
   recent.ended = ended;
   double* stats = seed.doubles(a.stats);  // a backend.EpisodeStats
   stats[0] = clean / double(kept.count), stats[1] = length / double(kept.count);
-  stats[2] = finished, stats[3] = reported / finished;
+  stats[2] = finished, stats[3] = reported / finished, stats[4] = terminated, stats[5] = efficiency / finished;
 }
 
 }  // namespace rl

@@ -21,6 +21,7 @@ const (
 	Corruption
 	EvalActions
 	EvalResets
+	Replays
 )
 
 // Key names a stream.

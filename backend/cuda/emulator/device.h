@@ -30,6 +30,7 @@ T __shfl_down_sync(unsigned mask, T value, unsigned distance) {
   return value;
 }
 
+inline int __popcll(uint64_t x) { return __builtin_popcountll(x); }
 inline int __clz(int x) { return x == 0 ? 32 : __builtin_clz(x); }
 
 // A kernel registers itself when the library loads. Its two parameters lie end to end.

@@ -7,35 +7,36 @@ import (
 	"time"
 
 	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/engine/internal/learning"
 	"github.com/rltrain/rltrain/nn"
 )
 
-// Evaluate returns the clean return of each episode that a stored policy plays. The arrays are one seed's share of
+// Evaluate plays a stored policy, on clean rewards. The arrays are one seed's share of
 // Policies, with no seed axis. With the run's own config and episodes, the mean is the run's evaluation return.
-func Evaluate(ctx context.Context, b backend.Backend, agent Agent, arrays []backend.Array, episodes int, stochastic bool) (returns []float64, err error) {
+func Evaluate(ctx context.Context, b backend.Backend, agent Agent, arrays []backend.Array, episodes int, stochastic bool) (played learning.Evaluation, err error) {
 	s, err := shapeOf(agent.Config)
 	if err != nil || episodes <= 0 {
-		return nil, err
+		return played, err
 	}
 	plan := backend.NewPlan(1)
 	p := newPolicy(plan, s)
 	e := newEvaluator(plan, p, episodes, stochastic)
 	if err := checkMemory(b, plan, s, int64(e.hostBytes())); err != nil {
-		return nil, err
+		return played, err
 	}
 	machine, err := b.Load(plan)
 	if err != nil {
-		return nil, err
+		return played, err
 	}
 	defer func() { err = errors.Join(err, machine.Close()) }()
 
 	if err := errors.Join(p.configure(machine, []Agent{agent}), nn.Write(machine, p.parts(p.state()), arrays)); err != nil {
-		return nil, err
+		return played, err
 	}
 	if err := e.play(ctx, machine, []int32{1}); err != nil {
-		return nil, err
+		return played, err
 	}
-	return e.returnsOf(0), nil
+	return learning.Evaluation{Returns: e.returnsOf(0), Terminated: e.terminations[0]}, nil
 }
 
 // evaluate gives the chosen seeds a new evaluation return, which is NaN unless it is finite.
@@ -61,6 +62,9 @@ func (l *Learner) evaluate(ctx context.Context, chosen func(*seed) bool) error {
 			sum = math.NaN()
 		}
 		s.evalReturn, s.evaluated = sum/float64(l.evaluator.episodes), true
+		if s.task.Goal {
+			s.successRate = float64(l.evaluator.terminations[i]) / float64(l.evaluator.episodes)
+		}
 	}
 	return nil
 }

@@ -15,9 +15,9 @@ func replay(t *testing.T, b backend.Backend, l *Learner, slot int, best bool, ep
 	t.Helper()
 	policies, err := l.Policies(best)
 	must(t, err)
-	returns, err := Evaluate(t.Context(), b, l.agents[slot], shareOf(policies, slot), episodes, stochastic)
+	played, err := Evaluate(t.Context(), b, l.agents[slot], shareOf(policies, slot), episodes, stochastic)
 	must(t, err)
-	return returns
+	return played.Returns
 }
 
 func TestStoredPoliciesRepeatTheRunsEvaluations(t *testing.T) {

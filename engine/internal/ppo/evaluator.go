@@ -6,13 +6,13 @@ import (
 	"slices"
 
 	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/engine/internal/learning"
 	"github.com/rltrain/rltrain/kernels/random"
 )
 
 const (
-	// evalEnvs is the most episodes that a seed plays at once. Episode i is environment i mod evalEnvs's episode
-	// number i / evalEnvs, so its start does not depend on how many are asked for.
-	evalEnvs = 128
+	// evalEnvs is the most episodes that a seed plays at once.
+	evalEnvs = learning.EvalEnvs
 	// evalSteps is how many steps the device takes before the host looks for ended episodes.
 	evalSteps = 32
 )
@@ -29,6 +29,7 @@ type evaluator struct {
 
 	// The host's side, made by the first play.
 	returns             []float64 // [seeds][episodes]
+	terminations        []int     // [seeds]
 	open                []bool    // [seeds][envs]
 	rewards             []float32
 	ends, cuts, numbers []int32
@@ -74,9 +75,10 @@ func (e *evaluator) play(ctx context.Context, machine backend.Machine, mask []in
 	if e.returns == nil {
 		e.returns, e.open = make([]float64, seeds*e.episodes), make([]bool, seeds*envs)
 		e.rewards, e.ends, e.cuts = make([]float32, seeds*e.reward.Len), make([]int32, seeds*e.reward.Len), make([]int32, seeds*e.reward.Len)
-		e.numbers, e.playing = make([]int32, seeds*envs), make([]int32, seeds)
+		e.numbers, e.playing, e.terminations = make([]int32, seeds*envs), make([]int32, seeds), make([]int, seeds)
 	}
 	clear(e.returns)
+	clear(e.terminations)
 	for first := 0; first < e.episodes; first += envs {
 		copy(e.playing, mask)
 		for i := range e.open {
@@ -130,6 +132,7 @@ func (e *evaluator) collect(machine backend.Machine, first int) error {
 			for step := 0; step < evalSteps && open[env]; step++ {
 				i := (seed*evalSteps+step)*envs + env
 				returns[env] += float64(e.rewards[i])
+				e.terminations[seed] += int(e.ends[i])
 				open[env] = e.ends[i] == 0 && e.cuts[i] == 0
 			}
 		}

@@ -2,6 +2,7 @@ package ppo
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/backend/testbackends"
+	"github.com/rltrain/rltrain/engine/internal/learning"
 )
 
 func TestASeedFailsAloneAndKeepsItsState(t *testing.T) {
@@ -39,14 +41,14 @@ func TestASeedFailsAloneAndKeepsItsState(t *testing.T) {
 				t.Errorf("the metrics are not those of seed 2's last two iterations: %+v", metrics)
 			}
 			failed, other := l.Results()[0], l.Results()[1]
-			if failed.Status != Failed || failed.Fault != want || failed.Steps != 60 || math.IsNaN(failed.EvalReturn) {
+			if failed.Status != learning.Failed || failed.Fault != want || failed.Steps != 60 || math.IsNaN(failed.EvalReturn) {
 				t.Errorf("got %+v, want a failure after 60 steps, with an evaluation, because %s", failed, want)
 			}
 			changed := slices.DeleteFunc(differing(before, stateOf(t, l, 0)), func(name string) bool { return strings.HasPrefix(name, "fault.") })
 			if len(changed) > 0 {
 				t.Errorf("%s, and the failed iteration changed %v", want, changed)
 			}
-			if other.Status != Finished || differing(stateOf(t, healthy, 1), stateOf(t, l, 1)) != nil {
+			if other.Status != learning.Finished || differing(stateOf(t, healthy, 1), stateOf(t, l, 1)) != nil {
 				t.Errorf("%s, and that disturbed the other seed: %+v", want, other)
 			}
 
@@ -54,7 +56,7 @@ func TestASeedFailsAloneAndKeepsItsState(t *testing.T) {
 			must(t, err)
 			resumed := load(t, b, agents)
 			must(t, resumed.Restore(snapshot))
-			if !resumed.Done() || resumed.Results()[0] != failed {
+			if !resumed.Done() || fmt.Sprint(resumed.Results()[0]) != fmt.Sprint(failed) {
 				t.Errorf("after a resume the failed seed is %+v", resumed.Results()[0])
 			}
 		}

@@ -8,6 +8,9 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/backend/testbackends"
+	"github.com/rltrain/rltrain/engine/internal/learning"
 	"github.com/rltrain/rltrain/regulate"
 )
 
@@ -64,6 +67,37 @@ func TestRegulatorsSeeWhatTheLearnerSees(t *testing.T) {
 	}
 }
 
+func TestRegulatorsSeeReturnsGoalsAndPaths(t *testing.T) {
+	testbackends.Each(t, func(t *testing.T, b backend.Backend) {
+		first := func(pairs ...string) (*Learner, regulate.Signals) {
+			l := start(t, b, agentsOf(configure(t, small, append(pairs, "regulator", "probe", "env.corruption.kind", "flip", "env.corruption.probability", "1")...), 1))
+			advance(t, l)
+			return l, l.seeds[0].regulators[0].(*probe).seen[0]
+		}
+		if _, s := first(); !math.IsNaN(s.SuccessRate) || !math.IsNaN(s.Efficiency) || !near(stat.Mean(s.Returns, nil), s.EpisodeReturn, 1e-12) {
+			t.Errorf("in CartPole: %+v", s)
+		}
+		if _, s := first("env.id", "MountainCar-v0"); s.SuccessRate != 0 || !math.IsNaN(s.Efficiency) || !slices.Equal(s.Returns, []float64{13, 13, 13}) {
+			t.Errorf("in MountainCar: %+v", s)
+		}
+
+		// Every step but the one to the goal costs 1, so a flipped return tells an episode's length and its end.
+		l, s := first("env.id", "Maze-Static-v0", "env.options.layout", `["S.G"]`, "env.max_episode_steps", "6", "env.options.goal_reward", "-0.5",
+			"env.options.step_reward", "-1", "env.options.progress_reward", "0")
+		var success, efficiency float64
+		for _, x := range s.Returns {
+			success += 2 * (math.Ceil(x) - x) / float64(s.Episodes)
+			efficiency += 2 / math.Ceil(x) / float64(s.Episodes)
+		}
+		if !(success > 0 && success < 1 && near(s.SuccessRate, success, 1e-12) && near(s.Efficiency, efficiency, 1e-12)) {
+			t.Errorf("in a corridor: %+v, want a success of %v and an efficiency of %v", s, success, efficiency)
+		}
+		if finish(t, l); math.IsNaN(l.Results()[0].SuccessRate) {
+			t.Errorf("the result is %+v", l.Results()[0])
+		}
+	})
+}
+
 func TestKnobsActAsTheSettingsThatTheyTurn(t *testing.T) {
 	learn := func(pairs ...string) (*Learner, []float32) {
 		l := start(t, onCPU(t, 1), agentsOf(configure(t, small, slices.Concat([]string{"regulator", "probe"}, pairs)...), 1))
@@ -92,7 +126,7 @@ func TestAKnobOutOfRangeFailsTheSeedAndNamesTheRegulator(t *testing.T) {
 	for _, key := range []string{"scale", "clip"} {
 		l := start(t, onCPU(t, 1), agentsOf(configure(t, small, "regulator", "meta-trust,probe,elastic", "regulator.probe."+key, "-1"), 1))
 		finish(t, l)
-		if result := l.Results()[0]; result.Status != Failed || result.Steps != 0 || !strings.HasPrefix(result.Fault, "regulator probe ") {
+		if result := l.Results()[0]; result.Status != learning.Failed || result.Steps != 0 || !strings.HasPrefix(result.Fault, "regulator probe ") {
 			t.Errorf("a %s of -1 gave %+v", key, result)
 		}
 	}

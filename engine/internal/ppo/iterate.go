@@ -7,14 +7,16 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 
 	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/engine/internal/learning"
 )
 
 // Iterate takes every unfinished seed through one iteration, with any evaluation that is due. It returns the metrics
 // of the seeds that completed it, which are valid until the next call. After an error, a cancellation included, the
 // learner is as it was before the call.
-func (l *Learner) Iterate(ctx context.Context) ([]Metrics, error) {
+func (l *Learner) Iterate(ctx context.Context) ([]learning.Metrics, error) {
 	if err := l.begin(); err != nil {
 		return nil, err
 	}
@@ -33,6 +35,9 @@ func (l *Learner) Iterate(ctx context.Context) ([]Metrics, error) {
 func (l *Learner) iterate(ctx context.Context) error {
 	// Collect experience with the current policy.
 	if err := l.stage(ctx, l.programs.rollout, (*seed).learning); err != nil {
+		return err
+	}
+	if err := l.readReturns(); err != nil {
 		return err
 	}
 	l.each((*seed).beforeAdvantages)
@@ -72,6 +77,14 @@ func (l *Learner) stage(ctx context.Context, program backend.Program, chosen fun
 		}
 	}
 	return nil
+}
+
+// readReturns is a transfer of its own, because only regulators need it.
+func (l *Learner) readReturns() error {
+	if !slices.ContainsFunc(l.seeds, func(s *seed) bool { return len(s.regulators) > 0 }) {
+		return nil
+	}
+	return l.returns.Download(l.machine)
 }
 
 func (l *Learner) run(ctx context.Context, program backend.Program, chosen func(*seed) bool) error {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/learning"
 	"github.com/rltrain/rltrain/kernels/random"
 )
 
@@ -21,7 +22,7 @@ type Agent struct {
 	Seed   int64
 }
 
-// Learner trains agents of one shape side by side. No agent's result depends on the others.
+// Learner is a learning.Learner for agents of one shape.
 type Learner struct {
 	*tensors
 	programs  programs
@@ -32,7 +33,7 @@ type Learner struct {
 	agents   []Agent
 	seeds    []*seed
 	mask     []int32
-	metrics  []Metrics
+	metrics  []learning.Metrics
 	evalTime time.Duration
 }
 
@@ -52,12 +53,13 @@ func New(b backend.Backend, agents []Agent) (*Learner, error) {
 		return nil, err
 	}
 
-	l.metrics = make([]Metrics, 0, len(agents))
+	l.metrics = make([]learning.Metrics, 0, len(agents))
 	for i, agent := range agents {
-		s, err := newSeed(agent, &l.dials.Seeds[i], &l.gauges.Seeds[i])
+		s, err := newSeed(agent, l.shape.task)
 		if err != nil {
 			return nil, err
 		}
+		s.dials, s.gauges, s.returns = &l.dials.Seeds[i], &l.gauges.Seeds[i], l.returns.Seeds[i][:]
 		l.seeds = append(l.seeds, s)
 	}
 	if l.machine, err = b.Load(plan); err != nil {

@@ -6,6 +6,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/engine/internal/learning"
 )
 
 // TooLargeError says that a run does not fit the backend's memory. Nothing large has been allocated.
@@ -30,8 +31,6 @@ const (
 	stateCopies = 3
 	// seedOverhead allows for a seed's metrics and lines of log, in bytes.
 	seedOverhead = 4096
-	// variableBytes allows for one number of a regulator, with its name and its copies.
-	variableBytes = 160
 )
 
 func (l *Learner) checkMemory(b backend.Backend) error {
@@ -48,11 +47,11 @@ func (l *Learner) checkMemory(b backend.Backend) error {
 	for _, agent := range l.agents {
 		if like == nil || like.Config != agent.Config {
 			var err error
-			if like, err = newSeed(agent, nil, nil); err != nil {
+			if like, err = newSeed(agent, l.shape.task); err != nil {
 				return err
 			}
 		}
-		hostBytes += int64(perSeed + variableBytes*len(like.variables))
+		hostBytes += int64(perSeed + learning.VariableBytes*len(like.variables))
 	}
 	return checkMemory(b, l.plan, l.shape, hostBytes)
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/envs/task"
 	"github.com/rltrain/rltrain/kernels/random"
 	"github.com/rltrain/rltrain/nn"
@@ -31,7 +32,7 @@ func newPolicy(plan *backend.Plan, s shape) *policy {
 		clipObs:         plan.Tensor(backend.Float32, 1),
 		low:             plan.Tensor(backend.Float32, networks.Head.Actions()),
 		high:            plan.Tensor(backend.Float32, networks.Head.Actions()),
-		options:         plan.Tensor(backend.Float32, len(s.task.Options)),
+		options:         plan.Tensor(backend.Float32, s.task.Simulator.Shape().Options),
 		maxEpisodeSteps: plan.Tensor(backend.Int32, 1),
 		key:             plan.Key,
 	}
@@ -71,12 +72,22 @@ func (p *policy) configure(machine backend.Machine, agents []Agent) error {
 	if p.task.Choices > 0 {
 		low, high = []float32{0}, []float32{float32(p.task.Choices - 1)}
 	}
+	options := map[*config.Config][]float32{}
+	for _, a := range agents {
+		if _, known := options[a.Config]; !known {
+			own, err := p.task.With(a.Config.Env.Options)
+			if err != nil {
+				return err
+			}
+			options[a.Config] = own.OptionValues(a.Config.Env.Options)
+		}
+	}
 	return errors.Join(
 		writeEach(machine, p.key, agents, func(a Agent) []random.Key { return []random.Key{random.SeedKey(a.Seed)} }),
 		writeEach(machine, p.low, agents, func(Agent) []float32 { return low }),
 		writeEach(machine, p.high, agents, func(Agent) []float32 { return high }),
 		writeEach(machine, p.clipObs, agents, func(a Agent) []float32 { return []float32{float32(a.Config.Env.ClipObs)} }),
-		writeEach(machine, p.options, agents, func(a Agent) []float32 { return p.task.OptionValues(a.Config.Env.Options) }),
+		writeEach(machine, p.options, agents, func(a Agent) []float32 { return options[a.Config] }),
 		writeEach(machine, p.maxEpisodeSteps, agents, func(a Agent) []int32 { return []int32{int32(a.Config.Env.MaxEpisodeSteps)} }),
 	)
 }

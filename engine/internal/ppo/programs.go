@@ -34,6 +34,11 @@ func (t *tensors) rolloutOps() []backend.Op {
 	output, control := t.floats(envs*t.policy.Head.Outputs()), t.floats(envs*columns)
 	dial, gauge := &t.dials.Layout, &t.gauges.Layout
 
+	var shortest backend.Tensor
+	if t.shortest.Present() {
+		shortest = t.shortest.Each(step, envs)
+	}
+
 	play := append(t.policy.perceive(observation, input),
 		backend.Forward{Network: t.policy.Actor, Input: input, Output: output},
 		backend.Sample{
@@ -42,7 +47,7 @@ func (t *tensors) rolloutOps() []backend.Op {
 			Action: t.action.Each(step, envs*columns), LogProb: t.logProb.Each(step, envs), Control: control,
 		},
 		backend.Step{
-			Envs: t.envs, Control: control, Reward: t.clean.Each(step, envs),
+			Envs: t.envs, Control: control, Reward: t.clean.Each(step, envs), Readout: shortest,
 			Terminated: t.rollout.Terminated.Each(step, envs), Truncated: t.rollout.Truncated.Each(step, envs),
 			Next:        t.next.Each(step, envs*width),
 			Observation: t.observation.Slice(envs*width, t.next.Len).Each(step, envs*width),
@@ -66,8 +71,8 @@ func (t *tensors) rolloutOps() []backend.Op {
 		t.policy.perceive(t.next, t.next),
 		[]backend.Op{
 			backend.Episodes{
-				Rollout: t.rollout, Clean: t.clean, Reported: t.reported,
-				Running: t.openEpisodes, Recent: t.recentEpisodes, Stats: t.gauge(&gauge.Episodes),
+				Rollout: t.rollout, Clean: t.clean, Reported: t.reported, Shortest: t.shortest,
+				Running: t.openEpisodes, Recent: t.recentEpisodes, Stats: t.gauge(&gauge.Episodes), Returns: t.returns.Field(&t.returns.Layout),
 			},
 			backend.Forward{Network: t.policy.Critic, Input: t.input, Output: t.value},
 			backend.Forward{Network: t.policy.Critic, Input: t.next, Output: t.finalValue, Only: t.rollout.Truncated},

@@ -10,6 +10,7 @@ import (
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/backend/testbackends"
+	"github.com/rltrain/rltrain/engine/internal/learning"
 )
 
 // splittable is large enough for spare workers to share every kind of operation that they can.
@@ -116,7 +117,7 @@ func TestCancellingAnywhereLosesNothing(t *testing.T) {
 	want := finish(t, unbroken)
 
 	l := start(t, onCPU(t, 2), agents)
-	var got []Metrics
+	var got []learning.Metrics
 	cancellations := 0
 	for !l.Done() {
 		before := stateOf(t, l, 1)

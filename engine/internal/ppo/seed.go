@@ -3,6 +3,8 @@ package ppo
 import (
 	"math"
 
+	"github.com/rltrain/rltrain/engine/internal/learning"
+	"github.com/rltrain/rltrain/envs/task"
 	"github.com/rltrain/rltrain/regulate"
 )
 
@@ -10,6 +12,7 @@ import (
 type progress struct {
 	iterations                          int64 // completed
 	trainReturn, evalReturn, bestReturn float64
+	successRate                         float64 // of the latest evaluation, if the task has a goal
 	fault                               fault
 }
 
@@ -17,12 +20,14 @@ type progress struct {
 type seed struct {
 	Agent
 	progress
-	dials  *dials
-	gauges *gauges
+	task    *task.Task
+	dials   *dials
+	gauges  *gauges
+	returns []float64
 
 	regulators []regulate.Regulator
 	variables  []regulate.Variable // named KIND/NAME
-	logged     []Value
+	logged     []learning.Value
 
 	// The rest is of the current iteration.
 	began               bool
@@ -33,23 +38,14 @@ type seed struct {
 	variablesBefore     []float64
 }
 
-func newSeed(agent Agent, d *dials, g *gauges) (*seed, error) {
+func newSeed(agent Agent, t *task.Task) (*seed, error) {
 	unknown := math.NaN()
-	s := &seed{Agent: agent, dials: d, gauges: g, progress: progress{trainReturn: unknown, evalReturn: unknown, bestReturn: unknown}}
-	for _, table := range agent.Config.Regulators {
-		regulator, err := regulate.New(table.Kind, table.Settings)
-		if err != nil {
-			return nil, err
-		}
-		s.regulators = append(s.regulators, regulator)
-		for _, variable := range regulator.Variables() {
-			variable.Name = table.Kind + "/" + variable.Name
-			s.variables = append(s.variables, variable)
-		}
-	}
+	s := &seed{Agent: agent, task: t, progress: progress{trainReturn: unknown, evalReturn: unknown, bestReturn: unknown, successRate: unknown}}
+	var err error
+	s.regulators, s.variables, err = learning.NewRegulators(agent.Config.Regulators)
 	s.variablesBefore = make([]float64, len(s.variables))
-	s.logged = make([]Value, 0, len(s.variables))
-	return s, nil
+	s.logged = learning.AppendLogged(nil, s.variables)
+	return s, err
 }
 
 func (s *seed) failed() bool      { return s.fault.Quantity != faultNone }
@@ -90,13 +86,21 @@ func (s *seed) beforeRollout() {
 	s.knobs = regulate.Neutral()
 	s.signals = regulate.Signals{
 		Iteration: s.iterations, LearningRate: c.LearningRate * schedule(c.LRSchedule, done),
-		EpisodeReturn: unknown, TDMean: unknown, TDVariance: unknown, KL: unknown, GradNorm: unknown, Entropy: unknown,
+		EpisodeReturn: unknown, SuccessRate: unknown, Efficiency: unknown,
+		TDMean: unknown, TDVariance: unknown, KL: unknown, GradNorm: unknown, Entropy: unknown,
 	}
 }
 
 func (s *seed) beforeAdvantages() {
-	s.signals.Episodes = int(s.gauges.Episodes.Finished)
-	s.signals.EpisodeReturn = s.gauges.Episodes.ReportedReturn
+	episodes := &s.gauges.Episodes
+	s.signals.Episodes, s.signals.EpisodeReturn = int(episodes.Finished), episodes.ReportedReturn
+	s.signals.Returns = s.returns[:min(s.signals.Episodes, len(s.returns))]
+	if s.task.Goal {
+		s.signals.SuccessRate = episodes.Terminated / episodes.Finished
+	}
+	if s.task.ShortestPath {
+		s.signals.Efficiency = episodes.Efficiency
+	}
 	s.consult(regulate.Regulator.BeforeAdvantages)
 	clip := s.knobs.RewardClip()
 	if s.Config.Env.NormalizeReward {

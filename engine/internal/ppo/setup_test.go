@@ -8,6 +8,7 @@ import (
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/backend/cpu"
 	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/learning"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/kernels"
 )
@@ -30,7 +31,7 @@ var busy = []string{
 	"env.id", "Pendulum-v1", "env.normalize_obs", "true", "env.normalize_reward", "true",
 	"env.corruption.kind", "uniform", "env.corruption.final_probability", "0.9",
 	"ppo.lr_schedule", "linear", "ppo.sample_weighting", "td-variance", "ppo.clip_range_vf", "0.2",
-	"eval.every", "60", "regulator", "meta-trust,kl-adaptive",
+	"eval.every", "60", "regulator", "meta-trust,kl-adaptive,reflection",
 }
 
 // configure resolves a config file, and then pairs of keys and values.
@@ -78,7 +79,7 @@ func start(t testing.TB, b backend.Backend, agents []Agent) *Learner {
 	return l
 }
 
-func advance(t testing.TB, l *Learner) []Metrics {
+func advance(t testing.TB, l *Learner) []learning.Metrics {
 	t.Helper()
 	metrics, err := l.Iterate(t.Context())
 	must(t, err)
@@ -86,17 +87,17 @@ func advance(t testing.TB, l *Learner) []Metrics {
 }
 
 // keep copies metrics so that they outlive the next iteration.
-func keep(metrics []Metrics) []Metrics {
+func keep(metrics []learning.Metrics) []learning.Metrics {
 	metrics = slices.Clone(metrics)
 	for i := range metrics {
-		metrics[i].Regulators = slices.Clone(metrics[i].Regulators)
+		metrics[i].Values = slices.Clone(metrics[i].Values)
 	}
 	return metrics
 }
 
-func finish(t testing.TB, l *Learner) []Metrics {
+func finish(t testing.TB, l *Learner) []learning.Metrics {
 	t.Helper()
-	var all []Metrics
+	var all []learning.Metrics
 	for !l.Done() {
 		all = append(all, advance(t, l)...)
 	}

@@ -1,7 +1,6 @@
 package ppo
 
 import (
-	"fmt"
 	"reflect"
 
 	"github.com/rltrain/rltrain/backend"
@@ -23,9 +22,9 @@ type shape struct {
 }
 
 func shapeOf(c *config.Config) (shape, error) {
-	env, ok := builtin.Lookup(c.Env.ID)
-	if !ok {
-		return shape{}, fmt.Errorf("env.id: unknown environment %q", c.Env.ID)
+	env, err := builtin.With(c.Env.ID, c.Env.Options)
+	if err != nil {
+		return shape{}, err
 	}
 	segment := backend.Segment{Distribution: backend.Categorical, Size: env.Choices}
 	if env.Choices == 0 {
@@ -53,9 +52,9 @@ func shapeOf(c *config.Config) (shape, error) {
 	}, nil
 }
 
-// equal compares tasks by name, since the registry need not return the same pointer twice.
+// equal compares tasks by name and shape, since the registry need not return the same pointer twice.
 func (s shape) equal(other shape) bool {
-	sameTask := s.task.ID == other.task.ID
+	sameTask := s.task.ID == other.task.ID && s.task.Simulator.Shape() == other.task.Simulator.Shape()
 	s.task, other.task = nil, nil
 	return sameTask && reflect.DeepEqual(s, other)
 }

@@ -47,10 +47,11 @@ func (t total) mean() float64 { return t.Sum / t.Count }
 
 // tensors is a learner's memory on the device.
 type tensors struct {
-	plan   *backend.Plan
-	shape  shape
-	dials  *backend.Record[dials]
-	gauges *backend.Record[gauges]
+	plan    *backend.Plan
+	shape   shape
+	dials   *backend.Record[dials]
+	gauges  *backend.Record[gauges]
+	returns *backend.Record[[backend.RecentEpisodes]float64] // as backend.Episodes writes them
 
 	policy    *policy
 	optimizer nn.Adam
@@ -67,6 +68,7 @@ type tensors struct {
 	clean, reported, reward   backend.Tensor // from the environment, after corruption, and after scaling
 	delta, advantage, target  backend.Tensor
 	weight, order             backend.Tensor
+	shortest                  backend.Tensor // the episode's shortest path, if the task has one
 
 	// state is all that outlives an iteration, and backup its copy from the start of the current one.
 	state, backup []nn.Part
@@ -76,6 +78,7 @@ type tensors struct {
 
 func newTensors(plan *backend.Plan, s shape) *tensors {
 	t := &tensors{plan: plan, shape: s, dials: backend.NewRecord[dials](plan), gauges: backend.NewRecord[gauges](plan)}
+	t.returns = backend.NewRecord[[backend.RecentEpisodes]float64](plan)
 	t.policy = newPolicy(plan, s)
 	t.optimizer = nn.NewAdam(plan, t.policy.Parameters)
 	t.rewards = nn.NewNormalizer(plan, 1, false)
@@ -123,6 +126,9 @@ func (t *tensors) addRollout() {
 	t.reported = t.floatsOr(t.clean, s.corrupt)
 	t.reward = t.floats(samples)
 	t.delta, t.advantage, t.target = t.floats(samples), t.floats(samples), t.floats(samples)
+	if s.task.ShortestPath {
+		t.shortest = t.floats(samples)
+	}
 	if s.weighted {
 		t.weight = t.floats(samples)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/backend/testbackends"
+	"github.com/rltrain/rltrain/engine/internal/learning"
 )
 
 func near(got, want, tolerance float64) bool {
@@ -21,7 +22,7 @@ func TestItLearns(t *testing.T) {
 	finish(t, l)
 	for _, result := range l.Results() {
 		// A random policy lasts about 22 steps.
-		if result.Status != Finished || result.Steps != 20480 || !(result.EvalReturn > 100 && result.TrainReturn > 70) {
+		if result.Status != learning.Finished || result.Steps != 20480 || !(result.EvalReturn > 100 && result.TrainReturn > 70) {
 			t.Errorf("CartPole was not learnt: %+v", result)
 		}
 	}
@@ -37,7 +38,7 @@ func TestEveryBackendFollowsTheCPUsLosses(t *testing.T) {
 				if len(got) != len(want) {
 					t.Fatalf("%d metrics, want %d", len(got), len(want))
 				}
-				numbers := func(m Metrics) []float64 {
+				numbers := func(m learning.Metrics) []float64 {
 					return []float64{m.PolicyLoss, m.ValueLoss, m.Entropy, 100 * m.ApproxKL, m.GradNorm, m.EpisodeReturn, 100 * m.LearningRate}
 				}
 				for i := range want {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/backend/cpu"
+	"github.com/rltrain/rltrain/engine/internal/learning"
 	"github.com/rltrain/rltrain/engine/internal/ppo"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/kernels"
@@ -59,7 +60,7 @@ func Run(ctx context.Context, b backend.Backend) error {
 }
 
 // train takes the workload through at most the given number of iterations.
-func train(ctx context.Context, b backend.Backend, iterations int) (first, last ppo.Metrics, err error) {
+func train(ctx context.Context, b backend.Backend, iterations int) (first, last learning.Metrics, err error) {
 	cfg, err := settings.Resolve(settings.Sources{File: &settings.File{Name: "self-test", Data: []byte(workload)}})
 	if err != nil {
 		return first, last, err

@@ -112,13 +112,18 @@ func TestRegulatorDocsHaveEveryKeyAndMetric(t *testing.T) {
 		_, section, _ := strings.Cut(text, "\n## "+kind+"\n")
 		section, _, _ = strings.Cut(section, "\n## ")
 		rows, defaults := documentedKeys(section), regulate.Defaults(kind)
+		if _, scored := defaults["success_weight"]; scored {
+			_, shared, _ := strings.Cut(text, "\n## The confidence score\n")
+			shared, _, _ = strings.Cut(shared, "\n## ")
+			maps.Copy(rows, documentedKeys(shared))
+		}
 		wantEqual(t, slices.Sorted(maps.Keys(rows)), slices.Sorted(maps.Keys(defaults)))
 		for name, row := range rows {
 			wantEqual(t, row.fallback, "`"+literal(defaults[name])+"`")
 			checkValues(t, regulatorSetting(kind, name), row.values, func(value any) error {
 				// A lower bound may not pass its upper one, so the two move together.
 				settings := map[string]any{name: value}
-				if prefix, rest, _ := strings.Cut(name, "_"); prefix == "min" || prefix == "max" {
+				if prefix, rest, _ := strings.Cut(name, "_"); (prefix == "min" || prefix == "max") && defaults["min_"+rest] != nil {
 					settings["min_"+rest], settings["max_"+rest] = value, value
 				}
 				_, err := regulate.New(kind, settings)

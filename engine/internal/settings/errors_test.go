@@ -34,7 +34,6 @@ func TestFileErrorsNameTheLineAndTheKey(t *testing.T) {
 		{"\nnetwork.hidden = [\n64,\n0]", "run.toml:2: network.hidden: each width must be", "not 0"},
 		{"network.activation = 'tahn'", "run.toml:1: network.activation: must be one of tanh, relu", `did you mean "tanh"?`},
 		{"env.id = 'CartPole'", "run.toml:1: env.id: must be one of", `did you mean "CartPole-v1"?`},
-		{"algorithm = 'q-learning'", "run.toml:1: algorithm: q-learning is not available", "ppo"},
 		{"env.corruption.window = [0.5, 0.5]", "run.toml:1: env.corruption.window: must be two rising", "not [0.5, 0.5]"},
 		{"checkpoint.every = 60", "run.toml:1: checkpoint.every: must be a duration", `"60s"`},
 		{"checkpoint.every = '-1s'", "run.toml:1: checkpoint.every: must be a duration", `not "-1s"`},

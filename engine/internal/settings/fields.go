@@ -115,7 +115,7 @@ func interval(target *[2]float64) field {
 	})
 }
 
-// mapped is a key of a map, with the type of the value that is there already. The bounds are for a float.
+// mapped is a key of a map, with the type of the value that is there already. The bounds are for a number.
 func mapped(values map[string]any, name string, low, high float64) field {
 	return field{
 		get: func() any { return values[name] },
@@ -124,7 +124,7 @@ func mapped(values map[string]any, name string, low, high float64) field {
 			case bool:
 				values[name], err = parseBool(value)
 			case int64:
-				values[name], err = parseInteger(value, math.MinInt32, math.MaxInt32)
+				values[name], err = parseInteger(value, int64(max(low, math.MinInt32)), int64(min(high, math.MaxInt32)))
 			default:
 				values[name], err = parseNumber(value, low, high)
 			}
@@ -191,9 +191,7 @@ func parseChoice(value any, choices []string) (string, error) {
 		}
 	}
 	problem := fmt.Sprintf("must be one of %s, not %s", strings.Join(choices, ", "), shown(value))
-	if fold(text) == "q-learning" {
-		problem = "q-learning is not available in this release; it " + problem
-	} else if guess, near := nearest(text, choices); near {
+	if guess, near := nearest(text, choices); near {
 		problem += fmt.Sprintf("; did you mean %q?", guess)
 	}
 	return "", errors.New(problem)

@@ -25,7 +25,11 @@ func Format(c config.Config) []byte {
 			fmt.Fprintf(&out, "\n[%s]\n", table)
 			current = table
 		}
-		fmt.Fprintf(&out, "%s = %s\n", leaf, literal(e.value))
+		text := literal(e.value)
+		if rows, ok := e.value.([]string); ok && len(rows) > 0 { // a picture
+			text = strings.NewReplacer("[", "[\n  ", ", ", ",\n  ", "]", ",\n]").Replace(text)
+		}
+		fmt.Fprintf(&out, "%s = %s\n", leaf, text)
 	}
 	for _, r := range c.Regulators {
 		fmt.Fprintf(&out, "\n[[regulator]]\nkind = %s\n", literal(r.Kind))
@@ -58,7 +62,9 @@ func entriesOf(c config.Config) []entry {
 		} else if within(k.name, corruptionTable) && c.Env.Corruption == nil {
 			continue
 		}
-		add(k.name, k.get())
+		if applies(k.name, c.Algorithm) {
+			add(k.name, k.get())
+		}
 	}
 
 	var chosen selection

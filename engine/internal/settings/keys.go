@@ -45,7 +45,7 @@ func keysOf(c *config.Config, corruption *config.Corruption) []key {
 		{"steps", integer(&c.Steps, 1, maxSteps)},
 		{"backend", choice(&c.Backend, "auto", "cpu", "cuda")},
 		{"threads", integer(&c.Threads, 0, 4096)},
-		{"algorithm", choice(&c.Algorithm, "ppo")},
+		{"algorithm", choice(&c.Algorithm, "ppo", "q-learning")},
 
 		{"env.id", environment(&c.Env.ID)},
 		{"env.n_envs", integer(&c.Env.NEnvs, 1, maxEnvs)},
@@ -83,6 +83,13 @@ func keysOf(c *config.Config, corruption *config.Corruption) []key {
 		{"ppo.target_kl", number(&c.PPO.TargetKL, 0, unbounded)},
 		{"ppo.normalize_advantage", boolean(&c.PPO.NormalizeAdvantage)},
 		{"ppo.sample_weighting", choice(&c.PPO.SampleWeighting, none, "td-variance")},
+
+		{"q.episodes", integer(&c.Q.Episodes, 1, 1e9)},
+		{"q.alpha", number(&c.Q.Alpha, 0, 1)},
+		{"q.gamma", number(&c.Q.Gamma, 0, 1)},
+		{"q.epsilon", number(&c.Q.Epsilon, 0, 1)},
+		{"q.epsilon_min", number(&c.Q.EpsilonMin, 0, 1)},
+		{"q.epsilon_decay", number(&c.Q.EpsilonDecay, 0, 1)},
 
 		{"eval.episodes", integer(&c.Eval.Episodes, 0, 1e6)},
 		{"eval.every", integer(&c.Eval.Every, 0, maxSteps)},

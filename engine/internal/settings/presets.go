@@ -1,6 +1,9 @@
 package settings
 
-import "github.com/rltrain/rltrain/envs/task"
+import (
+	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/envs/task"
+)
 
 // defaults lies under every preset. Its keys of learning are the "sb3" preset.
 const defaults = `
@@ -45,6 +48,14 @@ target_kl = 0.0
 normalize_advantage = true
 sample_weighting = "none"
 
+[q]
+episodes = 100
+alpha = 0.05
+gamma = 0.9
+epsilon = 1.0
+epsilon_min = 0.3
+epsilon_decay = 0.999
+
 [eval]
 episodes = 10
 every = 0
@@ -74,9 +85,11 @@ ppo.ent_coef = 0.01
 )
 
 // presetFile is what a preset lays over the defaults.
-func presetFile(name string, t *task.Task) *File {
-	var text string
+func presetFile(c *config.Config, t *task.Task) *File {
+	name, text := c.Preset, ""
 	switch {
+	case c.Tabular():
+		text = t.Tabular
 	case name == "tuned":
 		text = t.Tuned
 	case name == "cleanrl" && t.Choices > 0:

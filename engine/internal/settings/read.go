@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -42,6 +43,8 @@ type entry struct {
 	value any
 	layer layer
 	where string
+	// folder is what a relative path in the value starts from: its file's, or empty for the working directory.
+	folder string
 }
 
 func (e entry) fault(format string, args ...any) error {
@@ -50,16 +53,25 @@ func (e entry) fault(format string, args ...any) error {
 
 // ReadFile reads a config file. It reads no more of one than Resolve needs to refuse it as too large.
 func ReadFile(path string) (*File, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, &Error{Problem: "cannot read the config: " + err.Error()}
-	}
-	defer f.Close() //nolint:errcheck // nothing was written
-	data, err := io.ReadAll(io.LimitReader(f, maxFileSize+1))
+	data, err := readLimited(path)
 	if err != nil {
 		return nil, &Error{Problem: "cannot read the config: " + err.Error()}
 	}
 	return &File{Name: path, Data: data}, nil
+}
+
+func readLimited(path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close() //nolint:errcheck // nothing was written
+	return io.ReadAll(io.LimitReader(f, maxFileSize+1))
+}
+
+func decodeText(data []byte) ([]byte, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
+	return text, err
 }
 
 // entries lists what the user set, in the order in which it applies.
@@ -74,7 +86,7 @@ func (s Sources) entries() (entries []entry, err error) {
 		if name == "" {
 			return nil, &Error{Where: o.Flag, Problem: "needs a key, as in ppo.gamma=0.99"}
 		}
-		more, err := flatten(entry{name, decodeValue(o.Value), flagLayer, o.Flag}, name, func(string) string { return o.Flag })
+		more, err := flatten(entry{key: name, value: decodeValue(o.Value), layer: flagLayer, where: o.Flag}, name, func(string) string { return o.Flag })
 		if err != nil {
 			return nil, err
 		}
@@ -87,7 +99,7 @@ func (f *File) entries(from layer) ([]entry, error) {
 	if len(f.Data) > maxFileSize {
 		return nil, &Error{Where: f.Name, Problem: "a config file may hold at most 1 MiB"}
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), f.Data)
+	text, err := decodeText(f.Data)
 	if err != nil {
 		return nil, &Error{Where: f.Name, Problem: err.Error()}
 	}
@@ -104,7 +116,7 @@ func (f *File) entries(from layer) ([]entry, error) {
 		}
 		return fmt.Sprintf("%s:%d", f.Name, lines[path])
 	}
-	entries, err := flatten(entry{value: document, layer: from}, "", where)
+	entries, err := flatten(entry{value: document, layer: from, folder: filepath.Dir(f.Name)}, "", where)
 	if err != nil {
 		return nil, err
 	}
@@ -131,7 +143,7 @@ func flatten(e entry, path string, where func(path string) string) ([]entry, err
 	var entries []entry
 	for _, name := range slices.Sorted(maps.Keys(table)) {
 		inner := join(path, name)
-		more, err := flatten(entry{join(e.key, name), table[name], e.layer, where(inner)}, inner, where)
+		more, err := flatten(entry{join(e.key, name), table[name], e.layer, where(inner), e.folder}, inner, where)
 		if err != nil {
 			return nil, err
 		}

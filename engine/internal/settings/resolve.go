@@ -1,12 +1,14 @@
 package settings
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
 
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/envs/builtin"
+	"github.com/rltrain/rltrain/envs/task"
 	"github.com/rltrain/rltrain/regulate"
 )
 
@@ -21,6 +23,8 @@ type draft struct {
 
 	keys    []key
 	origins map[string]entry // the last entry of each key
+	folder  string           // of the entry that is being applied
+	ignored []entry          // the user's, which belong to the other algorithm
 }
 
 func resolve(stored *config.Config, user []entry) (*draft, error) {
@@ -45,8 +49,8 @@ func resolve(stored *config.Config, user []entry) (*draft, error) {
 		}
 	}
 
-	// The environment and the preset decide what the other keys are and start from, so they are settled first.
-	decides := func(e entry) bool { return e.key == "env.id" || e.key == "preset" }
+	// These decide what the other keys are and start from, so they are settled first.
+	decides := func(e entry) bool { return e.key == "env.id" || e.key == "preset" || e.key == "algorithm" }
 	deciding := slices.DeleteFunc(slices.Concat(below, kept, user), func(e entry) bool { return !decides(e) })
 	if err := d.apply(deciding); err != nil {
 		return nil, err
@@ -56,7 +60,7 @@ func resolve(stored *config.Config, user []entry) (*draft, error) {
 	d.Env.MaxEpisodeSteps, d.Env.Options = t.MaxEpisodeSteps, map[string]any{}
 	for _, option := range t.Options {
 		d.Env.Options[option.Name] = option.Default
-		d.keys = append(d.keys, key{join(optionsTable, option.Name), mapped(d.Env.Options, option.Name, option.Min, option.Max)})
+		d.keys = append(d.keys, key{join(optionsTable, option.Name), d.optionField(option)})
 	}
 	for _, kind := range regulate.Kinds() {
 		values := regulate.Defaults(kind)
@@ -68,25 +72,29 @@ func resolve(stored *config.Config, user []entry) (*draft, error) {
 
 	switch {
 	case stored == nil:
-		if kept, err = presetFile(d.Preset, t).entries(presetLayer); err != nil {
+		if kept, err = presetFile(&d.Config, t).entries(presetLayer); err != nil {
 			return nil, err
 		}
 	case stored.Env.ID != id: // what belongs to the stored environment does not carry over to another
-		kept = slices.DeleteFunc(kept, func(e entry) bool { return e.key == "env.max_episode_steps" || within(e.key, optionsTable) })
+		kept = slices.DeleteFunc(kept, func(e entry) bool {
+			observed := slices.ContainsFunc(t.Options, func(o task.Option) bool { return o.Observed && e.key == join(optionsTable, o.Name) })
+			return e.key == "env.max_episode_steps" || within(e.key, optionsTable) && !observed
+		})
 	}
-	if err := d.apply(slices.DeleteFunc(slices.Concat(below, kept, dropReplaced(user)), decides)); err != nil {
+	if err := d.apply(slices.DeleteFunc(slices.Concat(below, d.applicable(slices.Concat(kept, dropReplaced(user)))), decides)); err != nil {
 		return nil, err
 	}
 	d.finishCorruption()
-	if err := d.finishSizes(); err != nil {
+	t, err = d.finishOptions(t)
+	if err := cmp.Or(err, d.finishSizes(), d.finishRegulators()); err != nil {
 		return nil, err
 	}
-	return d, d.finishRegulators()
+	return d, d.checkTabular(t)
 }
 
 func (d *draft) apply(entries []entry) error {
 	for _, e := range entries {
-		e.key = canonicalKey(e.key)
+		e.key, d.folder = canonicalKey(e.key), e.folder
 		if err := d.set(e); err != nil {
 			return err
 		}

@@ -8,6 +8,8 @@ import (
 	"github.com/rltrain/rltrain/envs/builtin"
 )
 
+var defaultQ = config.Q{Episodes: 100, Alpha: 0.05, Gamma: 0.9, Epsilon: 1, EpsilonMin: 0.3, EpsilonDecay: 0.999}
+
 func TestEveryKeyReachesItsField(t *testing.T) {
 	want := config.Config{
 		Preset: "cleanrl", Seed: 7, Seeds: 3, Steps: 50_000, Backend: "cpu", Threads: 2, Algorithm: "ppo",
@@ -26,6 +28,7 @@ func TestEveryKeyReachesItsField(t *testing.T) {
 			{Kind: "kl-adaptive", Settings: map[string]any{"target": 0.02, "tolerance": 2.0, "factor": 1.5, "min_rate": 1e-5, "max_rate": 1e-2}},
 			{Kind: "elastic", Settings: map[string]any{"beta": 0.1, "min_scale": 0.5, "max_scale": 2.0}},
 		},
+		Q:          defaultQ,
 		Eval:       config.Eval{Episodes: 4, Every: 10_000},
 		Checkpoint: config.Checkpoint{Every: 90 * time.Minute},
 	}
@@ -49,6 +52,7 @@ func sb3() config.Config {
 			ClipRange: 0.2, ClipRangeSchedule: "constant", ValueLoss: "sb3", VFCoef: 0.5, MaxGradNorm: 0.5,
 			NormalizeAdvantage: true, SampleWeighting: "none",
 		},
+		Q:          defaultQ,
 		Eval:       config.Eval{Episodes: 10},
 		Checkpoint: config.Checkpoint{Every: time.Minute},
 	}

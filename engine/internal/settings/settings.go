@@ -18,9 +18,11 @@ type Sources struct {
 	Stored    *config.Config
 	File      *File
 	Overrides []Override
+	// Warn, if set, is told of keys that have no effect.
+	Warn func(message string)
 }
 
-// File is a config file. Name is used in messages only.
+// File is a config file. Name is for messages, and paths in the file are relative to its folder.
 type File struct {
 	Name string
 	Data []byte
@@ -57,7 +59,13 @@ func Resolve(sources Sources) (config.Config, error) {
 	if err != nil {
 		return config.Config{}, err
 	}
-	return configOf(resolve(sources.Stored, entries))
+	d, err := resolve(sources.Stored, entries)
+	if err == nil && sources.Warn != nil {
+		for _, e := range d.ignored {
+			sources.Warn(d.noEffect(e).Error())
+		}
+	}
+	return configOf(d, err)
 }
 
 // Validate checks a config that was built in Go, and returns it as Resolve would: choices in their canonical spelling,
@@ -82,7 +90,7 @@ func PresetChoices(sources Sources) []Setting {
 	if err != nil {
 		return nil
 	}
-	always := []string{"steps", "env.n_envs", "network.hidden", "ppo.n_steps", "ppo.batch_size", "ppo.n_epochs", "ppo.learning_rate"}
+	always := []string{"steps", "env.n_envs", "network.hidden", "ppo.n_steps", "ppo.batch_size", "ppo.n_epochs", "ppo.learning_rate", "q.episodes"}
 	var choices []Setting
 	for _, e := range entriesOf(d.Config) {
 		origin := d.origins[e.key]
@@ -102,9 +110,10 @@ func CheckContinue(stored, wanted config.Config) error {
 	var first string
 	var problems []string
 	for _, e := range entriesOf(wanted) {
-		// A key that only one side has follows from a change in env.id, env.corruption.kind or regulator.
+		// A key that only one side has follows from a change in algorithm, env.id, env.corruption.kind or regulator.
 		was, shared := before[e.key]
-		if !shared || was == literal(e.value) || e.key == "backend" || e.key == "threads" {
+		longer := e.key == "q.episodes" && wanted.Q.Episodes > stored.Q.Episodes
+		if !shared || was == literal(e.value) || e.key == "backend" || e.key == "threads" || longer {
 			continue
 		}
 		problem := fmt.Sprintf("the run has %s and cannot continue with %s", was, literal(e.value))

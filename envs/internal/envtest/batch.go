@@ -22,6 +22,8 @@ type Batch struct {
 // NewBatch begins an episode in each of n environments.
 func NewBatch(t *testing.T, b backend.Backend, of *task.Task, options map[string]any, n int, noReset bool) *Batch {
 	t.Helper()
+	of, err := of.With(options)
+	must(t, err)
 	plan, shape := backend.NewPlan(1), of.Simulator.Shape()
 	floats := func(width int) backend.Tensor { return plan.Tensor(backend.Float32, n*width) }
 	ints := func() backend.Tensor { return plan.Tensor(backend.Int32, n) }
@@ -36,7 +38,6 @@ func NewBatch(t *testing.T, b backend.Backend, of *task.Task, options map[string
 	e := &Batch{Step: op, t: t, step: plan.Program(op)}
 	reset := plan.Program(backend.Reset{Envs: op.Envs, Observation: op.Observation})
 
-	var err error
 	e.machine, err = b.Load(plan)
 	must(t, err)
 	t.Cleanup(func() { must(t, e.machine.Close()) })
@@ -94,7 +95,7 @@ func Distance[G, W float32 | float64](got []G, want []W) float64 {
 // Spread is the median, the 99th percentile and the largest of some distances.
 func Spread(distances []float64) (median, high, worst float64) {
 	sorted, n := slices.Sorted(slices.Values(distances)), len(distances)
-	return sorted[n/2], sorted[n*99/100], sorted[n-1]
+	return sorted[n/2], sorted[(n-1)*99/100], sorted[n-1]
 }
 
 func must(t *testing.T, err error) {

@@ -1,0 +1,92 @@
+// Package learning is what the engine asks of a learner, and what the learners share.
+package learning
+
+import (
+	"context"
+	"time"
+
+	"github.com/rltrain/rltrain/backend"
+)
+
+// Learner trains many seeds side by side. No seed's result depends on the others.
+type Learner interface {
+	// Init starts every seed afresh, and Restore from a snapshot. One of them comes first.
+	Init(ctx context.Context) error
+	Restore(arrays []backend.Array) error
+	// Iterate does a piece of the work, and returns the lines that it completed, which are valid until the next call.
+	// After a cancellation the learner can be saved, and goes on to the same results.
+	Iterate(ctx context.Context) ([]Metrics, error)
+	// Done is whether every seed has finished or failed.
+	Done() bool
+	// EvalTime is how long Iterate has spent on evaluation.
+	EvalTime() time.Duration
+	// Results lists the seeds in order.
+	Results() []Result
+	// Snapshot copies all that resuming needs, with the seed axis first.
+	Snapshot() ([]backend.Array, error)
+	// Policies copies every seed's latest or best policy, with the seed axis first. It is nil if no best one is kept.
+	Policies(best bool) ([]backend.Array, error)
+	Close() error
+}
+
+// Metrics is one seed's iteration of PPO, or its episode of Q-learning. A value that does not exist is NaN.
+type Metrics struct {
+	Seed      int64
+	Iteration int64 // from 0
+	Step      int64 // the steps taken by its end
+
+	EpisodeReturn, EpisodeLength float64 // means over the last 100 episodes, of clean rewards
+	EvalReturn                   float64 // only in an iteration that ended with an evaluation
+
+	// Means over the update's minibatches, but ApproxKL over its last epoch's.
+	PolicyLoss, ValueLoss, Entropy, ApproxKL, ClipFraction, GradNorm float64
+
+	ExplainedVariance float64 // of the value targets, by the values before the update
+	LearningRate      float64 // as used, with the regulators' scale
+	Values            []Value // the learner's others, and the regulators' as KIND/NAME
+}
+
+// Value is a logged number.
+type Value struct {
+	Name  string
+	Value float64
+}
+
+// Status is where a seed stands.
+type Status string
+
+// The statuses.
+const (
+	Running  Status = "running"
+	Finished Status = "finished"
+	Failed   Status = "failed"
+)
+
+// Result is how far one seed has come. A figure that does not exist is NaN.
+type Result struct {
+	Seed         int64
+	Status       Status
+	Steps        int64
+	PlannedSteps int64   // of the whole run; an estimate where it is counted in episodes
+	TrainReturn  float64 // as Metrics.EpisodeReturn
+	EvalReturn   float64 // of the latest evaluation
+	SuccessRate  float64 // PPO's in the latest evaluation, or Q-learning's in training
+	Episodes     Episodes
+	Fault        string // why it failed: the quantity and the step
+}
+
+// Episodes describes all of Q-learning's training episodes, by their count and their means.
+type Episodes struct {
+	Count                                           int64
+	Return, Length, PathEfficiency, RewardStability float64
+}
+
+// EvalEnvs numbers the episodes of an evaluation: episode i is environment i mod EvalEnvs's episode i / EvalEnvs, so
+// its start depends neither on the learner nor on how many are asked for.
+const EvalEnvs = 128
+
+// Evaluation is the episodes that a policy played.
+type Evaluation struct {
+	Returns    []float64
+	Terminated int
+}

@@ -1,0 +1,157 @@
+package tabular
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/learning"
+	"github.com/rltrain/rltrain/engine/internal/settings"
+)
+
+// A call of Iterate plays so many steps of so many seeds, which is short enough to need no cancelling. The order of the
+// log follows from these two numbers alone, and never from threads or interruptions.
+const sliceSteps, blockSeeds = 256, 128
+
+// Learner is a learning.Learner. In each round every seed plays one episode, a block of seeds after another.
+type Learner struct {
+	*problem
+	seeds    []*seed
+	threads  int
+	round    int64
+	first    int // seed of the current block
+	metrics  []learning.Metrics
+	evalTime time.Duration
+}
+
+// New makes the seeds of a valid config, or returns a *settings.Error if they do not fit in memory.
+func New(c *config.Config, threads int) (*Learner, error) {
+	p, err := newProblem(c)
+	if err != nil {
+		return nil, err
+	}
+	l := &Learner{problem: p, threads: threads}
+	for i := range int64(c.Seeds) {
+		s, err := newSeed(p, c.Seed+i)
+		if err == nil && i == 0 {
+			err = checkMemory(s, c.Seeds)
+		}
+		if err != nil {
+			return nil, err
+		}
+		l.seeds = append(l.seeds, s)
+	}
+	return l, nil
+}
+
+func checkMemory(s *seed, seeds int) error {
+	// A number is held by the seed, with room to grow if it is a transition's, by a snapshot, and by the one before.
+	const bytesOfANumber, overhead = 4 * 8, 4096
+	numbers := 3*len(s.visits) + len(s.state) + transitionNumbers*s.memory.capacity + 2*backend.RecentEpisodes
+	memory, err := backend.HostMemory(int64(seeds) * int64(overhead+bytesOfANumber*numbers+learning.VariableBytes*len(s.variables)))
+	if err == nil && memory.Needed > memory.Available {
+		return &settings.Error{Problem: fmt.Sprintf(
+			"the run needs %s of memory, and %s is available: lower seeds (%d), the maze's size, or a regulator's replay_pool (%d)",
+			humanize.IBytes(uint64(memory.Needed)), humanize.IBytes(uint64(memory.Available)), seeds, s.memory.capacity)}
+	}
+	return err
+}
+
+// Init has nothing to do: tables start at zero.
+func (l *Learner) Init(context.Context) error { return nil }
+
+// Iterate takes a block of seeds some way through its episodes, and returns the metrics of those that ended.
+func (l *Learner) Iterate(ctx context.Context) ([]learning.Metrics, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	playing := slices.DeleteFunc(slices.Clone(l.block()), func(s *seed) bool { return !l.inRound(s) })
+	// Episodes that have ended already were waiting for an evaluation that was cancelled.
+	if !slices.ContainsFunc(playing, func(s *seed) bool { return s.open.ended }) {
+		_ = l.each(playing, func(s *seed) error { s.advance(sliceSteps); return nil })
+	}
+	start := time.Now()
+	err := l.each(playing, func(s *seed) error { return s.evaluateIfDue(ctx) })
+	if l.evalTime += time.Since(start); err != nil {
+		return nil, err
+	}
+
+	l.metrics = l.metrics[:0]
+	for _, s := range playing {
+		if !s.open.ended {
+			continue
+		}
+		if metrics := s.conclude(); !s.failed {
+			l.metrics = append(l.metrics, metrics)
+		}
+	}
+	l.findWork()
+	return l.metrics, nil
+}
+
+func (l *Learner) block() []*seed { return l.seeds[l.first:min(l.first+blockSeeds, len(l.seeds))] }
+
+func (l *Learner) inRound(s *seed) bool { return s.episodes == l.round && !s.retired() }
+
+// findWork moves on to the next block that has an episode to play.
+func (l *Learner) findWork() {
+	for !l.Done() && !slices.ContainsFunc(l.block(), l.inRound) {
+		if l.first += blockSeeds; l.first >= len(l.seeds) {
+			l.beginRound()
+		}
+	}
+}
+
+// beginRound picks the earliest episode that a seed has yet to play.
+func (l *Learner) beginRound() {
+	l.round, l.first = l.config.Q.Episodes, 0
+	for _, s := range l.seeds {
+		if !s.retired() {
+			l.round = min(l.round, s.episodes)
+		}
+	}
+}
+
+// each shares seeds among the threads, of which the caller's is one.
+func (l *Learner) each(seeds []*seed, do func(*seed) error) error {
+	var taken atomic.Int64
+	work := func() error {
+		for i := taken.Add(1); i <= int64(len(seeds)); i = taken.Add(1) {
+			if err := do(seeds[i-1]); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	var others errgroup.Group
+	for range min(l.threads, len(seeds)) - 1 {
+		others.Go(work)
+	}
+	return cmp.Or(work(), others.Wait())
+}
+
+// Done is whether every seed has finished or failed.
+func (l *Learner) Done() bool { return l.round >= l.config.Q.Episodes }
+
+// EvalTime is how long Iterate has spent on evaluation.
+func (l *Learner) EvalTime() time.Duration { return l.evalTime }
+
+// Results lists the seeds in order.
+func (l *Learner) Results() []learning.Result {
+	results := make([]learning.Result, len(l.seeds))
+	for i, s := range l.seeds {
+		results[i] = s.result()
+	}
+	return results
+}
+
+// Close has nothing to free.
+func (l *Learner) Close() error { return nil }

@@ -1,0 +1,114 @@
+package tabular
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/engine/internal/learning"
+)
+
+const (
+	tableName = "q"
+	// transitionNumbers is a row of the checkpoint's memory: the pair, the next state and the reward. The oldest is first.
+	transitionNumbers = 3
+)
+
+// Snapshot copies all that resuming needs, with the seed axis first.
+func (l *Learner) Snapshot() ([]backend.Array, error) {
+	return learning.Gather(l.seeds, func(s *seed, v learning.Visitor) {
+		rows := make([]float64, 0, transitionNumbers*s.memory.capacity)
+		for _, t := range s.memory.all {
+			rows = append(rows, float64(t.pair), float64(t.next), float64(t.reward))
+		}
+		size := float64(len(s.memory.all))
+		s.visit(v, rows[:cap(rows)], &size)
+	}), nil
+}
+
+// Restore continues from a snapshot of the same seeds.
+func (l *Learner) Restore(arrays []backend.Array) error {
+	var misfit error
+	err := learning.Scatter(arrays, l.seeds, func(s *seed, v learning.Visitor) {
+		rows, size := make([]float64, transitionNumbers*s.memory.capacity), 0.0
+		s.visit(v, rows, &size)
+		for pair := range s.visits {
+			s.damp(pair)
+		}
+		for row := range slices.Chunk(rows, transitionNumbers) {
+			if float64(len(s.memory.all)) >= size {
+				break
+			}
+			if !(row[0] >= 0 && row[0] < float64(len(s.visits)) && row[1] >= 0 && row[1] <= float64(s.states)) {
+				misfit = errors.New("a remembered transition lies outside the table")
+				break
+			}
+			s.memory.add(transition{int32(row[0]), int32(row[1]), float32(row[2])})
+		}
+	})
+	l.beginRound()
+	l.findWork()
+	return errors.Join(err, misfit)
+}
+
+// visit shows the seed's whole state, with its memory laid out as rows. Checkpoints hold these names.
+func (s *seed) visit(v learning.Visitor, rows []float64, size *float64) {
+	list := func(name string, values []float64) {
+		if len(values) > 0 {
+			v(name, values, len(values))
+		}
+	}
+	flag := func(name string, set *bool) {
+		number := count(*set)
+		v.Number(name, &number)
+		*set = number != 0
+	}
+	list(tableName, s.table.learnt())
+	list("best."+tableName, s.best)
+	list("visits", s.visits)
+	list("memory", rows)
+	list("recent.returns", s.returns[:])
+	list("recent.lengths", s.lengths[:])
+	flag("failed", &s.failed)
+	flag("open.ended", &s.open.ended)
+	flag("open.succeeded", &s.open.succeeded)
+
+	state := make([]float64, len(s.state))
+	for i, x := range s.state {
+		state[i] = float64(x)
+	}
+	list("env.state", state)
+	for i, x := range state {
+		s.state[i] = float32(x)
+	}
+
+	episodes := float64(s.episodes)
+	for _, number := range []struct {
+		name  string
+		value *float64
+	}{
+		{"episodes", &episodes}, {"memory.size", size}, {"epsilon", &s.rates.Epsilon}, {"alpha", &s.rates.Alpha},
+		{"return.eval", &s.evalReturn}, {"return.best", &s.bestReturn},
+		{"open.steps", &s.open.steps}, {"open.reward", &s.open.reward}, {"open.last_reward", &s.open.lastReward}, {"open.jumps", &s.open.jumps},
+		{"total.reward", &s.totals.reward}, {"total.steps", &s.totals.steps}, {"total.success", &s.totals.success},
+		{"total.efficiency", &s.totals.efficiency}, {"total.stability", &s.totals.stability},
+	} {
+		v.Number(number.name, number.value)
+	}
+	s.episodes = int64(episodes)
+	for _, variable := range s.variables {
+		v.Number(variable.Name, variable.Value)
+	}
+}
+
+// Policies copies every seed's latest or best table.
+func (l *Learner) Policies(best bool) ([]backend.Array, error) {
+	return learning.Gather(l.seeds, func(s *seed, v learning.Visitor) {
+		switch {
+		case !best:
+			v(tableName, s.table.learnt(), s.shape...)
+		case s.best != nil:
+			v(tableName, s.best, s.shape...)
+		}
+	}), nil
+}

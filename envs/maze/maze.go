@@ -1,0 +1,153 @@
+// Package maze holds the two grid mazes of the reflection paper.
+//
+// This file describes them and their options. simulator.go is a step, world.go draws and changes a maze, and
+// layout.go reads a user's own. The .cuh files are their CUDA twins.
+//
+// It is exported only because its neighbours import it, and may change in any release.
+package maze
+
+import (
+	_ "embed"
+	"fmt"
+	"slices"
+
+	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/envs/task"
+)
+
+// Tasks describes the family. Every call returns new values.
+func Tasks() []*task.Task {
+	paper := []string{
+		"##########",
+		"#S.#.....#",
+		"#.......##",
+		"#..#...###",
+		"###.#...##",
+		"##...#.#.#",
+		"#.#..#...#",
+		"#.#.#....#",
+		"#..###.#G#",
+		"##########",
+	}
+	return []*task.Task{newTask("Maze-Static-v0", 50, paper, 0, staticTuned), newTask("Maze-Dynamic-v0", 200, []string{}, 18, dynamicTuned)}
+}
+
+// The options, in the order in which the simulator takes them. The last three are the task's Grid.
+const (
+	observationOption = iota
+	windowRadius
+	layoutRows
+	sizeOption
+	density
+	placement
+	cornerSize
+	minDistance
+	changeEvery
+	minFlips
+	maxFlips
+	goalMoveProbability
+	goalReward
+	collisionReward
+	stepReward
+	progressReward
+
+	gridHeight
+	gridWidth
+	gridCells // a layout's characters, row by row
+)
+
+// The choices of "observation", and those of "placement".
+const (
+	positionView = iota
+	localView
+	windowView
+)
+
+const (
+	inCorners = iota
+	nearCorners
+)
+
+func newTask(id string, limit int, layout []string, period int64, tuned string) *task.Task {
+	reward := func(name string, value float64) task.Option {
+		return task.Option{Name: name, Default: value, Min: -1e6, Max: 1e6}
+	}
+	base := task.Task{
+		ID: id, Choices: len(moves), MaxEpisodeSteps: limit, Goal: true, ShortestPath: true,
+		Tuned: tuned, Tabular: `env.options.observation = "position"`,
+		Options: []task.Option{
+			{Name: "observation", Default: "window", Choices: []string{"position", "local", "window"}, Observed: true},
+			{Name: "window_radius", Default: int64(2), Min: 1, Max: maxSide - 1, Observed: true},
+			{Name: "layout", Default: layout, ParseRows: parseLayout},
+			{Name: "size", Default: int64(10), Min: 4, Max: maxSide},
+			{Name: "density", Default: 0.25, Max: 0.5},
+			{Name: "placement", Default: "corners", Choices: []string{"corners", "near-corners"}},
+			{Name: "corner_size", Default: int64(4), Min: 1, Max: maxSide / 2},
+			{Name: "min_distance", Default: int64(10), Max: 2 * (maxSide - 1)},
+			{Name: "change_every", Default: period, Max: 1e6},
+			{Name: "min_flips", Default: int64(1), Max: maxSide},
+			{Name: "max_flips", Default: int64(3), Max: maxSide},
+			{Name: "goal_move_probability", Default: 0.3, Max: 1},
+			reward("goal_reward", 10), reward("collision_reward", -1), reward("step_reward", -0.1), reward("progress_reward", 1),
+		},
+	}
+	base.Reshape = func(options map[string]any) (*task.Task, error) {
+		if err := checkOptions(&base, options); err != nil {
+			return nil, err
+		}
+		return shaped(base, options), nil
+	}
+	return shaped(base, base.Complete(nil))
+}
+
+// checkOptions applies the rules that span options.
+func checkOptions(t *task.Task, options map[string]any) error {
+	values := t.OptionValues(options)
+	refuse := func(option int, format string, args ...any) error {
+		return &task.OptionError{Name: t.Options[option].Name, Problem: fmt.Sprintf(format, args...)}
+	}
+	for option := sizeOption; option <= minDistance && values[layoutRows] > 0; option++ {
+		if options[t.Options[option].Name] != t.Options[option].Default {
+			return refuse(option, "is for a maze that is drawn at random, and this one has a layout; set env.options.layout = [] to draw one")
+		}
+	}
+	size, near := int(values[sizeOption]), values[placement] == nearCorners
+	switch {
+	case values[minFlips] > values[maxFlips]:
+		return refuse(minFlips, "%v is above max_flips, %v", values[minFlips], values[maxFlips])
+	case near && 2*int(values[cornerSize]) > size:
+		return refuse(cornerSize, "corners of %v cells would overlap in a maze of size %d; use at most %d", values[cornerSize], size, size/2)
+	case near && int(values[minDistance]) > 2*(size-1):
+		return refuse(minDistance, "no two cells are %v apart in a maze of size %d; use at most %d", values[minDistance], size, 2*(size-1))
+	}
+	return nil
+}
+
+// shaped fills in what the options decide.
+func shaped(t task.Task, options map[string]any) *task.Task {
+	values, layout := t.OptionValues(options), options["layout"].([]string)
+	height, width := int(values[sizeOption]), int(values[sizeOption])
+	if len(layout) > 0 {
+		height, width = len(layout), len(layout[0])
+	}
+	t.Grid = gridOf(height, width, layout)
+
+	side := 2*int(values[windowRadius]) + 1
+	observed := 4 + side*side
+	switch values[observationOption] {
+	case positionView:
+		t.Levels, observed = []task.Levels{{Count: height}, {Count: width}}, 2
+	case localView:
+		sign, bit := task.Levels{Low: -1, Count: 3}, task.Levels{Count: 2}
+		t.Levels, observed = slices.Concat([]task.Levels{sign, sign}, slices.Repeat([]task.Levels{bit}, len(moves))), 2+len(moves)
+	}
+	t.Simulator = simulator{backend.EnvShape{
+		State: firstCell + height*width, Observation: observed, Control: 1, Options: len(t.Options) + len(t.Grid),
+		Cost: 50 * (observed + height*width),
+	}}
+	t.CheckState = func(state []float32) error { return checkState(state, height, width) }
+	return &t
+}
+
+//go:embed maze.fatbin
+var fatbin []byte
