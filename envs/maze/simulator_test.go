@@ -95,7 +95,7 @@ func TestTwinsAgreeExactly(t *testing.T) {
 				}
 				return controls
 			})
-			if options == nil && !(terminated && truncated) {
+			if options == nil && (!terminated || !truncated) {
 				t.Errorf("%s: terminated is %v, and truncated %v", of.ID, terminated, truncated)
 			}
 		}
