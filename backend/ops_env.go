@@ -17,6 +17,21 @@ type Simulator interface {
 	Twin() (fatbin []byte, name string)
 }
 
+// Vectorized is a Simulator that can step an environment in each lane of a vector, to the same bytes as Step.
+type Vectorized interface {
+	Simulator
+	// StepLanes takes at most as many environments as the processor's vectors have lanes, which is 8 or 16. They may be
+	// of different seeds.
+	StepLanes(envs []Lane)
+}
+
+// Lane is one environment's share of the operands of Simulator.Step.
+type Lane struct {
+	State, Control, Options []float32
+	Reward                  *float32
+	Terminated              *int32
+}
+
 // EnvShape is how many numbers one environment has of each kind. Options are shared by a seed's environments.
 type EnvShape struct {
 	State, Observation, Control, Options int

@@ -46,7 +46,7 @@ func (isa ISA) inputGradVector(dx, dy, x Panel, w []float32, activation Activati
 // Outputs too few for that, such as a policy's head, take dot products instead.
 func (isa ISA) weightGradVector(dw, db []float32, x, dy, scratch Panel, accumulate bool, n int) {
 	wide, out := isa.wide(), len(dy)
-	row, transposed := out*floatBytes, out&-isa.lanes()
+	row, transposed := out*floatBytes, out&-isa.Lanes()
 	if !accumulate && transposed < out {
 		clear(dw)
 		clear(db)

@@ -79,8 +79,8 @@ func selectISA(setting string, supported []ISA) (ISA, error) {
 // wide is the first argument of the assembly routines, each of which holds code for both widths.
 func (isa ISA) wide() bool { return isa == AVX512 }
 
-// lanes is how many float32s a vector holds.
-func (isa ISA) lanes() int { return [...]int{Portable: 1, AVX2: 8, AVX512: 16}[isa] }
+// Lanes is how many float32s a vector holds.
+func (isa ISA) Lanes() int { return [...]int{Portable: 1, AVX2: 8, AVX512: 16}[isa] }
 
 // require guards the assembly, which checks no bounds. A failure is a bug in the caller.
 func require(ok bool, kernel string) {

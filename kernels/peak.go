@@ -7,7 +7,7 @@ import "runtime"
 // interrupted, so keep to a few million.
 func (isa ISA) PeakLoop(rounds int) int64 {
 	require(rounds > 0, "PeakLoop")
-	operations := 2 * 12 * int64(isa.lanes()) * int64(rounds)
+	operations := 2 * 12 * int64(isa.Lanes()) * int64(rounds)
 	if isa != Portable {
 		peakVector(isa.wide(), rounds)
 		return operations

@@ -12,7 +12,7 @@ type step func(w *worker)
 
 type compiler struct {
 	isa      kernels.ISA
-	programs []step
+	programs []program
 	needs    needs
 	err      error
 }
@@ -20,7 +20,7 @@ type compiler struct {
 func compile(isa kernels.ISA, plan *backend.Plan) (*compiler, error) {
 	c := &compiler{isa: isa}
 	for _, ops := range plan.Programs {
-		c.programs = append(c.programs, c.sequence(ops))
+		c.programs = append(c.programs, c.program(ops))
 	}
 	return c, c.err
 }
@@ -93,7 +93,7 @@ func (c *compiler) operation(op backend.Op) step {
 	case backend.Reset:
 		return reset(op)
 	case backend.Step:
-		return stepEnvs(op)
+		return c.stepEnvs(op)
 	case backend.Corrupt:
 		return bind(op, corrupt)
 	case backend.Episodes:
@@ -133,7 +133,10 @@ func byRows(rows, cost int, run func(w *worker, from, to int)) step {
 
 // byGroups is byRows with parts that are multiples of any number of rows.
 func byGroups(rows, cost, group int, run func(w *worker, from, to int)) step {
-	size := (partCost/max(cost, 1)/group + 1) * group
+	return byParts(rows, (partCost/max(cost, 1)/group+1)*group, run)
+}
+
+func byParts(rows, size int, run func(w *worker, from, to int)) step {
 	if rows <= size {
 		return func(w *worker) { run(w, 0, rows) }
 	}

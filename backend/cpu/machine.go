@@ -10,24 +10,25 @@ import (
 
 type machine struct {
 	plan     *backend.Plan
-	programs []step
+	programs []program
 	memory   []byte
 	workers  []*worker // the first is whichever goroutine calls Run
 	serving  sync.WaitGroup
 
 	// Of the current Run.
-	program step
-	active  []int
-	seeds   job
-	runSeed task
+	program  program
+	flocks   int
+	active   []int
+	seeds    job
+	runFlock task
 }
 
-func newMachine(plan *backend.Plan, programs []step, workers []*worker) *machine {
+func newMachine(plan *backend.Plan, programs []program, workers []*worker) *machine {
 	size := plan.Seeds * plan.SeedBytes
 	memory := make([]byte, size+backend.Alignment)
 	skip := -uintptr(unsafe.Pointer(&memory[0])) % backend.Alignment
 	m := &machine{plan: plan, programs: programs, memory: memory[skip:][:size], workers: workers, active: make([]int, 0, plan.Seeds)}
-	m.runSeed = m.runActive
+	m.runFlock = m.runActive
 	for _, w := range workers[1:] {
 		m.serving.Go(w.serve)
 	}
@@ -49,22 +50,29 @@ func (m *machine) Run(ctx context.Context, program backend.Program) error {
 		return ctx.Err()
 	}
 
-	// A leader takes whole seeds, and has an equal share of the other workers as its crew.
+	// A leader takes whole flocks, and has an equal share of the other workers as its crew.
 	leaders := m.workers[:min(len(m.active), len(m.workers))]
+	rounds := (len(m.active)-1)/(len(leaders)*m.program.flockSize) + 1
+	m.flocks = min(rounds*len(leaders), len(m.active))
 	spare := m.workers[len(leaders):]
 	size := len(spare) / len(leaders)
 	for i, leader := range leaders {
 		leader.ctx, leader.crew = ctx, spare[i*size:][:size]
 	}
 
-	m.seeds.run(leaders[0], leaders[1:], len(m.active), m.runSeed)
+	m.seeds.run(leaders[0], leaders[1:], m.flocks, m.runFlock)
 	return ctx.Err()
 }
 
 func (m *machine) runActive(w *worker, index int) {
-	if w.ctx.Err() == nil {
-		w.leader, w.slab = w, m.slab(m.active[index])
-		m.program(w)
+	w.leader, w.flock = w, w.flock[:0]
+	for _, seed := range m.active[index*len(m.active)/m.flocks : (index+1)*len(m.active)/m.flocks] {
+		w.flock = append(w.flock, m.slab(seed))
+	}
+	if w.slab = w.flock[0]; len(w.flock) > 1 {
+		m.program.together(w)
+	} else {
+		m.program.alone(w)
 	}
 }
 

@@ -18,6 +18,8 @@ type worker struct {
 	ctx      context.Context
 	slab     []byte
 	counters []int
+	flock    [][]byte // the slabs of the seeds that it runs side by side
+	envLanes [mostLanes]backend.Lane
 
 	crew   []*worker // those that may help with the seed
 	shared job       // what they are asked to help with
@@ -26,7 +28,7 @@ type worker struct {
 
 func newWorker(plan *backend.Plan, s scratch, threads int) *worker {
 	// Spare counters keep two workers' off one cache line.
-	w := &worker{scratch: s, plan: plan, counters: make([]int, plan.Counters, plan.Counters+16)}
+	w := &worker{scratch: s, plan: plan, flock: make([][]byte, 0, mostLanes), counters: make([]int, plan.Counters, plan.Counters+16)}
 	w.shared.leader = w
 	w.wake.ring, w.finished.ring = make(chan struct{}, 1), make(chan struct{}, 1)
 	if threads <= runtime.GOMAXPROCS(0) { // otherwise a spinning worker takes the core of a working one

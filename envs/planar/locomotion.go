@@ -2,8 +2,10 @@ package planar
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/envs/planar/internal/lanes"
 	"github.com/rltrain/rltrain/envs/task"
 	"github.com/rltrain/rltrain/kernels/random"
 )
@@ -27,11 +29,12 @@ const (
 
 // locomotion rewards a robot for its speed along x and for staying up, less the cost of its actions.
 type locomotion struct {
-	advance     func(state, control []float32) (rounds float32)
-	coordinates int
-	seconds     float32 // of a step
-	cost        int     // as backend.EnvShape has it
-	kernel      string
+	advance      func(state, control []float32) (rounds float32)
+	advanceLanes lanes.Step
+	coordinates  int
+	seconds      float32 // of a step
+	cost         int     // as backend.EnvShape has it
+	kernel       string
 
 	standingZ               float32
 	controlCost, resetNoise float64 // the options' defaults
@@ -97,32 +100,68 @@ func (l *locomotion) Observe(observations, states, _ []float32) {
 	}
 }
 
+// Both forms of a step simulate from x = 0. Far from the origin, the difference of two positions in float32 would be too
+// coarse for a reward.
+
 func (l *locomotion) Step(states, controls, options, rewards []float32, terminated []int32) {
 	width, motors := 2*l.coordinates, l.coordinates-unpowered
 	for e := range rewards {
 		state, control := states[e*width:][:width], controls[e*motors:][:motors]
-
-		// Far from the origin, the difference of two positions in float32 would be too coarse for a reward.
 		x := state[rootX]
 		state[rootX] = 0
 		l.advance(state, control)
-		velocity := state[rootX] / l.seconds
+		rewards[e], terminated[e] = l.judge(state, control, options)
 		state[rootX] += x
+	}
+}
 
-		var effort float32
-		for _, c := range control {
-			effort += float32(c * c)
+// vectors would escape from the stack through the call of a function value.
+var vectors = sync.Pool{New: func() any { return new([2]lanes.Vectors) }}
+
+func (l *locomotion) StepLanes(envs []backend.Lane) {
+	width, room := 8, vectors.Get().(*[2]lanes.Vectors)
+	defer vectors.Put(room)
+	if len(envs) > width {
+		width = lanes.Most
+	}
+	states, controls := &room[0], &room[1]
+	for lane := range width {
+		env := &envs[min(lane, len(envs)-1)] // a spare lane that repeats another takes no branch of its own
+		for i, x := range env.State {
+			states[i*width+lane] = x
 		}
-		rewards[e], terminated[e] = float32(options[forwardRewardWeight]*velocity)-float32(options[controlCostWeight]*effort), 0
-		if l.healthy == nil {
-			continue
-		}
-		healthy := l.healthy(state)
-		if !healthy && options[terminateWhenUnhealthy] != 0 {
-			terminated[e] = 1
-		}
-		if healthy || terminated[e] == 1 && l.rewardsTheFall {
-			rewards[e] += options[healthyReward]
+		for i, x := range env.Control {
+			controls[i*width+lane] = x
 		}
 	}
+	clear(states[rootX*width:][:width])
+	l.advanceLanes(width, states, controls)
+	for lane, env := range envs {
+		x := env.State[rootX]
+		for i := range env.State {
+			env.State[i] = states[i*width+lane]
+		}
+		*env.Reward, *env.Terminated = l.judge(env.State, env.Control, env.Options)
+		env.State[rootX] += x
+	}
+}
+
+// judge takes the state that a step from x = 0 led to.
+func (l *locomotion) judge(state, control, options []float32) (reward float32, terminated int32) {
+	var effort float32
+	for _, c := range control {
+		effort += float32(c * c)
+	}
+	reward = float32(options[forwardRewardWeight]*(state[rootX]/l.seconds)) - float32(options[controlCostWeight]*effort)
+	if l.healthy == nil {
+		return reward, 0
+	}
+	healthy := l.healthy(state)
+	if !healthy && options[terminateWhenUnhealthy] != 0 {
+		terminated = 1
+	}
+	if healthy || terminated == 1 && l.rewardsTheFall {
+		reward += options[healthyReward]
+	}
+	return reward, terminated
 }

@@ -1,8 +1,9 @@
 // Package planar holds Gymnasium's HalfCheetah, Hopper and Walker2d, on a two-dimensional simulator whose step equals
 // MuJoCo's. A state is qpos and then qvel.
 //
-// The physics and the robots are in internal/physics, from which steps.go, steps.cuh and the tests' float64 form are
-// generated. locomotion.go adds Gymnasium's rewards, terminations and resets, and locomotion.cuh is its CUDA twin.
+// The physics and the robots are in internal/physics, from which steps.go, steps.cuh, internal/lanes and the tests'
+// float64 form are generated. locomotion.go adds Gymnasium's rewards, terminations and resets, and locomotion.cuh is its
+// CUDA twin.
 //
 // It is exported only because its neighbours import it, and may change in any release.
 package planar
@@ -13,6 +14,7 @@ import (
 	_ "embed"
 	"math"
 
+	"github.com/rltrain/rltrain/envs/planar/internal/lanes"
 	"github.com/rltrain/rltrain/envs/task"
 )
 
@@ -37,7 +39,8 @@ func halfCheetah() *locomotion {
 		advance: func(state, control []float32) float32 {
 			return halfCheetahStep((*[18]float32)(state), (*[6]float32)(control))
 		},
-		coordinates: 9, seconds: 0.05, cost: 180_000,
+		advanceLanes: lanes.HalfCheetah,
+		coordinates:  9, seconds: 0.05, cost: 180_000,
 		controlCost: 0.1, resetNoise: 0.1, normalVelocityNoise: true, maxObservedVelocity: float32(math.Inf(1)),
 	}
 }
@@ -47,7 +50,8 @@ func hopper(v version) *locomotion {
 		advance: func(state, control []float32) float32 {
 			return hopperStep((*[12]float32)(state), (*[3]float32)(control))
 		},
-		coordinates: 6, seconds: 0.008, cost: 240_000, standingZ: 1.25,
+		advanceLanes: lanes.Hopper,
+		coordinates:  6, seconds: 0.008, cost: 240_000, standingZ: 1.25,
 		controlCost: 1e-3, resetNoise: 5e-3, maxObservedVelocity: 10, rewardsTheFall: v == v4,
 		healthy: func(state []float32) bool {
 			healthy := state[rootZ] > 0.7 && within(state[rootAngle], 0.2)
@@ -62,8 +66,9 @@ func hopper(v version) *locomotion {
 func walker(v version) *locomotion {
 	step := map[version]func(*[18]float32, *[6]float32) float32{v4: walkerV4Step, v5: walkerV5Step}[v]
 	return &locomotion{
-		advance:     func(state, control []float32) float32 { return step((*[18]float32)(state), (*[6]float32)(control)) },
-		coordinates: 9, seconds: 0.008, cost: 400_000, standingZ: 1.25,
+		advance:      func(state, control []float32) float32 { return step((*[18]float32)(state), (*[6]float32)(control)) },
+		advanceLanes: map[version]lanes.Step{v4: lanes.WalkerV4, v5: lanes.WalkerV5}[v],
+		coordinates:  9, seconds: 0.008, cost: 400_000, standingZ: 1.25,
 		controlCost: 1e-3, resetNoise: 5e-3, maxObservedVelocity: 10, rewardsTheFall: v == v4,
 		healthy: func(state []float32) bool {
 			return state[rootZ] > 0.8 && state[rootZ] < 2 && within(state[rootAngle], 1)

@@ -20,7 +20,10 @@ var splittable = slices.Concat(busy, []string{
 })
 
 func TestThreadsAndNeighboursChangeNoByte(t *testing.T) {
-	for name, pairs := range map[string][]string{"discrete": nil, "busy": busy, "splittable": splittable} {
+	for name, pairs := range map[string][]string{
+		"discrete": nil, "busy": busy, "splittable": splittable,
+		"seeds that share a vector": {"env.id", "Hopper-v5"}, "a vector for each core": {"env.id", "Hopper-v5", "env.n_envs", "13"},
+	} {
 		t.Run(name, func(t *testing.T) {
 			c := configure(t, small, pairs...)
 			alone := start(t, onCPU(t, 1), agentsOf(c, 7))
@@ -30,7 +33,7 @@ func TestThreadsAndNeighboursChangeNoByte(t *testing.T) {
 			for _, run := range []struct {
 				threads int
 				seeds   []int64
-			}{{2, []int64{7}}, {5, []int64{7}}, {1, []int64{3, 7}}, {4, []int64{7, 8}}, {2, []int64{5, 6, 7}}} {
+			}{{2, []int64{7}}, {5, []int64{7}}, {1, []int64{3, 7}}, {4, []int64{7, 8}}, {2, []int64{5, 6, 7}}, {1, []int64{1, 2, 3, 4, 5, 6, 7}}} {
 				l := start(t, onCPU(t, run.threads), agentsOf(c, run.seeds...))
 				finish(t, l)
 				if names := differing(want, stateOf(t, l, slices.Index(run.seeds, 7))); names != nil {

@@ -5,6 +5,7 @@ import (
 	"go/format"
 	"log"
 	"os"
+	"strings"
 
 	"github.com/rltrain/rltrain/envs/planar/internal/physics"
 	"github.com/rltrain/rltrain/envs/planar/internal/trace"
@@ -33,22 +34,30 @@ func generate() (map[string][]byte, error) {
 			return nil, err
 		}
 	}
-	single, errSingle := format.Source(steps(goHeader, trace.Go, trace.Single, "Step"))
-	if errSingle != nil {
-		return nil, errSingle
+	sources := map[string]string{
+		"steps.go":        steps(goHeader, trace.Go, trace.Single, "Step"),
+		"steps64_test.go": steps(goHeader, trace.Go, trace.Double, "Step64"),
+		"steps.cuh":       steps("#pragma once\n\n#include <math.h>\n\nnamespace planar {\n", trace.CUDA, trace.Single, "Step") + "\n}  // namespace planar\n",
 	}
-	double, err := format.Source(steps(goHeader, trace.Go, trace.Double, "Step64"))
-	return map[string][]byte{
-		"steps.go":        single,
-		"steps64_test.go": double,
-		"steps.cuh":       append(steps("#pragma once\n\n#include <math.h>\n\nnamespace planar {\n", trace.CUDA, trace.Single, "Step"), "\n}  // namespace planar\n"...),
-	}, err
+	for name, source := range lanesFiles() {
+		sources[lanesFolder+name] = source
+	}
+	files := map[string][]byte{}
+	for name, source := range sources {
+		var err error
+		if files[name] = []byte(notice + source); strings.HasSuffix(name, ".go") {
+			files[name], err = format.Source(files[name])
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return files, nil
 }
 
-func steps(header string, language trace.Language, precision trace.Precision, suffix string) []byte {
-	source := notice + header
+func steps(header string, language trace.Language, precision trace.Precision, suffix string) string {
 	for _, robot := range physics.Robots() {
-		source += "\n" + robot.Step(precision).Source(language, robot.Name+suffix)
+		header += "\n" + robot.Step(precision).Source(language, robot.Name+suffix)
 	}
-	return []byte(source)
+	return header
 }
