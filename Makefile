@@ -8,7 +8,7 @@ NVCC = $(eval NVCC := $(or $(shell kernels/cuda/toolkit.sh),$(error no CUDA tool
 # that every checkout builds the same bytes.
 NVCC_FLAGS := kernels/cuda/nvcc.flags
 
-.PHONY: build test generate fatbins check-generated check-assembly check-fatbins emulator test-emulator gpu-bundle FORCE
+.PHONY: build test generate fatbins check-generated check-assembly check-fatbins emulator test-emulator gpu-bundle compare FORCE
 .DELETE_ON_ERROR:
 
 build:
@@ -82,6 +82,18 @@ test-emulator: emulator
 	$(ON_EMULATOR) RLTRAIN_EMULATOR_REVERSE=0 go test -count=1 $(BACKEND_PACKAGES)
 	$(ON_EMULATOR) RLTRAIN_EMULATOR_REVERSE=1 go test -count=1 $(BACKEND_PACKAGES)
 
+# The peers
+
+build/peers/peers.txt: bench/peers.txt
+	rm -rf build/peers
+	micromamba create --yes --prefix $(CURDIR)/build/peers --override-channels --channel conda-forge --file $<
+	cp $< $@
+
+compare: build/peers/peers.txt
+	go build -o build/peers/ ./cmd/rltrain
+	build/peers/bin/python bench/compare.py build/peers/rltrain
+	build/peers/bin/python bench/physics.py build/peers/rltrain
+
 # The bundle for a machine with a card
 
 BUNDLE_BUILD := CGO_ENABLED=0 GOOS=linux go
@@ -93,5 +105,5 @@ gpu-bundle:
 	$(BUNDLE_BUILD) build $(BUNDLE_FLAGS) -o build/gpu/ ./cmd/rltrain
 	$(BUNDLE_BUILD) test -c $(BUNDLE_FLAGS) -o build/gpu/suites/ ./backend/cuda ./engine/internal/ppo $(FAMILIES:%=./%)
 	gzip -n build/gpu/suites/*
-	cp backend/cuda/check.sh build/gpu/
+	cp backend/cuda/check.sh bench/peer_jax.py engine/internal/bench/workloads/large-agent.toml engine/internal/bench/workloads/many-agents.toml build/gpu/
 	@test "$$(du -sb build/gpu | cut -f1)" -lt 40000000 || { echo "build/gpu is over 40 MB" >&2; exit 1; }

@@ -34,7 +34,7 @@ def mujoco_speed(task: str) -> float:
 def rltrain_speed(rltrain: str, task: str) -> float:
     """Environment steps a second, with observations, rewards and resets."""
     command = [rltrain, "env", "bench", task, "--backend", "cpu", "--threads", "1", "--json"]
-    return float(json.loads(subprocess.check_output(command))["steps_per_second"])
+    return float(json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL))["steps_per_second"])
 
 
 def main() -> None:

@@ -140,11 +140,7 @@ func newLearner(b backend.Backend, cfg *config.Config) (learning.Learner, error)
 	if cfg.Tabular() {
 		return tabular.New(cfg, b.Info().Threads)
 	}
-	agents := make([]ppo.Agent, cfg.Seeds)
-	for i := range agents {
-		agents[i] = ppo.Agent{Config: cfg, Seed: cfg.Seed + int64(i)}
-	}
-	return ppo.New(b, agents)
+	return ppo.New(b, ppo.AgentsOf(cfg))
 }
 
 // restore takes the learner and the log back to the last checkpoint, if there is one.

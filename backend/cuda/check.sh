@@ -62,6 +62,22 @@ learns() {
 	[[ $score =~ ^[0-9]+(\.[0-9]+)?$ ]] && ((${score%.*} >= solved_return))
 }
 
+# The peer runs only where python3 has JAX, and counts only if it found the card.
+timed() {
+	local ours theirs
+	limited "$bundle/rltrain" bench "$1" --backend=cuda --threads=0 --json | tee ours.json || return
+	ours=$(field steps_per_second ours.json | cut -d. -f1)
+	note="$ours steps/s, $(field run_seconds ours.json | cut -d. -f1) s for the whole run"
+	[[ -e $bundle/$1.toml ]] || return 0
+	if ! python3 -c 'import jax; jax.devices("gpu")' 2>/dev/null; then
+		note+='; no JAX for this card'
+		return
+	fi
+	"$bundle/rltrain" config "$bundle/$1.toml" --json | limited python3 "$bundle/peer_jax.py" | tee theirs.json || return
+	theirs=$(sed -E 's/.*"steps_per_second": ([0-9]+).*/\1/' theirs.json)
+	note+="; JAX $theirs steps/s, so $((ours * 100 / theirs))%"
+}
+
 sanitized() { limited compute-sanitizer --tool "$1" --error-exitcode 1 "./$2.test" -test.v -test.run "$3"; }
 
 row check result seconds ''
@@ -75,6 +91,9 @@ for packed in "$bundle"/suites/*.test.gz; do
 	[[ $suite == cuda || $suite == ppo ]] || families+=("$suite")
 done
 check training learns
+for workload in large-agent many-agents locomotion many-cheetahs; do
+	if emulated; then row "$workload" skipped - 'it needs a real card'; else check "$workload" timed "$workload"; fi
+done
 
 if emulated; then
 	row compute-sanitizer skipped - 'it needs a real card'

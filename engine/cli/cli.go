@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rltrain/rltrain/engine"
+	"github.com/rltrain/rltrain/engine/internal/ppo"
 	"github.com/rltrain/rltrain/engine/internal/rundir"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 )
@@ -35,7 +36,7 @@ func execute(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root.Version = version()
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.AddCommand(trainCommand(), configCommand(), resumeCommand(), evalCommand(), exportCommand(), envCommand(),
-		doctorCommand(), versionCommand())
+		benchCommand(), doctorCommand(), versionCommand())
 	// Cobra reports only faults of usage before a command starts.
 	started := false
 	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
@@ -58,8 +59,9 @@ func execute(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 func exitCode(err error) int {
 	_, badUsage := errors.AsType[usageError](err)
 	_, badSetting := errors.AsType[*settings.Error](err)
+	_, tooLarge := errors.AsType[*ppo.TooLargeError](err)
 	switch {
-	case badUsage, badSetting, errors.Is(err, engine.ErrInvalid), errors.Is(err, rundir.ErrForeign):
+	case badUsage, badSetting, tooLarge, errors.Is(err, engine.ErrInvalid), errors.Is(err, rundir.ErrForeign):
 		return exitUsage
 	case errors.Is(err, engine.ErrBusy), errors.Is(err, context.Canceled):
 		return exitRunAgain

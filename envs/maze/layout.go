@@ -45,7 +45,7 @@ func parseLayout(text string) ([]string, error) {
 		}
 		if len(rows) > 0 && len(row) != len(rows[0]) {
 			at.column += min(len(row), len(rows[0]))
-			return nil, at.fault("this row has %d cells, and row %d has %d; a free cell is %q, never a space", len(row), first.row, len(rows[0]), freeMark)
+			return nil, at.fault("this row is %d long, and row %d is %d; a free cell is %q, never a space", len(row), first.row, len(rows[0]), freeMark)
 		}
 		if at.column != first.column {
 			return nil, at.fault("this row is not indented as row %d is; a free cell is %q, never a space", first.row, freeMark)
@@ -94,13 +94,18 @@ func checkSolvable(rows []string, found map[rune]place) error {
 		return errors.New("the maze has no start; mark it with S")
 	case found[goalMark] == place{}:
 		return errors.New("the maze has no goal; mark it with G")
-	}
-	options := append(make([]float32, gridHeight), gridOf(len(rows), len(rows[0]), rows)...)
-	m := view(make([]float32, firstCell+len(rows)*len(rows[0])), options)
-	if m.copyLayout(); m.pathLength() < 0 {
+	case pathThrough(rows) < 0:
 		return found[goalMark].fault("no path leads to this goal from the start at %v; moves are up, right, down and left", found[startMark])
 	}
 	return nil
+}
+
+// pathThrough is the length of a layout's shortest path, or -1.
+func pathThrough(rows []string) int {
+	options := append(make([]float32, gridHeight), gridOf(len(rows), len(rows[0]), rows)...)
+	m := view(make([]float32, firstCell+len(rows)*len(rows[0])), options)
+	m.copyLayout()
+	return m.pathLength()
 }
 
 // gridOf is the options from gridHeight on.

@@ -24,8 +24,8 @@ func TestLayoutsAsPeopleTypeThem(t *testing.T) {
 
 func TestBadLayoutsAreRefusedWithTheirPlace(t *testing.T) {
 	for text, want := range map[string]string{
-		"S..\n.G\n":                        "row 2, column 3: this row has 2 cells, and row 1 has 3",
-		"\n  S.\r\n  ..G":                  "row 3, column 5: this row has 3 cells, and row 2 has 2",
+		"S..\n.G\n":                        "row 2, column 3: this row is 2 long, and row 1 is 3",
+		"\n  S.\r\n  ..G":                  "row 3, column 5: this row is 3 long, and row 2 is 2",
 		"S#.\n#.G":                         "row 2, column 3: no path leads to this goal from the start at row 1, column 1",
 		"S.\n\n.G":                         "row 2, column 1: a blank line",
 		"S. .G":                            "row 1, column 3: ' ' is not a cell",
@@ -38,7 +38,7 @@ func TestBadLayoutsAreRefusedWithTheirPlace(t *testing.T) {
 		" \n":                              "no maze",
 		"SG" + strings.Repeat(".", 63):     "row 1, column 65: a maze may have at most 64 columns",
 		"S\nG" + strings.Repeat("\n.", 63): "row 65, column 1: a maze may have at most 64 rows",
-		" S#\n.#G":                         "row 2, column 3: this row has 3 cells, and row 1 has 2; a free cell is '.', never a space",
+		" S#\n.#G":                         "row 2, column 3: this row is 3 long, and row 1 is 2; a free cell is '.', never a space",
 		" S.\n.G ":                         "row 2, column 1: this row is not indented as row 1 is",
 	} {
 		if _, err := parseLayout(text); err == nil || !strings.Contains(err.Error(), want) {

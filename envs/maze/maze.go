@@ -106,12 +106,18 @@ func checkOptions(t *task.Task, options map[string]any) error {
 	refuse := func(option int, format string, args ...any) error {
 		return &task.OptionError{Name: t.Options[option].Name, Problem: fmt.Sprintf(format, args...)}
 	}
+	changed := func(option int) bool { return options[t.Options[option].Name] != t.Options[option].Default }
 	for option := sizeOption; option <= minDistance && values[layoutRows] > 0; option++ {
-		if options[t.Options[option].Name] != t.Options[option].Default {
+		if changed(option) {
 			return refuse(option, "is for a maze that is drawn at random, and this one has a layout; set env.options.layout = [] to draw one")
 		}
 	}
 	size, near := int(values[sizeOption]), values[placement] == nearCorners
+	for option := cornerSize; option <= minDistance && !near; option++ {
+		if changed(option) {
+			return refuse(option, `is only for placement = "near-corners"`)
+		}
+	}
 	switch {
 	case values[minFlips] > values[maxFlips]:
 		return refuse(minFlips, "%v is above max_flips, %v", values[minFlips], values[maxFlips])
@@ -145,6 +151,9 @@ func shaped(t task.Task, options map[string]any) *task.Task {
 		State: firstCell + height*width, Observation: observed, Control: 1, Options: len(t.Options) + len(t.Grid),
 		Cost: 50 * (observed + height*width),
 	}}
+	if len(layout) > 0 && values[changeEvery] == 0 {
+		t.FewestSteps = pathThrough(layout)
+	}
 	t.CheckState = func(state []float32) error { return checkState(state, height, width) }
 	return &t
 }

@@ -113,7 +113,7 @@ func TestTheGoalMovesEvenlyOverWhatCanBeReached(t *testing.T) {
 
 func TestObstaclesFallEvenly(t *testing.T) {
 	const n = 7000
-	g := newGame(t, dynamic(), keys{"size": int64(4), "density": 1.0 / 16})
+	g := newGame(t, dynamic(), keys{"size": int64(4), "density": 0.04}) // 0.64 of an obstacle is one
 	counts := map[int]int{}
 	for episode := range n {
 		g.reset(episode)

@@ -23,6 +23,8 @@ type Task struct {
 	Goal bool
 	// ShortestPath is whether a state's first number is the fewest steps that its episode needed when it began.
 	ShortestPath bool
+	// FewestSteps is what every episode needs to reach the goal, or 0 if that varies or is not known.
+	FewestSteps int
 	// Levels describes each number of the observation if they are all whole and few, so that a table can list them.
 	Levels []Levels
 

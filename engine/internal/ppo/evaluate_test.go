@@ -22,7 +22,7 @@ func replay(t *testing.T, b backend.Backend, l *Learner, slot int, best bool, ep
 
 func TestStoredPoliciesRepeatTheRunsEvaluations(t *testing.T) {
 	testbackends.Each(t, func(t *testing.T, b backend.Backend) {
-		l := start(t, b, agentsOf(configure(t, small, slices.Concat(busy, []string{"ppo.learning_rate", "0.1"})...), 1, 2, 3))
+		l := start(t, b, agentsOf(configure(t, slices.Concat(busy, []string{"ppo.learning_rate", "0.1"})...), 1, 2, 3))
 		metrics := finish(t, l)
 		bestIsEarlier := false
 		for slot, result := range l.Results() {
@@ -51,7 +51,7 @@ func TestEvaluationIsDueAtMultiplesAndAtTheEnd(t *testing.T) {
 		want       []int64
 	}{{"eval.every", "0", []int64{360}}, {"eval.every", "140", []int64{180, 300, 360}}, {"eval.episodes", "0", nil}} {
 		var got []int64
-		for _, m := range finish(t, start(t, onCPU(t, 1), agentsOf(configure(t, small, "steps", "301", test.key, test.value), 1))) {
+		for _, m := range finish(t, start(t, onCPU(t, 1), agentsOf(configure(t, "steps", "301", test.key, test.value), 1))) {
 			if !math.IsNaN(m.EvalReturn) {
 				got = append(got, m.Step)
 			}
@@ -65,7 +65,7 @@ func TestEvaluationIsDueAtMultiplesAndAtTheEnd(t *testing.T) {
 func TestEvaluationLeavesTrainingAsItIs(t *testing.T) {
 	var parameters [][]float32
 	for _, pairs := range [][]string{nil, {"eval.episodes", "0", "eval.every", "0"}} {
-		l := start(t, onCPU(t, 1), agentsOf(configure(t, small, slices.Concat(busy, pairs)...), 1))
+		l := start(t, onCPU(t, 1), agentsOf(configure(t, slices.Concat(busy, pairs)...), 1))
 		finish(t, l)
 		parameters = append(parameters, peek[float32](t, l, l.policy.Parameters, 0))
 	}
@@ -76,7 +76,7 @@ func TestEvaluationLeavesTrainingAsItIs(t *testing.T) {
 
 func TestEpisodesDoNotDependOnHowManyArePlayed(t *testing.T) {
 	b := onCPU(t, 1)
-	l := start(t, b, agentsOf(configure(t, small, "env.id", "Pendulum-v1", "env.max_episode_steps", "40"), 1))
+	l := start(t, b, agentsOf(configure(t, "env.id", "Pendulum-v1", "env.max_episode_steps", "40"), 1))
 	few, many := replay(t, b, l, 0, false, 5, false), replay(t, b, l, 0, false, 2*evalEnvs+3, false)
 	if !slices.Equal(few, many[:5]) {
 		t.Errorf("5 episodes return %v, and the first 5 of many %v", few, many[:5])

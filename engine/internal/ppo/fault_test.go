@@ -16,7 +16,7 @@ import (
 func TestASeedFailsAloneAndKeepsItsState(t *testing.T) {
 	nan := float32(math.NaN())
 	testbackends.Each(t, func(t *testing.T, b backend.Backend) {
-		agents := agentsOf(configure(t, small, slices.Concat(busy, []string{"steps", "180"})...), 1, 2)
+		agents := agentsOf(configure(t, slices.Concat(busy, []string{"steps", "180"})...), 1, 2)
 		healthy := start(t, b, agents)
 		finish(t, healthy)
 
@@ -64,7 +64,7 @@ func TestASeedFailsAloneAndKeepsItsState(t *testing.T) {
 }
 
 func TestTheLastStepOfAnUpdateIsCheckedToo(t *testing.T) {
-	l := start(t, onCPU(t, 1), agentsOf(configure(t, small, "steps", "60", "ppo.batch_size", "60", "ppo.n_epochs", "1"), 1))
+	l := start(t, onCPU(t, 1), agentsOf(configure(t, "steps", "60", "ppo.batch_size", "60", "ppo.n_epochs", "1"), 1))
 	must(t, l.machine.Write(l.optimizer.Mean.Slice(0, 1), 0, backend.Bytes([]float32{float32(math.Inf(1))})))
 	finish(t, l)
 	if fault := l.Results()[0].Fault; fault != "a weight was not finite at step 60" {
@@ -73,7 +73,7 @@ func TestTheLastStepOfAnUpdateIsCheckedToo(t *testing.T) {
 }
 
 func TestARunTooLargeIsRefusedWithTheKeysThatDriveIt(t *testing.T) {
-	c := configure(t, small, "env.n_envs", "4096", "ppo.n_steps", "4096")
+	c := configure(t, "env.n_envs", "4096", "ppo.n_steps", "4096")
 	_, err := New(onCPU(t, 1), slices.Repeat(agentsOf(c, 1), 50_000))
 	var tooLarge *TooLargeError
 	if !errors.As(err, &tooLarge) || !strings.Contains(err.Error(), "TiB") || !strings.Contains(err.Error(), "env.n_envs (4096)") {
@@ -90,7 +90,7 @@ func (roomyCard) Memory(*backend.Plan) (backend.Memory, error) {
 
 func TestWhatTheHostKeepsMustFitBesideAGPU(t *testing.T) {
 	needed := func(pairs ...string) int64 {
-		c := configure(t, small, slices.Concat([]string{"network.hidden", "[1024, 1024]"}, pairs)...)
+		c := configure(t, slices.Concat([]string{"network.hidden", "[1024, 1024]"}, pairs)...)
 		_, err := New(roomyCard{onCPU(t, 1)}, slices.Repeat(agentsOf(c, 1), 1_000_000))
 		tooLarge, refused := errors.AsType[*TooLargeError](err)
 		if !refused || !tooLarge.OnHost {

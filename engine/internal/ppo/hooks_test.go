@@ -48,7 +48,7 @@ func (p *probe) BeforeUpdate(s regulate.Signals, k *regulate.Knobs) {
 func (p *probe) AfterUpdate(s regulate.Signals) { p.seen[2] = s }
 
 func TestRegulatorsSeeWhatTheLearnerSees(t *testing.T) {
-	c := configure(t, small, "regulator", "probe", "env.corruption.kind", "flip", "env.corruption.probability", "1")
+	c := configure(t, "regulator", "probe", "env.corruption.kind", "flip", "env.corruption.probability", "1")
 	l := start(t, onCPU(t, 1), agentsOf(c, 1))
 	m, seen := advance(t, l)[0], l.seeds[0].regulators[0].(*probe).seen
 
@@ -70,7 +70,7 @@ func TestRegulatorsSeeWhatTheLearnerSees(t *testing.T) {
 func TestRegulatorsSeeReturnsGoalsAndPaths(t *testing.T) {
 	testbackends.Each(t, func(t *testing.T, b backend.Backend) {
 		first := func(pairs ...string) (*Learner, regulate.Signals) {
-			l := start(t, b, agentsOf(configure(t, small, append(pairs, "regulator", "probe", "env.corruption.kind", "flip", "env.corruption.probability", "1")...), 1))
+			l := start(t, b, agentsOf(configure(t, append(pairs, "regulator", "probe", "env.corruption.kind", "flip", "env.corruption.probability", "1")...), 1))
 			advance(t, l)
 			return l, l.seeds[0].regulators[0].(*probe).seen[0]
 		}
@@ -100,7 +100,7 @@ func TestRegulatorsSeeReturnsGoalsAndPaths(t *testing.T) {
 
 func TestKnobsActAsTheSettingsThatTheyTurn(t *testing.T) {
 	learn := func(pairs ...string) (*Learner, []float32) {
-		l := start(t, onCPU(t, 1), agentsOf(configure(t, small, slices.Concat([]string{"regulator", "probe"}, pairs)...), 1))
+		l := start(t, onCPU(t, 1), agentsOf(configure(t, slices.Concat([]string{"regulator", "probe"}, pairs)...), 1))
 		finish(t, l)
 		return l, peek[float32](t, l, l.policy.Parameters, 0)
 	}
@@ -124,7 +124,7 @@ func TestKnobsActAsTheSettingsThatTheyTurn(t *testing.T) {
 
 func TestAKnobOutOfRangeFailsTheSeedAndNamesTheRegulator(t *testing.T) {
 	for _, key := range []string{"scale", "clip"} {
-		l := start(t, onCPU(t, 1), agentsOf(configure(t, small, "regulator", "meta-trust,probe,elastic", "regulator.probe."+key, "-1"), 1))
+		l := start(t, onCPU(t, 1), agentsOf(configure(t, "regulator", "meta-trust,probe,elastic", "regulator.probe."+key, "-1"), 1))
 		finish(t, l)
 		if result := l.Results()[0]; result.Status != learning.Failed || result.Steps != 0 || !strings.HasPrefix(result.Fault, "regulator probe ") {
 			t.Errorf("a %s of -1 gave %+v", key, result)

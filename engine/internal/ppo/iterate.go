@@ -8,6 +8,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/internal/learning"
@@ -62,6 +63,7 @@ func (l *Learner) iterate(ctx context.Context) error {
 
 // stage runs a program for the chosen seeds with their current dials, and reads their gauges.
 func (l *Learner) stage(ctx context.Context, program backend.Program, chosen func(*seed) bool) error {
+	defer func(start time.Time) { l.times[program] += time.Since(start) }(time.Now())
 	if err := l.dials.Upload(l.machine); err != nil {
 		return err
 	}

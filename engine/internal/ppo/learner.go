@@ -22,6 +22,15 @@ type Agent struct {
 	Seed   int64
 }
 
+// AgentsOf lists a run's seeds.
+func AgentsOf(c *config.Config) []Agent {
+	agents := make([]Agent, c.Seeds)
+	for i := range agents {
+		agents[i] = Agent{Config: c, Seed: c.Seed + int64(i)}
+	}
+	return agents
+}
+
 // Learner is a learning.Learner for agents of one shape.
 type Learner struct {
 	*tensors
@@ -35,6 +44,7 @@ type Learner struct {
 	mask     []int32
 	metrics  []learning.Metrics
 	evalTime time.Duration
+	times    []time.Duration // of each program that is a stage
 }
 
 // New plans the agents' memory and loads it, or returns a *TooLargeError. Call Init or Restore next.
@@ -53,6 +63,7 @@ func New(b backend.Backend, agents []Agent) (*Learner, error) {
 		return nil, err
 	}
 
+	l.times = make([]time.Duration, len(plan.Programs))
 	l.metrics = make([]learning.Metrics, 0, len(agents))
 	for i, agent := range agents {
 		s, err := newSeed(agent, l.shape.task)

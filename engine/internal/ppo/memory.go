@@ -21,9 +21,13 @@ func (e *TooLargeError) Error() string {
 	if e.OnHost {
 		place = "memory"
 	}
-	return fmt.Sprintf("the run needs %s of %s, and %s is available: lower seeds (%d), env.n_envs (%d), ppo.n_steps (%d), "+
+	text := fmt.Sprintf("the run needs %s of %s, and %s is available: lower seeds (%d), env.n_envs (%d), ppo.n_steps (%d), "+
 		"ppo.batch_size (%d) or network.hidden (%v)", humanize.IBytes(uint64(e.Needed)), place, humanize.IBytes(uint64(e.Available)),
 		e.seeds, e.shape.envs, e.shape.steps, e.shape.batch, e.shape.network.Hidden)
+	if widths := e.shape.task.Simulator.Shape(); e.shape.task.Reshape != nil {
+		text += fmt.Sprintf(", or the env.options that give a state %d numbers and an observation %d", widths.State, widths.Observation)
+	}
+	return text
 }
 
 const (

@@ -25,7 +25,7 @@ func TestThreadsAndNeighboursChangeNoByte(t *testing.T) {
 		"seeds that share a vector": {"env.id", "Hopper-v5"}, "a vector for each core": {"env.id", "Hopper-v5", "env.n_envs", "13"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			c := configure(t, small, pairs...)
+			c := configure(t, pairs...)
 			alone := start(t, onCPU(t, 1), agentsOf(c, 7))
 			finish(t, alone)
 			want := stateOf(t, alone, 0)
@@ -46,9 +46,9 @@ func TestThreadsAndNeighboursChangeNoByte(t *testing.T) {
 
 func TestAgentsThatDifferInNumbersTrainAsOneBatch(t *testing.T) {
 	agents := []Agent{
-		{configure(t, small), 1},
-		{configure(t, small, "steps", "120", "ppo.learning_rate", "0.01", "ppo.gamma", "0.5", "regulator", "meta-trust"), 1},
-		{configure(t, small, "ppo.target_kl", "1e-9", "ppo.value_loss", "cleanrl", "env.max_episode_steps", "5"), 1},
+		{configure(t), 1},
+		{configure(t, "steps", "120", "ppo.learning_rate", "0.01", "ppo.gamma", "0.5", "regulator", "meta-trust"), 1},
+		{configure(t, "ppo.target_kl", "1e-9", "ppo.value_loss", "cleanrl", "env.max_episode_steps", "5"), 1},
 	}
 	together := start(t, onCPU(t, 2), agents)
 	finish(t, together)
@@ -60,7 +60,7 @@ func TestAgentsThatDifferInNumbersTrainAsOneBatch(t *testing.T) {
 		}
 	}
 
-	agents = append(agents, Agent{configure(t, small, "ppo.n_epochs", "3"), 1})
+	agents = append(agents, Agent{configure(t, "ppo.n_epochs", "3"), 1})
 	if _, err := New(onCPU(t, 1), agents); err == nil {
 		t.Error("agents of different shapes were accepted")
 	}
@@ -68,7 +68,7 @@ func TestAgentsThatDifferInNumbersTrainAsOneBatch(t *testing.T) {
 
 func TestResumeRepeatsAnUnbrokenRun(t *testing.T) {
 	testbackends.Each(t, func(t *testing.T, b backend.Backend) {
-		agents := agentsOf(configure(t, small, busy...), 1, 2)
+		agents := agentsOf(configure(t, busy...), 1, 2)
 		unbroken := start(t, b, agents)
 		advance(t, unbroken)
 		advance(t, unbroken)
@@ -90,7 +90,7 @@ func TestResumeRepeatsAnUnbrokenRun(t *testing.T) {
 }
 
 func TestRestoreRefusesAnIncompleteSnapshot(t *testing.T) {
-	agents := agentsOf(configure(t, small, busy...), 1)
+	agents := agentsOf(configure(t, busy...), 1)
 	l := start(t, onCPU(t, 1), agents)
 	snapshot, err := l.Snapshot()
 	must(t, err)
@@ -115,7 +115,7 @@ func (f *fuse) Err() error {
 }
 
 func TestCancellingAnywhereLosesNothing(t *testing.T) {
-	agents := agentsOf(configure(t, small, busy...), 1, 2)
+	agents := agentsOf(configure(t, busy...), 1, 2)
 	unbroken := start(t, onCPU(t, 1), agents)
 	want := finish(t, unbroken)
 
@@ -148,7 +148,7 @@ func TestCancellingAnywhereLosesNothing(t *testing.T) {
 }
 
 func TestEveryEnvironmentOfEverySeedHasItsOwnStream(t *testing.T) {
-	l := start(t, onCPU(t, 1), agentsOf(configure(t, small, "env.n_envs", "4", "eval.episodes", "4"), 1, 2))
+	l := start(t, onCPU(t, 1), agentsOf(configure(t, "env.n_envs", "4", "eval.episodes", "4"), 1, 2))
 	must(t, l.run(t.Context(), l.evaluator.start, (*seed).unfinished))
 	var starts []float32
 	for slot := range 2 {
@@ -162,7 +162,7 @@ func TestEveryEnvironmentOfEverySeedHasItsOwnStream(t *testing.T) {
 
 func TestAnIterationAllocatesNothing(t *testing.T) {
 	for _, threads := range []int{1, 3} {
-		l := start(t, onCPU(t, threads), agentsOf(configure(t, small, slices.Concat(busy, []string{"steps", "1e6"})...), 1, 2))
+		l := start(t, onCPU(t, threads), agentsOf(configure(t, slices.Concat(busy, []string{"steps", "1e6"})...), 1, 2))
 		ctx := t.Context()
 		if n := testing.AllocsPerRun(10, func() { _, _ = l.Iterate(ctx) }); n != 0 {
 			t.Errorf("%v allocations an iteration on %d threads", n, threads)

@@ -30,7 +30,7 @@ func apply(network backend.Network, parameters []float32, x []float64) []float64
 // The second rollout is worked through from its raw observations and actions, so it meets statistics that have moved.
 func TestTDErrorsComeFromTheTrueNextObservation(t *testing.T) {
 	testbackends.Each(t, func(t *testing.T, b backend.Backend) {
-		c := configure(t, small, "env.normalize_obs", "true", "env.normalize_reward", "true", "env.clip_obs", "1.5",
+		c := configure(t, "env.normalize_obs", "true", "env.normalize_reward", "true", "env.clip_obs", "1.5",
 			"env.n_envs", "12", "steps", "480", "env.max_episode_steps", "17")
 		l := start(t, b, agentsOf(c, 1))
 		advance(t, l)
@@ -69,7 +69,7 @@ func TestTDErrorsComeFromTheTrueNextObservation(t *testing.T) {
 
 func TestCorruptionKeepsToItsWindowAndRampAcrossIterations(t *testing.T) {
 	const envs, steps = 500, 20
-	c := configure(t, small, "steps", "40000", "env.n_envs", "500", "ppo.batch_size", "10000", "ppo.n_epochs", "1", "network.hidden", "[4]",
+	c := configure(t, "steps", "40000", "env.n_envs", "500", "ppo.batch_size", "10000", "ppo.n_epochs", "1", "network.hidden", "[4]",
 		"env.corruption.kind", "flip", "env.corruption.probability", "0.1", "env.corruption.final_probability", "0.9",
 		"env.corruption.window", "[0.3, 0.6]")
 	l := start(t, onCPU(t, 1), agentsOf(c, 1))

@@ -34,10 +34,10 @@ var busy = []string{
 	"eval.every", "60", "regulator", "meta-trust,kl-adaptive,reflection",
 }
 
-// configure resolves a config file, and then pairs of keys and values.
-func configure(t testing.TB, file string, pairs ...string) *config.Config {
+// configure resolves pairs of keys and values over the small run.
+func configure(t testing.TB, pairs ...string) *config.Config {
 	t.Helper()
-	sources := settings.Sources{File: &settings.File{Name: "test.toml", Data: []byte(file)}}
+	sources := settings.Sources{File: &settings.File{Name: "test.toml", Data: []byte(small)}}
 	for pair := range slices.Chunk(pairs, 2) {
 		sources.Overrides = append(sources.Overrides, settings.Override{Key: pair[0], Value: pair[1], Flag: "--set"})
 	}

@@ -16,7 +16,7 @@ func near(got, want, tolerance float64) bool {
 }
 
 func TestItLearns(t *testing.T) {
-	c := configure(t, small, "steps", "20000", "env.n_envs", "8", "env.max_episode_steps", "200", "network.hidden", "[16]",
+	c := configure(t, "steps", "20000", "env.n_envs", "8", "env.max_episode_steps", "200", "network.hidden", "[16]",
 		"ppo.n_steps", "64", "ppo.batch_size", "128", "ppo.n_epochs", "4", "ppo.learning_rate", "0.01", "ppo.gamma", "0.95")
 	l := start(t, onCPU(t, 2), agentsOf(c, 1, 2, 3))
 	finish(t, l)
@@ -31,7 +31,7 @@ func TestItLearns(t *testing.T) {
 func TestEveryBackendFollowsTheCPUsLosses(t *testing.T) {
 	for name, pairs := range map[string][]string{"discrete": nil, "continuous": busy} {
 		t.Run(name, func(t *testing.T) {
-			agents := agentsOf(configure(t, small, slices.Concat(pairs, []string{"ppo.learning_rate", "0.01"})...), 1, 2)
+			agents := agentsOf(configure(t, slices.Concat(pairs, []string{"ppo.learning_rate", "0.01"})...), 1, 2)
 			want := finish(t, start(t, onCPU(t, 1), agents))
 			testbackends.Each(t, func(t *testing.T, b backend.Backend) {
 				got := finish(t, start(t, b, agents))
@@ -57,7 +57,7 @@ func TestEveryBackendFollowsTheCPUsLosses(t *testing.T) {
 func TestTheUpdateSeesTheInputsThatTheRolloutSaw(t *testing.T) {
 	testbackends.Each(t, func(t *testing.T, b backend.Backend) {
 		for _, env := range []string{"CartPole-v1", "Pendulum-v1"} {
-			c := configure(t, small, "env.id", env, "ppo.learning_rate", "0", "env.normalize_obs", "true", "network.ortho_init", "false")
+			c := configure(t, "env.id", env, "ppo.learning_rate", "0", "env.normalize_obs", "true", "network.ortho_init", "false")
 			l := start(t, b, agentsOf(c, 1))
 			for _, m := range finish(t, l) {
 				if m.ApproxKL != 0 || m.ClipFraction != 0 {
@@ -73,7 +73,7 @@ func TestTheUpdateSeesTheInputsThatTheRolloutSaw(t *testing.T) {
 
 func TestEverySampleIsUsedOnceAnEpochAndNoneAlone(t *testing.T) {
 	for batch, want := range map[int][]int{20: {20, 20, 20}, 25: {25, 25, 10}, 29: {29, 29, 2}, 59: {60}, 60: {60}, 1000: {60}} {
-		l := start(t, onCPU(t, 1), agentsOf(configure(t, small, "ppo.batch_size", strconv.Itoa(batch)), 1))
+		l := start(t, onCPU(t, 1), agentsOf(configure(t, "ppo.batch_size", strconv.Itoa(batch)), 1))
 		advance(t, l)
 		order := peek[int32](t, l, l.order, 0)
 
@@ -110,7 +110,7 @@ func TestEverySampleIsUsedOnceAnEpochAndNoneAlone(t *testing.T) {
 func TestEqualAdvantagesLeaveFiniteWeights(t *testing.T) {
 	testbackends.Each(t, func(t *testing.T, b backend.Backend) {
 		// With zero weights, no discount and CartPole's constant reward, every advantage is 1.
-		l := start(t, b, agentsOf(configure(t, small, "ppo.gamma", "0", "ppo.sample_weighting", "td-variance"), 1))
+		l := start(t, b, agentsOf(configure(t, "ppo.gamma", "0", "ppo.sample_weighting", "td-variance"), 1))
 		must(t, l.machine.Write(l.policy.Parameters, 0, make([]byte, l.policy.Parameters.Bytes())))
 		metrics := advance(t, l)
 		if variance := l.gauges.Seeds[0].Advantage.Variance; len(metrics) != 1 || variance != 0 || metrics[0].PolicyLoss != 0 {
@@ -123,8 +123,8 @@ func TestTargetKLEndsTheUpdateBeforeTheStep(t *testing.T) {
 	testbackends.Each(t, func(t *testing.T, b backend.Backend) {
 		// The first minibatch has a KL of 0, and the second is past so small a target.
 		l := start(t, b, []Agent{
-			{configure(t, small, "ppo.learning_rate", "0.01", "ppo.target_kl", "1e-9"), 1},
-			{configure(t, small, "ppo.learning_rate", "0.01"), 1},
+			{configure(t, "ppo.learning_rate", "0.01", "ppo.target_kl", "1e-9"), 1},
+			{configure(t, "ppo.learning_rate", "0.01"), 1},
 		})
 		for iteration := 1.0; iteration <= 2; iteration++ {
 			metrics := advance(t, l)
@@ -142,7 +142,7 @@ func TestSchedules(t *testing.T) {
 		"linear":   {1, 0.75, 0.5, 0.25},
 		"cosine":   {1, 0.8535533906, 0.5, 0.1464466094},
 	} {
-		c := configure(t, small, "ppo.learning_rate", "0.01", "ppo.lr_schedule", name, "ppo.clip_range_schedule", name)
+		c := configure(t, "ppo.learning_rate", "0.01", "ppo.lr_schedule", name, "ppo.clip_range_schedule", name)
 		l := start(t, onCPU(t, 1), agentsOf(c, 1))
 		for i, factor := range want {
 			logged, used := advance(t, l)[0].LearningRate, l.dials.Seeds[0]

@@ -21,7 +21,7 @@ func (d *draft) applicable(entries []entry) []entry {
 	return slices.DeleteFunc(entries, func(e entry) bool {
 		ignored := !applies(e.key, d.Algorithm) && slices.ContainsFunc(d.keys, func(k key) bool { return k.name == e.key })
 		if ignored && e.layer >= fileLayer {
-			d.ignored = append(d.ignored, e)
+			d.warnings = append(d.warnings, d.noEffect(e))
 		}
 		return ignored
 	})
@@ -51,7 +51,7 @@ func (d *draft) checkTabular(t *task.Task) error {
 		return &Error{Key: corruptionTable, Problem: "q-learning learns from clean rewards only; remove the table, or use ppo"}
 	case len(d.Regulators) == 0 && d.Q.Epsilon < d.Q.EpsilonMin:
 		return d.latest("q.epsilon", "q.epsilon_min").fault(
-			"q.epsilon, %v, is under q.epsilon_min, %v; for a fixed epsilon, set both", d.Q.Epsilon, d.Q.EpsilonMin)
+			"epsilon would start at %v, under its floor of %v; for a fixed one, set both q.epsilon and q.epsilon_min", d.Q.Epsilon, d.Q.EpsilonMin)
 	}
 	for _, table := range d.Regulators {
 		regulator, _ := regulate.New(table.Kind, table.Settings) // they have been checked
@@ -61,6 +61,15 @@ func (d *draft) checkTabular(t *task.Task) error {
 	}
 	if len(d.Regulators) > 1 {
 		return d.origins[regulatorKey].fault("%s and %s would both set epsilon; q-learning takes one regulator", d.Regulators[0].Kind, d.Regulators[1].Kind)
+	}
+	// A printed config has both keys, at their defaults.
+	for _, unused := range []struct {
+		name    string
+		changed bool
+	}{{"q.epsilon_min", d.Q.EpsilonMin != 0.3}, {"q.epsilon_decay", d.Q.EpsilonDecay != 0.999}} {
+		if e := d.origins[unused.name]; len(d.Regulators) > 0 && unused.changed && e.layer >= fileLayer {
+			d.warnings = append(d.warnings, e.fault("has no effect, because the regulator %s sets epsilon by keys of its own", d.Regulators[0].Kind))
+		}
 	}
 	return nil
 }

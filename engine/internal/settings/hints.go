@@ -55,6 +55,9 @@ func (d *draft) unknownKey(name string) string {
 		}
 	}
 
+	if table == "q" && (leaf == "lr" || leaf == "learning_rate") {
+		return "unknown key; use q.alpha"
+	}
 	if name == "regulator.kind" {
 		return "unknown key; choose the kinds with --regulator A[,B]"
 	}

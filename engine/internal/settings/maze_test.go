@@ -33,6 +33,20 @@ func TestQLearningHasItsOwnKeys(t *testing.T) {
 	wantError(t, CheckContinue(c, shorter), "q.episodes: the run has 7")
 }
 
+func TestWarningsOfWhatCanHardlyBeMeant(t *testing.T) {
+	for sets, want := range map[string]string{
+		"regulator=reflection q.epsilon_min=0.5":                       "--set: q.epsilon_min: has no effect, because the regulator reflection sets epsilon by keys of its own",
+		"regulator=reflection q.epsilon_min=0.3 q.epsilon_decay=0.999": "",
+		"env.id=Maze-Static-v0 env.max_episode_steps=13":               "env.max_episode_steps: no episode can succeed in 13 steps: the shortest path takes 14",
+		"env.id=Maze-Static-v0 env.max_episode_steps=14":               "",
+	} {
+		s, got := sources(tabular, strings.Fields(sets)...), ""
+		s.Warn = func(message string) { got += message }
+		_, err := Resolve(s)
+		wantEqual(t, []any{got, err}, []any{want, nil})
+	}
+}
+
 func TestWhatQLearningAndMazesRefuse(t *testing.T) {
 	for sets, want := range map[string]string{
 		"backend=cuda":                    "backend: q-learning runs on the CPU only",
@@ -40,7 +54,9 @@ func TestWhatQLearningAndMazesRefuse(t *testing.T) {
 		"env.options.observation=window":  "env.options.observation: q-learning needs discrete states",
 		"regulator=meta-trust":            "regulator: meta-trust acts on PPO's optimizer",
 		"regulator=confidence,reflection": "regulator: confidence and reflection would both set epsilon",
-		"q.epsilon=0.1":                   "q.epsilon: q.epsilon, 0.1, is under q.epsilon_min",
+		"q.epsilon=0.1":                   "q.epsilon: epsilon would start at 0.1, under its floor of 0.3",
+		"q.learning_rate=0.1":             "q.learning_rate: unknown key; use q.alpha",
+		"env.options.corner_size=2":       "env.options.corner_size: is only for placement",
 		"ppo.gama=1":                      "ppo.gama: unknown key",
 		"env.options.observation=locl":    "env.options.observation: must be one of position, local, window",
 		"env.options.size=65":             "env.options.size: must be a whole number from 4 to 64",

@@ -21,10 +21,10 @@ type draft struct {
 	regulators        selection
 	regulatorSettings map[string]map[string]any // of every kind, on or not
 
-	keys    []key
-	origins map[string]entry // the last entry of each key
-	folder  string           // of the entry that is being applied
-	ignored []entry          // the user's, which belong to the other algorithm
+	keys     []key
+	origins  map[string]entry // the last entry of each key
+	folder   string           // of the entry that is being applied
+	warnings []error
 }
 
 func resolve(stored *config.Config, user []entry) (*draft, error) {

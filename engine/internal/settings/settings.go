@@ -18,7 +18,7 @@ type Sources struct {
 	Stored    *config.Config
 	File      *File
 	Overrides []Override
-	// Warn, if set, is told of keys that have no effect.
+	// Warn, if set, is told of settings that are allowed but can hardly be meant.
 	Warn func(message string)
 }
 
@@ -61,8 +61,8 @@ func Resolve(sources Sources) (config.Config, error) {
 	}
 	d, err := resolve(sources.Stored, entries)
 	if err == nil && sources.Warn != nil {
-		for _, e := range d.ignored {
-			sources.Warn(d.noEffect(e).Error())
+		for _, warning := range d.warnings {
+			sources.Warn(warning.Error())
 		}
 	}
 	return configOf(d, err)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -17,8 +18,8 @@ import (
 	"github.com/rltrain/rltrain/engine/internal/settings"
 )
 
-// A call of Iterate plays so many steps of so many seeds, which is short enough to need no cancelling. The order of the
-// log follows from these two numbers alone, and never from threads or interruptions.
+// A call of Iterate plays a slice of the episodes of a block of seeds. The order of the log follows from these two
+// sizes alone, and never from threads or interruptions.
 const sliceSteps, blockSeeds = 256, 128
 
 // Learner is a learning.Learner. In each round every seed plays one episode, a block of seeds after another.
@@ -55,12 +56,16 @@ func New(c *config.Config, threads int) (*Learner, error) {
 func checkMemory(s *seed, seeds int) error {
 	// A number is held by the seed, with room to grow if it is a transition's, by a snapshot, and by the one before.
 	const bytesOfANumber, overhead = 4 * 8, 4096
-	numbers := 3*len(s.visits) + len(s.state) + transitionNumbers*s.memory.capacity + 2*backend.RecentEpisodes
+	transitions := int(min(int64(s.memory.capacity), s.config.Q.Episodes*int64(s.config.Env.MaxEpisodeSteps)))
+	numbers := 3*len(s.visits) + len(s.state) + transitionNumbers*transitions + 2*backend.RecentEpisodes
 	memory, err := backend.HostMemory(int64(seeds) * int64(overhead+bytesOfANumber*numbers+learning.VariableBytes*len(s.variables)))
 	if err == nil && memory.Needed > memory.Available {
-		return &settings.Error{Problem: fmt.Sprintf(
-			"the run needs %s of memory, and %s is available: lower seeds (%d), the maze's size, or a regulator's replay_pool (%d)",
-			humanize.IBytes(uint64(memory.Needed)), humanize.IBytes(uint64(memory.Available)), seeds, s.memory.capacity)}
+		problem := fmt.Sprintf("the run needs %s of memory, and %s is available: lower seeds (%d) or the maze's size",
+			humanize.IBytes(uint64(memory.Needed)), humanize.IBytes(uint64(memory.Available)), seeds)
+		if transitions > 0 {
+			problem += fmt.Sprintf(", or the regulator's replay_pool (%d)", s.memory.capacity)
+		}
+		return &settings.Error{Problem: problem}
 	}
 	return err
 }
@@ -70,13 +75,14 @@ func (l *Learner) Init(context.Context) error { return nil }
 
 // Iterate takes a block of seeds some way through its episodes, and returns the metrics of those that ended.
 func (l *Learner) Iterate(ctx context.Context) ([]learning.Metrics, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
 	playing := slices.DeleteFunc(slices.Clone(l.block()), func(s *seed) bool { return !l.inRound(s) })
-	// Episodes that have ended already were waiting for an evaluation that was cancelled.
-	if !slices.ContainsFunc(playing, func(s *seed) bool { return s.open.ended }) {
-		_ = l.each(playing, func(s *seed) error { s.advance(sliceSteps); return nil })
+	// After a cancellation some seeds are ahead, and wait for the others to finish the slice.
+	slice := math.MaxInt
+	for _, s := range playing {
+		slice = min(slice, int(s.open.steps-count(s.open.ended))/sliceSteps)
+	}
+	if err := l.each(playing, func(s *seed) error { return s.advance(ctx, (slice+1)*sliceSteps) }); err != nil {
+		return nil, err
 	}
 	start := time.Now()
 	err := l.each(playing, func(s *seed) error { return s.evaluateIfDue(ctx) })

@@ -11,6 +11,7 @@ import (
 
 	"github.com/rltrain/rltrain/engine/internal/learning"
 	"github.com/rltrain/rltrain/engine/internal/settings"
+	"github.com/rltrain/rltrain/kernels/random"
 	"github.com/rltrain/rltrain/regulate"
 )
 
@@ -24,6 +25,30 @@ func TestTheTableConverges(t *testing.T) {
 		wantNear(t, fmt.Sprint("value ", i), l.seeds[0].table.values[i], want)
 	}
 	wantNear(t, "the evaluation", l.Results()[0].EvalReturn, 10.9)
+}
+
+func TestTheGoalsOwnValuesCountForNothing(t *testing.T) {
+	l := start(t, configure(t, "env.id", "Maze-Static-v0", "env.options.layout", `["SG"]`, "q.episodes", "1", "q.epsilon", "0", "q.epsilon_min", "0"), 1)
+	copy(l.seeds[0].table.values, []float64{0, 2, 0, 0, 7, 7, 7, 7})
+	finish(t, l)
+	wantNear(t, "the value of the step to the goal", l.seeds[0].table.values[1], 2+0.05*(10-2))
+}
+
+func TestRowsOfTheTable(t *testing.T) {
+	for _, c := range []struct {
+		observation, layout string
+		want                int
+	}{
+		{"position", `["..G", ".S."]`, 1*3 + 1},
+		{"local", `["..G", ".S."]`, (0*3+2)*16 + 0b0010},
+		{"local", `["#S", "G."]`, (2*3+0)*16 + 0b1101},
+		{"local", `["SG"]`, (1*3+2)*16 + 0b1011},
+	} {
+		s := start(t, configure(t, "env.options.observation", c.observation, "env.options.layout", c.layout), 1).seeds[0]
+		if s.reset(random.Key{}); s.observe() != c.want {
+			t.Errorf("%+v: the row is %d", c, s.observe())
+		}
+	}
 }
 
 func TestTheMeasuresOfAnEpisode(t *testing.T) {
@@ -85,7 +110,7 @@ func TestResultsDependOnTheSeedAlone(t *testing.T) {
 	var got []learning.Metrics
 	l, cancelled := start(t, c, 1), 0
 	for turn := 0; !l.Done(); turn++ {
-		metrics, err := l.Iterate(&patience{t.Context(), []int{2, 1000}[turn%2]})
+		metrics, err := l.Iterate(&patience{t.Context(), []int{0, 700, 5, 1e6, 1900}[turn%5]})
 		if got = keep(got, metrics); err != nil {
 			cancelled++
 		}
@@ -169,7 +194,7 @@ func TestASeedFailsAlone(t *testing.T) {
 }
 
 func TestARunTooLargeIsRefused(t *testing.T) {
-	_, err := New(configure(t, "seeds", "1e6", "regulator", "reflection", "regulator.reflection.replay_pool", "1e6"), 1)
+	_, err := New(configure(t, "seeds", "1e6", "regulator", "reflection", "regulator.reflection.replay_pool", "1e6", "q.episodes", "1e6"), 1)
 	if refused, ok := errors.AsType[*settings.Error](err); !ok || !strings.Contains(refused.Problem, "lower seeds (1000000)") {
 		t.Errorf("got %v", err)
 	}

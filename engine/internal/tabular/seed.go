@@ -59,14 +59,17 @@ func newSeed(p *problem, number int64) (*seed, error) {
 	return s, err
 }
 
-// advance plays until the episode ends, or for at most so many steps.
-func (s *seed) advance(most int) {
+// advance plays until the episode ends, or has the given length.
+func (s *seed) advance(ctx context.Context, length int) error {
 	key, number, e := random.SeedKey(s.number), uint32(s.episodes), &s.open
 	if e.steps == 0 {
 		s.reset(key.Stream(random.Resets, 0).At(number, 0))
 	}
 	actions, replays := key.Stream(random.Actions, number), key.Stream(random.Replays, number)
-	for state := s.observe(); most > 0 && !e.ended; most-- {
+	for state := s.observe(); int(e.steps) < length && !e.ended; {
+		if int(e.steps)%stepsUnwatched == 0 && ctx.Err() != nil {
+			return ctx.Err()
+		}
 		action := s.choose(state, actions.At(uint32(e.steps), 0))
 		reward, terminated := s.step(action)
 		pair := state*s.table.actions + action
@@ -85,6 +88,7 @@ func (s *seed) advance(most int) {
 			s.failed, e.ended = true, true
 		}
 	}
+	return nil
 }
 
 // retired is whether the seed has failed, and has had its last evaluation.

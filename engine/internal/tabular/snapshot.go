@@ -9,15 +9,21 @@ import (
 )
 
 const (
-	tableName = "q"
+	tableName, memoryName = "q", "memory"
 	// transitionNumbers is a row of the checkpoint's memory: the pair, the next state and the reward. The oldest is first.
 	transitionNumbers = 3
 )
 
 // Snapshot copies all that resuming needs, with the seed axis first.
 func (l *Learner) Snapshot() ([]backend.Array, error) {
+	longest := 0
+	for _, s := range l.seeds {
+		longest = max(longest, len(s.memory.all))
+	}
+	rows := make([]float64, transitionNumbers*longest)
 	return learning.Gather(l.seeds, func(s *seed, v learning.Visitor) {
-		rows := make([]float64, 0, transitionNumbers*s.memory.capacity)
+		clear(rows)
+		rows := rows[:0]
 		for _, t := range s.memory.all {
 			rows = append(rows, float64(t.pair), float64(t.next), float64(t.reward))
 		}
@@ -29,8 +35,12 @@ func (l *Learner) Snapshot() ([]backend.Array, error) {
 // Restore continues from a snapshot of the same seeds.
 func (l *Learner) Restore(arrays []backend.Array) error {
 	var misfit error
+	var rows []float64
+	if i := slices.IndexFunc(arrays, func(a backend.Array) bool { return a.Name == memoryName }); i >= 0 {
+		rows = make([]float64, len(arrays[i].Data)/backend.Float64.Size()/len(l.seeds)/transitionNumbers*transitionNumbers)
+	}
 	err := learning.Scatter(arrays, l.seeds, func(s *seed, v learning.Visitor) {
-		rows, size := make([]float64, transitionNumbers*s.memory.capacity), 0.0
+		var size float64
 		s.visit(v, rows, &size)
 		for pair := range s.visits {
 			s.damp(pair)
@@ -66,7 +76,7 @@ func (s *seed) visit(v learning.Visitor, rows []float64, size *float64) {
 	list(tableName, s.table.learnt())
 	list("best."+tableName, s.best)
 	list("visits", s.visits)
-	list("memory", rows)
+	list(memoryName, rows)
 	list("recent.returns", s.returns[:])
 	list("recent.lengths", s.lengths[:])
 	flag("failed", &s.failed)

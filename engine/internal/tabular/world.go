@@ -12,6 +12,9 @@ import (
 	"github.com/rltrain/rltrain/nn"
 )
 
+// stepsUnwatched is how many steps are taken between two looks for a cancellation. A step can take milliseconds.
+const stepsUnwatched = 16
+
 // problem is what all seeds of a run share.
 type problem struct {
 	config  *config.Config
@@ -74,7 +77,7 @@ func (p *problem) play(ctx context.Context, t table, seed int64) (learning.Evalu
 		w.reset(key.Stream(random.EvalResets, uint32(episode%learning.EvalEnvs)).At(uint32(episode/learning.EvalEnvs), 0))
 		ties := key.Stream(random.EvalActions, uint32(episode))
 		for step := range p.config.Env.MaxEpisodeSteps {
-			if step%sliceSteps == 0 && ctx.Err() != nil {
+			if step%stepsUnwatched == 0 && ctx.Err() != nil {
 				return played, ctx.Err()
 			}
 			reward, terminated := w.step(t.greedy(w.observe(), ties.At(uint32(step), 0)[0]))

@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/bench"
+	"github.com/rltrain/rltrain/engine/internal/hardware"
+	"github.com/rltrain/rltrain/engine/internal/settings"
+)
+
+func benchCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use: "bench [WORKLOAD|CONFIG.toml ...]", Short: "Time the standard workloads, against this machine's limit",
+		Long: "Time PPO on the workloads that suit the backend, or on those named. It uses one thread unless --threads says otherwise.\n" +
+			"For the CPU: " + strings.Join(bench.Standard["cpu"], ", ") + "\nFor a GPU: " + strings.Join(bench.Standard["cuda"], ", "),
+	}
+	flags := addSettingFlags(command, "backend", "threads", "seeds", "set")
+	least := command.Flags().Duration("time", 2*time.Second, "time each workload for this `DURATION`, in whole iterations, or to its end")
+	addJSONFlag(command)
+	command.RunE = func(command *cobra.Command, names []string) error {
+		overrides := slices.Insert(slices.Clone(*flags), 0, settings.Override{Key: "threads", Value: "1"})
+		hardwareOnly := slices.DeleteFunc(slices.Clone(overrides), func(o settings.Override) bool { return o.Key != "backend" && o.Key != "threads" })
+		cfg, err := settings.Resolve(settings.Sources{Overrides: hardwareOnly})
+		if err != nil {
+			return err
+		}
+		b, description, err := hardware.Open(cfg.Backend, cfg.Threads)
+		if err != nil {
+			return err
+		}
+		command.PrintErrln(description)
+		if len(names) == 0 {
+			names = bench.Standard[b.Info().Name]
+		}
+		return errors.Join(runBenchmarks(command, b, names, overrides, *least), b.Close())
+	}
+	return command
+}
+
+func resolveWorkload(name string, flags overrides) (config.Config, error) {
+	open := bench.Workload
+	if strings.HasSuffix(name, ".toml") {
+		open = settings.ReadFile
+	}
+	file, err := open(name)
+	if err != nil {
+		return config.Config{}, err
+	}
+	cfg, err := settings.Resolve(settings.Sources{File: file, Overrides: flags})
+	if err == nil && cfg.Tabular() {
+		err = usagef("%s: bench times PPO, not q-learning", name)
+	}
+	return cfg, err
+}
+
+func runBenchmarks(command *cobra.Command, b backend.Backend, names []string, flags overrides, least time.Duration) error {
+	configs := make([]config.Config, len(names))
+	isa, err := hardware.ISA()
+	for i := 0; i < len(names) && err == nil; i++ {
+		configs[i], err = resolveWorkload(names[i], flags)
+	}
+	if err != nil {
+		return err
+	}
+
+	info, results := b.Info(), make([]bench.Result, len(names))
+	rows := []string{"workload\tseeds\tsteps/s\twhole run\tkFLOP/step\tpeak GFLOP/s\tof peak\trollout\tadvantages\tupdate\tother"}
+	for i, name := range names {
+		var meter *bench.PeakMeter
+		if info.Name == "cpu" {
+			meter = &bench.PeakMeter{ISA: isa, Threads: info.Threads}
+		}
+		r, err := bench.Run(command.Context(), b, configs[i], least, meter)
+		if err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		peak := "-\t-"
+		if meter != nil {
+			peak = fmt.Sprintf("%.0f\t%.0f%%", *r.PeakFLOPS/1e9, 100**r.ShareOfPeak)
+		}
+		r.Name = name
+		results[i], rows = r, append(rows, fmt.Sprintf("%s\t%d\t%s\t%.1f s\t%.0f\t%s\t%.0f%%\t%.0f%%\t%.0f%%\t%.0f%%", name, r.Seeds,
+			humanize.Comma(int64(r.StepsPerSecond)), r.RunSeconds, r.FLOPPerStep/1e3, peak, 100*r.Time.Rollout, 100*r.Time.Advantages, 100*r.Time.Update, 100*r.Time.Other))
+	}
+	return printResult(command, map[string]any{"backend": info.Name, "device": info.Device, "threads": info.Threads, "workloads": results}, table(rows))
+}
