@@ -24,12 +24,20 @@ func NewRegulators(tables []config.Regulator) (regulators []regulate.Regulator, 
 	return regulators, variables, nil
 }
 
-// AppendLogged adds the variables that belong in the metrics.
-func AppendLogged(values []Value, variables []regulate.Variable) []Value {
+// Logged picks the variables that belong in the metrics.
+func Logged(variables []regulate.Variable) (logged []regulate.Variable) {
 	for _, variable := range variables {
 		if variable.Logged {
-			values = append(values, Value{variable.Name, *variable.Value})
+			logged = append(logged, variable)
 		}
+	}
+	return logged
+}
+
+// AppendValues adds what the variables hold now.
+func AppendValues(values []Value, variables []regulate.Variable) []Value {
+	for _, variable := range variables {
+		values = append(values, Value{variable.Name, *variable.Value})
 	}
 	return values
 }

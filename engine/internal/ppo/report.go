@@ -7,7 +7,7 @@ import (
 )
 
 func (s *seed) metrics() learning.Metrics {
-	s.logged = learning.AppendLogged(s.logged[:0], s.variables)
+	s.values = learning.AppendValues(s.values[:0], s.logged)
 	g := s.gauges
 	m := learning.Metrics{
 		Seed: s.Seed, Iteration: s.iterations - 1, Step: s.steps(),
@@ -16,7 +16,7 @@ func (s *seed) metrics() learning.Metrics {
 		ValueLoss:    g.Totals.ValueLoss / g.Totals.Count,
 		ClipFraction: g.Totals.ClipFraction / g.Totals.Count,
 		Entropy:      s.signals.Entropy, ApproxKL: s.signals.KL, GradNorm: s.signals.GradNorm,
-		ExplainedVariance: math.NaN(), LearningRate: s.learningRate(), Values: s.logged,
+		ExplainedVariance: math.NaN(), LearningRate: s.learningRate(), Values: s.values,
 	}
 	if s.evaluated {
 		m.EvalReturn = s.evalReturn

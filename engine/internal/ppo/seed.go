@@ -27,7 +27,8 @@ type seed struct {
 
 	regulators []regulate.Regulator
 	variables  []regulate.Variable // named KIND/NAME
-	logged     []learning.Value
+	logged     []regulate.Variable
+	values     []learning.Value // of those, in the latest metrics
 
 	// The rest is of the current iteration.
 	began               bool
@@ -44,7 +45,8 @@ func newSeed(agent Agent, t *task.Task) (*seed, error) {
 	var err error
 	s.regulators, s.variables, err = learning.NewRegulators(agent.Config.Regulators)
 	s.variablesBefore = make([]float64, len(s.variables))
-	s.logged = learning.AppendLogged(nil, s.variables)
+	s.logged = learning.Logged(s.variables)
+	s.values = make([]learning.Value, 0, len(s.logged))
 	return s, err
 }
 

@@ -15,8 +15,8 @@ import (
 type seed struct {
 	agent
 	world
-	number    int64
-	variables []regulate.Variable
+	number            int64
+	variables, logged []regulate.Variable
 
 	open                   episode
 	totals                 measures
@@ -26,8 +26,8 @@ type seed struct {
 	best                   []float64 // the table that evaluated best, if one is kept
 	failed                 bool
 
-	evaluation float64 // of the episode that has just ended; NaN if none was due
-	logged     []learning.Value
+	evaluation float64          // of the episode that has just ended; NaN if none was due
+	values     []learning.Value // of the latest metrics
 }
 
 // episode is the one that is being played.
@@ -45,7 +45,8 @@ func newSeed(p *problem, number int64) (*seed, error) {
 	q := &p.config.Q
 	s := &seed{
 		agent: agent{Q: q, table: p.newTable(), rates: regulate.Rates{Epsilon: q.Epsilon, Alpha: q.Alpha}, memory: &memory{}},
-		world: p.newWorld(), number: number, variables: variables, evalReturn: math.NaN(), bestReturn: math.NaN(),
+		world: p.newWorld(), number: number, variables: variables, logged: learning.Logged(variables),
+		evalReturn: math.NaN(), bestReturn: math.NaN(),
 	}
 	s.visits, s.shares = make([]float64, len(s.table.learnt())), make([]float64, len(s.table.learnt()))
 	if p.config.Eval.Every > 0 {
@@ -129,16 +130,16 @@ func (s *seed) conclude() learning.Metrics {
 	s.returns[s.episodes%backend.RecentEpisodes], s.lengths[s.episodes%backend.RecentEpisodes] = m.reward, m.steps
 	s.open, s.episodes = episode{}, s.episodes+1
 
-	s.logged = append(s.logged[:0], []learning.Value{
+	s.values = append(s.values[:0], []learning.Value{
 		{Name: "return", Value: m.reward}, {Name: "length", Value: m.steps}, {Name: "success", Value: m.success},
 		{Name: "path_efficiency", Value: m.efficiency}, {Name: "reward_stability", Value: m.stability},
 		{Name: "epsilon", Value: s.rates.Epsilon}, {Name: "alpha", Value: s.rates.Alpha},
 	}...)
-	s.logged = learning.AppendLogged(s.logged, s.variables)
+	s.values = learning.AppendValues(s.values, s.logged)
 	none := math.NaN()
 	return learning.Metrics{
 		Seed: s.number, Iteration: s.episodes - 1, Step: s.steps(), EpisodeReturn: s.recent(&s.returns), EpisodeLength: s.recent(&s.lengths),
-		EvalReturn: s.evaluation, LearningRate: s.rates.Alpha, Values: s.logged,
+		EvalReturn: s.evaluation, LearningRate: s.rates.Alpha, Values: s.values,
 		PolicyLoss: none, ValueLoss: none, Entropy: none, ApproxKL: none, ClipFraction: none, GradNorm: none, ExplainedVariance: none,
 	}
 }

@@ -216,7 +216,8 @@ def record(task: str, trained: Policy, count: int, rng: np.random.Generator) -> 
     recorded = []
     for name, options, starts in groups:
         stepper = make(task, options)
-        transitions = [transition(stepper, *start) for start in islice(well_defined(stepper, starts), count)]
+        kept = well_defined(stepper, starts) if task.startswith("Hopper") else starts
+        transitions = [transition(stepper, *start) for start in islice(kept, count)]
         recorded.append({"name": name, "options": options, "transitions": transitions})
 
     firsts = []
