@@ -121,19 +121,24 @@ func bySeed(values ...float64) source {
 	return func(s *seed, _ int) float64 { return values[s.variant%len(values)] }
 }
 
+// draw fills a slot's inputs.
+func (r *rig) draw(rng *rand.Rand, slot int) *seed {
+	s := newSeed(r.plan)
+	s.rng, s.variant = rng, max(slot-inactiveSlot, 0)
+	s.set(r.plan.Key, exact, float64(int32(rng.Uint32())), float64(int32(rng.Uint32())))
+	s.set(r.plan.Active, exact, indicator(slot != inactiveSlot))
+	for _, fill := range r.fills {
+		fill(s)
+	}
+	return s
+}
+
 // prepare draws a slot's inputs, and works out what the program must leave. It draws again while they are borderline.
 func (r *rig) prepare(t *testing.T, name string, slot int, program backend.Program) (before, want *seed) {
 	t.Helper()
 	rng := rand.New(rand.NewPCG(uint64(crc32.ChecksumIEEE([]byte(name))), uint64(slot)))
 	for range 100 {
-		before = newSeed(r.plan)
-		before.rng, before.variant = rng, max(slot-inactiveSlot, 0)
-		before.set(r.plan.Key, exact, float64(int32(rng.Uint32())), float64(int32(rng.Uint32())))
-		before.set(r.plan.Active, exact, indicator(slot != inactiveSlot))
-		for _, fill := range r.fills {
-			fill(before)
-		}
-
+		before = r.draw(rng, slot)
 		want = before.clone()
 		want.counters, want.margins = make([]int, r.plan.Counters), make([]margin, r.plan.SeedBytes/wordBytes)
 		want.run(r.plan.Programs[program])

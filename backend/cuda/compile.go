@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/rltrain/rltrain/backend"
-	kernels "github.com/rltrain/rltrain/kernels/cuda"
 )
 
 // node is a launch, or a body to run so many times.
@@ -19,7 +18,6 @@ type compiler struct {
 	limits
 	plan     *backend.Plan
 	programs [][]node
-	launches []*launch
 	// table is the first contents of the kernels' Frame.table.
 	table []int64
 	// slabBytes is a seed's tensors, and after them the scratch memory that each operation uses in its turn.
@@ -35,16 +33,47 @@ func compile(plan *backend.Plan, l limits) (*compiler, error) {
 	for _, ops := range plan.Programs {
 		c.nodes = nil
 		c.sequence(ops)
-		c.programs = append(c.programs, c.nodes)
+		c.programs = append(c.programs, c.chained(c.nodes))
 	}
 	return c, c.err
 }
 
-func (c *compiler) sequence(ops []backend.Op) {
-	for _, op := range ops {
-		c.scratchEnd = c.plan.SeedBytes
-		c.operation(op)
+// launches lists each launch of the nodes once, however often it runs.
+func launches(nodes []node) []*launch {
+	var all []*launch
+	for _, n := range nodes {
+		if n.launch != nil {
+			all = append(all, n.launch)
+		}
+		all = append(all, launches(n.body)...)
 	}
+	return all
+}
+
+func (c *compiler) sequence(ops []backend.Op) {
+	for len(ops) > 0 {
+		c.scratchEnd = c.plan.SeedBytes
+		taken := c.fuse(ops)
+		if taken == 0 {
+			c.operation(ops[0])
+			taken = 1
+		}
+		ops = ops[taken:]
+	}
+}
+
+// fuse compiles the first operations together if it can, and returns how many it took.
+func (c *compiler) fuse(ops []backend.Op) int {
+	if c.unfused {
+		return 0
+	}
+	if loop, ok := ops[0].(backend.Repeat); ok && c.play(loop) {
+		return 1
+	}
+	if forward, ok := ops[0].(backend.Forward); ok && c.wholeForward(forward) {
+		return 1
+	}
+	return c.minibatch(ops)
 }
 
 func (c *compiler) operation(op backend.Op) {
@@ -68,8 +97,7 @@ func (c *compiler) operation(op backend.Op) {
 	case backend.Backward:
 		c.backward(op)
 	case backend.Sample:
-		c.threads("sample", op.LogProb.Len,
-			c.head(op.Head), op.Output, op.Greedy, op.Stream, op.Step, op.Low, op.High, op.Action, op.LogProb, op.Control)
+		c.threads("sample", op.LogProb.Len, c.sampleArgs(op))
 	case backend.GradientNorm:
 		c.reduce("gradient_norm", op.Gradient.Len, op.Gradient, op.Norm)
 	case backend.Adam:
@@ -79,7 +107,7 @@ func (c *compiler) operation(op backend.Op) {
 	case backend.Reset:
 		c.environment(op.Envs, "reset", op.Observation)
 	case backend.Step:
-		c.environment(op.Envs, "step", op.Control, op.Reward, op.Terminated, op.Truncated, op.Next, op.Observation, op.Readout, op.NoReset)
+		c.environment(op.Envs, "step", stepArgs(op))
 	case backend.Corrupt:
 		c.threads("corrupt", op.Reported.Len, op.Envs, op.Stream, op.Settings, op.Clean, op.Reported)
 	case backend.Episodes:
@@ -96,7 +124,7 @@ func (c *compiler) operation(op backend.Op) {
 	case backend.Scaling:
 		c.threads("scaling", op.Out.Len/2, op.Stats, op.Center, op.Out)
 	case backend.Normalize:
-		c.threads("normalize", op.In.Len, op.Scaling, op.Clip, op.In, op.Out)
+		c.threads("normalize", op.In.Len, normalizeArgs(op))
 	case backend.VarianceWeights:
 		c.varianceWeights(op)
 	default:
@@ -124,12 +152,9 @@ func (c *compiler) charge(l *launch, n, each int) {
 }
 
 func (c *compiler) emit(kernel string, share, blocks int, args fields) *launch {
-	l := &launch{
-		fatbin: kernels.Fatbin, kernel: kernel, share: share, blocks: blocks, work: launchWork,
-		parameters: args.appendTo(make([]int64, frameWords)),
-	}
+	l := newLaunch(kernel, share, blocks, args)
 	if share > 0 { // the driver refuses an empty grid
-		c.launches, c.nodes = append(c.launches, l), append(c.nodes, node{launch: l})
+		c.nodes = append(c.nodes, node{launch: l})
 	}
 	return l
 }

@@ -15,3 +15,16 @@ func TestConformanceInSmallPieces(t *testing.T) {
 	cuda.Shrink(b)
 	backendtest.Run(t, b)
 }
+
+func TestConformanceUnfused(t *testing.T) {
+	b := testbackends.CUDA(t)
+	cuda.Unfuse(b)
+	backendtest.Run(t, b)
+}
+
+func TestConformanceUnfusedInSmallPieces(t *testing.T) {
+	b := testbackends.CUDA(t)
+	cuda.Unfuse(b)
+	cuda.Shrink(b)
+	backendtest.Run(t, b)
+}

@@ -1,6 +1,6 @@
 // Package cuda runs plans on an NVIDIA GPU. It loads the driver at run time, so a program that imports it also starts
-// where there is none. Each operation becomes a few launches of the kernels in kernels/cuda, each launch covers all
-// seeds, and programs are replayed as CUDA graphs.
+// where there is none. Operations become launches of the kernels in kernels/cuda, neighbours share a launch where they
+// can, each launch covers all seeds, and programs are replayed as CUDA graphs.
 //
 // It is exported only because its neighbours import it, and may change in any release.
 package cuda
@@ -20,6 +20,8 @@ type Card struct {
 	Name       string
 	Capability string // such as "9.0"
 	Memory     int64  // in bytes
+
+	sharedBytes int
 }
 
 // Describe reports the card without taking any of its memory. With an error, it still fills in what it found.
@@ -64,7 +66,7 @@ func describe(d driver.Driver) (Card, error) {
 	if err != nil {
 		return card, explain(err)
 	}
-	card.Name, card.Memory = device.Name, device.Bytes
+	card.Name, card.Memory, card.sharedBytes = device.Name, device.Bytes, device.SharedBytes
 	card.Capability = fmt.Sprintf("%d.%d", device.Major, device.Minor)
 	if device.Major < oldestCard {
 		return card, fmt.Errorf("cuda: %s: %s has %s", adviceOldCard, card.Name, card.Capability)
@@ -91,7 +93,9 @@ func open(d driver.Driver) (backend.Backend, error) {
 	if err := d.Retain(); err != nil {
 		return nil, explain(err)
 	}
-	return &gpu{limits: usualLimits, driver: d, card: card}, nil
+	l := usualLimits
+	l.sharedBytes = card.sharedBytes
+	return &gpu{limits: l, driver: d, card: card}, nil
 }
 
 // bound runs calls on one thread that has the context, whichever goroutine it is called from.

@@ -10,11 +10,17 @@ var OpenWith = open
 
 // Shrink makes a backend cut even small operations into many parts, chunks, shards, graphs and transfers.
 func Shrink(b backend.Backend) {
-	b.(*gpu).limits = limits{
+	g := b.(*gpu)
+	g.limits = limits{
+		unfused: g.unfused, sharedBytes: g.sharedBytes,
+		minibatchRows: 500, minibatchShards: 3, playBlocks: 2, playWork: 12 * launchWork, forwardWork: 100_000,
 		partSize: 6, maxParts: 5, walkSteps: 4, forwardFloats: 1, backwardFloats: 1, shardRows: 50, busyBlocks: 4,
 		stagingBytes: 1000, graphWork: 7 * launchWork, fenceWork: 20 * launchWork,
 	}
 }
+
+// Unfuse makes a backend give every operation launches of its own.
+func Unfuse(b backend.Backend) { b.(*gpu).unfused = true }
 
 // Wrap puts another driver in front of a backend's.
 func Wrap(b backend.Backend, wrap func(driver.Driver) driver.Driver) {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/backend/cuda/internal/driver"
+	kernels "github.com/rltrain/rltrain/kernels/cuda"
 )
 
 // blockThreads is the kernels' kThreads.
@@ -24,11 +25,18 @@ type launch struct {
 	fatbin []byte
 	kernel string
 	share  int // the threads or blocks of each seed
-	blocks int
+	grid   driver.Grid
 	work   float64
 	// parameters is the kernel's Frame, which Load fills in, and then its arguments.
 	parameters []int64
 	function   driver.Function
+}
+
+func newLaunch(kernel string, share, blocks int, args fields) *launch {
+	return &launch{
+		fatbin: kernels.Fatbin, kernel: kernel, share: share, grid: driver.Grid{Blocks: blocks, Threads: blockThreads},
+		work: launchWork, parameters: args.appendTo(make([]int64, frameWords)),
+	}
 }
 
 // frame is the kernels' Frame.
@@ -47,8 +55,8 @@ func (f frame) fill(parameters []int64, share int) {
 	}
 }
 
-// fields is one of the kernels' structs: its fields in order, each an int, a bool, a counter, a tensor, a stream or
-// more fields.
+// fields is one of the kernels' structs: its fields in order, each an int, a bool, a counter, a tensor, a stream,
+// words or more fields.
 type fields []any
 
 func (f fields) appendTo(words []int64) []int64 {
@@ -64,6 +72,8 @@ func (f fields) appendTo(words []int64) []int64 {
 			words = fields{field.Offset, field.Step, field.Counter, field.Len}.appendTo(words)
 		case backend.Stream:
 			words = fields{int(field.Purpose), field.Round}.appendTo(words)
+		case []int64:
+			words = append(words, field...)
 		case fields:
 			words = field.appendTo(words)
 		default:
@@ -71,6 +81,12 @@ func (f fields) appendTo(words []int64) []int64 {
 		}
 	}
 	return words
+}
+
+// padded is the fields, and then zeros up to so many words: an array or a union of which only the start is used.
+func (f fields) padded(words int) []int64 {
+	used := f.appendTo(nil)
+	return append(used, make([]int64, words-len(used))...)
 }
 
 func divideUp(a, b int) int { return (a + b - 1) / b }

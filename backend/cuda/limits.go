@@ -2,6 +2,17 @@ package cuda
 
 // limits say where long work is cut. Tests shrink them, so that small cases take the paths of large ones.
 type limits struct {
+	// unfused gives every operation launches of its own. It is the reference that tests hold the fused kernels to.
+	unfused bool
+	// sharedBytes is the most shared memory that the card gives a block. A network that needs more is not fused.
+	sharedBytes int
+	// A fused minibatch is cut into chunks of at most minibatchRows, and those into at most minibatchShards, of whole
+	// tiles and at least shardRows. That fixes the order of its sums, so it too depends on the shape alone.
+	minibatchRows, minibatchShards int
+	// A fused rollout gives each block more environments, a tile at a time, while that leaves playBlocks blocks.
+	playBlocks int
+	// playWork and forwardWork bound a launch of a fused rollout and Forward, which a cancellation has to wait for.
+	playWork, forwardWork float64
 	// A sum is cut into parts by its length alone, and each part has a block. A second launch adds up the parts.
 	partSize, maxParts int
 	// walkSteps is the most steps of a rollout that a thread walks in one launch.
@@ -11,7 +22,8 @@ type limits struct {
 	// backwardFloats bounds those of a Backward for each seed. Its chunks and shards fix the order of its sums, so they
 	// depend on its shape alone, and a seed has the same bytes alone as among others.
 	backwardFloats int
-	// A weight gradient is cut into shards of at least shardRows, until it has about busyBlocks tiles.
+	// A weight gradient is cut into shards of at least shardRows, until it has about busyBlocks tiles. A fused
+	// Forward aims at as many blocks.
 	shardRows, busyBlocks int
 	// stagingBytes is the most that Read and Write move in one launch.
 	stagingBytes int
@@ -23,6 +35,8 @@ type limits struct {
 }
 
 var usualLimits = limits{
+	minibatchRows: 1 << 22, minibatchShards: 128,
+	playBlocks: 128, playWork: 1 << 37, forwardWork: 1 << 37,
 	partSize: 1 << 14, maxParts: 256,
 	walkSteps:     1 << 12,
 	forwardFloats: 1 << 25, backwardFloats: 1 << 24,
@@ -32,9 +46,14 @@ var usualLimits = limits{
 }
 
 // parts is how many parts a sum of n numbers has. None is empty.
-func (l *limits) parts(n int) int {
-	if n <= l.partSize {
+func (l *limits) parts(n int) int { return l.partsOfSize(n, l.partSize) }
+
+// gatheredParts are smaller, because each of their numbers waits for memory twice.
+func (l *limits) gatheredParts(n int) int { return l.partsOfSize(n, divideUp(l.partSize, 8)) }
+
+func (l *limits) partsOfSize(n, size int) int {
+	if n <= size {
 		return 1
 	}
-	return divideUp(n, max(l.partSize, divideUp(n, l.maxParts)))
+	return divideUp(n, max(size, divideUp(n, l.maxParts)))
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/dustin/go-humanize"
 
@@ -118,12 +119,19 @@ func (m *machine) function(fatbin []byte, kernel string) (driver.Function, error
 	return function, nil
 }
 
-// link gives every launch its kernel and its frame.
+// link gives every launch its kernel, its frame and its shared memory.
 func (m *machine) link(c *compiler) (err error) {
-	for _, l := range c.launches {
+	allowed := map[driver.Function]int{}
+	for _, l := range launches(slices.Concat(c.programs...)) {
 		m.frame.fill(l.parameters, l.share)
 		if l.function, err = m.function(l.fatbin, l.kernel); err != nil {
 			return err
+		}
+		if bytes := l.grid.SharedBytes; bytes > allowed[l.function] {
+			if err := m.driver.AllowShared(l.function, bytes); err != nil {
+				return fmt.Errorf("kernel %s: %w", l.kernel, err)
+			}
+			allowed[l.function] = bytes
 		}
 	}
 	if m.download, err = m.function(kernels.Fatbin, "download"); err != nil {
@@ -148,7 +156,7 @@ func (m *machine) initialize(*compiler) error {
 
 func (m *machine) capture(c *compiler) error {
 	queue := func(l *launch) error {
-		return m.driver.Launch(m.stream, l.function, l.blocks, blockThreads, l.parameters)
+		return m.driver.Launch(m.stream, l.function, l.grid, l.parameters)
 	}
 	for _, nodes := range c.programs {
 		stages := cut(nodes, m.graphWork)

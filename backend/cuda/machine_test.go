@@ -86,9 +86,9 @@ func spyOn(b backend.Backend) *spy {
 	return s
 }
 
-func (s *spy) Launch(stream driver.Stream, f driver.Function, blocks, threads int, parameters []int64) error {
+func (s *spy) Launch(stream driver.Stream, f driver.Function, grid driver.Grid, parameters []int64) error {
 	s.launches++
-	return s.Driver.Launch(stream, f, blocks, threads, parameters)
+	return s.Driver.Launch(stream, f, grid, parameters)
 }
 
 func (s *spy) LaunchGraph(stream driver.Stream, g driver.Graph) error {

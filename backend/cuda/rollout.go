@@ -12,12 +12,24 @@ func (c *compiler) environment(e backend.Envs, verb string, args ...any) {
 	if len(fatbin) == 0 {
 		c.err = fmt.Errorf("cuda: the environment %q has no CUDA kernels: use --backend=cpu", name)
 	}
-	envs := fields{e.Options, e.Limit, e.State, e.Elapsed, e.Episodes, int(e.Purpose)}
-	l := c.threads(name+"_"+verb, e.Count(), envs, fields(args))
+	l := c.threads(name+"_"+verb, e.Count(), envsArgs(e), fields(args))
 	l.fatbin = fatbin
 	cost := e.Simulator.Shape().StepCost()
 	l.work += float64(cost) * serialWork
 	c.charge(l, e.Count(), cost)
+}
+
+func envsArgs(e backend.Envs) fields {
+	return fields{e.Options, e.Limit, e.State, e.Elapsed, e.Episodes, int(e.Purpose)}
+}
+
+// stepArgs follow the envsArgs.
+func stepArgs(op backend.Step) fields {
+	return fields{op.Control, op.Reward, op.Terminated, op.Truncated, op.Next, op.Observation, op.Readout, op.NoReset}
+}
+
+func (c *compiler) sampleArgs(op backend.Sample) fields {
+	return fields{c.head(op.Head), op.Output, op.Greedy, op.Stream, op.Step, op.Low, op.High, op.Action, op.LogProb, op.Control}
 }
 
 // rollout is a backend.Rollout with its steps in chunks.

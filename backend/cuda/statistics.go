@@ -23,16 +23,17 @@ func (c *compiler) reduce(kernel string, n int, args ...any) {
 func (c *compiler) moments(values, order, out backend.Tensor) {
 	width := out.Len / 2
 	rows := values.Len / width
+	parts := c.parts(rows)
 	if order.Present() {
-		rows = order.Len
+		rows, parts = order.Len, c.gatheredParts(order.Len)
 	}
 	partials := out
-	if c.parts(rows) > 1 {
-		partials = c.scratch(backend.Float64, c.parts(rows)*out.Len)
+	if parts > 1 {
+		partials = c.scratch(backend.Float64, parts*out.Len)
 	}
-	args := fields{values, order, rows, width, c.parts(rows), partials, out}
-	c.charge(c.blocks("moments", c.parts(rows)*width, args), rows*width, elementWork)
-	if c.parts(rows) > 1 {
+	args := fields{values, order, rows, width, parts, partials, out}
+	c.charge(c.blocks("moments", parts*width, args), rows*width, elementWork)
+	if parts > 1 {
 		c.blocks("moments_merge", width, args)
 	}
 }
@@ -43,6 +44,8 @@ func (c *compiler) track(op backend.Track) {
 	c.moments(op.Values, backend.Tensor{}, batch)
 	c.blocks("track", 1, batch, op.Values.Len/width, op.Stats)
 }
+
+func normalizeArgs(op backend.Normalize) fields { return fields{op.Scaling, op.Clip, op.In, op.Out} }
 
 func (c *compiler) varianceWeights(op backend.VarianceWeights) {
 	args := fields{op.Delta, op.Moments, op.Weight, c.scratch(backend.Float64, c.parts(op.Weight.Len))}

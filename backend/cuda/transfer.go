@@ -53,7 +53,8 @@ func (m *machine) move(kernel driver.Function, f frame, t backend.Tensor, start,
 	copy(m.parameters[frameWords:], []int64{
 		int64(t.Offset), int64(t.Bytes() / wordBytes), int64(start / wordBytes), int64(size / wordBytes), int64(m.stagingAddress),
 	})
-	if err := m.driver.Launch(m.stream, kernel, divideUp(size/wordBytes, blockThreads), blockThreads, m.parameters[:]); err != nil {
+	grid := driver.Grid{Blocks: divideUp(size/wordBytes, blockThreads), Threads: blockThreads}
+	if err := m.driver.Launch(m.stream, kernel, grid, m.parameters[:]); err != nil {
 		return err
 	}
 	return m.driver.Synchronize(m.stream)

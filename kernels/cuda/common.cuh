@@ -1,4 +1,4 @@
-// What several kernels share: pieces of a long operation, random streams, and sums over a block.
+// What several kernels share: pieces of a long operation, random streams, and activations.
 #pragma once
 
 #include "tensor.cuh"
@@ -45,43 +45,22 @@ struct Stream {
   __device__ Key key(const Seed& seed) const { return seed.key().stream(uint32_t(purpose), *seed.at<uint32_t>(round)); }
 };
 
-constexpr int kWarp = 32, kWarps = kThreads / kWarp;
+// The values of backend.Activation, and one for a network's last layer.
+enum Activation : int64_t { kIdentity = -1, kTanh, kReLU };
 
-__device__ double* warp_results() {
-  __shared__ double results[kWarps];
-  return results;
+__device__ inline float activate(Activation f, float sum) { return f == kTanh ? tanhf(sum) : f == kReLU && sum < 0 ? 0 : sum; }
+
+// back_through takes a gradient back through the activation that gave the value.
+__device__ inline float back_through(Activation f, float value, float gradient) {
+  return f == kTanh ? gradient * fmaf(-value, value, 1) : value <= 0 ? 0 : gradient;
 }
 
-// block_reduce combines a number from every thread, in a fixed tree, and gives all of them the result.
-template <class Combine>
-__device__ double block_reduce(double x, Combine combine) {
-  for (int distance = kWarp / 2; distance > 0; distance /= 2) x = combine(x, __shfl_down_sync(~0u, x, distance));
-  double* results = warp_results();
-  if (threadIdx.x % kWarp == 0) results[threadIdx.x / kWarp] = x;
-  __syncthreads();
-  x = results[0];
-  for (int warp = 1; warp < kWarps; warp++) x = combine(x, results[warp]);
-  __syncthreads();  // before the next call overwrites the results
-  return x;
-}
+constexpr int kQuad = 4;
 
-__device__ inline double block_sum(double x) {
-  return block_reduce(x, [](double a, double b) { return a + b; });
-}
-
-// sum_over adds up term(i) over a range. Every thread of the block must call it.
-template <class Term>
-__device__ double sum_over(Range range, Term term) {
-  double sum = 0;
-  for (int64_t i = range.first + threadIdx.x; i < range.end(); i += kThreads) sum += term(i);
-  return block_sum(sum);
-}
-
-// sum_of adds up a Float64 tensor, such as the results of an earlier launch's blocks.
-__device__ inline double sum_of(const Seed& seed, const Tensor& t) {
-  const double* values = seed.doubles(t);
-  return sum_over({0, t.len}, [&](int64_t i) { return values[i]; });
-}
+// A Quad is one 128-bit load from shared memory.
+struct alignas(16) Quad {
+  float at[kQuad];
+};
 
 // own_part is this block's share of a seed's elements.
 __device__ inline Range own_part(const Seed& seed, int64_t total) { return part(seed.index, seed.frame.share, total); }

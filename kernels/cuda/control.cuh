@@ -1,7 +1,7 @@
 // The operations of backend/ops.go.
 #pragma once
 
-#include "common.cuh"
+#include "sums.cuh"
 
 namespace rl {
 

@@ -5,9 +5,6 @@
 
 namespace rl {
 
-// The values of backend.Activation, and one for a network's last layer.
-enum Activation : int64_t { kIdentity = -1, kTanh, kReLU };
-
 // Matrix is the rows of the current chunk.
 struct Matrix {
   float* values;
@@ -62,9 +59,7 @@ struct Layer {
   __device__ float b(int64_t in, int64_t out) const { return weights[in * width + out]; }
   __device__ float start(int64_t out) const { return biases[out]; }
   __device__ bool wanted(int64_t row) const { return !only || only[row]; }
-  __device__ void store(int64_t row, int64_t out, float sum) const {
-    y(row, out) = activation == kTanh ? tanhf(sum) : activation == kReLU && sum < 0 ? 0 : sum;
-  }
+  __device__ void store(int64_t row, int64_t out, float sum) const { y(row, out) = activate(activation, sum); }
 };
 
 // InputGradient takes dy back through a layer, and through the activation that made the layer's input x. The result
@@ -98,7 +93,7 @@ struct InputGradient {
   __device__ bool wanted(int64_t) const { return true; }
   __device__ void store(int64_t row, int64_t in, float sum) const {
     float& value = x(row, in);
-    value = activation == kTanh ? sum * fmaf(-value, value, 1) : value <= 0 ? 0 : sum;
+    value = back_through(activation, value, sum);
   }
 };
 

@@ -11,11 +11,11 @@
 //   };
 //   RL_ENVIRONMENT(cartpole, CartPole)
 //
-// and gets the kernels cartpole_reset and cartpole_step. Names must differ across families. Products and sums are
-// never fused unless the source calls fmaf, so the same formulas round as they do in Go.
+// and gets the kernels cartpole_reset, cartpole_step and cartpole_play. Names must differ across families. Products
+// and sums are never fused unless the source calls fmaf, so the same formulas round as they do in Go.
 #pragma once
 
-#include "tensor.cuh"
+#include "play.cuh"
 
 namespace rl {
 
@@ -107,8 +107,20 @@ __device__ void step(const Seed& seed, const StepArgs& a) {
   state.store();
 }
 
+struct PlayArgs {
+  Player player;
+  StepArgs step;
+};
+
+template <class Env>
+__device__ void play(const Seed& seed, const PlayArgs& a) {
+  if (seed.slab) play_steps(seed, a.player, [&](const Seed& own) { step<Env>(own, a.step); });
+}
+
 }  // namespace rl
 
+// Unless it is told that one block at a time will do, the compiler spills registers to make room for more of name_play.
 #define RL_ENVIRONMENT(name, Env)                               \
   RL_THREAD_KERNEL(name##_reset, rl::ResetArgs, rl::reset<Env>) \
-  RL_THREAD_KERNEL(name##_step, rl::StepArgs, rl::step<Env>)
+  RL_THREAD_KERNEL(name##_step, rl::StepArgs, rl::step<Env>)    \
+  RL_BOUNDED_ENTRY(name##_play, rl::PlayArgs, rl::kThreads, 1) { rl::play<Env>(rl::locate(frame, blockIdx.x), args); }

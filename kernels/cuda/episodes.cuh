@@ -3,6 +3,7 @@
 #pragma once
 
 #include "rollout.cuh"
+#include "sums.cuh"
 
 namespace rl {
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "head.cuh"
+#include "sums.cuh"
 
 namespace rl {
 
@@ -14,18 +15,24 @@ struct Minibatch {
   Tensor sums;  // Float64 [blocks][columns]: the statistics, then the gradient by Head.LogStd
 };
 
-// LossRow is a thread's row. The last block's spare threads have none, but still take part in its sums.
-struct LossRow {
-  bool present, idle_block;
-  int64_t local, sample;
+// LossSample is a thread's sample, of the minibatch's count. The losses take a Row: one of these with add(column, term).
+struct LossSample {
+  bool present;
+  int64_t sample, count;
   float weight;
+};
+
+// LossRow is a thread's row. The last block's spare threads have none, but still take part in its sums.
+struct LossRow : LossSample {
+  bool idle_block;
+  int64_t local;
   double* sums;
 
   __device__ LossRow(const Seed& seed, const Minibatch& m) {
     const Range chunk = m.chunks.current(seed);
     local = seed.index * kThreads + threadIdx.x;
     present = local < chunk.count, idle_block = seed.index * kThreads >= chunk.count;
-    sample = present ? seed.ints(m.rows)[chunk.first + local] : 0;
+    sample = present ? seed.ints(m.rows)[chunk.first + local] : 0, count = m.rows.len;
     weight = m.weight.len ? seed.floats(m.weight)[sample] : 1;
     sums = seed.doubles(m.sums) + (chunk.first / kThreads + seed.index) * m.columns;
   }
@@ -36,8 +43,7 @@ struct LossRow {
   }
 };
 
-struct PolicyLossArgs {
-  Minibatch minibatch;
+struct PolicyLoss {
   Head head;
   Tensor action, old_log_prob, advantage, moments, clip_range, entropy_weight;
 };
@@ -49,8 +55,8 @@ struct Surrogate {
   float loss, kl, clipped, d_log_prob;
 };
 
-__device__ inline Surrogate surrogate(const Seed& seed, const PolicyLossArgs& a, const LossRow& row, float log_prob) {
-  const double n = double(a.minibatch.rows.len);
+__device__ inline Surrogate surrogate(const Seed& seed, const PolicyLoss& a, const LossSample& row, float log_prob) {
+  const double n = double(row.count);
   float advantage = seed.floats(a.advantage)[row.sample];
   if (a.moments.len && n > 1) {
     const double* moments = seed.doubles(a.moments);
@@ -76,13 +82,11 @@ __device__ inline float categorical_gradient(float* logits, int64_t classes, flo
   return entropy;
 }
 
-__device__ void policy_loss(const Seed& seed, const PolicyLossArgs& a) {
-  const LossRow row(seed, a.minibatch);
-  if (row.idle_block) return;
-  float* output = seed.floats(a.minibatch.outputs) + row.local * a.head.outputs;
+template <class Row>
+__device__ void differentiate(const Seed& seed, const PolicyLoss& a, const Row& row, float* output) {
   const float* action = seed.floats(a.action) + row.sample * a.head.actions;
   const Surrogate own = row.present ? surrogate(seed, a, row, a.head.log_prob(seed, output, action)) : Surrogate{};
-  const float d_entropy = -*seed.floats(a.entropy_weight) / float(a.minibatch.rows.len);
+  const float d_entropy = -*seed.floats(a.entropy_weight) / float(row.count);
 
   float entropy = 0;
   for (const Segment& s : a.head.segments(seed)) {
@@ -108,17 +112,15 @@ __device__ void policy_loss(const Seed& seed, const PolicyLossArgs& a) {
   row.add(kClipped, own.clipped);
 }
 
-struct ValueLossArgs {
-  Minibatch minibatch;
+struct ValueLoss {
   Tensor target, old_value, clip_range, coefficient, pessimistic;
 };
 
-__device__ void value_loss(const Seed& seed, const ValueLossArgs& a) {
-  const LossRow row(seed, a.minibatch);
-  if (row.idle_block) return;
+template <class Row>
+__device__ void differentiate(const Seed& seed, const ValueLoss& a, const Row& row, float* output) {
   float loss = 0;
   if (row.present) {
-    float& value = seed.floats(a.minibatch.outputs)[row.local];
+    float& value = *output;
     const float target = seed.floats(a.target)[row.sample], range = *seed.floats(a.clip_range);
     const bool pessimistic = *seed.ints(a.pessimistic);
     float miss = value - target, slope = miss;
@@ -129,27 +131,59 @@ __device__ void value_loss(const Seed& seed, const ValueLossArgs& a) {
     }
     const float factor = pessimistic ? 0.5f : 1;
     loss = factor * row.weight * miss * miss;
-    value = 2 * factor * (*seed.floats(a.coefficient) / float(a.minibatch.rows.len)) * row.weight * slope;
+    value = 2 * factor * (*seed.floats(a.coefficient) / float(row.count)) * row.weight * slope;
   }
   row.add(0, loss);
 }
 
+struct PolicyLossArgs {
+  Minibatch minibatch;
+  PolicyLoss loss;
+};
+
+__device__ void policy_loss(const Seed& seed, const PolicyLossArgs& a) {
+  const LossRow row(seed, a.minibatch);
+  if (!row.idle_block) differentiate(seed, a.loss, row, seed.floats(a.minibatch.outputs) + row.local * a.loss.head.outputs);
+}
+
+struct ValueLossArgs {
+  Minibatch minibatch;
+  ValueLoss loss;
+};
+
+__device__ void value_loss(const Seed& seed, const ValueLossArgs& a) {
+  const LossRow row(seed, a.minibatch);
+  if (!row.idle_block) differentiate(seed, a.loss, row, seed.floats(a.minibatch.outputs) + row.local);
+}
+
+// Report is where a loss's columns go.
+struct Report {
+  Tensor means, log_std_gradient;
+
+  __device__ int64_t columns() const { return means.len + log_std_gradient.len; }
+
+  // write adds up a column of sums, [lines][columns], which cover so many samples.
+  __device__ void write(const Seed& seed, const Tensor& sums, int64_t column, int64_t samples) const {
+    const double* lines = seed.doubles(sums);
+    double sum = 0;
+#pragma unroll 8
+    for (int64_t i = column; i < sums.len; i += columns()) sum += lines[i];
+    if (column < means.len) {
+      seed.floats(means)[column] = float(sum / double(samples));
+    } else {
+      seed.floats(log_std_gradient)[column - means.len] = float(sum);
+    }
+  }
+};
+
 struct ReportLossArgs {
   Minibatch minibatch;
-  Tensor means, log_std_gradient;
+  Report report;
 };
 
 // report_loss needs a thread for each column.
 __device__ void report_loss(const Seed& seed, const ReportLossArgs& a) {
-  const double* sums = seed.doubles(a.minibatch.sums);
-  double sum = 0;
-#pragma unroll 8
-  for (int64_t i = seed.index; i < a.minibatch.sums.len; i += a.minibatch.columns) sum += sums[i];
-  if (seed.index < a.means.len) {
-    seed.floats(a.means)[seed.index] = float(sum / double(a.minibatch.rows.len));
-  } else {
-    seed.floats(a.log_std_gradient)[seed.index - a.means.len] = float(sum);
-  }
+  a.report.write(seed, a.minibatch.sums, seed.index, a.minibatch.rows.len);
 }
 
 }  // namespace rl

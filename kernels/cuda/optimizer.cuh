@@ -1,7 +1,7 @@
 // backend.GradientNorm and backend.Adam.
 #pragma once
 
-#include "common.cuh"
+#include "sums.cuh"
 
 namespace rl {
 

@@ -41,13 +41,8 @@ __device__ void thin_product(const Seed& seed, const typename P::Args& args) {
 }
 
 // A block computes kTile x kTile results, kSlice values of k at a time. Each thread keeps kQuad x kQuad in registers.
-constexpr int kTile = 64, kSlice = 16, kQuad = 4, kQuads = kTile / kQuad;
+constexpr int kTile = 64, kSlice = 16, kQuads = kTile / kQuad;
 static_assert(kQuads * kQuads == kThreads && kTile * kSlice == kQuad * kThreads);
-
-// A Quad is one 128-bit load from shared memory.
-struct alignas(16) Quad {
-  float at[kQuad];
-};
 
 // A Slice is one operand's numbers for a tile. The spare Quad spreads a column over the banks.
 struct Slice {

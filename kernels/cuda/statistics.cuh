@@ -1,7 +1,7 @@
-// The operations of backend/ops_statistics.go.
+// The operations of backend/ops_statistics.go but Normalize.
 #pragma once
 
-#include "common.cuh"
+#include "sums.cuh"
 
 namespace rl {
 
@@ -75,16 +75,6 @@ __device__ void scaling(const Seed& seed, const ScalingArgs& a) {
   seed.floats(a.out)[width + c] = float(1 / sqrt(means[width + c] + 1e-8));
 }
 
-struct NormalizeArgs {
-  Tensor scaling, clip, in, out;
-};
-
-__device__ void normalize(const Seed& seed, const NormalizeArgs& a) {
-  const int64_t width = a.scaling.len / 2, c = seed.index % width;
-  const float *scaling = seed.floats(a.scaling), bound = *seed.floats(a.clip);
-  seed.floats(a.out)[seed.index] = clip((seed.floats(a.in)[seed.index] - scaling[c]) * scaling[width + c], -bound, bound);
-}
-
 struct VarianceWeightsArgs {
   Tensor delta, moments, weight;
   Tensor sums;  // Float64: each block's sum of weights
@@ -113,6 +103,5 @@ RL_BLOCK_KERNEL(moments, rl::MomentsArgs, rl::moments)
 RL_BLOCK_KERNEL(moments_merge, rl::MomentsArgs, rl::moments_merge)
 RL_BLOCK_KERNEL(track, rl::TrackArgs, rl::track)
 RL_THREAD_KERNEL(scaling, rl::ScalingArgs, rl::scaling)
-RL_THREAD_KERNEL(normalize, rl::NormalizeArgs, rl::normalize)
 RL_BLOCK_KERNEL(variance_weights, rl::VarianceWeightsArgs, rl::variance_weights)
 RL_BLOCK_KERNEL(variance_weights_scale, rl::VarianceWeightsArgs, rl::variance_weights_scale)

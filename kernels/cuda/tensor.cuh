@@ -8,7 +8,7 @@
 
 namespace rl {
 
-// kThreads is the size of every block.
+// kThreads is the size of every block but a small rollout's.
 constexpr int kThreads = 256;
 
 // Tensor is a backend.Tensor. An operand that is left out has no elements.
@@ -30,11 +30,16 @@ struct Seed {
   char* slab;  // null if there is nothing to do
   const Frame& frame;
   int64_t index;
+  // A kernel that runs a whole loop keeps that loop's counter here, since its blocks are at different turns.
+  int64_t own_counter = 0, own_turn = 0;
+
+  __device__ int64_t turn(int64_t counter) const {
+    return counter == 0 ? 0 : counter == own_counter ? own_turn : frame.table[counter];
+  }
 
   template <class T>
   __device__ T* at(const Tensor& t) const {
-    const int64_t moved = t.counter ? t.step * frame.table[t.counter] : 0;
-    return reinterpret_cast<T*>(slab + t.offset + moved);
+    return reinterpret_cast<T*>(slab + t.offset + t.step * turn(t.counter));
   }
   __device__ float* floats(const Tensor& t) const { return at<float>(t); }
   __device__ int32_t* ints(const Tensor& t) const { return at<int32_t>(t); }
@@ -53,12 +58,16 @@ __device__ inline Seed locate(const Frame& frame, int64_t position) {
 
 }  // namespace rl
 
-// RL_ENTRY opens the definition of a kernel. The emulator has a definition of its own.
-#ifndef RL_ENTRY
-#define RL_ENTRY(name, Args)                                        \
-  extern "C" __global__ void __launch_bounds__(rl::kThreads) name( \
+// RL_BOUNDED_ENTRY opens the definition of a kernel with the given launch bounds, and RL_LAUNCH_SHARED declares the
+// shared memory whose size the launch gives. The emulator has definitions of its own.
+#ifndef RL_BOUNDED_ENTRY
+#define RL_BOUNDED_ENTRY(name, Args, ...)                         \
+  extern "C" __global__ void __launch_bounds__(__VA_ARGS__) name( \
       const __grid_constant__ rl::Frame frame, const __grid_constant__ Args args)
+#define RL_LAUNCH_SHARED(Type, name) extern __shared__ Type name[]
 #endif
+
+#define RL_ENTRY(name, Args) RL_BOUNDED_ENTRY(name, Args, rl::kThreads)
 
 // RL_THREAD_KERNEL defines a kernel that calls run(seed, args) in frame.share threads for each active seed. Seeds
 // share blocks, so that thousands of tiny seeds fill the card, and run must not use a barrier.

@@ -17,6 +17,8 @@
 // section inside templates and refuses it in inline functions, so kernels declare shared memory in plain functions.
 #define __shared__ static __attribute__((section("shared_memory")))
 
+#define RL_LAUNCH_SHARED(Type, name) Type* const name = reinterpret_cast<Type*>(emulator::launch_shared)
+
 inline int __syncthreads_or(int vote) { return emulator::barrier(vote); }
 inline void __syncthreads() { emulator::barrier(false); }
 
@@ -34,7 +36,7 @@ inline int __popcll(uint64_t x) { return __builtin_popcountll(x); }
 inline int __clz(int x) { return x == 0 ? 32 : __builtin_clz(x); }
 
 // A kernel registers itself when the library loads. Its two parameters lie end to end.
-#define RL_ENTRY(name, Args)                                                     \
+#define RL_BOUNDED_ENTRY(name, Args, ...)                                        \
   static void kernel_##name(const rl::Frame& frame, const Args& args);           \
   static const emulator::Kernel registered_##name(                               \
       #name, __BASE_FILE__, sizeof(rl::Frame) + sizeof(Args), [](const char* p) { \

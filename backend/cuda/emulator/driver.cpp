@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <algorithm>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -21,16 +22,18 @@ struct CUctx_st {};
 // A fatbin is compressed, so a module is tied to the source of the first kernel asked of it.
 struct CUmod_st {
   std::string source;
-  std::vector<std::unique_ptr<CUfunc_st>> functions;
+  std::map<const Kernel*, std::unique_ptr<CUfunc_st>> functions;
 };
 
+// A launch may have more than 48 KiB of shared memory only after cuFuncSetAttribute.
 struct CUfunc_st {
   const Kernel* kernel;
+  size_t max_shared_bytes = 48 << 10;
 };
 
 struct Launch {
   const Kernel* kernel;
-  unsigned blocks, threads;
+  Grid grid;
   std::vector<char> parameters;
 };
 
@@ -53,7 +56,7 @@ struct CUevent_st {};
 namespace {
 
 constexpr uint32_t kFatbinMagic = 0xBA55ED50;
-constexpr size_t kMaxParameterBytes = 4096, kMaxSharedBytes = 48 << 10;
+constexpr size_t kMaxParameterBytes = 4096;
 
 struct Allocation {
   size_t bytes;
@@ -92,6 +95,8 @@ long long setting(const char* name, long long usual) {
 }
 
 size_t total_bytes() { return setting("RLTRAIN_EMULATOR_MEMORY", 4LL << 30); }
+
+size_t card_shared_bytes() { return std::min<size_t>(setting("RLTRAIN_EMULATOR_SHARED", kMaxSharedBytes), kMaxSharedBytes); }
 
 size_t free_bytes() { return allocated < total_bytes() ? total_bytes() - allocated : 0; }
 
@@ -134,7 +139,7 @@ void execute(const std::vector<Launch>& launches) {
   for (const Launch& l : launches) {
     if (sticky) break;
     if (path) names.append(l.kernel->name).push_back('\n');
-    if (const char* fault = run_grid(*l.kernel, l.blocks, l.threads, l.parameters.data(), reversed)) {
+    if (const char* fault = run_grid(*l.kernel, l.grid, l.parameters.data(), reversed)) {
       fprintf(stderr, "emulator: %s, block %u: %s\n", l.kernel->name, blockIdx.x, fault);
       sticky = CUDA_ERROR_LAUNCH_FAILED;
     }
@@ -221,9 +226,13 @@ CUresult cuDeviceGetName(char* name, int length, CUdevice device) {
 
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
   ENTER(check_device(device));
-  const bool major = attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR;
-  REQUIRE(major || attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, INVALID_VALUE);
-  *value = major ? 9 : 0;
+  const std::map<CUdevice_attribute, int> values = {
+      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 9},
+      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 0},
+      {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, int(card_shared_bytes())},
+  };
+  REQUIRE(values.count(attribute), INVALID_VALUE);
+  *value = values.at(attribute);
   return CUDA_SUCCESS;
 }
 
@@ -313,7 +322,19 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* 
   const Kernel* kernel = find_kernel(name);
   REQUIRE(kernel && (module->source.empty() || module->source == kernel->source), NOT_FOUND);
   module->source = kernel->source;
-  *function = module->functions.emplace_back(new CUfunc_st{kernel}).get();
+  std::unique_ptr<CUfunc_st>& only = module->functions[kernel];
+  if (!only) only.reset(new CUfunc_st{kernel});
+  *function = only.get();
+  return CUDA_SUCCESS;
+}
+
+// The driver also counts a kernel's static shared memory against the limit. The emulator does not know its size.
+CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
+  ENTER(check_context(kSafe));
+  REQUIRE(function, INVALID_HANDLE);
+  REQUIRE(attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, NOT_SUPPORTED);
+  REQUIRE(value >= 0 && size_t(value) <= card_shared_bytes(), INVALID_VALUE);
+  function->max_shared_bytes = value;
   return CUDA_SUCCESS;
 }
 
@@ -343,8 +364,8 @@ CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned grid_y, u
   ENTER(check_context(kSafe));
   REQUIRE(function && streams.count(stream), INVALID_HANDLE);
   REQUIRE(blocks > 0 && blocks <= INT32_MAX && threads > 0 && threads <= kMaxThreads, INVALID_VALUE);
-  REQUIRE(shared_bytes <= kMaxSharedBytes && !(pointers && extra), INVALID_VALUE);
-  REQUIRE(grid_y == 1 && grid_z == 1 && block_y == 1 && block_z == 1 && shared_bytes == 0 && extra, NOT_SUPPORTED);
+  REQUIRE(shared_bytes <= function->max_shared_bytes && !(pointers && extra), INVALID_VALUE);
+  REQUIRE(grid_y == 1 && grid_z == 1 && block_y == 1 && block_z == 1 && extra, NOT_SUPPORTED);
 
   const char* buffer = nullptr;
   size_t size = 0;
@@ -361,7 +382,8 @@ CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned grid_y, u
     fprintf(stderr, "emulator: %s takes %zu bytes of parameters, not %zu\n", kernel->name, kernel->parameter_bytes, size);
   }
   REQUIRE(buffer && size == kernel->parameter_bytes && size <= kMaxParameterBytes, INVALID_VALUE);
-  (stream->capturing ? stream->captured : stream->pending).push_back({kernel, blocks, threads, {buffer, buffer + size}});
+  (stream->capturing ? stream->captured : stream->pending)
+      .push_back({kernel, {blocks, threads, shared_bytes}, {buffer, buffer + size}});
   return CUDA_SUCCESS;
 }
 

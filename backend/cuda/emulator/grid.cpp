@@ -154,11 +154,16 @@ const Kernel* find_kernel(const char* name) {
   return found == kernels().end() ? nullptr : found->second;
 }
 
-const char* run_grid(const Kernel& kernel, unsigned blocks, unsigned threads, const char* parameters, bool reversed) {
-  block.kernel = &kernel, block.parameters = parameters, block.threads = threads, block.reversed = reversed;
+const char* run_grid(const Kernel& kernel, Grid grid, const char* parameters, bool reversed) {
+  static char* const shared = map_guarded(kMaxSharedBytes);
+  if (!shared) abort();
+  launch_shared = shared + kMaxSharedBytes - round_up(grid.shared_bytes, 16);
+  blockDim.x = grid.threads;
+  block.kernel = &kernel, block.parameters = parameters, block.threads = grid.threads, block.reversed = reversed;
   block.fault = nullptr;
-  for (unsigned i = 0; i < blocks && !block.fault; i++) {
-    blockIdx.x = in_order(i, blocks);
+  for (unsigned i = 0; i < grid.blocks && !block.fault; i++) {
+    blockIdx.x = in_order(i, grid.blocks);
+    memset(launch_shared, 0xff, grid.shared_bytes);
     run_block();
   }
   return block.fault;

@@ -13,6 +13,8 @@ import (
 const (
 	attributeCapabilityMajor = 75
 	attributeCapabilityMinor = 76
+	attributeSharedOptIn     = 97
+	functionMaxDynamicShared = 8
 	streamNonBlocking        = 1
 	captureModeThreadLocal   = 1
 	eventDisableTiming       = 2
@@ -60,8 +62,9 @@ func (b *binding) Device() (Device, error) {
 	major, majorErr := result[int32](b, "cuDeviceGetAttribute", attributeCapabilityMajor, device)
 	minor, minorErr := result[int32](b, "cuDeviceGetAttribute", attributeCapabilityMinor, device)
 	bytes, bytesErr := result[int64](b, "cuDeviceTotalMem_v2", device)
-	return Device{Name: unix.ByteSliceToString(name[:]), Major: int(major), Minor: int(minor), Bytes: bytes},
-		cmp.Or(nameErr, majorErr, minorErr, bytesErr)
+	shared, sharedErr := result[int32](b, "cuDeviceGetAttribute", attributeSharedOptIn, device)
+	return Device{Name: unix.ByteSliceToString(name[:]), Major: int(major), Minor: int(minor), Bytes: bytes, SharedBytes: int(shared)},
+		cmp.Or(nameErr, majorErr, minorErr, bytesErr, sharedErr)
 }
 
 func (b *binding) Retain() (err error) {
@@ -127,6 +130,10 @@ func (b *binding) Function(m Module, name string) (Function, error) {
 	return f, err
 }
 
+func (b *binding) AllowShared(f Function, bytes int) error {
+	return b.call("cuFuncSetAttribute", uintptr(f), functionMaxDynamicShared, uintptr(bytes))
+}
+
 func (b *binding) NewStream() (Stream, error) {
 	return result[Stream](b, "cuStreamCreate", streamNonBlocking)
 }
@@ -142,7 +149,7 @@ type launchExtra struct {
 
 var launchExtras = sync.Pool{New: func() any { return new(launchExtra) }}
 
-func (b *binding) Launch(s Stream, f Function, blocks, threads int, parameters []int64) error {
+func (b *binding) Launch(s Stream, f Function, grid Grid, parameters []int64) error {
 	extra := launchExtras.Get().(*launchExtra)
 	defer launchExtras.Put(extra)
 	extra.parameters = append(extra.parameters[:0], parameters...)
@@ -152,8 +159,8 @@ func (b *binding) Launch(s Stream, f Function, blocks, threads int, parameters [
 		launchParamBufferSize, uintptr(unsafe.Pointer(&extra.size)),
 		launchParamEnd,
 	}
-	return b.callPlain("cuLaunchKernel", uintptr(f), uintptr(blocks), 1, 1, uintptr(threads), 1, 1, 0, uintptr(s),
-		0, uintptr(unsafe.Pointer(&extra.list)))
+	return b.callPlain("cuLaunchKernel", uintptr(f), uintptr(grid.Blocks), 1, 1, uintptr(grid.Threads), 1, 1,
+		uintptr(grid.SharedBytes), uintptr(s), 0, uintptr(unsafe.Pointer(&extra.list)))
 }
 
 func (b *binding) Synchronize(s Stream) error { return b.callPlain("cuStreamSynchronize", uintptr(s)) }

@@ -24,6 +24,13 @@ type Device struct {
 	Name         string
 	Major, Minor int // its compute capability
 	Bytes        int64
+	SharedBytes  int // the most shared memory that a block may have, once AllowShared has asked for it
+}
+
+// Grid is the size of a launch.
+type Grid struct {
+	Blocks, Threads int
+	SharedBytes     int // for each block, besides what the kernel declares with a size
 }
 
 // Driver is a loaded driver. Contexts belong to threads, so the methods after Bind need a goroutine that is locked to
@@ -48,11 +55,13 @@ type Driver interface {
 	LoadModule(fatbin []byte) (Module, error)
 	UnloadModule(Module) error
 	Function(m Module, name string) (Function, error)
+	// AllowShared sets the most Grid.SharedBytes that a kernel may be launched with, which is at first 48 KiB.
+	AllowShared(f Function, bytes int) error
 
 	NewStream() (Stream, error)
 	DestroyStream(Stream) error
 	// Launch queues a kernel. Its parameters are laid end to end, and are copied before it returns.
-	Launch(s Stream, f Function, blocks, threads int, parameters []int64) error
+	Launch(s Stream, f Function, grid Grid, parameters []int64) error
 	Synchronize(Stream) error
 
 	// Capture returns a graph of what record launches on the stream, none of which runs yet.

@@ -1,0 +1,35 @@
+// backend.Forward in one launch. A block takes its share of the rows through the network, a tile at a time.
+#pragma once
+
+#include "resident.cuh"
+
+namespace rl {
+
+struct ForwardArgs {
+  Chunks chunks;
+  int64_t block_rows, pitch;
+  ResidentNetwork network;
+  Tensor input, output, only;
+};
+
+__device__ void forward(const Seed& seed, const ForwardArgs& a) {
+  const Range chunk = a.chunks.current(seed), own = piece(seed.index, a.block_rows, chunk.count);
+  const int pitch = int(a.pitch), row = threadIdx.x;
+  bool loaded = false;  // a block that has no row wanted never needs the network
+  for (int done = 0; done < int(own.count); done += kTileRows) {
+    const int rows = int(smaller(kTileRows, own.count - done));
+    const int64_t first = chunk.first + own.first + done, width = a.network.layers[0].in;
+    const bool wanted = row < rows && (!a.only.len || seed.ints(a.only)[first + row]);
+    if (!__syncthreads_or(wanted)) continue;
+    if (!loaded) load_network(seed, a.network);
+    loaded = true;
+    const float* input = seed.floats(a.input) + first * width;
+    load_tile(a.network, pitch, rows, [&](int r, int feature) { return input[r * width + feature]; });
+    forward_tile(a.network, pitch, rows);
+    if (wanted) copy_outputs(seed.floats(a.output) + (first + row) * a.network.last().out, a.network, pitch, row);
+  }
+}
+
+}  // namespace rl
+
+RL_BLOCK_KERNEL(forward, rl::ForwardArgs, rl::forward)
