@@ -8,7 +8,7 @@ NVCC = $(eval NVCC := $(or $(shell kernels/cuda/toolkit.sh),$(error no CUDA tool
 # that every checkout builds the same bytes.
 NVCC_FLAGS := kernels/cuda/nvcc.flags
 
-.PHONY: build test generate fatbins check-generated check-assembly check-fatbins emulator test-emulator gpu-bundle compare FORCE
+.PHONY: build test generate fatbins check-generated check-assembly check-fatbins emulator test-emulator rltrain-cu test-cu gpu-bundle compare FORCE
 .DELETE_ON_ERROR:
 
 build:
@@ -81,6 +81,19 @@ build/emulator/%.cpp.o: %.cpp Makefile
 test-emulator: emulator
 	$(ON_EMULATOR) RLTRAIN_EMULATOR_REVERSE=0 go test -count=1 $(BACKEND_PACKAGES)
 	$(ON_EMULATOR) RLTRAIN_EMULATOR_REVERSE=1 go test -count=1 $(BACKEND_PACKAGES)
+
+# The build on gorgonia.org/cu. It links to the toolkit's stub of the driver, so it needs no card.
+
+CUDA_FOLDERS = $(abspath $(dir $(NVCC)).. $(wildcard $(dir $(NVCC))../targets/*))
+WITH_CU = CGO_ENABLED=1 CGO_CFLAGS="-O2 -Wno-deprecated-declarations $(CUDA_FOLDERS:%='-I%/include')" \
+	CGO_LDFLAGS="$(CUDA_FOLDERS:%='-L%/lib/stubs')"
+
+rltrain-cu:
+	$(WITH_CU) go build -tags cu -o $@ ./cmd/rltrain
+
+test-cu: emulator
+	$(WITH_CU) $(ON_EMULATOR) go test -tags cu -count=1 ./backend/cuda ./engine/internal/ppo
+	$(if $(GOLANGCI_LINT),$(WITH_CU) "$(GOLANGCI_LINT)" run --build-tags cu ./backend/cuda/internal/driver)
 
 # The peers
 

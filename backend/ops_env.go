@@ -13,7 +13,7 @@ type Simulator interface {
 	Step(states, controls, options, rewards []float32, terminated []int32)
 	// Observe writes a row of observations for each row of states.
 	Observe(observations, states, options []float32)
-	// Twin returns the CUDA form: a fatbin with the kernels NAME_reset and NAME_step.
+	// Twin returns the CUDA form: a fatbin with the kernels NAME_reset, NAME_step and NAME_play.
 	Twin() (fatbin []byte, name string)
 }
 

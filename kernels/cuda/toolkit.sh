@@ -18,7 +18,7 @@ done
 
 if command -v micromamba >/dev/null; then
 	micromamba create --quiet --yes --prefix "$fetched" --override-channels --channel conda-forge \
-		"cuda-version=$release" cuda-nvcc-impl >&2
+		"cuda-version=$release" cuda-nvcc-impl cuda-driver-dev >&2
 	echo "$fetched/bin/nvcc"
 elif [ -n "$installed" ]; then
 	echo "warning: $installed is not CUDA $release, so do not commit fatbins that it builds" >&2

@@ -1,3 +1,5 @@
+//go:build !cu
+
 package driver
 
 import (
