@@ -19,6 +19,11 @@ linters:
         - fmt.Fprint
         - fmt.Fprintf
         - fmt.Fprintln
+  exclusions:
+    rules:
+      # cgo writes "0 == 0" into each call that takes a pointer.
+      - path: _cgo_linux\.go
+        text: dupSubExpr
 
 formatters:
   enable:
