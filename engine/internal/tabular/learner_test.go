@@ -129,6 +129,16 @@ func TestResultsDependOnTheSeedAlone(t *testing.T) {
 	}
 }
 
+// So it is after a cancelled evaluation, of an episode that ended on a slice's last step.
+func TestAnEndedEpisodeIsLoggedBeforeTheNextSlice(t *testing.T) {
+	l := start(t, configure(t, "seeds", "2", "env.max_episode_steps", "1000"), 1)
+	l.seeds[0].open, l.seeds[1].open = episode{steps: sliceSteps, ended: true}, episode{steps: sliceSteps}
+	metrics, err := l.Iterate(t.Context())
+	if must(t, err); len(metrics) != 1 || l.seeds[1].open.steps != sliceSteps {
+		t.Errorf("%d lines were logged, and the other episode is %+v", len(metrics), l.seeds[1].open)
+	}
+}
+
 func TestTheBestTableIsKept(t *testing.T) {
 	c := configure(t, "eval.every", "1", "q.episodes", "20")
 	l, best := start(t, c, 1), math.Inf(-1)
