@@ -13,8 +13,10 @@ type confidence struct {
 
 func newConfidence(s *Settings) Regulator {
 	c := &confidence{score: newScore(s), maxEntropy: s.Number("max_entropy", 0.02, 0, 1000)}
-	c.low, c.high = rising(s, "min_confidence", 0.3, "max_confidence", 0.7)
-	c.minEpsilon, c.maxEpsilon = rising(s, "min_epsilon", 0.3, "max_epsilon", 1)
+	c.low, c.high = s.Number("min_confidence", 0.3, 0, 1), s.Number("max_confidence", 0.7, 0, 1)
+	s.requireOrder("confidence", c.low, c.high)
+	c.minEpsilon, c.maxEpsilon = s.Number("min_epsilon", 0.3, 0, 1), s.Number("max_epsilon", 1, 0, 1)
+	s.requireOrder("epsilon", c.minEpsilon, c.maxEpsilon)
 	c.epsilon = c.maxEpsilon
 	return c
 }

@@ -1,9 +1,6 @@
 package regulate
 
-import (
-	"fmt"
-	"math"
-)
+import "math"
 
 func init() { Register("elastic", newElastic) }
 
@@ -22,9 +19,7 @@ func newElastic(s *Settings) Regulator {
 		maxScale: s.Number("max_scale", 2, 0, 1000),
 		average:  math.NaN(), latest: math.NaN(), scale: math.NaN(),
 	}
-	if e.minScale > e.maxScale {
-		s.Refuse("min_scale", fmt.Sprintf("%v is above max_scale, %v", e.minScale, e.maxScale))
-	}
+	s.requireOrder("scale", e.minScale, e.maxScale)
 	return e
 }
 

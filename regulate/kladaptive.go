@@ -1,9 +1,6 @@
 package regulate
 
-import (
-	"fmt"
-	"math"
-)
+import "math"
 
 func init() { Register("kl-adaptive", newKLAdaptive) }
 
@@ -25,9 +22,7 @@ func newKLAdaptive(s *Settings) Regulator {
 		maxRate:   s.Number("max_rate", 1e-2, 1e-12, 1),
 		kl:        math.NaN(), scale: 1,
 	}
-	if a.minRate > a.maxRate {
-		s.Refuse("min_rate", fmt.Sprintf("%v is above max_rate, %v", a.minRate, a.maxRate))
-	}
+	s.requireOrder("rate", a.minRate, a.maxRate)
 	return a
 }
 

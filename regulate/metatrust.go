@@ -33,9 +33,7 @@ func newMetaTrust(s *Settings) Regulator {
 		failSafeBelow: s.Number("fail_safe_below", 0.3, 0, 1),
 		vpes:          nan, average: nan, trend: nan, scale: nan,
 	}
-	if m.minScale > m.maxScale {
-		s.Refuse("min_scale", fmt.Sprintf("%v is above max_scale, %v", m.minScale, m.maxScale))
-	}
+	s.requireOrder("scale", m.minScale, m.maxScale)
 	for i := range m.window {
 		m.window[i] = moments{nan, nan}
 	}

@@ -133,6 +133,13 @@ func (s *Settings) Refuse(key, problem string) {
 	}
 }
 
+// requireOrder refuses a min_NAME above its max_NAME.
+func (s *Settings) requireOrder(name string, low, high float64) {
+	if low > high {
+		s.Refuse("min_"+name, fmt.Sprintf("%v is above max_%s, %v", low, name, high))
+	}
+}
+
 func (s *Settings) read(key string, fallback, low, high float64) float64 {
 	given, ok := s.given[key]
 	if !ok {

@@ -110,6 +110,7 @@ func TestNewRefusesBadSettingsByName(t *testing.T) {
 		{"meta-trust", "window", 0, "from 1 to 1000"},
 		{"meta-trust", "window", 2.5, "whole number"},
 		{"meta-trust", "min_scale", 2, "above max_scale"},
+		{"confidence", "min_confidence", 0.8, "0.8 is above max_confidence, 0.7"},
 		{"elastic", "min_scale", 3, "above max_scale"},
 		{"kl-adaptive", "min_rate", 0.5, "above max_rate"},
 	} {

@@ -1,7 +1,6 @@
 package regulate
 
 import (
-	"fmt"
 	"math"
 	"slices"
 )
@@ -110,13 +109,4 @@ func count(happened bool) float64 {
 		return 1
 	}
 	return 0
-}
-
-// rising reads two keys, of which the first may not be above the second.
-func rising(s *Settings, lowKey string, low float64, highKey string, high float64) (float64, float64) {
-	low, high = s.Number(lowKey, low, 0, 1), s.Number(highKey, high, 0, 1)
-	if low > high {
-		s.Refuse(lowKey, fmt.Sprintf("%v is above %s, %v", low, highKey, high))
-	}
-	return low, high
 }

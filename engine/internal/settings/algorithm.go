@@ -3,6 +3,7 @@ package settings
 import (
 	"slices"
 
+	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/envs/task"
 	"github.com/rltrain/rltrain/regulate"
 )
@@ -36,7 +37,7 @@ func (d *draft) noEffect(e entry) error {
 }
 
 // checkTabular refuses what Q-learning cannot do.
-func (d *draft) checkTabular(t *task.Task) error {
+func (d *draft) checkTabular(t *task.Task, defaults config.Q) error {
 	switch {
 	case !d.Tabular():
 		return nil
@@ -66,7 +67,7 @@ func (d *draft) checkTabular(t *task.Task) error {
 	for _, unused := range []struct {
 		name    string
 		changed bool
-	}{{"q.epsilon_min", d.Q.EpsilonMin != 0.3}, {"q.epsilon_decay", d.Q.EpsilonDecay != 0.999}} {
+	}{{"q.epsilon_min", d.Q.EpsilonMin != defaults.EpsilonMin}, {"q.epsilon_decay", d.Q.EpsilonDecay != defaults.EpsilonDecay}} {
 		if e := d.origins[unused.name]; len(d.Regulators) > 0 && unused.changed && e.layer >= fileLayer {
 			d.warnings = append(d.warnings, e.fault("has no effect, because the regulator %s sets epsilon by keys of its own", d.Regulators[0].Kind))
 		}

@@ -81,7 +81,11 @@ func resolve(stored *config.Config, user []entry) (*draft, error) {
 			return e.key == "env.max_episode_steps" || within(e.key, optionsTable) && !observed
 		})
 	}
-	if err := d.apply(slices.DeleteFunc(slices.Concat(below, d.applicable(slices.Concat(kept, dropReplaced(user)))), decides)); err != nil {
+	if err := d.apply(slices.DeleteFunc(below, decides)); err != nil {
+		return nil, err
+	}
+	defaultQ := d.Q
+	if err := d.apply(slices.DeleteFunc(d.applicable(slices.Concat(kept, dropReplaced(user))), decides)); err != nil {
 		return nil, err
 	}
 	d.finishCorruption()
@@ -89,7 +93,7 @@ func resolve(stored *config.Config, user []entry) (*draft, error) {
 	if err := cmp.Or(err, d.finishSizes(), d.finishRegulators()); err != nil {
 		return nil, err
 	}
-	return d, d.checkTabular(t)
+	return d, d.checkTabular(t, defaultQ)
 }
 
 func (d *draft) apply(entries []entry) error {
