@@ -58,9 +58,9 @@ func BenchmarkLayer(b *testing.B) {
 		shape, cost := fmt.Sprintf("%dx%d/", s.in, s.out), s.in*s.out*PanelRows
 		measure(b, shape+"linear", cost, func(isa ISA) { isa.Dense(y, x, w, bias, Identity, PanelRows) })
 		measure(b, shape+"tanh", cost, func(isa ISA) { isa.Dense(y, x, w, bias, Tanh, PanelRows) })
-		measure(b, shape+"inputGrad", cost, func(isa ISA) { isa.DenseInputGrad(dx, dy, x, w, Tanh, PanelRows) })
+		measure(b, shape+"inputGrad", cost, func(isa ISA) { isa.DenseInputGrad(dx, dy, w, Identity, PanelRows) })
 		measure(b, shape+"weightGrad", cost, func(isa ISA) { isa.DenseWeightGrad(dw, db, x, dy, scratch, false, PanelRows) })
-		measure(b, shape+"oneRow", len(w), func(isa ISA) { isa.DenseRows(y.floats()[:s.out], x.floats()[:s.in], w, bias, Tanh, 1) })
+		measure(b, shape+"oneRow", len(w), func(isa ISA) { isa.DenseRows(y.floats()[:s.out], x.floats()[:s.in], w, bias, Tanh, 1, s.in) })
 	}
 }
 
@@ -105,7 +105,7 @@ func BenchmarkUpdate(b *testing.B) {
 func newUpdate(hidden int) (update func(isa ISA), multiplyAdds int) {
 	size := 2 * (hidden + 16) * (hidden + 16)
 	parameters, gradient, mean, square := numbers(size, 0.1), numbers(size, 0), numbers(size, 0), numbers(size, 0)
-	m := &model{parameters: parameters, gradient: gradient, work: noise(4 + 4*hidden + 2 + ScratchFeatures)}
+	m := &model{parameters: parameters, gradient: gradient, work: noise(4 + 2*hidden + 4 + ScratchFeatures)}
 	actor, critic := m.network(4, hidden, hidden, 2), m.network(4, hidden, hidden, 1)
 	logP, p, l, action, step := noise(2), noise(2), noise(4), new(Lanes), adamStep(9)
 	step.LearningRate = 0
@@ -134,7 +134,7 @@ type model struct {
 
 type layer struct {
 	w, b, dw, db []float32
-	x, y, dx, dy Panel
+	x, y         Panel
 	activation   Activation
 }
 
@@ -146,15 +146,14 @@ func (m *model) network(widths ...int) []layer {
 		m.used += Padded(n)
 		return m.parameters[start:][:n], m.gradient[start:][:n]
 	}
-	widest := slices.Max(widths)
-	gradients, values := m.work[ScratchFeatures:], m.work[ScratchFeatures+2*widest:]
+	values := m.work[ScratchFeatures:]
 	layers := make([]layer, len(widths)-1)
 	for i := range layers {
 		l, in, out := &layers[i], widths[i], widths[i+1]
 		l.w, l.dw = reserve(in * out)
 		l.b, l.db = reserve(out)
 		l.x, l.y, values = values[:in], values[in:][:out], values[in:]
-		l.dx, l.dy, l.activation = gradients[i%2*widest:][:in], gradients[(i+1)%2*widest:][:out], Tanh
+		l.activation = Tanh
 		m.multiplyAdds += min(2+i, 3) * in * out * PanelRows
 	}
 	layers[len(layers)-1].activation = Identity
@@ -166,11 +165,14 @@ func (m *model) differentiate(isa ISA, layers []layer, loss func(dy, y Panel)) {
 	for _, l := range layers {
 		isa.Dense(l.y, l.x, l.w, l.b, l.activation, PanelRows)
 	}
-	loss(layers[len(layers)-1].dy, layers[len(layers)-1].y)
+	output := layers[len(layers)-1].y
+	dy := m.work[len(m.work)-len(output):]
+	loss(dy, output)
 	for i, l := range slices.Backward(layers) {
-		isa.DenseWeightGrad(l.dw, l.db, l.x, l.dy, m.work[:ScratchFeatures], false, PanelRows)
+		isa.DenseWeightGrad(l.dw, l.db, l.x, dy, m.work[:ScratchFeatures], false, PanelRows)
 		if i > 0 {
-			isa.DenseInputGrad(l.dx, l.dy, l.x, l.w, Tanh, PanelRows)
+			isa.DenseInputGrad(l.x, dy, l.w, Tanh, PanelRows)
+			dy = l.x
 		}
 	}
 }

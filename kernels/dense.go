@@ -33,11 +33,9 @@ func (isa ISA) Dense(y, x Panel, w, b []float32, activation Activation, n int) {
 
 // DenseRows is Dense on row-major matrices, x [rows][in] and y [rows][len(b)], and gives a row the same bytes. It
 // is the faster of the two for a few rows.
-func (isa ISA) DenseRows(y, x, w, b []float32, activation Activation, rows int) {
+func (isa ISA) DenseRows(y, x, w, b []float32, activation Activation, rows, in int) {
 	out := len(b)
-	require(rows > 0 && out > 0 && len(w) >= out, "DenseRows")
-	in := len(w) / out
-	require(len(w) == in*out && len(x) == rows*in && len(y) == rows*out, "DenseRows")
+	require(rows > 0 && out > 0 && in > 0 && len(w) == in*out && len(x) == rows*in && len(y) == rows*out, "DenseRows")
 	if isa != Portable {
 		isa.denseRowsVector(y, x, w, b, in, activation, rows)
 		return
@@ -51,21 +49,22 @@ func (isa ISA) DenseRows(y, x, w, b []float32, activation Activation, rows int) 
 }
 
 // DenseInputGrad takes a gradient back through a layer, and through the activation that produced the layer's input x.
-// The pad lanes of dx are zero if those of dy are zero and those of x are finite.
+// The result takes the place of x, so that fewer panels compete for the cache. Its pad lanes are zero if those of dy are
+// zero and those of x were finite.
 //
-//	dx[i][l] = (sum over o of w[i][o] * dy[o][l]) * slope, which is 1, 1 - x[i][l]², or whether x[i][l] > 0
-func (isa ISA) DenseInputGrad(dx, dy, x Panel, w []float32, activation Activation, n int) {
-	in, out := len(dx), len(dy)
-	require(validCount(n) && in > 0 && out > 0 && len(x) == in && len(w) == in*out, "DenseInputGrad")
+//	x[i][l] = (sum over o of w[i][o] * dy[o][l]) * slope, which is 1, 1 - x[i][l]², or whether x[i][l] > 0
+func (isa ISA) DenseInputGrad(x, dy Panel, w []float32, activation Activation, n int) {
+	in, out := len(x), len(dy)
+	require(validCount(n) && in > 0 && out > 0 && len(w) == in*out, "DenseInputGrad")
 	if isa != Portable {
-		isa.inputGradVector(dx, dy, x, w, activation, n)
+		isa.inputGradVector(x, dy, w, activation, n)
 		return
 	}
-	for i := range dx {
-		row := dx[i][:Padded(n)]
+	for i := range x {
+		input, row := x[i], x[i][:Padded(n)]
 		clear(row)
 		addProducts(row, dy.floats(), PanelRows, w[i*out:], 1, out)
-		for l, v := range x[i][:len(row)] {
+		for l, v := range input[:len(row)] {
 			if activation == Tanh {
 				row[l] *= mulAdd(-v, v, 1)
 			} else if activation == ReLU && v <= 0 {

@@ -64,10 +64,10 @@ func TestDenseRowsGivesTheBytesOfDense(t *testing.T) {
 				got, want, alone := r.blank(r.n*s.out), r.blank(r.n*s.out), r.blank(s.out)
 				r.isa.Dense(output, input, w, b, activation, r.n)
 				r.isa.Store(want, output, r.n)
-				r.isa.DenseRows(got, x, w, b, activation, r.n)
+				r.isa.DenseRows(got, x, w, b, activation, r.n, s.in)
 				r.same("all rows", got, want)
 				for row := range r.n {
-					r.isa.DenseRows(alone, x[row*s.in:][:s.in], w, b, activation, 1)
+					r.isa.DenseRows(alone, x[row*s.in:][:s.in], w, b, activation, 1, s.in)
 					r.same("a row alone", alone, want[row*s.out:][:s.out])
 				}
 			}
@@ -93,7 +93,7 @@ func TestDenseKeepsNaNToItsSample(t *testing.T) {
 // activated applies an activation alone, through a layer that copies its input.
 func activated(isa ISA, activation Activation, x []float32) []float32 {
 	y := make([]float32, len(x))
-	isa.DenseRows(y, x, []float32{1}, []float32{0}, activation, len(x))
+	isa.DenseRows(y, x, []float32{1}, []float32{0}, activation, len(x), 1)
 	return y
 }
 
@@ -127,7 +127,10 @@ func TestDenseInputGrad(t *testing.T) {
 			r.inputs(dy.floats(), x.floats(), w)
 			for _, activation := range activations {
 				dx := r.blankPanel(s.in)
-				r.isa.DenseInputGrad(dx, dy, x, w, activation, r.n)
+				for i := range x {
+					copy(dx[i][:Padded(r.n)], x[i][:])
+				}
+				r.isa.DenseInputGrad(dx, dy, w, activation, r.n)
 				r.zeroPads(dx...)
 				for i := range dx {
 					for l := range r.n {
@@ -176,7 +179,7 @@ func TestDenseWeightGrad(t *testing.T) {
 func TestDenseGradientsPassOnNaN(t *testing.T) {
 	eachCount(t, func(r *rig) {
 		const in, out = 3, 9
-		x, dy, dx := r.pad(r.panel(in, 0.3), 0), r.pad(r.panel(out, 1), 0), r.blankPanel(in)
+		x, dy := r.pad(r.panel(in, 0.3), 0), r.pad(r.panel(out, 1), 0)
 		dw, db := r.blank(in*out), r.blank(out)
 		dy[0][0], dy[out-1][0], x[0][0] = nan, nan, 0.5
 		r.isa.DenseWeightGrad(dw, db, x, dy, NewPanel(ScratchFeatures), false, r.n)
@@ -184,7 +187,8 @@ func TestDenseGradientsPassOnNaN(t *testing.T) {
 			r.notFinite("a parameter's gradient", v)
 		}
 		for _, activation := range activations {
-			r.isa.DenseInputGrad(dx, dy, x, r.floats(in*out, 1), activation, r.n)
+			dx := slices.Clone(x)
+			r.isa.DenseInputGrad(dx, dy, r.floats(in*out, 1), activation, r.n)
 			r.notFinite("dx", dx[0][0])
 		}
 	})

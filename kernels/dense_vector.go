@@ -11,7 +11,7 @@ const (
 	finishReLUSlope
 )
 
-// Tanh takes too many registers to be a finish, and has a pass of its own.
+// Tanh has a pass of its own: as a finish it makes the tiles' code so long that it is slower.
 var (
 	forwardFinish  = [...]uint8{Identity: finishPlain, Tanh: finishPlain, ReLU: finishReLU}
 	backwardFinish = [...]uint8{Identity: finishPlain, Tanh: finishTanhSlope, ReLU: finishReLUSlope}
@@ -21,24 +21,28 @@ var (
 var zero float32
 
 func (isa ISA) denseVector(y, x Panel, w, b []float32, activation Activation, n int) {
-	productVector(isa.wide(), y.data(), &w[0], x.data(), &b[0], nil, len(y), Padded(n), len(x),
+	productVector(isa.wide(), y.data(), &w[0], x.data(), &b[0], len(y), Padded(n), len(x),
 		featureBytes, floatBytes, len(y)*floatBytes, featureBytes, floatBytes, true, forwardFinish[activation])
-	if activation == Tanh {
+	switch {
+	case activation != Tanh:
+	case Padded(n) == PanelRows: // one long loop is faster
+		tanhVector(isa.wide(), y.data(), len(y)*PanelRows, 1)
+	default:
 		tanhVector(isa.wide(), y.data(), Padded(n), len(y))
 	}
 }
 
 func (isa ISA) denseRowsVector(y, x, w, b []float32, in int, activation Activation, rows int) {
 	out := len(b)
-	productVector(isa.wide(), &y[0], &x[0], &w[0], &b[0], nil, rows, out, in,
+	productVector(isa.wide(), &y[0], &x[0], &w[0], &b[0], rows, out, in,
 		out*floatBytes, in*floatBytes, floatBytes, out*floatBytes, 0, false, forwardFinish[activation])
 	if activation == Tanh {
 		tanhVector(isa.wide(), &y[0], len(y), 1)
 	}
 }
 
-func (isa ISA) inputGradVector(dx, dy, x Panel, w []float32, activation Activation, n int) {
-	productVector(isa.wide(), dx.data(), &w[0], dy.data(), &zero, x.data(), len(dx), Padded(n), len(dy),
+func (isa ISA) inputGradVector(x, dy Panel, w []float32, activation Activation, n int) {
+	productVector(isa.wide(), x.data(), &w[0], dy.data(), &zero, len(x), Padded(n), len(dy),
 		featureBytes, len(dy)*floatBytes, floatBytes, featureBytes, 0, true, backwardFinish[activation])
 }
 
@@ -47,26 +51,24 @@ func (isa ISA) inputGradVector(dx, dy, x Panel, w []float32, activation Activati
 func (isa ISA) weightGradVector(dw, db []float32, x, dy, scratch Panel, accumulate bool, n int) {
 	wide, out := isa.wide(), len(dy)
 	row, transposed := out*floatBytes, out&-isa.Lanes()
-	if !accumulate && transposed < out {
-		clear(dw)
+	if !accumulate {
 		clear(db)
+		if transposed < out {
+			clear(dw)
+		}
 	}
 	for o := 0; o < transposed; o += PanelRows {
 		columns := min(transposed-o, PanelRows)
-		transposeVector(wide, scratch.data(), &dy[o][0], columns, n)
-		sum := func(c, a *float32, rows int) {
-			start, startRow := &zero, 0
-			if accumulate {
-				start, startRow = c, row
-			}
-			productVector(wide, c, a, scratch.data(), start, nil, rows, columns, n,
-				row, featureBytes, floatBytes, featureBytes, startRow, !accumulate, finishPlain)
+		transposeVector(wide, scratch.data(), &dy[o][0], &db[o], columns, n)
+		start, startRow := &zero, 0
+		if accumulate {
+			start, startRow = &dw[o], row
 		}
-		sum(&dw[o], x.data(), len(x))
-		sum(&db[o], &ones[0], 1)
+		productVector(wide, &dw[o], x.data(), scratch.data(), start, len(x), columns, n,
+			row, featureBytes, floatBytes, featureBytes, startRow, !accumulate, finishPlain)
 	}
 	for o := transposed; o < out; o++ {
 		addDotsVector(wide, &dw[o], row, x.data(), &dy[o][0], len(x), n)
-		addDotsVector(wide, &db[o], row, &ones[0], &dy[o][0], 1, n)
+		db[o] += isa.Sum(&dy[o], n)
 	}
 }

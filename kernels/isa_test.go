@@ -44,8 +44,8 @@ func TestOperandsThatDoNotFitAreRefused(t *testing.T) {
 		isa := r.isa
 		for name, call := range map[string]func(){
 			"Dense":                 func() { isa.Dense(two, one, f(1), f(2), Tanh, 1) },
-			"DenseRows":             func() { isa.DenseRows(f(3), f(2), f(2), f(2), Tanh, 2) },
-			"DenseInputGrad":        func() { isa.DenseInputGrad(two, one, one, f(2), Tanh, 1) },
+			"DenseRows":             func() { isa.DenseRows(f(3), f(2), f(2), f(2), Tanh, 2, 1) },
+			"DenseInputGrad":        func() { isa.DenseInputGrad(two, one, f(1), Tanh, 1) },
 			"DenseWeightGrad":       func() { isa.DenseWeightGrad(f(2), f(2), one, two, one, false, 1) },
 			"Softmax":               func() { isa.Softmax(two, one, l, two, 1) },
 			"Choose":                func() { isa.Choose(l, nil, l, 1) },

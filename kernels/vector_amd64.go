@@ -7,11 +7,11 @@ package kernels
 //	for i < rows, j < columns:
 //		s = start[i*startRow] if startPerRow, or else start[i*startRow + j]
 //		for k < depth: s += a[i*aRow + k*aStep] * b[k*bStep + j]
-//		g = gate[i*cRow + j], if finish needs it
+//		g = c[i*cRow + j], if finish needs it
 //		c[i*cRow + j] = s, max(s, 0), s * (1 - g²), or 0 where g <= 0 and else s, for a finish of 0 to 3
 //
 //go:noescape
-func productVector(wide bool, c *float32, a *float32, b *float32, start *float32, gate *float32, rows int, columns int, depth int, cRow int, aRow int, aStep int, bStep int, startRow int, startPerRow bool, finish uint8)
+func productVector(wide bool, c *float32, a *float32, b *float32, start *float32, rows int, columns int, depth int, cRow int, aRow int, aStep int, bStep int, startRow int, startPerRow bool, finish uint8)
 
 // tanhVector is y[f*64+i] = tanh(y[f*64+i]), for f < features and i < count.
 //
@@ -23,10 +23,11 @@ func tanhVector(wide bool, y *float32, count int, features int)
 //go:noescape
 func addDotsVector(wide bool, dst *float32, dstStep int, x *float32, y *float32, features int, n int)
 
-// transposeVector is dst[l*64+f] = src[f*64+l], for f < features, which fill whole vectors, and l < n rounded up to 4.
+// transposeVector is dst[l*64+f] = src[f*64+l] and sums[f] += src[f*64+l], for f < features, which fill whole vectors, and l < n
+// rounded up to 4.
 //
 //go:noescape
-func transposeVector(wide bool, dst *float32, src *float32, features int, n int)
+func transposeVector(wide bool, dst *float32, src *float32, sums *float32, features int, n int)
 
 // gatherVector is dst[f*64+l] = src[rows[l]*srcRow/4+f], for l < 8*octets and f < 4*quads. AVX2 serves both widths, as the
 // addresses of 16 rows would not fit in the registers.

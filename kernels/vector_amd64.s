@@ -2,9 +2,9 @@
 
 #include "textflag.h"
 
-// func productVector(wide bool, c *float32, a *float32, b *float32, start *float32, gate *float32, rows int, columns int, depth int, cRow int, aRow int, aStep int, bStep int, startRow int, startPerRow bool, finish uint8)
-// Requires: AVX, AVX2, AVX512DQ, AVX512F, FMA3
-TEXT ·productVector(SB), NOSPLIT, $16-114
+// func productVector(wide bool, c *float32, a *float32, b *float32, start *float32, rows int, columns int, depth int, cRow int, aRow int, aStep int, bStep int, startRow int, startPerRow bool, finish uint8)
+// Requires: AVX, AVX2, AVX512DQ, AVX512F, FMA3, MMX+
+TEXT ·productVector(SB), NOSPLIT, $16-106
 	CMPB     wide+0(FP), $0x00
 	JNE      avx512
 	VSTMXCSR (SP)
@@ -12,41 +12,41 @@ TEXT ·productVector(SB), NOSPLIT, $16-114
 	ORL      $0x00008040, AX
 	MOVL     AX, 4(SP)
 	VLDMXCSR 4(SP)
-	MOVQ     aRow+80(FP), AX
-	MOVQ     aStep+88(FP), BX
-	MOVQ     bStep+96(FP), SI
+	MOVQ     aRow+72(FP), AX
+	MOVQ     aStep+80(FP), BX
+	MOVQ     bStep+88(FP), SI
 	LEAQ     (AX)(AX*2), CX
 	LEAQ     (AX)(AX*4), DX
-	CMPQ     rows+48(FP), $+6
+	CMPQ     rows+40(FP), $+6
 	JLT      done2
 
 while1:
-	MOVQ columns+56(FP), DI
+	MOVQ columns+48(FP), DI
 	XORQ R8, R8
 	CMPQ DI, $+16
 	JLT  done4
 
 while3:
 	// 6 rows by 2 vectors
-	CMPB    startPerRow+112(FP), $0x00
+	CMPB    startPerRow+104(FP), $0x00
 	JNE     case6
 	MOVQ    start+32(FP), R9
 	LEAQ    (R9)(R8*4), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
-	ADDQ    startRow+104(FP), R9
+	ADDQ    startRow+96(FP), R9
 	VMOVUPS (R9), Y2
 	VMOVUPS 32(R9), Y3
-	ADDQ    startRow+104(FP), R9
+	ADDQ    startRow+96(FP), R9
 	VMOVUPS (R9), Y4
 	VMOVUPS 32(R9), Y5
-	ADDQ    startRow+104(FP), R9
+	ADDQ    startRow+96(FP), R9
 	VMOVUPS (R9), Y6
 	VMOVUPS 32(R9), Y7
-	ADDQ    startRow+104(FP), R9
+	ADDQ    startRow+96(FP), R9
 	VMOVUPS (R9), Y8
 	VMOVUPS 32(R9), Y9
-	ADDQ    startRow+104(FP), R9
+	ADDQ    startRow+96(FP), R9
 	VMOVUPS (R9), Y10
 	VMOVUPS 32(R9), Y11
 	JMP     done5
@@ -56,19 +56,19 @@ case6:
 	LEAQ         (R9), R9
 	VBROADCASTSS (R9), Y0
 	VBROADCASTSS (R9), Y1
-	ADDQ         startRow+104(FP), R9
+	ADDQ         startRow+96(FP), R9
 	VBROADCASTSS (R9), Y2
 	VBROADCASTSS (R9), Y3
-	ADDQ         startRow+104(FP), R9
+	ADDQ         startRow+96(FP), R9
 	VBROADCASTSS (R9), Y4
 	VBROADCASTSS (R9), Y5
-	ADDQ         startRow+104(FP), R9
+	ADDQ         startRow+96(FP), R9
 	VBROADCASTSS (R9), Y6
 	VBROADCASTSS (R9), Y7
-	ADDQ         startRow+104(FP), R9
+	ADDQ         startRow+96(FP), R9
 	VBROADCASTSS (R9), Y8
 	VBROADCASTSS (R9), Y9
-	ADDQ         startRow+104(FP), R9
+	ADDQ         startRow+96(FP), R9
 	VBROADCASTSS (R9), Y10
 	VBROADCASTSS (R9), Y11
 
@@ -76,7 +76,7 @@ done5:
 	MOVQ a+16(FP), R9
 	MOVQ b+24(FP), R10
 	LEAQ (R10)(R8*4), R10
-	MOVQ depth+64(FP), R11
+	MOVQ depth+56(FP), R11
 
 repeat7:
 	VMOVUPS      (R10), Y12
@@ -99,16 +99,17 @@ repeat7:
 	VBROADCASTSS (R9)(DX*1), Y14
 	VFMADD231PS  Y12, Y14, Y10
 	VFMADD231PS  Y13, Y14, Y11
+	PREFETCHT1   64(R9)
 	ADDQ         BX, R9
 	ADDQ         SI, R10
 	DECQ         R11
 	JNZ          repeat7
-	CMPB         finish+113(FP), $0x00
+	CMPB         finish+105(FP), $0x00
 	JNE          case9
 	JMP          done8
 
 case9:
-	CMPB   finish+113(FP), $0x01
+	CMPB   finish+105(FP), $0x01
 	JNE    case10
 	VXORPS Y12, Y12, Y12
 	VMAXPS Y0, Y12, Y0
@@ -126,10 +127,10 @@ case9:
 	JMP    done8
 
 case10:
-	CMPB         finish+113(FP), $0x02
+	CMPB         finish+105(FP), $0x02
 	JNE          case11
 	VBROADCASTSS constants<>+0(SB), Y12
-	MOVQ         gate+40(FP), R9
+	MOVQ         c+8(FP), R9
 	LEAQ         (R9)(R8*4), R9
 	VMOVUPS      (R9), Y13
 	VFNMADD213PS Y12, Y13, Y13
@@ -137,35 +138,35 @@ case10:
 	VMOVUPS      32(R9), Y13
 	VFNMADD213PS Y12, Y13, Y13
 	VMULPS       Y13, Y1, Y1
-	ADDQ         cRow+72(FP), R9
+	ADDQ         cRow+64(FP), R9
 	VMOVUPS      (R9), Y13
 	VFNMADD213PS Y12, Y13, Y13
 	VMULPS       Y13, Y2, Y2
 	VMOVUPS      32(R9), Y13
 	VFNMADD213PS Y12, Y13, Y13
 	VMULPS       Y13, Y3, Y3
-	ADDQ         cRow+72(FP), R9
+	ADDQ         cRow+64(FP), R9
 	VMOVUPS      (R9), Y13
 	VFNMADD213PS Y12, Y13, Y13
 	VMULPS       Y13, Y4, Y4
 	VMOVUPS      32(R9), Y13
 	VFNMADD213PS Y12, Y13, Y13
 	VMULPS       Y13, Y5, Y5
-	ADDQ         cRow+72(FP), R9
+	ADDQ         cRow+64(FP), R9
 	VMOVUPS      (R9), Y13
 	VFNMADD213PS Y12, Y13, Y13
 	VMULPS       Y13, Y6, Y6
 	VMOVUPS      32(R9), Y13
 	VFNMADD213PS Y12, Y13, Y13
 	VMULPS       Y13, Y7, Y7
-	ADDQ         cRow+72(FP), R9
+	ADDQ         cRow+64(FP), R9
 	VMOVUPS      (R9), Y13
 	VFNMADD213PS Y12, Y13, Y13
 	VMULPS       Y13, Y8, Y8
 	VMOVUPS      32(R9), Y13
 	VFNMADD213PS Y12, Y13, Y13
 	VMULPS       Y13, Y9, Y9
-	ADDQ         cRow+72(FP), R9
+	ADDQ         cRow+64(FP), R9
 	VMOVUPS      (R9), Y13
 	VFNMADD213PS Y12, Y13, Y13
 	VMULPS       Y13, Y10, Y10
@@ -176,7 +177,7 @@ case10:
 
 case11:
 	VXORPS  Y12, Y12, Y12
-	MOVQ    gate+40(FP), R9
+	MOVQ    c+8(FP), R9
 	LEAQ    (R9)(R8*4), R9
 	VMOVUPS (R9), Y13
 	VCMPPS  $0x16, Y12, Y13, Y13
@@ -184,35 +185,35 @@ case11:
 	VMOVUPS 32(R9), Y13
 	VCMPPS  $0x16, Y12, Y13, Y13
 	VANDPS  Y1, Y13, Y1
-	ADDQ    cRow+72(FP), R9
+	ADDQ    cRow+64(FP), R9
 	VMOVUPS (R9), Y13
 	VCMPPS  $0x16, Y12, Y13, Y13
 	VANDPS  Y2, Y13, Y2
 	VMOVUPS 32(R9), Y13
 	VCMPPS  $0x16, Y12, Y13, Y13
 	VANDPS  Y3, Y13, Y3
-	ADDQ    cRow+72(FP), R9
+	ADDQ    cRow+64(FP), R9
 	VMOVUPS (R9), Y13
 	VCMPPS  $0x16, Y12, Y13, Y13
 	VANDPS  Y4, Y13, Y4
 	VMOVUPS 32(R9), Y13
 	VCMPPS  $0x16, Y12, Y13, Y13
 	VANDPS  Y5, Y13, Y5
-	ADDQ    cRow+72(FP), R9
+	ADDQ    cRow+64(FP), R9
 	VMOVUPS (R9), Y13
 	VCMPPS  $0x16, Y12, Y13, Y13
 	VANDPS  Y6, Y13, Y6
 	VMOVUPS 32(R9), Y13
 	VCMPPS  $0x16, Y12, Y13, Y13
 	VANDPS  Y7, Y13, Y7
-	ADDQ    cRow+72(FP), R9
+	ADDQ    cRow+64(FP), R9
 	VMOVUPS (R9), Y13
 	VCMPPS  $0x16, Y12, Y13, Y13
 	VANDPS  Y8, Y13, Y8
 	VMOVUPS 32(R9), Y13
 	VCMPPS  $0x16, Y12, Y13, Y13
 	VANDPS  Y9, Y13, Y9
-	ADDQ    cRow+72(FP), R9
+	ADDQ    cRow+64(FP), R9
 	VMOVUPS (R9), Y13
 	VCMPPS  $0x16, Y12, Y13, Y13
 	VANDPS  Y10, Y13, Y10
@@ -225,19 +226,19 @@ done8:
 	LEAQ    (R9)(R8*4), R9
 	VMOVUPS Y0, (R9)
 	VMOVUPS Y1, 32(R9)
-	ADDQ    cRow+72(FP), R9
+	ADDQ    cRow+64(FP), R9
 	VMOVUPS Y2, (R9)
 	VMOVUPS Y3, 32(R9)
-	ADDQ    cRow+72(FP), R9
+	ADDQ    cRow+64(FP), R9
 	VMOVUPS Y4, (R9)
 	VMOVUPS Y5, 32(R9)
-	ADDQ    cRow+72(FP), R9
+	ADDQ    cRow+64(FP), R9
 	VMOVUPS Y6, (R9)
 	VMOVUPS Y7, 32(R9)
-	ADDQ    cRow+72(FP), R9
+	ADDQ    cRow+64(FP), R9
 	VMOVUPS Y8, (R9)
 	VMOVUPS Y9, 32(R9)
-	ADDQ    cRow+72(FP), R9
+	ADDQ    cRow+64(FP), R9
 	VMOVUPS Y10, (R9)
 	VMOVUPS Y11, 32(R9)
 	ADDQ    $+16, R8
@@ -255,20 +256,20 @@ while12:
 	VPCMPGTD     laneNumbers<>+0(SB), Y0, Y0
 
 	// 6 rows by 1 vectors
-	CMPB       startPerRow+112(FP), $0x00
+	CMPB       startPerRow+104(FP), $0x00
 	JNE        case15
 	MOVQ       start+32(FP), R9
 	LEAQ       (R9)(R8*4), R9
 	VMASKMOVPS (R9), Y0, Y1
-	ADDQ       startRow+104(FP), R9
+	ADDQ       startRow+96(FP), R9
 	VMASKMOVPS (R9), Y0, Y2
-	ADDQ       startRow+104(FP), R9
+	ADDQ       startRow+96(FP), R9
 	VMASKMOVPS (R9), Y0, Y3
-	ADDQ       startRow+104(FP), R9
+	ADDQ       startRow+96(FP), R9
 	VMASKMOVPS (R9), Y0, Y4
-	ADDQ       startRow+104(FP), R9
+	ADDQ       startRow+96(FP), R9
 	VMASKMOVPS (R9), Y0, Y5
-	ADDQ       startRow+104(FP), R9
+	ADDQ       startRow+96(FP), R9
 	VMASKMOVPS (R9), Y0, Y6
 	JMP        done14
 
@@ -276,22 +277,22 @@ case15:
 	MOVQ         start+32(FP), R9
 	LEAQ         (R9), R9
 	VBROADCASTSS (R9), Y1
-	ADDQ         startRow+104(FP), R9
+	ADDQ         startRow+96(FP), R9
 	VBROADCASTSS (R9), Y2
-	ADDQ         startRow+104(FP), R9
+	ADDQ         startRow+96(FP), R9
 	VBROADCASTSS (R9), Y3
-	ADDQ         startRow+104(FP), R9
+	ADDQ         startRow+96(FP), R9
 	VBROADCASTSS (R9), Y4
-	ADDQ         startRow+104(FP), R9
+	ADDQ         startRow+96(FP), R9
 	VBROADCASTSS (R9), Y5
-	ADDQ         startRow+104(FP), R9
+	ADDQ         startRow+96(FP), R9
 	VBROADCASTSS (R9), Y6
 
 done14:
 	MOVQ a+16(FP), R9
 	MOVQ b+24(FP), R10
 	LEAQ (R10)(R8*4), R10
-	MOVQ depth+64(FP), R11
+	MOVQ depth+56(FP), R11
 
 repeat16:
 	VMASKMOVPS   (R10), Y0, Y7
@@ -307,16 +308,17 @@ repeat16:
 	VFMADD231PS  Y7, Y8, Y5
 	VBROADCASTSS (R9)(DX*1), Y8
 	VFMADD231PS  Y7, Y8, Y6
+	PREFETCHT1   64(R9)
 	ADDQ         BX, R9
 	ADDQ         SI, R10
 	DECQ         R11
 	JNZ          repeat16
-	CMPB         finish+113(FP), $0x00
+	CMPB         finish+105(FP), $0x00
 	JNE          case18
 	JMP          done17
 
 case18:
-	CMPB   finish+113(FP), $0x01
+	CMPB   finish+105(FP), $0x01
 	JNE    case19
 	VXORPS Y7, Y7, Y7
 	VMAXPS Y1, Y7, Y1
@@ -328,31 +330,31 @@ case18:
 	JMP    done17
 
 case19:
-	CMPB         finish+113(FP), $0x02
+	CMPB         finish+105(FP), $0x02
 	JNE          case20
 	VBROADCASTSS constants<>+0(SB), Y7
-	MOVQ         gate+40(FP), R9
+	MOVQ         c+8(FP), R9
 	LEAQ         (R9)(R8*4), R9
 	VMASKMOVPS   (R9), Y0, Y8
 	VFNMADD213PS Y7, Y8, Y8
 	VMULPS       Y8, Y1, Y1
-	ADDQ         cRow+72(FP), R9
+	ADDQ         cRow+64(FP), R9
 	VMASKMOVPS   (R9), Y0, Y8
 	VFNMADD213PS Y7, Y8, Y8
 	VMULPS       Y8, Y2, Y2
-	ADDQ         cRow+72(FP), R9
+	ADDQ         cRow+64(FP), R9
 	VMASKMOVPS   (R9), Y0, Y8
 	VFNMADD213PS Y7, Y8, Y8
 	VMULPS       Y8, Y3, Y3
-	ADDQ         cRow+72(FP), R9
+	ADDQ         cRow+64(FP), R9
 	VMASKMOVPS   (R9), Y0, Y8
 	VFNMADD213PS Y7, Y8, Y8
 	VMULPS       Y8, Y4, Y4
-	ADDQ         cRow+72(FP), R9
+	ADDQ         cRow+64(FP), R9
 	VMASKMOVPS   (R9), Y0, Y8
 	VFNMADD213PS Y7, Y8, Y8
 	VMULPS       Y8, Y5, Y5
-	ADDQ         cRow+72(FP), R9
+	ADDQ         cRow+64(FP), R9
 	VMASKMOVPS   (R9), Y0, Y8
 	VFNMADD213PS Y7, Y8, Y8
 	VMULPS       Y8, Y6, Y6
@@ -360,28 +362,28 @@ case19:
 
 case20:
 	VXORPS     Y7, Y7, Y7
-	MOVQ       gate+40(FP), R9
+	MOVQ       c+8(FP), R9
 	LEAQ       (R9)(R8*4), R9
 	VMASKMOVPS (R9), Y0, Y8
 	VCMPPS     $0x16, Y7, Y8, Y8
 	VANDPS     Y1, Y8, Y1
-	ADDQ       cRow+72(FP), R9
+	ADDQ       cRow+64(FP), R9
 	VMASKMOVPS (R9), Y0, Y8
 	VCMPPS     $0x16, Y7, Y8, Y8
 	VANDPS     Y2, Y8, Y2
-	ADDQ       cRow+72(FP), R9
+	ADDQ       cRow+64(FP), R9
 	VMASKMOVPS (R9), Y0, Y8
 	VCMPPS     $0x16, Y7, Y8, Y8
 	VANDPS     Y3, Y8, Y3
-	ADDQ       cRow+72(FP), R9
+	ADDQ       cRow+64(FP), R9
 	VMASKMOVPS (R9), Y0, Y8
 	VCMPPS     $0x16, Y7, Y8, Y8
 	VANDPS     Y4, Y8, Y4
-	ADDQ       cRow+72(FP), R9
+	ADDQ       cRow+64(FP), R9
 	VMASKMOVPS (R9), Y0, Y8
 	VCMPPS     $0x16, Y7, Y8, Y8
 	VANDPS     Y5, Y8, Y5
-	ADDQ       cRow+72(FP), R9
+	ADDQ       cRow+64(FP), R9
 	VMASKMOVPS (R9), Y0, Y8
 	VCMPPS     $0x16, Y7, Y8, Y7
 	VANDPS     Y6, Y7, Y6
@@ -390,15 +392,15 @@ done17:
 	MOVQ       c+8(FP), R9
 	LEAQ       (R9)(R8*4), R9
 	VMASKMOVPS Y1, Y0, (R9)
-	ADDQ       cRow+72(FP), R9
+	ADDQ       cRow+64(FP), R9
 	VMASKMOVPS Y2, Y0, (R9)
-	ADDQ       cRow+72(FP), R9
+	ADDQ       cRow+64(FP), R9
 	VMASKMOVPS Y3, Y0, (R9)
-	ADDQ       cRow+72(FP), R9
+	ADDQ       cRow+64(FP), R9
 	VMASKMOVPS Y4, Y0, (R9)
-	ADDQ       cRow+72(FP), R9
+	ADDQ       cRow+64(FP), R9
 	VMASKMOVPS Y5, Y0, (R9)
-	ADDQ       cRow+72(FP), R9
+	ADDQ       cRow+64(FP), R9
 	VMASKMOVPS Y6, Y0, (R9)
 	ADDQ       $+8, R8
 	SUBQ       $+8, DI
@@ -406,47 +408,44 @@ done17:
 	JGE        while12
 
 done13:
-	MOVQ   aRow+80(FP), DI
+	MOVQ   aRow+72(FP), DI
 	IMUL3Q $0x06, DI, DI
 	ADDQ   DI, a+16(FP)
-	MOVQ   startRow+104(FP), DI
+	MOVQ   startRow+96(FP), DI
 	IMUL3Q $0x06, DI, DI
 	ADDQ   DI, start+32(FP)
-	MOVQ   cRow+72(FP), DI
-	IMUL3Q $0x06, DI, DI
-	ADDQ   DI, gate+40(FP)
-	MOVQ   cRow+72(FP), DI
+	MOVQ   cRow+64(FP), DI
 	IMUL3Q $0x06, DI, DI
 	ADDQ   DI, c+8(FP)
-	SUBQ   $+6, rows+48(FP)
-	CMPQ   rows+48(FP), $+6
+	SUBQ   $+6, rows+40(FP)
+	CMPQ   rows+40(FP), $+6
 	JGE    while1
 
 done2:
-	CMPQ rows+48(FP), $+4
+	CMPQ rows+40(FP), $+4
 	JLT  done22
 
 while21:
-	MOVQ columns+56(FP), DX
+	MOVQ columns+48(FP), DX
 	XORQ DI, DI
 	CMPQ DX, $+16
 	JLT  done24
 
 while23:
 	// 4 rows by 2 vectors
-	CMPB    startPerRow+112(FP), $0x00
+	CMPB    startPerRow+104(FP), $0x00
 	JNE     case26
 	MOVQ    start+32(FP), R8
 	LEAQ    (R8)(DI*4), R8
 	VMOVUPS (R8), Y0
 	VMOVUPS 32(R8), Y1
-	ADDQ    startRow+104(FP), R8
+	ADDQ    startRow+96(FP), R8
 	VMOVUPS (R8), Y2
 	VMOVUPS 32(R8), Y3
-	ADDQ    startRow+104(FP), R8
+	ADDQ    startRow+96(FP), R8
 	VMOVUPS (R8), Y4
 	VMOVUPS 32(R8), Y5
-	ADDQ    startRow+104(FP), R8
+	ADDQ    startRow+96(FP), R8
 	VMOVUPS (R8), Y6
 	VMOVUPS 32(R8), Y7
 	JMP     done25
@@ -456,13 +455,13 @@ case26:
 	LEAQ         (R8), R8
 	VBROADCASTSS (R8), Y0
 	VBROADCASTSS (R8), Y1
-	ADDQ         startRow+104(FP), R8
+	ADDQ         startRow+96(FP), R8
 	VBROADCASTSS (R8), Y2
 	VBROADCASTSS (R8), Y3
-	ADDQ         startRow+104(FP), R8
+	ADDQ         startRow+96(FP), R8
 	VBROADCASTSS (R8), Y4
 	VBROADCASTSS (R8), Y5
-	ADDQ         startRow+104(FP), R8
+	ADDQ         startRow+96(FP), R8
 	VBROADCASTSS (R8), Y6
 	VBROADCASTSS (R8), Y7
 
@@ -470,7 +469,7 @@ done25:
 	MOVQ a+16(FP), R8
 	MOVQ b+24(FP), R9
 	LEAQ (R9)(DI*4), R9
-	MOVQ depth+64(FP), R10
+	MOVQ depth+56(FP), R10
 
 repeat27:
 	VMOVUPS      (R9), Y8
@@ -487,16 +486,17 @@ repeat27:
 	VBROADCASTSS (R8)(CX*1), Y10
 	VFMADD231PS  Y8, Y10, Y6
 	VFMADD231PS  Y9, Y10, Y7
+	PREFETCHT1   64(R8)
 	ADDQ         BX, R8
 	ADDQ         SI, R9
 	DECQ         R10
 	JNZ          repeat27
-	CMPB         finish+113(FP), $0x00
+	CMPB         finish+105(FP), $0x00
 	JNE          case29
 	JMP          done28
 
 case29:
-	CMPB   finish+113(FP), $0x01
+	CMPB   finish+105(FP), $0x01
 	JNE    case30
 	VXORPS Y8, Y8, Y8
 	VMAXPS Y0, Y8, Y0
@@ -510,10 +510,10 @@ case29:
 	JMP    done28
 
 case30:
-	CMPB         finish+113(FP), $0x02
+	CMPB         finish+105(FP), $0x02
 	JNE          case31
 	VBROADCASTSS constants<>+0(SB), Y8
-	MOVQ         gate+40(FP), R8
+	MOVQ         c+8(FP), R8
 	LEAQ         (R8)(DI*4), R8
 	VMOVUPS      (R8), Y9
 	VFNMADD213PS Y8, Y9, Y9
@@ -521,21 +521,21 @@ case30:
 	VMOVUPS      32(R8), Y9
 	VFNMADD213PS Y8, Y9, Y9
 	VMULPS       Y9, Y1, Y1
-	ADDQ         cRow+72(FP), R8
+	ADDQ         cRow+64(FP), R8
 	VMOVUPS      (R8), Y9
 	VFNMADD213PS Y8, Y9, Y9
 	VMULPS       Y9, Y2, Y2
 	VMOVUPS      32(R8), Y9
 	VFNMADD213PS Y8, Y9, Y9
 	VMULPS       Y9, Y3, Y3
-	ADDQ         cRow+72(FP), R8
+	ADDQ         cRow+64(FP), R8
 	VMOVUPS      (R8), Y9
 	VFNMADD213PS Y8, Y9, Y9
 	VMULPS       Y9, Y4, Y4
 	VMOVUPS      32(R8), Y9
 	VFNMADD213PS Y8, Y9, Y9
 	VMULPS       Y9, Y5, Y5
-	ADDQ         cRow+72(FP), R8
+	ADDQ         cRow+64(FP), R8
 	VMOVUPS      (R8), Y9
 	VFNMADD213PS Y8, Y9, Y9
 	VMULPS       Y9, Y6, Y6
@@ -546,7 +546,7 @@ case30:
 
 case31:
 	VXORPS  Y8, Y8, Y8
-	MOVQ    gate+40(FP), R8
+	MOVQ    c+8(FP), R8
 	LEAQ    (R8)(DI*4), R8
 	VMOVUPS (R8), Y9
 	VCMPPS  $0x16, Y8, Y9, Y9
@@ -554,21 +554,21 @@ case31:
 	VMOVUPS 32(R8), Y9
 	VCMPPS  $0x16, Y8, Y9, Y9
 	VANDPS  Y1, Y9, Y1
-	ADDQ    cRow+72(FP), R8
+	ADDQ    cRow+64(FP), R8
 	VMOVUPS (R8), Y9
 	VCMPPS  $0x16, Y8, Y9, Y9
 	VANDPS  Y2, Y9, Y2
 	VMOVUPS 32(R8), Y9
 	VCMPPS  $0x16, Y8, Y9, Y9
 	VANDPS  Y3, Y9, Y3
-	ADDQ    cRow+72(FP), R8
+	ADDQ    cRow+64(FP), R8
 	VMOVUPS (R8), Y9
 	VCMPPS  $0x16, Y8, Y9, Y9
 	VANDPS  Y4, Y9, Y4
 	VMOVUPS 32(R8), Y9
 	VCMPPS  $0x16, Y8, Y9, Y9
 	VANDPS  Y5, Y9, Y5
-	ADDQ    cRow+72(FP), R8
+	ADDQ    cRow+64(FP), R8
 	VMOVUPS (R8), Y9
 	VCMPPS  $0x16, Y8, Y9, Y9
 	VANDPS  Y6, Y9, Y6
@@ -581,13 +581,13 @@ done28:
 	LEAQ    (R8)(DI*4), R8
 	VMOVUPS Y0, (R8)
 	VMOVUPS Y1, 32(R8)
-	ADDQ    cRow+72(FP), R8
+	ADDQ    cRow+64(FP), R8
 	VMOVUPS Y2, (R8)
 	VMOVUPS Y3, 32(R8)
-	ADDQ    cRow+72(FP), R8
+	ADDQ    cRow+64(FP), R8
 	VMOVUPS Y4, (R8)
 	VMOVUPS Y5, 32(R8)
-	ADDQ    cRow+72(FP), R8
+	ADDQ    cRow+64(FP), R8
 	VMOVUPS Y6, (R8)
 	VMOVUPS Y7, 32(R8)
 	ADDQ    $+16, DI
@@ -605,16 +605,16 @@ while32:
 	VPCMPGTD     laneNumbers<>+0(SB), Y0, Y0
 
 	// 4 rows by 1 vectors
-	CMPB       startPerRow+112(FP), $0x00
+	CMPB       startPerRow+104(FP), $0x00
 	JNE        case35
 	MOVQ       start+32(FP), R8
 	LEAQ       (R8)(DI*4), R8
 	VMASKMOVPS (R8), Y0, Y1
-	ADDQ       startRow+104(FP), R8
+	ADDQ       startRow+96(FP), R8
 	VMASKMOVPS (R8), Y0, Y2
-	ADDQ       startRow+104(FP), R8
+	ADDQ       startRow+96(FP), R8
 	VMASKMOVPS (R8), Y0, Y3
-	ADDQ       startRow+104(FP), R8
+	ADDQ       startRow+96(FP), R8
 	VMASKMOVPS (R8), Y0, Y4
 	JMP        done34
 
@@ -622,18 +622,18 @@ case35:
 	MOVQ         start+32(FP), R8
 	LEAQ         (R8), R8
 	VBROADCASTSS (R8), Y1
-	ADDQ         startRow+104(FP), R8
+	ADDQ         startRow+96(FP), R8
 	VBROADCASTSS (R8), Y2
-	ADDQ         startRow+104(FP), R8
+	ADDQ         startRow+96(FP), R8
 	VBROADCASTSS (R8), Y3
-	ADDQ         startRow+104(FP), R8
+	ADDQ         startRow+96(FP), R8
 	VBROADCASTSS (R8), Y4
 
 done34:
 	MOVQ a+16(FP), R8
 	MOVQ b+24(FP), R9
 	LEAQ (R9)(DI*4), R9
-	MOVQ depth+64(FP), R10
+	MOVQ depth+56(FP), R10
 
 repeat36:
 	VMASKMOVPS   (R9), Y0, Y5
@@ -645,16 +645,17 @@ repeat36:
 	VFMADD231PS  Y5, Y6, Y3
 	VBROADCASTSS (R8)(CX*1), Y6
 	VFMADD231PS  Y5, Y6, Y4
+	PREFETCHT1   64(R8)
 	ADDQ         BX, R8
 	ADDQ         SI, R9
 	DECQ         R10
 	JNZ          repeat36
-	CMPB         finish+113(FP), $0x00
+	CMPB         finish+105(FP), $0x00
 	JNE          case38
 	JMP          done37
 
 case38:
-	CMPB   finish+113(FP), $0x01
+	CMPB   finish+105(FP), $0x01
 	JNE    case39
 	VXORPS Y5, Y5, Y5
 	VMAXPS Y1, Y5, Y1
@@ -664,23 +665,23 @@ case38:
 	JMP    done37
 
 case39:
-	CMPB         finish+113(FP), $0x02
+	CMPB         finish+105(FP), $0x02
 	JNE          case40
 	VBROADCASTSS constants<>+0(SB), Y5
-	MOVQ         gate+40(FP), R8
+	MOVQ         c+8(FP), R8
 	LEAQ         (R8)(DI*4), R8
 	VMASKMOVPS   (R8), Y0, Y6
 	VFNMADD213PS Y5, Y6, Y6
 	VMULPS       Y6, Y1, Y1
-	ADDQ         cRow+72(FP), R8
+	ADDQ         cRow+64(FP), R8
 	VMASKMOVPS   (R8), Y0, Y6
 	VFNMADD213PS Y5, Y6, Y6
 	VMULPS       Y6, Y2, Y2
-	ADDQ         cRow+72(FP), R8
+	ADDQ         cRow+64(FP), R8
 	VMASKMOVPS   (R8), Y0, Y6
 	VFNMADD213PS Y5, Y6, Y6
 	VMULPS       Y6, Y3, Y3
-	ADDQ         cRow+72(FP), R8
+	ADDQ         cRow+64(FP), R8
 	VMASKMOVPS   (R8), Y0, Y6
 	VFNMADD213PS Y5, Y6, Y6
 	VMULPS       Y6, Y4, Y4
@@ -688,20 +689,20 @@ case39:
 
 case40:
 	VXORPS     Y5, Y5, Y5
-	MOVQ       gate+40(FP), R8
+	MOVQ       c+8(FP), R8
 	LEAQ       (R8)(DI*4), R8
 	VMASKMOVPS (R8), Y0, Y6
 	VCMPPS     $0x16, Y5, Y6, Y6
 	VANDPS     Y1, Y6, Y1
-	ADDQ       cRow+72(FP), R8
+	ADDQ       cRow+64(FP), R8
 	VMASKMOVPS (R8), Y0, Y6
 	VCMPPS     $0x16, Y5, Y6, Y6
 	VANDPS     Y2, Y6, Y2
-	ADDQ       cRow+72(FP), R8
+	ADDQ       cRow+64(FP), R8
 	VMASKMOVPS (R8), Y0, Y6
 	VCMPPS     $0x16, Y5, Y6, Y6
 	VANDPS     Y3, Y6, Y3
-	ADDQ       cRow+72(FP), R8
+	ADDQ       cRow+64(FP), R8
 	VMASKMOVPS (R8), Y0, Y6
 	VCMPPS     $0x16, Y5, Y6, Y5
 	VANDPS     Y4, Y5, Y4
@@ -710,11 +711,11 @@ done37:
 	MOVQ       c+8(FP), R8
 	LEAQ       (R8)(DI*4), R8
 	VMASKMOVPS Y1, Y0, (R8)
-	ADDQ       cRow+72(FP), R8
+	ADDQ       cRow+64(FP), R8
 	VMASKMOVPS Y2, Y0, (R8)
-	ADDQ       cRow+72(FP), R8
+	ADDQ       cRow+64(FP), R8
 	VMASKMOVPS Y3, Y0, (R8)
-	ADDQ       cRow+72(FP), R8
+	ADDQ       cRow+64(FP), R8
 	VMASKMOVPS Y4, Y0, (R8)
 	ADDQ       $+8, DI
 	SUBQ       $+8, DX
@@ -722,35 +723,32 @@ done37:
 	JGE        while32
 
 done33:
-	MOVQ   aRow+80(FP), DX
+	MOVQ   aRow+72(FP), DX
 	IMUL3Q $0x04, DX, DX
 	ADDQ   DX, a+16(FP)
-	MOVQ   startRow+104(FP), DX
+	MOVQ   startRow+96(FP), DX
 	IMUL3Q $0x04, DX, DX
 	ADDQ   DX, start+32(FP)
-	MOVQ   cRow+72(FP), DX
-	IMUL3Q $0x04, DX, DX
-	ADDQ   DX, gate+40(FP)
-	MOVQ   cRow+72(FP), DX
+	MOVQ   cRow+64(FP), DX
 	IMUL3Q $0x04, DX, DX
 	ADDQ   DX, c+8(FP)
-	SUBQ   $+4, rows+48(FP)
-	CMPQ   rows+48(FP), $+4
+	SUBQ   $+4, rows+40(FP)
+	CMPQ   rows+40(FP), $+4
 	JGE    while21
 
 done22:
-	CMPQ rows+48(FP), $+2
+	CMPQ rows+40(FP), $+2
 	JLT  done42
 
 while41:
-	MOVQ columns+56(FP), CX
+	MOVQ columns+48(FP), CX
 	XORQ DX, DX
 	CMPQ CX, $+32
 	JLT  done44
 
 while43:
 	// 2 rows by 4 vectors
-	CMPB    startPerRow+112(FP), $0x00
+	CMPB    startPerRow+104(FP), $0x00
 	JNE     case46
 	MOVQ    start+32(FP), DI
 	LEAQ    (DI)(DX*4), DI
@@ -758,7 +756,7 @@ while43:
 	VMOVUPS 32(DI), Y1
 	VMOVUPS 64(DI), Y2
 	VMOVUPS 96(DI), Y3
-	ADDQ    startRow+104(FP), DI
+	ADDQ    startRow+96(FP), DI
 	VMOVUPS (DI), Y4
 	VMOVUPS 32(DI), Y5
 	VMOVUPS 64(DI), Y6
@@ -772,7 +770,7 @@ case46:
 	VBROADCASTSS (DI), Y1
 	VBROADCASTSS (DI), Y2
 	VBROADCASTSS (DI), Y3
-	ADDQ         startRow+104(FP), DI
+	ADDQ         startRow+96(FP), DI
 	VBROADCASTSS (DI), Y4
 	VBROADCASTSS (DI), Y5
 	VBROADCASTSS (DI), Y6
@@ -782,7 +780,7 @@ done45:
 	MOVQ a+16(FP), DI
 	MOVQ b+24(FP), R8
 	LEAQ (R8)(DX*4), R8
-	MOVQ depth+64(FP), R9
+	MOVQ depth+56(FP), R9
 
 repeat47:
 	VMOVUPS      (R8), Y8
@@ -803,12 +801,12 @@ repeat47:
 	ADDQ         SI, R8
 	DECQ         R9
 	JNZ          repeat47
-	CMPB         finish+113(FP), $0x00
+	CMPB         finish+105(FP), $0x00
 	JNE          case49
 	JMP          done48
 
 case49:
-	CMPB   finish+113(FP), $0x01
+	CMPB   finish+105(FP), $0x01
 	JNE    case50
 	VXORPS Y8, Y8, Y8
 	VMAXPS Y0, Y8, Y0
@@ -822,10 +820,10 @@ case49:
 	JMP    done48
 
 case50:
-	CMPB         finish+113(FP), $0x02
+	CMPB         finish+105(FP), $0x02
 	JNE          case51
 	VBROADCASTSS constants<>+0(SB), Y8
-	MOVQ         gate+40(FP), DI
+	MOVQ         c+8(FP), DI
 	LEAQ         (DI)(DX*4), DI
 	VMOVUPS      (DI), Y9
 	VFNMADD213PS Y8, Y9, Y9
@@ -839,7 +837,7 @@ case50:
 	VMOVUPS      96(DI), Y9
 	VFNMADD213PS Y8, Y9, Y9
 	VMULPS       Y9, Y3, Y3
-	ADDQ         cRow+72(FP), DI
+	ADDQ         cRow+64(FP), DI
 	VMOVUPS      (DI), Y9
 	VFNMADD213PS Y8, Y9, Y9
 	VMULPS       Y9, Y4, Y4
@@ -856,7 +854,7 @@ case50:
 
 case51:
 	VXORPS  Y8, Y8, Y8
-	MOVQ    gate+40(FP), DI
+	MOVQ    c+8(FP), DI
 	LEAQ    (DI)(DX*4), DI
 	VMOVUPS (DI), Y9
 	VCMPPS  $0x16, Y8, Y9, Y9
@@ -870,7 +868,7 @@ case51:
 	VMOVUPS 96(DI), Y9
 	VCMPPS  $0x16, Y8, Y9, Y9
 	VANDPS  Y3, Y9, Y3
-	ADDQ    cRow+72(FP), DI
+	ADDQ    cRow+64(FP), DI
 	VMOVUPS (DI), Y9
 	VCMPPS  $0x16, Y8, Y9, Y9
 	VANDPS  Y4, Y9, Y4
@@ -891,7 +889,7 @@ done48:
 	VMOVUPS Y1, 32(DI)
 	VMOVUPS Y2, 64(DI)
 	VMOVUPS Y3, 96(DI)
-	ADDQ    cRow+72(FP), DI
+	ADDQ    cRow+64(FP), DI
 	VMOVUPS Y4, (DI)
 	VMOVUPS Y5, 32(DI)
 	VMOVUPS Y6, 64(DI)
@@ -907,13 +905,13 @@ done44:
 
 while52:
 	// 2 rows by 2 vectors
-	CMPB    startPerRow+112(FP), $0x00
+	CMPB    startPerRow+104(FP), $0x00
 	JNE     case55
 	MOVQ    start+32(FP), DI
 	LEAQ    (DI)(DX*4), DI
 	VMOVUPS (DI), Y0
 	VMOVUPS 32(DI), Y1
-	ADDQ    startRow+104(FP), DI
+	ADDQ    startRow+96(FP), DI
 	VMOVUPS (DI), Y2
 	VMOVUPS 32(DI), Y3
 	JMP     done54
@@ -923,7 +921,7 @@ case55:
 	LEAQ         (DI), DI
 	VBROADCASTSS (DI), Y0
 	VBROADCASTSS (DI), Y1
-	ADDQ         startRow+104(FP), DI
+	ADDQ         startRow+96(FP), DI
 	VBROADCASTSS (DI), Y2
 	VBROADCASTSS (DI), Y3
 
@@ -931,7 +929,7 @@ done54:
 	MOVQ a+16(FP), DI
 	MOVQ b+24(FP), R8
 	LEAQ (R8)(DX*4), R8
-	MOVQ depth+64(FP), R9
+	MOVQ depth+56(FP), R9
 
 repeat56:
 	VMOVUPS      (R8), Y4
@@ -946,12 +944,12 @@ repeat56:
 	ADDQ         SI, R8
 	DECQ         R9
 	JNZ          repeat56
-	CMPB         finish+113(FP), $0x00
+	CMPB         finish+105(FP), $0x00
 	JNE          case58
 	JMP          done57
 
 case58:
-	CMPB   finish+113(FP), $0x01
+	CMPB   finish+105(FP), $0x01
 	JNE    case59
 	VXORPS Y4, Y4, Y4
 	VMAXPS Y0, Y4, Y0
@@ -961,10 +959,10 @@ case58:
 	JMP    done57
 
 case59:
-	CMPB         finish+113(FP), $0x02
+	CMPB         finish+105(FP), $0x02
 	JNE          case60
 	VBROADCASTSS constants<>+0(SB), Y4
-	MOVQ         gate+40(FP), DI
+	MOVQ         c+8(FP), DI
 	LEAQ         (DI)(DX*4), DI
 	VMOVUPS      (DI), Y5
 	VFNMADD213PS Y4, Y5, Y5
@@ -972,7 +970,7 @@ case59:
 	VMOVUPS      32(DI), Y5
 	VFNMADD213PS Y4, Y5, Y5
 	VMULPS       Y5, Y1, Y1
-	ADDQ         cRow+72(FP), DI
+	ADDQ         cRow+64(FP), DI
 	VMOVUPS      (DI), Y5
 	VFNMADD213PS Y4, Y5, Y5
 	VMULPS       Y5, Y2, Y2
@@ -983,7 +981,7 @@ case59:
 
 case60:
 	VXORPS  Y4, Y4, Y4
-	MOVQ    gate+40(FP), DI
+	MOVQ    c+8(FP), DI
 	LEAQ    (DI)(DX*4), DI
 	VMOVUPS (DI), Y5
 	VCMPPS  $0x16, Y4, Y5, Y5
@@ -991,7 +989,7 @@ case60:
 	VMOVUPS 32(DI), Y5
 	VCMPPS  $0x16, Y4, Y5, Y5
 	VANDPS  Y1, Y5, Y1
-	ADDQ    cRow+72(FP), DI
+	ADDQ    cRow+64(FP), DI
 	VMOVUPS (DI), Y5
 	VCMPPS  $0x16, Y4, Y5, Y5
 	VANDPS  Y2, Y5, Y2
@@ -1004,7 +1002,7 @@ done57:
 	LEAQ    (DI)(DX*4), DI
 	VMOVUPS Y0, (DI)
 	VMOVUPS Y1, 32(DI)
-	ADDQ    cRow+72(FP), DI
+	ADDQ    cRow+64(FP), DI
 	VMOVUPS Y2, (DI)
 	VMOVUPS Y3, 32(DI)
 	ADDQ    $+16, DX
@@ -1022,12 +1020,12 @@ while61:
 	VPCMPGTD     laneNumbers<>+0(SB), Y0, Y0
 
 	// 2 rows by 1 vectors
-	CMPB       startPerRow+112(FP), $0x00
+	CMPB       startPerRow+104(FP), $0x00
 	JNE        case64
 	MOVQ       start+32(FP), DI
 	LEAQ       (DI)(DX*4), DI
 	VMASKMOVPS (DI), Y0, Y1
-	ADDQ       startRow+104(FP), DI
+	ADDQ       startRow+96(FP), DI
 	VMASKMOVPS (DI), Y0, Y2
 	JMP        done63
 
@@ -1035,14 +1033,14 @@ case64:
 	MOVQ         start+32(FP), DI
 	LEAQ         (DI), DI
 	VBROADCASTSS (DI), Y1
-	ADDQ         startRow+104(FP), DI
+	ADDQ         startRow+96(FP), DI
 	VBROADCASTSS (DI), Y2
 
 done63:
 	MOVQ a+16(FP), DI
 	MOVQ b+24(FP), R8
 	LEAQ (R8)(DX*4), R8
-	MOVQ depth+64(FP), R9
+	MOVQ depth+56(FP), R9
 
 repeat65:
 	VMASKMOVPS   (R8), Y0, Y3
@@ -1054,12 +1052,12 @@ repeat65:
 	ADDQ         SI, R8
 	DECQ         R9
 	JNZ          repeat65
-	CMPB         finish+113(FP), $0x00
+	CMPB         finish+105(FP), $0x00
 	JNE          case67
 	JMP          done66
 
 case67:
-	CMPB   finish+113(FP), $0x01
+	CMPB   finish+105(FP), $0x01
 	JNE    case68
 	VXORPS Y3, Y3, Y3
 	VMAXPS Y1, Y3, Y1
@@ -1067,15 +1065,15 @@ case67:
 	JMP    done66
 
 case68:
-	CMPB         finish+113(FP), $0x02
+	CMPB         finish+105(FP), $0x02
 	JNE          case69
 	VBROADCASTSS constants<>+0(SB), Y3
-	MOVQ         gate+40(FP), DI
+	MOVQ         c+8(FP), DI
 	LEAQ         (DI)(DX*4), DI
 	VMASKMOVPS   (DI), Y0, Y4
 	VFNMADD213PS Y3, Y4, Y4
 	VMULPS       Y4, Y1, Y1
-	ADDQ         cRow+72(FP), DI
+	ADDQ         cRow+64(FP), DI
 	VMASKMOVPS   (DI), Y0, Y4
 	VFNMADD213PS Y3, Y4, Y4
 	VMULPS       Y4, Y2, Y2
@@ -1083,12 +1081,12 @@ case68:
 
 case69:
 	VXORPS     Y3, Y3, Y3
-	MOVQ       gate+40(FP), DI
+	MOVQ       c+8(FP), DI
 	LEAQ       (DI)(DX*4), DI
 	VMASKMOVPS (DI), Y0, Y4
 	VCMPPS     $0x16, Y3, Y4, Y4
 	VANDPS     Y1, Y4, Y1
-	ADDQ       cRow+72(FP), DI
+	ADDQ       cRow+64(FP), DI
 	VMASKMOVPS (DI), Y0, Y4
 	VCMPPS     $0x16, Y3, Y4, Y3
 	VANDPS     Y2, Y3, Y2
@@ -1097,7 +1095,7 @@ done66:
 	MOVQ       c+8(FP), DI
 	LEAQ       (DI)(DX*4), DI
 	VMASKMOVPS Y1, Y0, (DI)
-	ADDQ       cRow+72(FP), DI
+	ADDQ       cRow+64(FP), DI
 	VMASKMOVPS Y2, Y0, (DI)
 	ADDQ       $+8, DX
 	SUBQ       $+8, CX
@@ -1105,35 +1103,32 @@ done66:
 	JGE        while61
 
 done62:
-	MOVQ   aRow+80(FP), CX
+	MOVQ   aRow+72(FP), CX
 	IMUL3Q $0x02, CX, CX
 	ADDQ   CX, a+16(FP)
-	MOVQ   startRow+104(FP), CX
+	MOVQ   startRow+96(FP), CX
 	IMUL3Q $0x02, CX, CX
 	ADDQ   CX, start+32(FP)
-	MOVQ   cRow+72(FP), CX
-	IMUL3Q $0x02, CX, CX
-	ADDQ   CX, gate+40(FP)
-	MOVQ   cRow+72(FP), CX
+	MOVQ   cRow+64(FP), CX
 	IMUL3Q $0x02, CX, CX
 	ADDQ   CX, c+8(FP)
-	SUBQ   $+2, rows+48(FP)
-	CMPQ   rows+48(FP), $+2
+	SUBQ   $+2, rows+40(FP)
+	CMPQ   rows+40(FP), $+2
 	JGE    while41
 
 done42:
-	CMPQ rows+48(FP), $+1
+	CMPQ rows+40(FP), $+1
 	JLT  done71
 
 while70:
-	MOVQ columns+56(FP), AX
+	MOVQ columns+48(FP), AX
 	XORQ CX, CX
 	CMPQ AX, $+64
 	JLT  done73
 
 while72:
 	// 1 rows by 8 vectors
-	CMPB    startPerRow+112(FP), $0x00
+	CMPB    startPerRow+104(FP), $0x00
 	JNE     case75
 	MOVQ    start+32(FP), DX
 	LEAQ    (DX)(CX*4), DX
@@ -1163,7 +1158,7 @@ done74:
 	MOVQ a+16(FP), DX
 	MOVQ b+24(FP), DI
 	LEAQ (DI)(CX*4), DI
-	MOVQ depth+64(FP), R8
+	MOVQ depth+56(FP), R8
 
 repeat76:
 	VBROADCASTSS (DX), Y8
@@ -1179,12 +1174,12 @@ repeat76:
 	ADDQ         SI, DI
 	DECQ         R8
 	JNZ          repeat76
-	CMPB         finish+113(FP), $0x00
+	CMPB         finish+105(FP), $0x00
 	JNE          case78
 	JMP          done77
 
 case78:
-	CMPB   finish+113(FP), $0x01
+	CMPB   finish+105(FP), $0x01
 	JNE    case79
 	VXORPS Y8, Y8, Y8
 	VMAXPS Y0, Y8, Y0
@@ -1198,10 +1193,10 @@ case78:
 	JMP    done77
 
 case79:
-	CMPB         finish+113(FP), $0x02
+	CMPB         finish+105(FP), $0x02
 	JNE          case80
 	VBROADCASTSS constants<>+0(SB), Y8
-	MOVQ         gate+40(FP), DX
+	MOVQ         c+8(FP), DX
 	LEAQ         (DX)(CX*4), DX
 	VMOVUPS      (DX), Y9
 	VFNMADD213PS Y8, Y9, Y9
@@ -1231,7 +1226,7 @@ case79:
 
 case80:
 	VXORPS  Y8, Y8, Y8
-	MOVQ    gate+40(FP), DX
+	MOVQ    c+8(FP), DX
 	LEAQ    (DX)(CX*4), DX
 	VMOVUPS (DX), Y9
 	VCMPPS  $0x16, Y8, Y9, Y9
@@ -1280,7 +1275,7 @@ done73:
 
 while81:
 	// 1 rows by 4 vectors
-	CMPB    startPerRow+112(FP), $0x00
+	CMPB    startPerRow+104(FP), $0x00
 	JNE     case84
 	MOVQ    start+32(FP), DX
 	LEAQ    (DX)(CX*4), DX
@@ -1302,7 +1297,7 @@ done83:
 	MOVQ a+16(FP), DX
 	MOVQ b+24(FP), DI
 	LEAQ (DI)(CX*4), DI
-	MOVQ depth+64(FP), R8
+	MOVQ depth+56(FP), R8
 
 repeat85:
 	VBROADCASTSS (DX), Y4
@@ -1314,12 +1309,12 @@ repeat85:
 	ADDQ         SI, DI
 	DECQ         R8
 	JNZ          repeat85
-	CMPB         finish+113(FP), $0x00
+	CMPB         finish+105(FP), $0x00
 	JNE          case87
 	JMP          done86
 
 case87:
-	CMPB   finish+113(FP), $0x01
+	CMPB   finish+105(FP), $0x01
 	JNE    case88
 	VXORPS Y4, Y4, Y4
 	VMAXPS Y0, Y4, Y0
@@ -1329,10 +1324,10 @@ case87:
 	JMP    done86
 
 case88:
-	CMPB         finish+113(FP), $0x02
+	CMPB         finish+105(FP), $0x02
 	JNE          case89
 	VBROADCASTSS constants<>+0(SB), Y4
-	MOVQ         gate+40(FP), DX
+	MOVQ         c+8(FP), DX
 	LEAQ         (DX)(CX*4), DX
 	VMOVUPS      (DX), Y5
 	VFNMADD213PS Y4, Y5, Y5
@@ -1350,7 +1345,7 @@ case88:
 
 case89:
 	VXORPS  Y4, Y4, Y4
-	MOVQ    gate+40(FP), DX
+	MOVQ    c+8(FP), DX
 	LEAQ    (DX)(CX*4), DX
 	VMOVUPS (DX), Y5
 	VCMPPS  $0x16, Y4, Y5, Y5
@@ -1387,7 +1382,7 @@ while90:
 	VPCMPGTD     laneNumbers<>+0(SB), Y0, Y0
 
 	// 1 rows by 1 vectors
-	CMPB       startPerRow+112(FP), $0x00
+	CMPB       startPerRow+104(FP), $0x00
 	JNE        case93
 	MOVQ       start+32(FP), DX
 	LEAQ       (DX)(CX*4), DX
@@ -1403,7 +1398,7 @@ done92:
 	MOVQ a+16(FP), DX
 	MOVQ b+24(FP), DI
 	LEAQ (DI)(CX*4), DI
-	MOVQ depth+64(FP), R8
+	MOVQ depth+56(FP), R8
 
 repeat94:
 	VMASKMOVPS   (DI), Y0, Y2
@@ -1413,22 +1408,22 @@ repeat94:
 	ADDQ         SI, DI
 	DECQ         R8
 	JNZ          repeat94
-	CMPB         finish+113(FP), $0x00
+	CMPB         finish+105(FP), $0x00
 	JNE          case96
 	JMP          done95
 
 case96:
-	CMPB   finish+113(FP), $0x01
+	CMPB   finish+105(FP), $0x01
 	JNE    case97
 	VXORPS Y2, Y2, Y2
 	VMAXPS Y1, Y2, Y1
 	JMP    done95
 
 case97:
-	CMPB         finish+113(FP), $0x02
+	CMPB         finish+105(FP), $0x02
 	JNE          case98
 	VBROADCASTSS constants<>+0(SB), Y2
-	MOVQ         gate+40(FP), DX
+	MOVQ         c+8(FP), DX
 	LEAQ         (DX)(CX*4), DX
 	VMASKMOVPS   (DX), Y0, Y3
 	VFNMADD213PS Y2, Y3, Y3
@@ -1437,7 +1432,7 @@ case97:
 
 case98:
 	VXORPS     Y2, Y2, Y2
-	MOVQ       gate+40(FP), DX
+	MOVQ       c+8(FP), DX
 	LEAQ       (DX)(CX*4), DX
 	VMASKMOVPS (DX), Y0, Y3
 	VCMPPS     $0x16, Y2, Y3, Y2
@@ -1453,20 +1448,17 @@ done95:
 	JGE        while90
 
 done91:
-	MOVQ   aRow+80(FP), AX
+	MOVQ   aRow+72(FP), AX
 	IMUL3Q $0x01, AX, AX
 	ADDQ   AX, a+16(FP)
-	MOVQ   startRow+104(FP), AX
+	MOVQ   startRow+96(FP), AX
 	IMUL3Q $0x01, AX, AX
 	ADDQ   AX, start+32(FP)
-	MOVQ   cRow+72(FP), AX
-	IMUL3Q $0x01, AX, AX
-	ADDQ   AX, gate+40(FP)
-	MOVQ   cRow+72(FP), AX
+	MOVQ   cRow+64(FP), AX
 	IMUL3Q $0x01, AX, AX
 	ADDQ   AX, c+8(FP)
-	SUBQ   $+1, rows+48(FP)
-	CMPQ   rows+48(FP), $+1
+	SUBQ   $+1, rows+40(FP)
+	CMPQ   rows+40(FP), $+1
 	JGE    while70
 
 done71:
@@ -1480,23 +1472,23 @@ avx512:
 	ORL      $0x00008040, AX
 	MOVL     AX, 12(SP)
 	VLDMXCSR 12(SP)
-	MOVQ     aRow+80(FP), AX
-	MOVQ     aStep+88(FP), BX
-	MOVQ     bStep+96(FP), SI
+	MOVQ     aRow+72(FP), AX
+	MOVQ     aStep+80(FP), BX
+	MOVQ     bStep+88(FP), SI
 	LEAQ     (AX)(AX*2), CX
 	LEAQ     (AX)(AX*4), DX
-	CMPQ     rows+48(FP), $+6
+	CMPQ     rows+40(FP), $+6
 	JLT      done100
 
 while99:
-	MOVQ columns+56(FP), DI
+	MOVQ columns+48(FP), DI
 	XORQ R8, R8
 	CMPQ DI, $+64
 	JLT  done102
 
 while101:
 	// 6 rows by 4 vectors
-	CMPB    startPerRow+112(FP), $0x00
+	CMPB    startPerRow+104(FP), $0x00
 	JNE     case104
 	MOVQ    start+32(FP), R9
 	LEAQ    (R9)(R8*4), R9
@@ -1504,27 +1496,27 @@ while101:
 	VMOVUPS 64(R9), Z1
 	VMOVUPS 128(R9), Z2
 	VMOVUPS 192(R9), Z3
-	ADDQ    startRow+104(FP), R9
+	ADDQ    startRow+96(FP), R9
 	VMOVUPS (R9), Z4
 	VMOVUPS 64(R9), Z5
 	VMOVUPS 128(R9), Z6
 	VMOVUPS 192(R9), Z7
-	ADDQ    startRow+104(FP), R9
+	ADDQ    startRow+96(FP), R9
 	VMOVUPS (R9), Z8
 	VMOVUPS 64(R9), Z9
 	VMOVUPS 128(R9), Z10
 	VMOVUPS 192(R9), Z11
-	ADDQ    startRow+104(FP), R9
+	ADDQ    startRow+96(FP), R9
 	VMOVUPS (R9), Z12
 	VMOVUPS 64(R9), Z13
 	VMOVUPS 128(R9), Z14
 	VMOVUPS 192(R9), Z15
-	ADDQ    startRow+104(FP), R9
+	ADDQ    startRow+96(FP), R9
 	VMOVUPS (R9), Z16
 	VMOVUPS 64(R9), Z17
 	VMOVUPS 128(R9), Z18
 	VMOVUPS 192(R9), Z19
-	ADDQ    startRow+104(FP), R9
+	ADDQ    startRow+96(FP), R9
 	VMOVUPS (R9), Z20
 	VMOVUPS 64(R9), Z21
 	VMOVUPS 128(R9), Z22
@@ -1538,27 +1530,27 @@ case104:
 	VBROADCASTSS (R9), Z1
 	VBROADCASTSS (R9), Z2
 	VBROADCASTSS (R9), Z3
-	ADDQ         startRow+104(FP), R9
+	ADDQ         startRow+96(FP), R9
 	VBROADCASTSS (R9), Z4
 	VBROADCASTSS (R9), Z5
 	VBROADCASTSS (R9), Z6
 	VBROADCASTSS (R9), Z7
-	ADDQ         startRow+104(FP), R9
+	ADDQ         startRow+96(FP), R9
 	VBROADCASTSS (R9), Z8
 	VBROADCASTSS (R9), Z9
 	VBROADCASTSS (R9), Z10
 	VBROADCASTSS (R9), Z11
-	ADDQ         startRow+104(FP), R9
+	ADDQ         startRow+96(FP), R9
 	VBROADCASTSS (R9), Z12
 	VBROADCASTSS (R9), Z13
 	VBROADCASTSS (R9), Z14
 	VBROADCASTSS (R9), Z15
-	ADDQ         startRow+104(FP), R9
+	ADDQ         startRow+96(FP), R9
 	VBROADCASTSS (R9), Z16
 	VBROADCASTSS (R9), Z17
 	VBROADCASTSS (R9), Z18
 	VBROADCASTSS (R9), Z19
-	ADDQ         startRow+104(FP), R9
+	ADDQ         startRow+96(FP), R9
 	VBROADCASTSS (R9), Z20
 	VBROADCASTSS (R9), Z21
 	VBROADCASTSS (R9), Z22
@@ -1568,7 +1560,7 @@ done103:
 	MOVQ a+16(FP), R9
 	MOVQ b+24(FP), R10
 	LEAQ (R10)(R8*4), R10
-	MOVQ depth+64(FP), R11
+	MOVQ depth+56(FP), R11
 
 repeat105:
 	VMOVUPS      (R10), Z24
@@ -1605,16 +1597,17 @@ repeat105:
 	VFMADD231PS  Z25, Z28, Z21
 	VFMADD231PS  Z26, Z28, Z22
 	VFMADD231PS  Z27, Z28, Z23
+	PREFETCHT1   64(R9)
 	ADDQ         BX, R9
 	ADDQ         SI, R10
 	DECQ         R11
 	JNZ          repeat105
-	CMPB         finish+113(FP), $0x00
+	CMPB         finish+105(FP), $0x00
 	JNE          case107
 	JMP          done106
 
 case107:
-	CMPB   finish+113(FP), $0x01
+	CMPB   finish+105(FP), $0x01
 	JNE    case108
 	VXORPS Z24, Z24, Z24
 	VMAXPS Z0, Z24, Z0
@@ -1644,10 +1637,10 @@ case107:
 	JMP    done106
 
 case108:
-	CMPB         finish+113(FP), $0x02
+	CMPB         finish+105(FP), $0x02
 	JNE          case109
 	VBROADCASTSS constants<>+0(SB), Z24
-	MOVQ         gate+40(FP), R9
+	MOVQ         c+8(FP), R9
 	LEAQ         (R9)(R8*4), R9
 	VMOVUPS      (R9), Z25
 	VFNMADD213PS Z24, Z25, Z25
@@ -1661,7 +1654,7 @@ case108:
 	VMOVUPS      192(R9), Z25
 	VFNMADD213PS Z24, Z25, Z25
 	VMULPS       Z25, Z3, Z3
-	ADDQ         cRow+72(FP), R9
+	ADDQ         cRow+64(FP), R9
 	VMOVUPS      (R9), Z25
 	VFNMADD213PS Z24, Z25, Z25
 	VMULPS       Z25, Z4, Z4
@@ -1674,7 +1667,7 @@ case108:
 	VMOVUPS      192(R9), Z25
 	VFNMADD213PS Z24, Z25, Z25
 	VMULPS       Z25, Z7, Z7
-	ADDQ         cRow+72(FP), R9
+	ADDQ         cRow+64(FP), R9
 	VMOVUPS      (R9), Z25
 	VFNMADD213PS Z24, Z25, Z25
 	VMULPS       Z25, Z8, Z8
@@ -1687,7 +1680,7 @@ case108:
 	VMOVUPS      192(R9), Z25
 	VFNMADD213PS Z24, Z25, Z25
 	VMULPS       Z25, Z11, Z11
-	ADDQ         cRow+72(FP), R9
+	ADDQ         cRow+64(FP), R9
 	VMOVUPS      (R9), Z25
 	VFNMADD213PS Z24, Z25, Z25
 	VMULPS       Z25, Z12, Z12
@@ -1700,7 +1693,7 @@ case108:
 	VMOVUPS      192(R9), Z25
 	VFNMADD213PS Z24, Z25, Z25
 	VMULPS       Z25, Z15, Z15
-	ADDQ         cRow+72(FP), R9
+	ADDQ         cRow+64(FP), R9
 	VMOVUPS      (R9), Z25
 	VFNMADD213PS Z24, Z25, Z25
 	VMULPS       Z25, Z16, Z16
@@ -1713,7 +1706,7 @@ case108:
 	VMOVUPS      192(R9), Z25
 	VFNMADD213PS Z24, Z25, Z25
 	VMULPS       Z25, Z19, Z19
-	ADDQ         cRow+72(FP), R9
+	ADDQ         cRow+64(FP), R9
 	VMOVUPS      (R9), Z25
 	VFNMADD213PS Z24, Z25, Z25
 	VMULPS       Z25, Z20, Z20
@@ -1730,7 +1723,7 @@ case108:
 
 case109:
 	VXORPS    Z24, Z24, Z24
-	MOVQ      gate+40(FP), R9
+	MOVQ      c+8(FP), R9
 	LEAQ      (R9)(R8*4), R9
 	VMOVUPS   (R9), Z25
 	VCMPPS    $0x16, Z24, Z25, K1
@@ -1744,7 +1737,7 @@ case109:
 	VMOVUPS   192(R9), Z25
 	VCMPPS    $0x16, Z24, Z25, K1
 	VMOVAPS.Z Z3, K1, Z3
-	ADDQ      cRow+72(FP), R9
+	ADDQ      cRow+64(FP), R9
 	VMOVUPS   (R9), Z25
 	VCMPPS    $0x16, Z24, Z25, K1
 	VMOVAPS.Z Z4, K1, Z4
@@ -1757,7 +1750,7 @@ case109:
 	VMOVUPS   192(R9), Z25
 	VCMPPS    $0x16, Z24, Z25, K1
 	VMOVAPS.Z Z7, K1, Z7
-	ADDQ      cRow+72(FP), R9
+	ADDQ      cRow+64(FP), R9
 	VMOVUPS   (R9), Z25
 	VCMPPS    $0x16, Z24, Z25, K1
 	VMOVAPS.Z Z8, K1, Z8
@@ -1770,7 +1763,7 @@ case109:
 	VMOVUPS   192(R9), Z25
 	VCMPPS    $0x16, Z24, Z25, K1
 	VMOVAPS.Z Z11, K1, Z11
-	ADDQ      cRow+72(FP), R9
+	ADDQ      cRow+64(FP), R9
 	VMOVUPS   (R9), Z25
 	VCMPPS    $0x16, Z24, Z25, K1
 	VMOVAPS.Z Z12, K1, Z12
@@ -1783,7 +1776,7 @@ case109:
 	VMOVUPS   192(R9), Z25
 	VCMPPS    $0x16, Z24, Z25, K1
 	VMOVAPS.Z Z15, K1, Z15
-	ADDQ      cRow+72(FP), R9
+	ADDQ      cRow+64(FP), R9
 	VMOVUPS   (R9), Z25
 	VCMPPS    $0x16, Z24, Z25, K1
 	VMOVAPS.Z Z16, K1, Z16
@@ -1796,7 +1789,7 @@ case109:
 	VMOVUPS   192(R9), Z25
 	VCMPPS    $0x16, Z24, Z25, K1
 	VMOVAPS.Z Z19, K1, Z19
-	ADDQ      cRow+72(FP), R9
+	ADDQ      cRow+64(FP), R9
 	VMOVUPS   (R9), Z25
 	VCMPPS    $0x16, Z24, Z25, K1
 	VMOVAPS.Z Z20, K1, Z20
@@ -1817,27 +1810,27 @@ done106:
 	VMOVUPS Z1, 64(R9)
 	VMOVUPS Z2, 128(R9)
 	VMOVUPS Z3, 192(R9)
-	ADDQ    cRow+72(FP), R9
+	ADDQ    cRow+64(FP), R9
 	VMOVUPS Z4, (R9)
 	VMOVUPS Z5, 64(R9)
 	VMOVUPS Z6, 128(R9)
 	VMOVUPS Z7, 192(R9)
-	ADDQ    cRow+72(FP), R9
+	ADDQ    cRow+64(FP), R9
 	VMOVUPS Z8, (R9)
 	VMOVUPS Z9, 64(R9)
 	VMOVUPS Z10, 128(R9)
 	VMOVUPS Z11, 192(R9)
-	ADDQ    cRow+72(FP), R9
+	ADDQ    cRow+64(FP), R9
 	VMOVUPS Z12, (R9)
 	VMOVUPS Z13, 64(R9)
 	VMOVUPS Z14, 128(R9)
 	VMOVUPS Z15, 192(R9)
-	ADDQ    cRow+72(FP), R9
+	ADDQ    cRow+64(FP), R9
 	VMOVUPS Z16, (R9)
 	VMOVUPS Z17, 64(R9)
 	VMOVUPS Z18, 128(R9)
 	VMOVUPS Z19, 192(R9)
-	ADDQ    cRow+72(FP), R9
+	ADDQ    cRow+64(FP), R9
 	VMOVUPS Z20, (R9)
 	VMOVUPS Z21, 64(R9)
 	VMOVUPS Z22, 128(R9)
@@ -1853,25 +1846,25 @@ done102:
 
 while110:
 	// 6 rows by 2 vectors
-	CMPB    startPerRow+112(FP), $0x00
+	CMPB    startPerRow+104(FP), $0x00
 	JNE     case113
 	MOVQ    start+32(FP), R9
 	LEAQ    (R9)(R8*4), R9
 	VMOVUPS (R9), Z0
 	VMOVUPS 64(R9), Z1
-	ADDQ    startRow+104(FP), R9
+	ADDQ    startRow+96(FP), R9
 	VMOVUPS (R9), Z2
 	VMOVUPS 64(R9), Z3
-	ADDQ    startRow+104(FP), R9
+	ADDQ    startRow+96(FP), R9
 	VMOVUPS (R9), Z4
 	VMOVUPS 64(R9), Z5
-	ADDQ    startRow+104(FP), R9
+	ADDQ    startRow+96(FP), R9
 	VMOVUPS (R9), Z6
 	VMOVUPS 64(R9), Z7
-	ADDQ    startRow+104(FP), R9
+	ADDQ    startRow+96(FP), R9
 	VMOVUPS (R9), Z8
 	VMOVUPS 64(R9), Z9
-	ADDQ    startRow+104(FP), R9
+	ADDQ    startRow+96(FP), R9
 	VMOVUPS (R9), Z10
 	VMOVUPS 64(R9), Z11
 	JMP     done112
@@ -1881,19 +1874,19 @@ case113:
 	LEAQ         (R9), R9
 	VBROADCASTSS (R9), Z0
 	VBROADCASTSS (R9), Z1
-	ADDQ         startRow+104(FP), R9
+	ADDQ         startRow+96(FP), R9
 	VBROADCASTSS (R9), Z2
 	VBROADCASTSS (R9), Z3
-	ADDQ         startRow+104(FP), R9
+	ADDQ         startRow+96(FP), R9
 	VBROADCASTSS (R9), Z4
 	VBROADCASTSS (R9), Z5
-	ADDQ         startRow+104(FP), R9
+	ADDQ         startRow+96(FP), R9
 	VBROADCASTSS (R9), Z6
 	VBROADCASTSS (R9), Z7
-	ADDQ         startRow+104(FP), R9
+	ADDQ         startRow+96(FP), R9
 	VBROADCASTSS (R9), Z8
 	VBROADCASTSS (R9), Z9
-	ADDQ         startRow+104(FP), R9
+	ADDQ         startRow+96(FP), R9
 	VBROADCASTSS (R9), Z10
 	VBROADCASTSS (R9), Z11
 
@@ -1901,7 +1894,7 @@ done112:
 	MOVQ a+16(FP), R9
 	MOVQ b+24(FP), R10
 	LEAQ (R10)(R8*4), R10
-	MOVQ depth+64(FP), R11
+	MOVQ depth+56(FP), R11
 
 repeat114:
 	VMOVUPS      (R10), Z12
@@ -1924,16 +1917,17 @@ repeat114:
 	VBROADCASTSS (R9)(DX*1), Z14
 	VFMADD231PS  Z12, Z14, Z10
 	VFMADD231PS  Z13, Z14, Z11
+	PREFETCHT1   64(R9)
 	ADDQ         BX, R9
 	ADDQ         SI, R10
 	DECQ         R11
 	JNZ          repeat114
-	CMPB         finish+113(FP), $0x00
+	CMPB         finish+105(FP), $0x00
 	JNE          case116
 	JMP          done115
 
 case116:
-	CMPB   finish+113(FP), $0x01
+	CMPB   finish+105(FP), $0x01
 	JNE    case117
 	VXORPS Z12, Z12, Z12
 	VMAXPS Z0, Z12, Z0
@@ -1951,10 +1945,10 @@ case116:
 	JMP    done115
 
 case117:
-	CMPB         finish+113(FP), $0x02
+	CMPB         finish+105(FP), $0x02
 	JNE          case118
 	VBROADCASTSS constants<>+0(SB), Z12
-	MOVQ         gate+40(FP), R9
+	MOVQ         c+8(FP), R9
 	LEAQ         (R9)(R8*4), R9
 	VMOVUPS      (R9), Z13
 	VFNMADD213PS Z12, Z13, Z13
@@ -1962,35 +1956,35 @@ case117:
 	VMOVUPS      64(R9), Z13
 	VFNMADD213PS Z12, Z13, Z13
 	VMULPS       Z13, Z1, Z1
-	ADDQ         cRow+72(FP), R9
+	ADDQ         cRow+64(FP), R9
 	VMOVUPS      (R9), Z13
 	VFNMADD213PS Z12, Z13, Z13
 	VMULPS       Z13, Z2, Z2
 	VMOVUPS      64(R9), Z13
 	VFNMADD213PS Z12, Z13, Z13
 	VMULPS       Z13, Z3, Z3
-	ADDQ         cRow+72(FP), R9
+	ADDQ         cRow+64(FP), R9
 	VMOVUPS      (R9), Z13
 	VFNMADD213PS Z12, Z13, Z13
 	VMULPS       Z13, Z4, Z4
 	VMOVUPS      64(R9), Z13
 	VFNMADD213PS Z12, Z13, Z13
 	VMULPS       Z13, Z5, Z5
-	ADDQ         cRow+72(FP), R9
+	ADDQ         cRow+64(FP), R9
 	VMOVUPS      (R9), Z13
 	VFNMADD213PS Z12, Z13, Z13
 	VMULPS       Z13, Z6, Z6
 	VMOVUPS      64(R9), Z13
 	VFNMADD213PS Z12, Z13, Z13
 	VMULPS       Z13, Z7, Z7
-	ADDQ         cRow+72(FP), R9
+	ADDQ         cRow+64(FP), R9
 	VMOVUPS      (R9), Z13
 	VFNMADD213PS Z12, Z13, Z13
 	VMULPS       Z13, Z8, Z8
 	VMOVUPS      64(R9), Z13
 	VFNMADD213PS Z12, Z13, Z13
 	VMULPS       Z13, Z9, Z9
-	ADDQ         cRow+72(FP), R9
+	ADDQ         cRow+64(FP), R9
 	VMOVUPS      (R9), Z13
 	VFNMADD213PS Z12, Z13, Z13
 	VMULPS       Z13, Z10, Z10
@@ -2001,7 +1995,7 @@ case117:
 
 case118:
 	VXORPS    Z12, Z12, Z12
-	MOVQ      gate+40(FP), R9
+	MOVQ      c+8(FP), R9
 	LEAQ      (R9)(R8*4), R9
 	VMOVUPS   (R9), Z13
 	VCMPPS    $0x16, Z12, Z13, K1
@@ -2009,35 +2003,35 @@ case118:
 	VMOVUPS   64(R9), Z13
 	VCMPPS    $0x16, Z12, Z13, K1
 	VMOVAPS.Z Z1, K1, Z1
-	ADDQ      cRow+72(FP), R9
+	ADDQ      cRow+64(FP), R9
 	VMOVUPS   (R9), Z13
 	VCMPPS    $0x16, Z12, Z13, K1
 	VMOVAPS.Z Z2, K1, Z2
 	VMOVUPS   64(R9), Z13
 	VCMPPS    $0x16, Z12, Z13, K1
 	VMOVAPS.Z Z3, K1, Z3
-	ADDQ      cRow+72(FP), R9
+	ADDQ      cRow+64(FP), R9
 	VMOVUPS   (R9), Z13
 	VCMPPS    $0x16, Z12, Z13, K1
 	VMOVAPS.Z Z4, K1, Z4
 	VMOVUPS   64(R9), Z13
 	VCMPPS    $0x16, Z12, Z13, K1
 	VMOVAPS.Z Z5, K1, Z5
-	ADDQ      cRow+72(FP), R9
+	ADDQ      cRow+64(FP), R9
 	VMOVUPS   (R9), Z13
 	VCMPPS    $0x16, Z12, Z13, K1
 	VMOVAPS.Z Z6, K1, Z6
 	VMOVUPS   64(R9), Z13
 	VCMPPS    $0x16, Z12, Z13, K1
 	VMOVAPS.Z Z7, K1, Z7
-	ADDQ      cRow+72(FP), R9
+	ADDQ      cRow+64(FP), R9
 	VMOVUPS   (R9), Z13
 	VCMPPS    $0x16, Z12, Z13, K1
 	VMOVAPS.Z Z8, K1, Z8
 	VMOVUPS   64(R9), Z13
 	VCMPPS    $0x16, Z12, Z13, K1
 	VMOVAPS.Z Z9, K1, Z9
-	ADDQ      cRow+72(FP), R9
+	ADDQ      cRow+64(FP), R9
 	VMOVUPS   (R9), Z13
 	VCMPPS    $0x16, Z12, Z13, K1
 	VMOVAPS.Z Z10, K1, Z10
@@ -2050,19 +2044,19 @@ done115:
 	LEAQ    (R9)(R8*4), R9
 	VMOVUPS Z0, (R9)
 	VMOVUPS Z1, 64(R9)
-	ADDQ    cRow+72(FP), R9
+	ADDQ    cRow+64(FP), R9
 	VMOVUPS Z2, (R9)
 	VMOVUPS Z3, 64(R9)
-	ADDQ    cRow+72(FP), R9
+	ADDQ    cRow+64(FP), R9
 	VMOVUPS Z4, (R9)
 	VMOVUPS Z5, 64(R9)
-	ADDQ    cRow+72(FP), R9
+	ADDQ    cRow+64(FP), R9
 	VMOVUPS Z6, (R9)
 	VMOVUPS Z7, 64(R9)
-	ADDQ    cRow+72(FP), R9
+	ADDQ    cRow+64(FP), R9
 	VMOVUPS Z8, (R9)
 	VMOVUPS Z9, 64(R9)
-	ADDQ    cRow+72(FP), R9
+	ADDQ    cRow+64(FP), R9
 	VMOVUPS Z10, (R9)
 	VMOVUPS Z11, 64(R9)
 	ADDQ    $+32, R8
@@ -2080,20 +2074,20 @@ while119:
 	VPCMPGTD     laneNumbers<>+0(SB), Z0, K1
 
 	// 6 rows by 1 vectors
-	CMPB      startPerRow+112(FP), $0x00
+	CMPB      startPerRow+104(FP), $0x00
 	JNE       case122
 	MOVQ      start+32(FP), R9
 	LEAQ      (R9)(R8*4), R9
 	VMOVUPS.Z (R9), K1, Z0
-	ADDQ      startRow+104(FP), R9
+	ADDQ      startRow+96(FP), R9
 	VMOVUPS.Z (R9), K1, Z1
-	ADDQ      startRow+104(FP), R9
+	ADDQ      startRow+96(FP), R9
 	VMOVUPS.Z (R9), K1, Z2
-	ADDQ      startRow+104(FP), R9
+	ADDQ      startRow+96(FP), R9
 	VMOVUPS.Z (R9), K1, Z3
-	ADDQ      startRow+104(FP), R9
+	ADDQ      startRow+96(FP), R9
 	VMOVUPS.Z (R9), K1, Z4
-	ADDQ      startRow+104(FP), R9
+	ADDQ      startRow+96(FP), R9
 	VMOVUPS.Z (R9), K1, Z5
 	JMP       done121
 
@@ -2101,22 +2095,22 @@ case122:
 	MOVQ         start+32(FP), R9
 	LEAQ         (R9), R9
 	VBROADCASTSS (R9), Z0
-	ADDQ         startRow+104(FP), R9
+	ADDQ         startRow+96(FP), R9
 	VBROADCASTSS (R9), Z1
-	ADDQ         startRow+104(FP), R9
+	ADDQ         startRow+96(FP), R9
 	VBROADCASTSS (R9), Z2
-	ADDQ         startRow+104(FP), R9
+	ADDQ         startRow+96(FP), R9
 	VBROADCASTSS (R9), Z3
-	ADDQ         startRow+104(FP), R9
+	ADDQ         startRow+96(FP), R9
 	VBROADCASTSS (R9), Z4
-	ADDQ         startRow+104(FP), R9
+	ADDQ         startRow+96(FP), R9
 	VBROADCASTSS (R9), Z5
 
 done121:
 	MOVQ a+16(FP), R9
 	MOVQ b+24(FP), R10
 	LEAQ (R10)(R8*4), R10
-	MOVQ depth+64(FP), R11
+	MOVQ depth+56(FP), R11
 
 repeat123:
 	VMOVUPS.Z    (R10), K1, Z6
@@ -2132,16 +2126,17 @@ repeat123:
 	VFMADD231PS  Z6, Z7, Z4
 	VBROADCASTSS (R9)(DX*1), Z7
 	VFMADD231PS  Z6, Z7, Z5
+	PREFETCHT1   64(R9)
 	ADDQ         BX, R9
 	ADDQ         SI, R10
 	DECQ         R11
 	JNZ          repeat123
-	CMPB         finish+113(FP), $0x00
+	CMPB         finish+105(FP), $0x00
 	JNE          case125
 	JMP          done124
 
 case125:
-	CMPB   finish+113(FP), $0x01
+	CMPB   finish+105(FP), $0x01
 	JNE    case126
 	VXORPS Z6, Z6, Z6
 	VMAXPS Z0, Z6, Z0
@@ -2153,31 +2148,31 @@ case125:
 	JMP    done124
 
 case126:
-	CMPB         finish+113(FP), $0x02
+	CMPB         finish+105(FP), $0x02
 	JNE          case127
 	VBROADCASTSS constants<>+0(SB), Z6
-	MOVQ         gate+40(FP), R9
+	MOVQ         c+8(FP), R9
 	LEAQ         (R9)(R8*4), R9
 	VMOVUPS.Z    (R9), K1, Z7
 	VFNMADD213PS Z6, Z7, Z7
 	VMULPS       Z7, Z0, Z0
-	ADDQ         cRow+72(FP), R9
+	ADDQ         cRow+64(FP), R9
 	VMOVUPS.Z    (R9), K1, Z7
 	VFNMADD213PS Z6, Z7, Z7
 	VMULPS       Z7, Z1, Z1
-	ADDQ         cRow+72(FP), R9
+	ADDQ         cRow+64(FP), R9
 	VMOVUPS.Z    (R9), K1, Z7
 	VFNMADD213PS Z6, Z7, Z7
 	VMULPS       Z7, Z2, Z2
-	ADDQ         cRow+72(FP), R9
+	ADDQ         cRow+64(FP), R9
 	VMOVUPS.Z    (R9), K1, Z7
 	VFNMADD213PS Z6, Z7, Z7
 	VMULPS       Z7, Z3, Z3
-	ADDQ         cRow+72(FP), R9
+	ADDQ         cRow+64(FP), R9
 	VMOVUPS.Z    (R9), K1, Z7
 	VFNMADD213PS Z6, Z7, Z7
 	VMULPS       Z7, Z4, Z4
-	ADDQ         cRow+72(FP), R9
+	ADDQ         cRow+64(FP), R9
 	VMOVUPS.Z    (R9), K1, Z7
 	VFNMADD213PS Z6, Z7, Z7
 	VMULPS       Z7, Z5, Z5
@@ -2185,28 +2180,28 @@ case126:
 
 case127:
 	VXORPS    Z6, Z6, Z6
-	MOVQ      gate+40(FP), R9
+	MOVQ      c+8(FP), R9
 	LEAQ      (R9)(R8*4), R9
 	VMOVUPS.Z (R9), K1, Z7
 	VCMPPS    $0x16, Z6, Z7, K2
 	VMOVAPS.Z Z0, K2, Z0
-	ADDQ      cRow+72(FP), R9
+	ADDQ      cRow+64(FP), R9
 	VMOVUPS.Z (R9), K1, Z7
 	VCMPPS    $0x16, Z6, Z7, K2
 	VMOVAPS.Z Z1, K2, Z1
-	ADDQ      cRow+72(FP), R9
+	ADDQ      cRow+64(FP), R9
 	VMOVUPS.Z (R9), K1, Z7
 	VCMPPS    $0x16, Z6, Z7, K2
 	VMOVAPS.Z Z2, K2, Z2
-	ADDQ      cRow+72(FP), R9
+	ADDQ      cRow+64(FP), R9
 	VMOVUPS.Z (R9), K1, Z7
 	VCMPPS    $0x16, Z6, Z7, K2
 	VMOVAPS.Z Z3, K2, Z3
-	ADDQ      cRow+72(FP), R9
+	ADDQ      cRow+64(FP), R9
 	VMOVUPS.Z (R9), K1, Z7
 	VCMPPS    $0x16, Z6, Z7, K2
 	VMOVAPS.Z Z4, K2, Z4
-	ADDQ      cRow+72(FP), R9
+	ADDQ      cRow+64(FP), R9
 	VMOVUPS.Z (R9), K1, Z7
 	VCMPPS    $0x16, Z6, Z7, K2
 	VMOVAPS.Z Z5, K2, Z5
@@ -2215,15 +2210,15 @@ done124:
 	MOVQ    c+8(FP), R9
 	LEAQ    (R9)(R8*4), R9
 	VMOVUPS Z0, K1, (R9)
-	ADDQ    cRow+72(FP), R9
+	ADDQ    cRow+64(FP), R9
 	VMOVUPS Z1, K1, (R9)
-	ADDQ    cRow+72(FP), R9
+	ADDQ    cRow+64(FP), R9
 	VMOVUPS Z2, K1, (R9)
-	ADDQ    cRow+72(FP), R9
+	ADDQ    cRow+64(FP), R9
 	VMOVUPS Z3, K1, (R9)
-	ADDQ    cRow+72(FP), R9
+	ADDQ    cRow+64(FP), R9
 	VMOVUPS Z4, K1, (R9)
-	ADDQ    cRow+72(FP), R9
+	ADDQ    cRow+64(FP), R9
 	VMOVUPS Z5, K1, (R9)
 	ADDQ    $+16, R8
 	SUBQ    $+16, DI
@@ -2231,35 +2226,32 @@ done124:
 	JGE     while119
 
 done120:
-	MOVQ   aRow+80(FP), DI
+	MOVQ   aRow+72(FP), DI
 	IMUL3Q $0x06, DI, DI
 	ADDQ   DI, a+16(FP)
-	MOVQ   startRow+104(FP), DI
+	MOVQ   startRow+96(FP), DI
 	IMUL3Q $0x06, DI, DI
 	ADDQ   DI, start+32(FP)
-	MOVQ   cRow+72(FP), DI
-	IMUL3Q $0x06, DI, DI
-	ADDQ   DI, gate+40(FP)
-	MOVQ   cRow+72(FP), DI
+	MOVQ   cRow+64(FP), DI
 	IMUL3Q $0x06, DI, DI
 	ADDQ   DI, c+8(FP)
-	SUBQ   $+6, rows+48(FP)
-	CMPQ   rows+48(FP), $+6
+	SUBQ   $+6, rows+40(FP)
+	CMPQ   rows+40(FP), $+6
 	JGE    while99
 
 done100:
-	CMPQ rows+48(FP), $+4
+	CMPQ rows+40(FP), $+4
 	JLT  done129
 
 while128:
-	MOVQ columns+56(FP), DX
+	MOVQ columns+48(FP), DX
 	XORQ DI, DI
 	CMPQ DX, $+64
 	JLT  done131
 
 while130:
 	// 4 rows by 4 vectors
-	CMPB    startPerRow+112(FP), $0x00
+	CMPB    startPerRow+104(FP), $0x00
 	JNE     case133
 	MOVQ    start+32(FP), R8
 	LEAQ    (R8)(DI*4), R8
@@ -2267,17 +2259,17 @@ while130:
 	VMOVUPS 64(R8), Z1
 	VMOVUPS 128(R8), Z2
 	VMOVUPS 192(R8), Z3
-	ADDQ    startRow+104(FP), R8
+	ADDQ    startRow+96(FP), R8
 	VMOVUPS (R8), Z4
 	VMOVUPS 64(R8), Z5
 	VMOVUPS 128(R8), Z6
 	VMOVUPS 192(R8), Z7
-	ADDQ    startRow+104(FP), R8
+	ADDQ    startRow+96(FP), R8
 	VMOVUPS (R8), Z8
 	VMOVUPS 64(R8), Z9
 	VMOVUPS 128(R8), Z10
 	VMOVUPS 192(R8), Z11
-	ADDQ    startRow+104(FP), R8
+	ADDQ    startRow+96(FP), R8
 	VMOVUPS (R8), Z12
 	VMOVUPS 64(R8), Z13
 	VMOVUPS 128(R8), Z14
@@ -2291,17 +2283,17 @@ case133:
 	VBROADCASTSS (R8), Z1
 	VBROADCASTSS (R8), Z2
 	VBROADCASTSS (R8), Z3
-	ADDQ         startRow+104(FP), R8
+	ADDQ         startRow+96(FP), R8
 	VBROADCASTSS (R8), Z4
 	VBROADCASTSS (R8), Z5
 	VBROADCASTSS (R8), Z6
 	VBROADCASTSS (R8), Z7
-	ADDQ         startRow+104(FP), R8
+	ADDQ         startRow+96(FP), R8
 	VBROADCASTSS (R8), Z8
 	VBROADCASTSS (R8), Z9
 	VBROADCASTSS (R8), Z10
 	VBROADCASTSS (R8), Z11
-	ADDQ         startRow+104(FP), R8
+	ADDQ         startRow+96(FP), R8
 	VBROADCASTSS (R8), Z12
 	VBROADCASTSS (R8), Z13
 	VBROADCASTSS (R8), Z14
@@ -2311,7 +2303,7 @@ done132:
 	MOVQ a+16(FP), R8
 	MOVQ b+24(FP), R9
 	LEAQ (R9)(DI*4), R9
-	MOVQ depth+64(FP), R10
+	MOVQ depth+56(FP), R10
 
 repeat134:
 	VMOVUPS      (R9), Z16
@@ -2338,16 +2330,17 @@ repeat134:
 	VFMADD231PS  Z17, Z20, Z13
 	VFMADD231PS  Z18, Z20, Z14
 	VFMADD231PS  Z19, Z20, Z15
+	PREFETCHT1   64(R8)
 	ADDQ         BX, R8
 	ADDQ         SI, R9
 	DECQ         R10
 	JNZ          repeat134
-	CMPB         finish+113(FP), $0x00
+	CMPB         finish+105(FP), $0x00
 	JNE          case136
 	JMP          done135
 
 case136:
-	CMPB   finish+113(FP), $0x01
+	CMPB   finish+105(FP), $0x01
 	JNE    case137
 	VXORPS Z16, Z16, Z16
 	VMAXPS Z0, Z16, Z0
@@ -2369,10 +2362,10 @@ case136:
 	JMP    done135
 
 case137:
-	CMPB         finish+113(FP), $0x02
+	CMPB         finish+105(FP), $0x02
 	JNE          case138
 	VBROADCASTSS constants<>+0(SB), Z16
-	MOVQ         gate+40(FP), R8
+	MOVQ         c+8(FP), R8
 	LEAQ         (R8)(DI*4), R8
 	VMOVUPS      (R8), Z17
 	VFNMADD213PS Z16, Z17, Z17
@@ -2386,7 +2379,7 @@ case137:
 	VMOVUPS      192(R8), Z17
 	VFNMADD213PS Z16, Z17, Z17
 	VMULPS       Z17, Z3, Z3
-	ADDQ         cRow+72(FP), R8
+	ADDQ         cRow+64(FP), R8
 	VMOVUPS      (R8), Z17
 	VFNMADD213PS Z16, Z17, Z17
 	VMULPS       Z17, Z4, Z4
@@ -2399,7 +2392,7 @@ case137:
 	VMOVUPS      192(R8), Z17
 	VFNMADD213PS Z16, Z17, Z17
 	VMULPS       Z17, Z7, Z7
-	ADDQ         cRow+72(FP), R8
+	ADDQ         cRow+64(FP), R8
 	VMOVUPS      (R8), Z17
 	VFNMADD213PS Z16, Z17, Z17
 	VMULPS       Z17, Z8, Z8
@@ -2412,7 +2405,7 @@ case137:
 	VMOVUPS      192(R8), Z17
 	VFNMADD213PS Z16, Z17, Z17
 	VMULPS       Z17, Z11, Z11
-	ADDQ         cRow+72(FP), R8
+	ADDQ         cRow+64(FP), R8
 	VMOVUPS      (R8), Z17
 	VFNMADD213PS Z16, Z17, Z17
 	VMULPS       Z17, Z12, Z12
@@ -2429,7 +2422,7 @@ case137:
 
 case138:
 	VXORPS    Z16, Z16, Z16
-	MOVQ      gate+40(FP), R8
+	MOVQ      c+8(FP), R8
 	LEAQ      (R8)(DI*4), R8
 	VMOVUPS   (R8), Z17
 	VCMPPS    $0x16, Z16, Z17, K1
@@ -2443,7 +2436,7 @@ case138:
 	VMOVUPS   192(R8), Z17
 	VCMPPS    $0x16, Z16, Z17, K1
 	VMOVAPS.Z Z3, K1, Z3
-	ADDQ      cRow+72(FP), R8
+	ADDQ      cRow+64(FP), R8
 	VMOVUPS   (R8), Z17
 	VCMPPS    $0x16, Z16, Z17, K1
 	VMOVAPS.Z Z4, K1, Z4
@@ -2456,7 +2449,7 @@ case138:
 	VMOVUPS   192(R8), Z17
 	VCMPPS    $0x16, Z16, Z17, K1
 	VMOVAPS.Z Z7, K1, Z7
-	ADDQ      cRow+72(FP), R8
+	ADDQ      cRow+64(FP), R8
 	VMOVUPS   (R8), Z17
 	VCMPPS    $0x16, Z16, Z17, K1
 	VMOVAPS.Z Z8, K1, Z8
@@ -2469,7 +2462,7 @@ case138:
 	VMOVUPS   192(R8), Z17
 	VCMPPS    $0x16, Z16, Z17, K1
 	VMOVAPS.Z Z11, K1, Z11
-	ADDQ      cRow+72(FP), R8
+	ADDQ      cRow+64(FP), R8
 	VMOVUPS   (R8), Z17
 	VCMPPS    $0x16, Z16, Z17, K1
 	VMOVAPS.Z Z12, K1, Z12
@@ -2490,17 +2483,17 @@ done135:
 	VMOVUPS Z1, 64(R8)
 	VMOVUPS Z2, 128(R8)
 	VMOVUPS Z3, 192(R8)
-	ADDQ    cRow+72(FP), R8
+	ADDQ    cRow+64(FP), R8
 	VMOVUPS Z4, (R8)
 	VMOVUPS Z5, 64(R8)
 	VMOVUPS Z6, 128(R8)
 	VMOVUPS Z7, 192(R8)
-	ADDQ    cRow+72(FP), R8
+	ADDQ    cRow+64(FP), R8
 	VMOVUPS Z8, (R8)
 	VMOVUPS Z9, 64(R8)
 	VMOVUPS Z10, 128(R8)
 	VMOVUPS Z11, 192(R8)
-	ADDQ    cRow+72(FP), R8
+	ADDQ    cRow+64(FP), R8
 	VMOVUPS Z12, (R8)
 	VMOVUPS Z13, 64(R8)
 	VMOVUPS Z14, 128(R8)
@@ -2516,19 +2509,19 @@ done131:
 
 while139:
 	// 4 rows by 2 vectors
-	CMPB    startPerRow+112(FP), $0x00
+	CMPB    startPerRow+104(FP), $0x00
 	JNE     case142
 	MOVQ    start+32(FP), R8
 	LEAQ    (R8)(DI*4), R8
 	VMOVUPS (R8), Z0
 	VMOVUPS 64(R8), Z1
-	ADDQ    startRow+104(FP), R8
+	ADDQ    startRow+96(FP), R8
 	VMOVUPS (R8), Z2
 	VMOVUPS 64(R8), Z3
-	ADDQ    startRow+104(FP), R8
+	ADDQ    startRow+96(FP), R8
 	VMOVUPS (R8), Z4
 	VMOVUPS 64(R8), Z5
-	ADDQ    startRow+104(FP), R8
+	ADDQ    startRow+96(FP), R8
 	VMOVUPS (R8), Z6
 	VMOVUPS 64(R8), Z7
 	JMP     done141
@@ -2538,13 +2531,13 @@ case142:
 	LEAQ         (R8), R8
 	VBROADCASTSS (R8), Z0
 	VBROADCASTSS (R8), Z1
-	ADDQ         startRow+104(FP), R8
+	ADDQ         startRow+96(FP), R8
 	VBROADCASTSS (R8), Z2
 	VBROADCASTSS (R8), Z3
-	ADDQ         startRow+104(FP), R8
+	ADDQ         startRow+96(FP), R8
 	VBROADCASTSS (R8), Z4
 	VBROADCASTSS (R8), Z5
-	ADDQ         startRow+104(FP), R8
+	ADDQ         startRow+96(FP), R8
 	VBROADCASTSS (R8), Z6
 	VBROADCASTSS (R8), Z7
 
@@ -2552,7 +2545,7 @@ done141:
 	MOVQ a+16(FP), R8
 	MOVQ b+24(FP), R9
 	LEAQ (R9)(DI*4), R9
-	MOVQ depth+64(FP), R10
+	MOVQ depth+56(FP), R10
 
 repeat143:
 	VMOVUPS      (R9), Z8
@@ -2569,16 +2562,17 @@ repeat143:
 	VBROADCASTSS (R8)(CX*1), Z10
 	VFMADD231PS  Z8, Z10, Z6
 	VFMADD231PS  Z9, Z10, Z7
+	PREFETCHT1   64(R8)
 	ADDQ         BX, R8
 	ADDQ         SI, R9
 	DECQ         R10
 	JNZ          repeat143
-	CMPB         finish+113(FP), $0x00
+	CMPB         finish+105(FP), $0x00
 	JNE          case145
 	JMP          done144
 
 case145:
-	CMPB   finish+113(FP), $0x01
+	CMPB   finish+105(FP), $0x01
 	JNE    case146
 	VXORPS Z8, Z8, Z8
 	VMAXPS Z0, Z8, Z0
@@ -2592,10 +2586,10 @@ case145:
 	JMP    done144
 
 case146:
-	CMPB         finish+113(FP), $0x02
+	CMPB         finish+105(FP), $0x02
 	JNE          case147
 	VBROADCASTSS constants<>+0(SB), Z8
-	MOVQ         gate+40(FP), R8
+	MOVQ         c+8(FP), R8
 	LEAQ         (R8)(DI*4), R8
 	VMOVUPS      (R8), Z9
 	VFNMADD213PS Z8, Z9, Z9
@@ -2603,21 +2597,21 @@ case146:
 	VMOVUPS      64(R8), Z9
 	VFNMADD213PS Z8, Z9, Z9
 	VMULPS       Z9, Z1, Z1
-	ADDQ         cRow+72(FP), R8
+	ADDQ         cRow+64(FP), R8
 	VMOVUPS      (R8), Z9
 	VFNMADD213PS Z8, Z9, Z9
 	VMULPS       Z9, Z2, Z2
 	VMOVUPS      64(R8), Z9
 	VFNMADD213PS Z8, Z9, Z9
 	VMULPS       Z9, Z3, Z3
-	ADDQ         cRow+72(FP), R8
+	ADDQ         cRow+64(FP), R8
 	VMOVUPS      (R8), Z9
 	VFNMADD213PS Z8, Z9, Z9
 	VMULPS       Z9, Z4, Z4
 	VMOVUPS      64(R8), Z9
 	VFNMADD213PS Z8, Z9, Z9
 	VMULPS       Z9, Z5, Z5
-	ADDQ         cRow+72(FP), R8
+	ADDQ         cRow+64(FP), R8
 	VMOVUPS      (R8), Z9
 	VFNMADD213PS Z8, Z9, Z9
 	VMULPS       Z9, Z6, Z6
@@ -2628,7 +2622,7 @@ case146:
 
 case147:
 	VXORPS    Z8, Z8, Z8
-	MOVQ      gate+40(FP), R8
+	MOVQ      c+8(FP), R8
 	LEAQ      (R8)(DI*4), R8
 	VMOVUPS   (R8), Z9
 	VCMPPS    $0x16, Z8, Z9, K1
@@ -2636,21 +2630,21 @@ case147:
 	VMOVUPS   64(R8), Z9
 	VCMPPS    $0x16, Z8, Z9, K1
 	VMOVAPS.Z Z1, K1, Z1
-	ADDQ      cRow+72(FP), R8
+	ADDQ      cRow+64(FP), R8
 	VMOVUPS   (R8), Z9
 	VCMPPS    $0x16, Z8, Z9, K1
 	VMOVAPS.Z Z2, K1, Z2
 	VMOVUPS   64(R8), Z9
 	VCMPPS    $0x16, Z8, Z9, K1
 	VMOVAPS.Z Z3, K1, Z3
-	ADDQ      cRow+72(FP), R8
+	ADDQ      cRow+64(FP), R8
 	VMOVUPS   (R8), Z9
 	VCMPPS    $0x16, Z8, Z9, K1
 	VMOVAPS.Z Z4, K1, Z4
 	VMOVUPS   64(R8), Z9
 	VCMPPS    $0x16, Z8, Z9, K1
 	VMOVAPS.Z Z5, K1, Z5
-	ADDQ      cRow+72(FP), R8
+	ADDQ      cRow+64(FP), R8
 	VMOVUPS   (R8), Z9
 	VCMPPS    $0x16, Z8, Z9, K1
 	VMOVAPS.Z Z6, K1, Z6
@@ -2663,13 +2657,13 @@ done144:
 	LEAQ    (R8)(DI*4), R8
 	VMOVUPS Z0, (R8)
 	VMOVUPS Z1, 64(R8)
-	ADDQ    cRow+72(FP), R8
+	ADDQ    cRow+64(FP), R8
 	VMOVUPS Z2, (R8)
 	VMOVUPS Z3, 64(R8)
-	ADDQ    cRow+72(FP), R8
+	ADDQ    cRow+64(FP), R8
 	VMOVUPS Z4, (R8)
 	VMOVUPS Z5, 64(R8)
-	ADDQ    cRow+72(FP), R8
+	ADDQ    cRow+64(FP), R8
 	VMOVUPS Z6, (R8)
 	VMOVUPS Z7, 64(R8)
 	ADDQ    $+32, DI
@@ -2687,16 +2681,16 @@ while148:
 	VPCMPGTD     laneNumbers<>+0(SB), Z0, K1
 
 	// 4 rows by 1 vectors
-	CMPB      startPerRow+112(FP), $0x00
+	CMPB      startPerRow+104(FP), $0x00
 	JNE       case151
 	MOVQ      start+32(FP), R8
 	LEAQ      (R8)(DI*4), R8
 	VMOVUPS.Z (R8), K1, Z0
-	ADDQ      startRow+104(FP), R8
+	ADDQ      startRow+96(FP), R8
 	VMOVUPS.Z (R8), K1, Z1
-	ADDQ      startRow+104(FP), R8
+	ADDQ      startRow+96(FP), R8
 	VMOVUPS.Z (R8), K1, Z2
-	ADDQ      startRow+104(FP), R8
+	ADDQ      startRow+96(FP), R8
 	VMOVUPS.Z (R8), K1, Z3
 	JMP       done150
 
@@ -2704,18 +2698,18 @@ case151:
 	MOVQ         start+32(FP), R8
 	LEAQ         (R8), R8
 	VBROADCASTSS (R8), Z0
-	ADDQ         startRow+104(FP), R8
+	ADDQ         startRow+96(FP), R8
 	VBROADCASTSS (R8), Z1
-	ADDQ         startRow+104(FP), R8
+	ADDQ         startRow+96(FP), R8
 	VBROADCASTSS (R8), Z2
-	ADDQ         startRow+104(FP), R8
+	ADDQ         startRow+96(FP), R8
 	VBROADCASTSS (R8), Z3
 
 done150:
 	MOVQ a+16(FP), R8
 	MOVQ b+24(FP), R9
 	LEAQ (R9)(DI*4), R9
-	MOVQ depth+64(FP), R10
+	MOVQ depth+56(FP), R10
 
 repeat152:
 	VMOVUPS.Z    (R9), K1, Z4
@@ -2727,16 +2721,17 @@ repeat152:
 	VFMADD231PS  Z4, Z5, Z2
 	VBROADCASTSS (R8)(CX*1), Z5
 	VFMADD231PS  Z4, Z5, Z3
+	PREFETCHT1   64(R8)
 	ADDQ         BX, R8
 	ADDQ         SI, R9
 	DECQ         R10
 	JNZ          repeat152
-	CMPB         finish+113(FP), $0x00
+	CMPB         finish+105(FP), $0x00
 	JNE          case154
 	JMP          done153
 
 case154:
-	CMPB   finish+113(FP), $0x01
+	CMPB   finish+105(FP), $0x01
 	JNE    case155
 	VXORPS Z4, Z4, Z4
 	VMAXPS Z0, Z4, Z0
@@ -2746,23 +2741,23 @@ case154:
 	JMP    done153
 
 case155:
-	CMPB         finish+113(FP), $0x02
+	CMPB         finish+105(FP), $0x02
 	JNE          case156
 	VBROADCASTSS constants<>+0(SB), Z4
-	MOVQ         gate+40(FP), R8
+	MOVQ         c+8(FP), R8
 	LEAQ         (R8)(DI*4), R8
 	VMOVUPS.Z    (R8), K1, Z5
 	VFNMADD213PS Z4, Z5, Z5
 	VMULPS       Z5, Z0, Z0
-	ADDQ         cRow+72(FP), R8
+	ADDQ         cRow+64(FP), R8
 	VMOVUPS.Z    (R8), K1, Z5
 	VFNMADD213PS Z4, Z5, Z5
 	VMULPS       Z5, Z1, Z1
-	ADDQ         cRow+72(FP), R8
+	ADDQ         cRow+64(FP), R8
 	VMOVUPS.Z    (R8), K1, Z5
 	VFNMADD213PS Z4, Z5, Z5
 	VMULPS       Z5, Z2, Z2
-	ADDQ         cRow+72(FP), R8
+	ADDQ         cRow+64(FP), R8
 	VMOVUPS.Z    (R8), K1, Z5
 	VFNMADD213PS Z4, Z5, Z5
 	VMULPS       Z5, Z3, Z3
@@ -2770,20 +2765,20 @@ case155:
 
 case156:
 	VXORPS    Z4, Z4, Z4
-	MOVQ      gate+40(FP), R8
+	MOVQ      c+8(FP), R8
 	LEAQ      (R8)(DI*4), R8
 	VMOVUPS.Z (R8), K1, Z5
 	VCMPPS    $0x16, Z4, Z5, K2
 	VMOVAPS.Z Z0, K2, Z0
-	ADDQ      cRow+72(FP), R8
+	ADDQ      cRow+64(FP), R8
 	VMOVUPS.Z (R8), K1, Z5
 	VCMPPS    $0x16, Z4, Z5, K2
 	VMOVAPS.Z Z1, K2, Z1
-	ADDQ      cRow+72(FP), R8
+	ADDQ      cRow+64(FP), R8
 	VMOVUPS.Z (R8), K1, Z5
 	VCMPPS    $0x16, Z4, Z5, K2
 	VMOVAPS.Z Z2, K2, Z2
-	ADDQ      cRow+72(FP), R8
+	ADDQ      cRow+64(FP), R8
 	VMOVUPS.Z (R8), K1, Z5
 	VCMPPS    $0x16, Z4, Z5, K2
 	VMOVAPS.Z Z3, K2, Z3
@@ -2792,11 +2787,11 @@ done153:
 	MOVQ    c+8(FP), R8
 	LEAQ    (R8)(DI*4), R8
 	VMOVUPS Z0, K1, (R8)
-	ADDQ    cRow+72(FP), R8
+	ADDQ    cRow+64(FP), R8
 	VMOVUPS Z1, K1, (R8)
-	ADDQ    cRow+72(FP), R8
+	ADDQ    cRow+64(FP), R8
 	VMOVUPS Z2, K1, (R8)
-	ADDQ    cRow+72(FP), R8
+	ADDQ    cRow+64(FP), R8
 	VMOVUPS Z3, K1, (R8)
 	ADDQ    $+16, DI
 	SUBQ    $+16, DX
@@ -2804,35 +2799,32 @@ done153:
 	JGE     while148
 
 done149:
-	MOVQ   aRow+80(FP), DX
+	MOVQ   aRow+72(FP), DX
 	IMUL3Q $0x04, DX, DX
 	ADDQ   DX, a+16(FP)
-	MOVQ   startRow+104(FP), DX
+	MOVQ   startRow+96(FP), DX
 	IMUL3Q $0x04, DX, DX
 	ADDQ   DX, start+32(FP)
-	MOVQ   cRow+72(FP), DX
-	IMUL3Q $0x04, DX, DX
-	ADDQ   DX, gate+40(FP)
-	MOVQ   cRow+72(FP), DX
+	MOVQ   cRow+64(FP), DX
 	IMUL3Q $0x04, DX, DX
 	ADDQ   DX, c+8(FP)
-	SUBQ   $+4, rows+48(FP)
-	CMPQ   rows+48(FP), $+4
+	SUBQ   $+4, rows+40(FP)
+	CMPQ   rows+40(FP), $+4
 	JGE    while128
 
 done129:
-	CMPQ rows+48(FP), $+2
+	CMPQ rows+40(FP), $+2
 	JLT  done158
 
 while157:
-	MOVQ columns+56(FP), CX
+	MOVQ columns+48(FP), CX
 	XORQ DX, DX
 	CMPQ CX, $+64
 	JLT  done160
 
 while159:
 	// 2 rows by 4 vectors
-	CMPB    startPerRow+112(FP), $0x00
+	CMPB    startPerRow+104(FP), $0x00
 	JNE     case162
 	MOVQ    start+32(FP), DI
 	LEAQ    (DI)(DX*4), DI
@@ -2840,7 +2832,7 @@ while159:
 	VMOVUPS 64(DI), Z1
 	VMOVUPS 128(DI), Z2
 	VMOVUPS 192(DI), Z3
-	ADDQ    startRow+104(FP), DI
+	ADDQ    startRow+96(FP), DI
 	VMOVUPS (DI), Z4
 	VMOVUPS 64(DI), Z5
 	VMOVUPS 128(DI), Z6
@@ -2854,7 +2846,7 @@ case162:
 	VBROADCASTSS (DI), Z1
 	VBROADCASTSS (DI), Z2
 	VBROADCASTSS (DI), Z3
-	ADDQ         startRow+104(FP), DI
+	ADDQ         startRow+96(FP), DI
 	VBROADCASTSS (DI), Z4
 	VBROADCASTSS (DI), Z5
 	VBROADCASTSS (DI), Z6
@@ -2864,7 +2856,7 @@ done161:
 	MOVQ a+16(FP), DI
 	MOVQ b+24(FP), R8
 	LEAQ (R8)(DX*4), R8
-	MOVQ depth+64(FP), R9
+	MOVQ depth+56(FP), R9
 
 repeat163:
 	VMOVUPS      (R8), Z8
@@ -2885,12 +2877,12 @@ repeat163:
 	ADDQ         SI, R8
 	DECQ         R9
 	JNZ          repeat163
-	CMPB         finish+113(FP), $0x00
+	CMPB         finish+105(FP), $0x00
 	JNE          case165
 	JMP          done164
 
 case165:
-	CMPB   finish+113(FP), $0x01
+	CMPB   finish+105(FP), $0x01
 	JNE    case166
 	VXORPS Z8, Z8, Z8
 	VMAXPS Z0, Z8, Z0
@@ -2904,10 +2896,10 @@ case165:
 	JMP    done164
 
 case166:
-	CMPB         finish+113(FP), $0x02
+	CMPB         finish+105(FP), $0x02
 	JNE          case167
 	VBROADCASTSS constants<>+0(SB), Z8
-	MOVQ         gate+40(FP), DI
+	MOVQ         c+8(FP), DI
 	LEAQ         (DI)(DX*4), DI
 	VMOVUPS      (DI), Z9
 	VFNMADD213PS Z8, Z9, Z9
@@ -2921,7 +2913,7 @@ case166:
 	VMOVUPS      192(DI), Z9
 	VFNMADD213PS Z8, Z9, Z9
 	VMULPS       Z9, Z3, Z3
-	ADDQ         cRow+72(FP), DI
+	ADDQ         cRow+64(FP), DI
 	VMOVUPS      (DI), Z9
 	VFNMADD213PS Z8, Z9, Z9
 	VMULPS       Z9, Z4, Z4
@@ -2938,7 +2930,7 @@ case166:
 
 case167:
 	VXORPS    Z8, Z8, Z8
-	MOVQ      gate+40(FP), DI
+	MOVQ      c+8(FP), DI
 	LEAQ      (DI)(DX*4), DI
 	VMOVUPS   (DI), Z9
 	VCMPPS    $0x16, Z8, Z9, K1
@@ -2952,7 +2944,7 @@ case167:
 	VMOVUPS   192(DI), Z9
 	VCMPPS    $0x16, Z8, Z9, K1
 	VMOVAPS.Z Z3, K1, Z3
-	ADDQ      cRow+72(FP), DI
+	ADDQ      cRow+64(FP), DI
 	VMOVUPS   (DI), Z9
 	VCMPPS    $0x16, Z8, Z9, K1
 	VMOVAPS.Z Z4, K1, Z4
@@ -2973,7 +2965,7 @@ done164:
 	VMOVUPS Z1, 64(DI)
 	VMOVUPS Z2, 128(DI)
 	VMOVUPS Z3, 192(DI)
-	ADDQ    cRow+72(FP), DI
+	ADDQ    cRow+64(FP), DI
 	VMOVUPS Z4, (DI)
 	VMOVUPS Z5, 64(DI)
 	VMOVUPS Z6, 128(DI)
@@ -2993,12 +2985,12 @@ while168:
 	VPCMPGTD     laneNumbers<>+0(SB), Z0, K1
 
 	// 2 rows by 1 vectors
-	CMPB      startPerRow+112(FP), $0x00
+	CMPB      startPerRow+104(FP), $0x00
 	JNE       case171
 	MOVQ      start+32(FP), DI
 	LEAQ      (DI)(DX*4), DI
 	VMOVUPS.Z (DI), K1, Z0
-	ADDQ      startRow+104(FP), DI
+	ADDQ      startRow+96(FP), DI
 	VMOVUPS.Z (DI), K1, Z1
 	JMP       done170
 
@@ -3006,14 +2998,14 @@ case171:
 	MOVQ         start+32(FP), DI
 	LEAQ         (DI), DI
 	VBROADCASTSS (DI), Z0
-	ADDQ         startRow+104(FP), DI
+	ADDQ         startRow+96(FP), DI
 	VBROADCASTSS (DI), Z1
 
 done170:
 	MOVQ a+16(FP), DI
 	MOVQ b+24(FP), R8
 	LEAQ (R8)(DX*4), R8
-	MOVQ depth+64(FP), R9
+	MOVQ depth+56(FP), R9
 
 repeat172:
 	VMOVUPS.Z    (R8), K1, Z2
@@ -3025,12 +3017,12 @@ repeat172:
 	ADDQ         SI, R8
 	DECQ         R9
 	JNZ          repeat172
-	CMPB         finish+113(FP), $0x00
+	CMPB         finish+105(FP), $0x00
 	JNE          case174
 	JMP          done173
 
 case174:
-	CMPB   finish+113(FP), $0x01
+	CMPB   finish+105(FP), $0x01
 	JNE    case175
 	VXORPS Z2, Z2, Z2
 	VMAXPS Z0, Z2, Z0
@@ -3038,15 +3030,15 @@ case174:
 	JMP    done173
 
 case175:
-	CMPB         finish+113(FP), $0x02
+	CMPB         finish+105(FP), $0x02
 	JNE          case176
 	VBROADCASTSS constants<>+0(SB), Z2
-	MOVQ         gate+40(FP), DI
+	MOVQ         c+8(FP), DI
 	LEAQ         (DI)(DX*4), DI
 	VMOVUPS.Z    (DI), K1, Z3
 	VFNMADD213PS Z2, Z3, Z3
 	VMULPS       Z3, Z0, Z0
-	ADDQ         cRow+72(FP), DI
+	ADDQ         cRow+64(FP), DI
 	VMOVUPS.Z    (DI), K1, Z3
 	VFNMADD213PS Z2, Z3, Z3
 	VMULPS       Z3, Z1, Z1
@@ -3054,12 +3046,12 @@ case175:
 
 case176:
 	VXORPS    Z2, Z2, Z2
-	MOVQ      gate+40(FP), DI
+	MOVQ      c+8(FP), DI
 	LEAQ      (DI)(DX*4), DI
 	VMOVUPS.Z (DI), K1, Z3
 	VCMPPS    $0x16, Z2, Z3, K2
 	VMOVAPS.Z Z0, K2, Z0
-	ADDQ      cRow+72(FP), DI
+	ADDQ      cRow+64(FP), DI
 	VMOVUPS.Z (DI), K1, Z3
 	VCMPPS    $0x16, Z2, Z3, K2
 	VMOVAPS.Z Z1, K2, Z1
@@ -3068,7 +3060,7 @@ done173:
 	MOVQ    c+8(FP), DI
 	LEAQ    (DI)(DX*4), DI
 	VMOVUPS Z0, K1, (DI)
-	ADDQ    cRow+72(FP), DI
+	ADDQ    cRow+64(FP), DI
 	VMOVUPS Z1, K1, (DI)
 	ADDQ    $+16, DX
 	SUBQ    $+16, CX
@@ -3076,35 +3068,32 @@ done173:
 	JGE     while168
 
 done169:
-	MOVQ   aRow+80(FP), CX
+	MOVQ   aRow+72(FP), CX
 	IMUL3Q $0x02, CX, CX
 	ADDQ   CX, a+16(FP)
-	MOVQ   startRow+104(FP), CX
+	MOVQ   startRow+96(FP), CX
 	IMUL3Q $0x02, CX, CX
 	ADDQ   CX, start+32(FP)
-	MOVQ   cRow+72(FP), CX
-	IMUL3Q $0x02, CX, CX
-	ADDQ   CX, gate+40(FP)
-	MOVQ   cRow+72(FP), CX
+	MOVQ   cRow+64(FP), CX
 	IMUL3Q $0x02, CX, CX
 	ADDQ   CX, c+8(FP)
-	SUBQ   $+2, rows+48(FP)
-	CMPQ   rows+48(FP), $+2
+	SUBQ   $+2, rows+40(FP)
+	CMPQ   rows+40(FP), $+2
 	JGE    while157
 
 done158:
-	CMPQ rows+48(FP), $+1
+	CMPQ rows+40(FP), $+1
 	JLT  done178
 
 while177:
-	MOVQ columns+56(FP), AX
+	MOVQ columns+48(FP), AX
 	XORQ CX, CX
 	CMPQ AX, $+128
 	JLT  done180
 
 while179:
 	// 1 rows by 8 vectors
-	CMPB    startPerRow+112(FP), $0x00
+	CMPB    startPerRow+104(FP), $0x00
 	JNE     case182
 	MOVQ    start+32(FP), DX
 	LEAQ    (DX)(CX*4), DX
@@ -3134,7 +3123,7 @@ done181:
 	MOVQ a+16(FP), DX
 	MOVQ b+24(FP), DI
 	LEAQ (DI)(CX*4), DI
-	MOVQ depth+64(FP), R8
+	MOVQ depth+56(FP), R8
 
 repeat183:
 	VBROADCASTSS (DX), Z8
@@ -3150,12 +3139,12 @@ repeat183:
 	ADDQ         SI, DI
 	DECQ         R8
 	JNZ          repeat183
-	CMPB         finish+113(FP), $0x00
+	CMPB         finish+105(FP), $0x00
 	JNE          case185
 	JMP          done184
 
 case185:
-	CMPB   finish+113(FP), $0x01
+	CMPB   finish+105(FP), $0x01
 	JNE    case186
 	VXORPS Z8, Z8, Z8
 	VMAXPS Z0, Z8, Z0
@@ -3169,10 +3158,10 @@ case185:
 	JMP    done184
 
 case186:
-	CMPB         finish+113(FP), $0x02
+	CMPB         finish+105(FP), $0x02
 	JNE          case187
 	VBROADCASTSS constants<>+0(SB), Z8
-	MOVQ         gate+40(FP), DX
+	MOVQ         c+8(FP), DX
 	LEAQ         (DX)(CX*4), DX
 	VMOVUPS      (DX), Z9
 	VFNMADD213PS Z8, Z9, Z9
@@ -3202,7 +3191,7 @@ case186:
 
 case187:
 	VXORPS    Z8, Z8, Z8
-	MOVQ      gate+40(FP), DX
+	MOVQ      c+8(FP), DX
 	LEAQ      (DX)(CX*4), DX
 	VMOVUPS   (DX), Z9
 	VCMPPS    $0x16, Z8, Z9, K1
@@ -3251,7 +3240,7 @@ done180:
 
 while188:
 	// 1 rows by 4 vectors
-	CMPB    startPerRow+112(FP), $0x00
+	CMPB    startPerRow+104(FP), $0x00
 	JNE     case191
 	MOVQ    start+32(FP), DX
 	LEAQ    (DX)(CX*4), DX
@@ -3273,7 +3262,7 @@ done190:
 	MOVQ a+16(FP), DX
 	MOVQ b+24(FP), DI
 	LEAQ (DI)(CX*4), DI
-	MOVQ depth+64(FP), R8
+	MOVQ depth+56(FP), R8
 
 repeat192:
 	VBROADCASTSS (DX), Z4
@@ -3285,12 +3274,12 @@ repeat192:
 	ADDQ         SI, DI
 	DECQ         R8
 	JNZ          repeat192
-	CMPB         finish+113(FP), $0x00
+	CMPB         finish+105(FP), $0x00
 	JNE          case194
 	JMP          done193
 
 case194:
-	CMPB   finish+113(FP), $0x01
+	CMPB   finish+105(FP), $0x01
 	JNE    case195
 	VXORPS Z4, Z4, Z4
 	VMAXPS Z0, Z4, Z0
@@ -3300,10 +3289,10 @@ case194:
 	JMP    done193
 
 case195:
-	CMPB         finish+113(FP), $0x02
+	CMPB         finish+105(FP), $0x02
 	JNE          case196
 	VBROADCASTSS constants<>+0(SB), Z4
-	MOVQ         gate+40(FP), DX
+	MOVQ         c+8(FP), DX
 	LEAQ         (DX)(CX*4), DX
 	VMOVUPS      (DX), Z5
 	VFNMADD213PS Z4, Z5, Z5
@@ -3321,7 +3310,7 @@ case195:
 
 case196:
 	VXORPS    Z4, Z4, Z4
-	MOVQ      gate+40(FP), DX
+	MOVQ      c+8(FP), DX
 	LEAQ      (DX)(CX*4), DX
 	VMOVUPS   (DX), Z5
 	VCMPPS    $0x16, Z4, Z5, K1
@@ -3358,7 +3347,7 @@ while197:
 	VPCMPGTD     laneNumbers<>+0(SB), Z0, K1
 
 	// 1 rows by 1 vectors
-	CMPB      startPerRow+112(FP), $0x00
+	CMPB      startPerRow+104(FP), $0x00
 	JNE       case200
 	MOVQ      start+32(FP), DX
 	LEAQ      (DX)(CX*4), DX
@@ -3374,7 +3363,7 @@ done199:
 	MOVQ a+16(FP), DX
 	MOVQ b+24(FP), DI
 	LEAQ (DI)(CX*4), DI
-	MOVQ depth+64(FP), R8
+	MOVQ depth+56(FP), R8
 
 repeat201:
 	VMOVUPS.Z    (DI), K1, Z1
@@ -3384,22 +3373,22 @@ repeat201:
 	ADDQ         SI, DI
 	DECQ         R8
 	JNZ          repeat201
-	CMPB         finish+113(FP), $0x00
+	CMPB         finish+105(FP), $0x00
 	JNE          case203
 	JMP          done202
 
 case203:
-	CMPB   finish+113(FP), $0x01
+	CMPB   finish+105(FP), $0x01
 	JNE    case204
 	VXORPS Z1, Z1, Z1
 	VMAXPS Z0, Z1, Z0
 	JMP    done202
 
 case204:
-	CMPB         finish+113(FP), $0x02
+	CMPB         finish+105(FP), $0x02
 	JNE          case205
 	VBROADCASTSS constants<>+0(SB), Z1
-	MOVQ         gate+40(FP), DX
+	MOVQ         c+8(FP), DX
 	LEAQ         (DX)(CX*4), DX
 	VMOVUPS.Z    (DX), K1, Z2
 	VFNMADD213PS Z1, Z2, Z2
@@ -3408,7 +3397,7 @@ case204:
 
 case205:
 	VXORPS    Z1, Z1, Z1
-	MOVQ      gate+40(FP), DX
+	MOVQ      c+8(FP), DX
 	LEAQ      (DX)(CX*4), DX
 	VMOVUPS.Z (DX), K1, Z2
 	VCMPPS    $0x16, Z1, Z2, K2
@@ -3424,20 +3413,17 @@ done202:
 	JGE     while197
 
 done198:
-	MOVQ   aRow+80(FP), AX
+	MOVQ   aRow+72(FP), AX
 	IMUL3Q $0x01, AX, AX
 	ADDQ   AX, a+16(FP)
-	MOVQ   startRow+104(FP), AX
+	MOVQ   startRow+96(FP), AX
 	IMUL3Q $0x01, AX, AX
 	ADDQ   AX, start+32(FP)
-	MOVQ   cRow+72(FP), AX
-	IMUL3Q $0x01, AX, AX
-	ADDQ   AX, gate+40(FP)
-	MOVQ   cRow+72(FP), AX
+	MOVQ   cRow+64(FP), AX
 	IMUL3Q $0x01, AX, AX
 	ADDQ   AX, c+8(FP)
-	SUBQ   $+1, rows+48(FP)
-	CMPQ   rows+48(FP), $+1
+	SUBQ   $+1, rows+40(FP)
+	CMPQ   rows+40(FP), $+1
 	JGE    while177
 
 done178:
@@ -3811,115 +3797,129 @@ done11:
 	VZEROUPPER
 	RET
 
-// func transposeVector(wide bool, dst *float32, src *float32, features int, n int)
+// func transposeVector(wide bool, dst *float32, src *float32, sums *float32, features int, n int)
 // Requires: AVX, AVX512F
-TEXT ·transposeVector(SB), NOSPLIT, $0-40
+TEXT ·transposeVector(SB), NOSPLIT, $0-48
 	CMPB wide+0(FP), $0x00
 	JNE  avx512
-	MOVQ features+24(FP), AX
+	MOVQ features+32(FP), AX
 	CMPQ AX, $+8
 	JLT  done2
 
 while1:
-	MOVQ dst+8(FP), CX
-	MOVQ src+16(FP), DX
-	MOVQ n+32(FP), BX
-	CMPQ BX, $+1
-	JLT  done4
+	MOVQ    dst+8(FP), CX
+	MOVQ    src+16(FP), DX
+	MOVQ    sums+24(FP), BX
+	VMOVUPS (BX), Y0
+	MOVQ    n+40(FP), SI
+	CMPQ    SI, $+1
+	JLT     done4
 
 while3:
-	VMOVUPS     (DX), X0
-	VINSERTF128 $0x01, 1024(DX), Y0, Y0
-	VMOVUPS     256(DX), X1
-	VINSERTF128 $0x01, 1280(DX), Y1, Y1
-	VMOVUPS     512(DX), X2
-	VINSERTF128 $0x01, 1536(DX), Y2, Y2
-	VMOVUPS     768(DX), X3
-	VINSERTF128 $0x01, 1792(DX), Y3, Y3
-	VUNPCKLPS   Y1, Y0, Y4
-	VUNPCKLPS   Y3, Y2, Y5
-	VUNPCKLPD   Y5, Y4, Y6
-	VMOVUPS     Y6, (CX)
-	VUNPCKHPD   Y5, Y4, Y4
-	VMOVUPS     Y4, 256(CX)
-	ADDQ        $+512, CX
-	VUNPCKHPS   Y1, Y0, Y4
-	VUNPCKHPS   Y3, Y2, Y5
-	VUNPCKLPD   Y5, Y4, Y6
-	VMOVUPS     Y6, (CX)
-	VUNPCKHPD   Y5, Y4, Y4
-	VMOVUPS     Y4, 256(CX)
-	ADDQ        $+512, CX
+	VMOVUPS     (DX), X1
+	VINSERTF128 $0x01, 1024(DX), Y1, Y1
+	VMOVUPS     256(DX), X2
+	VINSERTF128 $0x01, 1280(DX), Y2, Y2
+	VMOVUPS     512(DX), X3
+	VINSERTF128 $0x01, 1536(DX), Y3, Y3
+	VMOVUPS     768(DX), X4
+	VINSERTF128 $0x01, 1792(DX), Y4, Y4
+	VUNPCKLPS   Y2, Y1, Y5
+	VUNPCKLPS   Y4, Y3, Y6
+	VUNPCKLPD   Y6, Y5, Y7
+	VUNPCKHPD   Y6, Y5, Y5
+	VUNPCKHPS   Y2, Y1, Y6
+	VUNPCKHPS   Y4, Y3, Y8
+	VUNPCKLPD   Y8, Y6, Y9
+	VUNPCKHPD   Y8, Y6, Y6
+	VMOVUPS     Y7, (CX)
+	VMOVUPS     Y5, 256(CX)
+	VMOVUPS     Y9, 512(CX)
+	VMOVUPS     Y6, 768(CX)
+	ADDQ        $+1024, CX
+	VADDPS      Y5, Y7, Y5
+	VADDPS      Y6, Y9, Y6
+	VADDPS      Y6, Y5, Y5
+	VADDPS      Y5, Y0, Y0
 	ADDQ        $+16, DX
-	SUBQ        $+4, BX
-	CMPQ        BX, $+1
+	SUBQ        $+4, SI
+	CMPQ        SI, $+1
 	JGE         while3
 
 done4:
-	ADDQ $+32, dst+8(FP)
-	ADDQ $+2048, src+16(FP)
-	SUBQ $+8, AX
-	CMPQ AX, $+8
-	JGE  while1
+	VMOVUPS Y0, (BX)
+	ADDQ    $+32, sums+24(FP)
+	ADDQ    $+32, dst+8(FP)
+	ADDQ    $+2048, src+16(FP)
+	SUBQ    $+8, AX
+	CMPQ    AX, $+8
+	JGE     while1
 
 done2:
 	VZEROUPPER
 	RET
 
 avx512:
-	MOVQ features+24(FP), AX
+	MOVQ features+32(FP), AX
 	CMPQ AX, $+16
 	JLT  done6
 
 while5:
-	MOVQ dst+8(FP), CX
-	MOVQ src+16(FP), DX
-	MOVQ n+32(FP), BX
-	CMPQ BX, $+1
-	JLT  done8
+	MOVQ    dst+8(FP), CX
+	MOVQ    src+16(FP), DX
+	MOVQ    sums+24(FP), BX
+	VMOVUPS (BX), Z0
+	MOVQ    n+40(FP), SI
+	CMPQ    SI, $+1
+	JLT     done8
 
 while7:
-	VMOVUPS      (DX), X0
-	VINSERTF32X4 $0x01, 1024(DX), Z0, Z0
-	VINSERTF32X4 $0x02, 2048(DX), Z0, Z0
-	VINSERTF32X4 $0x03, 3072(DX), Z0, Z0
-	VMOVUPS      256(DX), X1
-	VINSERTF32X4 $0x01, 1280(DX), Z1, Z1
-	VINSERTF32X4 $0x02, 2304(DX), Z1, Z1
-	VINSERTF32X4 $0x03, 3328(DX), Z1, Z1
-	VMOVUPS      512(DX), X2
-	VINSERTF32X4 $0x01, 1536(DX), Z2, Z2
-	VINSERTF32X4 $0x02, 2560(DX), Z2, Z2
-	VINSERTF32X4 $0x03, 3584(DX), Z2, Z2
-	VMOVUPS      768(DX), X3
-	VINSERTF32X4 $0x01, 1792(DX), Z3, Z3
-	VINSERTF32X4 $0x02, 2816(DX), Z3, Z3
-	VINSERTF32X4 $0x03, 3840(DX), Z3, Z3
-	VUNPCKLPS    Z1, Z0, Z4
-	VUNPCKLPS    Z3, Z2, Z5
-	VUNPCKLPD    Z5, Z4, Z6
-	VMOVUPS      Z6, (CX)
-	VUNPCKHPD    Z5, Z4, Z4
-	VMOVUPS      Z4, 256(CX)
-	ADDQ         $+512, CX
-	VUNPCKHPS    Z1, Z0, Z4
-	VUNPCKHPS    Z3, Z2, Z5
-	VUNPCKLPD    Z5, Z4, Z6
-	VMOVUPS      Z6, (CX)
-	VUNPCKHPD    Z5, Z4, Z4
-	VMOVUPS      Z4, 256(CX)
-	ADDQ         $+512, CX
+	VMOVUPS      (DX), X1
+	VINSERTF32X4 $0x01, 1024(DX), Z1, Z1
+	VINSERTF32X4 $0x02, 2048(DX), Z1, Z1
+	VINSERTF32X4 $0x03, 3072(DX), Z1, Z1
+	VMOVUPS      256(DX), X2
+	VINSERTF32X4 $0x01, 1280(DX), Z2, Z2
+	VINSERTF32X4 $0x02, 2304(DX), Z2, Z2
+	VINSERTF32X4 $0x03, 3328(DX), Z2, Z2
+	VMOVUPS      512(DX), X3
+	VINSERTF32X4 $0x01, 1536(DX), Z3, Z3
+	VINSERTF32X4 $0x02, 2560(DX), Z3, Z3
+	VINSERTF32X4 $0x03, 3584(DX), Z3, Z3
+	VMOVUPS      768(DX), X4
+	VINSERTF32X4 $0x01, 1792(DX), Z4, Z4
+	VINSERTF32X4 $0x02, 2816(DX), Z4, Z4
+	VINSERTF32X4 $0x03, 3840(DX), Z4, Z4
+	VUNPCKLPS    Z2, Z1, Z5
+	VUNPCKLPS    Z4, Z3, Z6
+	VUNPCKLPD    Z6, Z5, Z7
+	VUNPCKHPD    Z6, Z5, Z5
+	VUNPCKHPS    Z2, Z1, Z6
+	VUNPCKHPS    Z4, Z3, Z8
+	VUNPCKLPD    Z8, Z6, Z9
+	VUNPCKHPD    Z8, Z6, Z6
+	VMOVUPS      Z7, (CX)
+	VMOVUPS      Z5, 256(CX)
+	VMOVUPS      Z9, 512(CX)
+	VMOVUPS      Z6, 768(CX)
+	ADDQ         $+1024, CX
+	VADDPS       Z5, Z7, Z5
+	VADDPS       Z6, Z9, Z6
+	VADDPS       Z6, Z5, Z5
+	VADDPS       Z5, Z0, Z0
 	ADDQ         $+16, DX
-	SUBQ         $+4, BX
-	CMPQ         BX, $+1
+	SUBQ         $+4, SI
+	CMPQ         SI, $+1
 	JGE          while7
 
 done8:
-	ADDQ $+64, dst+8(FP)
-	ADDQ $+4096, src+16(FP)
-	SUBQ $+16, AX
-	CMPQ AX, $+16
-	JGE  while5
+	VMOVUPS Z0, (BX)
+	ADDQ    $+64, sums+24(FP)
+	ADDQ    $+64, dst+8(FP)
+	ADDQ    $+4096, src+16(FP)
+	SUBQ    $+16, AX
+	CMPQ    AX, $+16
+	JGE     while5
 
 done6:
 	VZEROUPPER
@@ -3970,17 +3970,16 @@ repeat2:
 	VUNPCKLPS   Y1, Y0, Y4
 	VUNPCKLPS   Y3, Y2, Y5
 	VUNPCKLPD   Y5, Y4, Y6
-	VMOVUPS     Y6, (R10)
 	VUNPCKHPD   Y5, Y4, Y4
-	VMOVUPS     Y4, 256(R10)
-	ADDQ        $+512, R10
-	VUNPCKHPS   Y1, Y0, Y4
-	VUNPCKHPS   Y3, Y2, Y5
-	VUNPCKLPD   Y5, Y4, Y6
+	VUNPCKHPS   Y1, Y0, Y5
+	VUNPCKHPS   Y3, Y2, Y7
+	VUNPCKLPD   Y7, Y5, Y8
+	VUNPCKHPD   Y7, Y5, Y5
 	VMOVUPS     Y6, (R10)
-	VUNPCKHPD   Y5, Y4, Y4
 	VMOVUPS     Y4, 256(R10)
-	ADDQ        $+512, R10
+	VMOVUPS     Y8, 512(R10)
+	VMOVUPS     Y5, 768(R10)
+	ADDQ        $+1024, R10
 	ADDQ        $+4, R11
 	DECQ        R12
 	JNZ         repeat2

@@ -6,7 +6,7 @@ package kernels
 
 const noVectors = "kernels: AVX needs amd64"
 
-func productVector(wide bool, c *float32, a *float32, b *float32, start *float32, gate *float32, rows int, columns int, depth int, cRow int, aRow int, aStep int, bStep int, startRow int, startPerRow bool, finish uint8) {
+func productVector(wide bool, c *float32, a *float32, b *float32, start *float32, rows int, columns int, depth int, cRow int, aRow int, aStep int, bStep int, startRow int, startPerRow bool, finish uint8) {
 	panic(noVectors)
 }
 
@@ -18,7 +18,7 @@ func addDotsVector(wide bool, dst *float32, dstStep int, x *float32, y *float32,
 	panic(noVectors)
 }
 
-func transposeVector(wide bool, dst *float32, src *float32, features int, n int) {
+func transposeVector(wide bool, dst *float32, src *float32, sums *float32, features int, n int) {
 	panic(noVectors)
 }
 

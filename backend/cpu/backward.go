@@ -100,16 +100,16 @@ func (b *backward) shard(w *worker, shard int, p *partial) {
 		b.isa.Gather(b.input(w, 0), w.floats(&b.Input), rows)
 		output := b.panel(w, kernels.Padded(len(rows))) // pad lanes too, since they must be finite
 
-		dy, spare := w.gradients[0], w.gradients[1]
-		b.loss.differentiate(w, dy[:len(output)], output, rows, dLogStd, &p.sums)
+		dy := w.dOutput[:len(output)]
+		b.loss.differentiate(w, dy, output, rows, dLogStd, &p.sums)
 		for i := len(b.Layers) - 1; i >= 0; i-- {
 			layer, x := b.Layers[i], b.input(w, i)
 			dWeights, dBiases := entries(gradient, layer)
-			b.isa.DenseWeightGrad(dWeights, dBiases, x, dy[:layer.Out], w.transpose, first > 0, len(rows))
+			b.isa.DenseWeightGrad(dWeights, dBiases, x, dy, w.transpose, first > 0, len(rows))
 			if i > 0 {
 				weights, _ := entries(parameters, layer)
-				b.isa.DenseInputGrad(spare[:layer.In], dy[:layer.Out], x, weights, b.hidden, len(rows))
-				dy, spare = spare, dy
+				b.isa.DenseInputGrad(x, dy, weights, b.hidden, len(rows))
+				dy = x
 			}
 		}
 	}

@@ -65,10 +65,10 @@ func (n *network) rows(w *worker, output, x []float32, rows int) {
 	for i, layer := range n.Layers {
 		y := output
 		if i < len(n.Layers)-1 {
-			y = flat(w.gradients[i%2])[:rows*layer.Out]
+			y = flat(n.input(w, i+1))[:rows*layer.Out]
 		}
 		weights, biases := entries(parameters, layer)
-		n.isa.DenseRows(y, x, weights, biases, n.activation(i), rows)
+		n.isa.DenseRows(y, x, weights, biases, n.activation(i), rows, layer.In)
 		x = y
 	}
 }

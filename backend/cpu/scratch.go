@@ -9,8 +9,8 @@ import (
 
 // scratch is a worker's own memory. It holds one panel of samples at a time, and so stays in cache.
 type scratch struct {
-	layers    kernels.Panel    // a network's input, and then each layer's output
-	gradients [2]kernels.Panel // by a layer's output and by its input, in turn
+	layers    kernels.Panel // a network's input, and then each layer's output, which the gradient by it replaces
+	dOutput   kernels.Panel
 	transpose kernels.Panel
 
 	logP, p, entropy, action kernels.Panel // of a policy's head
@@ -24,7 +24,7 @@ type sampleLanes struct{ logProb, dLogProb, old, goal, weight, uniform kernels.L
 
 // needs is the most scratch that any of a plan's operations takes.
 type needs struct {
-	layers, widest, head int // in features
+	layers, outputs, head int // in features
 	// The partial results of neighbouring Backward operations: how many when each shard has its own, and when a lone
 	// worker reuses one; and the length of their gradients.
 	shared, alone, gradient int
@@ -34,13 +34,12 @@ func (n *needs) network(network backend.Network) {
 	features := network.Inputs()
 	for _, layer := range network.Layers {
 		features += layer.Out
-		n.widest = max(n.widest, layer.Out)
 	}
-	n.layers = max(n.layers, features)
+	n.layers, n.outputs = max(n.layers, features), max(n.outputs, network.Outputs())
 }
 
 func (n *needs) features() int {
-	return n.layers + 2*n.widest + kernels.ScratchFeatures + 4*n.head + int(unsafe.Sizeof(sampleLanes{})/unsafe.Sizeof(kernels.Lanes{}))
+	return n.layers + n.outputs + kernels.ScratchFeatures + 4*n.head + int(unsafe.Sizeof(sampleLanes{})/unsafe.Sizeof(kernels.Lanes{}))
 }
 
 func (n *needs) partials(mayLead bool) int {
@@ -61,7 +60,7 @@ func (n *needs) allocate(mayLead bool) scratch {
 		return panel
 	}
 	s := scratch{
-		layers: take(n.layers), gradients: [2]kernels.Panel{take(n.widest), take(n.widest)}, transpose: take(kernels.ScratchFeatures),
+		layers: take(n.layers), dOutput: take(n.outputs), transpose: take(kernels.ScratchFeatures),
 		logP: take(n.head), p: take(n.head), entropy: take(n.head), action: take(n.head),
 		partials: make([]partial, n.partials(mayLead)),
 	}

@@ -68,7 +68,7 @@ func generate(dir string) error {
 // without complaint. That includes AVX2 code with too many registers: the allocator would hand out Y16 and up, and
 // the assembler would quietly encode those instructions as AVX-512. SSE is refused as mixing it with AVX is slow.
 func checkFeatures(function *ir.Function) error {
-	allowed, registers := []string{"AVX", "AVX2", "FMA3"}, reg.Index(16)
+	allowed, registers := []string{"AVX", "AVX2", "FMA3", "MMX+"}, reg.Index(16) // MMX+ is for prefetching
 	for _, node := range function.Nodes {
 		if node == wideLabel {
 			allowed, registers = append(allowed, "AVX512F", "AVX512DQ", "AVX512VL"), 32

@@ -35,7 +35,7 @@ func (e *emitter) addInPlace() {
 	})
 }
 
-// adam divides and takes roots exactly: the faster estimates differ between makers of processors.
+// adam divides and takes roots exactly: the estimates differ between makers of processors, and Newton's steps are slower.
 func (e *emitter) adam() {
 	parameters, gradient, mean, square := e.integer("parameters"), e.integer("gradient"), e.integer("mean"), e.integer("square")
 	scale, rate, epsilon, tiny := e.scalar("scale"), e.scalar("rate"), e.scalar("epsilon"), e.scalar("tiny")

@@ -24,14 +24,14 @@ func (e *emitter) bands() []band {
 
 func (e *emitter) declareProduct() {
 	e.routine("productVector",
-		"c, a, b, start, gate *float32, rows, columns, depth, cRow, aRow, aStep, bStep, startRow int, "+
+		"c, a, b, start *float32, rows, columns, depth, cRow, aRow, aStep, bStep, startRow int, "+
 			"startPerRow bool, finish uint8", "",
 		`is a matrix product. Strides are in bytes, and each sum is fused multiply-adds in the order of k.
 
 	for i < rows, j < columns:
 		s = start[i*startRow] if startPerRow, or else start[i*startRow + j]
 		for k < depth: s += a[i*aRow + k*aStep] * b[k*bStep + j]
-		g = gate[i*cRow + j], if finish needs it
+		g = c[i*cRow + j], if finish needs it
 		c[i*cRow + j] = s, max(s, 0), s * (1 - g²), or 0 where g <= 0 and else s, for a finish of 0 to 3`, func() { e.withoutDenormals(e.product) })
 }
 
@@ -62,7 +62,6 @@ func (e *emitter) product() {
 			}
 			advance("a", "aRow")
 			advance("start", "startRow")
-			advance("gate", "cRow")
 			advance("c", "cRow")
 		})
 	}
@@ -130,6 +129,9 @@ func (e *emitter) multiply(s productState, t tile) {
 				e.addProduct(sum, factor, columns[j])
 			}
 		}
+		if len(t.sums) > 2 { // for later bands: a large layer's weights are read down a column, which no processor foresees
+			e.PREFETCHT1(at(a).Offset(64))
+		}
 		e.ADDQ(s.aStep, a)
 		e.ADDQ(s.bStep, b)
 	})
@@ -138,7 +140,7 @@ func (e *emitter) multiply(s productState, t tile) {
 // finish does what is cheap enough to repeat in every tile, and so saves a pass over the result.
 func (e *emitter) finish(s productState, t tile) {
 	eachGate := func(body func(sum, gate vector)) {
-		e.eachSum(t, e.operand("gate", s.column), "cRow", func(sum vector, cell operand.Mem) { body(sum, e.load(cell, t.live)) })
+		e.eachSum(t, e.operand("c", s.column), "cRow", func(sum vector, cell operand.Mem) { body(sum, e.load(cell, t.live)) })
 	}
 	e.cases("finish", func() {}, func() {
 		zero := e.zero()

@@ -6,8 +6,9 @@ import (
 )
 
 func (e *emitter) declareTranspose() {
-	e.routine("transposeVector", "dst, src *float32, features, n int", "",
-		"is dst[l*64+f] = src[f*64+l], for f < features, which fill whole vectors, and l < n rounded up to 4.", e.transpose)
+	e.routine("transposeVector", "dst, src, sums *float32, features, n int", "",
+		"is dst[l*64+f] = src[f*64+l] and sums[f] += src[f*64+l], for f < features, which fill whole vectors, and l < n\n"+
+			"rounded up to 4.", e.transpose)
 
 	e.function("gatherVector", "func(dst, src *float32, srcRow int, rows *int32, octets, quads int)",
 		"is dst[f*64+l] = src[rows[l]*srcRow/4+f], for l < 8*octets and f < 4*quads. AVX2 serves both widths, as the\n"+
@@ -19,11 +20,15 @@ func (e *emitter) declareTranspose() {
 func (e *emitter) transpose() {
 	features := e.integer("features")
 	e.consume(features, e.lanes(), e.lanes(), func() {
-		dst, src := e.integer("dst"), e.integer("src")
+		dst, src, sums := e.integer("dst"), e.integer("src"), e.integer("sums")
+		sum := e.load(at(sums), nil)
 		e.consume(e.integer("n"), 1, 4, func() {
-			e.transposeQuad(dst, func(row int) operand.Mem { return at(src).Offset(row * featureBytes) })
+			v := e.transposeQuad(dst, func(row int) operand.Mem { return at(src).Offset(row * featureBytes) })
+			e.addTo(sum, e.add(e.add(v[0], v[1]), e.add(v[2], v[3])))
 			e.ADDQ(imm(4*floatBytes), src)
 		})
+		e.store(at(sums), sum, nil)
+		e.ADDQ(imm(e.vectorBytes()), e.argument("sums"))
 		e.ADDQ(imm(e.vectorBytes()), e.argument("dst"))
 		e.ADDQ(imm(e.lanes()*featureBytes), e.argument("src"))
 	})
@@ -51,7 +56,7 @@ func (e *emitter) gather() {
 
 // transposeQuad turns four numbers from each of a vector's worth of rows into four features at dst, and moves dst past
 // them. Rows i, i+4 and so on share a vector, which leaves a 4 by 4 transposition in each 128 bits.
-func (e *emitter) transposeQuad(dst reg.Register, source func(row int) operand.Mem) {
+func (e *emitter) transposeQuad(dst reg.Register, source func(row int) operand.Mem) (features []vector) {
 	insert := e.VINSERTF128
 	if e.wide {
 		insert = func(part, quad, from, to operand.Op) { e.VINSERTF32X4(part, quad, from, to) }
@@ -66,8 +71,11 @@ func (e *emitter) transposeQuad(dst reg.Register, source func(row int) operand.M
 	}
 	for _, unpack := range []instruction{e.VUNPCKLPS, e.VUNPCKHPS} {
 		upper, lower := e.binary(unpack, v[0], v[1]), e.binary(unpack, v[2], v[3])
-		e.store(at(dst), e.binary(e.VUNPCKLPD, upper, lower), nil)
-		e.store(at(dst).Offset(featureBytes), e.binary(e.VUNPCKHPD, upper, lower), nil)
-		e.ADDQ(imm(2*featureBytes), dst)
+		features = append(features, e.binary(e.VUNPCKLPD, upper, lower), e.binary(e.VUNPCKHPD, upper, lower))
 	}
+	for i, feature := range features {
+		e.store(at(dst).Offset(i*featureBytes), feature, nil)
+	}
+	e.ADDQ(imm(len(features)*featureBytes), dst)
+	return features
 }
