@@ -51,6 +51,10 @@ func validCount(n int) bool { return 1 <= n && n <= PanelRows }
 func (isa ISA) Gather(dst Panel, src []float32, rows []int32) {
 	n, width := len(rows), len(dst)
 	require(validCount(n) && width > 0, "Gather")
+	if width == 1 {
+		gatherColumn(dst[0][:Padded(n)], src, rows)
+		return
+	}
 	done := 0
 	if isa != Portable && n >= octet && width >= quad {
 		done = n / octet * octet
@@ -68,11 +72,20 @@ func (isa ISA) Gather(dst Panel, src []float32, rows []int32) {
 		return
 	}
 	for f := range dst {
-		lanes := dst[f][done:Padded(n)]
-		clear(lanes[n-done:])
-		for l, row := range rows[done:] {
-			lanes[l] = src[int(row)*width+f]
+		clear(dst[f][n:Padded(n)])
+	}
+	for l := done; l < n; l++ {
+		for f, v := range src[int(rows[l])*width:][:width] {
+			dst[f][l] = v
 		}
+	}
+}
+
+func gatherColumn(lanes, src []float32, rows []int32) {
+	clear(lanes[len(rows):])
+	lanes = lanes[:len(rows)]
+	for l, row := range rows {
+		lanes[l] = src[row]
 	}
 }
 

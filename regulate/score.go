@@ -17,7 +17,7 @@ type score struct {
 	// Under PPO only.
 	lowest, highest float64 // of the mean returns
 	returns         window  // of episodes, for their median
-	sorted          []float64
+	scratch         []float64
 }
 
 func newScore(s *Settings) *score {
@@ -73,13 +73,12 @@ func (c *score) shareAtTheMedian(returns []float64) (share float64) {
 	if len(returns) == 0 {
 		return 0
 	}
-	if c.sorted = append(c.sorted[:0], c.returns.filled()...); len(c.sorted) == 0 {
-		c.sorted = append(c.sorted, returns...)
+	if c.scratch = append(c.scratch[:0], c.returns.filled()...); len(c.scratch) == 0 {
+		c.scratch = append(c.scratch, returns...)
 	}
-	slices.Sort(c.sorted)
-	median := (c.sorted[(len(c.sorted)-1)/2] + c.sorted[len(c.sorted)/2]) / 2
+	middle := median(c.scratch)
 	for _, x := range returns {
-		share += count(x >= median)
+		share += count(x >= middle)
 	}
 	c.returns.push(returns...)
 	return share / float64(len(returns))

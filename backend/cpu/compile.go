@@ -81,7 +81,7 @@ func (c *compiler) operation(op backend.Op) step {
 	case backend.CheckFinite:
 		return bind(op, checkFinite)
 	case backend.Shuffle:
-		return bind(op, shuffle)
+		return shuffle(op)
 	case backend.Forward:
 		return c.forward(op)
 	case backend.Sample:

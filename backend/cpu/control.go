@@ -31,10 +31,15 @@ func checkFinite(w *worker, op *backend.CheckFinite) {
 	}
 }
 
-func shuffle(w *worker, op *backend.Shuffle) {
-	order := w.ints(&op.Order)
-	permutation := w.stream(&op.Stream).Permutation(uint32(w.counters[op.Epoch]), uint32(len(order)))
-	for i := range order {
-		order[i] = int32(permutation.At(uint32(i)))
-	}
+// shuffleCost is roughly what an index costs, in multiply-adds.
+const shuffleCost = 128
+
+func shuffle(op backend.Shuffle) step {
+	return byRows(op.Order.Len, shuffleCost, func(w *worker, from, to int) {
+		order := w.ints(&op.Order)
+		permutation := w.stream(&op.Stream).Permutation(uint32(w.counters[op.Epoch]), uint32(len(order)))
+		for i := from; i < to; i++ {
+			order[i] = int32(permutation.At(uint32(i)))
+		}
+	})
 }

@@ -134,5 +134,13 @@ func (c *compiler) sample(op backend.Sample) step {
 	})
 }
 
-// clip leaves a NaN as it is.
-func clip(x, low, high float32) float32 { return min(max(x, low), high) }
+// clip leaves a NaN as it is. The built-in min and max take several times as long.
+func clip(x, low, high float32) float32 {
+	if x < low {
+		return low
+	}
+	if x > high {
+		return high
+	}
+	return x
+}

@@ -13,15 +13,15 @@ func moments(w *worker, op *backend.Moments) {
 		return
 	}
 	rows := w.ints(&op.Rows)
+	// Scattered rows are slow to read, so one pass measures them from the first. That is within sqrt(n) deviations of
+	// their mean, and so the subtraction at the end loses at most log2(n) of the 53 bits.
+	origin, n := float64(values[rows[0]]), float64(len(rows))
 	var sum, squares float64
 	for _, row := range rows {
-		sum += float64(values[row])
+		x := float64(values[row]) - origin
+		sum, squares = sum+x, squares+square(x)
 	}
-	mean := sum / float64(len(rows))
-	for _, row := range rows {
-		squares += square(float64(values[row]) - mean)
-	}
-	*out = backend.MeanVariance{Mean: mean, Variance: squares / float64(len(rows))}
+	*out = backend.MeanVariance{Mean: origin + sum/n, Variance: max(squares/n-square(sum/n), 0)}
 }
 
 func columnMoments(matrix []float32, column, width int) backend.MeanVariance {

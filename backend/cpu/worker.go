@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/kernels"
 	"github.com/rltrain/rltrain/kernels/random"
 )
 
@@ -20,6 +21,9 @@ type worker struct {
 	counters []int
 	flock    [][]byte // the slabs of the seeds that it runs side by side
 	envLanes [mostLanes]backend.Lane
+
+	squares [maxSpans]float64 // of a gradient's spans
+	adam    kernels.AdamStep
 
 	crew   []*worker // those that may help with the seed
 	shared job       // what they are asked to help with
@@ -57,7 +61,7 @@ func (w *worker) stream(s *backend.Stream) random.Key {
 
 func (w *worker) bytes(t *backend.Tensor) []byte {
 	start := t.Offset + t.Step*w.counters[t.Counter]
-	return w.slab[start : start+t.Bytes()]
+	return w.slab[start : start+t.Len*t.Type.Size()] // t.Bytes() would copy the tensor, in a rollout's hottest code
 }
 
 func (w *worker) floats(t *backend.Tensor) []float32  { return backend.Values[float32](w.bytes(t)) }
