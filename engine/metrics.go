@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"encoding/json"
 	"strconv"
 	"time"
@@ -9,21 +10,46 @@ import (
 	"github.com/rltrain/rltrain/engine/internal/rundir"
 )
 
-// metricsBuffer is how many bytes of lines are gathered for one write.
-const metricsBuffer = 256 << 10
+const (
+	metricsBuffer = 256 << 10 // bytes of lines that are gathered for one write
+	manyLines     = 512       // take so long to format that the next iteration should not wait for them
+)
 
 // metricLines gathers lines of metrics.jsonl. They are formatted by hand, because an iteration of thousands of seeds
 // must not allocate or reflect for each.
 type metricLines struct {
 	pending []byte
 	keys    map[string]string // of the Values, as JSON
+
+	// Lines that are written in the background, with their Values.
+	background task
+	metrics    []learning.Metrics
+	values     []learning.Value
 }
 
-func (l *metricLines) add(dir *rundir.Dir, metrics []learning.Metrics, trained time.Duration) error {
+// add does not keep metrics. If it may use another core, it may return before it has written them.
+func (l *metricLines) add(dir *rundir.Dir, metrics []learning.Metrics, trained time.Duration, spareCore bool) error {
+	if err := l.background.wait(); err != nil {
+		return err
+	}
+	if !spareCore || len(metrics) < manyLines {
+		return l.write(dir, metrics, trained)
+	}
+	l.metrics, l.values = append(l.metrics[:0], metrics...), l.values[:0]
+	for i := range l.metrics {
+		m, first := &l.metrics[i], len(l.values)
+		l.values = append(l.values, m.Values...)
+		m.Values = l.values[first:]
+	}
+	l.background.start(func() error { return cmp.Or(l.write(dir, l.metrics, trained), l.writePending(dir)) })
+	return nil
+}
+
+func (l *metricLines) write(dir *rundir.Dir, metrics []learning.Metrics, trained time.Duration) error {
 	for i := range metrics {
 		l.format(&metrics[i], trained)
 		if len(l.pending) >= metricsBuffer {
-			if err := l.flush(dir); err != nil {
+			if err := l.writePending(dir); err != nil {
 				return err
 			}
 		}
@@ -31,7 +57,23 @@ func (l *metricLines) add(dir *rundir.Dir, metrics []learning.Metrics, trained t
 	return nil
 }
 
+// flush returns once every line is in the file.
 func (l *metricLines) flush(dir *rundir.Dir) error {
+	if err := l.background.wait(); err != nil {
+		return err
+	}
+	return l.writePending(dir)
+}
+
+// refresh is flush for readers of a live log, and waits for nothing.
+func (l *metricLines) refresh(dir *rundir.Dir) error {
+	if busy, err := l.background.poll(); busy || err != nil {
+		return err
+	}
+	return l.writePending(dir)
+}
+
+func (l *metricLines) writePending(dir *rundir.Dir) error {
 	err := dir.Log(l.pending)
 	l.pending = l.pending[:0]
 	return err

@@ -2,11 +2,16 @@ package engine
 
 import (
 	"encoding/json"
+	"errors"
 	"math"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/rltrain/rltrain/engine/internal/learning"
+	"github.com/rltrain/rltrain/engine/internal/rundir"
 )
 
 func TestEveryLineOfMetricsIsJSON(t *testing.T) {
@@ -46,5 +51,32 @@ func BenchmarkMetricsLine(b *testing.B) {
 	for b.Loop() {
 		lines.pending = lines.pending[:0]
 		lines.format(&typical, 1234567*time.Microsecond)
+	}
+}
+
+func TestLinesWrittenInTheBackgroundAreTheSame(t *testing.T) {
+	logOf := func(spareCore bool) string {
+		path := t.TempDir()
+		dir, err := rundir.Lock(t.Context(), path)
+		if err == nil {
+			err = dir.Begin(nil, nil, nil)
+		}
+		var lines metricLines
+		metrics, values := make([]learning.Metrics, 3*manyLines), make([]learning.Value, 3*manyLines)
+		for iteration, count := range []int{3 * manyLines, 5, 2 * manyLines, manyLines} {
+			for i := range count { // a learner reuses its memory
+				values[i] = learning.Value{Name: "x", Value: float64(i * iteration)}
+				metrics[i] = learning.Metrics{Seed: int64(i), Iteration: int64(iteration), Values: values[i : i+1]}
+			}
+			err = errors.Join(err, lines.add(dir, metrics[:count], time.Second, spareCore), lines.refresh(dir))
+		}
+		if err := errors.Join(err, lines.flush(dir), dir.Close()); err != nil {
+			t.Fatal(err)
+		}
+		log, _ := os.ReadFile(filepath.Join(path, rundir.MetricsFile))
+		return string(log)
+	}
+	if got, want := logOf(true), logOf(false); got != want || strings.Count(got, "\n") != 6*manyLines+5 {
+		t.Errorf("the logs have %d and %d bytes", len(got), len(want))
 	}
 }

@@ -44,27 +44,25 @@ func (t *trainer) save(status Status) error {
 		}
 	}
 	t.unsaved = false
-	t.saver.start(s)
+	t.saver.begin(s)
 	return nil
 }
 
 // saver writes one snapshot at a time in the background.
 type saver struct {
+	task
 	dir   *rundir.Dir
-	saved Summary    // of the last whole save; read it only after wait
-	done  chan error // nil when nothing is being written
+	saved Summary // of the last whole save; read it only after wait
 }
 
-func (s *saver) start(state snapshot) {
-	done := make(chan error, 1)
-	s.done = done
-	go func() {
+func (s *saver) begin(state snapshot) {
+	s.start(func() error {
 		err := s.write(state)
 		// Left alone, the collector would let old snapshots grow as large as the learner, past the planned memory.
 		state = snapshot{}
 		runtime.GC()
-		done <- err
-	}()
+		return err
+	})
 }
 
 // write puts the checkpoint first and the summary last: whatever a summary claims is on disk, and all that follows
@@ -88,22 +86,4 @@ func (s *saver) write(state snapshot) error {
 	}
 	s.saved = state.summary
 	return nil
-}
-
-// poll reports whether a write is still going on, or the error of one that has ended.
-func (s *saver) poll() (busy bool, err error) {
-	if s.done != nil && len(s.done) == 0 {
-		return true, nil
-	}
-	return false, s.wait()
-}
-
-// wait returns the error of the write in hand, once.
-func (s *saver) wait() error {
-	if s.done == nil {
-		return nil
-	}
-	err := <-s.done
-	s.done = nil
-	return err
 }

@@ -216,7 +216,7 @@ func (t *trainer) loop(ctx context.Context) error {
 		if time.Since(lastReport) >= reportInterval {
 			lastReport = time.Now()
 			t.monitor.Progress(t.progress())
-			if err := t.lines.flush(t.dir); err != nil {
+			if err := t.lines.refresh(t.dir); err != nil {
 				return err
 			}
 		}
@@ -243,7 +243,7 @@ func (t *trainer) iterate(ctx context.Context) error {
 	}
 	t.begun, t.unsaved = true, true
 	trained := func() time.Duration { return t.trained + time.Since(start) - (t.learner.EvalTime() - evalBefore) }
-	err = t.lines.add(t.dir, metrics, trained())
+	err = t.lines.add(t.dir, metrics, trained(), t.config.Threads != 1)
 	t.trained = trained()
 	return err
 }
@@ -274,7 +274,7 @@ func (e interruption) Unwrap() error { return e.error }
 
 func (t *trainer) close() (err error) {
 	if t.dir != nil {
-		err = t.dir.Close()
+		err = errors.Join(t.lines.background.wait(), t.dir.Close())
 	}
 	if t.learner != nil {
 		err = errors.Join(err, t.learner.Close())

@@ -13,8 +13,8 @@ func (l *Learner) begin() error {
 			continue
 		}
 		s.before = s.progress
-		for i, variable := range s.variables {
-			s.variablesBefore[i] = *variable.Value
+		for i, value := range s.state {
+			s.variablesBefore[i] = *value
 		}
 		s.beforeRollout()
 	}
@@ -46,7 +46,7 @@ func (l *Learner) retire() error {
 
 func (s *seed) rollBack() {
 	s.progress, s.evaluated = s.before, false
-	for i, variable := range s.variables {
-		*variable.Value = s.variablesBefore[i]
+	for i, value := range s.state {
+		*value = s.variablesBefore[i]
 	}
 }

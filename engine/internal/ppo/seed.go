@@ -27,6 +27,7 @@ type seed struct {
 
 	regulators []regulate.Regulator
 	variables  []regulate.Variable // named KIND/NAME
+	state      []*float64          // their values alone, which every iteration copies
 	logged     []regulate.Variable
 	values     []learning.Value // of those, in the latest metrics
 
@@ -45,6 +46,9 @@ func newSeed(agent Agent, t *task.Task) (*seed, error) {
 	var err error
 	s.regulators, s.variables, err = learning.NewRegulators(agent.Config.Regulators)
 	s.variablesBefore = make([]float64, len(s.variables))
+	for _, variable := range s.variables {
+		s.state = append(s.state, variable.Value)
+	}
 	s.logged = learning.Logged(s.variables)
 	s.values = make([]learning.Value, 0, len(s.logged))
 	return s, err
