@@ -50,25 +50,38 @@ func (c *compiler) backward(ops []backend.Backward) step {
 		b := owners[slot]
 		b.shard(w, slot-b.slot, &w.leader.partials[slot])
 	}
-	return func(w *worker) {
-		shared := len(w.crew) > 0 && len(owners) > 1 && cost >= 2*partCost
-		if shared {
-			w.split(len(owners), part)
+	gatherShards := func(w *worker, i int) {
+		b, sums := group[i], lossSums{}
+		for shard := range b.shards {
+			b.merge(w, shard, &w.leader.partials[b.slot+shard], &sums)
 		}
-		for _, b := range group {
-			var sums lossSums
-			for shard := range b.shards {
-				p := &w.partials[0]
-				if shared {
-					p = &w.partials[b.slot+shard]
-				} else {
-					b.shard(w, shard, p)
-				}
-				b.merge(w, shard, p, &sums)
+		b.loss.report(w, sums)
+	}
+	return func(w *worker) {
+		if len(w.crew) == 0 || len(owners) == 1 || cost < 2*partCost {
+			for _, b := range group {
+				b.alone(w)
 			}
-			b.loss.report(w, sums)
+			return
+		}
+		w.split(len(owners), part)
+		if len(owners) > len(group) {
+			w.split(len(group), gatherShards)
+			return
+		}
+		for i := range group { // there is next to nothing to add
+			gatherShards(w, i)
 		}
 	}
+}
+
+func (b *backward) alone(w *worker) {
+	var sums lossSums
+	for shard := range b.shards {
+		b.shard(w, shard, &w.partials[0])
+		b.merge(w, shard, &w.partials[0], &sums)
+	}
+	b.loss.report(w, sums)
 }
 
 func (c *compiler) loss(op backend.Backward) loss {

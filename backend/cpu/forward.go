@@ -76,7 +76,8 @@ func (n *network) rows(w *worker, output, x []float32, rows int) {
 func (c *compiler) forward(op backend.Forward) step {
 	n := c.network(op.Network)
 	in, out := n.Inputs(), n.Outputs()
-	return byRows(op.Input.Len/in, n.cost, func(w *worker, from, to int) {
+	count := op.Input.Len / in
+	run := func(w *worker, from, to int) {
 		input, output, only := w.floats(&op.Input), w.floats(&op.Output), w.ints(&op.Only)
 		for first := from; first < to; first += kernels.PanelRows {
 			start, end := first, min(first+kernels.PanelRows, to)
@@ -91,7 +92,19 @@ func (c *compiler) forward(op backend.Forward) step {
 				n.rows(w, y, x, rows)
 			}
 		}
-	})
+	}
+	whole := byRows(count, n.cost, run)
+	if count != kernels.PanelRows || count*n.cost < partCost {
+		return whole
+	}
+	halves := byParts(count, count/2, run) // of one panel, as a rollout's step often is
+	return func(w *worker) {
+		if len(w.crew) > 0 {
+			halves(w)
+		} else {
+			whole(w)
+		}
+	}
 }
 
 // needed trims the rows that are not marked from both ends of a range.

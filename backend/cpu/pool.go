@@ -52,9 +52,9 @@ const (
 	taken
 )
 
-// spinTime is how long a worker polls before it sleeps: about the gap between two minibatches' jobs, which is less
-// than waking a thread costs.
-const spinTime = 50 * time.Microsecond
+// spinTime is how long a worker polls before it sleeps: longer than the gaps between a minibatch's jobs, since waking
+// a thread takes as long as many of them.
+const spinTime = 200 * time.Microsecond
 
 // mailbox is how a worker is given a job.
 type mailbox struct {
