@@ -1,0 +1,153 @@
+// Package results turns the seeds of a study's arms into statistics and verdicts. [Study] is results.json.
+package results
+
+// Version is the format_version of results.json.
+const Version = 1
+
+// Study holds nothing that depends on time, on the machine or on how the work was shared out. A figure that does not
+// exist is nil.
+type Study struct {
+	FormatVersion int    `json:"format_version"`
+	Name          string `json:"name"`
+	Description   string `json:"description,omitempty"`
+	// Missing lists the units that have not finished, as folders relative to the study.
+	Missing []string `json:"missing"`
+	// Comparisons is how many the verdicts are corrected for.
+	Comparisons int       `json:"comparisons"`
+	Arms        []Arm     `json:"arms"`
+	Rankings    []Ranking `json:"rankings"`
+}
+
+// Label is what the study file says of an arm in one cell of the grid.
+type Label struct {
+	Name string         `json:"name"`
+	Cell map[string]any `json:"cell"` // the grid's keys and their values; empty without a grid
+	Dir  string         `json:"dir"`  // of its units, relative to the study, with slashes
+	// Group names the arms of a cell that are drawn and ranked together.
+	Group     string `json:"group,omitempty"`
+	Env       string `json:"env"`
+	Algorithm string `json:"algorithm"`
+	// Baseline names an arm of the same cell. A baseline names itself.
+	Baseline     string      `json:"baseline"`
+	AlsoAgainst  []string    `json:"also_against,omitempty"`
+	FailureBelow *float64    `json:"failure_below"`
+	Published    []Published `json:"published,omitempty"`
+}
+
+// Published is a row of a paper's table.
+type Published struct {
+	Source string `json:"source"`
+	// Figures has keys from PublishedKeys.
+	Figures map[string]float64 `json:"figures"`
+}
+
+// PublishedKeys are the figures that a paper may have given: an Arm's, and then the means of its Maze.
+var PublishedKeys = []string{"mean", "std", "cvar20", "failure_rate", "success", "steps", "reward", "path_efficiency", "reward_stability"}
+
+// Arm is the seeds of an arm that have finished, and what they show.
+type Arm struct {
+	Label
+	N           int        `json:"n"`
+	Seeds       []int64    `json:"seeds"`
+	Returns     []*float64 `json:"returns"` // final evaluations, in the order of Seeds
+	FailedSeeds []int64    `json:"failed_seeds"`
+	// SuccessRates is for a task with a goal.
+	SuccessRates []*float64 `json:"success_rates,omitempty"`
+
+	// These describe Returns.
+	Mean        *float64  `json:"mean"`
+	Std         *float64  `json:"std"`
+	IQM         *float64  `json:"iqm"`
+	CVaR20      *float64  `json:"cvar20"`
+	FailureRate *float64  `json:"failure_rate"`
+	CI95        *Interval `json:"ci95"`
+
+	Maze *Maze `json:"maze,omitempty"` // under Q-learning
+	// Traces describes learning_rate, epsilon, and what the regulators log as KIND/NAME.
+	Traces map[string]Trace `json:"traces,omitempty"`
+
+	VsBaseline *Comparison  `json:"vs_baseline"`
+	VsOthers   []Comparison `json:"vs_others,omitempty"`
+	Verdict    Verdict      `json:"verdict"`
+}
+
+// Interval is [low, high].
+type Interval [2]float64
+
+// Estimate describes one number of each seed.
+type Estimate struct {
+	Mean float64   `json:"mean"`
+	Std  *float64  `json:"std"`
+	CI95 *Interval `json:"ci95"`
+}
+
+// Maze is the reflection paper's five measures. A seed's value of each is its mean over all training episodes.
+type Maze struct {
+	Success         Estimate `json:"success"`
+	Steps           Estimate `json:"steps"`
+	Reward          Estimate `json:"reward"`
+	PathEfficiency  Estimate `json:"path_efficiency"`
+	RewardStability Estimate `json:"reward_stability"`
+}
+
+// Trace is a logged value's mean over the seeds: of each one's mean over its run, and of each one's last.
+type Trace struct {
+	Mean  float64 `json:"mean"`
+	Final float64 `json:"final"`
+}
+
+// Comparison is an arm less another, on the seeds that both have finished.
+type Comparison struct {
+	Against string `json:"against"`
+	// Measure is "eval_return", or "success_rate" if either arm is Q-learning.
+	Measure    string    `json:"measure"`
+	Pairs      int       `json:"pairs"`
+	Difference float64   `json:"difference"`
+	CI95       *Interval `json:"ci95"`
+	// ProbabilityOfImprovement is over all pairs of seeds, and a tie counts half.
+	ProbabilityOfImprovement float64 `json:"probability_of_improvement"`
+	// SeedsWon is the share of the seeds on which the arm beat the other, and a tie counts half.
+	SeedsWon       float64  `json:"seeds_won"`
+	PValue         *float64 `json:"p_value"`
+	AdjustedPValue *float64 `json:"adjusted_p_value"`
+	Verdict        Verdict  `json:"verdict"`
+}
+
+// Verdict is what a comparison shows.
+type Verdict string
+
+// The verdicts.
+const (
+	Better     Verdict = "better"
+	Worse      Verdict = "worse"
+	NoEvidence Verdict = "no evidence"
+	Baseline   Verdict = "baseline"
+)
+
+// Ranking is the order of a group's arms in a cell, and how far it can be trusted.
+type Ranking struct {
+	Cell    map[string]any `json:"cell"`
+	Group   string         `json:"group,omitempty"`
+	Measure string         `json:"measure"`
+	Order   []string       `json:"order"` // by their means, best first
+	// The shares of resamples of the seeds that give the same order, and the same best arm.
+	OrderSurvives float64 `json:"order_survives"`
+	BestSurvives  float64 `json:"best_survives"`
+	// OrderSurvivesFive is OrderSurvives for resamples of five seeds, which is what papers often run.
+	OrderSurvivesFive float64 `json:"order_survives_five_seeds"`
+}
+
+// Sample is what [Compute] takes for an arm.
+type Sample struct {
+	Label
+	Seeds []Seed // those that have finished or failed, in order
+}
+
+// Seed is one run's outcome. A figure that does not exist is NaN.
+type Seed struct {
+	Seed                int64
+	Failed              bool
+	Return, SuccessRate float64
+	// Under Q-learning, the means over all training episodes.
+	Steps, Reward, PathEfficiency, RewardStability float64
+}
