@@ -1,0 +1,49 @@
+package results
+
+import (
+	"slices"
+
+	"github.com/rltrain/rltrain/engine/internal/stats"
+)
+
+// rankGroups lists the groups in the order of their first arms that have seeds.
+func rankGroups(arms []*scored) []Ranking {
+	var keys []armKey
+	groups := map[armKey][]*scored{}
+	for _, arm := range arms {
+		if len(arm.Seeds) == 0 {
+			continue
+		}
+		key := armKey{arm.cell, arm.Group}
+		if groups[key] == nil {
+			keys = append(keys, key)
+		}
+		groups[key] = append(groups[key], arm)
+	}
+	rankings := []Ranking{}
+	for _, key := range keys {
+		if ranking, ok := rank(groups[key]); ok {
+			rankings = append(rankings, ranking)
+		}
+	}
+	return rankings
+}
+
+func rank(group []*scored) (Ranking, bool) {
+	first, m := group[0], commonMeasure(group...)
+	if len(group) < 2 || slices.ContainsFunc(group, func(arm *scored) bool { return arm.Env != first.Env }) {
+		return Ranking{}, false
+	}
+	scores := pairedScores(m, group...)
+	shared := len(scores[0])
+	if shared < 2 { // every resample of one seed is that seed, so any order would seem certain
+		return Ranking{}, false
+	}
+	ranking := Ranking{Cell: first.Cell, Group: first.Group, Measure: measures[m].name}
+	for _, i := range stats.Order(scores) {
+		ranking.Order = append(ranking.Order, group[i].Name)
+	}
+	ranking.OrderSurvives, ranking.BestSurvives = stats.OrderSurvival(scores, shared)
+	ranking.OrderSurvivesFive, _ = stats.OrderSurvival(scores, 5)
+	return ranking, true
+}
