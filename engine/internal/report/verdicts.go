@@ -1,0 +1,175 @@
+package report
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/rltrain/rltrain/engine/internal/report/page"
+	"github.com/rltrain/rltrain/engine/internal/report/words"
+	"github.com/rltrain/rltrain/engine/internal/results"
+)
+
+// What a terminal shows of a large study.
+const (
+	terminalRows    = 60
+	terminalMissing = 5
+)
+
+const successMeasure = "success_rate"
+
+// Table is the verdict table as aligned plain text for a terminal, with a line on what is missing.
+func Table(study *results.Study) string {
+	arms := armsOf(study)
+	table := verdictTable(arms, terminalRows)
+	text := table.Plain()
+	if table.LeftOut != "" {
+		counts := countVerdicts(arms)
+		text += fmt.Sprintf("\n%s\nOf them all: %d better, %d worse, %d with no evidence at this many seeds.\n",
+			table.LeftOut, counts[results.Better], counts[results.Worse], counts[results.NoEvidence])
+	}
+	if len(study.Missing) > 0 {
+		alert := missingAlert(study.Missing, terminalMissing)
+		text += "\n" + alert.Text + " " + strings.Join(alert.Items, ", ") + "\n"
+	}
+	return text
+}
+
+func missingAlert(missing []string, most int) page.Alert {
+	return page.Alert{
+		Text:  fmt.Sprintf("Incomplete: these results lack the seeds of %s:", words.Count(len(missing), "missing unit")),
+		Items: firstOf(missing, most, resultsJSON),
+	}
+}
+
+// firstOf lists the first items, and says which file has the others.
+func firstOf(items []string, most int, file string) []string {
+	var shown []string
+	for _, item := range items[:min(most, len(items))] {
+		shown = append(shown, name(item))
+	}
+	if len(items) > most {
+		shown = append(shown, fmt.Sprintf("and %s more, which %s lists", humanize.Comma(int64(len(items)-most)), file))
+	}
+	return shown
+}
+
+func countVerdicts(arms []*arm) map[results.Verdict]int {
+	counts := map[results.Verdict]int{}
+	for _, a := range arms {
+		if a.VsBaseline != nil {
+			counts[a.Verdict]++
+		}
+	}
+	return counts
+}
+
+// verdictTable gives an arm a row against its baseline, and one more for each other arm that it is held against.
+func verdictTable(arms []*arm, most int) page.Table {
+	table := page.Table{Title: "Verdicts", Columns: []page.Column{
+		{Name: "Arm", Text: true}, {Name: "Verdict", Text: true}, {Name: "Against", Text: true},
+		{Name: "Difference [95%]"}, {Name: "P(improve)"}, {Name: "n"}, {Name: "Success"},
+		{Name: "Mean"}, {Name: "Std"}, {Name: "IQM"}, {Name: "CVaR 20%"}, {Name: "Failures"},
+	}}
+	rows := 0
+	for i, a := range arms {
+		if rows >= most {
+			table.LeftOut = leftOut(i, len(arms), "arm", resultsCSV)
+			break
+		}
+		title := heading(a.Cell, a.Group)
+		row := append(comparisonCells(a, a.VsBaseline), page.Cell{Text: strconv.Itoa(a.N)}, page.Cell{Text: successText(a)})
+		table.Add(title, append(row, number(a.Mean), number(a.Std), number(a.IQM), number(a.CVaR20), percent(a.FailureRate)))
+		for _, other := range a.VsOthers {
+			row := make(page.Row, len(table.Columns))
+			copy(row, comparisonCells(a, &other))
+			table.Add(title, row)
+		}
+		rows += 1 + len(a.VsOthers)
+	}
+	table.DropEmptyColumns()
+	return table
+}
+
+func verdictNote(study *results.Study) string {
+	return "A difference is the arm less the one that it is against, on the seeds that both have finished, with its 95% " +
+		"interval. It is of the final evaluation's return or, marked pts, of the success rate in percentage points. " +
+		"Verdicts are corrected for " + words.Count(study.Comparisons, "comparison") + " and intervals are not, so an " +
+		"interval may exclude zero without a verdict. No evidence does not mean no effect. P(improve) is the chance that " +
+		"a seed of the arm beats a seed of the other. Mean, Std, IQM (the mean of the middle half) and CVaR (of the worst " +
+		"fifth) describe the final returns."
+}
+
+func comparisonCells(a *arm, c *results.Comparison) page.Row {
+	row := page.Row{{Text: name(a.Name)}, {}, {}, {}, {}}
+	switch {
+	case c != nil:
+		row[1], row[2].Text = verdictCell(c.Verdict), name(c.Against)
+		row[3], row[4].Text = differenceCell(c), fmt.Sprintf("%.2f", c.ProbabilityOfImprovement)
+	case a.Verdict == results.Baseline:
+		row[1] = verdictCell(a.Verdict)
+	default:
+		row[1], row[2].Text = page.Cell{Text: "no seeds to compare", Tone: page.Quiet}, name(a.Baseline)
+	}
+	return row
+}
+
+func verdictCell(verdict results.Verdict) page.Cell {
+	switch verdict {
+	case results.Better:
+		return page.Cell{Text: string(verdict), Tone: page.Good}
+	case results.Worse:
+		return page.Cell{Text: string(verdict), Tone: page.Bad}
+	case results.NoEvidence:
+		return page.Cell{Text: "no evidence at this many seeds", Tone: page.Neutral}
+	}
+	return page.Cell{Text: string(verdict), Tone: page.Quiet}
+}
+
+func differenceCell(c *results.Comparison) page.Cell {
+	format, unit := words.Number, ""
+	if c.Measure == successMeasure {
+		format, unit = func(share float64) string { return fmt.Sprintf("%.1f", 100*share) }, " pts"
+	}
+	cell := page.Cell{Text: format(c.Difference) + unit, Aside: intervalText(c.CI95, format)}
+	if c.Difference > 0 {
+		cell.Text = "+" + cell.Text
+	}
+	return cell
+}
+
+func successText(a *arm) string {
+	sum, count := 0.0, 0.0
+	for _, rate := range a.SuccessRates {
+		if rate != nil {
+			sum, count = sum+*rate, count+1
+		}
+	}
+	if count == 0 {
+		return ""
+	}
+	return words.Percent(sum / count)
+}
+
+func intervalText(interval *results.Interval, format func(float64) string) string {
+	if interval == nil {
+		return ""
+	}
+	return "[" + format(interval[0]) + ", " + format(interval[1]) + "]"
+}
+
+func number(value *float64) page.Cell  { return cellOf(value, words.Number) }
+func percent(share *float64) page.Cell { return cellOf(share, words.Percent) }
+
+func cellOf(value *float64, format func(float64) string) page.Cell {
+	if value == nil {
+		return page.Cell{}
+	}
+	return page.Cell{Text: format(*value)}
+}
+
+func leftOut(shown, all int, noun, file string) string {
+	return fmt.Sprintf("This table has the first %d of %s; %s has them all.", shown, words.Count(all, noun), file)
+}
