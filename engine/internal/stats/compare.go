@@ -8,18 +8,22 @@ import (
 
 // PairedPValue is the two-sided paired t-test's, from at least two differences.
 //
-// Equal differences have no t. Two runs of one agent differ by any given amount other than 0 with a chance of at most 1/4
-// (a fair coin reaches it), so 4^(1-n) bounds the chance that n pairs all differ by the same, and is their p-value.
+// An agent that solves a task on half its runs, set against itself, wins all n pairs by the same amount, or loses them, with
+// a chance of 2/4^n. That is the p-value of equal differences, which have no t. It is also the least for two or three pairs,
+// where such luck is common and the t-test would take it for certainty.
 func PairedPValue(differences []float64) float64 {
 	const roundingError = 1e-12 // 0.3-0.1 and 0.4-0.2 are equal differences
-	size, scale := math.Abs(Mean(differences)), standardError(differences)
+	n, size, scale := len(differences), math.Abs(Mean(differences)), standardError(differences)
+	luck := math.Ldexp(2, -2*n)
 	switch {
 	case size == 0:
 		return 1
 	case scale <= roundingError*size:
-		return math.Ldexp(1, 2*(1-len(differences)))
+		return luck
+	case n < 4:
+		return max(luck, studentTails(size/scale, n))
 	}
-	return studentTails(size/scale, len(differences))
+	return studentTails(size/scale, n)
 }
 
 // Holm adjusts p-values so that the chance of any false finding among them is at most the level they are held to.
