@@ -67,16 +67,16 @@ func BenchmarkHostWork(b *testing.B) {
 			check(err)
 			device := &echo{Backend: cpu.New(kernels.Portable, runtime.GOMAXPROCS(0)), answers: map[backend.Tensor][]byte{}}
 			t := &trainer{config: cfg}
-			t.learner, err = newLearner(device, cfg)
-			check(err)
+			batch := &batch{all: []*trainer{t}, live: []*trainer{t}, backend: device}
+			check(batch.newLearner())
 			t.dir, err = rundir.Lock(b.Context(), b.TempDir())
 			check(err)
-			check(errors.Join(t.dir.Begin(nil, nil, nil), t.learner.Init(b.Context()), t.iterate(b.Context())))
+			check(errors.Join(t.dir.Begin(nil, nil, nil), t.learner.Init(b.Context()), batch.iterate(b.Context())))
 			device.stopped = true
 			for b.Loop() {
-				check(t.iterate(b.Context()))
+				check(batch.iterate(b.Context()))
 			}
-			check(t.close())
+			check(errors.Join(t.close(), batch.learner.Close()))
 		})
 	}
 }

@@ -42,26 +42,28 @@ type Progress struct {
 	FailedSeeds       int
 }
 
-func (t *trainer) progress() Progress {
+func progressOf(trainers ...*trainer) Progress {
 	var p Progress
 	var sum, count float64
-	for _, seed := range t.learner.Results() {
-		p.Steps, p.TotalSteps = p.Steps+seed.Steps, p.TotalSteps+seed.PlannedSteps
-		if seed.Status == learning.Failed {
-			p.FailedSeeds++
-			continue
-		}
-		if !math.IsNaN(seed.TrainReturn) {
-			sum, count = sum+seed.TrainReturn, count+1
+	var trained time.Duration
+	for _, t := range trainers {
+		trained += t.trained
+		for _, seed := range t.learner.Results() {
+			p.Steps, p.TotalSteps = p.Steps+seed.Steps, p.TotalSteps+seed.PlannedSteps
+			if seed.Status == learning.Failed {
+				p.FailedSeeds++
+			} else if !math.IsNaN(seed.TrainReturn) {
+				sum, count = sum+seed.TrainReturn, count+1
+			}
 		}
 	}
-	p.Return, p.StepsPerSecond = sum/count, t.rate(p.Steps)
+	p.Return, p.StepsPerSecond = sum/count, rate(p.Steps, trained)
 	return p
 }
 
-func (t *trainer) rate(steps int64) float64 {
-	if t.trained <= 0 {
+func rate(steps int64, trained time.Duration) float64 {
+	if trained <= 0 {
 		return 0
 	}
-	return float64(steps) / t.trained.Seconds()
+	return float64(steps) / trained.Seconds()
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 	"runtime"
+	"time"
 
 	"github.com/rltrain/rltrain/engine/internal/rundir"
 	"github.com/rltrain/rltrain/engine/internal/settings"
@@ -14,6 +15,20 @@ type snapshot struct {
 	checkpoint   *rundir.Checkpoint // nil if the last one still holds
 	latest, best tensorfile.File
 	summary      Summary
+}
+
+// largeSnapshot is the size from which one is worth a collection of its own, in bytes.
+const largeSnapshot = 1 << 20
+
+func (s *snapshot) bytes() (size int) {
+	arrays := s.latest.Arrays
+	if s.checkpoint != nil && s.checkpoint.State != nil {
+		arrays = s.checkpoint.State
+	}
+	for _, array := range arrays {
+		size += len(array.Data)
+	}
+	return size
 }
 
 // save waits for the save before, copies the learner and starts to write it. The status is for a run with work left.
@@ -34,7 +49,7 @@ func (t *trainer) save(status Status) error {
 	// Writing the same state twice would push out the checkpoint before it.
 	if t.unsaved {
 		s.checkpoint = &rundir.Checkpoint{
-			Config: string(settings.Format(*t.config)), Device: t.backend.Info().Device,
+			Config: string(settings.Format(*t.config)), Device: t.device.Device,
 			MetricsBytes: t.dir.Logged(), TrainSeconds: t.trained.Seconds(),
 		}
 	}
@@ -43,9 +58,18 @@ func (t *trainer) save(status Status) error {
 			return err
 		}
 	}
-	t.unsaved = false
+	t.unsaved, t.lastSave = false, time.Now()
 	t.saver.begin(s)
 	return nil
+}
+
+// saveIfDue never waits for the save before.
+func (t *trainer) saveIfDue() error {
+	busy, err := t.saver.poll()
+	if err != nil || busy || !t.unsaved || time.Since(t.lastSave) < t.config.Checkpoint.Every {
+		return err
+	}
+	return t.save(StatusRunning)
 }
 
 // saver writes one snapshot at a time in the background.
@@ -59,8 +83,10 @@ func (s *saver) begin(state snapshot) {
 	s.start(func() error {
 		err := s.write(state)
 		// Left alone, the collector would let old snapshots grow as large as the learner, past the planned memory.
-		state = snapshot{}
-		runtime.GC()
+		if size := state.bytes(); size >= largeSnapshot {
+			state = snapshot{}
+			runtime.GC()
+		}
 		return err
 	})
 }

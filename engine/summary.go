@@ -62,7 +62,7 @@ type EpisodeSummary struct {
 
 // summary describes the learner as it stands. The status is for a run with work left.
 func (t *trainer) summary(status Status) Summary {
-	info := t.backend.Info()
+	info := t.device
 	s := Summary{
 		FormatVersion: rundir.SummaryVersion, Status: StatusRunning, Env: t.config.Env.ID,
 		Backend: info.Name, Device: info.Device, Threads: info.Threads, TrainSeconds: t.trained.Seconds(),
@@ -78,7 +78,7 @@ func (t *trainer) summary(status Status) Summary {
 		}
 		s.Seeds = append(s.Seeds, summary)
 	}
-	s.StepsPerSecond = t.rate(s.TotalSteps)
+	s.StepsPerSecond = rate(s.TotalSteps, t.trained)
 	switch {
 	case t.learner.Done() && s.failures() != nil:
 		s.Status = StatusFailed

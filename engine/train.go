@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,12 +10,9 @@ import (
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/config"
-	"github.com/rltrain/rltrain/engine/internal/hardware"
 	"github.com/rltrain/rltrain/engine/internal/learning"
-	"github.com/rltrain/rltrain/engine/internal/ppo"
 	"github.com/rltrain/rltrain/engine/internal/rundir"
 	"github.com/rltrain/rltrain/engine/internal/settings"
-	"github.com/rltrain/rltrain/engine/internal/tabular"
 )
 
 // Train trains every seed of cfg, and keeps the run in dir. If dir holds a run with the same settings, Train continues
@@ -24,123 +20,92 @@ import (
 //
 // Once training has begun the run is returned even with an error: when ctx is cancelled, a seed fails or a write does.
 func Train(ctx context.Context, cfg *config.Config, dir string, monitor Monitor) (*Run, error) {
-	valid, err := settings.Validate(*cfg)
-	if err != nil {
-		return nil, classify(err)
+	runs, err := TrainBatch(ctx, []Job{{cfg, dir}}, monitor)
+	if runs == nil {
+		return nil, err
 	}
-	if dir == "" {
-		return nil, invalidf("the run directory has no name")
+	if err == nil {
+		err = runs[0].Summary.failures()
 	}
-	t := &trainer{config: &valid, path: dir, monitor: monitor.filled()}
-	run, err := t.run(ctx)
+	return runs[0], err
+}
+
+// Job is a run to train: what [Train] takes.
+type Job struct {
+	Config *config.Config
+	Dir    string
+}
+
+// TrainBatch is [Train] for several runs of PPO at once, which is how small runs fill a GPU. Their configs may differ in
+// their seeds, their regulators and every number that sets no size; the first one's backend and threads serve all. On the
+// CPU each run gets the bytes that it would get alone. A seed that fails is no error: its run's summary says so.
+//
+// Once training has begun the runs are returned even with an error, in the order of the jobs.
+func TrainBatch(ctx context.Context, jobs []Job, monitor Monitor) ([]*Run, error) {
+	b := &batch{monitor: monitor.filled()}
+	for _, job := range jobs {
+		valid, err := settings.Validate(*job.Config)
+		switch {
+		case err != nil:
+			return nil, classify(err)
+		case job.Dir == "":
+			return nil, invalidf("the run directory has no name")
+		case valid.Tabular() && len(jobs) > 1:
+			return nil, invalidf("q-learning trains one run at a time")
+		}
+		b.all = append(b.all, &trainer{config: &valid, path: job.Dir, monitor: b.monitor})
+	}
+	runs, err := b.run(ctx)
 	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
 		err = interruption{err}
 	}
-	return run, classify(errors.Join(err, t.close()))
+	return runs, classify(errors.Join(err, b.close()))
 }
 
-// trainer takes one run from wherever it stands to its end.
+// trainer keeps one run of a batch in its folder.
 type trainer struct {
 	config  *config.Config
 	path    string
 	monitor Monitor
 
-	backend backend.Backend
-	learner learning.Learner
+	device  backend.Info
+	learner learning.Seeds
+	ended   *Run // as stored, if it has nothing left to do
 	dir     *rundir.Dir
 	saver   saver
 	lines   metricLines
 
-	trained time.Duration // over the whole run, without evaluation
-	begun   bool          // whether the learner is past the state that its seeds give
-	unsaved bool          // whether no checkpoint holds the present state
+	trained  time.Duration // over the whole run, without evaluation
+	begun    bool          // whether the learner is past the state that its seeds give
+	working  bool          // whether it takes part in the current iteration
+	lastSave time.Time
+	unsaved  bool // whether no checkpoint holds the present state
 }
 
-func (t *trainer) run(ctx context.Context) (*Run, error) {
-	if run, err := t.checkStored(); run != nil || err != nil {
-		return run, err
-	}
-	// A new run is loaded before its folder is made, so that a refusal leaves nothing behind. A stored one is locked
-	// first, because a live owner may be holding the memory.
-	exists, err := rundir.Exists(t.path)
-	if err == nil && !exists {
-		err = t.load()
-	}
-	if err != nil {
-		return nil, err
-	}
-	if t.dir, err = rundir.Lock(ctx, t.path); err != nil {
-		return nil, err
-	}
-	// The lock's last owner may have begun or finished the run since the first look.
-	if run, err := t.checkStored(); run != nil || err != nil {
-		return run, err
-	}
-	if exists {
-		if err := t.load(); err != nil {
-			return nil, err
-		}
-	}
-	if err := t.restore(); err != nil {
-		return nil, err
-	}
-	return t.conclude(ctx, t.train(ctx))
-}
-
-// checkStored refuses a stored run that has other settings, and returns one that has nothing left to do.
-func (t *trainer) checkStored() (*Run, error) {
+// checkStored refuses a stored run that has other settings, and notes one that has nothing left to do.
+func (t *trainer) checkStored() error {
 	stored, err := rundir.StoredConfig(t.path)
 	if stored == nil {
-		return nil, err
+		return err
 	}
 	if err := settings.CheckContinue(*stored, *t.config); err != nil {
-		return nil, err
+		return err
 	}
 	// A summary that does not open is rebuilt from the checkpoint, and so is a lost policy file.
 	run, err := Open(t.path)
 	if ended := err == nil && run.Summary.covers(t.config) && rundir.HasPolicies(t.path, t.config.Eval.Every > 0); !ended {
-		return nil, nil
+		return nil
 	}
 	checkpoint, err := rundir.LastCheckpoint(t.path, t.monitor.Warn)
 	if checkpoint != nil {
 		err = t.checkUnedited(checkpoint)
 	}
 	if err != nil {
-		return nil, err
-	}
-	t.monitor.Info("the run in " + t.path + " has ended; there is nothing to do")
-	return run, run.Summary.failures()
-}
-
-// load opens the backend and plans the learner's memory on it.
-func (t *trainer) load() (err error) {
-	if t.backend, err = openBackend(t.config, t.monitor); err != nil {
 		return err
 	}
-	learner, err := newLearner(t.backend, t.config)
-	if err == nil {
-		t.learner = learner
-	}
-	return err
-}
-
-func openBackend(cfg *config.Config, monitor Monitor) (backend.Backend, error) {
-	name, reason := cfg.Backend, ""
-	if cfg.Tabular() {
-		name, reason = "cpu", "; q-learning runs on the CPU only"
-	}
-	b, description, err := hardware.Open(name, cfg.Threads)
-	if err == nil {
-		monitor.Info(description + reason)
-	}
-	return b, err
-}
-
-func newLearner(b backend.Backend, cfg *config.Config) (learning.Learner, error) {
-	if cfg.Tabular() {
-		return tabular.New(cfg, b.Info().Threads)
-	}
-	return ppo.New(b, ppo.AgentsOf(cfg))
+	t.monitor.Info("the run in " + t.path + " has ended; there is nothing to do")
+	t.ended = run
+	return nil
 }
 
 // restore takes the learner and the log back to the last checkpoint, if there is one.
@@ -152,7 +117,7 @@ func (t *trainer) restore() error {
 	if err != nil {
 		return err
 	}
-	t.unsaved = checkpoint == nil
+	t.unsaved, t.saver = checkpoint == nil, saver{dir: t.dir, saved: t.summary(StatusRunning)}
 	return t.dir.Begin(settings.Format(*t.config), checkpoint, t.monitor.Warn)
 }
 
@@ -180,90 +145,41 @@ func (t *trainer) adopt(checkpoint *rundir.Checkpoint) error {
 		return fmt.Errorf("the checkpoint in %s does not fit the run: %w", t.path, err)
 	}
 	t.trained = time.Duration(math.Round(checkpoint.TrainSeconds * float64(time.Second)))
-	t.monitor.Info(fmt.Sprintf("continuing %s from step %d", t.path, t.progress().Steps))
-	if device := t.backend.Info().Device; device != checkpoint.Device && !t.config.Tabular() {
+	t.monitor.Info(fmt.Sprintf("continuing %s from step %d", t.path, progressOf(t).Steps))
+	if device := t.device.Device; device != checkpoint.Device && !t.config.Tabular() {
 		t.monitor.Warn(fmt.Sprintf("the run was saved on %s and continues on %s, which rounds differently: "+
 			"it will not have the same bytes as an unbroken run", checkpoint.Device, device))
 	}
 	return nil
 }
 
-// train runs the learner between a first save and a last one.
-func (t *trainer) train(ctx context.Context) error {
-	t.saver = saver{dir: t.dir, saved: t.summary(StatusRunning)}
+// begin readies the seeds and saves at once, which gives a live run a policy to read, and finds a disk that cannot be
+// written before work is lost.
+func (t *trainer) begin(ctx context.Context) error {
 	if !t.begun {
 		if err := t.learner.Init(ctx); err != nil {
 			return err
 		}
 	}
-	// Saving at once gives a live run a policy to read, and finds a disk that cannot be written before work is lost.
-	if err := t.save(StatusRunning); err != nil {
-		return err
-	}
-	t.monitor.Progress(t.progress())
-	err := t.loop(ctx)
-	if err != nil && !errors.Is(err, ctx.Err()) {
-		return err // the device or the disk has failed, and the last checkpoint stands
-	}
-	t.monitor.Progress(t.progress())
-	return cmp.Or(t.save(StatusInterrupted), t.saver.wait(), err)
+	return t.save(StatusRunning)
 }
 
-// loop iterates until every seed is done. In between it reports, and saves in the background.
-func (t *trainer) loop(ctx context.Context) error {
-	lastSave, lastReport := time.Now(), time.Now()
-	for !t.learner.Done() {
-		if time.Since(lastReport) >= reportInterval {
-			lastReport = time.Now()
-			t.monitor.Progress(t.progress())
-			if err := t.lines.refresh(t.dir); err != nil {
-				return err
-			}
-		}
-		busy, err := t.saver.poll()
-		if err == nil && !busy && time.Since(lastSave) >= t.config.Checkpoint.Every {
-			err, lastSave = t.save(StatusRunning), time.Now()
-		}
-		if err != nil {
-			return err
-		}
-		if err := t.iterate(ctx); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// iterate takes one iteration and logs it. One that is cancelled counts for nothing, in the time as in the state.
-func (t *trainer) iterate(ctx context.Context) error {
-	start, evalBefore := time.Now(), t.learner.EvalTime()
-	metrics, err := t.learner.Iterate(ctx)
-	if err != nil {
-		return err
-	}
-	t.begun, t.unsaved = true, true
-	trained := func() time.Duration { return t.trained + time.Since(start) - (t.learner.EvalTime() - evalBefore) }
-	err = t.lines.add(t.dir, metrics, trained(), t.config.Threads != 1)
-	t.trained = trained()
-	return err
-}
-
-// conclude turns how training ended into Train's results.
+// conclude describes the run as it was last saved, and marks it if the cause has stopped it.
 func (t *trainer) conclude(ctx context.Context, cause error) (*Run, error) {
-	saveErr := t.saver.wait()
+	if t.ended != nil {
+		return t.ended, nil
+	}
+	err := t.saver.wait()
 	run := &Run{Dir: t.path, Config: t.config, Summary: t.saver.saved}
-	if cause == nil {
-		return run, run.Summary.failures()
-	}
-	status := StatusFailed
-	if errors.Is(cause, ctx.Err()) {
-		status = StatusInterrupted
-	}
-	if run.Summary.Status == StatusRunning {
+	if cause != nil && run.Summary.Status == StatusRunning {
+		status := StatusFailed
+		if errors.Is(cause, ctx.Err()) {
+			status = StatusInterrupted
+		}
 		run.Summary.stop(status)
 		_ = t.dir.WriteSummary(run.Summary) // a full disk may refuse this too, and the cause is the better message
 	}
-	return run, errors.Join(cause, saveErr)
+	return run, err
 }
 
 // interruption gives a context's error a message for users.
@@ -272,15 +188,9 @@ type interruption struct{ error }
 func (e interruption) Error() string { return "training was interrupted" }
 func (e interruption) Unwrap() error { return e.error }
 
-func (t *trainer) close() (err error) {
-	if t.dir != nil {
-		err = errors.Join(t.lines.background.wait(), t.dir.Close())
+func (t *trainer) close() error {
+	if t.dir == nil {
+		return nil
 	}
-	if t.learner != nil {
-		err = errors.Join(err, t.learner.Close())
-	}
-	if t.backend != nil {
-		err = errors.Join(err, t.backend.Close())
-	}
-	return err
+	return errors.Join(t.lines.background.wait(), t.dir.Close())
 }

@@ -36,7 +36,7 @@ func execute(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root.Version = version()
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.AddCommand(trainCommand(), configCommand(), resumeCommand(), evalCommand(), exportCommand(), envCommand(),
-		benchCommand(), doctorCommand(), versionCommand())
+		studyCommand(), statusCommand(), reportCommand(), benchCommand(), doctorCommand(), versionCommand())
 	// Cobra reports only faults of usage before a command starts.
 	started := false
 	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -136,13 +137,7 @@ func train(command *cobra.Command, request *trainRequest, args []string) error {
 	if err != nil {
 		return err
 	}
-	// The handler is never removed, so that a repeated signal can spoil neither the save nor the exit code.
-	ctx, _ := signal.NotifyContext(command.Context(), stopSignals...)
-	// Ctrl-C also ends the "| tee log" that reads our output, and writing to it then must not kill us before the save.
-	signal.Ignore(syscall.SIGPIPE)
-	// In a container, garbage must not take a run that fits over the limit. Elsewhere there is no limit to read.
-	_, _ = memlimit.Set()
-
+	ctx := trainingContext(command)
 	dir := cmp.Or(request.out, newRunPath(cfg.Env.ID))
 	display := newDisplay(command.ErrOrStderr(), request.quiet)
 	if sources.Stored == nil {
@@ -158,6 +153,17 @@ func train(command *cobra.Command, request *trainRequest, args []string) error {
 		err = fmt.Errorf("%w; to continue: rltrain resume %s", err, shellescape.Quote(dir))
 	}
 	return cmp.Or(err, printResult(command, run.Summary, describeRun(run)))
+}
+
+// trainingContext readies the process for long work, which a stop signal cancels.
+func trainingContext(command *cobra.Command) context.Context {
+	// The handler is never removed, so that a repeated signal can spoil neither the save nor the exit code.
+	ctx, _ := signal.NotifyContext(command.Context(), stopSignals...)
+	// Ctrl-C also ends the "| tee log" that reads our output, and writing to it then must not kill us before the save.
+	signal.Ignore(syscall.SIGPIPE)
+	// In a container, garbage must not take a run that fits over the limit. Elsewhere there is no limit to read.
+	_, _ = memlimit.Set()
+	return ctx
 }
 
 // newRunPath has a random end, because an array of jobs starts many runs in one second.

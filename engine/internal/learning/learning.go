@@ -10,27 +10,33 @@ import (
 
 // Learner trains many seeds side by side. No seed's result depends on the others.
 type Learner interface {
-	// Init starts every seed afresh, and Restore from a snapshot. One of them comes first.
-	Init(ctx context.Context) error
-	Restore(arrays []backend.Array) error
-	// Iterate does a piece of the work, and returns the lines that it completed, which are valid until the next call.
-	// After a cancellation the learner can be saved, and goes on to the same results.
+	Seeds
+	// Iterate does a piece of the work, and returns the lines that it completed, in the order of the seeds. They are
+	// valid until the next call. After a cancellation the learner can be saved, and goes on to the same results.
 	Iterate(ctx context.Context) ([]Metrics, error)
-	// Done is whether every seed has finished or failed.
-	Done() bool
 	// EvalTime is how long Iterate has spent on evaluation.
 	EvalTime() time.Duration
-	// Results lists the seeds in order.
+	Close() error
+}
+
+// Seeds is those of a learner's seeds that are kept together, as one run.
+type Seeds interface {
+	// Init starts them afresh, and Restore from a snapshot. One of the two comes first.
+	Init(ctx context.Context) error
+	Restore(arrays []backend.Array) error
+	// Done is whether every one has finished or failed.
+	Done() bool
+	// Results lists them in order.
 	Results() []Result
 	// Snapshot copies all that resuming needs, with the seed axis first.
 	Snapshot() ([]backend.Array, error)
-	// Policies copies every seed's latest or best policy, with the seed axis first. It is nil if no best one is kept.
+	// Policies copies each one's latest or best policy, with the seed axis first. It is nil if no best one is kept.
 	Policies(best bool) ([]backend.Array, error)
-	Close() error
 }
 
 // Metrics is one seed's iteration of PPO, or its episode of Q-learning. A value that does not exist is NaN.
 type Metrics struct {
+	Slot      int // of the seed among PPO's agents
 	Seed      int64
 	Iteration int64 // from 0
 	Step      int64 // the steps taken by its end

@@ -21,7 +21,7 @@ func Evaluate(ctx context.Context, b backend.Backend, agent Agent, arrays []back
 	plan := backend.NewPlan(1)
 	p := newPolicy(plan, s)
 	e := newEvaluator(plan, p, episodes, stochastic)
-	if err := checkMemory(b, plan, s, int64(e.hostBytes())); err != nil {
+	if _, err := checkMemory(b, plan, s, int64(e.hostBytes())); err != nil {
 		return played, err
 	}
 	machine, err := b.Load(plan)

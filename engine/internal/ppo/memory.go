@@ -37,7 +37,7 @@ const (
 	seedOverhead = 4096
 )
 
-func (l *Learner) checkMemory(b backend.Backend) error {
+func (l *Learner) checkMemory(b backend.Backend) (int64, error) {
 	perSeed := seedOverhead
 	for _, part := range l.state {
 		perSeed += stateCopies * part.Tensor.Bytes()
@@ -52,7 +52,7 @@ func (l *Learner) checkMemory(b backend.Backend) error {
 		if like == nil || like.Config != agent.Config {
 			var err error
 			if like, err = newSeed(agent, l.shape.task); err != nil {
-				return err
+				return 0, err
 			}
 		}
 		hostBytes += int64(perSeed + learning.VariableBytes*len(like.variables))
@@ -61,22 +61,22 @@ func (l *Learner) checkMemory(b backend.Backend) error {
 }
 
 // checkMemory refuses a plan that does not fit, or that leaves no room for what the host keeps beside it.
-func checkMemory(b backend.Backend, plan *backend.Plan, s shape, hostBytes int64) error {
+func checkMemory(b backend.Backend, plan *backend.Plan, s shape, hostBytes int64) (total int64, err error) {
 	device, err := b.Memory(plan)
 	if err != nil {
-		return err
+		return 0, err
 	}
-	if device.OnHost {
-		device.Needed += hostBytes
+	if total = device.Needed + hostBytes; device.OnHost {
+		device.Needed = total
 	}
 	host, err := backend.HostMemory(hostBytes)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	for _, memory := range []backend.Memory{device, host} {
 		if memory.Needed > memory.Available {
-			return &TooLargeError{Memory: memory, seeds: plan.Seeds, shape: s}
+			return 0, &TooLargeError{Memory: memory, seeds: plan.Seeds, shape: s}
 		}
 	}
-	return nil
+	return total, nil
 }

@@ -10,7 +10,7 @@ func (s *seed) metrics() learning.Metrics {
 	s.values = learning.AppendValues(s.values[:0], s.logged)
 	g := s.gauges
 	m := learning.Metrics{
-		Seed: s.Seed, Iteration: s.iterations - 1, Step: s.steps(),
+		Slot: s.slot, Seed: s.Seed, Iteration: s.iterations - 1, Step: s.steps(),
 		EpisodeReturn: g.Episodes.Return, EpisodeLength: g.Episodes.Length, EvalReturn: math.NaN(),
 		PolicyLoss:   g.Totals.PolicyLoss / g.Totals.Count,
 		ValueLoss:    g.Totals.ValueLoss / g.Totals.Count,
@@ -28,16 +28,16 @@ func (s *seed) metrics() learning.Metrics {
 }
 
 // Results lists the seeds in the order of the agents.
-func (l *Learner) Results() []learning.Result {
-	results := make([]learning.Result, len(l.seeds))
-	for i, s := range l.seeds {
+func (p *part) Results() []learning.Result {
+	results := make([]learning.Result, len(p.seeds))
+	for i, s := range p.seeds {
 		results[i] = learning.Result{
 			Seed: s.Seed, Status: learning.Running, Steps: s.steps(), PlannedSteps: s.Config.Iterations() * int64(s.Config.RolloutSize()),
 			TrainReturn: s.trainReturn, EvalReturn: s.evalReturn, SuccessRate: s.successRate,
 		}
 		switch {
 		case s.failed():
-			results[i].Status, results[i].Fault, results[i].PlannedSteps = learning.Failed, l.describeFault(s), s.steps()
+			results[i].Status, results[i].Fault, results[i].PlannedSteps = learning.Failed, p.learner.describeFault(s), s.steps()
 		case !s.unfinished():
 			results[i].Status = learning.Finished
 		}

@@ -20,6 +20,7 @@ type progress struct {
 type seed struct {
 	Agent
 	progress
+	slot    int
 	task    *task.Task
 	dials   *dials
 	gauges  *gauges

@@ -1,7 +1,7 @@
 package ppo
 
 import (
-	"reflect"
+	"fmt"
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/config"
@@ -52,9 +52,18 @@ func shapeOf(c *config.Config) (shape, error) {
 	}, nil
 }
 
-// equal compares tasks by name and shape, since the registry need not return the same pointer twice.
-func (s shape) equal(other shape) bool {
-	sameTask := s.task.ID == other.task.ID && s.task.Simulator.Shape() == other.task.Simulator.Shape()
-	s.task, other.task = nil, nil
-	return sameTask && reflect.DeepEqual(s, other)
+// key takes the task by its name and sizes, since the registry need not return the same pointer twice.
+func (s shape) key() string {
+	id, sizes := s.task.ID, s.task.Simulator.Shape()
+	s.task = nil
+	return fmt.Sprint(id, sizes, s)
+}
+
+// Shape is the same for configs that can train as one batch.
+func Shape(c *config.Config) (string, error) {
+	s, err := shapeOf(c)
+	if err != nil {
+		return "", err
+	}
+	return s.key(), nil
 }

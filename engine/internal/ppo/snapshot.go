@@ -7,17 +7,17 @@ import (
 )
 
 // Snapshot copies all that resuming needs, with the seed axis first. Any backend can restore it.
-func (l *Learner) Snapshot() ([]backend.Array, error) {
-	arrays, err := nn.Read(l.machine, len(l.seeds), l.state)
-	return append(arrays, learning.Gather(l.seeds, (*seed).visit)...), err
+func (p *part) Snapshot() ([]backend.Array, error) {
+	arrays, err := nn.Read(p.machine, len(p.seeds), p.learner.state)
+	return append(arrays, learning.Gather(p.seeds, (*seed).visit)...), err
 }
 
 // Restore continues from a snapshot of the same agents.
-func (l *Learner) Restore(arrays []backend.Array) error {
-	if err := nn.Write(l.machine, l.state, arrays, len(l.seeds)); err != nil {
+func (p *part) Restore(arrays []backend.Array) error {
+	if err := nn.Write(p.machine, p.learner.state, arrays, len(p.seeds)); err != nil {
 		return err
 	}
-	return learning.Scatter(arrays, l.seeds, (*seed).visit)
+	return learning.Scatter(arrays, p.seeds, (*seed).visit)
 }
 
 // visit shows the seed's state on the host. Checkpoints hold these names.
@@ -40,12 +40,12 @@ func (s *seed) visit(v learning.Visitor) {
 
 // Policies copies every seed's weights and any observation statistics, with the seed axis first. If best is set they
 // are those that evaluated best, or nil if eval.every keeps none.
-func (l *Learner) Policies(best bool) ([]backend.Array, error) {
-	state := l.policy.state()
+func (p *part) Policies(best bool) ([]backend.Array, error) {
+	state := p.learner.policy.state()
 	if best {
-		if state = l.best; state == nil {
+		if state = p.learner.best; state == nil {
 			return nil, nil
 		}
 	}
-	return nn.Read(l.machine, len(l.seeds), l.policy.parts(state))
+	return nn.Read(p.machine, len(p.seeds), p.learner.policy.parts(state))
 }

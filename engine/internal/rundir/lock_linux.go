@@ -24,3 +24,14 @@ func tryLock(path string) (io.Closer, error) {
 	}
 	return file, nil
 }
+
+// InUse is whether a process is training at path. Asking needs no right to write, and disturbs no one.
+func InUse(path string) bool {
+	file, err := os.Open(lockPath(path))
+	if err != nil {
+		return false
+	}
+	defer file.Close() //nolint:errcheck // nothing was written
+	lock := unix.Flock_t{Type: unix.F_WRLCK}
+	return unix.FcntlFlock(file.Fd(), unix.F_OFD_GETLK, &lock) == nil && lock.Type != unix.F_UNLCK
+}

@@ -2,7 +2,9 @@ package rundir
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 )
@@ -40,3 +42,21 @@ func (d *Dir) Log(lines []byte) error {
 
 // Logged is the length of the metrics, for a checkpoint of the present state.
 func (d *Dir) Logged() int64 { return d.logged }
+
+// LoggedStep is the step of the last whole line of a run's log, or 0 if there is none to read.
+func LoggedStep(path string) int64 {
+	log, err := os.Open(filepath.Join(path, MetricsFile))
+	if err != nil {
+		return 0
+	}
+	defer log.Close() //nolint:errcheck // nothing was written
+	size, _ := log.Seek(0, io.SeekEnd)
+	tail := make([]byte, min(size, maxLine))
+	n, _ := log.ReadAt(tail, size-int64(len(tail))) // a resume may cut it meanwhile
+	lines := bytes.Split(tail[:n], []byte("\n"))
+	var last struct{ Step int64 }
+	if len(lines) < 2 || json.Unmarshal(lines[len(lines)-2], &last) != nil {
+		return 0
+	}
+	return last.Step
+}

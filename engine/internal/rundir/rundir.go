@@ -109,6 +109,8 @@ func present(path ...string) bool {
 	return err == nil
 }
 
+func lockPath(path string) string { return filepath.Join(path, checkpointFolder, lockFile) }
+
 // Lock takes a run directory, creating it if need be. It waits a few seconds for another owner, then returns ErrBusy.
 func Lock(ctx context.Context, path string) (*Dir, error) {
 	if _, err := Exists(path); err != nil {
@@ -119,7 +121,7 @@ func Lock(ctx context.Context, path string) (*Dir, error) {
 	}
 	deadline := time.After(lockWait)
 	for {
-		lock, err := tryLock(filepath.Join(path, checkpointFolder, lockFile))
+		lock, err := tryLock(lockPath(path))
 		if err == nil {
 			return &Dir{path: path, lock: lock}, nil
 		}

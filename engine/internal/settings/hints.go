@@ -130,7 +130,7 @@ func nearest(name string, choices []string) (guess string, near bool) {
 	return guess, distance(name, guess) <= max(2, len(guess)/3) || strings.HasPrefix(fold(guess), fold(name))
 }
 
-func distance(a, b string) int { return levenshtein.ComputeDistance(fold(printable(a)), fold(b)) }
+func distance(a, b string) int { return levenshtein.ComputeDistance(fold(Printable(a)), fold(b)) }
 
 // foreignValues answers values as Python, the RL Zoo and word processors write them. The first match counts.
 var foreignValues = []struct{ pattern, answer string }{
@@ -148,7 +148,7 @@ func foreignSyntax(value string) string {
 	for _, foreign := range foreignValues {
 		pattern := regexp.MustCompile(foreign.pattern)
 		if match := pattern.FindStringSubmatchIndex(value); match != nil {
-			return "; " + printable(string(pattern.ExpandString(nil, foreign.answer, value, match)))
+			return "; " + Printable(string(pattern.ExpandString(nil, foreign.answer, value, match)))
 		}
 	}
 	return ""
@@ -176,10 +176,10 @@ func foreignLine(line string) string {
 }
 
 // shown is a value as a message quotes it.
-func shown(value any) string { return printable(literal(value)) }
+func shown(value any) string { return Printable(literal(value)) }
 
-// printable makes users' text fit for a message: short, and with nothing that a terminal would act on or hide.
-func printable(text string) string {
+// Printable makes users' text fit for a message: short, and with nothing that a terminal would act on or hide.
+func Printable(text string) string {
 	const longest = 120
 	var out strings.Builder
 	for _, r := range text {

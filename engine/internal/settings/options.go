@@ -56,15 +56,15 @@ func parseRows(value any, folder string, parse func(text string) ([]string, erro
 
 	data, err := readLimited(path)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read %s: %w", printable(path), errors.Unwrap(err))
+		return nil, fmt.Errorf("cannot read %s: %w", Printable(path), errors.Unwrap(err))
 	}
 	if len(data) > maxFileSize {
-		return nil, fmt.Errorf("%s: the file may hold at most 1 MiB", printable(path))
+		return nil, fmt.Errorf("%s: the file may hold at most 1 MiB", Printable(path))
 	}
 	text, err := decodeText(data)
 	rows, parseErr := parse(string(text))
 	if err := cmp.Or(err, parseErr); err != nil {
-		return nil, fmt.Errorf("%s: %w", printable(path), err)
+		return nil, fmt.Errorf("%s: %w", Printable(path), err)
 	}
 	return rows, nil
 }

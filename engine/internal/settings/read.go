@@ -96,27 +96,37 @@ func (s Sources) entries() (entries []entry, err error) {
 }
 
 func (f *File) entries(from layer) ([]entry, error) {
-	if len(f.Data) > maxFileSize {
-		return nil, &Error{Where: f.Name, Problem: "a config file may hold at most 1 MiB"}
-	}
-	text, err := decodeText(f.Data)
-	if err != nil {
-		return nil, &Error{Where: f.Name, Problem: err.Error()}
-	}
-	document, lines, err := decode(f.Name, text)
+	document, where, err := f.document()
 	if err != nil {
 		return nil, err
 	}
-	if len(document) == 0 {
-		return nil, nil
+	return f.flatten(document, "", from, where)
+}
+
+// document also returns a function that gives the place of a path in it, as FILE:LINE.
+func (f *File) document() (map[string]any, func(path string) string, error) {
+	if len(f.Data) > maxFileSize {
+		return nil, nil, &Error{Where: f.Name, Problem: "a config file may hold at most 1 MiB"}
 	}
-	where := func(path string) string {
+	text, err := decodeText(f.Data)
+	if err != nil {
+		return nil, nil, &Error{Where: f.Name, Problem: err.Error()}
+	}
+	document, lines, err := decode(f.Name, text)
+	return document, func(path string) string {
 		for path != "" && lines[path] == 0 { // an item of an inline list has no line of its own
 			path, _ = split(path)
 		}
 		return fmt.Sprintf("%s:%d", f.Name, lines[path])
+	}, err
+}
+
+// flatten lists the config keys of the table at a path.
+func (f *File) flatten(table map[string]any, path string, from layer, where func(string) string) ([]entry, error) {
+	if len(table) == 0 {
+		return nil, nil
 	}
-	entries, err := flatten(entry{value: document, layer: from, folder: filepath.Dir(f.Name)}, "", where)
+	entries, err := flatten(entry{value: table, layer: from, folder: filepath.Dir(f.Name)}, path, where)
 	if err != nil {
 		return nil, err
 	}
@@ -183,18 +193,18 @@ func decode(name string, text []byte) (document map[string]any, lines map[string
 		all := strings.SplitN(string(text), "\n", row+1)
 		raw := all[min(row, len(all))-1]
 		line := strings.TrimSpace(raw)
-		problem := printable(strings.TrimPrefix(syntax.Error(), "toml: "))
+		problem := Printable(strings.TrimPrefix(syntax.Error(), "toml: "))
 		// The decoder describes the first byte of such a character as if it were one.
 		if r, _ := utf8.DecodeRuneInString(raw[min(column-1, len(raw)):]); r > utf8.RuneSelf && r != utf8.RuneError {
 			problem = fmt.Sprintf("%U is not ASCII; retype it", r)
 		}
 		return nil, nil, &Error{
 			Where:   fmt.Sprintf("%s:%d", name, row),
-			Problem: fmt.Sprintf("not valid TOML (%s): %s%s", problem, printable(line), foreignLine(line)),
+			Problem: fmt.Sprintf("not valid TOML (%s): %s%s", problem, Printable(line), foreignLine(line)),
 		}
 	}
 	if err != nil {
-		return nil, nil, &Error{Where: name, Problem: "not valid TOML: " + printable(err.Error())}
+		return nil, nil, &Error{Where: name, Problem: "not valid TOML: " + Printable(err.Error())}
 	}
 	return document, scan.lines, nil
 }

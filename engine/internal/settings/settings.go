@@ -49,7 +49,7 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
-	parts := []string{e.Where, printable(e.Key), e.Problem}
+	parts := []string{e.Where, Printable(e.Key), e.Problem}
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ": ")
 }
 

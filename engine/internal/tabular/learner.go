@@ -43,7 +43,7 @@ func New(c *config.Config, threads int) (*Learner, error) {
 	for i := range int64(c.Seeds) {
 		s, err := newSeed(p, c.Seed+i)
 		if err == nil && i == 0 {
-			err = checkMemory(s, c.Seeds)
+			_, err = checkMemory(s, c.Seeds)
 		}
 		if err != nil {
 			return nil, err
@@ -53,7 +53,20 @@ func New(c *config.Config, threads int) (*Learner, error) {
 	return l, nil
 }
 
-func checkMemory(s *seed, seeds int) error {
+// Memory is how many bytes New would take, or its refusal.
+func Memory(c *config.Config) (int64, error) {
+	p, err := newProblem(c)
+	if err != nil {
+		return 0, err
+	}
+	s, err := newSeed(p, c.Seed)
+	if err != nil {
+		return 0, err
+	}
+	return checkMemory(s, c.Seeds)
+}
+
+func checkMemory(s *seed, seeds int) (int64, error) {
 	// A number is held by the seed, with room to grow if it is a transition's, by a snapshot, and by the one before.
 	const bytesOfANumber, overhead = 4 * 8, 4096
 	transitions := int(min(int64(s.memory.capacity), s.config.Q.Episodes*int64(s.config.Env.MaxEpisodeSteps)))
@@ -65,9 +78,9 @@ func checkMemory(s *seed, seeds int) error {
 		if transitions > 0 {
 			problem += fmt.Sprintf(", or the regulator's replay_pool (%d)", s.memory.capacity)
 		}
-		return &settings.Error{Problem: problem}
+		return 0, &settings.Error{Problem: problem}
 	}
-	return err
+	return memory.Needed, err
 }
 
 // Init has nothing to do: tables start at zero.

@@ -1,0 +1,214 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/hardware"
+	"github.com/rltrain/rltrain/engine/internal/learning"
+	"github.com/rltrain/rltrain/engine/internal/ppo"
+	"github.com/rltrain/rltrain/engine/internal/rundir"
+	"github.com/rltrain/rltrain/engine/internal/tabular"
+)
+
+// batch takes runs from wherever they stand to their ends, on one learner.
+type batch struct {
+	monitor   Monitor
+	all, live []*trainer // the latter have work left, and share the learner in this order
+
+	backend backend.Backend
+	learner learning.Learner
+}
+
+func (b *batch) run(ctx context.Context) ([]*Run, error) {
+	if err := b.open(ctx); err != nil {
+		return nil, err
+	}
+	var cause error
+	if len(b.live) > 0 {
+		cause = b.train(ctx)
+	}
+	runs, errs := make([]*Run, len(b.all)), make([]error, len(b.all))
+	for i, t := range b.all {
+		runs[i], errs[i] = t.conclude(ctx, cause)
+	}
+	return runs, errors.Join(cause, cmp.Or(errs...))
+}
+
+// open locks the runs that have work left, and restores them.
+func (b *batch) open(ctx context.Context) error {
+	b.live = slices.Clone(b.all)
+	if err := b.dropEnded(); err != nil || len(b.live) == 0 {
+		return err
+	}
+	// New runs are loaded before their folders are made, so that a refusal leaves nothing behind. Stored ones are locked
+	// first, because a live owner may be holding the memory.
+	exists, err := rundir.Exists(b.live[0].path)
+	if err == nil && !exists {
+		err = b.load()
+	}
+	if err != nil {
+		return err
+	}
+	loaded := len(b.live)
+	if err := b.each(func(t *trainer) (err error) { t.dir, err = rundir.Lock(ctx, t.path); return err }); err != nil {
+		return err
+	}
+	// A lock's last owner may have begun or finished its run since the first look.
+	if err := b.dropEnded(); err != nil || len(b.live) == 0 {
+		return err
+	}
+	if exists || len(b.live) != loaded {
+		if err := cmp.Or(b.unload(), b.load()); err != nil {
+			return err
+		}
+	}
+	return b.each((*trainer).restore)
+}
+
+func (b *batch) each(do func(*trainer) error) error {
+	for _, t := range b.live {
+		if err := do(t); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *batch) dropEnded() error {
+	err := b.each((*trainer).checkStored)
+	b.live = slices.DeleteFunc(b.live, func(t *trainer) bool { return t.ended != nil })
+	return err
+}
+
+// load opens the backend and plans the learner's memory on it.
+func (b *batch) load() (err error) {
+	if b.backend, err = openBackend(b.all[0].config, b.monitor); err != nil {
+		return err
+	}
+	return b.newLearner()
+}
+
+func openBackend(cfg *config.Config, monitor Monitor) (backend.Backend, error) {
+	name, reason := cfg.Backend, ""
+	if cfg.Tabular() {
+		name, reason = "cpu", "; q-learning runs on the CPU only"
+	}
+	b, description, err := hardware.Open(name, cfg.Threads)
+	if err == nil {
+		monitor.Info(description + reason)
+	}
+	return b, err
+}
+
+func (b *batch) newLearner() error {
+	var agents []ppo.Agent
+	for _, t := range b.live {
+		t.device, agents = b.backend.Info(), append(agents, ppo.AgentsOf(t.config)...)
+	}
+	if t := b.live[0]; t.config.Tabular() {
+		learner, err := tabular.New(t.config, t.device.Threads)
+		if err == nil {
+			b.learner, t.learner = learner, learner
+		}
+		return err
+	}
+	learner, err := ppo.New(b.backend, agents)
+	if err != nil {
+		return err
+	}
+	b.learner = learner
+	first := 0
+	for _, t := range b.live {
+		t.learner = learner.Part(first, t.config.Seeds)
+		first += t.config.Seeds
+	}
+	return nil
+}
+
+// train runs the learner between a first save and a last one.
+func (b *batch) train(ctx context.Context) error {
+	if err := b.each(func(t *trainer) error { return t.begin(ctx) }); err != nil {
+		return err
+	}
+	b.monitor.Progress(progressOf(b.live...))
+	err := b.loop(ctx)
+	if err != nil && !errors.Is(err, ctx.Err()) {
+		return err // the device or the disk has failed, and the last checkpoints stand
+	}
+	b.monitor.Progress(progressOf(b.live...))
+	return cmp.Or(b.each(func(t *trainer) error { return t.save(StatusInterrupted) }),
+		b.each(func(t *trainer) error { return t.saver.wait() }), err)
+}
+
+// loop iterates until every seed is done. In between it reports, and saves in the background.
+func (b *batch) loop(ctx context.Context) error {
+	for lastReport := time.Now(); !b.learner.Done(); {
+		if time.Since(lastReport) >= reportInterval {
+			lastReport = time.Now()
+			b.monitor.Progress(progressOf(b.live...))
+			if err := b.each(func(t *trainer) error { return t.lines.refresh(t.dir) }); err != nil {
+				return err
+			}
+		}
+		if err := b.each((*trainer).saveIfDue); err != nil {
+			return err
+		}
+		if err := b.iterate(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// iterate takes one iteration and logs it. One that is cancelled counts for nothing, in the time as in the state.
+// The runs share its time by their numbers of seeds.
+func (b *batch) iterate(ctx context.Context) error {
+	start, evalBefore, seeds := time.Now(), b.learner.EvalTime(), 0
+	for _, t := range b.live {
+		if t.working = !t.learner.Done(); t.working {
+			seeds += t.config.Seeds
+		}
+	}
+	metrics, err := b.learner.Iterate(ctx)
+	if err != nil {
+		return err
+	}
+	share := func(t *trainer) time.Duration {
+		return (time.Since(start) - (b.learner.EvalTime() - evalBefore)) / time.Duration(seeds) * time.Duration(t.config.Seeds)
+	}
+	end := 0
+	return b.each(func(t *trainer) error {
+		if end += t.config.Seeds; !t.working {
+			return nil
+		}
+		own, _ := slices.BinarySearchFunc(metrics, end, func(m learning.Metrics, slot int) int { return m.Slot - slot })
+		t.begun, t.unsaved = true, true
+		err := t.lines.add(t.dir, metrics[:own], t.trained+share(t), t.config.Threads != 1)
+		t.trained, metrics = t.trained+share(t), metrics[own:]
+		return err
+	})
+}
+
+func (b *batch) unload() (err error) {
+	if b.learner != nil {
+		err = b.learner.Close()
+	}
+	if b.backend != nil {
+		err = errors.Join(err, b.backend.Close())
+	}
+	b.learner, b.backend = nil, nil
+	return err
+}
+
+func (b *batch) close() (err error) {
+	for _, t := range b.all {
+		err = errors.Join(err, t.close())
+	}
+	return errors.Join(err, b.unload())
+}

@@ -1,0 +1,151 @@
+package settings
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/results"
+)
+
+// Arm is an arm in one cell of the grid. Its label has no Dir yet.
+type Arm struct {
+	results.Label
+	Config config.Config // of all its seeds
+	// Chosen is a digest of the settings that the study chose, as against those that it left to rltrain.
+	Chosen string
+}
+
+// expand resolves every arm in every cell. The grid's last key changes fastest.
+func (s *studyFile) expand() ([]Arm, error) {
+	cells := 1
+	for _, axis := range s.grid {
+		if cells *= len(axis.values); cells*len(s.arms) > maxArmsInCells {
+			return nil, s.fault("grid", "its cells times the %d arms are over the limit of %d; split the study", len(s.arms), maxArmsInCells)
+		}
+	}
+	var arms []Arm
+	runs := 0
+	for number := range cells {
+		cell, settings, err := s.cell(number)
+		if err != nil {
+			return nil, err
+		}
+		first, used := len(arms), make([]bool, len(settings))
+		for _, table := range s.arms {
+			arm, err := s.resolveArm(table, settings, used)
+			if err != nil {
+				return nil, err
+			}
+			arm.Cell = cell
+			arms = append(arms, arm)
+			if runs += arm.Config.Seeds * cells; number == 0 && runs > MaxRuns {
+				return nil, &Error{Where: s.file.Name, Problem: fmt.Sprintf(
+					"seeds times arms times the grid's cells are over the limit of %d runs; split the study", MaxRuns)}
+			}
+		}
+		if i := slices.Index(used, false); i >= 0 {
+			return nil, settings[i].fault("no arm has that regulator on")
+		}
+		s.warnOfUnlikeTasks(arms[first:])
+	}
+	return arms, nil
+}
+
+func (s *studyFile) cell(number int) (cell map[string]any, settings []entry, err error) {
+	cell = map[string]any{}
+	for _, axis := range slices.Backward(s.grid) {
+		i := number % len(axis.values)
+		number /= len(axis.values)
+		path := join(axis.path, strconv.Itoa(i))
+		more, err := flatten(entry{axis.key, axis.values[i], flagLayer, s.where(path), filepath.Dir(s.file.Name)}, path, s.where)
+		if err != nil {
+			return nil, nil, err
+		}
+		cell[axis.key], settings = axis.values[i], append(more, settings...)
+	}
+	return cell, settings, nil
+}
+
+// resolveArm marks the cell's settings that it used. Those of a regulator are only for the arms that have it on.
+func (s *studyFile) resolveArm(table armTable, cell []entry, used []bool) (Arm, error) {
+	entries := slices.Concat([]entry{{key: "seeds", value: int64(defaultSeeds), layer: fileLayer}}, s.base, s.seeds, table.changes)
+	for i, e := range cell {
+		if j := slices.IndexFunc(table.changes, func(own entry) bool { return canonicalKey(own.key) == e.key }); j >= 0 {
+			return Arm{}, e.fault("is also set by the arm %s at %s; keep one of them", shown(table.Name), table.changes[j].where)
+		}
+		if owner, _ := split(e.key); !within(owner, regulatorKey) || slices.Contains(regulatorsOn(entries), owner) {
+			entries, used[i] = append(entries, e), true
+		}
+	}
+	d, err := resolve(nil, append(entries, s.flags...))
+	if err != nil {
+		return Arm{}, fmt.Errorf("arm %s: %w", shown(table.Name), err)
+	}
+	if d.Eval.Episodes == 0 {
+		return Arm{}, d.origins["eval.episodes"].fault("a study compares final evaluations, so it must be at least 1")
+	}
+	for _, warning := range d.warnings {
+		s.warnOnce(warning.Error())
+	}
+
+	arm := Arm{Label: table.Label, Config: d.Config, Chosen: d.chosen()}
+	arm.Env, arm.Algorithm = d.Env.ID, d.Algorithm
+	for _, id := range []string{"", d.Env.ID} {
+		if threshold, set := s.failureBelow[id]; set {
+			arm.FailureBelow = &threshold
+		}
+	}
+	if len(s.failureBelow) > 0 && arm.FailureBelow == nil {
+		s.warnOnce(s.fault("failure_below", "has no threshold for %s", d.Env.ID).Error())
+	}
+	return arm, nil
+}
+
+// regulatorsOn lists them as regulator.KIND.
+func regulatorsOn(entries []entry) (tables []string) {
+	for _, e := range entries {
+		if chosen, ok := e.value.(selection); ok {
+			tables = tables[:0]
+			for _, kind := range chosen.kinds {
+				tables = append(tables, join(regulatorKey, kind))
+			}
+		}
+	}
+	return tables
+}
+
+// chosen leaves out the keys that may differ between the units of an arm.
+func (d *draft) chosen() string {
+	var text strings.Builder
+	for _, e := range entriesOf(d.Config) {
+		if d.origins[e.key].layer >= fileLayer && !slices.Contains([]string{"seed", "seeds", "backend", "threads"}, e.key) {
+			fmt.Fprintf(&text, "%s = %s\n", e.key, literal(e.value))
+		}
+	}
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(text.String())))[:16]
+}
+
+func (s *studyFile) warnOfUnlikeTasks(cell []Arm) {
+	tasks := map[string]string{}
+	for _, arm := range cell {
+		tasks[arm.Name] = arm.Env
+	}
+	for _, arm := range cell {
+		if task := tasks[arm.Baseline]; task != arm.Env {
+			s.warnOnce(fmt.Sprintf("arm %s runs on %s, but its baseline %s on %s; give it a baseline of its own, or put env.id in the [grid]",
+				shown(arm.Name), arm.Env, shown(arm.Baseline), task))
+		}
+	}
+}
+
+func (s *studyFile) warnOnce(message string) {
+	if !s.warned[message] && s.warn != nil {
+		s.warn(message)
+	}
+	s.warned[message] = true
+}

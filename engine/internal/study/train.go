@@ -1,0 +1,92 @@
+package study
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"runtime/debug"
+	"time"
+
+	"github.com/rltrain/rltrain/engine"
+)
+
+// largeBatch is the memory from which a batch's garbage must go before the next batch is measured against what is free.
+const largeBatch = 64 << 20
+
+// Train does what is left of a shard's work. The monitor's progress covers all of that shard. Seeds that fail are no error.
+func (s *Study) Train(ctx context.Context, shard Shard, monitor engine.Monitor) error {
+	w, err := s.plan(shard)
+	if err != nil {
+		return err
+	}
+	if err := w.close(); err != nil { // each batch opens its own
+		return err
+	}
+	if err := s.save(); err != nil || len(w.batches) == 0 {
+		return err
+	}
+	monitor.Info(w.description)
+
+	p := &progress{report: monitor.Progress, start: time.Now()}
+	p.done, p.total = sumSteps(w.units)
+	p.before = p.done
+	for _, u := range w.units {
+		if u.finished {
+			p.failed += failedSeeds(u.summary.Seeds)
+		}
+	}
+	for _, b := range w.batches {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		jobs := make([]engine.Job, len(b.units))
+		for i, u := range b.units {
+			jobs[i] = engine.Job{Config: u.config(), Dir: s.path(u.dir())}
+		}
+		done, total := sumSteps(b.units)
+		p.done, p.total = p.done-done, p.total-total
+		runs, err := engine.TrainBatch(ctx, jobs, engine.Monitor{Warn: monitor.Warn, Progress: p.update})
+		if err != nil {
+			return err
+		}
+		for i, run := range runs {
+			failed := failedSeeds(run.Summary.Seeds)
+			if failed > 0 {
+				monitor.Warn(fmt.Sprintf("arm %q: %d of the seeds in %s failed, and count as failures", b.units[i].arm.Name, failed, run.Dir))
+			}
+			p.done, p.total, p.failed = p.done+run.Summary.TotalSteps, p.total+run.Summary.TotalSteps, p.failed+failed
+		}
+		if b.memory >= largeBatch {
+			debug.FreeOSMemory()
+		}
+	}
+	return nil
+}
+
+func failedSeeds(seeds []engine.SeedSummary) (failed int) {
+	for _, seed := range seeds {
+		if seed.Status == engine.StatusFailed {
+			failed++
+		}
+	}
+	return failed
+}
+
+// progress adds the rest of a shard to the batch in hand.
+type progress struct {
+	report      func(engine.Progress)
+	done, total int64 // the steps of all other units
+	failed      int
+	start       time.Time
+	before      int64 // the steps done by then
+}
+
+func (p *progress) update(batch engine.Progress) {
+	done := p.done + batch.Steps
+	whole := engine.Progress{Steps: done, TotalSteps: p.total + batch.TotalSteps, FailedSeeds: p.failed + batch.FailedSeeds, Return: math.NaN()}
+	if done > p.before {
+		// By the clock, so that the time left allows for starting, evaluating and saving.
+		whole.StepsPerSecond, whole.Return = float64(done-p.before)/time.Since(p.start).Seconds(), batch.Return
+	}
+	p.report(whole)
+}
