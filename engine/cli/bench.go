@@ -27,13 +27,14 @@ func benchCommand() *cobra.Command {
 	least := command.Flags().Duration("time", 2*time.Second, "time each workload for this `DURATION`, in whole iterations, or to its end")
 	addJSONFlag(command)
 	command.RunE = func(command *cobra.Command, names []string) error {
-		overrides := slices.Insert(slices.Clone(*flags), 0, settings.Override{Key: "threads", Value: "1"})
-		hardwareOnly := slices.DeleteFunc(slices.Clone(overrides), func(o settings.Override) bool { return o.Key != "backend" && o.Key != "threads" })
-		cfg, err := settings.Resolve(settings.Sources{Overrides: hardwareOnly})
+		if *least < 0 {
+			return usagef("--time is %v, and must not be negative", *least)
+		}
+		name, threads, err := benchHardware(newDisplay(command.ErrOrStderr(), false), names, *flags)
 		if err != nil {
 			return err
 		}
-		b, description, err := hardware.Open(cfg.Backend, cfg.Threads)
+		b, description, err := hardware.Open(name, threads)
 		if err != nil {
 			return err
 		}
@@ -41,9 +42,41 @@ func benchCommand() *cobra.Command {
 		if len(names) == 0 {
 			names = bench.Standard[b.Info().Name]
 		}
-		return errors.Join(runBenchmarks(command, b, names, overrides, *least), b.Close())
+		return errors.Join(runBenchmarks(command, b, names, *flags, *least), b.Close())
 	}
 	return command
+}
+
+// benchHardware chooses the one backend of all workloads: the flags', or else the one that the files name. Only flags set
+// the threads.
+func benchHardware(display *display, names []string, flags overrides) (name string, threads int, err error) {
+	chosen := slices.DeleteFunc(slices.Clone(flags), func(o settings.Override) bool { return o.Key != "backend" && o.Key != "threads" })
+	threadsGiven := slices.ContainsFunc(chosen, func(o settings.Override) bool { return o.Key == "threads" })
+	common, err := settings.Resolve(settings.Sources{Overrides: chosen})
+	if err != nil {
+		return "", 0, err
+	}
+	if !threadsGiven {
+		common.Threads = 1
+	}
+	var namedBy string
+	for _, workload := range names {
+		cfg, err := resolveWorkload(workload, flags)
+		if err != nil {
+			return "", 0, err
+		}
+		if !threadsGiven && cfg.Threads > 1 {
+			display.warn(fmt.Sprintf("%s: threads = %d is ignored; bench uses one unless --threads says otherwise", workload, cfg.Threads))
+		}
+		if cfg.Backend == "auto" || cfg.Backend == common.Backend {
+			continue
+		}
+		if namedBy != "" {
+			return "", 0, usagef("%s asks for the %s backend and %s for %s: choose one with --backend", namedBy, common.Backend, workload, cfg.Backend)
+		}
+		common.Backend, namedBy = cfg.Backend, workload
+	}
+	return common.Backend, common.Threads, nil
 }
 
 func resolveWorkload(name string, flags overrides) (config.Config, error) {
@@ -81,7 +114,11 @@ func runBenchmarks(command *cobra.Command, b backend.Backend, names []string, fl
 		}
 		r, err := bench.Run(command.Context(), b, configs[i], least, meter)
 		if err != nil {
-			return fmt.Errorf("%s: %w", name, err)
+			err = fmt.Errorf("%s: %w", name, err)
+			if asJSON, _ := command.Flags().GetBool("json"); asJSON || i == 0 {
+				return err
+			}
+			return errors.Join(err, printResult(command, nil, table(rows)))
 		}
 		peak := "-\t-"
 		if meter != nil {

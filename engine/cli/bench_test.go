@@ -3,6 +3,7 @@ package cli_test
 import (
 	"math"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/rltrain/rltrain/engine/internal/bench"
@@ -31,4 +32,45 @@ func TestBenchTakesNamesAndFiles(t *testing.T) {
 	run(t, "bench", "narow").expect(2, `unknown workload "narow"`, "narrow")
 	run(t, "bench", write(t, filepath.Join(t.TempDir(), "q.toml"), "algorithm = 'q-learning'\nenv.id = 'Maze-Static-v0'")).expect(2, "not q-learning")
 	run(t, "bench", "wide", "--seeds=1e6").expect(2, "memory")
+	run(t, "bench", "--time=-1s").expect(2, "--time", "negative")
+}
+
+func TestBenchCountsOnlyMinibatchesThatRan(t *testing.T) {
+	const forward, row = 17_792, 52_352 // of narrow's networks
+	for name, c := range map[string]struct {
+		flags []string
+		want  float64
+	}{
+		// The first minibatch meets the policy that played, so the second is the first with any KL.
+		"target_kl":           {[]string{"--set=ppo.target_kl=1e-12", "--set=ppo.learning_rate=0.01", "--set=ppo.n_steps=16"}, forward + row/2},
+		"a short minibatch":   {[]string{"--set=ppo.n_steps=10"}, forward + 10*row},
+		"a last sample alone": {[]string{"--set=ppo.n_steps=9"}, forward + 10*row},
+	} {
+		args := append([]string{"bench", "narrow", "--backend=cpu", "--json", "--time=0s", "--set=ppo.batch_size=4"}, c.flags...)
+		equal(t, name, decode[struct{ Workloads []bench.Result }](t, succeed(t, args...)).Workloads[0].FLOPPerStep, c.want)
+	}
+}
+
+func TestBenchTakesTheBackendFromFiles(t *testing.T) {
+	t.Setenv("CUDA_VISIBLE_DEVICES", "-1")
+	gpu := write(t, filepath.Join(t.TempDir(), "gpu.toml"), "backend = 'cuda'")
+	cpu := write(t, filepath.Join(t.TempDir(), "cpu.toml"), "backend = 'cpu'\nthreads = 3")
+	tiny := func(args ...string) *process {
+		return run(t, append([]string{"bench", "--time=0s", "--set=ppo.n_steps=2"}, args...)...)
+	}
+	tiny("narrow", gpu).expect(1, "--backend=cpu")
+	tiny(gpu, "--backend=cpu").expect(0, "backend: cpu")
+	tiny(cpu, gpu).expect(2, "cpu.toml", "gpu.toml", "--backend")
+	tiny(cpu).expect(0, "backend: cpu", "1 thread", "threads = 3 is ignored")
+	if stderr := tiny(cpu, "--threads=2").expect(0, "2 threads").stderr.String(); strings.Contains(stderr, "warning") {
+		t.Errorf("the flag settles the threads, yet: %s", stderr)
+	}
+}
+
+func TestBenchKeepsResultsBeforeAFailure(t *testing.T) {
+	huge := write(t, filepath.Join(t.TempDir(), "huge.toml"), "seeds = 1_000_000\nenv.n_envs = 4096")
+	failed := run(t, "bench", "narrow", huge, "--backend=cpu", "--time=0s", "--set=ppo.n_steps=64").expect(2, "huge.toml", "memory")
+	if !strings.Contains(failed.stdout.String(), "narrow") {
+		t.Errorf("the table is %q", &failed.stdout)
+	}
 }

@@ -73,7 +73,7 @@ func Run(ctx context.Context, b backend.Backend, cfg config.Config, least time.D
 		return r, err
 	}
 
-	before, elapsed := learner.StageTimes(), time.Duration(0)
+	before, elapsed, operations := learner.StageTimes(), time.Duration(0), 0.0
 	for !learner.Done() && (elapsed == 0 || elapsed < least) {
 		start := time.Now()
 		metrics, err := learner.Iterate(ctx)
@@ -82,8 +82,9 @@ func Run(ctx context.Context, b backend.Backend, cfg config.Config, least time.D
 		}
 		took := time.Since(start)
 		elapsed, r.Steps = elapsed+took, r.Steps+int64(len(metrics))*rollout
+		operations += learner.Operations()
 		if meter != nil {
-			meter.sample(took / 10)
+			meter.follow(took)
 		}
 	}
 	for _, seed := range learner.Results() {
@@ -92,7 +93,7 @@ func Run(ctx context.Context, b backend.Backend, cfg config.Config, least time.D
 		}
 	}
 
-	r.Seeds, r.Seconds, r.FLOPPerStep = cfg.Seeds, elapsed.Seconds(), learner.OperationsPerStep()
+	r.Seeds, r.Seconds, r.FLOPPerStep = cfg.Seeds, elapsed.Seconds(), operations/float64(r.Steps)
 	r.StepsPerSecond = float64(r.Steps) / r.Seconds
 	r.RunSeconds = wholeRun / r.StepsPerSecond
 	after, t := learner.StageTimes(), &r.Time
@@ -100,6 +101,7 @@ func Run(ctx context.Context, b backend.Backend, cfg config.Config, least time.D
 	t.Rollout, t.Advantages, t.Update = share(after.Rollout-before.Rollout), share(after.Advantages-before.Advantages), share(after.Update-before.Update)
 	t.Other = 1 - t.Rollout - t.Advantages - t.Update
 	if meter != nil {
+		meter.sample()
 		r.PeakFLOPS, r.ShareOfPeak = new(meter.rate()), new(r.FLOPPerStep*r.StepsPerSecond/meter.rate())
 	}
 	return r, nil

@@ -14,16 +14,28 @@ func (l *Learner) StageTimes() StageTimes {
 	return StageTimes{l.times[l.programs.rollout], l.times[l.programs.advantages], l.times[l.programs.update]}
 }
 
-// OperationsPerStep counts two for each multiply-add of the networks: a forward pass in the rollout, and in each epoch
-// a forward pass and a backward pass, which is twice the forward less the input's gradient.
-func (l *Learner) OperationsPerStep() (operations float64) {
+// Operations counts two for each multiply-add of the networks in the latest iteration, over all seeds: a forward pass
+// for each step of the rollout, and for each row of a minibatch that ran a forward pass and a backward pass, which is
+// twice the forward less the input's gradient.
+func (l *Learner) Operations() (operations float64) {
+	var forward, first float64
 	for _, network := range []backend.Network{l.policy.Actor, l.policy.Critic} {
-		forward := 0.0
 		for _, layer := range network.Layers {
 			forward += 2 * float64(layer.In) * float64(layer.Out)
 		}
-		first := 2 * float64(network.Layers[0].In) * float64(network.Layers[0].Out)
-		operations += forward + float64(l.shape.epochs)*(3*forward-first)
+		first += 2 * float64(network.Layers[0].In) * float64(network.Layers[0].Out)
+	}
+	samples, size := l.order.Len, l.shape.batch
+	perEpoch := samples / size
+	if samples%size > 1 { // as in updateOps
+		perEpoch++
+	}
+	for _, s := range l.seeds {
+		if s.learning() {
+			ran := int(s.gauges.Totals.Count) // target_kl and regulators may cut the update short or skip it
+			rows := float64(ran/perEpoch)*float64(samples) + float64(ran%perEpoch*size)
+			operations += float64(samples)*forward + rows*(3*forward-first)
+		}
 	}
 	return operations
 }
