@@ -10,6 +10,9 @@ import (
 // registers is all that AVX2 has, less one for the macros, so that one text serves both widths.
 const registers = 15
 
+// argumentVectors is the room in a lanes.Vectors: a position and a speed for each of 16 coordinates.
+const argumentVectors = 32
+
 // Assembly is a program for an environment in each lane of a vector, with the same operations in the same order as its
 // other forms, and no result. The file that includes Body defines its macros:
 //
@@ -18,15 +21,21 @@ const registers = 15
 //	STATE(i) and the like     vector i of an argument
 //	LESS(b, a, to), NOT(a, to), SELECT(then, otherwise, condition, to), IF_NONE(condition, label)
 //
-// Loops count in R8 and up. No value that is made in a loop with a Break may be used after that loop.
+// Loops count in R8 and up.
 type Assembly struct {
 	Body      string
 	Slots     int
 	Constants []float32
 }
 
-// Assembly writes out a program of single precision.
+// Assembly writes out a program of single precision. It panics if an argument is too long for the lanes, or if a value
+// that is made in a loop with a Break is used after that loop: lanes that have left go on overwriting theirs.
 func (p *Program) Assembly() Assembly {
+	for _, argument := range p.arguments {
+		if argument.size > argumentVectors {
+			panic(fmt.Sprintf("trace: %s has %d numbers, and the lanes hold %d", argument.name, argument.size, argumentVectors))
+		}
+	}
 	a := &assembler{code: p.lower(), homes: map[any]string{}, brief: map[*vector]bool{}}
 	for a.now = range a.code {
 		a.instruction(a.code[a.now])

@@ -2,7 +2,6 @@ package trace
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 )
 
@@ -110,6 +109,9 @@ func (l *lowering) block(b *block) {
 		switch s := statement.(type) {
 		case *node:
 			if u := l.usages[s]; u != nil {
+				if u.afterBreak {
+					panic("trace: in lanes, only a Var can carry a value out of a loop with a Break")
+				}
 				l.vectors[s] = l.node(s)
 			}
 		case assignment:
@@ -165,7 +167,7 @@ func (l *lowering) branch(b *block) {
 
 func (l *lowering) loop(b *block) {
 	counter, start, end := "R"+strconv.Itoa(8+l.depth), l.label(), l.label()
-	if slices.ContainsFunc(b.statements, func(s any) bool { _, breaks := s.(exit); return breaks }) {
+	if b.breaks() {
 		lanes := l.compute("NOT", l.constant(0))
 		if l.mask != nil {
 			lanes = l.load(l.mask)

@@ -79,6 +79,11 @@ func (b *block) loop() *block {
 	return b.parent.loop()
 }
 
+// breaks is whether b has a Break of its own.
+func (b *block) breaks() bool {
+	return slices.ContainsFunc(b.statements, func(s any) bool { _, is := s.(exit); return is })
+}
+
 // Program is one function that is being recorded.
 type Program struct {
 	precision     Precision

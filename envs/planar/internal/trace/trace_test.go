@@ -1,10 +1,13 @@
 package trace
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"strings"
 	"testing"
+
+	"github.com/rltrain/rltrain/envs/planar/internal/lanes"
 )
 
 func TestSource(t *testing.T) {
@@ -43,6 +46,43 @@ func TestSource(t *testing.T) {
 		if want := "func f(x *[2]float32) float32 { " + c.want + " }"; got != want {
 			t.Errorf("%s:\n got %s\nwant %s", name, got, want)
 		}
+	}
+}
+
+func TestAssemblyRefusesWhatLanesCannotDo(t *testing.T) {
+	const room = len(lanes.Vectors{}) / lanes.Most
+	for name, c := range map[string]struct {
+		size              int
+		breaks, usedAfter bool
+		want              string
+	}{
+		"a full argument":                    {size: room, want: "<nil>"},
+		"a longer one":                       {size: room + 1, want: "the lanes hold"},
+		"a value after a whole loop":         {size: 1, usedAfter: true, want: "<nil>"},
+		"a value inside a loop with a Break": {size: 1, breaks: true, want: "<nil>"},
+		"a value after a loop with a Break":  {size: 1, breaks: true, usedAfter: true, want: "only a Var"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := New(Single)
+			x := p.Argument("x", c.size)[0]
+			var inner Value
+			p.Repeat(3, func(Value) {
+				p.Repeat(2, func(Value) { inner = x.Get().Plus(1) })
+				x.Set(inner)
+				if c.breaks {
+					p.Break(inner.Above(2))
+				}
+			})
+			if c.usedAfter {
+				x.Set(inner.Times(2))
+			}
+			defer func() {
+				if got := fmt.Sprint(recover()); !strings.Contains(got, c.want) {
+					t.Errorf("the panic is %s, want %s", got, c.want)
+				}
+			}()
+			p.Assembly()
+		})
 	}
 }
 

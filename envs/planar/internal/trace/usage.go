@@ -7,6 +7,8 @@ type usage struct {
 	count int
 	// inLoop is whether a use lies in a loop that the node does not, and outside whether one lies outside its block.
 	inLoop, outside bool
+	// afterBreak is whether a use lies outside a loop that holds the node and has a Break.
+	afterBreak bool
 }
 
 // usages follows the operands back from everything that has an effect.
@@ -28,6 +30,9 @@ func (p *Program) usages() map[*node]*usage {
 		u.count++
 		u.inLoop = u.inLoop || from.loop() != n.block.loop()
 		u.outside = u.outside || !from.within(n.block)
+		for b := n.block; !from.within(b); b = b.parent {
+			u.afterBreak = u.afterBreak || b.breaks()
+		}
 	}
 
 	var walk func(b *block)
