@@ -30,9 +30,6 @@ type binding struct {
 	*library
 	device  int32
 	context uintptr
-
-	mutex  sync.Mutex
-	images map[Module][]uint64
 }
 
 // result calls a function whose first parameter is where it leaves a T. The other arguments point to nothing of Go's.
@@ -104,26 +101,16 @@ func (b *binding) FreeHost(memory []byte) error {
 }
 
 func (b *binding) LoadModule(fatbin []byte) (Module, error) {
-	// A fatbin must be aligned to 8 bytes, which an embedded file is not. The copy is kept while the module lives,
-	// since the driver loads kernels lazily.
+	// A fatbin must be aligned to 8 bytes, which an embedded file is not. The copy need not outlive the call: NVIDIA's
+	// own samples free theirs at once.
 	image := make([]uint64, len(fatbin)/8+1)
 	copy(unsafe.Slice((*byte)(unsafe.Pointer(&image[0])), len(fatbin)), fatbin)
 	var m Module
 	err := b.call("cuModuleLoadData", uintptr(unsafe.Pointer(&m)), uintptr(unsafe.Pointer(&image[0])))
-	if err == nil {
-		b.mutex.Lock()
-		defer b.mutex.Unlock()
-		b.images[m] = image
-	}
 	return m, err
 }
 
-func (b *binding) UnloadModule(m Module) error {
-	b.mutex.Lock()
-	defer b.mutex.Unlock()
-	defer delete(b.images, m)
-	return b.call("cuModuleUnload", uintptr(m))
-}
+func (b *binding) UnloadModule(m Module) error { return b.call("cuModuleUnload", uintptr(m)) }
 
 func (b *binding) Function(m Module, name string) (Function, error) {
 	text := []byte(name + "\x00")

@@ -109,7 +109,7 @@ func (*linked) Wait(e Event) error {
 }
 
 func (*linked) LoadModule(fatbin []byte) (Module, error) {
-	m, err := cu.LoadData(string(fatbin)) // which passes a whole, aligned copy
+	m, err := cu.LoadData(string(fatbin)) // which passes a whole, aligned copy, and then frees it
 	return as[Module](m), failure("cuModuleLoadData", err)
 }
 

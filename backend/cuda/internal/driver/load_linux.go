@@ -16,7 +16,7 @@ func Load() (Driver, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &binding{library: library, images: map[Module][]uint64{}}, nil
+	return &binding{library: library}, nil
 }
 
 // library finds the driver's functions by the names that it exports, which for many end in the version that cuda.h
