@@ -17,6 +17,8 @@ type limits struct {
 	partSize, maxParts int
 	// walkSteps is the most steps of a rollout that a thread walks in one launch.
 	walkSteps int
+	// A walk that would have fewer than walkBlocks blocks gets one for each warp, to reach more of the multiprocessors.
+	walkBlocks int
 	// forwardFloats bounds the activations of a Forward, over all seeds. Its chunks do not affect its results.
 	forwardFloats int
 	// backwardFloats bounds those of a Backward for each seed. Its chunks and shards fix the order of its sums, so they
@@ -38,7 +40,7 @@ var usualLimits = limits{
 	minibatchRows: 1 << 22, minibatchShards: 128,
 	playBlocks: 128, playWork: 1 << 37, forwardWork: 1 << 37,
 	partSize: 1 << 14, maxParts: 256,
-	walkSteps:     1 << 12,
+	walkSteps: 1 << 12, walkBlocks: 128,
 	forwardFloats: 1 << 25, backwardFloats: 1 << 24,
 	shardRows: 128, busyBlocks: 512,
 	stagingBytes: 4 << 20,

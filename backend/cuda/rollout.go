@@ -44,10 +44,13 @@ func (c *compiler) rollout(r backend.Rollout) rollout {
 
 func (r rollout) fields() fields { return fields{r.steps.fields(), r.Envs, r.Terminated, r.Truncated} }
 
-// walk launches a kernel in which each environment's thread goes through the steps.
+// walk launches an RL_WALK_KERNEL, in which each environment's thread goes through the steps.
 func (c *compiler) walk(kernel string, r rollout, args ...any) {
 	c.eachChunk(r.steps, func() {
 		l := c.threads(kernel, r.Envs, r.fields(), fields(args))
+		if l.grid.Blocks < c.walkBlocks {
+			l.grid.Blocks, l.grid.Threads = divideUp(c.plan.Seeds*r.Envs, warpThreads), warpThreads
+		}
 		l.work += float64(r.steps.size) * latencyWork
 		c.charge(l, r.steps.size*r.Envs, elementWork)
 	})

@@ -112,5 +112,5 @@ __device__ void episodes_report(const Seed& seed, const EpisodesArgs& a) {
 
 RL_BLOCK_KERNEL(episodes_count, rl::EpisodesArgs, rl::episodes_count)
 RL_BLOCK_KERNEL(episodes_find, rl::EpisodesArgs, rl::episodes_find)
-RL_THREAD_KERNEL(episodes_walk, rl::EpisodesArgs, rl::episodes_walk)
+RL_WALK_KERNEL(episodes_walk, rl::EpisodesArgs, rl::episodes_walk)
 RL_BLOCK_KERNEL(episodes_report, rl::EpisodesArgs, rl::episodes_report)

@@ -97,6 +97,13 @@ __device__ void advantages(const Seed& seed, const AdvantagesArgs& a) {
 
 }  // namespace rl
 
+// RL_WALK_KERNEL is an RL_THREAD_KERNEL whose launch chooses the size of the blocks.
+#define RL_WALK_KERNEL(name, Args, run)                                                      \
+  RL_ENTRY(name, Args) {                                                                     \
+    const rl::Seed seed = rl::locate(frame, int64_t(blockIdx.x) * blockDim.x + threadIdx.x); \
+    if (seed.slab) run(seed, args);                                                          \
+  }
+
 RL_THREAD_KERNEL(corrupt, rl::CorruptArgs, rl::corrupt)
-RL_THREAD_KERNEL(discount, rl::DiscountArgs, rl::discount)
-RL_THREAD_KERNEL(advantages, rl::AdvantagesArgs, rl::advantages)
+RL_WALK_KERNEL(discount, rl::DiscountArgs, rl::discount)
+RL_WALK_KERNEL(advantages, rl::AdvantagesArgs, rl::advantages)
