@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/learning"
+	"github.com/rltrain/rltrain/engine/internal/report"
 	"github.com/rltrain/rltrain/engine/internal/rundir"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 )
@@ -25,9 +27,18 @@ func Train(ctx context.Context, cfg *config.Config, dir string, monitor Monitor)
 		return nil, err
 	}
 	if err == nil {
-		err = runs[0].Summary.failures()
+		err = errors.Join(runs[0].Summary.failures(), refreshReport(ctx, dir))
 	}
 	return runs[0], err
+}
+
+// refreshReport leaves alone the report of a run that had ended already.
+func refreshReport(ctx context.Context, dir string) error {
+	page, noPage := os.Stat(filepath.Join(dir, rundir.ReportFile))
+	if summary, err := os.Stat(filepath.Join(dir, rundir.SummaryFile)); err == nil && noPage == nil && !page.ModTime().Before(summary.ModTime()) {
+		return nil
+	}
+	return report.WriteRun(ctx, dir, false)
 }
 
 // Job is a run to train: what [Train] takes.
@@ -38,7 +49,8 @@ type Job struct {
 
 // TrainBatch is [Train] for several runs of PPO at once, which is how small runs fill a GPU. Their configs may differ in
 // their seeds, their regulators and every number that sets no size; the first one's backend and threads serve all. On the
-// CPU each run gets the bytes that it would get alone. A seed that fails is no error: its run's summary says so.
+// CPU each run gets the bytes that it would get alone. It writes no reports, and a seed that fails is no error:
+// its run's summary says so.
 //
 // Once training has begun the runs are returned even with an error, in the order of the jobs.
 func TrainBatch(ctx context.Context, jobs []Job, monitor Monitor) ([]*Run, error) {

@@ -32,7 +32,7 @@ func TestARunsFiles(t *testing.T) {
 	equal(t, "stdout", p.stdout.String(), string(read(t, dir, "summary.json")))
 	equal(t, "files", slices.Sorted(maps.Keys(files(t, dir))), []string{
 		"best.safetensors", "checkpoint/000001.ckpt", "checkpoint/000002.ckpt", "checkpoint/rltrain.lock",
-		"config.toml", "metrics.jsonl", "policy.safetensors", "summary.json",
+		"config.toml", "metrics.jsonl", "policy.safetensors", "report.html", "summary.json",
 	})
 	equal(t, "the summary's keys", slices.Sorted(maps.Keys(decode[map[string]any](t, p.stdout.Bytes()))),
 		strings.Fields("backend device env format_version seeds status steps_per_second threads total_steps train_seconds"))

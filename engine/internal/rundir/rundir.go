@@ -23,12 +23,15 @@ const (
 	MetricsFile = "metrics.jsonl"
 	PolicyFile  = "policy.safetensors"
 	BestFile    = "best.safetensors"
+	ReportFile  = "report.html"
+	// StudyFile marks the folder of a study, which is no place for a run.
+	StudyFile = "study.json"
 
 	checkpointFolder = "checkpoint"
 	lockFile         = "rltrain.lock"
 )
 
-var ownFiles = []string{ConfigFile, SummaryFile, MetricsFile, PolicyFile, BestFile}
+var ownFiles = []string{ConfigFile, SummaryFile, MetricsFile, PolicyFile, BestFile, ReportFile}
 
 // The lock is tried for long enough that an owner who has been told to stop can save.
 const (
@@ -64,6 +67,9 @@ func Exists(path string) (bool, error) {
 	}
 	if !info.IsDir() {
 		return false, fmt.Errorf("%s %w: it is a file", path, ErrForeign)
+	}
+	if present(path, StudyFile) {
+		return false, fmt.Errorf("%s %w: it holds a study, which \"rltrain study\" continues", path, ErrForeign)
 	}
 	// The lock file is a run's first file. Looking for it second keeps a run that another process is creating from
 	// passing for someone's own files.

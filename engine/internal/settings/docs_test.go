@@ -151,7 +151,10 @@ func TestExamplesResolve(t *testing.T) {
 		t.Fatalf("found no examples: %v", err)
 	}
 	for _, path := range paths {
-		if _, err := Resolve(Sources{File: &File{Name: path, Data: []byte(readText(t, path))}}); err != nil {
+		_, err := Resolve(Sources{File: &File{Name: path, Data: []byte(readText(t, path))}})
+		if filepath.Base(path) == "study.toml" {
+			wantError(t, err, path, "rltrain study")
+		} else if err != nil {
 			t.Error(err)
 		}
 	}

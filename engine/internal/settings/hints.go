@@ -58,6 +58,9 @@ func (d *draft) unknownKey(name string) string {
 	if table == "q" && (leaf == "lr" || leaf == "learning_rate") {
 		return "unknown key; use q.alpha"
 	}
+	if first, _, _ := strings.Cut(name, "."); first == "arm" || first == "base" || first == "grid" {
+		return `unknown key here; it belongs in a study's file, which "rltrain study" runs`
+	}
 	if name == "regulator.kind" {
 		return "unknown key; choose the kinds with --regulator A[,B]"
 	}

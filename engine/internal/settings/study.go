@@ -12,6 +12,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/results"
 )
 
@@ -130,8 +131,9 @@ func (s *studyFile) line(path string) int {
 	return line
 }
 
-func unknownStudyKey(key string) error {
-	if guess, near := nearest(key, studyKeys); near {
+func unknownStudyKey(name string) error {
+	ofARun := slices.ContainsFunc(keysOf(&config.Config{}, &config.Corruption{}), func(k key) bool { return k.name == name || within(k.name, name) })
+	if guess, near := nearest(name, studyKeys); near && !ofARun {
 		return fmt.Errorf("unknown key; did you mean %s?", guess)
 	}
 	return fmt.Errorf("unknown key; a study has %s, and the settings of its runs go under [base]", strings.Join(studyKeys, ", "))

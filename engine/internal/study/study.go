@@ -25,7 +25,7 @@ import (
 )
 
 const (
-	manifestFile    = "study.json"
+	manifestFile    = rundir.StudyFile
 	manifestVersion = 1
 	runsFolder      = "runs"
 )
