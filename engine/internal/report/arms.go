@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/rltrain/rltrain/engine/internal/report/curves"
+	"github.com/rltrain/rltrain/engine/internal/report/figure"
 	"github.com/rltrain/rltrain/engine/internal/results"
 )
 
@@ -13,6 +14,7 @@ type arm struct {
 	index  int // in the study
 	cell   string
 	curves map[string]curves.Curve
+	style  figure.Style
 }
 
 func (a *arm) tabular() bool { return a.Algorithm == "q-learning" }

@@ -23,6 +23,13 @@ type mazeMeasure struct {
 	of             func(*results.Maze) results.Estimate
 }
 
+func (m mazeMeasure) mean(a *arm) *float64 {
+	if a.Maze == nil {
+		return nil
+	}
+	return new(m.of(a.Maze).Mean)
+}
+
 var mazeMeasures = []mazeMeasure{
 	{"success", "success", "Success", "The share of seeds whose episode reached the goal.", words.Percent,
 		func(m *results.Maze) results.Estimate { return m.Success }},
@@ -91,12 +98,7 @@ func publishables() []publishable {
 		{"failure_rate", "Failures", words.Percent, func(a *arm) *float64 { return a.FailureRate }},
 	}
 	for _, measure := range mazeMeasures {
-		figures = append(figures, publishable{measure.key, measure.title, measure.format, func(a *arm) *float64 {
-			if a.Maze == nil {
-				return nil
-			}
-			return new(measure.of(a.Maze).Mean)
-		}})
+		figures = append(figures, publishable{measure.key, measure.title, measure.format, measure.mean})
 	}
 	return figures
 }

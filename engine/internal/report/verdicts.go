@@ -80,7 +80,7 @@ func verdictTable(arms []*arm, most int) page.Table {
 			break
 		}
 		title := heading(a.Cell, a.Group)
-		row := append(comparisonCells(a, a.VsBaseline), page.Cell{Text: strconv.Itoa(a.N)}, page.Cell{Text: successText(a)})
+		row := append(comparisonCells(a, a.VsBaseline), page.Cell{Text: strconv.Itoa(a.N)}, percent(meanSuccess(a)))
 		table.Add(title, append(row, number(a.Mean), number(a.Std), number(a.IQM), number(a.CVaR20), percent(a.FailureRate)))
 		for _, other := range a.VsOthers {
 			row := make(page.Row, len(table.Columns))
@@ -140,7 +140,7 @@ func differenceCell(c *results.Comparison) page.Cell {
 	return cell
 }
 
-func successText(a *arm) string {
+func meanSuccess(a *arm) *float64 {
 	sum, count := 0.0, 0.0
 	for _, rate := range a.SuccessRates {
 		if rate != nil {
@@ -148,9 +148,9 @@ func successText(a *arm) string {
 		}
 	}
 	if count == 0 {
-		return ""
+		return nil
 	}
-	return words.Percent(sum / count)
+	return new(sum / count)
 }
 
 func intervalText(interval *results.Interval, format func(float64) string) string {

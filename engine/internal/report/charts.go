@@ -1,0 +1,263 @@
+package report
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/rltrain/rltrain/engine/internal/report/curves"
+	"github.com/rltrain/rltrain/engine/internal/report/figure"
+)
+
+const figureNote = "A line is the mean over seeds. Its band is the mean's 95% interval (Student's t), cut at the lowest " +
+	"and the highest seed. A long log is averaged in bins, and a failed seed counts until it stopped."
+
+const (
+	crowded   = 6 // arms in a figure, from which each also gets a small panel of its own
+	stackSize = 3 // panels, for values that the report knows nothing about
+)
+
+// chart is a figure with its words.
+type chart struct {
+	figure.Chart
+	file, title, caption string
+	folded               bool
+}
+
+// quantity is a panel. An arm is drawn by the first of the keys that it has.
+type quantity struct {
+	label string
+	keys  []string
+	log   bool
+}
+
+func logged(label string, keys ...string) quantity { return quantity{label: label, keys: keys} }
+
+// The figures of the regulators that the report knows.
+var (
+	trustStack = []quantity{
+		{label: "VPES", keys: []string{"meta-trust/vpes"}, log: true},
+		logged("Trust", "meta-trust/trust"),
+		logged("Learning-rate scale", "meta-trust/lr_scale", "elastic/lr_scale", "kl-adaptive/lr_scale"),
+	}
+	confidenceStack = []quantity{
+		logged("Confidence", "reflection/confidence", "confidence/confidence"),
+		logged("Epsilon", "epsilon", "reflection/epsilon", "confidence/epsilon"),
+		logged("Reflections so far", "reflection/reflections"),
+		logged("Fast firings so far", "reflection/fast_firings"),
+	}
+)
+
+// traced is whether a key has a Trace in results.json.
+func traced(key string) bool {
+	return key == "learning_rate" || key == "epsilon" || strings.Contains(key, "/")
+}
+
+// drawnInStudy leaves out PPO's diagnostics, which a run's own report has.
+func drawnInStudy(key string) bool {
+	return traced(key) || key == "episode_return" || key == "eval_return" ||
+		slices.ContainsFunc(mazeMeasures, func(m mazeMeasure) bool { return m.logged == key })
+}
+
+func drawnInRun(key string) bool { return key != "seed" && key != "seconds" }
+
+// charter makes the figures of a cast.
+type charter struct {
+	cast
+	charts []chart
+	drawn  map[armKey]bool
+}
+
+type armKey struct {
+	*arm
+	key string
+}
+
+func chartsOf(c cast) []chart {
+	ch := charter{cast: c, drawn: map[armKey]bool{}}
+	ch.learning()
+	ch.finals()
+	ch.stack(chart{file: "trust", title: "Learning-rate regulation", caption: "What the regulator saw, and how it scaled the learning rate."}, trustStack...)
+	ch.stack(chart{file: "exploration", title: "Exploration", caption: "Epsilon, and the confidence and firings behind it where a regulator sets it."}, confidenceStack...)
+	for _, m := range mazeMeasures {
+		ch.stack(chart{file: "maze-" + m.key, title: m.title + " by episode", caption: m.caption}, logged(m.title, m.logged))
+	}
+	ch.stack(chart{file: "learning-rate", title: "Learning rate", caption: "As used, with schedule and regulators.", folded: !ch.varies("learning_rate")},
+		logged("Learning rate", "learning_rate"))
+	ch.stack(chart{file: "losses", title: "Losses", caption: "Means over an update's minibatches."},
+		logged("Policy loss", "policy_loss"), quantity{"Value loss", []string{"value_loss"}, true}, logged("Entropy", "entropy"))
+	ch.stack(chart{file: "updates", title: "Updates", caption: "How far an update moved the policy, and how well the critic fits."},
+		logged("Approximate KL", "approx_kl"), logged("Clip fraction", "clip_fraction"), logged("Explained variance", "explained_variance"))
+	ch.others()
+	return ch.charts
+}
+
+func (ch *charter) learning() {
+	const caption = "The mean clean return of the last 100 training episodes."
+	training := logged("Training return", "episode_return")
+	ch.stack(chart{file: "learning", title: "Learning curves", caption: caption}, training)
+	if len(ch.arms) >= crowded {
+		q := training
+		if ch.arms[0].tabular() {
+			q = logged("Success", "success")
+		}
+		ch.tiles(q)
+	}
+	// Without eval.every there is only the final evaluation, which the seeds' dots show.
+	evaluation := logged("Evaluation return", "eval_return")
+	if slices.ContainsFunc(ch.arms, func(a *arm) bool { return len(a.curves["eval_return"]) > 1 }) {
+		ch.stack(chart{file: "evaluation", title: "Evaluations", caption: "The return of the likeliest actions, during training."}, evaluation)
+	} else {
+		ch.panel(evaluation, ch.arms)
+	}
+}
+
+// tiles keeps a crowded figure legible.
+func (ch *charter) tiles(q quantity) {
+	lines := figure.Lines{Time: ch.timeLabel(), Tiled: true}
+	for _, a := range ch.arms {
+		if a.Name == a.Baseline || a.curves[q.keys[0]] == nil {
+			continue
+		}
+		baseline := having(ch.arms[:ch.baselines], func(b *arm) bool { return b.Name == a.Baseline })
+		panel := ch.panel(q, append(baseline, a))
+		panel.Label = a.Name
+		lines.Panels = append(lines.Panels, panel)
+	}
+	if len(lines.Panels) > 1 {
+		ch.charts = append(ch.charts, chart{Chart: lines, file: "each-arm", title: "Each arm with its baseline", caption: q.label + ", on one scale."})
+	}
+}
+
+func (ch *charter) finals() {
+	const caption = "A dot for each seed, or a cross if it failed. The ring is the mean"
+	returns := figure.Strips{Label: "Final evaluation return", Threshold: ch.arms[0].FailureBelow}
+	successes := figure.Strips{Label: "Success rate"}
+	for _, a := range ch.arms {
+		row := stripOf(a, a.Returns)
+		row.Mean, row.Interval = a.Mean, (*[2]float64)(a.CI95)
+		returns.Rows = append(returns.Rows, row)
+		row = stripOf(a, a.SuccessRates)
+		row.Mean = meanSuccess(a)
+		if a.Maze != nil {
+			row.Interval = (*[2]float64)(a.Maze.Success.CI95)
+		}
+		successes.Rows = append(successes.Rows, row)
+	}
+	add := func(strips figure.Strips, c chart) {
+		if slices.ContainsFunc(strips.Rows, func(row figure.Strip) bool { return len(row.Values)+len(row.Failed) > 0 }) {
+			c.Chart, c.caption = strips, caption
+			if slices.ContainsFunc(strips.Rows, func(row figure.Strip) bool { return row.Interval != nil }) {
+				c.caption += ", on its 95% interval"
+			}
+			if strips.Threshold != nil {
+				c.caption += ". Left of a dashed line is a late failure"
+			}
+			c.caption += "."
+			ch.charts = append(ch.charts, c)
+		}
+	}
+	if len(ch.arms) == 1 && ch.arms[0].N == 1 { // the table says as much as one dot
+		return
+	}
+	add(returns, chart{file: "final-returns", title: "Every seed's final return"})
+	add(successes, chart{file: "success-rates", title: "Every seed's success rate"})
+}
+
+func stripOf(a *arm, values []*float64) figure.Strip {
+	strip := figure.Strip{Series: figure.Series{Name: a.Name, Style: a.style}}
+	for i, value := range values {
+		if value == nil {
+			continue
+		}
+		if _, failed := slices.BinarySearch(a.FailedSeeds, a.Seeds[i]); failed {
+			strip.Failed = append(strip.Failed, *value)
+		} else {
+			strip.Values = append(strip.Values, *value)
+		}
+	}
+	return strip
+}
+
+// others draws every key that no figure has shown yet, by the kind of regulator that logs it.
+func (ch *charter) others() {
+	left := map[string]bool{}
+	for _, a := range ch.arms {
+		for key := range a.curves {
+			if !ch.drawn[armKey{a, key}] {
+				left[key] = true
+			}
+		}
+	}
+	kindOf := func(key string) string {
+		if kind, _, found := strings.Cut(key, "/"); found {
+			return kind
+		}
+		return "training"
+	}
+	for _, keys := range gather(slices.Sorted(maps.Keys(left)), kindOf) {
+		kind := kindOf(keys[0])
+		// A regulator that has no figure yet is someone's own, and likely the point of the study.
+		shown := !strings.Contains(keys[0], "/")
+		for drawn := range ch.drawn {
+			shown = shown || kindOf(drawn.key) == kind
+		}
+		for part := range slices.Chunk(keys, stackSize) {
+			var stack []quantity
+			for _, key := range part {
+				stack = append(stack, logged(key, key))
+			}
+			ch.stack(chart{file: "values-" + kind, title: "Values of " + name(kind), caption: "As logged in metrics.jsonl.", folded: shown}, stack...)
+		}
+	}
+}
+
+// stack adds a figure with a panel for each quantity that some arm has logged.
+func (ch *charter) stack(c chart, quantities ...quantity) {
+	lines := figure.Lines{Time: ch.timeLabel()}
+	for _, q := range quantities {
+		if panel := ch.panel(q, ch.arms); len(panel.Lines) > 0 {
+			lines.Panels = append(lines.Panels, panel)
+		}
+	}
+	if len(lines.Panels) > 0 {
+		c.Chart = lines
+		ch.charts = append(ch.charts, c)
+	}
+}
+
+func (ch *charter) panel(q quantity, arms []*arm) figure.Panel {
+	panel := figure.Panel{Label: q.label, Log: q.log}
+	for _, a := range arms {
+		first := slices.IndexFunc(q.keys, func(key string) bool { return a.curves[key] != nil })
+		if first < 0 {
+			continue
+		}
+		ch.drawn[armKey{a, q.keys[first]}] = true
+		curve := a.curves[q.keys[first]]
+		line := figure.Line{Series: figure.Series{Name: a.Name, Style: a.style}, Points: make([]figure.Point, len(curve))}
+		for i, p := range curve {
+			line.Points[i] = figure.Point{X: p.Step, Y: p.Mean, Low: p.Low, High: p.High}
+			if a.tabular() {
+				line.Points[i].X = p.Iteration + 1
+			}
+		}
+		panel.Lines = append(panel.Lines, line)
+	}
+	return panel
+}
+
+func (ch *charter) timeLabel() string {
+	if ch.arms[0].tabular() {
+		return "Episode"
+	}
+	return "Environment steps"
+}
+
+// varies is whether a key changes during some arm's run.
+func (ch *charter) varies(key string) bool {
+	return slices.ContainsFunc(ch.arms, func(a *arm) bool {
+		curve := a.curves[key]
+		return slices.ContainsFunc(curve, func(p curves.Point) bool { return p.Mean != curve[0].Mean })
+	})
+}

@@ -1,0 +1,106 @@
+// Package figure draws lines with bands and strips of dots, with one layout for SVG and for PDF.
+//
+// It does without gonum.org/v1/plot, which at v0.17.0 adds 8 MB to a binary and 6 MB to every process for fonts that it
+// loads at start, and whose PDFs carry a whole font in a Western encoding.
+package figure
+
+// Chart is a [Lines] or a [Strips].
+type Chart interface {
+	draw(s *scene)
+}
+
+// Series is what a legend names.
+type Series struct {
+	Name  string
+	Style Style
+}
+
+// Lengths are in CSS pixels. A figure is narrow enough for a phone, or for one column of a paper.
+const (
+	width     = 480
+	margin    = 4
+	labelSize = 12.5
+	tickSize  = 11.5
+)
+
+type point struct{ x, y float64 }
+
+type box struct{ left, top, right, bottom float64 }
+
+// scene is a chart that has been laid out, back to front.
+type scene struct {
+	height float64
+	frame  layer
+	series []*layer
+	// spell rewrites a text in characters that the format can show.
+	spell func(string) string
+}
+
+// layer is the marks of the frame, or of one series.
+type layer struct {
+	Series
+	areas   []area
+	strokes []stroke
+	dots    []dots
+	labels  []label
+}
+
+type area struct {
+	outline []point
+	colour  colour
+	opacity float64
+}
+
+type stroke struct {
+	path   []point
+	colour colour
+	width  float64
+	dashes []float64
+}
+
+type dots struct {
+	centres           []point
+	colour            colour
+	diameter, opacity float64
+}
+
+type label struct {
+	text   string
+	at     point // on the baseline
+	size   float64
+	anchor anchor
+	colour colour
+}
+
+// anchor is the share of a label that lies left of its place.
+type anchor float64
+
+const (
+	start  anchor = 0
+	middle anchor = 0.5
+	end    anchor = 1
+)
+
+func layOut(chart Chart, spell func(string) string) *scene {
+	s := &scene{spell: spell}
+	chart.draw(s)
+	return s
+}
+
+func (s *scene) layerOf(series Series) *layer {
+	for _, l := range s.series {
+		if l.Series == series {
+			return l
+		}
+	}
+	s.series = append(s.series, &layer{Series: series})
+	return s.series[len(s.series)-1]
+}
+
+func (l *layer) rule(from, to point, c colour, width float64) {
+	l.strokes = append(l.strokes, stroke{path: []point{from, to}, colour: c, width: width})
+}
+
+func (l *layer) write(text string, at point, size float64, a anchor, c colour) {
+	l.labels = append(l.labels, label{text, at, size, a, c})
+}

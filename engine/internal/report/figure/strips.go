@@ -1,0 +1,99 @@
+package figure
+
+import (
+	"maps"
+	"math"
+	"slices"
+)
+
+// Strips shows every value of each series as a dot, in a row of its own.
+type Strips struct {
+	Label string // of the axis
+	Rows  []Strip
+	// Threshold is drawn across the rows, if there is one.
+	Threshold *float64
+}
+
+// Strip is a series' values, and the mean of them all with its interval.
+type Strip struct {
+	Series
+	Values, Failed []float64 // the failed are drawn as crosses
+	Mean           *float64
+	Interval       *[2]float64
+}
+
+const widestName = 190
+
+func (c Strips) draw(s *scene) {
+	var e extent
+	left := float64(margin + 8)
+	for _, row := range c.Rows {
+		e.include(row.Values...)
+		e.include(row.Failed...)
+		if row.Interval != nil {
+			e.include(row.Interval[:]...)
+		}
+		left = max(left, margin+textWidth(s.fit(row.Name, labelSize, widestName), labelSize)+10)
+	}
+	values := linearAxis(e, int(width-left)/55, 0.04)
+	height := min(max(240/float64(len(c.Rows)), 26), 110)
+	b := box{left, margin, width - margin, margin + height*float64(len(c.Rows))}
+	for _, t := range values.ticks {
+		x := values.x(t.value, b)
+		s.frame.rule(point{x, b.top}, point{x, b.bottom}, grid, 0.8)
+	}
+	if t := c.Threshold; t != nil && *t >= values.low && *t <= values.high {
+		x := values.x(*t, b)
+		s.frame.strokes = append(s.frame.strokes, stroke{[]point{{x, b.top}, {x, b.bottom}}, muted, 1, dashes[1]})
+	}
+	s.frame.rule(point{b.left, b.bottom}, point{b.right, b.bottom}, muted, 0.8)
+	s.frame.bottomTicks(&values, b)
+	s.frame.write(c.Label, point{(b.left + b.right) / 2, b.bottom + 33}, labelSize, middle, ink)
+	s.height = b.bottom + 40
+	for i, row := range c.Rows {
+		l, top := s.layerOf(row.Series), b.top+float64(i)*height
+		l.write(s.fit(row.Name, labelSize, widestName), point{left - 10, top + height/2 + 4}, labelSize, end, ink)
+		l.strip(row, &values, box{b.left, top, b.right, top + height})
+	}
+}
+
+func (l *layer) strip(row Strip, values *axis, b box) {
+	diameter := min(max(40/math.Sqrt(float64(len(row.Values)+1)), 1.6), 6.5, (b.bottom-b.top)/6)
+	l.dots = append(l.dots, dots{swarm(row.Values, values, b, diameter), l.Style.colour(), diameter, 0.55})
+	for _, p := range swarm(row.Failed, values, b, 6) {
+		l.rule(point{p.x - 3, p.y - 3}, point{p.x + 3, p.y + 3}, l.Style.colour(), 1.2)
+		l.rule(point{p.x - 3, p.y + 3}, point{p.x + 3, p.y - 3}, l.Style.colour(), 1.2)
+	}
+	y := (b.top + b.bottom) / 2
+	if row.Interval != nil {
+		l.rule(point{values.x(row.Interval[0], b), y}, point{values.x(row.Interval[1], b), y}, ink, 1.8)
+	}
+	if row.Mean != nil && len(row.Values)+len(row.Failed) > 1 {
+		mean := []point{{values.x(*row.Mean, b), y}}
+		l.dots = append(l.dots, dots{mean, ink, 8, 1}, dots{mean, paper, 5, 1})
+	}
+}
+
+// swarm spreads values that would hide each other across the row, so that its outline shows their density. Dots that
+// still coincide are drawn once, which bounds a figure's size.
+func swarm(values []float64, a *axis, b box, diameter float64) []point {
+	columns, fullest := map[int][]float64{}, 0
+	for _, value := range values {
+		x := a.x(value, b)
+		column := int(x / diameter)
+		columns[column] = append(columns[column], x)
+		fullest = max(fullest, len(columns[column]))
+	}
+	spacing := min(diameter, 0.75*(b.bottom-b.top)/float64(fullest))
+	var centres []point
+	drawn := map[point]bool{}
+	for _, column := range slices.Sorted(maps.Keys(columns)) {
+		for i, x := range columns[column] {
+			p := point{x, (b.top+b.bottom)/2 + spacing*(float64(i)-float64(len(columns[column])-1)/2)}
+			if pixel := (point{math.Round(p.x), math.Round(p.y)}); !drawn[pixel] {
+				drawn[pixel], centres = true, append(centres, p)
+			}
+		}
+	}
+	return centres
+}

@@ -1,0 +1,73 @@
+package figure
+
+import (
+	"bytes"
+	"fmt"
+	"html/template"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/rltrain/rltrain/engine/internal/report/words"
+)
+
+// An SVG counts in whole tenths of a pixel, each point from the one before, which keeps paths short.
+func tenths(length float64) int { return int(math.Round(10 * length)) }
+
+var anchorNames = map[anchor]string{start: "start", middle: "middle", end: "end"}
+
+// SVG is an element for a page. Each series is a group of class "series".
+func SVG(chart Chart, title string) template.HTML {
+	s := layOut(chart, func(text string) string { return text })
+	var b bytes.Buffer
+	fmt.Fprintf(&b, `<svg viewBox="0 0 %d %d" role="img" aria-label="%s" fill="none" stroke-linejoin="round">`,
+		tenths(width), tenths(s.height), template.HTMLEscapeString(title))
+	s.frame.writeSVG(&b)
+	for _, l := range s.series {
+		fmt.Fprintf(&b, `<g class="series"><title>%s</title>`, template.HTMLEscapeString(words.Shorten(l.Name, longestLabel)))
+		l.writeSVG(&b)
+		b.WriteString("</g>")
+	}
+	b.WriteString("</svg>")
+	return template.HTML(b.String())
+}
+
+func (l *layer) writeSVG(b *bytes.Buffer) {
+	for _, a := range l.areas {
+		writePath(b, a.outline, " ", "")
+		fmt.Fprintf(b, `z" fill="%s" opacity="%.2f" pointer-events="none"/>`, a.colour, a.opacity)
+	}
+	for _, s := range l.strokes {
+		writePath(b, s.path, " ", "")
+		fmt.Fprintf(b, `" stroke="%s" stroke-width="%d"`, s.colour, tenths(s.width))
+		if s.dashes != nil {
+			var lengths []string
+			for _, length := range s.dashes {
+				lengths = append(lengths, strconv.Itoa(tenths(length)))
+			}
+			fmt.Fprintf(b, ` stroke-dasharray="%s"`, strings.Join(lengths, " "))
+		}
+		b.WriteString("/>")
+	}
+	for _, d := range l.dots { // a dot is the round ends of a line without length
+		writePath(b, d.centres, "m", "h0")
+		fmt.Fprintf(b, `" stroke="%s" stroke-width="%d" stroke-linecap="round" opacity="%g"/>`, d.colour, tenths(d.diameter), d.opacity)
+	}
+	for _, t := range l.labels {
+		fmt.Fprintf(b, `<text x="%d" y="%d" font-size="%d" text-anchor="%s" fill="%s">%s</text>`,
+			tenths(t.at.x), tenths(t.at.y), tenths(t.size), anchorNames[t.anchor], t.colour, template.HTMLEscapeString(t.text))
+	}
+}
+
+// writePath leaves the element open within its d. With only a space between them, points are joined by lines.
+func writePath(b *bytes.Buffer, points []point, between, after string) {
+	text := append(b.AvailableBuffer(), `<path d="`...)
+	x, y, command := 0, 0, "m"
+	for _, p := range points {
+		text = strconv.AppendInt(append(text, command...), int64(tenths(p.x)-x), 10)
+		text = strconv.AppendInt(append(text, ' '), int64(tenths(p.y)-y), 10)
+		text = append(text, after...)
+		x, y, command = tenths(p.x), tenths(p.y), between
+	}
+	b.Write(text)
+}

@@ -1,0 +1,85 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/rltrain/rltrain/engine/internal/results"
+	"github.com/rltrain/rltrain/engine/internal/rundir"
+)
+
+// record is what the report takes from a run's summary.json and config.toml.
+type record struct {
+	Status     string       `json:"status"`
+	Env        string       `json:"env"`
+	Backend    string       `json:"backend"`
+	Device     string       `json:"device"`
+	TotalSteps int64        `json:"total_steps"`
+	Seeds      []seedRecord `json:"seeds"`
+
+	configText string
+	// config is not resolved, so that a program can report on a run whose regulator it does not have.
+	config struct {
+		Algorithm  string `toml:"algorithm"`
+		Regulators []struct {
+			Kind string `toml:"kind"`
+		} `toml:"regulator"`
+	}
+}
+
+type seedRecord struct {
+	Seed        int64    `json:"seed"`
+	Status      string   `json:"status"`
+	Steps       int64    `json:"steps"`
+	TrainReturn *float64 `json:"train_return"`
+	EvalReturn  *float64 `json:"eval_return"`
+	SuccessRate *float64 `json:"success_rate"`
+	Error       string   `json:"error"`
+	Episodes    struct {
+		Return          *float64 `json:"return"`
+		Length          *float64 `json:"length"`
+		PathEfficiency  *float64 `json:"path_efficiency"`
+		RewardStability *float64 `json:"reward_stability"`
+	} `json:"episodes"`
+}
+
+func readRecord(dir string) (*record, error) {
+	var r record
+	if err := rundir.ReadSummary(dir, &r); err != nil {
+		return nil, err
+	}
+	path := filepath.Join(dir, rundir.ConfigFile)
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	r.configText = strings.TrimPrefix(string(text), "\uFEFF")
+	if err := toml.Unmarshal([]byte(r.configText), &r.config); err != nil {
+		return nil, fmt.Errorf("%s is damaged: %w", path, err)
+	}
+	return &r, nil
+}
+
+// arm describes the run as a study would, with no name to put in a legend.
+func (r *record) arm() *arm {
+	orNaN := func(value *float64) float64 {
+		if value == nil {
+			return math.NaN()
+		}
+		return *value
+	}
+	sample := results.Sample{Label: results.Label{Env: r.Env, Algorithm: r.config.Algorithm}}
+	for _, s := range r.Seeds {
+		sample.Seeds = append(sample.Seeds, results.Seed{
+			Seed: s.Seed, Failed: s.Status == "failed", Return: orNaN(s.EvalReturn), SuccessRate: orNaN(s.SuccessRate),
+			Steps: orNaN(s.Episodes.Length), Reward: orNaN(s.Episodes.Return),
+			PathEfficiency: orNaN(s.Episodes.PathEfficiency), RewardStability: orNaN(s.Episodes.RewardStability),
+		})
+	}
+	return &arm{Arm: &results.Compute([]results.Sample{sample}).Arms[0], style: 1}
+}

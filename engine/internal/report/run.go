@@ -1,0 +1,146 @@
+package report
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/rltrain/rltrain/engine/internal/report/curves"
+	"github.com/rltrain/rltrain/engine/internal/report/page"
+	"github.com/rltrain/rltrain/engine/internal/report/words"
+	"github.com/rltrain/rltrain/engine/internal/rundir"
+)
+
+const (
+	// quickSeeds are in the curves of the page that training leaves, which must cost little beside the training.
+	quickSeeds = 128
+	// seedsPerPass over the log bounds the memory that a run of many seeds takes.
+	seedsPerPass = 1024
+	listedSeeds  = 32
+)
+
+// WriteRun writes dir/report.html from the run's own files, which may be live. With everything, it also writes
+// report.md, results.csv, curves.csv and figures/*.pdf.
+func WriteRun(ctx context.Context, dir string, everything bool) error {
+	r, err := readRecord(dir)
+	if err != nil {
+		return err
+	}
+	a := r.arm()
+	p := runPage(r, a)
+	seeds := a.Seeds
+	if !everything && len(seeds) > quickSeeds {
+		seeds = seeds[:quickSeeds]
+		p.FiguresLeftOut = fmt.Sprintf("The curves are of the first %d seeds; \"rltrain report\" draws them from all.", quickSeeds)
+	}
+	source := curves.Source{Drawn: drawnInRun}
+	for pass := range slices.Chunk(seeds, seedsPerPass) {
+		source.Logs = append(source.Logs, curves.Log{Path: filepath.Join(dir, rundir.MetricsFile), Seeds: pass})
+	}
+	sets, err := curves.Read(ctx, []curves.Source{source})
+	if err != nil {
+		return err
+	}
+	a.curves = sets[0].Curves
+	shown, err := exhibit(ctx, []cast{{arms: []*arm{a}}}, everything)
+	if err != nil {
+		return err
+	}
+	p.Galleries = shown.galleries
+	if shown.complete == 0 {
+		p.FiguresLeftOut += fmt.Sprintf(" Some values have no figure; \"rltrain report\" writes them all to %s.", curvesCSV)
+	}
+	if !everything {
+		p.Footer = "\"rltrain report\" on this folder adds Markdown, CSV, and a PDF of each figure."
+		return writeFiles(ctx, dir, file{htmlFile, p.WriteHTML})
+	}
+	p.Footer = fmt.Sprintf("The seeds' numbers are in %s, and the curves' in %s.", resultsCSV, curvesCSV)
+	if err := writeFiles(ctx, dir,
+		file{resultsCSV, func(w io.Writer) error { return writeSheet(w, seedFields(a.tabular()), r.Seeds) }},
+		file{curvesCSV, func(w io.Writer) error { return writeCurves(ctx, w, nil, []*arm{a}) }},
+		file{markdownFile, p.WriteMarkdown},
+		file{htmlFile, p.WriteHTML},
+	); err != nil {
+		return err
+	}
+	return writePDFs(ctx, dir, shown.pdfs)
+}
+
+func runPage(r *record, a *arm) page.Page {
+	var kinds []string
+	for _, regulator := range r.config.Regulators {
+		kinds = append(kinds, regulator.Kind)
+	}
+	algorithm := "PPO"
+	if a.tabular() {
+		algorithm = "Q-learning"
+	}
+	p := page.Page{
+		Kind: "run", Title: algorithm + " on " + name(r.Env), FigureNote: figureNote, Config: r.configText,
+		Facts: []page.Fact{
+			{Name: "Status", Value: name(r.Status), Tone: statusTones[r.Status]},
+			{Name: "Regulators", Value: cmp.Or(name(strings.Join(kinds, ", ")), "none")},
+			{Name: "Seeds", Value: humanize.Comma(int64(a.N))},
+			{Name: "Steps, all seeds", Value: humanize.Comma(r.TotalSteps)},
+			{Name: "Backend", Value: name(r.Backend + " (" + r.Device + ")")},
+		},
+	}
+	if r.Status != "finished" && slices.ContainsFunc(r.Seeds, func(s seedRecord) bool { return statusTones[s.Status] == "" }) {
+		p.Alerts = []page.Alert{{Text: "This run has not finished. The tables are from its last save, and the curves from its log."}}
+	}
+	var failures []string
+	for _, s := range r.Seeds {
+		if s.Error != "" {
+			failures = append(failures, fmt.Sprintf("seed %d: %s", s.Seed, s.Error))
+		}
+	}
+	if len(failures) > 0 {
+		p.Alerts = append(p.Alerts, page.Alert{Text: words.Count(len(failures), "seed") + " failed:", Items: firstOf(failures, alertsItems, rundir.SummaryFile)})
+	}
+	if a.N == 1 {
+		p.FigureNote = "A long log is averaged in bins."
+	} else if a.Mean != nil || a.Maze != nil {
+		p.Tables = overSeeds(a)
+	}
+	p.Tables = append(p.Tables, seedTable(r.Seeds))
+	return p
+}
+
+var statusTones = map[string]page.Tone{"finished": page.Good, "failed": page.Bad}
+
+func overSeeds(a *arm) []page.Table {
+	returns := page.Table{
+		Title:   "Evaluation return",
+		Columns: []page.Column{{Name: "Mean [95%]", Text: true}, {Name: "Std"}, {Name: "IQM"}, {Name: "CVaR 20%"}},
+		Note:    "Over the seeds' latest evaluations. IQM is the mean of the middle half, and CVaR of the worst fifth.",
+	}
+	mean := number(a.Mean)
+	mean.Aside = intervalText(a.CI95, words.Number)
+	returns.Add("", page.Row{mean, number(a.Std), number(a.IQM), number(a.CVaR20)})
+	returns.DropEmptyColumns()
+	return slices.DeleteFunc([]page.Table{returns, mazeTable([]*arm{a})}, func(t page.Table) bool { return len(t.Columns) == 0 })
+}
+
+func seedTable(seeds []seedRecord) page.Table {
+	table := page.Table{Title: "Seeds", Columns: []page.Column{
+		{Name: "Seed", Text: true}, {Name: "Status", Text: true}, {Name: "Steps"}, {Name: "Training return"}, {Name: "Evaluation return"}, {Name: "Success"},
+	}}
+	if len(seeds) > listedSeeds {
+		table.LeftOut, seeds = leftOut(listedSeeds, len(seeds), "seed", rundir.SummaryFile), seeds[:listedSeeds]
+	}
+	for _, s := range seeds {
+		table.Add("", page.Row{
+			{Text: strconv.FormatInt(s.Seed, 10)}, {Text: name(s.Status), Tone: cmp.Or(statusTones[s.Status], page.Neutral)},
+			{Text: humanize.Comma(s.Steps)}, number(s.TrainReturn), number(s.EvalReturn), percent(s.SuccessRate),
+		})
+	}
+	table.DropEmptyColumns()
+	return table
+}
