@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rltrain/rltrain/engine/internal/report/curves"
 	"github.com/rltrain/rltrain/engine/internal/report/figure"
 )
 
@@ -24,21 +23,12 @@ type chart struct {
 	folded               bool
 }
 
-// quantity is a panel. An arm is drawn by the first of the keys that it has.
-type quantity struct {
-	label string
-	keys  []string
-	log   bool
-}
-
-func logged(label string, keys ...string) quantity { return quantity{label: label, keys: keys} }
-
 // The figures of the regulators that the report knows.
 var (
 	trustStack = []quantity{
 		{label: "VPES", keys: []string{"meta-trust/vpes"}, log: true},
 		logged("Trust", "meta-trust/trust"),
-		logged("Learning-rate scale", "meta-trust/lr_scale", "elastic/lr_scale", "kl-adaptive/lr_scale"),
+		{label: "Learning-rate scale", keys: []string{"meta-trust/lr_scale", "elastic/lr_scale", "kl-adaptive/lr_scale"}, log: true},
 	}
 	confidenceStack = []quantity{
 		logged("Confidence", "reflection/confidence", "confidence/confidence"),
@@ -80,12 +70,12 @@ func chartsOf(c cast) []chart {
 	ch.stack(chart{file: "trust", title: "Learning-rate regulation", caption: "What the regulator saw, and how it scaled the learning rate."}, trustStack...)
 	ch.stack(chart{file: "exploration", title: "Exploration", caption: "Epsilon, and the confidence and firings behind it where a regulator sets it."}, confidenceStack...)
 	for _, m := range mazeMeasures {
-		ch.stack(chart{file: "maze-" + m.key, title: m.title + " by episode", caption: m.caption}, logged(m.title, m.logged))
+		ch.stack(chart{file: "maze-" + m.key, title: m.title + " by episode", caption: m.caption}, m.quantity())
 	}
 	ch.stack(chart{file: "learning-rate", title: "Learning rate", caption: "As used, with schedule and regulators.", folded: !ch.varies("learning_rate")},
 		logged("Learning rate", "learning_rate"))
 	ch.stack(chart{file: "losses", title: "Losses", caption: "Means over an update's minibatches."},
-		logged("Policy loss", "policy_loss"), quantity{"Value loss", []string{"value_loss"}, true}, logged("Entropy", "entropy"))
+		logged("Policy loss", "policy_loss"), quantity{label: "Value loss", keys: []string{"value_loss"}, log: true}, logged("Entropy", "entropy"))
 	ch.stack(chart{file: "updates", title: "Updates", caption: "How far an update moved the policy, and how well the critic fits."},
 		logged("Approximate KL", "approx_kl"), logged("Clip fraction", "clip_fraction"), logged("Explained variance", "explained_variance"))
 	ch.others()
@@ -99,7 +89,7 @@ func (ch *charter) learning() {
 	if len(ch.arms) >= crowded {
 		q := training
 		if ch.arms[0].tabular() {
-			q = logged("Success", "success")
+			q = mazeMeasures[0].quantity()
 		}
 		ch.tiles(q)
 	}
@@ -125,18 +115,23 @@ func (ch *charter) tiles(q quantity) {
 		lines.Panels = append(lines.Panels, panel)
 	}
 	if len(lines.Panels) > 1 {
-		ch.charts = append(ch.charts, chart{Chart: lines, file: "each-arm", title: "Each arm with its baseline", caption: q.label + ", on one scale."})
+		ch.charts = append(ch.charts, chart{Chart: lines, file: "each-arm", title: "Each arm with its baseline", caption: q.label + ", on one scale." + ch.smoothingNote(q)})
 	}
 }
 
 func (ch *charter) finals() {
-	const caption = "A dot for each seed, or a cross if it failed. The ring is the mean"
-	returns := figure.Strips{Label: "Final evaluation return", Threshold: ch.arms[0].FailureBelow}
+	if len(ch.arms) == 1 && ch.arms[0].N == 1 { // the table says as much as one dot
+		return
+	}
+	returns := figure.Strips{Label: "Final evaluation return"}
 	successes := figure.Strips{Label: "Success rate"}
 	for _, a := range ch.arms {
 		row := stripOf(a, a.Returns)
 		row.Mean, row.Interval = a.Mean, (*[2]float64)(a.CI95)
 		returns.Rows = append(returns.Rows, row)
+		if a.FailureBelow != nil && slices.ContainsFunc(row.Values, func(value float64) bool { return value < *a.FailureBelow }) {
+			returns.Threshold = a.FailureBelow
+		}
 		row = stripOf(a, a.SuccessRates)
 		row.Mean = meanSuccess(a)
 		if a.Maze != nil {
@@ -144,24 +139,29 @@ func (ch *charter) finals() {
 		}
 		successes.Rows = append(successes.Rows, row)
 	}
-	add := func(strips figure.Strips, c chart) {
-		if slices.ContainsFunc(strips.Rows, func(row figure.Strip) bool { return len(row.Values)+len(row.Failed) > 0 }) {
-			c.Chart, c.caption = strips, caption
-			if slices.ContainsFunc(strips.Rows, func(row figure.Strip) bool { return row.Interval != nil }) {
-				c.caption += ", on its 95% interval"
-			}
-			if strips.Threshold != nil {
-				c.caption += ". Left of a dashed line is a late failure"
-			}
-			c.caption += "."
-			ch.charts = append(ch.charts, c)
-		}
-	}
-	if len(ch.arms) == 1 && ch.arms[0].N == 1 { // the table says as much as one dot
+	ch.strips(chart{file: "final-returns", title: "Every seed's final return"}, returns)
+	ch.strips(chart{file: "success-rates", title: "Every seed's success rate"}, successes)
+}
+
+// strips adds a figure if it has a dot, with a caption that explains the marks that it has.
+func (ch *charter) strips(c chart, strips figure.Strips) {
+	some := func(has func(figure.Strip) bool) bool { return slices.ContainsFunc(strips.Rows, has) }
+	if !some(func(row figure.Strip) bool { return len(row.Values)+len(row.Failed) > 0 }) {
 		return
 	}
-	add(returns, chart{file: "final-returns", title: "Every seed's final return"})
-	add(successes, chart{file: "success-rates", title: "Every seed's success rate"})
+	c.Chart, c.caption = strips, "A dot is a seed"
+	if some(func(row figure.Strip) bool { return len(row.Failed) > 0 }) {
+		c.caption += ", a cross one that failed"
+	}
+	c.caption += ", and a ring the mean"
+	if some(func(row figure.Strip) bool { return row.Interval != nil }) {
+		c.caption += " on its 95% interval"
+	}
+	if strips.Threshold != nil {
+		c.caption += ". Left of the dashed line is a late failure"
+	}
+	c.caption += "."
+	ch.charts = append(ch.charts, c)
 }
 
 func stripOf(a *arm, values []*float64) figure.Strip {
@@ -210,54 +210,4 @@ func (ch *charter) others() {
 			ch.stack(chart{file: "values-" + kind, title: "Values of " + name(kind), caption: "As logged in metrics.jsonl.", folded: shown}, stack...)
 		}
 	}
-}
-
-// stack adds a figure with a panel for each quantity that some arm has logged.
-func (ch *charter) stack(c chart, quantities ...quantity) {
-	lines := figure.Lines{Time: ch.timeLabel()}
-	for _, q := range quantities {
-		if panel := ch.panel(q, ch.arms); len(panel.Lines) > 0 {
-			lines.Panels = append(lines.Panels, panel)
-		}
-	}
-	if len(lines.Panels) > 0 {
-		c.Chart = lines
-		ch.charts = append(ch.charts, c)
-	}
-}
-
-func (ch *charter) panel(q quantity, arms []*arm) figure.Panel {
-	panel := figure.Panel{Label: q.label, Log: q.log}
-	for _, a := range arms {
-		first := slices.IndexFunc(q.keys, func(key string) bool { return a.curves[key] != nil })
-		if first < 0 {
-			continue
-		}
-		ch.drawn[armKey{a, q.keys[first]}] = true
-		curve := a.curves[q.keys[first]]
-		line := figure.Line{Series: figure.Series{Name: a.Name, Style: a.style}, Points: make([]figure.Point, len(curve))}
-		for i, p := range curve {
-			line.Points[i] = figure.Point{X: p.Step, Y: p.Mean, Low: p.Low, High: p.High}
-			if a.tabular() {
-				line.Points[i].X = p.Iteration + 1
-			}
-		}
-		panel.Lines = append(panel.Lines, line)
-	}
-	return panel
-}
-
-func (ch *charter) timeLabel() string {
-	if ch.arms[0].tabular() {
-		return "Episode"
-	}
-	return "Environment steps"
-}
-
-// varies is whether a key changes during some arm's run.
-func (ch *charter) varies(key string) bool {
-	return slices.ContainsFunc(ch.arms, func(a *arm) bool {
-		curve := a.curves[key]
-		return slices.ContainsFunc(curve, func(p curves.Point) bool { return p.Mean != curve[0].Mean })
-	})
 }

@@ -119,7 +119,7 @@ func overSeeds(a *arm) []page.Table {
 	returns := page.Table{
 		Title:   "Evaluation return",
 		Columns: []page.Column{{Name: "Mean [95%]", Text: true}, {Name: "Std"}, {Name: "IQM"}, {Name: "CVaR 20%"}},
-		Note:    "Over the seeds' latest evaluations. IQM is the mean of the middle half, and CVaR of the worst fifth.",
+		Note:    "Over the seeds' latest evaluations. Std divides by n − 1, IQM is the mean of the middle half, and CVaR of the worst fifth.",
 	}
 	mean := number(a.Mean)
 	mean.Aside = intervalText(a.CI95, words.Number)

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -106,7 +107,6 @@ func publishables() []publishable {
 func publishedTable(arms []*arm) page.Table {
 	table := page.Table{
 		Title: "Beside the published figures", Columns: []page.Column{{Name: "Arm", Text: true}, {Name: "Source", Text: true}},
-		Note: "Each cell has this study's figure, and then the paper's in brackets.",
 	}
 	figures := publishables()
 	for _, figure := range figures {
@@ -147,7 +147,7 @@ func rankingTable(rankings []results.Ranking) page.Table {
 			measure = "success rate"
 		}
 		return "", []page.Row{{
-			{Text: heading(r.Cell, r.Group)}, {Text: strings.Join(firstOf(r.Order, rankedPlaces, resultsJSON), " › ")}, {Text: measure},
+			{Text: cmp.Or(heading(r.Cell, r.Group), "all")}, {Text: strings.Join(firstOf(r.Order, rankedPlaces, resultsJSON), " › ")}, {Text: measure},
 			percent(&r.BestSurvives), percent(&r.OrderSurvives), percent(&r.OrderSurvivesFive),
 		}}
 	})

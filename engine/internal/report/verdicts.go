@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -18,12 +19,16 @@ const (
 	terminalMissing = 5
 )
 
-const successMeasure = "success_rate"
+const (
+	successMeasure = "success_rate"
+	againstColumn  = "Against"
+)
 
 // Table is the verdict table as aligned plain text for a terminal, with a line on what is missing.
 func Table(study *results.Study) string {
 	arms := armsOf(study)
 	table := verdictTable(arms, terminalRows)
+	dropObviousRival(&table, arms)
 	text := table.Plain()
 	if table.LeftOut != "" {
 		counts := countVerdicts(arms)
@@ -35,6 +40,13 @@ func Table(study *results.Study) string {
 		text += "\n" + alert.Text + " " + strings.Join(alert.Items, ", ") + "\n"
 	}
 	return text
+}
+
+// dropObviousRival narrows a table in which every arm is against the one baseline, whose own row says so.
+func dropObviousRival(table *page.Table, arms []*arm) {
+	if !slices.ContainsFunc(arms, func(a *arm) bool { return a.Baseline != arms[0].Baseline || len(a.VsOthers) > 0 }) {
+		table.DropColumn(againstColumn)
+	}
 }
 
 func missingAlert(missing []string, most int) page.Alert {
@@ -69,9 +81,9 @@ func countVerdicts(arms []*arm) map[results.Verdict]int {
 // verdictTable gives an arm a row against its baseline, and one more for each other arm that it is held against.
 func verdictTable(arms []*arm, most int) page.Table {
 	table := page.Table{Title: "Verdicts", Columns: []page.Column{
-		{Name: "Arm", Text: true}, {Name: "Verdict", Text: true}, {Name: "Against", Text: true},
+		{Name: "Arm", Text: true}, {Name: "Verdict", Text: true}, {Name: againstColumn, Text: true},
 		{Name: "Difference [95%]"}, {Name: "P(improve)"}, {Name: "n"}, {Name: "Success"},
-		{Name: "Mean"}, {Name: "Std"}, {Name: "IQM"}, {Name: "CVaR 20%"}, {Name: "Failures"},
+		{Name: "Mean return"}, {Name: "Std"}, {Name: "IQM"}, {Name: "CVaR 20%"}, {Name: "Failures"},
 	}}
 	rows := 0
 	for i, a := range arms {
@@ -94,12 +106,16 @@ func verdictTable(arms []*arm, most int) page.Table {
 }
 
 func verdictNote(study *results.Study) string {
-	return "A difference is the arm less the one that it is against, on the seeds that both have finished, with its 95% " +
-		"interval. It is of the final evaluation's return or, marked pts, of the success rate in percentage points. " +
-		"Verdicts are corrected for " + words.Count(study.Comparisons, "comparison") + " and intervals are not, so an " +
-		"interval may exclude zero without a verdict. No evidence does not mean no effect. P(improve) is the chance that " +
-		"a seed of the arm beats a seed of the other. Mean, Std, IQM (the mean of the middle half) and CVaR (of the worst " +
-		"fifth) describe the final returns."
+	note := "A difference is the arm less the one that it is against, on the seeds that both have finished, with its 95% interval. "
+	if slices.ContainsFunc(study.Arms, func(a results.Arm) bool { return a.Maze != nil }) {
+		note += "Marked pts, it is of the success rate, in percentage points. "
+	}
+	if study.Comparisons > 1 {
+		note += "Verdicts are corrected for " + words.Count(study.Comparisons, "comparison") + " and intervals are not, so an " +
+			"interval may exclude zero without a verdict. "
+	}
+	return note + "No evidence does not mean no effect. P(improve) is the chance that a seed of the arm beats a seed of the " +
+		"other. Mean, Std, IQM (the mean of the middle half) and CVaR (of the worst fifth) describe the final evaluations' returns."
 }
 
 func comparisonCells(a *arm, c *results.Comparison) page.Row {
@@ -123,7 +139,7 @@ func verdictCell(verdict results.Verdict) page.Cell {
 	case results.Worse:
 		return page.Cell{Text: string(verdict), Tone: page.Bad}
 	case results.NoEvidence:
-		return page.Cell{Text: "no evidence at this many seeds", Tone: page.Neutral}
+		return page.Cell{Text: string(verdict), Aside: "at this many seeds", Tone: page.Neutral}
 	}
 	return page.Cell{Text: string(verdict), Tone: page.Quiet}
 }

@@ -62,7 +62,7 @@ func linearAxis(e extent, ticks int, padding float64) axis {
 	size := max(math.Abs(e.low), math.Abs(e.high))
 	switch {
 	case size < smallest:
-		e.low, e.high = -1, 1
+		e.low, e.high, size = 0, 1, 1
 	case e.high-e.low < size*1e-6: // a constant, but for rounding
 		e.low, e.high = e.low-size/10, e.high+size/10
 	}

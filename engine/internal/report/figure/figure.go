@@ -13,6 +13,7 @@ type Chart interface {
 type Series struct {
 	Name  string
 	Style Style
+	Rank  int // in the legend
 }
 
 // Lengths are in CSS pixels. A figure is narrow enough for a phone, or for one column of a paper.

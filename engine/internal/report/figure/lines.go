@@ -1,6 +1,9 @@
 package figure
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // Lines is panels of curves that share a time axis.
 type Lines struct {
@@ -46,7 +49,7 @@ func (c Lines) draw(s *scene) {
 	for _, a := range values {
 		left = max(left, margin+a.widestTick()+6)
 	}
-	const gap = 14
+	const gap = 22
 	stride := (width - margin - left + gap) / float64(across)
 	var b box
 	for i, panel := range c.Panels {
@@ -62,9 +65,11 @@ func (c Lines) draw(s *scene) {
 	}
 	s.frame.write(c.Time, point{(left + width) / 2, b.bottom + 33}, labelSize, middle, ink)
 	s.height = b.bottom + 40
-	s.legend(slices.DeleteFunc(slices.Clone(s.series), func(l *layer) bool {
+	named := slices.DeleteFunc(slices.Clone(s.series), func(l *layer) bool {
 		return l.Name == "" || c.Tiled && slices.ContainsFunc(c.Panels, func(p Panel) bool { return p.Label == l.Name })
-	}))
+	})
+	slices.SortStableFunc(named, func(a, b *layer) int { return cmp.Compare(a.Rank, b.Rank) })
+	s.legend(named)
 }
 
 func (c Lines) axes(timeTicks, valueTicks int) (time axis, values []axis) {
@@ -133,20 +138,29 @@ func (l *layer) curve(line Line, time, values *axis, b box, lines int) {
 	l.strokes = append(l.strokes, l.Style.stroke(path...))
 }
 
-// legend fills as many columns as the names allow.
+// legend sets names in columns, of which a long name takes a whole row.
 func (s *scene) legend(layers []*layer) {
-	const room, beside = width - 2*margin, swatch + 6
-	widest := 0.0
-	for _, l := range layers {
-		widest = max(widest, textWidth(s.fit(l.Name, labelSize, room-beside), labelSize))
-	}
-	stride := beside + widest + 14
-	across := max(1, int((room+14)/stride))
-	down := (len(layers) + across - 1) / across
+	const room, beside, gap = width - 2*margin, swatch + 6, 14
+	names, needs, stride := make([]string, len(layers)), make([]float64, len(layers)), 0.0
 	for i, l := range layers {
-		x, y := margin+float64(i/down)*stride, s.height+float64(i%down)*legendRow+legendRow/2
-		l.strokes = append(l.strokes, l.Style.stroke(point{x, y}, point{x + swatch, y}))
-		l.write(s.fit(l.Name, labelSize, room-beside), point{x + beside, y + 4}, labelSize, start, ink)
+		names[i] = s.fit(l.Name, labelSize, room-beside)
+		if needs[i] = beside + textWidth(names[i], labelSize); 2*needs[i]+gap <= room {
+			stride = max(stride, needs[i]+gap)
+		}
 	}
-	s.height += float64(down*legendRow + margin)
+	x := float64(room)
+	for i, l := range layers {
+		taken := max(needs[i], stride-gap)
+		if taken > stride {
+			taken = room
+		}
+		if x+taken > room {
+			x, s.height = 0, s.height+legendRow
+		}
+		y := s.height - legendRow/2
+		l.strokes = append(l.strokes, l.Style.stroke(point{margin + x, y}, point{margin + x + swatch, y}))
+		l.write(names[i], point{margin + x + beside, y + 4}, labelSize, start, ink)
+		x += taken + gap
+	}
+	s.height += margin
 }

@@ -26,6 +26,9 @@ const widestName = 190
 
 func (c Strips) draw(s *scene) {
 	var e extent
+	if c.Threshold != nil {
+		e.include(*c.Threshold)
+	}
 	left := float64(margin + 8)
 	for _, row := range c.Rows {
 		e.include(row.Values...)
@@ -36,13 +39,13 @@ func (c Strips) draw(s *scene) {
 		left = max(left, margin+textWidth(s.fit(row.Name, labelSize, widestName), labelSize)+10)
 	}
 	values := linearAxis(e, int(width-left)/55, 0.04)
-	height := min(max(240/float64(len(c.Rows)), 26), 110)
+	height := min(max(240/float64(len(c.Rows)), 30), 160)
 	b := box{left, margin, width - margin, margin + height*float64(len(c.Rows))}
 	for _, t := range values.ticks {
 		x := values.x(t.value, b)
 		s.frame.rule(point{x, b.top}, point{x, b.bottom}, grid, 0.8)
 	}
-	if t := c.Threshold; t != nil && *t >= values.low && *t <= values.high {
+	if t := c.Threshold; t != nil {
 		x := values.x(*t, b)
 		s.frame.strokes = append(s.frame.strokes, stroke{[]point{{x, b.top}, {x, b.bottom}}, muted, 1, dashes[1]})
 	}
@@ -58,19 +61,24 @@ func (c Strips) draw(s *scene) {
 }
 
 func (l *layer) strip(row Strip, values *axis, b box) {
-	diameter := min(max(40/math.Sqrt(float64(len(row.Values)+1)), 1.6), 6.5, (b.bottom-b.top)/6)
-	l.dots = append(l.dots, dots{swarm(row.Values, values, b, diameter), l.Style.colour(), diameter, 0.55})
+	diameter := min(max(36/math.Sqrt(float64(len(row.Values)+1)), 1.6), 7, (b.bottom-b.top)/5.5)
+	// The dots take the height that their number calls for, with the mean just below them.
+	const below = 6
+	height := min(b.bottom-b.top-2*below, 2*diameter*math.Sqrt(float64(len(row.Values)+len(row.Failed))))
+	b.top = (b.top + b.bottom - height - below) / 2
+	b.bottom = b.top + height
+	y := b.bottom + below/2
+	l.dots = append(l.dots, dots{swarm(row.Values, values, b, diameter), l.Style.colour(), diameter, 0.75})
 	for _, p := range swarm(row.Failed, values, b, 6) {
 		l.rule(point{p.x - 3, p.y - 3}, point{p.x + 3, p.y + 3}, l.Style.colour(), 1.2)
 		l.rule(point{p.x - 3, p.y + 3}, point{p.x + 3, p.y - 3}, l.Style.colour(), 1.2)
 	}
-	y := (b.top + b.bottom) / 2
 	if row.Interval != nil {
-		l.rule(point{values.x(row.Interval[0], b), y}, point{values.x(row.Interval[1], b), y}, ink, 1.8)
+		l.rule(point{values.x(row.Interval[0], b), y}, point{values.x(row.Interval[1], b), y}, ink, 1.3)
 	}
 	if row.Mean != nil && len(row.Values)+len(row.Failed) > 1 {
 		mean := []point{{values.x(*row.Mean, b), y}}
-		l.dots = append(l.dots, dots{mean, ink, 8, 1}, dots{mean, paper, 5, 1})
+		l.dots = append(l.dots, dots{mean, ink, 6.5, 1}, dots{mean, paper, 4, 1})
 	}
 }
 
@@ -84,7 +92,7 @@ func swarm(values []float64, a *axis, b box, diameter float64) []point {
 		columns[column] = append(columns[column], x)
 		fullest = max(fullest, len(columns[column]))
 	}
-	spacing := min(diameter, 0.75*(b.bottom-b.top)/float64(fullest))
+	spacing := min(diameter, 0.85*(b.bottom-b.top)/float64(fullest))
 	var centres []point
 	drawn := map[point]bool{}
 	for _, column := range slices.Sorted(maps.Keys(columns)) {

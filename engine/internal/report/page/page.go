@@ -100,16 +100,24 @@ func (t *Table) Add(heading string, row Row) {
 
 // DropEmptyColumns removes the columns in which no row has anything.
 func (t *Table) DropEmptyColumns() {
-	for c := len(t.Columns) - 1; c >= 0; c-- {
+	for c, column := range slices.Backward(t.Columns) {
 		filled := func(row Row) bool { return row[c] != Cell{} }
-		if slices.ContainsFunc(t.Blocks, func(b Block) bool { return slices.ContainsFunc(b.Rows, filled) }) {
-			continue
+		if !slices.ContainsFunc(t.Blocks, func(b Block) bool { return slices.ContainsFunc(b.Rows, filled) }) {
+			t.DropColumn(column.Name)
 		}
-		t.Columns = slices.Delete(t.Columns, c, c+1)
-		for _, block := range t.Blocks {
-			for r, row := range block.Rows {
-				block.Rows[r] = slices.Delete(row, c, c+1)
-			}
+	}
+}
+
+// DropColumn removes the column of that name, if there is one.
+func (t *Table) DropColumn(name string) {
+	c := slices.IndexFunc(t.Columns, func(column Column) bool { return column.Name == name })
+	if c < 0 {
+		return
+	}
+	t.Columns = slices.Delete(t.Columns, c, c+1)
+	for _, block := range t.Blocks {
+		for r, row := range block.Rows {
+			block.Rows[r] = slices.Delete(row, c, c+1)
 		}
 	}
 }

@@ -66,12 +66,14 @@ func Number(value float64) string {
 		return strconv.FormatFloat(value, 'f', 0, 64)
 	case size >= 10:
 		return strconv.FormatFloat(value, 'f', 1, 64)
-	default:
-		return strconv.FormatFloat(value, 'f', 2-int(math.Floor(math.Log10(size))), 64)
 	}
+	return fmt.Sprintf("%#.3g", value)
 }
 
-// Percent keeps a decimal only where there is one.
+// Percent has one decimal, except for none and all.
 func Percent(share float64) string {
-	return strings.TrimSuffix(strconv.FormatFloat(100*share, 'f', 1, 64), ".0") + "%"
+	if share == 0 || share == 1 {
+		return fmt.Sprintf("%.0f%%", 100*share)
+	}
+	return fmt.Sprintf("%.1f%%", 100*share)
 }
