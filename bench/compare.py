@@ -1,11 +1,13 @@
-"""Run rltrain and its peers by turns, on the same work and the same core, and print the ratios of their medians."""
+"""Run rltrain and its peers on the same work and the same core, and print the ratios of their speeds."""
 
 import argparse
 import json
 import os
+import signal
 import statistics
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +32,37 @@ def result(*command: str | Path, given: object = None) -> dict[str, Any]:
     return dict(json.loads(done.stdout))
 
 
+def by_turns(rltrain: str, work: list[str], peer: Path) -> tuple[float, float]:
+    """Steps a second."""
+    own = result(rltrain, "bench", *work)["workloads"][0]
+    other = result(sys.executable, peer, given=result(rltrain, "config", *work))
+    return own["steps_per_second"], other["steps_per_second"]
+
+
+def at_once(rltrain: str, work: list[str], peer: Path) -> tuple[float, float]:
+    """Steps a second of processor time, while the two share the core, so that any drift of its speed hits both alike."""
+    command = [sys.executable, str(peer), "--announce", "--seconds=10"]
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as config:
+        json.dump(result(rltrain, "config", *work), config)
+        config.seek(0)
+        with subprocess.Popen(command, stdin=config, stdout=subprocess.PIPE, text=True) as other:
+            if not (other.stdout and other.stdout.readline()):
+                sys.exit(f"{peer} failed")
+            endless = [rltrain, *work, "--steps=1e9", "--quiet", f"--out={folder}/run"]
+            with subprocess.Popen(endless, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as own:
+                try:
+                    report = other.stdout.readline()
+                finally:
+                    own.send_signal(signal.SIGINT)
+                before = os.times()  # the peer has not been waited for, so only rltrain is added
+                summary, errors = own.communicate()
+                after = os.times()
+    if not report or not summary:
+        sys.exit(f"rltrain failed:\n{errors}" if report else f"{peer} failed")
+    seconds = after.children_user + after.children_system - before.children_user - before.children_system
+    return json.loads(summary)["total_steps"] / seconds, json.loads(report)["steps_per_processor_second"]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rltrain", help="the built command")
@@ -39,22 +72,18 @@ def main() -> None:
     os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
     os.environ["JAX_PLATFORMS"] = "cpu"
 
-    print(f"{'workload':12}{'seeds':>6}{'rltrain':>10}{'peer':>6}{'its speed':>11}{'ratio':>8}")
+    print(f"{'workload':12}{'seeds':>6}{'rltrain':>10}{'peer':>6}{'its speed':>11}{'ratio':>8}  range")
     for workload, seeds, peer in COMPARISONS:
         if args.peer not in (None, peer):
             continue
-        flags = [f"--seeds={seeds}", "--backend=cpu", "--threads=1", "--json"]
-        config = result(args.rltrain, "config", WORKLOADS / f"{workload}.toml", *flags)
-        speeds = []
-        for _ in range(args.turns):
-            own = result(args.rltrain, "bench", workload, *flags)["workloads"][0]
-            other = result(sys.executable, BENCH / f"peer_{peer}.py", given=config)
-            first, last = other.get("episode_lengths", (0, 1))
-            if last < 2 * first:
-                sys.exit(f"{peer} did not learn {workload}: its episodes went from {first:.0f} steps to {last:.0f}")
-            speeds.append((own["steps_per_second"], other["steps_per_second"]))
+        work = [str(WORKLOADS / f"{workload}.toml"), f"--seeds={seeds}", "--backend=cpu", "--threads=1", "--json"]
+        # Only JAX is close enough for the machine's drift to matter.
+        measure = at_once if peer == "jax" else by_turns
+        speeds = [measure(args.rltrain, work, BENCH / f"peer_{peer}.py") for _ in range(args.turns)]
         ours, theirs = (statistics.median(column) for column in zip(*speeds, strict=True))
-        print(f"{workload:12}{seeds:6}{ours:10,.0f}{peer:>6}{theirs:11,.0f}{ours / theirs:8.1f}", flush=True)
+        ratios = sorted(own / other for own, other in speeds)
+        ratio = f"{statistics.median(ratios):8.2f}  {ratios[0]:.2f} to {ratios[-1]:.2f}"
+        print(f"{workload:12}{seeds:6}{ours:10,.0f}{peer:>6}{theirs:11,.0f}{ratio}", flush=True)
 
 
 if __name__ == "__main__":

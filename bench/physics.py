@@ -1,7 +1,11 @@
-"""Time rltrain's planar robots and MuJoCo's C library by turns, on one core, under uniformly random actions."""
+"""Time rltrain's planar robots and MuJoCo's C library by turns, on one core, under uniformly random actions.
+
+MuJoCo computes in float64, and rltrain in float32.
+"""
 
 import argparse
 import json
+import os
 import statistics
 import subprocess
 import time
@@ -24,7 +28,7 @@ def mujoco_speed(task: str) -> float:
         env.data.ctrl[:] = rng.uniform(-1, 1, env.model.nu)
         start = time.perf_counter()
         mujoco.mj_step(env.model, env.data, env.frame_skip)
-        seconds, steps, elapsed = seconds + time.perf_counter() - start, steps + 1, elapsed + 1
+        seconds, steps, elapsed = (seconds + time.perf_counter() - start, steps + 1, elapsed + 1)
         if elapsed == 1000 or not getattr(env, "is_healthy", True):
             env.reset()
             elapsed = 0
@@ -42,6 +46,7 @@ def main() -> None:
     parser.add_argument("rltrain", help="the built command")
     parser.add_argument("--turns", type=int, default=5)
     args = parser.parse_args()
+    os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
 
     print(f"{'task':16}{'rltrain':>10}{'MuJoCo ' + mujoco.__version__:>16}{'ratio':>8}")
     for task in TASKS:
