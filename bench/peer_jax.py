@@ -55,12 +55,14 @@ def shuffled(key: Array, minibatches: int, size: int) -> Array:
 
     def mix(x: Array) -> Array:
         x *= jnp.uint32(0x9E3779B1)
-        return (x ^ x >> 15) * jnp.uint32(0x85EBCA6B) >> 8
+        x = (x ^ x >> 15) * jnp.uint32(0x85EBCA6B)
+        return x >> 8
 
     for first, second in jax.random.bits(key, (2, 2)):
         row = (row + mix(column ^ first)) % minibatches
         column = (column + mix(row ^ second)) % size
-    return row * size + column
+    order: Array = row * size + column
+    return order
 
 
 def pieces(vector: Array, sizes: list[int]) -> list[Array]:
