@@ -12,7 +12,7 @@ import (
 
 // A page's figures stop at a number, and at a size that leaves a page under 5 MB with its tables.
 const (
-	pageFigures     = 160
+	pageFigures     = 120
 	pageFigureBytes = 3_500_000
 )
 

@@ -102,7 +102,7 @@ func runPage(r *record, a *arm) page.Page {
 		}
 	}
 	if len(failures) > 0 {
-		p.Alerts = append(p.Alerts, page.Alert{Text: words.Count(len(failures), "seed") + " failed:", Items: firstOf(failures, alertsItems, rundir.SummaryFile)})
+		p.Alerts = append(p.Alerts, page.Alert{Text: words.Count(len(failures), "seed") + " failed:", Items: firstOf(failures, alertItems, rundir.SummaryFile)})
 	}
 	if a.N == 1 {
 		p.FigureNote = "A long log is averaged in bins."

@@ -21,8 +21,8 @@ import (
 )
 
 const (
-	curvedArms  = 200 // have their curves kept, for the figures and curves.csv
-	alertsItems = 30
+	curvedArms = 120 // have their curves kept, for the figures and curves.csv
+	alertItems = 30
 )
 
 // WriteStudy fills each arm's Traces from its logs, and writes results.json, results.csv, report.md, report.html,
@@ -112,7 +112,7 @@ func studyPage(study *results.Study, arms []*arm) page.Page {
 		Footer:     fmt.Sprintf("Every number is in %s, the tables' in %s and the curves' in %s.", resultsJSON, resultsCSV, curvesCSV),
 	}
 	if len(study.Missing) > 0 {
-		p.Alerts = append(p.Alerts, missingAlert(study.Missing, alertsItems))
+		p.Alerts = append(p.Alerts, missingAlert(study.Missing, alertItems))
 	}
 	var failures []string
 	for _, a := range having(arms, func(a *arm) bool { return len(a.FailedSeeds) > 0 }) {
@@ -121,7 +121,7 @@ func studyPage(study *results.Study, arms []*arm) page.Page {
 	if len(failures) > 0 {
 		p.Alerts = append(p.Alerts, page.Alert{
 			Text:  "Some seeds met a number that was not finite. Each is scored by the policy that it kept, and counts as a failure:",
-			Items: firstOf(failures, alertsItems, resultsJSON),
+			Items: firstOf(failures, alertItems, resultsJSON),
 		})
 	}
 	return p

@@ -12,8 +12,9 @@ import (
 
 // What a page shows of a table, and of a ranking.
 const (
-	pageRows     = 400
-	rankedPlaces = 16
+	pageRows       = 400
+	rankedPlaces   = 16
+	longestRanking = 500 // characters
 )
 
 // mazeMeasure is one of the reflection paper's five.
@@ -146,8 +147,9 @@ func rankingTable(rankings []results.Ranking) page.Table {
 		if r.Measure == successMeasure {
 			measure = "success rate"
 		}
+		order := words.Shorten(strings.Join(firstOf(r.Order, rankedPlaces, resultsJSON), " › "), longestRanking)
 		return "", []page.Row{{
-			{Text: cmp.Or(heading(r.Cell, r.Group), "all")}, {Text: strings.Join(firstOf(r.Order, rankedPlaces, resultsJSON), " › ")}, {Text: measure},
+			{Text: cmp.Or(heading(r.Cell, r.Group), "all")}, {Text: order}, {Text: measure},
 			percent(&r.BestSurvives), percent(&r.OrderSurvives), percent(&r.OrderSurvivesFive),
 		}}
 	})

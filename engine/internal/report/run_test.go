@@ -1,0 +1,51 @@
+package report
+
+import (
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+func TestALiveRunsReport(t *testing.T) {
+	dir := makeRun(t, ppoArm("", "", trustKeys[1:]...), "running")
+	write(t, filepath.Join(dir, "metrics.jsonl"), read(t, dir, "metrics.jsonl")+`{"seed":1,"iterat`)
+	if err := WriteRun(t.Context(), dir, false); err != nil {
+		t.Fatal(err)
+	}
+	if got := list(t, dir); !slices.Equal(got, []string{"config.toml", "metrics.jsonl", "report.html", "summary.json"}) {
+		t.Error(got)
+	}
+	page := read(t, dir, htmlFile)
+	mustHaveInOrder(t, page, "PPO on CartPole-v1", "nobody-registered", "has not finished", "-2.00", "Learning curves", ">VPES<", ">Approximate KL<", "config.toml")
+	if strings.Contains(page, ".pdf") || strings.Contains(page, "seconds") {
+		t.Error("the page has a link to no file, or a time")
+	}
+
+	if err := WriteRun(t.Context(), dir, true); err != nil {
+		t.Fatal(err)
+	}
+	if rows := readSheet(t, dir, resultsCSV); len(rows) != 3 || rows[2]["seed"] != "3" || rows[2]["eval_return"] != "-3" || rows[2]["train_return"] != "" {
+		t.Error(rows)
+	}
+	mustHaveInOrder(t, read(t, dir, markdownFile), "(figures/trust.pdf)")
+	mustHaveInOrder(t, read(t, dir, figuresFolder, "trust.pdf"), "%PDF")
+}
+
+func TestOnlyTheFullReportReadsEverySeed(t *testing.T) {
+	a := ppoArm("", "")
+	a.seeds, a.iterations = seedsPerPass+1, 1
+	dir := makeRun(t, a, "finished")
+	for _, everything := range []bool{false, true} {
+		if err := WriteRun(t.Context(), dir, everything); err != nil {
+			t.Fatal(err)
+		}
+		if strings.Contains(read(t, dir, htmlFile), "of the first 128 seeds") == everything {
+			t.Errorf("with everything %v, the page is wrong about its seeds", everything)
+		}
+	}
+	if row := readSheet(t, dir, curvesCSV)[0]; row["n"] != strconv.Itoa(a.seeds) {
+		t.Error(row)
+	}
+}
