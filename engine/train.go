@@ -101,7 +101,7 @@ func (t *trainer) checkStored() error {
 		return err
 	}
 	if err := settings.CheckContinue(*stored, *t.config); err != nil {
-		return err
+		return fmt.Errorf("%s: %w", t.path, err)
 	}
 	// A summary that does not open is rebuilt from the checkpoint, and so is a lost policy file.
 	run, err := Open(t.path)

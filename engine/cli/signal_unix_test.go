@@ -112,3 +112,17 @@ func TestAFullDiskLosesNoCheckpoint(t *testing.T) {
 		})
 	}
 }
+
+func TestASignalStopsAStudy(t *testing.T) {
+	t.Parallel()
+	dir, whole := newDir(t), newDir(t)
+	p := run(t, with(dawdle, studyOf(t, smallStudy, dir)...)...).await(func() bool { return studyLines(dir) > 0 })
+	p.signal(syscall.SIGUSR1).expect(75, "interrupted", "--out '"+dir+"'")
+	if status := statusOf(t, dir); status.Status != engine.StatusInterrupted || status.Steps != int64(studyLines(dir)*rollout) {
+		t.Errorf("after %d iterations the status is %+v", studyLines(dir), status)
+	}
+	for _, out := range []string{dir, whole} {
+		succeed(t, studyOf(t, smallStudy, out)...)
+	}
+	equal(t, "results.json", string(read(t, dir, "results.json")), string(read(t, whole, "results.json")))
+}

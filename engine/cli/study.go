@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -79,20 +81,23 @@ func (r *studyRequest) run(command *cobra.Command, name string) error {
 	case r.out == "" && r.shard != nil:
 		return usagef("--shard needs --out, the folder that all shards share")
 	}
-	ctx, display := trainingContext(command), newDisplay(command.ErrOrStderr(), r.quiet)
-	file, err := study.ReadFile(name)
+	dir := cmp.Or(r.out, newRunPath("study"))
+	err := r.runIn(trainingContext(command), command, name, dir)
+	switch {
+	case !errors.Is(err, context.Canceled):
+		return err
+	case study.Exists(dir) && !r.dryRun:
+		return fmt.Errorf("%w; to continue, run the same command with --out %s", stopped{err}, shellescape.Quote(dir))
+	}
+	return stopped{err}
+}
+
+func (r *studyRequest) runIn(ctx context.Context, command *cobra.Command, name, dir string) error {
+	display, shard := newDisplay(command.ErrOrStderr(), r.quiet), *cmp.Or(r.shard, &study.Whole)
+	s, err := study.Load(ctx, name, dir, *r.overrides, display.warn)
 	if err != nil {
 		return err
 	}
-	resolved, err := settings.ResolveStudy(file, *r.overrides, display.warn)
-	if err != nil {
-		return err
-	}
-	s, err := study.New(cmp.Or(r.out, newRunPath("study")), resolved)
-	if err != nil {
-		return err
-	}
-	shard := *cmp.Or(r.shard, &study.Whole)
 	if r.dryRun {
 		estimate, err := s.Estimate(ctx, shard)
 		if err != nil {
@@ -101,20 +106,17 @@ func (r *studyRequest) run(command *cobra.Command, name string) error {
 		return printResult(command, estimate, describeEstimate(estimate))
 	}
 
-	display.info("study directory: " + s.Dir)
+	display.info("study directory: " + dir)
 	display.start()
 	err = s.Train(ctx, shard, engine.Monitor{Info: display.info, Warn: display.warn, Progress: display.progress})
 	display.finish()
 	switch {
-	case err == nil && r.shard != nil:
-		err = printStatus(command, s)
-	case err == nil:
-		err = printReport(ctx, command, s)
+	case err != nil:
+		return err
+	case r.shard != nil:
+		return printStatus(command, s)
 	}
-	if errors.Is(err, context.Canceled) {
-		return fmt.Errorf("%w; to continue, run the same command with --out %s", stopped{err}, shellescape.Quote(s.Dir))
-	}
-	return err
+	return printReport(ctx, command, s)
 }
 
 // stopped words a cancellation, at whichever stage it came.
@@ -146,7 +148,8 @@ func describeEstimate(e study.Estimate) string {
 
 func armName(name string, cell map[string]any) string {
 	for _, key := range slices.Sorted(maps.Keys(cell)) {
-		name += fmt.Sprintf(" %s=%v", key, cell[key])
+		value, _ := json.Marshal(cell[key]) // it has been through a manifest, or will
+		name += fmt.Sprintf(" %s=%s", key, bytes.Trim(value, `"`))
 	}
 	return settings.Printable(name)
 }

@@ -226,3 +226,46 @@ func TestStatusAndReportOfARun(t *testing.T) {
 	}
 	equal(t, "the status", string(succeed(t, "status", dir)), fmt.Sprintln("finished: step 5,760 of 5,760 (100%); 3 of 3 runs finished"))
 }
+
+func TestUnitsOfOtherSettingsOrSeedsAreNeverPooled(t *testing.T) {
+	t.Parallel()
+	text := strings.Replace(smallStudy, "ppo.gamma = 0.9", "ppo.gamma = 0.8", 1)
+	dir, other := newDir(t), newDir(t)
+	succeed(t, studyOf(t, smallStudy, dir)...)
+	for _, seeds := range []string{"3", "6"} {
+		succeed(t, studyOf(t, text, other, "--seeds", seeds)...)
+	}
+	arm := gathered(t, dir).Arms[1].Dir
+	first, second := filepath.Join(dir, arm, "seeds-1-3"), filepath.Join(dir, arm, "seeds-4-6")
+
+	// As after an edit while another process ran, the manifest is not that of the units.
+	write(t, filepath.Join(dir, "study.json"), string(read(t, other, "study.json")))
+	run(t, studyOf(t, text, dir)...).expect(2, "seeds-1-3", "ppo.gamma")
+
+	check(t, os.CopyFS(second, os.DirFS(filepath.Join(other, arm, "seeds-4-6"))))
+	run(t, studyOf(t, smallStudy, dir, "--seeds", "6")...).expect(2, "seeds-4-6", "ppo.gamma")
+	run(t, "report", dir).expect(2, "different settings", "ppo.gamma")
+
+	check(t, os.RemoveAll(second))
+	check(t, os.CopyFS(second, os.DirFS(first)))
+	equal(t, "the seeds with a unit copied", gathered(t, dir).Arms[1].Seeds, []int64{1, 2, 3})
+
+	check(t, os.RemoveAll(second))
+	check(t, os.Remove(filepath.Join(first, "config.toml")))
+	run(t, studyOf(t, text, dir)...).expect(2, "ppo.gamma")
+	check(t, os.Remove(filepath.Join(dir, "study.json")))
+	succeed(t, studyOf(t, smallStudy, dir)...)
+}
+
+func TestAStudyMayBeLengthenedShardByShard(t *testing.T) {
+	t.Parallel()
+	const text = "seeds = 17\nbase = {algorithm = 'q-learning', env.id = 'Maze-Static-v0', q.episodes = 2}\narm.name = 'a'"
+	dir, whole, longer := newDir(t), newDir(t), strings.Replace(text, "= 2", "= 4", 1)
+	succeed(t, studyOf(t, text, dir)...)
+	succeed(t, studyOf(t, longer, dir, "--shard", "1/2")...)
+	run(t, studyOf(t, text, dir)...).expect(2, "seeds-17-17", "q.episodes")
+	for _, out := range []string{dir, whole} {
+		succeed(t, studyOf(t, longer, out)...)
+	}
+	equal(t, "results.json", string(read(t, dir, "results.json")), string(read(t, whole, "results.json")))
+}

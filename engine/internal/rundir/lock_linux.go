@@ -10,12 +10,17 @@ import (
 
 // tryLock takes a fcntl lock, because some cluster file systems keep flock's locks to one node. It is the kind that
 // belongs to the open file, so it also keeps apart two runs in one process.
-func tryLock(path string) (io.Closer, error) {
+func tryLock(path string) (io.Closer, error) { return lockAs(unix.F_WRLCK, path) }
+
+// Share locks a file in a way that any number of processes may, for Locked to see.
+func Share(path string) (io.Closer, error) { return lockAs(unix.F_RDLCK, path) }
+
+func lockAs(kind int16, path string) (io.Closer, error) {
 	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o666)
 	if err != nil {
 		return nil, err
 	}
-	err = unix.FcntlFlock(file.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_WRLCK})
+	err = unix.FcntlFlock(file.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: kind})
 	if errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EACCES) {
 		err = ErrBusy
 	}
@@ -25,9 +30,9 @@ func tryLock(path string) (io.Closer, error) {
 	return file, nil
 }
 
-// InUse is whether a process is training at path. Asking needs no right to write, and disturbs no one.
-func InUse(path string) bool {
-	file, err := os.Open(lockPath(path))
+// Locked is whether a process has a lock on the file. Asking needs no right to write, and disturbs no one.
+func Locked(path string) bool {
+	file, err := os.Open(path)
 	if err != nil {
 		return false
 	}

@@ -18,9 +18,15 @@ func tryLock(path string) (io.Closer, error) {
 	return lock, err
 }
 
-// InUse is whether a process is training at path. It holds a shared lock for a moment, which Lock waits out.
-func InUse(path string) bool {
-	lock := flock.New(lockPath(path), flock.SetFlag(os.O_RDONLY))
-	locked, err := lock.TryRLock()
+// Share locks a file in a way that any number of processes may, for Locked to see.
+func Share(path string) (io.Closer, error) {
+	lock := flock.New(path, flock.SetPermissions(0o666))
+	return lock, lock.RLock()
+}
+
+// Locked is whether a process has a lock on the file. It takes one for a moment, which Lock and Share wait out.
+func Locked(path string) bool {
+	lock := flock.New(path, flock.SetFlag(os.O_RDONLY))
+	locked, err := lock.TryLock()
 	return lock.Close() == nil && err == nil && !locked
 }

@@ -117,6 +117,9 @@ func present(path ...string) bool {
 
 func lockPath(path string) string { return filepath.Join(path, checkpointFolder, lockFile) }
 
+// InUse is whether a process is training at path.
+func InUse(path string) bool { return Locked(lockPath(path)) }
+
 // Lock takes a run directory, creating it if need be. It waits a few seconds for another owner, then returns ErrBusy.
 func Lock(ctx context.Context, path string) (*Dir, error) {
 	if _, err := Exists(path); err != nil {

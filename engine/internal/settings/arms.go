@@ -2,6 +2,7 @@ package settings
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -29,29 +30,33 @@ func (s *studyFile) expand() ([]Arm, error) {
 		}
 	}
 	var arms []Arm
-	runs := 0
+	runs, offered := 0, slices.Clone(s.flags)
 	for number := range cells {
 		cell, settings, err := s.cell(number)
 		if err != nil {
 			return nil, err
 		}
-		first, used := len(arms), make([]bool, len(settings))
+		first := len(arms)
+		offered = append(offered, settings...)
 		for _, table := range s.arms {
-			arm, err := s.resolveArm(table, settings, used)
+			arm, err := s.resolveArm(table, settings)
 			if err != nil {
 				return nil, err
 			}
 			arm.Cell = cell
+			if _, varies := cell["env.id"]; varies {
+				cell["env.id"] = arm.Env // however it was spelt
+			}
 			arms = append(arms, arm)
 			if runs += arm.Config.Seeds * cells; number == 0 && runs > MaxRuns {
 				return nil, &Error{Where: s.file.Name, Problem: fmt.Sprintf(
 					"seeds times arms times the grid's cells are over the limit of %d runs; split the study", MaxRuns)}
 			}
 		}
-		if i := slices.Index(used, false); i >= 0 {
-			return nil, settings[i].fault("no arm has that regulator on")
-		}
 		s.warnOfUnlikeTasks(arms[first:])
+	}
+	if i := slices.IndexFunc(offered, func(e entry) bool { return !s.used[e.key] }); i >= 0 {
+		return nil, offered[i].fault("no arm has that regulator on")
 	}
 	return arms, nil
 }
@@ -71,18 +76,56 @@ func (s *studyFile) cell(number int) (cell map[string]any, settings []entry, err
 	return cell, settings, nil
 }
 
-// resolveArm marks the cell's settings that it used. Those of a regulator are only for the arms that have it on.
-func (s *studyFile) resolveArm(table armTable, cell []entry, used []bool) (Arm, error) {
-	entries := slices.Concat([]entry{{key: "seeds", value: int64(defaultSeeds), layer: fileLayer}}, s.base, s.seeds, table.changes)
-	for i, e := range cell {
-		if j := slices.IndexFunc(table.changes, func(own entry) bool { return canonicalKey(own.key) == e.key }); j >= 0 {
-			return Arm{}, e.fault("is also set by the arm %s at %s; keep one of them", shown(table.Name), table.changes[j].where)
+// find is the first of the entries that says what e says, whether by the same key or not.
+func find(entries []entry, e entry) (entry, bool) {
+	meaning := func(e entry) string {
+		return strings.Replace(canonicalKey(e.key), "ppo.n_minibatches", "ppo.batch_size", 1)
+	}
+	i := slices.IndexFunc(entries, func(other entry) bool { return meaning(other) == meaning(e) })
+	if i < 0 {
+		return entry{}, false
+	}
+	return entries[i], true
+}
+
+// layers lists what applies to an arm in a cell. A regulator's settings in the grid or the flags are only for the arms
+// that have it on.
+func (s *studyFile) layers(table armTable, cell []entry) ([]entry, error) {
+	for _, e := range cell {
+		if own, clash := find(table.changes, e); clash {
+			return nil, e.fault("is also set by the arm %s at %s; keep one of them", shown(table.Name), own.where)
 		}
-		if owner, _ := split(e.key); !within(owner, regulatorKey) || slices.Contains(regulatorsOn(entries), owner) {
-			entries, used[i] = append(entries, e), true
+		if flag, clash := find(s.flags, e); clash {
+			return nil, flag.fault("would make the cells of the grid at %s all alike", e.where)
 		}
 	}
-	d, err := resolve(nil, append(entries, s.flags...))
+	for _, e := range s.flags {
+		if own, clash := find(table.changes, e); clash && e.key != "seeds" {
+			s.warnOnce(e.fault("replaces what the arm %s sets at %s", shown(table.Name), own.where).Error())
+		}
+	}
+	entries := slices.Concat([]entry{{key: "seeds", value: int64(defaultSeeds), layer: fileLayer}}, s.base, s.seeds, table.changes)
+	shared := slices.Concat(cell, s.flags)
+	on := regulatorsOn(slices.Concat(entries, shared))
+	for _, e := range shared {
+		if owner, _ := split(canonicalKey(e.key)); !within(owner, regulatorKey) || slices.Contains(on, owner) {
+			entries, s.used[e.key] = append(entries, e), true
+		}
+	}
+	return entries, nil
+}
+
+func (s *studyFile) resolveArm(table armTable, cell []entry) (Arm, error) {
+	entries, err := s.layers(table, cell)
+	if err != nil {
+		return Arm{}, err
+	}
+	d, err := resolve(nil, entries)
+	if fault, ok := errors.AsType[*Error](err); ok && strings.HasPrefix(fault.Problem, "unknown key") {
+		if guess, near := nearest(fault.Key, armKeys); near {
+			fault.Problem = "unknown key; did you mean an arm's " + guess + "?"
+		}
+	}
 	if err != nil {
 		return Arm{}, fmt.Errorf("arm %s: %w", shown(table.Name), err)
 	}
@@ -123,7 +166,8 @@ func regulatorsOn(entries []entry) (tables []string) {
 func (d *draft) chosen() string {
 	var text strings.Builder
 	for _, e := range entriesOf(d.Config) {
-		if d.origins[e.key].layer >= fileLayer && !slices.Contains([]string{"seed", "seeds", "backend", "threads"}, e.key) {
+		// An empty table turns corruption on.
+		if set := d.origins[e.key].layer >= fileLayer || e.key == "env.corruption.kind"; set && !slices.Contains([]string{"seed", "seeds", "backend", "threads"}, e.key) {
 			fmt.Fprintf(&text, "%s = %s\n", e.key, literal(e.value))
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/envs/builtin"
@@ -27,6 +28,21 @@ type draft struct {
 	warnings []error
 }
 
+var parsed sync.Map // of ownEntries, by a file's name and text
+
+// ownEntries reads one of rltrain's own texts once, since a study resolves thousands of configs.
+func ownEntries(f *File, from layer) ([]entry, error) {
+	key := [2]string{f.Name, string(f.Data)}
+	if entries, known := parsed.Load(key); known {
+		return slices.Clone(entries.([]entry)), nil
+	}
+	entries, err := f.entries(from)
+	if err == nil {
+		parsed.Store(key, slices.Clone(entries))
+	}
+	return entries, err
+}
+
 func resolve(stored *config.Config, user []entry) (*draft, error) {
 	d := &draft{
 		corruption:        config.Corruption{Kind: "uniform", Probability: 0.5, Scale: 10, Window: [2]float64{0, 1}},
@@ -35,7 +51,7 @@ func resolve(stored *config.Config, user []entry) (*draft, error) {
 	}
 	d.keys = append(keysOf(&d.Config, &d.corruption), key{"ppo.n_minibatches", integer(&d.minibatches, 1, maxRollout)})
 
-	below, err := (&File{Name: "defaults", Data: []byte(defaults)}).entries(defaultLayer)
+	below, err := ownEntries(&File{Name: "defaults", Data: []byte(defaults)}, defaultLayer)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +88,7 @@ func resolve(stored *config.Config, user []entry) (*draft, error) {
 
 	switch {
 	case stored == nil:
-		if kept, err = presetFile(&d.Config, t).entries(presetLayer); err != nil {
+		if kept, err = ownEntries(presetFile(&d.Config, t), presetLayer); err != nil {
 			return nil, err
 		}
 	case stored.Env.ID != id: // what belongs to the stored environment does not carry over to another

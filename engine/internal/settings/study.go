@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -36,7 +37,7 @@ func ResolveStudy(file *File, overrides []Override, warn func(string)) (*Study, 
 	if err != nil {
 		return nil, err
 	}
-	s := &studyFile{file: file, where: where, warned: map[string]bool{}, warn: warn}
+	s := &studyFile{file: file, where: where, warned: map[string]bool{}, used: map[string]bool{}, warn: warn}
 	if s.flags, err = (Sources{Overrides: overrides}).entries(); err != nil {
 		return nil, err
 	}
@@ -54,6 +55,7 @@ type studyFile struct {
 	where  func(path string) string
 	warn   func(string)
 	warned map[string]bool
+	used   map[string]bool // the keys of the grid and the flags that some arm has taken
 
 	name, description, baseline string
 	failureBelow                map[string]float64 // by environment, or under "" for all
@@ -89,7 +91,10 @@ func (s *studyFile) at(path string, err error) error {
 	return s.fault(path, "%v", err)
 }
 
-var studyKeys = []string{"name", "description", "seeds", "seed", "baseline", "failure_below", "base", "arm", "grid"}
+var (
+	studyKeys = []string{"name", "description", "seeds", "seed", "baseline", "failure_below", "base", "arm", "grid"}
+	armKeys   = []string{"group", "baseline", "also_against", "published"}
+)
 
 func (s *studyFile) read(document map[string]any) error {
 	for _, key := range slices.Sorted(maps.Keys(document)) {
@@ -306,11 +311,9 @@ func (s *studyFile) readGrid(path, key string, value any) error {
 		return s.fault(path, "is in the grid twice")
 	}
 	seen := map[string]bool{}
-	for _, value := range values {
-		text := fmt.Sprint(value)
-		if number, ok := asFloat(value); ok {
-			text = fmt.Sprint(number)
-		}
+	for i, value := range values {
+		values[i] = plainNumbers(value)
+		text := fold(fmt.Sprint(values[i]))
 		if seen[text] {
 			return s.fault(path, "has %s twice", shown(value))
 		}
@@ -318,6 +321,25 @@ func (s *studyFile) readGrid(path, key string, value any) error {
 	}
 	s.grid = append(s.grid, axis{key, path, values})
 	return nil
+}
+
+// plainNumbers gives a whole number one form, so that a cell is the same whether it says 1e6 or 1_000_000.
+func plainNumbers(value any) any {
+	switch value := value.(type) {
+	case float64:
+		if whole, err := parseInteger(value, math.MinInt64, math.MaxInt64); err == nil {
+			return whole
+		}
+	case []any:
+		for i := range value {
+			value[i] = plainNumbers(value[i])
+		}
+	case map[string]any:
+		for key := range value {
+			value[key] = plainNumbers(value[key])
+		}
+	}
+	return value
 }
 
 // linkArms settles whom each arm is compared with. The study's baseline is by default its first arm.

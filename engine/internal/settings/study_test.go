@@ -76,7 +76,8 @@ func TestTheDigestFollowsWhatTheStudyChose(t *testing.T) {
 	digest := func(file string, sets ...string) string { return mustStudy(t, file, sets...)[1].Chosen }
 	plain := digest(twoArms + "ppo.gamma = 0.9")
 	wantEqual(t, digest("seeds = 99\n"+twoArms+"ppo = {gamma = 9e-1} # the same", "threads=1", "backend=cpu"), plain)
-	for _, other := range []string{twoArms, twoArms + "ppo.gamma = 0.8", strings.Replace(twoArms, "meta-trust", "elastic", 1) + "ppo.gamma = 0.9"} {
+	for _, other := range []string{twoArms, twoArms + "ppo.gamma = 0.8", twoArms + "ppo.gamma = 0.9\nenv.corruption = {}",
+		strings.Replace(twoArms, "meta-trust", "elastic", 1) + "ppo.gamma = 0.9"} {
 		if digest(other) == plain {
 			t.Errorf("%q has the same digest", other)
 		}
@@ -114,6 +115,9 @@ func TestStudyErrorsNameTheLineAndTheKey(t *testing.T) {
 		{twoArms + "[grid]\n'ppo.gamma' = [0.5, 2]", `arm "plain": run.toml:7: ppo.gamma: must be from 0 to 1`, ""},
 		{twoArms + "[grid]\n'regulator.elastic.weight' = [0.5]", "run.toml:7: regulator.elastic.weight: no arm has", ""},
 		{twoArms + "steps = 5\n[grid]\nsteps = [7]", "run.toml:8: steps: is also set by the arm", "run.toml:6"},
+		{twoArms + "ppo.n_minibatches = 4\n[grid]\n'ppo.batch_size' = [8]", "run.toml:8: ppo.batch_size: is also set by the arm", ""},
+		{twoArms + "[grid]\nenv.id = ['CartPole-v1', 'cartpole_v1']", "run.toml:7: grid.env.id: has", "twice"},
+		{twoArms + "baselin = 'plain'", `arm "trust": run.toml:6: baselin: unknown key`, "an arm's baseline"},
 		{twoArms + "[grid]\n" + huge.String(), "run.toml:6: grid:", "limit of 10000"},
 		{"seeds = 50_001\n" + twoArms + "[grid]\nsteps = " + wide, "run.toml:", "limit of 1000000 runs"},
 	} {
@@ -134,4 +138,25 @@ func TestStudyWarnings(t *testing.T) {
 			t.Errorf("%q lacks %q", warnings[i], phrase)
 		}
 	}
+}
+
+func TestFlagsNeverBlurArmsOrCellsSilently(t *testing.T) {
+	_, _, err := study(twoArms+"[grid]\nsteps = [1, 2]", "steps=5")
+	wantError(t, err, "--set: steps: would make the cells", "run.toml:7")
+	_, warnings, _ := study(twoArms+"ppo.gamma = 0.5", "ppo.gamma=0.6")
+	wantEqual(t, warnings, []string{`--set: ppo.gamma: replaces what the arm "trust" sets at run.toml:6`})
+}
+
+func TestARegulatorsSettingsGoWhereItIsOn(t *testing.T) {
+	for _, arms := range [][]Arm{
+		mustStudy(t, twoArms, "regulator.meta-trust.eta_up=0.5"),
+		mustStudy(t, "arm.name = 'a'\n[grid]\n'regulator.meta-trust.eta_up' = [0.5]\nregulator = [[], ['meta-trust']]"),
+	} {
+		wantEqual(t, []any{len(arms[0].Config.Regulators), arms[1].Config.Regulators[0].Settings["eta_up"]}, []any{0, 0.5})
+	}
+}
+
+func TestACellDoesNotDependOnItsSpelling(t *testing.T) {
+	arms := mustStudy(t, twoArms+"[grid]\nsteps = [1e6]\nenv.id = ['pendulum_v1']\nnetwork.hidden = [[8.0]]")
+	wantEqual(t, arms[0].Cell, map[string]any{"steps": int64(1e6), "env.id": "Pendulum-v1", "network.hidden": []any{int64(8)}})
 }

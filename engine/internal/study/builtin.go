@@ -21,8 +21,8 @@ func Names() (names []string) {
 	return names
 }
 
-// ReadFile takes a built-in study's name, or else a path.
-func ReadFile(name string) (*settings.File, error) {
+// readFile takes a built-in study's name, or else a path.
+func readFile(name string) (*settings.File, error) {
 	canonical := strings.ReplaceAll(strings.ToLower(name), "_", "-")
 	if data, err := builtin.ReadFile("builtin/" + canonical + ".toml"); err == nil {
 		return &settings.File{Name: canonical, Data: data}, nil

@@ -43,7 +43,7 @@ type ArmEstimate struct {
 
 // Estimate writes nothing.
 func (s *Study) Estimate(ctx context.Context, shard Shard) (e Estimate, err error) {
-	w, err := s.plan(shard)
+	w, err := abandonable(ctx, func() (*work, error) { return s.plan(shard) })
 	if err != nil {
 		return e, err
 	}

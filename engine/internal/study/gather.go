@@ -1,6 +1,7 @@
 package study
 
 import (
+	"cmp"
 	"context"
 	"math"
 
@@ -11,11 +12,21 @@ import (
 
 // Report gathers the units that have finished, and writes the study's results and reports.
 func (s *Study) Report(ctx context.Context) (*results.Study, error) {
-	units, err := s.units()
+	folders := make([][]string, len(s.Arms))
+	gathered, err := abandonable(ctx, func() (*results.Study, error) { return s.gather(folders) })
 	if err != nil {
 		return nil, err
 	}
-	samples, folders, missing := make([]results.Sample, len(units)), make([][]string, len(units)), []string{}
+	return gathered, report.WriteStudy(ctx, s.Dir, gathered, folders)
+}
+
+// gather also lists the folders of each arm's finished units.
+func (s *Study) gather(folders [][]string) (*results.Study, error) {
+	units, err := s.units()
+	if err := cmp.Or(err, s.eachArm(func(_ int, arm *Arm) error { return s.checkAlike(arm) })); err != nil {
+		return nil, err
+	}
+	samples, missing := make([]results.Sample, len(units)), []string{}
 	for i, arm := range s.Arms {
 		samples[i].Label = arm.Label
 		for _, u := range units[i] {
@@ -31,7 +42,7 @@ func (s *Study) Report(ctx context.Context) (*results.Study, error) {
 	}
 	gathered := results.Compute(samples)
 	gathered.Name, gathered.Description, gathered.Missing = s.Name, s.Description, missing
-	return &gathered, report.WriteStudy(ctx, s.Dir, &gathered, folders)
+	return &gathered, nil
 }
 
 func outcome(seed engine.SeedSummary) results.Seed {

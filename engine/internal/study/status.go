@@ -58,7 +58,7 @@ func (s *Study) Status() (Status, error) {
 		}
 		status.Arms = append(status.Arms, share)
 	}
-	return status.concluded(), err
+	return status.concluded(rundir.Locked(s.path(runsFolder, liveFile))), err
 }
 
 // RunStatus is for a run that belongs to no study, or one unit.
@@ -69,7 +69,7 @@ func RunStatus(dir string, c *config.Config) (Status, error) {
 	err := u.readSummary(dir)
 	var status Status
 	status.count(u, dir)
-	if status = status.concluded(); u.summary.Status == engine.StatusFailed && status.Status != engine.StatusRunning {
+	if status = status.concluded(false); u.summary.Status == engine.StatusFailed && status.Status != engine.StatusRunning {
 		status.Status = engine.StatusFailed
 	}
 	return status, err
@@ -89,14 +89,17 @@ func (s *Status) count(u *unit, dir string) Tally {
 		// The log is a minute ahead of the last save.
 		t.RunningRuns, t.Steps = t.Runs-t.FailedRuns, max(t.Steps, min(rundir.LoggedStep(dir)*int64(u.size()), t.TotalSteps))
 	}
+	if t.Runs < u.size() {
+		t.Steps, t.TotalSteps = t.Steps/int64(u.size())*int64(t.Runs), t.TotalSteps/int64(u.size())*int64(t.Runs)
+	}
 	s.add(t)
 	s.savedSteps, s.savedSeconds = s.savedSteps+u.summary.TotalSteps, s.savedSeconds+u.summary.TrainSeconds
 	return t
 }
 
-func (s *Status) concluded() Status {
+func (s *Status) concluded(live bool) Status {
 	switch {
-	case s.RunningRuns > 0:
+	case live || s.RunningRuns > 0:
 		s.Status = engine.StatusRunning
 	case s.FinishedRuns == s.Runs:
 		s.Status = engine.StatusFinished

@@ -4,19 +4,23 @@ package study
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"maps"
 	"os"
 	"path"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/results"
@@ -46,64 +50,104 @@ type Arm struct {
 	FirstSeed int64 `json:"first_seed"`
 	Seeds     int   `json:"seeds"`
 	// Steps is what each seed takes. Under Q-learning, which counts Episodes, it is the most that it can take.
-	Steps    int64  `json:"steps"`
-	Episodes int64  `json:"episodes,omitempty"`
-	Chosen   string `json:"chosen"` // see settings.Arm
+	Steps    int64 `json:"steps"`
+	Episodes int64 `json:"episodes,omitempty"`
 
-	config config.Config // only of a study that came from New
+	// These are only of a study that came from Load.
+	config config.Config
+	chosen string // see settings.Arm
 }
 
-// New places a study in a folder, which may hold the work of an earlier version of it. It writes nothing.
-func New(dir string, file *settings.Study) (*Study, error) {
-	before := map[string]*Arm{}
-	if Exists(dir) {
-		stored, err := Open(dir)
+// Load reads a study's file, or takes a built-in one by its name, and places it in a folder, which may hold the work of an
+// earlier version of it. It writes nothing.
+func Load(ctx context.Context, name, dir string, overrides []settings.Override, warn func(string)) (*Study, error) {
+	return abandonable(ctx, func() (*Study, error) {
+		file, err := readFile(name)
 		if err != nil {
 			return nil, err
 		}
-		for _, arm := range stored.Arms {
-			before[arm.Dir] = arm
+		resolved, err := settings.ResolveStudy(file, overrides, warn)
+		if err != nil {
+			return nil, err
 		}
-	} else if err := checkVacant(dir); err != nil {
-		return nil, err
-	}
-
-	s := &Study{Dir: dir, FormatVersion: manifestVersion, Name: file.Name, Description: file.Description}
-	for _, written := range file.Arms {
-		arm := &Arm{Label: written.Label, FirstSeed: written.Config.Seed, Seeds: written.Config.Seeds, Chosen: written.Chosen, config: written.Config}
-		arm.Dir = folderOf(arm.Label)
-		if err := s.adoptStored(arm, before[arm.Dir]); err != nil {
-			return nil, fmt.Errorf("arm %q: %w", arm.Name, err)
-		}
-		arm.Steps, arm.Episodes = lengthOf(&arm.config)
-		s.Arms = append(s.Arms, arm)
-	}
-	return s, nil
+		return place(dir, resolved)
+	})
 }
 
-// adoptStored holds an arm to the settings of the units that it has already. If the study says what it said then, those
-// stand, so that a new release's defaults do not disturb it.
-func (s *Study) adoptStored(arm, before *Arm) error {
-	blocks, err := s.storedBlocks(arm)
-	for _, block := range blocks {
-		stored, err := rundir.StoredConfig(s.path(arm.Dir, block.folder()))
-		if err != nil {
-			return err
-		}
-		if stored == nil {
-			continue
-		}
-		wanted := &arm.config
-		stored.Seed, stored.Seeds, stored.Backend, stored.Threads = wanted.Seed, wanted.Seeds, wanted.Backend, wanted.Threads
-		// A unit may have yet to take up a length that was raised.
-		if steps, _ := lengthOf(stored); before != nil && before.Chosen == arm.Chosen && before.Steps == steps {
-			*wanted = *stored
-		} else if err := settings.CheckContinue(*stored, *wanted); err != nil {
-			return fmt.Errorf("%w\nfor other settings, give the arm a new name, or the study a new folder", err)
-		}
-		return nil
+// abandonable does not wait for work after a cancellation. It is for work that writes nothing, and takes seconds in
+// the largest studies.
+func abandonable[T any](ctx context.Context, work func() (T, error)) (none T, _ error) {
+	var result T
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		result, err = work()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return result, err
+	case <-ctx.Done():
+		return none, ctx.Err()
 	}
-	return err
+}
+
+func place(dir string, file *settings.Study) (*Study, error) {
+	s := &Study{Dir: dir, FormatVersion: manifestVersion, Name: file.Name, Description: file.Description}
+	for _, written := range file.Arms {
+		arm := &Arm{Label: written.Label, FirstSeed: written.Config.Seed, Seeds: written.Config.Seeds, config: written.Config, chosen: written.Chosen}
+		arm.Dir = folderOf(arm.Label)
+		s.Arms = append(s.Arms, arm)
+	}
+	if err := s.checkFolder(); err != nil {
+		return nil, err
+	}
+	return s, s.eachArm(func(_ int, arm *Arm) error {
+		err := s.adoptStored(arm)
+		arm.Steps, arm.Episodes = lengthOf(&arm.config)
+		return err
+	})
+}
+
+// eachArm visits them side by side, and returns the error of the first that has one.
+func (s *Study) eachArm(visit func(i int, arm *Arm) error) error {
+	var readers errgroup.Group
+	readers.SetLimit(4 * runtime.GOMAXPROCS(0)) // a shared disk keeps them waiting
+	errs := make([]error, len(s.Arms))
+	for i, arm := range s.Arms {
+		readers.Go(func() error {
+			if err := visit(i, arm); err != nil {
+				errs[i] = fmt.Errorf("arm %q: %w", arm.Name, err)
+			}
+			return nil
+		})
+	}
+	return cmp.Or(readers.Wait(), cmp.Or(errs...))
+}
+
+// checkFolder refuses one in which the study would write over something else.
+func (s *Study) checkFolder() error {
+	if Exists(s.Dir) {
+		_, err := Open(s.Dir)
+		return err
+	}
+	if info, err := os.Stat(s.Dir); err == nil && !info.IsDir() {
+		return &settings.Error{Problem: s.Dir + " is a file, and a study needs a folder"}
+	}
+	if isRun, _ := rundir.Exists(s.Dir); isRun {
+		return &settings.Error{Problem: s.Dir + " holds a single run; give the study a folder of its own"}
+	}
+	for _, name := range []string{"results.json", "results.csv", "curves.csv", "report.md", "report.html"} {
+		if present(s.path(name)) && !slices.ContainsFunc(s.Arms, func(arm *Arm) bool { return present(s.path(arm.Dir)) }) {
+			return &settings.Error{Problem: fmt.Sprintf("%s holds no study, and one there would replace its %s", s.Dir, name)}
+		}
+	}
+	return nil
+}
+
+func present(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }
 
 func lengthOf(c *config.Config) (steps, episodes int64) {
@@ -111,22 +155,6 @@ func lengthOf(c *config.Config) (steps, episodes int64) {
 		return min(c.Q.Episodes*int64(c.Env.MaxEpisodeSteps), 1e12), c.Q.Episodes // which a million runs can add up
 	}
 	return c.Iterations() * int64(c.RolloutSize()), 0
-}
-
-// checkVacant refuses a folder in which a new study would write over something.
-func checkVacant(dir string) error {
-	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
-		return &settings.Error{Problem: dir + " is a file, and a study needs a folder"}
-	}
-	if isRun, _ := rundir.Exists(dir); isRun {
-		return &settings.Error{Problem: dir + " holds a single run; give the study a folder of its own"}
-	}
-	for _, name := range []string{"results.json", "results.csv", "curves.csv", "report.md", "report.html"} {
-		if _, err := os.Stat(filepath.Join(dir, name)); err == nil && !Exists(dir) {
-			return &settings.Error{Problem: fmt.Sprintf("%s holds no study, and one there would replace its %s", dir, name)}
-		}
-	}
-	return nil
 }
 
 var unsafeInPaths = regexp.MustCompile(`[^a-z0-9]+`)
@@ -148,10 +176,7 @@ func (s *Study) path(relative ...string) string {
 }
 
 // Exists is whether a study has begun in dir.
-func Exists(dir string) bool {
-	_, err := os.Stat(filepath.Join(dir, manifestFile))
-	return err == nil
-}
+func Exists(dir string) bool { return present(filepath.Join(dir, manifestFile)) }
 
 // Open reads the study in dir, for its status or its report.
 func Open(dir string) (*Study, error) {
@@ -194,17 +219,18 @@ func (s *Study) save() error {
 	if err != nil {
 		return err
 	}
-	stored, err := os.ReadFile(s.path(manifestFile))
-	if data = append(data, '\n'); bytes.Equal(stored, data) {
-		return nil
-	}
-	if errors.Is(err, fs.ErrNotExist) {
-		err = os.MkdirAll(s.Dir, 0o777)
-	}
-	if err != nil {
+	if err := os.MkdirAll(s.path(runsFolder), 0o777); err != nil {
 		return err
 	}
-	return rundir.WriteFile(s.path(manifestFile), func(w io.Writer) error {
+	return update(s.path(manifestFile), append(data, '\n'))
+}
+
+// update leaves alone a file that holds the data already.
+func update(path string, data []byte) error {
+	if stored, _ := os.ReadFile(path); bytes.Equal(stored, data) {
+		return nil
+	}
+	return rundir.WriteFile(path, func(w io.Writer) error {
 		_, err := w.Write(data)
 		return err
 	})

@@ -34,8 +34,8 @@ func equal[T any](t *testing.T, what string, got, want T) {
 	}
 }
 
-func place(dir, text string) *Study {
-	return must(New(dir, must(settings.ResolveStudy(&settings.File{Name: "study.toml", Data: []byte(text)}, nil, nil))))
+func placed(dir, text string) *Study {
+	return must(place(dir, must(settings.ResolveStudy(&settings.File{Name: "study.toml", Data: []byte(text)}, nil, nil))))
 }
 
 func folders(units []*unit) string {
@@ -57,7 +57,7 @@ func TestMoreSeedsMakeNewBlocks(t *testing.T) {
 		{5, "1-3 4-16"},
 		{300, "1-3 4-16 17-20 21-32 33-48 49-64 65-80 81-96 97-112 113-128 129-256 257-300"},
 	} {
-		s := place(dir, fmt.Sprintf("seeds = %d\narm.name = 'a'", c.seeds))
+		s := placed(dir, fmt.Sprintf("seeds = %d\narm.name = 'a'", c.seeds))
 		units, wanted := must(s.units())[0], 0
 		for _, u := range units {
 			wanted += u.wanted()
@@ -73,7 +73,7 @@ func TestMoreSeedsMakeNewBlocks(t *testing.T) {
 
 func TestShardsShareEveryUnitEvenlyWhateverIsStored(t *testing.T) {
 	const text = "seeds = 100\narm = [{name = 'a'}, {name = 'b'}, {name = 'c'}, {name = 'd'}]"
-	fresh, grown := place(t.TempDir(), text), place(t.TempDir(), text)
+	fresh, grown := placed(t.TempDir(), text), placed(t.TempDir(), text)
 	if err := os.MkdirAll(grown.path(grown.Arms[0].Dir, "seeds-1-5"), 0o777); err != nil {
 		t.Fatal(err)
 	}
@@ -100,7 +100,7 @@ func TestShardsShareEveryUnitEvenlyWhateverIsStored(t *testing.T) {
 }
 
 func TestUnitsOfOneShapeTrainTogether(t *testing.T) {
-	w := must(place(t.TempDir(), `seeds = 20
+	w := must(placed(t.TempDir(), `seeds = 20
 		base = {backend = "cpu", threads = 1}
 		arm = [{name = "a"}, {name = "wide", network.hidden = [8]}, {name = "b", ppo.gamma = 0.5, regulator = "elastic"}]`).plan(Whole))
 	var batches []string
@@ -121,7 +121,7 @@ func (c cramped) Memory(plan *backend.Plan) (backend.Memory, error) {
 }
 
 func TestABatchFitsTheMemory(t *testing.T) {
-	units := must(place(t.TempDir(), "seeds = 128\narm.name = 'a'").units())[0]
+	units := must(placed(t.TempDir(), "seeds = 128\narm.name = 'a'").units())[0]
 	device := cpu.New(kernels.Portable, 4)
 	equal(t, "with room for 40 seeds", folders(must(fit(cramped{device, 40}, units)).units), "1-16 17-32")
 	_, err := fit(cramped{device, 15}, units)
@@ -144,7 +144,7 @@ func TestAnyNameMakesAFolderOfItsOwn(t *testing.T) {
 
 func TestTheBuiltInStudiesAndExamplesResolve(t *testing.T) {
 	for _, name := range append(Names(), "Meta_Trust", "../../../examples/study.toml") {
-		file := must(settings.ResolveStudy(must(ReadFile(name)), nil, func(message string) { t.Errorf("%s: %s", name, message) }))
+		file := must(settings.ResolveStudy(must(readFile(name)), nil, func(message string) { t.Errorf("%s: %s", name, message) }))
 		if len(file.Arms) < 2 {
 			t.Errorf("%s has %d arms", name, len(file.Arms))
 		}
@@ -164,7 +164,7 @@ func TestTheSampleStudyOpensAndContinues(t *testing.T) {
 	equal(t, "the returns", before.Arms[0].Returns, []*float64{stored[0].EvalReturn, stored[1].EvalReturn})
 
 	// The trained arm's gamma is not today's default, as if that had changed since.
-	s := place(dir, string(must(os.ReadFile("testdata/study-v1.toml"))))
+	s := placed(dir, string(must(os.ReadFile("testdata/study-v1.toml"))))
 	equal(t, "the stored gamma", s.Arms[0].config.PPO.Gamma, 0.9)
 	quiet := func(string) {}
 	if err := s.Train(t.Context(), Whole, engine.Monitor{Info: quiet, Warn: quiet, Progress: func(engine.Progress) {}}); err != nil {

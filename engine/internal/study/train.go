@@ -1,6 +1,7 @@
 package study
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -8,14 +9,18 @@ import (
 	"time"
 
 	"github.com/rltrain/rltrain/engine"
+	"github.com/rltrain/rltrain/engine/internal/rundir"
 )
 
 // largeBatch is the memory from which a batch's garbage must go before the next batch is measured against what is free.
 const largeBatch = 64 << 20
 
+// liveFile is locked, shared, by every process that is training: between two batches it holds no unit.
+const liveFile = "rltrain.lock"
+
 // Train does what is left of a shard's work. The monitor's progress covers all of that shard. Seeds that fail are no error.
 func (s *Study) Train(ctx context.Context, shard Shard, monitor engine.Monitor) error {
-	w, err := s.plan(shard)
+	w, err := abandonable(ctx, func() (*work, error) { return s.plan(shard) })
 	if err != nil {
 		return err
 	}
@@ -25,6 +30,11 @@ func (s *Study) Train(ctx context.Context, shard Shard, monitor engine.Monitor) 
 	if err := s.save(); err != nil || len(w.batches) == 0 {
 		return err
 	}
+	presence, err := rundir.Share(s.path(runsFolder, liveFile))
+	if err != nil {
+		return err
+	}
+	defer presence.Close() //nolint:errcheck // nothing was written
 	monitor.Info(w.description)
 
 	p := &progress{report: monitor.Progress, start: time.Now()}
@@ -46,6 +56,9 @@ func (s *Study) Train(ctx context.Context, shard Shard, monitor engine.Monitor) 
 		done, total := sumSteps(b.units)
 		p.done, p.total = p.done-done, p.total-total
 		runs, err := engine.TrainBatch(ctx, jobs, engine.Monitor{Warn: monitor.Warn, Progress: p.update})
+		for i := range runs { // they have begun, so their stored configs are the arms'
+			err = cmp.Or(err, s.markChosen(b.units[i].arm))
+		}
 		if err != nil {
 			return err
 		}

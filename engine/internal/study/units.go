@@ -7,10 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"runtime"
+	"path/filepath"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/rltrain/rltrain/engine"
 	"github.com/rltrain/rltrain/engine/internal/rundir"
@@ -92,27 +90,23 @@ func (s *Study) unitsOf(arm *Arm) ([]*unit, error) {
 // units lists every arm's, and how each stands.
 func (s *Study) units() ([][]*unit, error) {
 	units := make([][]*unit, len(s.Arms))
-	var readers errgroup.Group
-	readers.SetLimit(4 * runtime.GOMAXPROCS(0)) // a shared disk keeps them waiting
-	for i, arm := range s.Arms {
-		readers.Go(func() (err error) {
-			units[i], err = s.unitsOf(arm)
-			for _, u := range units[i] {
-				err = cmp.Or(err, u.readSummary(s.path(u.dir())))
-			}
-			return err
-		})
-	}
-	return units, readers.Wait()
+	return units, s.eachArm(func(i int, arm *Arm) (err error) {
+		units[i], err = s.unitsOf(arm)
+		for _, u := range units[i] {
+			err = cmp.Or(err, u.readSummary(s.path(u.dir())))
+		}
+		return err
+	})
 }
 
-// readSummary takes a unit with a damaged summary for unfinished: training it again mends that from its checkpoint.
+// readSummary takes a unit for unfinished if its summary is damaged or another's, or its config is gone. Training it
+// again mends that from its checkpoint, or says why it cannot.
 func (u *unit) readSummary(dir string) error {
 	err := rundir.ReadSummary(dir, &u.summary)
 	if _, newer := errors.AsType[*rundir.NewerError](err); newer || errors.Is(err, fs.ErrPermission) {
 		return err
 	}
-	if err != nil || len(u.summary.Seeds) != u.size() {
+	if err != nil || len(u.summary.Seeds) != u.size() || u.summary.Seeds[0].Seed != u.first || !present(filepath.Join(dir, rundir.ConfigFile)) {
 		u.summary = engine.Summary{}
 		return nil
 	}

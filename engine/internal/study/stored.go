@@ -1,0 +1,105 @@
+package study
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"regexp"
+	"slices"
+
+	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/rundir"
+	"github.com/rltrain/rltrain/engine/internal/settings"
+)
+
+// Only the units' own configs say what they were trained with: the study's file may have been edited since, even while
+// another process was running it.
+
+// chosenFile, in an arm's folder, holds the digest of the settings under which one of its units last began to train.
+const chosenFile = "chosen.txt"
+
+func (s *Study) markChosen(arm *Arm) error {
+	return update(s.path(arm.Dir, chosenFile), []byte(arm.chosen+"\n"))
+}
+
+var ownToAUnit = regexp.MustCompile(`(?m)^(seeds?|backend|threads) = .*\n`)
+
+// unlikeUnits lists a folder for each wording of the configs of an arm's units, since reading one costs far less than
+// resolving it.
+func (s *Study) unlikeUnits(arm *Arm) (folders []string, err error) {
+	blocks, err := s.storedBlocks(arm)
+	seen := map[string]bool{}
+	for _, block := range blocks {
+		data, err := os.ReadFile(s.path(arm.Dir, block.folder(), rundir.ConfigFile))
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		if text := string(ownToAUnit.ReplaceAll(data, nil)); !seen[text] {
+			seen[text], folders = true, append(folders, s.path(arm.Dir, block.folder()))
+		}
+	}
+	return folders, err
+}
+
+// storedConfigs gives them the seeds and the hardware of another.
+func storedConfigs(folders []string, like *config.Config) (configs []config.Config, err error) {
+	for _, folder := range folders {
+		c, err := rundir.StoredConfig(folder)
+		if err == nil && c == nil {
+			err = fmt.Errorf("%s has lost its %s", folder, rundir.ConfigFile)
+		}
+		if err != nil {
+			return nil, err
+		}
+		c.Seed, c.Seeds, c.Backend, c.Threads = like.Seed, like.Seeds, like.Backend, like.Threads
+		configs = append(configs, *c)
+	}
+	return configs, nil
+}
+
+// adoptStored holds an arm to the settings of all the units that it has. If the study says what it said when they were
+// trained, those settings stand, so that a new release's defaults do not disturb it.
+func (s *Study) adoptStored(arm *Arm) error {
+	folders, err := s.unlikeUnits(arm)
+	if err != nil || len(folders) == 0 {
+		return err
+	}
+	stored, err := storedConfigs(folders, &arm.config)
+	if err != nil {
+		return err
+	}
+	if chosen, _ := os.ReadFile(s.path(arm.Dir, chosenFile)); string(chosen) == arm.chosen+"\n" {
+		adopted := stored[0]
+		// Some units may have yet to take up a length that was raised.
+		if slices.ContainsFunc(stored, func(c config.Config) bool { return c.Steps != adopted.Steps || c.Q.Episodes != adopted.Q.Episodes }) {
+			adopted.Steps, adopted.Q.Episodes = arm.config.Steps, arm.config.Q.Episodes
+		}
+		arm.config = adopted
+	}
+	for i := range stored {
+		if err := settings.CheckContinue(stored[i], arm.config); err != nil {
+			return fmt.Errorf("%s: %w\nfor other settings, give the arm a new name, or the study a new folder", folders[i], err)
+		}
+	}
+	return nil
+}
+
+// checkAlike refuses to pool units whose settings differ in more than their length.
+func (s *Study) checkAlike(arm *Arm) error {
+	folders, err := s.unlikeUnits(arm)
+	if err != nil || len(folders) < 2 {
+		return err
+	}
+	stored, err := storedConfigs(folders, &config.Config{})
+	for i, c := range stored {
+		c.Steps, c.Q.Episodes = stored[0].Steps, stored[0].Q.Episodes
+		if err := settings.CheckContinue(stored[0], c); err != nil {
+			return fmt.Errorf("%s and %s were trained with different settings; remove one of them: %w", folders[0], folders[i], err)
+		}
+	}
+	return err
+}
