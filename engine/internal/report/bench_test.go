@@ -2,8 +2,24 @@ package report
 
 import (
 	"fmt"
+	"os"
 	"testing"
+
+	"github.com/shirou/gopsutil/v4/process"
 )
+
+// reportProcessorTime counts until its result is called. Unlike the clock's, that time means something on a busy machine.
+func reportProcessorTime(b *testing.B) func() {
+	used := func() float64 {
+		times, err := (&process.Process{Pid: int32(os.Getpid())}).Times()
+		if err != nil {
+			b.Fatal(err)
+		}
+		return times.User + times.System
+	}
+	start := used()
+	return func() { b.ReportMetric(1000*(used()-start)/float64(b.N), "cpu-ms/op") }
+}
 
 // BenchmarkStudy reports on 10,000 runs, of 60 iterations with meta-trust or of 100 episodes with reflection.
 func BenchmarkStudy(b *testing.B) {
@@ -25,6 +41,7 @@ func BenchmarkStudy(b *testing.B) {
 				}
 				study, units := makeStudy(b, 128, arms...)
 				var dir string
+				defer reportProcessorTime(b)()
 				for b.Loop() {
 					dir = reportOn(b, study, units)
 				}
@@ -41,6 +58,7 @@ func BenchmarkRun(b *testing.B) {
 			a := ppoArm("", "")
 			a.keys, a.seeds, a.iterations = trustKeys, seeds, 60
 			dir := makeRun(b, a, "finished")
+			defer reportProcessorTime(b)()
 			for b.Loop() {
 				if err := WriteRun(b.Context(), dir, false); err != nil {
 					b.Fatal(err)
