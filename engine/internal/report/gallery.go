@@ -76,6 +76,7 @@ func (taken fileNames) next(gallery, chart string) string {
 
 // slug keeps ASCII's letters and digits. A dot goes too, as LaTeX would take it for the start of the extension.
 func slug(text string) string {
+	text = strings.ReplaceAll(text, " = -", " minus ") // or a grid's -1 and 1 would read the same
 	text = strings.Join(strings.FieldsFunc(strings.ToLower(text), func(r rune) bool {
 		return (r < 'a' || r > 'z') && (r < '0' || r > '9')
 	}), "-")
