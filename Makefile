@@ -117,6 +117,6 @@ gpu-bundle:
 	rm -rf build/gpu && mkdir -p build/gpu/suites
 	$(BUNDLE_BUILD) build $(BUNDLE_FLAGS) -o build/gpu/ ./cmd/rltrain
 	$(BUNDLE_BUILD) test -c $(BUNDLE_FLAGS) -o build/gpu/suites/ ./backend/cuda ./engine/internal/ppo $(FAMILIES:%=./%)
-	gzip -n build/gpu/suites/*
+	gzip -n build/gpu/rltrain build/gpu/suites/*
 	cp backend/cuda/check.sh bench/peer_jax.py engine/internal/bench/workloads/large-agent.toml engine/internal/bench/workloads/many-agents.toml build/gpu/
 	@test "$$(du -sb build/gpu | cut -f1)" -lt 40000000 || { echo "build/gpu is over 40 MB" >&2; exit 1; }

@@ -18,11 +18,13 @@ trap 'rm -rf "$work"' EXIT
 cd "$work"
 # The cache spares the peer's later turns their compilation.
 export RLTRAIN_REQUIRE_CUDA=1 JAX_COMPILATION_CACHE_DIR=$work/jax
+gzip -dc "$bundle/rltrain.gz" >rltrain
+chmod +x rltrain
 
 # field KEY FILE prints the last value that a key has in rltrain's indented JSON.
 field() { sed -nE "s/^ *\"$1\": \"?([^\"]*[^\",])\"?,?\$/\1/p" "$2" | tail -n 1; }
 
-if ! timeout 60 "$bundle/rltrain" doctor --backend=cuda --json >"$logs/doctor.json"; then
+if ! timeout 60 ./rltrain doctor --backend=cuda --json >"$logs/doctor.json"; then
 	echo "check.sh: rltrain doctor failed, so nothing else was run; see $logs/doctor.json" >&2
 	exit 1
 fi
@@ -85,7 +87,7 @@ target() {
 
 learns() {
 	local score
-	limited "$bundle/rltrain" --backend=cuda --regulator meta-trust --quiet --json --out run >summary.json || return
+	limited ./rltrain --backend=cuda --regulator meta-trust --quiet --json --out run >summary.json || return
 	score=$(field eval_return summary.json)
 	note="CartPole-v1 return $score (needs $solved_return)"
 	emulated || note+=", $(field steps_per_second summary.json | cut -d. -f1) steps/s"
@@ -101,10 +103,10 @@ timed() {
 	fi
 	for ((turn = 1; turn <= most_turns; turn++)); do
 		start=$SECONDS
-		limited "$bundle/rltrain" bench "$1" --backend=cuda --threads=0 --json | tee ours.json || { status=$? && break; }
+		limited ./rltrain bench "$1" --backend=cuda --threads=0 --json | tee ours.json || { status=$? && break; }
 		ours+=("$(field steps_per_second ours.json | cut -d. -f1)")
 		if [[ $peer ]]; then
-			"$bundle/rltrain" config "$bundle/$1.toml" --json | limited python3 "$bundle/$peer" | tee theirs.json || { status=$? && break; }
+			./rltrain config "$bundle/$1.toml" --json | limited python3 "$bundle/$peer" | tee theirs.json || { status=$? && break; }
 			theirs+=("$(sed -E 's/.*"steps_per_second": ([0-9]+).*/\1/' theirs.json)")
 		fi
 		((deadline - SECONDS > SECONDS - start + 1)) || break
@@ -124,7 +126,7 @@ timed() {
 arm() {
 	local start
 	start=$(milliseconds)
-	limited "$bundle/rltrain" --backend=cuda --preset sb3 --env HalfCheetah-v4 --steps 120000 --seeds 1024 --quiet --json --out arm || return
+	limited ./rltrain --backend=cuda --preset sb3 --env HalfCheetah-v4 --steps 120000 --seeds 1024 --quiet --json --out arm || return
 	took=$(($(milliseconds) - start)) note='a whole run, with its logs, saves and evaluation'
 }
 
