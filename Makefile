@@ -8,7 +8,7 @@ NVCC = $(eval NVCC := $(or $(shell kernels/cuda/toolkit.sh),$(error no CUDA tool
 # that every checkout builds the same bytes.
 NVCC_FLAGS := kernels/cuda/nvcc.flags
 
-.PHONY: build test generate fatbins check-generated check-assembly check-fatbins emulator test-emulator rltrain-cu test-cu gpu-bundle compare FORCE
+.PHONY: build test generate fatbins check-generated check-assembly check-fatbins emulator test-emulator rltrain-cu test-cu test-cluster test-image gpu-bundle compare FORCE
 .DELETE_ON_ERROR:
 
 build:
@@ -94,6 +94,18 @@ rltrain-cu:
 test-cu: emulator
 	$(WITH_CU) $(ON_EMULATOR) go test -tags cu -count=1 ./backend/cuda ./engine/internal/ppo
 	$(if $(GOLANGCI_LINT),$(WITH_CU) "$(GOLANGCI_LINT)" run --build-tags cu ./backend/cuda/internal/driver)
+
+# Slurm and the image. Both tests make namespaces, so they run as root.
+
+AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo) env PATH="$$PATH"
+
+test-cluster:
+	CGO_ENABLED=0 go build -o build/cluster/ ./cmd/rltrain
+	$(AS_ROOT) .ci/test-cluster.sh
+
+test-image: emulator
+	mkdir -p build/image
+	$(AS_ROOT) CUDA_FOLDERS="$(CUDA_FOLDERS)" .ci/test-image.sh
 
 # The peers
 
