@@ -269,3 +269,14 @@ func TestAStudyMayBeLengthenedShardByShard(t *testing.T) {
 	}
 	equal(t, "results.json", string(read(t, dir, "results.json")), string(read(t, whole, "results.json")))
 }
+
+func TestADamagedLogCostsOnlyItsArmsCurves(t *testing.T) {
+	t.Parallel()
+	dir := newDir(t)
+	want := decode[results.Study](t, succeed(t, studyOf(t, smallStudy, dir, "--json")...))
+	logOf := func(arm int) string { return filepath.Join(dir, want.Arms[arm].Dir, "seeds-1-3", "metrics.jsonl") }
+	write(t, logOf(0), strings.Join(slices.Collect(strings.Lines(string(read(t, logOf(0)))))[:9], ""))
+	write(t, logOf(1), "?"+string(read(t, logOf(1))[9:]))
+	want.DamagedLogs, want.Arms[0].Traces, want.Arms[1].Traces = []string{want.Arms[0].Dir, want.Arms[1].Dir}, nil, nil
+	equal(t, "the results", gathered(t, dir), want)
+}

@@ -11,7 +11,7 @@ import (
 const castSize = 18
 
 // cast is arms that are drawn together: those of a cell and a group with one environment and algorithm, after the
-// baselines that they may share an axis with.
+// baselines that they may share an axis with, and before any others that they are compared with.
 type cast struct {
 	title     string
 	arms      []*arm
@@ -20,17 +20,23 @@ type cast struct {
 
 type armID struct{ cell, name string }
 
-func castsOf(arms []*arm) []cast {
+func armsByID(arms []*arm) map[armID]*arm {
 	byID := make(map[armID]*arm, len(arms))
 	for _, a := range arms {
 		byID[armID{a.cell, a.Name}] = a
 	}
-	baselineOf := func(a *arm) *arm {
-		if b := byID[armID{a.cell, a.Baseline}]; b != nil && b != a && b.Env == a.Env && b.Algorithm == a.Algorithm {
+	return byID
+}
+
+func castsOf(arms []*arm) []cast {
+	byID := armsByID(arms)
+	rivalOf := func(a *arm, name string) *arm {
+		if b := byID[armID{a.cell, name}]; b != nil && b != a && b.Env == a.Env && b.Algorithm == a.Algorithm {
 			return b
 		}
 		return nil
 	}
+	baselineOf := func(a *arm) *arm { return rivalOf(a, a.Baseline) }
 	drawnAsBaseline := map[*arm]bool{}
 	for _, a := range arms {
 		drawnAsBaseline[baselineOf(a)] = true
@@ -53,7 +59,7 @@ func castsOf(arms []*arm) []cast {
 		}
 		parts := (len(group) + castSize - 1) / castSize
 		for i := range parts {
-			c := newCast(group[i*len(group)/parts:(i+1)*len(group)/parts], baselineOf)
+			c := newCast(group[i*len(group)/parts:(i+1)*len(group)/parts], rivalOf)
 			c.title = heading(first.Cell, first.Group, apart...)
 			if parts > 1 {
 				c.title = heading(first.Cell, first.Group, append(apart, fmt.Sprintf("part %d of %d", i+1, parts))...)
@@ -64,7 +70,7 @@ func castsOf(arms []*arm) []cast {
 	return casts
 }
 
-func newCast(arms []*arm, baselineOf func(*arm) *arm) cast {
+func newCast(arms []*arm, rivalOf func(*arm, string) *arm) cast {
 	var c cast
 	add := func(a *arm) {
 		if a != nil && !slices.Contains(c.arms, a) {
@@ -72,11 +78,18 @@ func newCast(arms []*arm, baselineOf func(*arm) *arm) cast {
 		}
 	}
 	for _, a := range arms {
-		add(baselineOf(a))
+		add(rivalOf(a, a.Baseline))
 	}
 	c.baselines = len(c.arms)
 	for _, a := range arms {
 		add(a)
+	}
+	for _, a := range arms {
+		for _, name := range a.AlsoAgainst {
+			if len(c.arms) < c.baselines+castSize {
+				add(rivalOf(a, name))
+			}
+		}
 	}
 	return c
 }

@@ -48,7 +48,9 @@ func WriteRun(ctx context.Context, dir string, everything bool) error {
 	if err != nil {
 		return err
 	}
-	a.curves = sets[0].Curves
+	if a.curves = sets[0].Curves; sets[0].Fault != nil {
+		p.Alerts = append(p.Alerts, page.Alert{Text: "There are no curves:", Items: []string{name(sets[0].Fault.Error())}})
+	}
 	shown, err := exhibit(ctx, []cast{{arms: []*arm{a}}}, everything)
 	if err != nil {
 		return err

@@ -32,7 +32,7 @@ func WriteStudy(ctx context.Context, dir string, study *results.Study, units [][
 	arms := armsOf(study)
 	casts := castsOf(arms)
 	curvedCasts, curved := withinCurveLimit(casts)
-	if err := readLogs(ctx, arms, curved, units); err != nil {
+	if err := readLogs(ctx, study, arms, curved, units); err != nil {
 		return err
 	}
 	assignStyles(curvedCasts)
@@ -73,7 +73,7 @@ func withinCurveLimit(casts []cast) ([]cast, map[*arm]bool) {
 	return casts, arms
 }
 
-func readLogs(ctx context.Context, arms []*arm, curved map[*arm]bool, units [][]string) error {
+func readLogs(ctx context.Context, study *results.Study, arms []*arm, curved map[*arm]bool, units [][]string) error {
 	sources := make([]curves.Source, len(arms))
 	for i, a := range arms {
 		sources[i].Traced = traced
@@ -89,7 +89,9 @@ func readLogs(ctx context.Context, arms []*arm, curved map[*arm]bool, units [][]
 		return err
 	}
 	for i, a := range arms {
-		a.Traces, a.curves = sets[i].Traces, sets[i].Curves
+		if a.Traces, a.curves = sets[i].Traces, sets[i].Curves; sets[i].Fault != nil {
+			study.DamagedLogs = append(study.DamagedLogs, a.Dir)
+		}
 	}
 	return nil
 }
@@ -104,27 +106,14 @@ func studyPage(study *results.Study, arms []*arm) page.Page {
 	verdicts := verdictTable(arms, pageRows)
 	verdicts.Note = verdictNote(study)
 	tables := []page.Table{verdicts, mazeTable(arms), publishedTable(arms), rankingTable(study.Rankings)}
-	p := page.Page{
+	return page.Page{
 		Kind: "study", Title: cmp.Or(name(study.Name), "Study"), Description: words.Shorten(study.Description, longestDescription),
 		Facts:      studyFacts(arms),
+		Alerts:     studyAlerts(study, arms, alertItems),
 		Tables:     slices.DeleteFunc(tables, func(t page.Table) bool { return len(t.Blocks) == 0 }),
 		FigureNote: figureNote,
 		Footer:     fmt.Sprintf("Every number is in %s, the tables' in %s and the curves' in %s.", resultsJSON, resultsCSV, curvesCSV),
 	}
-	if len(study.Missing) > 0 {
-		p.Alerts = append(p.Alerts, missingAlert(study.Missing, alertItems))
-	}
-	var failures []string
-	for _, a := range having(arms, func(a *arm) bool { return len(a.FailedSeeds) > 0 }) {
-		failures = append(failures, fmt.Sprintf("%s: %d of %d", heading(a.Cell, a.Name), len(a.FailedSeeds), a.N))
-	}
-	if len(failures) > 0 {
-		p.Alerts = append(p.Alerts, page.Alert{
-			Text:  "Some seeds met a number that was not finite. Each is scored by the policy that it kept, and counts as a failure:",
-			Items: firstOf(failures, alertItems, resultsJSON),
-		})
-	}
-	return p
 }
 
 func studyFacts(arms []*arm) []page.Fact {

@@ -213,10 +213,31 @@ func TestAStudyThatCannotBeReportedWritesNothing(t *testing.T) {
 	if err := WriteStudy(cancelled, dir, study, units); !errors.Is(err, context.Canceled) {
 		t.Error(err)
 	}
-	if err := WriteStudy(t.Context(), dir, study, [][]string{{"gone"}}); !errors.Is(err, os.ErrNotExist) {
-		t.Error(err)
-	}
 	if files := list(t, dir); len(files) > 0 {
 		t.Error(files)
+	}
+}
+
+func TestCaveatsAreInTheReport(t *testing.T) {
+	elsewhere, table := ppoArm("elsewhere", "plain"), mazeArm("table", "network")
+	network, twin := ppoArm("network", "network"), ppoArm("again", "network") // as long a name as plain's gives its values
+	elsewhere.Env, elsewhere.Group, elsewhere.Dir = "Acrobot-v1", "other", "runs/elsewhere"
+	network.Env, network.Group, table.Group, twin.Baseline = table.Env, "maze", "maze", "plain"
+	study, units := makeStudy(t, 128, ppoArm("plain", "plain"), twin, elsewhere, network, table)
+	units[2] = []string{"gone"}
+	page, _ := os.ReadFile(filepath.Join(reportOn(t, study, units), "report.html"))
+	for _, phrase := range []string{"plain = again", "elsewhere against plain", "table against network", "runs/elsewhere"} {
+		if !strings.Contains(string(page), phrase) {
+			t.Errorf("the page lacks %q", phrase)
+		}
+	}
+}
+
+func TestAnArmIsDrawnWithThoseItIsComparedWith(t *testing.T) {
+	control := ppoArm("control", "plain")
+	control.Group, control.AlsoAgainst = "controls", []string{"trust"}
+	study, _ := makeStudy(t, 128, ppoArm("plain", "plain"), ppoArm("trust", "plain"), control)
+	if arms := castsOf(armsOf(study))[1].arms; len(arms) != 3 || arms[2].Name != "trust" {
+		t.Errorf("the controls' figures have %d arms", len(arms))
 	}
 }

@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/rltrain/rltrain/engine/internal/report/page"
 	"github.com/rltrain/rltrain/engine/internal/report/words"
@@ -147,7 +146,17 @@ func rankingTable(rankings []results.Ranking) page.Table {
 		if r.Measure == successMeasure {
 			measure = "success rate"
 		}
-		order := words.Shorten(strings.Join(firstOf(r.Order, rankedPlaces, resultsJSON), " › "), longestRanking)
+		var order string
+		for place, arm := range firstOf(r.Order, rankedPlaces, resultsJSON) {
+			switch {
+			case slices.Contains(r.Ties, place):
+				order += " = "
+			case place > 0:
+				order += " › "
+			}
+			order += arm
+		}
+		order = words.Shorten(order, longestRanking)
 		return "", []page.Row{{
 			{Text: cmp.Or(heading(r.Cell, r.Group), "all")}, {Text: order}, {Text: measure},
 			percent(&r.BestSurvives), percent(&r.OrderSurvives), percent(&r.OrderSurvivesFive),

@@ -35,8 +35,7 @@ func Table(study *results.Study) string {
 		text += fmt.Sprintf("\n%s\nOf them all: %d better, %d worse, %d with no evidence at this many seeds.\n",
 			table.LeftOut, counts[results.Better], counts[results.Worse], counts[results.NoEvidence])
 	}
-	if len(study.Missing) > 0 {
-		alert := missingAlert(study.Missing, terminalMissing)
+	for _, alert := range studyAlerts(study, arms, terminalMissing) {
 		text += "\n" + alert.Text + " " + strings.Join(alert.Items, ", ") + "\n"
 	}
 	return text
@@ -46,13 +45,6 @@ func Table(study *results.Study) string {
 func dropObviousRival(table *page.Table, arms []*arm) {
 	if !slices.ContainsFunc(arms, func(a *arm) bool { return a.Baseline != arms[0].Baseline || len(a.VsOthers) > 0 }) {
 		table.DropColumn(againstColumn)
-	}
-}
-
-func missingAlert(missing []string, most int) page.Alert {
-	return page.Alert{
-		Text:  fmt.Sprintf("Incomplete: these results lack the seeds of %s:", words.Count(len(missing), "missing unit")),
-		Items: firstOf(missing, most, resultsJSON),
 	}
 }
 

@@ -40,7 +40,11 @@ func rank(group []*scored) (Ranking, bool) {
 		return Ranking{}, false
 	}
 	ranking := Ranking{Cell: first.Cell, Group: first.Group, Measure: measures[m].name}
-	for _, i := range stats.Order(scores) {
+	order := stats.Order(scores)
+	for place, i := range order {
+		if place > 0 && stats.Mean(scores[i]) == stats.Mean(scores[order[place-1]]) {
+			ranking.Ties = append(ranking.Ties, place)
+		}
 		ranking.Order = append(ranking.Order, group[i].Name)
 	}
 	ranking.OrderSurvives, ranking.BestSurvives = stats.OrderSurvival(scores, shared)

@@ -12,6 +12,8 @@ type Study struct {
 	Description   string `json:"description,omitempty"`
 	// Missing lists the units that have not finished, as folders relative to the study.
 	Missing []string `json:"missing"`
+	// DamagedLogs lists the folders of the arms that have no Traces, because one of their logs is missing or damaged.
+	DamagedLogs []string `json:"damaged_logs,omitempty"`
 	// Comparisons is how many the verdicts are corrected for.
 	Comparisons int       `json:"comparisons"`
 	Arms        []Arm     `json:"arms"`
@@ -130,6 +132,8 @@ type Ranking struct {
 	Group   string         `json:"group,omitempty"`
 	Measure string         `json:"measure"`
 	Order   []string       `json:"order"` // by their means, best first
+	// Ties lists the places in Order, from 0, of the arms whose mean equals that of the arm before.
+	Ties []int `json:"ties,omitempty"`
 	// The shares of resamples of the seeds that give the same order, and the same best arm.
 	OrderSurvives float64 `json:"order_survives"`
 	BestSurvives  float64 `json:"best_survives"`

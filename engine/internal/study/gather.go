@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"slices"
 
 	"github.com/rltrain/rltrain/engine"
 	"github.com/rltrain/rltrain/engine/internal/report"
 	"github.com/rltrain/rltrain/engine/internal/results"
+	"github.com/rltrain/rltrain/engine/internal/rundir"
 )
 
 // Report gathers the units that have finished, and writes the study's results and reports.
@@ -26,6 +28,7 @@ func (s *Study) gather(folders [][]string) (*results.Study, error) {
 	if err := cmp.Or(err, s.eachArm(func(_ int, arm *Arm) error { return s.checkAlike(arm) })); err != nil {
 		return nil, err
 	}
+	var damaged []string
 	samples, missing := make([]results.Sample, len(units)), []string{}
 	for i, arm := range s.Arms {
 		samples[i].Label = arm.Label
@@ -39,10 +42,22 @@ func (s *Study) gather(folders [][]string) (*results.Study, error) {
 				samples[i].Seeds = append(samples[i].Seeds, outcome(seed))
 			}
 		}
+		if slices.ContainsFunc(units[i], s.logIsCutShort) {
+			folders[i], damaged = nil, append(damaged, arm.Dir)
+		}
 	}
 	gathered := results.Compute(samples)
-	gathered.Name, gathered.Description, gathered.Missing = s.Name, s.Description, missing
+	gathered.Name, gathered.Description, gathered.Missing, gathered.DamagedLogs = s.Name, s.Description, missing, damaged
 	return &gathered, nil
+}
+
+// logIsCutShort is whether a finished unit's log ends before any seed did. A seed that failed may have logged nothing.
+func (s *Study) logIsCutShort(u *unit) bool {
+	if !u.finished || failedSeeds(u.summary.Seeds) == u.size() {
+		return false
+	}
+	last := rundir.LoggedStep(s.path(u.dir()))
+	return !slices.ContainsFunc(u.summary.Seeds, func(seed engine.SeedSummary) bool { return seed.Steps == last })
 }
 
 func outcome(seed engine.SeedSummary) results.Seed {

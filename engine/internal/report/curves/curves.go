@@ -35,6 +35,8 @@ type Log struct {
 type Set struct {
 	Traces map[string]results.Trace
 	Curves map[string]Curve
+	// Fault is why a log could not be read. The set is then empty, since part of its seeds would mislead.
+	Fault error
 }
 
 // Curve has a point for each bin in which a seed has a value.
@@ -49,7 +51,7 @@ type Point struct {
 	Low, High float64
 }
 
-// Read returns a Set for each source.
+// Read returns a Set for each source, unless it is cancelled.
 func Read(ctx context.Context, sources []Source) ([]Set, error) {
 	readers := min(runtime.GOMAXPROCS(0), maxReaders)
 	each := max(1, readers/max(1, len(sources)))
@@ -57,9 +59,11 @@ func Read(ctx context.Context, sources []Source) ([]Set, error) {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(readers)
 	for i, source := range sources {
-		group.Go(func() (err error) {
-			sets[i], err = source.read(ctx, each)
-			return err
+		group.Go(func() error {
+			set, fault := source.read(ctx, each)
+			set.Fault = fault
+			sets[i] = set
+			return ctx.Err()
 		})
 	}
 	return sets, group.Wait()

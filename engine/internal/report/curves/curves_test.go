@@ -98,7 +98,7 @@ func TestHugeValuesStayFinite(t *testing.T) {
 
 func TestADamagedLineIsNamed(t *testing.T) {
 	for _, damaged := range []string{"\x00\x00\n", `{"seed":1}` + "\n", line(1, -1, 0), line(1, 1, "1e999"), `{"seed":1,"iteration":1,"a` + "\n"} {
-		_, err := Read(t.Context(), sourceOf(logOf(t, line(1, 0, 0)+damaged, 1)))
+		err := mustRead(t, logOf(t, line(1, 0, 0)+damaged, 1)).Fault
 		if err == nil || !strings.Contains(err.Error(), "metrics.jsonl, line 2") {
 			t.Errorf("%q: %v", damaged, err)
 		}
