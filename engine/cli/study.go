@@ -114,6 +114,7 @@ func (r *studyRequest) runIn(ctx context.Context, command *cobra.Command, name, 
 	case err != nil:
 		return err
 	case r.shard != nil:
+		display.info(fmt.Sprintf("shard %d/%d has finished; the whole study stands as follows", shard.Index, shard.Count))
 		return printStatus(command, s)
 	}
 	return printReport(ctx, command, s)
