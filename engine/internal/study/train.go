@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"runtime/debug"
+	"sync"
 	"time"
 
 	"github.com/rltrain/rltrain/engine"
@@ -49,16 +50,9 @@ func (s *Study) Train(ctx context.Context, shard Shard, monitor engine.Monitor) 
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		jobs := make([]engine.Job, len(b.units))
-		for i, u := range b.units {
-			jobs[i] = engine.Job{Config: u.config(), Dir: s.path(u.dir())}
-		}
 		done, total := sumSteps(b.units)
 		p.done, p.total = p.done-done, p.total-total
-		runs, err := engine.TrainBatch(ctx, jobs, engine.Monitor{Warn: monitor.Warn, Progress: p.update})
-		for i := range runs { // they have begun, so their stored configs are the arms'
-			err = cmp.Or(err, s.markChosen(b.units[i].arm))
-		}
+		runs, err := s.trainBatch(ctx, b, monitor.Warn, p.update)
 		if err != nil {
 			return err
 		}
@@ -74,6 +68,25 @@ func (s *Study) Train(ctx context.Context, shard Shard, monitor engine.Monitor) 
 		}
 	}
 	return nil
+}
+
+func (s *Study) trainBatch(ctx context.Context, b batch, warn func(string), report func(engine.Progress)) ([]*engine.Run, error) {
+	jobs := make([]engine.Job, len(b.units))
+	for i, u := range b.units {
+		jobs[i] = engine.Job{Config: u.config(), Dir: s.path(u.dir())}
+	}
+	// By the first report of progress, the units' stored configs are their arms'.
+	var notMarked error
+	mark := sync.OnceFunc(func() {
+		for _, u := range b.units {
+			notMarked = cmp.Or(notMarked, s.markChosen(u.arm))
+		}
+	})
+	runs, err := engine.TrainBatch(ctx, jobs, engine.Monitor{Warn: warn, Progress: func(p engine.Progress) {
+		mark()
+		report(p)
+	}})
+	return runs, cmp.Or(err, notMarked)
 }
 
 func failedSeeds(seeds []engine.SeedSummary) (failed int) {
