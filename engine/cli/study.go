@@ -68,7 +68,7 @@ func (r *studyRequest) setShard(text string) error {
 	case badIndex != nil || badCount != nil || count < 1:
 		return errors.New("write it as I/N, such as 0/4")
 	case index < 0 || index >= count:
-		return fmt.Errorf("I counts from 0, so of %d shards the last is %d/%[1]d", count, count-1)
+		return fmt.Errorf("the part counts from 0, so of %d shards the last is %d/%[1]d", count, count-1)
 	}
 	r.shard = &study.Shard{Index: index, Count: count}
 	return nil
