@@ -8,7 +8,7 @@ NVCC = $(eval NVCC := $(or $(shell kernels/cuda/toolkit.sh),$(error no CUDA tool
 # that every checkout builds the same bytes.
 NVCC_FLAGS := kernels/cuda/nvcc.flags
 
-.PHONY: build test generate fatbins check-generated check-assembly check-fatbins emulator test-emulator rltrain-cu test-cu test-cluster test-image gpu-bundle compare FORCE
+.PHONY: build test dist generate fatbins check-generated check-assembly check-fatbins emulator test-emulator rltrain-cu test-cu test-cluster test-image gpu-bundle compare FORCE
 .DELETE_ON_ERROR:
 
 build:
@@ -16,6 +16,21 @@ build:
 
 test:
 	go test ./...
+
+# Archives
+
+VERSION ?= $(patsubst v%,%,$(shell git describe --tags --always --dirty 2>/dev/null || echo dev))
+PLATFORMS ?= linux_amd64 linux_arm64 darwin_amd64 darwin_arm64 windows_amd64 windows_arm64
+
+dist:
+	rm -rf build/dist
+	set -e; for platform in $(PLATFORMS); do \
+		folder=build/dist/$$platform; \
+		CGO_ENABLED=0 GOOS=$${platform%_*} GOARCH=$${platform#*_} go build -trimpath -ldflags='-s -w' -o $$folder/ ./cmd/rltrain; \
+		tar -czf "build/dist/rltrain_$(VERSION)_$$platform.tar.gz" README.md docs examples -C $$folder $$(ls $$folder); \
+		rm -r $$folder; \
+	done
+	cd build/dist && sha256sum -- *.tar.gz >checksums.txt
 
 # Generated files
 

@@ -52,6 +52,14 @@ func (b *batch) open(ctx context.Context) error {
 	if err == nil && !exists {
 		err = b.load()
 	}
+	if err == nil && !exists {
+		err = b.each(func(t *trainer) error {
+			if stored, _ := rundir.Exists(t.path); stored {
+				return nil
+			}
+			return t.readOrigin()
+		})
+	}
 	if err != nil {
 		return err
 	}

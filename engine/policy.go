@@ -77,15 +77,19 @@ func (p *Policy) play(ctx context.Context, cfg *config.Config, options EvalOptio
 	return played, errors.Join(err, b.Close())
 }
 
-// checkPlayable refuses a config under which the weights would mean something else.
 func (p *Policy) checkPlayable(cfg *config.Config) error {
-	trained := p.run.Config
+	if cfg.Eval.Episodes == 0 {
+		return invalidf("eval.episodes: an evaluation needs at least one episode")
+	}
+	return checkFits(p.run.Config, cfg)
+}
+
+// checkFits refuses a config under which trained weights would mean something else.
+func checkFits(trained, cfg *config.Config) error {
 	refuse := func(key string, was, wanted any) error {
-		return invalidf("%s: the policy was trained with %v and cannot be played with %v", key, was, wanted)
+		return invalidf("%s: the policy was trained with %v and cannot be used with %v", key, was, wanted)
 	}
 	switch {
-	case cfg.Eval.Episodes == 0:
-		return invalidf("eval.episodes: an evaluation needs at least one episode")
 	case cfg.Algorithm != trained.Algorithm:
 		return refuse("algorithm", trained.Algorithm, cfg.Algorithm)
 	case spaces(cfg) != spaces(trained):

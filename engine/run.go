@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/rundir"
 )
@@ -50,26 +51,42 @@ func (r *Run) policy(name string, seed int64) (*Policy, error) {
 	if seed < first || seed > last {
 		return nil, invalidf("the run in %s has no seed %d: its seeds are %d to %d", r.Dir, seed, first, last)
 	}
+	arrays, err := r.policies(name)
+	if err != nil {
+		return nil, err
+	}
+	for i, array := range arrays {
+		arrays[i].Shape, arrays[i].Data = array.Shape[1:], slices.Clone(r.shareOf(array, seed))
+	}
+	return &Policy{run: r, seed: seed, arrays: arrays}, nil
+}
+
+// shareOf is the part of one of its policies' arrays that is a seed's.
+func (r *Run) shareOf(array backend.Array, seed int64) []byte {
+	size := len(array.Data) / r.Config.Seeds
+	return array.Data[int(seed-r.Config.Seed)*size:][:size]
+}
+
+// policies reads those of all seeds, with the seed axis first.
+func (r *Run) policies(name string) ([]backend.Array, error) {
 	path := filepath.Join(r.Dir, name)
 	file, err := rundir.ReadPolicy(path)
 	if err != nil {
 		return nil, unsaved(r.Dir, name, err)
 	}
 	// The weights mean nothing under another config, so an edited config.toml must not pass.
-	for key, value := range policyMetadata(r.Config, "first_seed", first) {
+	for key, value := range policyMetadata(r.Config, "first_seed", r.Config.Seed) {
 		if file.Metadata[key] != value {
 			return nil, invalidf("%s was trained with %s = %s, but %s gives %s", path, key, file.Metadata[key], rundir.ConfigFile, value)
 		}
 	}
-	for i, array := range file.Arrays {
+	for _, array := range file.Arrays {
 		if len(array.Shape) == 0 || array.Shape[0] != r.Config.Seeds {
 			return nil, invalidf("%s does not hold the %d seeds of %s: %s has the shape %v",
 				path, r.Config.Seeds, rundir.ConfigFile, array.Name, array.Shape)
 		}
-		size := len(array.Data) / r.Config.Seeds
-		file.Arrays[i].Shape, file.Arrays[i].Data = array.Shape[1:], slices.Clone(array.Data[int(seed-first)*size:][:size])
 	}
-	return &Policy{run: r, seed: seed, arrays: file.Arrays}, nil
+	return file.Arrays, nil
 }
 
 // unsaved explains a file that a save would write.

@@ -82,7 +82,8 @@ type trainer struct {
 
 	device  backend.Info
 	learner learning.Seeds
-	ended   *Run // as stored, if it has nothing left to do
+	ended   *Run            // as stored, if it has nothing left to do
+	origin  []backend.Array // the policies that it starts from, until it has
 	dir     *rundir.Dir
 	saver   saver
 	lines   metricLines
@@ -170,6 +171,9 @@ func (t *trainer) adopt(checkpoint *rundir.Checkpoint) error {
 func (t *trainer) begin(ctx context.Context) error {
 	if !t.begun {
 		if err := t.learner.Init(ctx); err != nil {
+			return err
+		}
+		if err := t.adoptOrigin(); err != nil {
 			return err
 		}
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"encoding/json"
 	"errors"
 	"slices"
 	"strings"
@@ -8,6 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rltrain/rltrain/engine/internal/settings"
+	"github.com/rltrain/rltrain/envs/builtin"
+	"github.com/rltrain/rltrain/regulate"
 )
 
 // settingFlags describes the flags that set config keys. Their values are checked with the rest of the config.
@@ -20,8 +23,24 @@ var settingFlags = map[string]struct{ key, usage string }{
 	"seed":      {"seed", "start from seed `N`"},
 	"seeds":     {"seeds", "train `N` seeds"},
 	"preset":    {"preset", "the defaults' `NAME`: tuned, sb3 or cleanrl"},
+	"init-from": {"init_from", "start from the policy of the run in `DIR`"},
 	"episodes":  {"eval.episodes", "play `N` episodes (default: as many as the run's own evaluation)"},
 	"set":       {"", "set any config key, as `KEY=VALUE`; repeatable"},
+}
+
+// flagChoices is for shell completion.
+var flagChoices = map[string]func() []string{
+	"env":       envIDs,
+	"regulator": func() []string { return append(regulate.Kinds(), "none") },
+	"backend":   func() []string { return []string{"auto", "cpu", "cuda"} },
+	"preset":    func() []string { return []string{"tuned", "sb3", "cleanrl"} },
+}
+
+func envIDs() (ids []string) {
+	for _, task := range builtin.All() {
+		ids = append(ids, task.ID)
+	}
+	return ids
 }
 
 // overrides holds the keys set on the command line in the order given, so that the later flag wins.
@@ -33,6 +52,12 @@ func addSettingFlags(command *cobra.Command, names ...string) *overrides {
 	for _, name := range names {
 		flag := settingFlags[name]
 		command.Flags().Func(name, flag.usage, func(value string) error { return list.add("--"+name, flag.key, value) })
+		if choices := flagChoices[name]; choices != nil {
+			// The flag exists, and has no completion yet.
+			_ = command.RegisterFlagCompletionFunc(name, func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+				return choices(), cobra.ShellCompDirectiveNoFileComp
+			})
+		}
 	}
 	return list
 }
@@ -43,6 +68,13 @@ func (o *overrides) add(flag, key, value string) error {
 		if key, value, found = strings.Cut(value, "="); !found || strings.TrimSpace(key) == "" {
 			return errors.New("write it as KEY=VALUE, such as ppo.learning_rate=1e-3")
 		}
+	}
+	if flag == "--init-from" {
+		if value == "" {
+			return errors.New("it is empty")
+		}
+		quoted, _ := json.Marshal(value) // which is TOML too, so that a folder named 2024 stays text
+		value = string(quoted)
 	}
 	override := settings.Override{Key: strings.TrimSpace(key), Value: value, Flag: flag}
 	switch {

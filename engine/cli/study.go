@@ -43,7 +43,8 @@ func studyCommand() *cobra.Command {
 		Long: "Run every arm of a study on the same seeds, and report a verdict on each.\n" +
 			"The same command with the same --out continues it; more seeds or another arm run only what is new.\n" +
 			"The built-in studies are " + english.OxfordWordSeries(study.Names(), "and") + ".",
-		Example: "  rltrain study reflection\n  rltrain study my-study.toml --out studies/mine --shard 0/4",
+		Example:           "  rltrain study reflection\n  rltrain study my-study.toml --out studies/mine --shard 0/4",
+		ValidArgsFunction: cobra.FixedCompletions(study.Names(), cobra.ShellCompDirectiveDefault),
 		Args: func(command *cobra.Command, args []string) error {
 			return takes("the study's file, or one of the names "+strings.Join(study.Names(), ", ")+",")(command, args)
 		},

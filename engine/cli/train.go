@@ -88,7 +88,7 @@ type trainRequest struct {
 
 func addTrainFlags(command *cobra.Command) *trainRequest {
 	request := &trainRequest{
-		overrides: addSettingFlags(command, "env", "regulator", "backend", "steps", "seed", "seeds", "threads", "preset", "set"),
+		overrides: addSettingFlags(command, "env", "regulator", "backend", "steps", "seed", "seeds", "threads", "preset", "set", "init-from"),
 	}
 	command.Flags().StringVar(&request.out, "out", "", "keep the run in `DIR` (default: a new folder under runs/)")
 	request.addOutputFlags(command)
@@ -127,6 +127,14 @@ func (r *trainRequest) resolve(command *cobra.Command, args []string) (sources s
 	}
 	if r.mustExist && sources.Stored == nil {
 		return sources, cfg, usagef("there is no run in %s: it has no %s", r.out, rundir.ConfigFile)
+	}
+	if origin := sources.InitFrom(); origin != "" && sources.Stored == nil {
+		if sources.Origin, err = rundir.StoredConfig(origin); err == nil && sources.Origin == nil {
+			err = usagef("there is no run in %s", origin)
+		}
+		if err != nil {
+			return sources, cfg, fmt.Errorf("init_from: %w", err)
+		}
 	}
 	cfg, err = settings.Resolve(sources)
 	return sources, cfg, err

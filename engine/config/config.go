@@ -13,6 +13,7 @@ type Config struct {
 	Backend    string      `toml:"backend"`
 	Threads    int         `toml:"threads"`   // 0 is every usable core
 	Algorithm  string      `toml:"algorithm"` // "ppo" or "q-learning"
+	InitFrom   string      `toml:"init_from"` // the run directory whose policy training starts from, if any
 	Env        Env         `toml:"env"`
 	Network    Network     `toml:"network"`
 	PPO        PPO         `toml:"ppo"`

@@ -48,6 +48,8 @@ func (d *draft) checkTabular(t *task.Task, defaults config.Q) error {
 			`q-learning needs discrete states, and this observation has too many for a table; use "position" or "local"`)
 	case d.Backend == "cuda":
 		return d.latest("backend", "algorithm").fault("q-learning runs on the CPU only, not on CUDA; use --backend=cpu")
+	case d.InitFrom != "":
+		return d.origins[initFromKey].fault("q-learning starts from an empty table; only ppo can start from another run")
 	case d.Env.Corruption != nil:
 		return &Error{Key: corruptionTable, Problem: "q-learning learns from clean rewards only; remove the table, or use ppo"}
 	case len(d.Regulators) == 0 && d.Q.Epsilon < d.Q.EpsilonMin:

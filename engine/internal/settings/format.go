@@ -18,6 +18,9 @@ func Format(c config.Config) []byte {
 	var current string
 	for _, e := range entriesOf(c) {
 		table, leaf := split(e.key)
+		if e.key == initFromKey && c.InitFrom == "" {
+			continue
+		}
 		if e.key == regulatorKey || within(e.key, regulatorKey) || table == corruptionTable && c.Env.Corruption == nil {
 			continue
 		}

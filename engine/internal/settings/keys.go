@@ -24,6 +24,7 @@ const (
 	optionsTable        = "env.options"
 	probabilityKey      = "env.corruption.probability"
 	finalProbabilityKey = "env.corruption.final_probability"
+	initFromKey         = "init_from"
 	regulatorKey        = "regulator"
 	none                = "none"
 )
@@ -46,6 +47,7 @@ func keysOf(c *config.Config, corruption *config.Corruption) []key {
 		{"backend", choice(&c.Backend, "auto", "cpu", "cuda")},
 		{"threads", integer(&c.Threads, 0, 4096)},
 		{"algorithm", choice(&c.Algorithm, "ppo", "q-learning")},
+		{initFromKey, newField(&c.InitFrom, parsePath)},
 
 		{"env.id", environment(&c.Env.ID)},
 		{"env.n_envs", integer(&c.Env.NEnvs, 1, maxEnvs)},

@@ -81,6 +81,9 @@ func (s Sources) entries() (entries []entry, err error) {
 			return nil, err
 		}
 	}
+	if s.Origin != nil {
+		entries = append(inherited(s.Origin), entries...)
+	}
 	for _, o := range s.Overrides {
 		name := strings.TrimSpace(o.Key)
 		if name == "" {

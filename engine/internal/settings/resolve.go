@@ -149,6 +149,9 @@ func (d *draft) set(e entry) error {
 	case e.key == "ppo.n_minibatches" && e.layer == fileLayer && batch.layer == fileLayer:
 		return e.fault("says the same as ppo.batch_size at %s; keep one of them", batch.where)
 	}
+	if e.key == initFromKey {
+		e.value = e.path()
+	}
 	if err := d.keys[i].set(e.value); err != nil {
 		return e.fault("%v", err)
 	}

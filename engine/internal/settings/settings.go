@@ -15,7 +15,9 @@ import (
 // Sources is what a config is resolved from. Later wins: the preset or Stored, then File, then each override.
 type Sources struct {
 	// Stored is the config of the run that is being continued. It takes the preset's place.
-	Stored    *config.Config
+	Stored *config.Config
+	// Origin is the config of the run that a new one starts from. What shapes its policy comes after the preset.
+	Origin    *config.Config
 	File      *File
 	Overrides []Override
 	// Warn, if set, is told of settings that are allowed but can hardly be meant.

@@ -1,0 +1,56 @@
+package settings
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/rltrain/rltrain/engine/config"
+)
+
+// InitFrom is the folder that the sources' last init_from names. It is empty if there is none, or they cannot be read.
+func (s Sources) InitFrom() (folder string) {
+	entries, _ := s.entries()
+	for _, e := range entries {
+		if e.key == initFromKey {
+			folder, _ = parsePath(e.path())
+		}
+	}
+	return folder
+}
+
+// inherited is what a run takes over from the one that it starts from, unless the user says otherwise.
+func inherited(origin *config.Config) (entries []entry) {
+	keys := []string{"env.id", "env.normalize_obs", "env.clip_obs", "network.hidden", "network.activation"}
+	for _, e := range entriesOf(*origin) {
+		if slices.Contains(keys, e.key) {
+			entries = append(entries, entry{key: e.key, value: e.value, layer: storedLayer, where: "the run that it starts from"})
+		}
+	}
+	return entries
+}
+
+// path is the entry's value, from its file's folder if it is a relative path.
+func (e entry) path() any {
+	if path, ok := e.value.(string); ok && path != "" && !filepath.IsAbs(path) {
+		return filepath.Join(e.folder, path)
+	}
+	return e.value
+}
+
+// parsePath makes it absolute, so that a stored config means the same wherever it is read.
+func parsePath(value any) (string, error) {
+	path, ok := value.(string)
+	if text, isBare := value.(bare); isBare {
+		path, ok = string(text), true
+	}
+	if !ok || !utf8.ValidString(path) || strings.ContainsFunc(path, unicode.IsControl) {
+		return "", mustBe(`the name of a folder, such as "runs/first"`, value)
+	}
+	if path == "" {
+		return "", nil
+	}
+	return filepath.Abs(path)
+}
