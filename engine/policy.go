@@ -30,6 +30,8 @@ type Policy struct {
 type EvalOptions struct {
 	// Stochastic samples actions instead of taking the likeliest.
 	Stochastic bool
+	// GIF, unless it is empty, is a file to draw the first episode in. The environment must be a built-in one.
+	GIF string
 }
 
 // Evaluation is how a policy played.
@@ -48,12 +50,19 @@ func (p *Policy) Evaluate(ctx context.Context, cfg *config.Config, options EvalO
 	if err != nil {
 		return Evaluation{}, classify(err)
 	}
-	played, err := p.play(ctx, &valid, options, monitor.filled())
+	recording, err := p.newRecording(&valid, options.GIF)
+	if err != nil {
+		return Evaluation{}, err
+	}
+	played, err := p.play(ctx, &valid, options, recording.watch, monitor.filled())
 	if err != nil {
 		return Evaluation{}, classify(err)
 	}
 	if i := slices.IndexFunc(played.Returns, func(value float64) bool { return !isFinite(value) }); i >= 0 {
 		return Evaluation{}, fmt.Errorf("the return of episode %d in %s was not finite", i+1, valid.Env.ID)
+	}
+	if err := recording.write(ctx, monitor.filled()); err != nil {
+		return Evaluation{}, err
 	}
 	evaluation := Evaluation{Returns: played.Returns}
 	if env, _ := builtin.Lookup(valid.Env.ID); env.Goal {
@@ -62,18 +71,18 @@ func (p *Policy) Evaluate(ctx context.Context, cfg *config.Config, options EvalO
 	return evaluation, nil
 }
 
-func (p *Policy) play(ctx context.Context, cfg *config.Config, options EvalOptions, monitor Monitor) (learning.Evaluation, error) {
+func (p *Policy) play(ctx context.Context, cfg *config.Config, options EvalOptions, watch learning.Watch, monitor Monitor) (learning.Evaluation, error) {
 	if cfg.Tabular() && options.Stochastic {
 		return learning.Evaluation{}, invalidf("a table of q-learning has no distribution to sample actions from")
 	}
 	if cfg.Tabular() {
-		return tabular.Evaluate(ctx, cfg, p.seed, p.arrays)
+		return tabular.Evaluate(ctx, cfg, p.seed, p.arrays, watch)
 	}
 	b, err := openBackend(cfg, monitor)
 	if err != nil {
 		return learning.Evaluation{}, err
 	}
-	played, err := ppo.Evaluate(ctx, b, ppo.Agent{Config: cfg, Seed: p.seed}, p.arrays, cfg.Eval.Episodes, options.Stochastic)
+	played, err := ppo.Evaluate(ctx, b, ppo.Agent{Config: cfg, Seed: p.seed}, p.arrays, cfg.Eval.Episodes, options.Stochastic, watch)
 	return played, errors.Join(err, b.Close())
 }
 

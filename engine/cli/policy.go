@@ -26,8 +26,12 @@ func evalCommand() *cobra.Command {
 	openPolicy := addPolicyFlags(command)
 	flags := addSettingFlags(command, "episodes", "env", "set", "backend", "threads")
 	stochastic := command.Flags().Bool("stochastic", false, "sample actions instead of taking the likeliest")
+	gif := command.Flags().String("gif", "", "draw the first episode in `FILE`, as an animated GIF")
 	addJSONFlag(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
+		if command.Flags().Changed("gif") && *gif == "" {
+			return usagef("--gif needs a file's name")
+		}
 		run, policy, err := openPolicy(args[0])
 		if err != nil {
 			return err
@@ -38,7 +42,7 @@ func evalCommand() *cobra.Command {
 		}
 		display := newDisplay(command.ErrOrStderr(), false)
 		flags.warnUnused(display, "backend", "threads", "eval.episodes", "env.id", "env.options", "env.max_episode_steps", "env.clip_obs")
-		played, err := policy.Evaluate(command.Context(), &cfg, engine.EvalOptions{Stochastic: *stochastic}, engine.Monitor{Info: display.info})
+		played, err := policy.Evaluate(command.Context(), &cfg, engine.EvalOptions{Stochastic: *stochastic, GIF: *gif}, engine.Monitor{Info: display.info})
 		if err != nil {
 			return err
 		}

@@ -8,8 +8,13 @@ import (
 	"github.com/rltrain/rltrain/kernels/random"
 )
 
+const acrobotSeconds = 0.2 // of a step
+
 func acrobotTask() *task.Task {
-	return &task.Task{ID: "Acrobot-v1", Simulator: acrobot{}, Choices: 3, MaxEpisodeSteps: 500, Goal: true, Tuned: acrobotTuned}
+	return &task.Task{
+		ID: "Acrobot-v1", Simulator: acrobot{}, Choices: 3, MaxEpisodeSteps: 500, Goal: true, Tuned: acrobotTuned,
+		Draw: acrobot{}.draw, StepSeconds: acrobotSeconds,
+	}
 }
 
 // acrobot swings up two links with a motor only between them (Sutton, 1996). The state is the first link's angle from
@@ -38,7 +43,7 @@ func (acrobot) Observe(observations, states, _ []float32) {
 }
 
 func (acrobot) Step(states, controls, _, rewards []float32, terminated []int32) {
-	const dt = 0.2
+	const dt = acrobotSeconds
 	for e := range rewards {
 		s := (*[4]float32)(states[4*e:])
 		torque := clip(controls[e], 0, 2) - 1

@@ -8,6 +8,11 @@ import (
 	"github.com/rltrain/rltrain/kernels/random"
 )
 
+const (
+	cartPoleSeconds = 0.02 // of a step
+	cartPoleMaxX    = 2.4
+)
+
 func cartPoleTask() *task.Task {
 	return &task.Task{
 		ID:              "CartPole-v1",
@@ -16,6 +21,8 @@ func cartPoleTask() *task.Task {
 		MaxEpisodeSteps: 500,
 		Options:         []task.Option{{Name: "sutton_barto_reward", Default: false}},
 		Tuned:           cartPoleTuned,
+		Draw:            cartPole{}.draw,
+		StepSeconds:     cartPoleSeconds,
 	}
 }
 
@@ -43,8 +50,8 @@ func (cartPole) Step(states, controls, options, rewards []float32, terminated []
 		poleShare  = 0.1 / 1.1 // of the total mass
 		push       = 10 / 1.1  // force over total mass
 		halfLength = 0.5
-		dt         = 0.02
-		maxX       = 2.4
+		dt         = cartPoleSeconds
+		maxX       = cartPoleMaxX
 		maxAngle   = 12 * math.Pi / 180
 	)
 	// Both are tables because neither the action nor the end can be predicted, and a branch would cost more than the step.

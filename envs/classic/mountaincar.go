@@ -6,6 +6,12 @@ import (
 	"github.com/rltrain/rltrain/kernels/random"
 )
 
+const (
+	mountainCarGoal, mountainCarContinuousGoal = 0.5, 0.45
+	// valleySeconds is the pace at which Gymnasium shows a step. The dynamics have no unit of time.
+	valleySeconds = 1.0 / 30
+)
+
 func mountainCarTask() *task.Task {
 	return &task.Task{
 		ID:              "MountainCar-v0",
@@ -15,6 +21,8 @@ func mountainCarTask() *task.Task {
 		Goal:            true,
 		Options:         valleyOptions(),
 		Tuned:           mountainCarTuned,
+		Draw:            mountainCar{}.draw,
+		StepSeconds:     valleySeconds,
 	}
 }
 
@@ -28,6 +36,8 @@ func mountainCarContinuousTask() *task.Task {
 		Goal:            true,
 		Options:         valleyOptions(),
 		Tuned:           mountainCarContinuousTuned,
+		Draw:            mountainCarContinuous{}.draw,
+		StepSeconds:     valleySeconds,
 	}
 }
 
@@ -69,7 +79,7 @@ func (mountainCar) Twin() ([]byte, string) { return fatbin, "mountaincar" }
 func (m mountainCar) Step(states, controls, options, rewards []float32, terminated []int32) {
 	for e := range rewards {
 		thrust := 0.001 * (clip(controls[e], 0, 2) - 1)
-		rewards[e], terminated[e] = -1, m.drive((*[2]float32)(states[2*e:]), thrust, 0.5, options[0])
+		rewards[e], terminated[e] = -1, m.drive((*[2]float32)(states[2*e:]), thrust, mountainCarGoal, options[0])
 	}
 }
 
@@ -80,7 +90,7 @@ func (mountainCarContinuous) Twin() ([]byte, string) { return fatbin, "mountainc
 func (m mountainCarContinuous) Step(states, controls, options, rewards []float32, terminated []int32) {
 	for e := range rewards {
 		control := controls[e]
-		terminated[e] = m.drive((*[2]float32)(states[2*e:]), 0.0015*clip(control, -1, 1), 0.45, options[0])
+		terminated[e] = m.drive((*[2]float32)(states[2*e:]), 0.0015*clip(control, -1, 1), mountainCarContinuousGoal, options[0])
 		// As in Gymnasium, the cost is of the control before it is clipped.
 		rewards[e] = float32(100*terminated[e]) - 0.1*control*control
 	}

@@ -8,7 +8,10 @@ import (
 	"github.com/rltrain/rltrain/kernels/random"
 )
 
-const pendulumMaxTorque = 2
+const (
+	pendulumMaxTorque = 2
+	pendulumSeconds   = 0.05 // of a step
+)
 
 func pendulumTask() *task.Task {
 	return &task.Task{
@@ -19,6 +22,8 @@ func pendulumTask() *task.Task {
 		MaxEpisodeSteps: 200,
 		Options:         []task.Option{{Name: "g", Default: 10.0, Min: -1000, Max: 1000}},
 		Tuned:           pendulumTuned,
+		Draw:            pendulum{}.draw,
+		StepSeconds:     pendulumSeconds,
 	}
 }
 
@@ -45,7 +50,7 @@ func (pendulum) Observe(observations, states, _ []float32) {
 }
 
 func (pendulum) Step(states, controls, options, rewards []float32, terminated []int32) {
-	const maxSpin, dt = 8, 0.05
+	const maxSpin, dt = 8, pendulumSeconds
 	gravity := options[0]
 	for e := range rewards {
 		s := (*[2]float32)(states[2*e:])

@@ -1,7 +1,7 @@
 // Package maze holds the two grid mazes of the reflection paper.
 //
 // This file describes them and their options. simulator.go is a step, world.go draws and changes a maze, and
-// layout.go reads a user's own. The .cuh files are their CUDA twins.
+// layout.go reads a user's own. The .cuh files are their CUDA twins. draw.go is a maze's picture.
 //
 // It is exported only because its neighbours import it, and may change in any release.
 package maze
@@ -74,6 +74,7 @@ func newTask(id string, limit int, layout []string, period int64, tuned string) 
 	}
 	base := task.Task{
 		ID: id, Choices: len(moves), MaxEpisodeSteps: limit, Goal: true, ShortestPath: true,
+		Draw: draw, StepSeconds: stepSeconds,
 		Tuned: tuned, Tabular: `env.options.observation = "position"`,
 		Options: []task.Option{
 			{Name: "observation", Default: "window", Choices: []string{"position", "local", "window"}, Observed: true},

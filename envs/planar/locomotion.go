@@ -35,6 +35,7 @@ type locomotion struct {
 	seconds      float32 // of a step
 	cost         int     // as backend.EnvShape has it
 	kernel       string
+	robot        string // its name in physics.Robots
 
 	standingZ               float32
 	controlCost, resetNoise float64 // the options' defaults
@@ -49,7 +50,7 @@ func (l *locomotion) task(id, kernel, tuned string) *task.Task {
 	controls := l.Shape().Control
 	return &task.Task{
 		ID: id, Simulator: l, Low: slices.Repeat([]float32{-1}, controls), High: slices.Repeat([]float32{1}, controls),
-		MaxEpisodeSteps: 1000, Options: l.options(), Tuned: tuned,
+		MaxEpisodeSteps: 1000, Options: l.options(), Tuned: tuned, Draw: l.draw, StepSeconds: float64(l.seconds),
 	}
 }
 

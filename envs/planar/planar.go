@@ -3,7 +3,7 @@
 //
 // The physics and the robots are in internal/physics, from which steps.go, steps.cuh, internal/lanes and the tests'
 // float64 form are generated. locomotion.go adds Gymnasium's rewards, terminations and resets, and locomotion.cuh is its
-// CUDA twin.
+// CUDA twin. draw.go is a robot's picture.
 //
 // It is exported only because its neighbours import it, and may change in any release.
 package planar
@@ -40,6 +40,7 @@ func halfCheetah() *locomotion {
 			return halfCheetahStep((*[18]float32)(state), (*[6]float32)(control))
 		},
 		advanceLanes: lanes.HalfCheetah,
+		robot:        "halfCheetah",
 		coordinates:  9, seconds: 0.05, cost: 180_000,
 		controlCost: 0.1, resetNoise: 0.1, normalVelocityNoise: true, maxObservedVelocity: float32(math.Inf(1)),
 	}
@@ -51,6 +52,7 @@ func hopper(v version) *locomotion {
 			return hopperStep((*[12]float32)(state), (*[3]float32)(control))
 		},
 		advanceLanes: lanes.Hopper,
+		robot:        "hopper",
 		coordinates:  6, seconds: 0.008, cost: 240_000, standingZ: 1.25,
 		controlCost: 1e-3, resetNoise: 5e-3, maxObservedVelocity: 10, rewardsTheFall: v == v4,
 		healthy: func(state []float32) bool {
@@ -68,6 +70,7 @@ func walker(v version) *locomotion {
 	return &locomotion{
 		advance:      func(state, control []float32) float32 { return step((*[18]float32)(state), (*[6]float32)(control)) },
 		advanceLanes: map[version]lanes.Step{v4: lanes.WalkerV4, v5: lanes.WalkerV5}[v],
+		robot:        map[version]string{v4: "walkerV4", v5: "walkerV5"}[v],
 		coordinates:  9, seconds: 0.008, cost: 400_000, standingZ: 1.25,
 		controlCost: 1e-3, resetNoise: 5e-3, maxObservedVelocity: 10, rewardsTheFall: v == v4,
 		healthy: func(state []float32) bool {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/envs/picture"
 )
 
 // Task is a built-in environment.
@@ -36,6 +37,11 @@ type Task struct {
 	Reshape func(options map[string]any) (*Task, error)
 	// CheckState, if set, refuses a user's state that the simulator would give no meaning.
 	CheckState func(state []float32) error
+
+	// Draw describes how a state looks, under the simulator's options. It must return whatever numbers the state holds.
+	Draw func(state, options []float32) picture.Scene
+	// StepSeconds is how long a step lasts when an episode is shown.
+	StepSeconds float64
 
 	// Tuned is the "tuned" preset: TOML that is laid over the "sb3" preset.
 	Tuned string

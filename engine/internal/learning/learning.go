@@ -91,6 +91,10 @@ type Episodes struct {
 // its start depends neither on the learner nor on how many are asked for.
 const EvalEnvs = 128
 
+// Watch is shown an evaluation's first episode: the state that it begins in, and then the one after each step. A state
+// is valid only during the call.
+type Watch func(state []float32)
+
 // Evaluation is the episodes that a policy played.
 type Evaluation struct {
 	Returns    []float64

@@ -13,14 +13,15 @@ import (
 
 // Evaluate plays a stored policy, on clean rewards. The arrays are one seed's share of
 // Policies, with no seed axis. With the run's own config and episodes, the mean is the run's evaluation return.
-func Evaluate(ctx context.Context, b backend.Backend, agent Agent, arrays []backend.Array, episodes int, stochastic bool) (played learning.Evaluation, err error) {
+// watch may be nil.
+func Evaluate(ctx context.Context, b backend.Backend, agent Agent, arrays []backend.Array, episodes int, stochastic bool, watch learning.Watch) (played learning.Evaluation, err error) {
 	s, err := shapeOf(agent.Config)
 	if err != nil || episodes <= 0 {
 		return played, err
 	}
 	plan := backend.NewPlan(1)
 	p := newPolicy(plan, s)
-	e := newEvaluator(plan, p, episodes, stochastic)
+	e := newEvaluator(plan, p, episodes, stochastic, watch)
 	if _, err := checkMemory(b, plan, s, int64(e.hostBytes())); err != nil {
 		return played, err
 	}

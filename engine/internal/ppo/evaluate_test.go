@@ -15,7 +15,7 @@ func replay(t *testing.T, b backend.Backend, l *Learner, slot int, best bool, ep
 	t.Helper()
 	policies, err := l.Policies(best)
 	must(t, err)
-	played, err := Evaluate(t.Context(), b, l.agents[slot], shareOf(policies, slot), episodes, stochastic)
+	played, err := Evaluate(t.Context(), b, l.agents[slot], shareOf(policies, slot), episodes, stochastic, nil)
 	must(t, err)
 	return played.Returns
 }

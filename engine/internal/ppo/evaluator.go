@@ -26,6 +26,7 @@ type evaluator struct {
 	round                         backend.Tensor
 	reward, terminated, truncated backend.Tensor
 	start, advance                backend.Program
+	trail                         *trail // nil unless the first episode is watched
 
 	// The host's side, made by the first play.
 	returns             []float64 // [seeds][episodes]
@@ -36,7 +37,7 @@ type evaluator struct {
 	playing             []int32
 }
 
-func newEvaluator(plan *backend.Plan, p *policy, episodes int, stochastic bool) *evaluator {
+func newEvaluator(plan *backend.Plan, p *policy, episodes int, stochastic bool, watch learning.Watch) *evaluator {
 	envs := min(episodes, evalEnvs)
 	floats := func(width int) backend.Tensor { return plan.Tensor(backend.Float32, envs*width) }
 	e := &evaluator{
@@ -48,7 +49,7 @@ func newEvaluator(plan *backend.Plan, p *policy, episodes int, stochastic bool) 
 	observation, output, control := floats(p.Actor.Inputs()), floats(p.Head.Outputs()), floats(p.Head.Actions())
 	step := plan.Counter()
 	e.start = plan.Program(p.observations.Freeze(), backend.Reset{Envs: e.envs, Observation: observation})
-	e.advance = plan.Program(backend.Repeat{Counter: step, Times: evalSteps, Body: append(p.perceive(observation, observation),
+	body := append(p.perceive(observation, observation),
 		backend.Forward{Network: p.Actor, Input: observation, Output: output},
 		backend.Sample{
 			Head: p.Head, Output: output, Greedy: !stochastic,
@@ -59,7 +60,14 @@ func newEvaluator(plan *backend.Plan, p *policy, episodes int, stochastic bool) 
 			Envs: e.envs, Control: control, Reward: e.reward.Each(step, envs),
 			Terminated: e.terminated.Each(step, envs), Truncated: e.truncated.Each(step, envs),
 			Next: floats(p.Actor.Inputs()), Observation: observation,
-		})})
+			// A reset would replace the last state before it is seen. What follows an episode's end counts for nothing.
+			NoReset: watch != nil,
+		})
+	if watch != nil {
+		e.trail = newTrail(plan, e.envs, watch)
+		body = append(body, e.trail.record(step))
+	}
+	e.advance = plan.Program(backend.Repeat{Counter: step, Times: evalSteps, Body: body})
 	return e
 }
 
@@ -87,6 +95,11 @@ func (e *evaluator) play(ctx context.Context, machine backend.Machine, mask []in
 		wave := int32(first / envs)
 		if err := e.run(ctx, machine, e.start, e.envs.Episodes, wave); err != nil {
 			return err
+		}
+		if e.trail != nil && first == 0 {
+			if err := e.trail.begin(machine); err != nil {
+				return err
+			}
 		}
 		// Waves start far apart in the action stream, so a seed's draws do not depend on how long others played.
 		for round := wave << 16; slices.Contains(e.playing, 1); round++ {
@@ -123,6 +136,11 @@ func (e *evaluator) collect(machine backend.Machine, first int) error {
 		return err
 	}
 	envs := e.envs.Count()
+	if e.trail != nil && first == 0 && e.open[0] {
+		if err := e.trail.follow(machine, func(step int) bool { return e.ends[step*envs] != 0 || e.cuts[step*envs] != 0 }); err != nil {
+			return err
+		}
+	}
 	for seed, playing := range e.playing {
 		if playing == 0 {
 			continue

@@ -52,7 +52,7 @@ func layOut(agents []Agent) (*Learner, error) {
 	l.part = part{learner: l, agents: agents}
 	l.programs = l.compile()
 	if s.evalEpisodes > 0 {
-		l.evaluator = newEvaluator(plan, l.policy, s.evalEpisodes, false)
+		l.evaluator = newEvaluator(plan, l.policy, s.evalEpisodes, false, nil)
 	}
 	return l, nil
 }

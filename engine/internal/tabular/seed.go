@@ -106,7 +106,7 @@ func (s *seed) evaluateIfDue(ctx context.Context) error {
 	if due := passed || s.failed || s.episodes+1 == c.Q.Episodes; !s.open.ended || !due || c.Eval.Episodes == 0 {
 		return nil
 	}
-	played, err := s.play(ctx, s.table, s.number)
+	played, err := s.play(ctx, s.table, s.number, nil)
 	s.evaluation = mean(played.Returns)
 	return err
 }

@@ -70,11 +70,17 @@ func (w *world) observe() (row int) {
 
 func (w *world) shortestPath() int { return int(w.state[0]) }
 
-// play evaluates a table by its greedy actions, from the same starts every time.
-func (p *problem) play(ctx context.Context, t table, seed int64) (learning.Evaluation, error) {
+// play evaluates a table by its greedy actions, from the same starts every time. watch may be nil.
+func (p *problem) play(ctx context.Context, t table, seed int64, watch learning.Watch) (learning.Evaluation, error) {
 	w, key, played := p.newWorld(), random.SeedKey(seed), learning.Evaluation{Returns: make([]float64, p.config.Eval.Episodes)}
+	show := func(episode int) {
+		if episode == 0 && watch != nil {
+			watch(w.state)
+		}
+	}
 	for episode := range played.Returns {
 		w.reset(key.Stream(random.EvalResets, uint32(episode%learning.EvalEnvs)).At(uint32(episode/learning.EvalEnvs), 0))
+		show(episode)
 		ties := key.Stream(random.EvalActions, uint32(episode))
 		for step := range p.config.Env.MaxEpisodeSteps {
 			if step%stepsUnwatched == 0 && ctx.Err() != nil {
@@ -82,6 +88,7 @@ func (p *problem) play(ctx context.Context, t table, seed int64) (learning.Evalu
 			}
 			reward, terminated := w.step(t.greedy(w.observe(), ties.At(uint32(step), 0)[0]))
 			played.Returns[episode] += float64(reward)
+			show(episode)
 			if terminated {
 				played.Terminated++
 				break
@@ -91,8 +98,8 @@ func (p *problem) play(ctx context.Context, t table, seed int64) (learning.Evalu
 	return played, nil
 }
 
-// Evaluate plays a stored policy. The arrays are one seed's share of Policies, with no seed axis.
-func Evaluate(ctx context.Context, c *config.Config, seed int64, arrays []backend.Array) (learning.Evaluation, error) {
+// Evaluate plays a stored policy. The arrays are one seed's share of Policies, with no seed axis. watch may be nil.
+func Evaluate(ctx context.Context, c *config.Config, seed int64, arrays []backend.Array, watch learning.Watch) (learning.Evaluation, error) {
 	p, err := newProblem(c)
 	if err != nil {
 		return learning.Evaluation{}, err
@@ -103,5 +110,5 @@ func Evaluate(ctx context.Context, c *config.Config, seed int64, arrays []backen
 	}
 	t := p.newTable()
 	copy(backend.Bytes(t.learnt()), data)
-	return p.play(ctx, t, seed)
+	return p.play(ctx, t, seed, watch)
 }

@@ -1,0 +1,54 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/film"
+	"github.com/rltrain/rltrain/engine/internal/learning"
+	"github.com/rltrain/rltrain/engine/internal/rundir"
+	"github.com/rltrain/rltrain/envs/builtin"
+)
+
+// recording is an evaluation's GIF in the making. The zero value makes none.
+type recording struct {
+	path  string
+	film  *film.Film
+	watch learning.Watch
+}
+
+// newRecording refuses what it can before any episode is played.
+func (p *Policy) newRecording(cfg *config.Config, path string) (recording, error) {
+	if path == "" {
+		return recording{}, nil
+	}
+	if rundir.Owns(p.run.Dir, path) {
+		return recording{}, invalidf("%s is one of the run's own files; choose another name", path)
+	}
+	env, err := builtin.With(cfg.Env.ID, cfg.Env.Options)
+	if err != nil || env.Draw == nil {
+		return recording{}, invalidf("%s has no picture: only a built-in environment can be drawn as a GIF", cfg.Env.ID)
+	}
+	f := film.New(env, cfg.Env.Options)
+	return recording{path, f, f.Add}, nil
+}
+
+func (r recording) write(ctx context.Context, monitor Monitor) error {
+	if r.film == nil {
+		return nil
+	}
+	data, err := r.film.GIF(ctx)
+	if err != nil {
+		return err
+	}
+	err = rundir.WriteFile(r.path, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+	if shown, played := r.film.Steps(); err == nil && shown < played {
+		monitor.Info(fmt.Sprintf("%s shows the first %d of the episode's %d steps: a GIF has at most %d frames", r.path, shown, played, film.MaxFrames))
+	}
+	return err
+}
