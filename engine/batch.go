@@ -18,8 +18,9 @@ import (
 
 // batch takes runs from wherever they stand to their ends, on one learner.
 type batch struct {
-	monitor   Monitor
-	all, live []*trainer // the latter have work left, and share the learner in this order
+	monitor     Monitor
+	all, live   []*trainer // the latter have work left, and share the learner in this order
+	tensorBoard bool       // whether the runs get event files
 
 	backend backend.Backend
 	learner learning.Learner
@@ -143,6 +144,11 @@ func (b *batch) newLearner() error {
 func (b *batch) train(ctx context.Context) error {
 	if err := b.each(func(t *trainer) error { return t.begin(ctx) }); err != nil {
 		return err
+	}
+	if b.tensorBoard {
+		if err := b.each(func(t *trainer) error { return t.openEvents(ctx) }); err != nil {
+			return err
+		}
 	}
 	b.monitor.Progress(progressOf(b.live...))
 	err := b.loop(ctx)

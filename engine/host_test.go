@@ -66,12 +66,12 @@ func BenchmarkHostWork(b *testing.B) {
 				"network.hidden = [2]\nppo = {n_steps = 256, n_epochs = 1}", regulator))
 			check(err)
 			device := &echo{Backend: cpu.New(kernels.Portable, runtime.GOMAXPROCS(0)), answers: map[backend.Tensor][]byte{}}
-			t := &trainer{config: cfg}
+			t := &trainer{config: cfg, path: b.TempDir()}
 			batch := &batch{all: []*trainer{t}, live: []*trainer{t}, backend: device}
 			check(batch.newLearner())
-			t.dir, err = rundir.Lock(b.Context(), b.TempDir())
+			t.dir, err = rundir.Lock(b.Context(), t.path)
 			check(err)
-			check(errors.Join(t.dir.Begin(nil, nil, nil), t.learner.Init(b.Context()), batch.iterate(b.Context())))
+			check(errors.Join(t.dir.Begin(nil, nil, nil), t.learner.Init(b.Context()), t.openEvents(b.Context()), batch.iterate(b.Context())))
 			device.stopped = true
 			for b.Loop() {
 				check(batch.iterate(b.Context()))

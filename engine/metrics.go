@@ -8,6 +8,7 @@ import (
 
 	"github.com/rltrain/rltrain/engine/internal/learning"
 	"github.com/rltrain/rltrain/engine/internal/rundir"
+	"github.com/rltrain/rltrain/engine/internal/tensorboard"
 )
 
 const (
@@ -19,7 +20,8 @@ const (
 // must not allocate or reflect for each.
 type metricLines struct {
 	pending []byte
-	keys    map[string]string // of the Values, as JSON
+	keys    map[string]string   // of the Values, as JSON
+	events  *tensorboard.Writer // gets the same lines; nil if there is none
 
 	// Lines that are written in the background, with their Values.
 	background task
@@ -46,8 +48,10 @@ func (l *metricLines) add(dir *rundir.Dir, metrics []learning.Metrics, trained t
 }
 
 func (l *metricLines) write(dir *rundir.Dir, metrics []learning.Metrics, trained time.Duration) error {
+	now := time.Now()
 	for i := range metrics {
 		l.format(&metrics[i], trained)
+		l.events.Add(&metrics[i], loggedSeconds(trained), now)
 		if len(l.pending) >= metricsBuffer {
 			if err := l.writePending(dir); err != nil {
 				return err
@@ -57,10 +61,13 @@ func (l *metricLines) write(dir *rundir.Dir, metrics []learning.Metrics, trained
 	return nil
 }
 
-// flush returns once every line is in the file.
-func (l *metricLines) flush(dir *rundir.Dir) error {
+// flush returns once every line is in the file. The last flush is the one that no line will follow.
+func (l *metricLines) flush(dir *rundir.Dir, last bool) error {
 	if err := l.background.wait(); err != nil {
 		return err
+	}
+	if last {
+		l.events.EndRound()
 	}
 	return l.writePending(dir)
 }
@@ -76,14 +83,17 @@ func (l *metricLines) refresh(dir *rundir.Dir) error {
 func (l *metricLines) writePending(dir *rundir.Dir) error {
 	err := dir.Log(l.pending)
 	l.pending = l.pending[:0]
-	return err
+	if err != nil {
+		return err
+	}
+	return l.events.Flush()
 }
 
 func (l *metricLines) format(m *learning.Metrics, trained time.Duration) {
 	l.integer(`{"seed":`, m.Seed)
 	l.integer(`,"iteration":`, m.Iteration)
 	l.integer(`,"step":`, m.Step)
-	l.double(`,"seconds":`, float64(trained.Microseconds())/1e6)
+	l.double(`,"seconds":`, loggedSeconds(trained))
 	l.double(`,"episode_return":`, m.EpisodeReturn)
 	l.double(`,"episode_length":`, m.EpisodeLength)
 	l.double(`,"eval_return":`, m.EvalReturn)
@@ -100,6 +110,8 @@ func (l *metricLines) format(m *learning.Metrics, trained time.Duration) {
 	}
 	l.pending = append(l.pending, "}\n"...)
 }
+
+func loggedSeconds(trained time.Duration) float64 { return float64(trained.Microseconds()) / 1e6 }
 
 // key quotes a name, which a user's own regulator may have chosen.
 func (l *metricLines) key(name string) string {

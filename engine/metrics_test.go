@@ -70,7 +70,7 @@ func TestLinesWrittenInTheBackgroundAreTheSame(t *testing.T) {
 			}
 			err = errors.Join(err, lines.add(dir, metrics[:count], time.Second, spareCore), lines.refresh(dir))
 		}
-		if err := errors.Join(err, lines.flush(dir), dir.Close()); err != nil {
+		if err := errors.Join(err, lines.flush(dir, true), dir.Close()); err != nil {
 			t.Fatal(err)
 		}
 		log, _ := os.ReadFile(filepath.Join(path, rundir.MetricsFile))

@@ -33,7 +33,7 @@ func (s *snapshot) bytes() (size int) {
 
 // save waits for the save before, copies the learner and starts to write it. The status is for a run with work left.
 func (t *trainer) save(status Status) error {
-	if err := errors.Join(t.saver.wait(), t.lines.flush(t.dir)); err != nil {
+	if err := errors.Join(t.saver.wait(), t.lines.flush(t.dir, t.begun && t.learner.Done())); err != nil {
 		return err
 	}
 	s := snapshot{summary: t.summary(status)}

@@ -22,7 +22,7 @@ import (
 //
 // Once training has begun the run is returned even with an error: when ctx is cancelled, a seed fails or a write does.
 func Train(ctx context.Context, cfg *config.Config, dir string, monitor Monitor) (*Run, error) {
-	runs, err := TrainBatch(ctx, []Job{{cfg, dir}}, monitor)
+	runs, err := (&batch{monitor: monitor.filled(), tensorBoard: true}).trainJobs(ctx, []Job{{cfg, dir}})
 	if runs == nil {
 		return nil, err
 	}
@@ -49,12 +49,15 @@ type Job struct {
 
 // TrainBatch is [Train] for several runs of PPO at once, which is how small runs fill a GPU. Their configs may differ in
 // their seeds, their regulators and every number that sets no size; the first one's backend and threads serve all. On the
-// CPU each run gets the bytes that it would get alone. It writes no reports, and a seed that fails is no error:
-// its run's summary says so.
+// CPU each run gets the bytes that it would get alone. It writes no reports and no files for TensorBoard, and a seed
+// that fails is no error: its run's summary says so.
 //
 // Once training has begun the runs are returned even with an error, in the order of the jobs.
 func TrainBatch(ctx context.Context, jobs []Job, monitor Monitor) ([]*Run, error) {
-	b := &batch{monitor: monitor.filled()}
+	return (&batch{monitor: monitor.filled()}).trainJobs(ctx, jobs)
+}
+
+func (b *batch) trainJobs(ctx context.Context, jobs []Job) ([]*Run, error) {
 	for _, job := range jobs {
 		valid, err := settings.Validate(*job.Config)
 		switch {
@@ -208,5 +211,5 @@ func (t *trainer) close() error {
 	if t.dir == nil {
 		return nil
 	}
-	return errors.Join(t.lines.background.wait(), t.dir.Close())
+	return errors.Join(t.lines.background.wait(), t.lines.events.Close(), t.dir.Close())
 }

@@ -4,6 +4,7 @@ package cli_test
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"strings"
 	"syscall"
@@ -97,18 +98,23 @@ func TestAFullDiskLosesNoCheckpoint(t *testing.T) {
 			run(t, fileLimit+"="+c.room, "resume", dir).expect(1, c.file, syscall.EFBIG.Error(), "rltrain resume")
 			s := summary(t, dir)
 			equal(t, "summary", []any{s.Status, s.Seeds[0].Status, s.TotalSteps}, []any{engine.StatusFailed, engine.StatusInterrupted, steps})
-			for path, content := range files(t, dir) {
+			after := files(t, dir)
+			for _, stored := range []map[string]string{before, after} { // every resume writes the events anew
+				maps.DeleteFunc(stored, func(path, _ string) bool { return strings.HasPrefix(path, "tensorboard/") })
+			}
+			for path, content := range after {
 				if path != "summary.json" && path != "metrics.jsonl" && content != before[path] {
 					t.Errorf("%s has changed", path)
 				}
 			}
-			equal(t, "files", len(files(t, dir)), len(before))
+			equal(t, "files", len(after), len(before))
 			if !strings.HasSuffix(string(read(t, dir, "metrics.jsonl")), "}\n") {
 				t.Error("the log ends in part of a line")
 			}
 
 			run(t, "resume", dir).expect(0, fmt.Sprint("from step ", steps))
 			sameResults(t, dir, trained(t, c.flags...))
+			checkEvents(t, dir)
 		})
 	}
 }

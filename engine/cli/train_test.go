@@ -30,9 +30,14 @@ func TestARunsFiles(t *testing.T) {
 	p := run(t, smallRun(dir, "--seed", "7", "--threads", "2", "--json", "--quiet")...).expect(0)
 	equal(t, "stderr under --quiet", p.stderr.String(), "")
 	equal(t, "stdout", p.stdout.String(), string(read(t, dir, "summary.json")))
-	equal(t, "files", slices.Sorted(maps.Keys(files(t, dir))), []string{
-		"best.safetensors", "checkpoint/000001.ckpt", "checkpoint/000002.ckpt", "checkpoint/rltrain.lock",
+	names := slices.Sorted(maps.Keys(files(t, dir)))
+	for i := range names {
+		names[i], _, _ = strings.Cut(names[i], "events.out.tfevents.") // a time follows
+	}
+	equal(t, "files", names, []string{
+		"best.safetensors", "checkpoint/000001.ckpt", "checkpoint/000002.ckpt", "checkpoint/birth", "checkpoint/rltrain.lock",
 		"config.toml", "metrics.jsonl", "policy.safetensors", "report.html", "summary.json",
+		"tensorboard/mean/", "tensorboard/seed-7/", "tensorboard/seed-8/", "tensorboard/seed-9/",
 	})
 	equal(t, "the summary's keys", slices.Sorted(maps.Keys(decode[map[string]any](t, p.stdout.Bytes()))),
 		strings.Fields("backend device env format_version seeds status steps_per_second threads total_steps train_seconds"))

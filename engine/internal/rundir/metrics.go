@@ -43,6 +43,9 @@ func (d *Dir) Log(lines []byte) error {
 // Logged is the length of the metrics, for a checkpoint of the present state.
 func (d *Dir) Logged() int64 { return d.logged }
 
+// ReadLog reads the lines that have been logged so far.
+func (d *Dir) ReadLog() io.Reader { return io.NewSectionReader(d.metrics, 0, d.logged) }
+
 // LoggedStep is the step of the last whole line of a run's log, or 0 if there is none to read.
 func LoggedStep(path string) int64 {
 	log, err := os.Open(filepath.Join(path, MetricsFile))

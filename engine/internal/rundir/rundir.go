@@ -24,6 +24,8 @@ const (
 	PolicyFile  = "policy.safetensors"
 	BestFile    = "best.safetensors"
 	ReportFile  = "report.html"
+	// TensorBoardFolder may hold other files than the run's.
+	TensorBoardFolder = "tensorboard"
 	// StudyFile marks the folder of a study, which is no place for a run.
 	StudyFile = "study.json"
 

@@ -1,0 +1,27 @@
+package engine
+
+import (
+	"context"
+	"path/filepath"
+	"time"
+
+	"github.com/rltrain/rltrain/engine/internal/rundir"
+	"github.com/rltrain/rltrain/engine/internal/tensorboard"
+)
+
+// openEvents starts TensorBoard's files with all that the log holds. A run with nothing left to train keeps the ones
+// that it has, which were whole before its last checkpoint.
+func (t *trainer) openEvents(ctx context.Context) error {
+	if t.begun && t.learner.Done() {
+		return nil
+	}
+	birth, err := t.dir.Birth()
+	if err != nil {
+		return err
+	}
+	t.lines.events, err = tensorboard.Create(filepath.Join(t.path, rundir.TensorBoardFolder), birth, t.config.Seed, t.config.Seeds)
+	if err != nil {
+		return err
+	}
+	return t.lines.events.Replay(ctx, t.dir.ReadLog(), time.Now().Add(-t.trained))
+}
