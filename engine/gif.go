@@ -24,8 +24,8 @@ func (p *Policy) newRecording(cfg *config.Config, path string) (recording, error
 	if path == "" {
 		return recording{}, nil
 	}
-	if rundir.Owns(p.run.Dir, path) {
-		return recording{}, invalidf("%s is one of the run's own files; choose another name", path)
+	if err := rundir.CheckExport(p.run.Dir, path); err != nil {
+		return recording{}, invalid{err}
 	}
 	env, err := builtin.With(cfg.Env.ID, cfg.Env.Options)
 	if err != nil || env.Draw == nil {

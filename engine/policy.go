@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/learning"
+	"github.com/rltrain/rltrain/engine/internal/onnx"
 	"github.com/rltrain/rltrain/engine/internal/ppo"
 	"github.com/rltrain/rltrain/engine/internal/rundir"
 	"github.com/rltrain/rltrain/engine/internal/settings"
@@ -135,10 +137,41 @@ func spaces(cfg *config.Config) string {
 
 // WriteSafetensors writes the policy to a file, in which nothing depends on the time or on the run's other seeds.
 func (p *Policy) WriteSafetensors(path string) error {
-	if rundir.Owns(p.run.Dir, path) {
-		return invalidf("%s is one of the run's own files; choose another name", path)
+	if err := rundir.CheckExport(p.run.Dir, path); err != nil {
+		return invalid{err}
 	}
 	return rundir.WritePolicy(path, tensorfile.File{Metadata: policyMetadata(p.run.Config, "seed", p.seed), Arrays: p.arrays})
+}
+
+// WriteONNX writes the policy as an ONNX model, from a batch of raw observations to the actions that an evaluation takes.
+// Nothing in it depends on the time or on the run's other seeds. A table of q-learning is refused.
+func (p *Policy) WriteONNX(path string) error {
+	cfg := p.run.Config
+	if cfg.Tabular() {
+		return invalidf("a table of q-learning is not a network, and has no ONNX form; export it as safetensors")
+	}
+	if err := rundir.CheckExport(p.run.Dir, path); err != nil {
+		return invalid{err}
+	}
+	env, err := builtin.With(cfg.Env.ID, cfg.Env.Options)
+	if err != nil {
+		return err
+	}
+	network, err := ppo.Architecture(cfg)
+	if err != nil {
+		return err
+	}
+	model, err := onnx.Encode(onnx.Policy{
+		Network: network, Arrays: p.arrays, Normalize: cfg.Env.NormalizeObs, ClipObs: float32(cfg.Env.ClipObs),
+		Low: env.Low, High: env.High, Metadata: policyMetadata(cfg, "seed", p.seed),
+	})
+	if err != nil {
+		return fmt.Errorf("exporting the policy in %s: %w", p.run.Dir, err)
+	}
+	return rundir.WriteFile(path, func(w io.Writer) error {
+		_, err := w.Write(model)
+		return err
+	})
 }
 
 // policyMetadata is what a reader needs beside the tensors to compute the policy's actions.

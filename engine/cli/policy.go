@@ -73,23 +73,6 @@ func evalConfig(run *engine.Run, flags overrides) (config.Config, error) {
 	return settings.Resolve(settings.Sources{Stored: &stored, Overrides: slices.Clone(flags)})
 }
 
-func exportCommand() *cobra.Command {
-	command := &cobra.Command{Use: "export DIR --safetensors FILE", Short: "Write one seed's policy to a file", Args: takes("the run directory")}
-	openPolicy := addPolicyFlags(command)
-	path := command.Flags().String("safetensors", "", "write the weights and observation statistics to `FILE`")
-	command.RunE = func(_ *cobra.Command, args []string) error {
-		if *path == "" {
-			return usagef("export needs --safetensors FILE")
-		}
-		_, policy, err := openPolicy(args[0])
-		if err != nil {
-			return err
-		}
-		return policy.WriteSafetensors(*path)
-	}
-	return command
-}
-
 // addPolicyFlags adds the flags that pick one of a run's policies, and returns the function that opens it.
 func addPolicyFlags(command *cobra.Command) func(dir string) (*engine.Run, *engine.Policy, error) {
 	seed := command.Flags().Int64("policy-seed", 0, "take the policy of seed `N` (default: the first)")

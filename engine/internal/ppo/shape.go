@@ -67,3 +67,9 @@ func Shape(c *config.Config) (string, error) {
 	}
 	return s.key(), nil
 }
+
+// Architecture is the shape of the networks that a config trains.
+func Architecture(c *config.Config) (nn.Architecture, error) {
+	s, err := shapeOf(c)
+	return s.network, err
+}

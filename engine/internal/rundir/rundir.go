@@ -112,6 +112,14 @@ func Owns(path, file string) bool {
 	return reserved && isParent(path) || isParent(filepath.Join(path, checkpointFolder))
 }
 
+// CheckExport refuses a file that the run at path [Owns].
+func CheckExport(path, file string) error {
+	if Owns(path, file) {
+		return fmt.Errorf("%s is one of the run's own files; choose another name", file)
+	}
+	return nil
+}
+
 func present(path ...string) bool {
 	_, err := os.Stat(filepath.Join(path...))
 	return err == nil
