@@ -43,7 +43,7 @@ func TestCheckScriptOnAFakeCard(t *testing.T) {
 		must(t, os.WriteFile(filepath.Join(bundle, name), []byte(text), 0o700))
 	}
 	t.Setenv("PATH", bundle+":"+os.Getenv("PATH"))
-	command := exec.CommandContext(t.Context(), "bash", "-c", "gzip suites/* && bash check.sh logs")
+	command := exec.CommandContext(t.Context(), "bash", "-c", "gzip rltrain suites/* && bash check.sh logs")
 	command.Dir = bundle
 	output, err := command.CombinedOutput()
 	if command.ProcessState.ExitCode() != 1 {
