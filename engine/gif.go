@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"fmt"
-	"io"
 
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/film"
@@ -43,10 +42,7 @@ func (r recording) write(ctx context.Context, monitor Monitor) error {
 	if err != nil {
 		return err
 	}
-	err = rundir.WriteFile(r.path, func(w io.Writer) error {
-		_, err := w.Write(data)
-		return err
-	})
+	err = rundir.WriteBytes(r.path, data)
 	if shown, played := r.film.Steps(); err == nil && shown < played {
 		monitor.Info(fmt.Sprintf("%s shows the first %d of the episode's %d steps: a GIF has at most %d frames", r.path, shown, played, film.MaxFrames))
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -168,10 +167,7 @@ func (p *Policy) WriteONNX(path string) error {
 	if err != nil {
 		return fmt.Errorf("exporting the policy in %s: %w", p.run.Dir, err)
 	}
-	return rundir.WriteFile(path, func(w io.Writer) error {
-		_, err := w.Write(model)
-		return err
-	})
+	return rundir.WriteBytes(path, model)
 }
 
 // policyMetadata is what a reader needs beside the tensors to compute the policy's actions.

@@ -23,7 +23,7 @@ func (a *arm) tabular() bool { return a.Algorithm == "q-learning" }
 func armsOf(study *results.Study) []*arm {
 	arms := make([]*arm, len(study.Arms))
 	for i := range arms {
-		arms[i] = &arm{Arm: &study.Arms[i], index: i, cell: cellID(study.Arms[i].Cell)}
+		arms[i] = &arm{Arm: &study.Arms[i], index: i, cell: results.CellID(study.Arms[i].Cell)}
 	}
 	ordered := make([]*arm, 0, len(arms))
 	for _, cell := range gather(arms, func(a *arm) string { return a.cell }) {

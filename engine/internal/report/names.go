@@ -32,14 +32,6 @@ func valueText(value any) string {
 	return strings.TrimSpace(b.String())
 }
 
-// cellID tells cells apart even where their headings read the same.
-func cellID(cell map[string]any) string {
-	if len(cell) == 0 {
-		return ""
-	}
-	return fmt.Sprintf("%#v", cell)
-}
-
 // heading names a cell's group, with whatever else sets it apart.
 func heading(cell map[string]any, group string, others ...string) string {
 	var settings []string

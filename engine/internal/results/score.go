@@ -46,6 +46,14 @@ type scored struct {
 	scores   [measureCount][]float64 // in the order of Seeds; nil for what the arm did not measure
 }
 
+// CellID is equal for equal cells, since fmt prints a map in the order of its keys.
+func CellID(cell map[string]any) string {
+	if len(cell) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%#v", cell)
+}
+
 // score gives a seed that lacks a figure the worst there is in its cell and environment, or 0 for a share. To drop it would
 // reward an arm for failing.
 func score(samples []Sample) []*scored {
@@ -56,8 +64,7 @@ func score(samples []Sample) []*scored {
 		if sample.Cell == nil {
 			sample.Cell = map[string]any{}
 		}
-		// fmt prints a map in the order of its keys.
-		arm := &scored{Sample: sample, cell: fmt.Sprintf("%#v", sample.Cell), position: make(map[int64]int, len(sample.Seeds))}
+		arm := &scored{Sample: sample, cell: CellID(sample.Cell), position: make(map[int64]int, len(sample.Seeds))}
 		for j, seed := range sample.Seeds {
 			arm.position[seed.Seed] = j
 		}

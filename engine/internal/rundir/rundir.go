@@ -165,7 +165,7 @@ func (d *Dir) Begin(config []byte, from *Checkpoint, warn func(string)) error {
 	}
 	configPath := filepath.Join(d.path, ConfigFile)
 	if stored, err := os.ReadFile(configPath); err != nil || !slices.Equal(stored, config) {
-		if err := writeBytes(configPath, config); err != nil {
+		if err := WriteBytes(configPath, config); err != nil {
 			return err
 		}
 	}

@@ -116,7 +116,7 @@ func TestNewerFormatsAreRefusedAsSuch(t *testing.T) {
 	checkpoint[len(checkpointMagic)]++
 	checkpoint = binary.LittleEndian.AppendUint32(checkpoint, crc32.Checksum(checkpoint, crc32.MakeTable(crc32.Castagnoli)))
 	check(t, errors.Join(
-		writeBytes(d.checkpointPath(2), checkpoint),
+		WriteBytes(d.checkpointPath(2), checkpoint),
 		d.WriteSummary(map[string]int{"format_version": SummaryVersion + 1}),
 		d.WritePolicies(PolicyFile, tensorfile.File{Metadata: map[string]string{"format_version": "2"}})))
 
@@ -148,7 +148,7 @@ func TestTheLockHoldsWithinOneProcess(t *testing.T) {
 func TestAFailedEncodingLeavesTheOldFile(t *testing.T) {
 	path := t.TempDir()
 	file := filepath.Join(path, MetricsFile)
-	check(t, writeBytes(file, []byte("old")))
+	check(t, WriteBytes(file, []byte("old")))
 	if err := WriteFile(file, func(io.Writer) error { return io.ErrUnexpectedEOF }); !errors.Is(err, io.ErrUnexpectedEOF) {
 		t.Errorf("got %v", err)
 	}

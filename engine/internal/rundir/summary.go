@@ -16,7 +16,7 @@ func (d *Dir) WriteSummary(summary any) error {
 	if err != nil {
 		return err
 	}
-	return writeBytes(filepath.Join(d.path, SummaryFile), append(data, '\n'))
+	return WriteBytes(filepath.Join(d.path, SummaryFile), append(data, '\n'))
 }
 
 // ReadSummary decodes a run's summary, once its version has been checked.

@@ -56,7 +56,8 @@ func newFileMode(path string) (fs.FileMode, error) {
 	return info.Mode().Perm(), nil
 }
 
-func writeBytes(path string, data []byte) error {
+// WriteBytes is WriteFile for content that is at hand.
+func WriteBytes(path string, data []byte) error {
 	return WriteFile(path, func(w io.Writer) error {
 		_, err := w.Write(data)
 		return err

@@ -17,7 +17,7 @@ func TestFilesFollowTheUmask(t *testing.T) {
 	defer syscall.Umask(syscall.Umask(0))
 	for umask, want := range map[int]fs.FileMode{0o077: 0o600, 0o022: 0o644, 0o002: 0o664} {
 		syscall.Umask(umask)
-		check(t, writeBytes(path, []byte("{}")))
+		check(t, WriteBytes(path, []byte("{}")))
 		info, err := os.Stat(path)
 		check(t, err)
 		if info.Mode() != want {

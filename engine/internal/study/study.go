@@ -10,7 +10,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"path"
@@ -230,8 +229,5 @@ func update(path string, data []byte) error {
 	if stored, _ := os.ReadFile(path); bytes.Equal(stored, data) {
 		return nil
 	}
-	return rundir.WriteFile(path, func(w io.Writer) error {
-		_, err := w.Write(data)
-		return err
-	})
+	return rundir.WriteBytes(path, data)
 }
