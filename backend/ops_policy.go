@@ -19,6 +19,10 @@ type Segment struct {
 type Head struct {
 	Segments []Segment
 	LogStd   Tensor // one for each Gaussian column, in order; absent if there is none
+	// Mask is optional, and has a row of the outputs' width for each row of a Sample, or each sample of a PolicyLoss. A
+	// class at 0 has probability 0, whatever its logit: it is never taken, adds no entropy and gets no gradient. Each
+	// categorical segment must allow a class. A Gaussian's entries are not read.
+	Mask Tensor
 }
 
 // Outputs is the width of the network's output.

@@ -1,0 +1,93 @@
+// Package host is the contract between the engine and users' own environments, in Go or in Python, which run on the
+// host whatever the backend.
+//
+// It is exported only because its neighbours import it, and may change in any release.
+package host
+
+import (
+	"context"
+	"time"
+)
+
+// Recipe says which environment to make.
+type Recipe struct {
+	ID      string         // as env.id has it
+	Options map[string]any // its keywords: bool, int64, float64, string, and []any and map[string]any of those
+	// MaxEpisodeSteps truncates an episode. At 0 the environment keeps its own limit, if it has one.
+	MaxEpisodeSteps int
+	// Timeout is how long another process may take over one request. At 0 it may take for ever.
+	Timeout time.Duration
+}
+
+// Description is what an environment says of itself.
+type Description struct {
+	Spaces          Spaces
+	MaxEpisodeSteps int // its own time limit, or 0 if it has none
+}
+
+// Maker makes environments. Both methods run the user's code.
+type Maker interface {
+	// Describe makes one environment, resets it, and closes it. The spaces that it returns are valid.
+	Describe(ctx context.Context, recipe Recipe) (Description, error)
+	// Open makes count environments, for at most so many cores to step. It fails if their spaces are not the given ones.
+	Open(ctx context.Context, recipe Recipe, spaces Spaces, count, cores int) (Batch, error)
+}
+
+// Batch is environments that step together. What one of them does depends neither on the others nor on the cores.
+//
+// Its methods return ctx.Err() promptly once ctx is cancelled. Any other error names the cause, with a traceback where
+// there is one. After an error of either kind only Close may be called. A number that is not finite is no error here:
+// it is passed on.
+type Batch interface {
+	// Reset begins an episode in each active environment from its seed, and writes Observation and Mask.
+	Reset(ctx context.Context, frame *Frame) error
+	// Step applies each active environment's Control, and writes all that follows it in the frame. Where an episode ends,
+	// the next begins at once, from the environment's own random numbers.
+	Step(ctx context.Context, frame *Frame) error
+	// Infos returns the numbers that steps have reported since the call before, ordered by environment.
+	Infos(ctx context.Context) ([]Info, error)
+	// Close releases the environments, within a second if they hang, and leaves no process behind.
+	Close() error
+}
+
+// Frame holds a row for each environment of a batch. The rows of those that are not active are left as they are.
+type Frame struct {
+	Active []bool
+	Seeds  []uint32
+	// Control has a column for each of Space.Columns. A continuous action is within its bounds, and a discrete one is an
+	// index from 0, whatever its space starts at.
+	Control []float32
+
+	Reward      []float32
+	Terminated  []int32   // 0 or 1
+	Truncated   []int32   // 1 if the episode was cut short and did not terminate
+	Next        []float32 // what the step led to, before any reset
+	Observation []float32 // what the policy sees next, after any reset
+	// Mask goes with Observation, and is empty unless the spaces are masked. It has 1 for each choice that is allowed, and
+	// otherwise 0, for one of Space.Choices after another.
+	Mask []float32
+}
+
+// NewFrame makes a frame in which every environment is active.
+func NewFrame(spaces Spaces, count int) *Frame {
+	floats := func(width int) []float32 { return make([]float32, count*width) }
+	f := &Frame{
+		Active: make([]bool, count), Seeds: make([]uint32, count), Control: floats(spaces.Action.Columns()),
+		Reward: floats(1), Terminated: make([]int32, count), Truncated: make([]int32, count),
+		Next: floats(spaces.Observation.Width()), Observation: floats(spaces.Observation.Width()), Mask: floats(spaces.MaskWidth()),
+	}
+	for i := range f.Active {
+		f.Active[i] = true
+	}
+	return f
+}
+
+// MaxInfos is how many names of numbers an environment may report. Later ones are dropped.
+const MaxInfos = 256
+
+// Info adds up the finite values that one environment has reported under a name.
+type Info struct {
+	Env        int
+	Name       string
+	Sum, Count float64
+}
