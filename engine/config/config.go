@@ -34,6 +34,12 @@ type Env struct {
 	ClipReward      float64        `toml:"clip_reward"`
 	Options         map[string]any `toml:"options"`
 	Corruption      *Corruption    `toml:"corruption"` // nil is none
+
+	// Spaces records what an environment that is not built in observes and does, as JSON. It is filled in by asking the
+	// environment, so that a run can be read and exported without it.
+	Spaces string `toml:"spaces"`
+	// Timeout is how long a gym: environment may take to answer. At 0 it may take for ever.
+	Timeout time.Duration `toml:"timeout"`
 }
 
 // Corruption is the [env.corruption] table.

@@ -8,12 +8,16 @@ import (
 	"slices"
 
 	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/envs/host"
 	"github.com/rltrain/rltrain/envs/picture"
 )
 
-// Task is a built-in environment.
+// Task is an environment.
 type Task struct {
-	ID        string
+	ID string
+	// Hosted is set for a user's own, which runs on the host. It then has none of the fields below.
+	Hosted *host.Spaces
+
 	Simulator backend.Simulator
 	// Choices is the number of discrete actions, or 0 if actions are continuous.
 	Choices int
@@ -47,6 +51,18 @@ type Task struct {
 	Tuned string
 	// Tabular is TOML that every preset adds under Q-learning. It is empty if no options give the task Levels.
 	Tabular string
+}
+
+// Spaces describes what a policy for the task takes and gives.
+func (t *Task) Spaces() host.Spaces {
+	if t.Hosted != nil {
+		return *t.Hosted
+	}
+	action := host.Space{Type: host.Discrete, Counts: []int{t.Choices}}
+	if t.Choices == 0 {
+		action = host.Space{Type: host.Box, Shape: []int{len(t.Low)}, Low: t.Low, High: t.High}
+	}
+	return host.Spaces{Observation: host.Space{Type: host.Box, Shape: []int{t.Simulator.Shape().Observation}}, Action: action}
 }
 
 // Levels is the Count whole numbers from Low on.
