@@ -21,7 +21,8 @@ type Head struct {
 	LogStd   Tensor // one for each Gaussian column, in order; absent if there is none
 	// Mask is optional, and has a row of the outputs' width for each row of a Sample, or each sample of a PolicyLoss. A
 	// class at 0 has probability 0, whatever its logit: it is never taken, adds no entropy and gets no gradient. Each
-	// categorical segment must allow a class. A Gaussian's entries are not read.
+	// categorical segment must allow a class, and if it allows only one, that one is certain whatever its logit. A
+	// Gaussian's entries are not read.
 	Mask Tensor
 }
 
@@ -49,7 +50,7 @@ func (h Head) Actions() int {
 
 // Sample draws actions. Row r and action column c use the stream's position (Step * rows + r, c): a Gaussian is
 // mean + exp(LogStd) * key.Normal, and a categorical is the first class whose cumulative probability exceeds
-// key.Uniform, or else the last. Whatever the outputs hold, a categorical action is a valid index.
+// key.Uniform, or else the last that is allowed. Whatever the outputs hold, a categorical action is an allowed class.
 type Sample struct {
 	Head      Head
 	Output    Tensor // [rows][outputs], from the policy network

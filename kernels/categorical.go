@@ -2,6 +2,47 @@ package kernels
 
 import "math"
 
+// Mask gives the classes that are not allowed a logit that Softmax turns into probability 0. A class that is allowed
+// alone gets a finite one, and so is certain whatever it held.
+//
+//	logits[c][l] = -Inf where allowed[c][l] is 0, or else 0 if no other class is allowed
+func (isa ISA) Mask(logits, allowed Panel, n int) {
+	require(validCount(n) && len(logits) > 0 && len(allowed) == len(logits), "Mask")
+	if isa != Portable {
+		maskVector(isa.wide(), logits.data(), allowed.data(), len(logits), n)
+		return
+	}
+	for l := range n {
+		count, last := 0, 0
+		for c := range logits {
+			if allowed[c][l] == 0 {
+				logits[c][l] = float32(math.Inf(-1))
+			} else {
+				count, last = count+1, c
+			}
+		}
+		if count == 1 {
+			logits[last][l] = 0
+		}
+	}
+}
+
+// Confine replaces each action that is not allowed by the last class that is, or by 0 if none is. Choose and Likeliest
+// give such actions only through rounding, or from logits that are not finite.
+func (isa ISA) Confine(action *Lanes, allowed Panel, n int) {
+	require(validCount(n) && len(allowed) > 0, "Confine")
+	for l, a := range action[:n] {
+		if allowed[int(a)][l] != 0 {
+			continue
+		}
+		class := len(allowed) - 1
+		for class > 0 && allowed[class][l] == 0 {
+			class--
+		}
+		action[l] = float32(class)
+	}
+}
+
 // Softmax turns one segment's logits into log-probabilities, probabilities and its entropy. A class whose logit is
 // more than 64 under the largest, or is -Inf, has probability 0 and a finite log-probability.
 //

@@ -95,6 +95,37 @@ func TestBadLogitsShowButGiveValidActions(t *testing.T) {
 	})
 }
 
+func TestMask(t *testing.T) {
+	cases := []struct{ logits, allowed, want [3]float32 }{
+		{[3]float32{1, 2, 3}, [3]float32{1, 1, 1}, [3]float32{1, 2, 3}},
+		{[3]float32{nan, -2, inf}, [3]float32{0, 1, 1}, [3]float32{-inf, -2, inf}},
+		{[3]float32{nan, inf, 3}, [3]float32{-1, 0, 0.5}, [3]float32{nan, -inf, 3}},
+		{[3]float32{1, nan, 3}, [3]float32{0, 1, 0}, [3]float32{-inf, 0, -inf}},
+		{[3]float32{1, 2, 3}, [3]float32{0, 0, 0}, [3]float32{-inf, -inf, -inf}},
+	}
+	eachCount(t, func(r *rig) {
+		logits, allowed := r.blankPanel(3), r.blankPanel(3)
+		for l := range r.n {
+			for c := range logits {
+				logits[c][l], allowed[c][l] = cases[l%len(cases)].logits[c], cases[l%len(cases)].allowed[c]
+			}
+		}
+		r.inputs(allowed.floats())
+		r.isa.Mask(logits, allowed, r.n)
+		for l := range r.n {
+			r.same("the logits", []float32{logits[0][l], logits[1][l], logits[2][l]}, cases[l%len(cases)].want[:])
+		}
+	})
+}
+
+func TestConfine(t *testing.T) {
+	eachISA(t, func(r *rig) {
+		action, allowed := &Lanes{0, 1, 2, 3, 3}, Panel{{}, {1, 1, 1, 1, 0}, {1, 1, 1, 1, 0}, {}}
+		r.isa.Confine(action, allowed, 5)
+		r.same("the actions", action[:], []float32{2, 1, 2, 2, 0})
+	})
+}
+
 func TestChoose(t *testing.T) {
 	cases := []struct{ uniform, class float32 }{{0.01, 1}, {0.2499, 1}, {0.25, 2}, {0.74, 2}, {0.75, 4}, {0.8, 4}, {0.99, 4}}
 	eachCount(t, func(r *rig) {

@@ -48,6 +48,8 @@ func TestOperandsThatDoNotFitAreRefused(t *testing.T) {
 			"DenseInputGrad":        func() { isa.DenseInputGrad(two, one, f(1), Tanh, 1) },
 			"DenseWeightGrad":       func() { isa.DenseWeightGrad(f(2), f(2), one, two, one, false, 1) },
 			"Softmax":               func() { isa.Softmax(two, one, l, two, 1) },
+			"Mask":                  func() { isa.Mask(NewPanel(2), NewPanel(1), 1) },
+			"Confine":               func() { isa.Confine(l, nil, 1) },
 			"Choose":                func() { isa.Choose(l, nil, l, 1) },
 			"Likeliest":             func() { isa.Likeliest(l, two, 0) },
 			"AddCategoricalLogProb": func() { isa.AddCategoricalLogProb(l, two, l, 65) },

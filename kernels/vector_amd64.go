@@ -35,6 +35,11 @@ func transposeVector(wide bool, dst *float32, src *float32, sums *float32, featu
 //go:noescape
 func gatherVector(dst *float32, src *float32, srcRow int, rows *int32, octets int, quads int)
 
+// maskVector is ISA.Mask.
+//
+//go:noescape
+func maskVector(wide bool, logits *float32, allowed *float32, features int, n int)
+
 // softmaxVector is ISA.Softmax.
 //
 //go:noescape

@@ -3990,6 +3990,96 @@ repeat2:
 	VZEROUPPER
 	RET
 
+// func maskVector(wide bool, logits *float32, allowed *float32, features int, n int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·maskVector(SB), NOSPLIT, $0-40
+	CMPB wide+0(FP), $0x00
+	JNE  avx512
+	XORQ AX, AX
+
+lanes1:
+	VXORPS       Y0, Y0, Y0
+	VBROADCASTSS constants<>+0(SB), Y1
+	VBROADCASTSS constants<>+8(SB), Y2
+	VXORPS       Y3, Y3, Y3
+	MOVQ         AX, CX
+	MOVQ         features+24(FP), DX
+
+repeat2:
+	MOVQ      allowed+16(FP), BX
+	VMOVUPS   (BX)(CX*4), Y4
+	VCMPPS    $0x00, Y0, Y4, Y4
+	VBLENDVPS Y4, Y0, Y1, Y4
+	VADDPS    Y4, Y3, Y3
+	ADDQ      $+64, CX
+	DECQ      DX
+	JNZ       repeat2
+	VCMPPS    $0x1e, Y1, Y3, Y1
+	MOVQ      AX, CX
+	MOVQ      features+24(FP), DX
+
+repeat3:
+	MOVQ      allowed+16(FP), BX
+	VMOVUPS   (BX)(CX*4), Y3
+	VCMPPS    $0x00, Y0, Y3, Y3
+	MOVQ      logits+8(FP), BX
+	VMOVUPS   (BX)(CX*4), Y4
+	VANDPS    Y4, Y1, Y4
+	VBLENDVPS Y3, Y2, Y4, Y3
+	MOVQ      logits+8(FP), BX
+	VMOVUPS   Y3, (BX)(CX*4)
+	ADDQ      $+64, CX
+	DECQ      DX
+	JNZ       repeat3
+	ADDQ      $+8, AX
+	CMPQ      AX, n+32(FP)
+	JLT       lanes1
+	VZEROUPPER
+	RET
+
+avx512:
+	XORQ AX, AX
+
+lanes4:
+	VXORPS       Z0, Z0, Z0
+	VBROADCASTSS constants<>+0(SB), Z1
+	VBROADCASTSS constants<>+8(SB), Z2
+	VXORPS       Z3, Z3, Z3
+	MOVQ         AX, CX
+	MOVQ         features+24(FP), DX
+
+repeat5:
+	MOVQ      allowed+16(FP), BX
+	VMOVUPS   (BX)(CX*4), Z4
+	VCMPPS    $0x00, Z0, Z4, K1
+	VBLENDMPS Z0, Z1, K1, Z5
+	VADDPS    Z5, Z3, Z3
+	ADDQ      $+64, CX
+	DECQ      DX
+	JNZ       repeat5
+	VCMPPS    $0x1e, Z1, Z3, K1
+	MOVQ      AX, CX
+	MOVQ      features+24(FP), DX
+
+repeat6:
+	MOVQ      allowed+16(FP), BX
+	VMOVUPS   (BX)(CX*4), Z1
+	VCMPPS    $0x00, Z0, Z1, K2
+	MOVQ      logits+8(FP), BX
+	VMOVUPS   (BX)(CX*4), Z1
+	VMOVAPS.Z Z1, K1, Z1
+	VBLENDMPS Z2, Z1, K2, Z6
+	MOVQ      logits+8(FP), BX
+	VMOVUPS   Z6, (BX)(CX*4)
+	ADDQ      $+64, CX
+	DECQ      DX
+	JNZ       repeat6
+	ADDQ      $+16, AX
+	CMPQ      AX, n+32(FP)
+	JLT       lanes4
+	VZEROUPPER
+	RET
+
 // func softmaxVector(wide bool, logP *float32, p *float32, entropy *float32, logits *float32, features int, n int)
 // Requires: AVX, AVX2, AVX512DQ, AVX512F, FMA3
 TEXT ·softmaxVector(SB), NOSPLIT, $0-56
@@ -4017,33 +4107,33 @@ repeat3:
 	MOVQ         logits+32(FP), BX
 	VMOVUPS      (BX)(CX*4), Y2
 	VSUBPS       Y0, Y2, Y2
-	VBROADCASTSS constants<>+8(SB), Y3
+	VBROADCASTSS constants<>+12(SB), Y3
 	VMAXPS       Y2, Y3, Y2
 	MOVQ         logP+8(FP), BX
 	VMOVUPS      Y2, (BX)(CX*4)
-	VBROADCASTSS constants<>+12(SB), Y3
+	VBROADCASTSS constants<>+16(SB), Y3
 	VCMPPS       $0x15, Y3, Y2, Y3
-	VBROADCASTSS constants<>+12(SB), Y4
-	VBROADCASTSS constants<>+16(SB), Y5
+	VBROADCASTSS constants<>+16(SB), Y4
+	VBROADCASTSS constants<>+20(SB), Y5
 	VMAXPS       Y2, Y4, Y2
 	VMINPS       Y2, Y5, Y2
-	VBROADCASTSS constants<>+20(SB), Y4
-	VBROADCASTSS constants<>+24(SB), Y5
+	VBROADCASTSS constants<>+24(SB), Y4
+	VBROADCASTSS constants<>+28(SB), Y5
 	VFMADD231PS  Y5, Y2, Y4
-	VBROADCASTSS constants<>+20(SB), Y5
+	VBROADCASTSS constants<>+24(SB), Y5
 	VSUBPS       Y5, Y4, Y5
-	VBROADCASTSS constants<>+28(SB), Y6
-	VFNMADD231PS Y6, Y5, Y2
 	VBROADCASTSS constants<>+32(SB), Y6
 	VFNMADD231PS Y6, Y5, Y2
-	VBROADCASTSS constants<>+36(SB), Y5
-	VBROADCASTSS constants<>+40(SB), Y6
+	VBROADCASTSS constants<>+36(SB), Y6
+	VFNMADD231PS Y6, Y5, Y2
+	VBROADCASTSS constants<>+40(SB), Y5
+	VBROADCASTSS constants<>+44(SB), Y6
 	VFMADD231PS  Y2, Y5, Y6
-	VBROADCASTSS constants<>+44(SB), Y5
+	VBROADCASTSS constants<>+48(SB), Y5
 	VFMADD231PS  Y2, Y6, Y5
-	VBROADCASTSS constants<>+48(SB), Y6
+	VBROADCASTSS constants<>+52(SB), Y6
 	VFMADD231PS  Y2, Y5, Y6
-	VBROADCASTSS constants<>+52(SB), Y5
+	VBROADCASTSS constants<>+56(SB), Y5
 	VFMADD231PS  Y2, Y6, Y5
 	VBROADCASTSS constants<>+0(SB), Y6
 	VFMADD231PS  Y2, Y5, Y6
@@ -4058,7 +4148,7 @@ repeat3:
 	ADDQ         $+64, CX
 	DECQ         DX
 	JNZ          repeat3
-	VBROADCASTSS constants<>+56(SB), Y0
+	VBROADCASTSS constants<>+60(SB), Y0
 	VPSUBD       Y0, Y1, Y0
 	VPSRAD       $0x17, Y0, Y0
 	VPSLLD       $0x17, Y0, Y2
@@ -4068,24 +4158,24 @@ repeat3:
 	VCVTDQ2PS    Y0, Y0
 	VXORPS       Y3, Y3, Y3
 	VFMADD231PS  Y3, Y1, Y0
-	VBROADCASTSS constants<>+60(SB), Y3
-	VBROADCASTSS constants<>+64(SB), Y4
+	VBROADCASTSS constants<>+64(SB), Y3
+	VBROADCASTSS constants<>+68(SB), Y4
 	VFMADD231PS  Y2, Y3, Y4
-	VBROADCASTSS constants<>+68(SB), Y3
+	VBROADCASTSS constants<>+72(SB), Y3
 	VFMADD231PS  Y2, Y4, Y3
-	VBROADCASTSS constants<>+72(SB), Y4
+	VBROADCASTSS constants<>+76(SB), Y4
 	VFMADD231PS  Y2, Y3, Y4
-	VBROADCASTSS constants<>+76(SB), Y3
+	VBROADCASTSS constants<>+80(SB), Y3
 	VFMADD231PS  Y2, Y4, Y3
-	VBROADCASTSS constants<>+80(SB), Y4
+	VBROADCASTSS constants<>+84(SB), Y4
 	VFMADD231PS  Y2, Y3, Y4
-	VBROADCASTSS constants<>+84(SB), Y3
+	VBROADCASTSS constants<>+88(SB), Y3
 	VFMADD231PS  Y2, Y4, Y3
-	VBROADCASTSS constants<>+88(SB), Y4
+	VBROADCASTSS constants<>+92(SB), Y4
 	VFMADD231PS  Y2, Y3, Y4
 	VMULPS       Y2, Y2, Y3
 	VFMADD231PS  Y4, Y3, Y2
-	VBROADCASTSS constants<>+92(SB), Y3
+	VBROADCASTSS constants<>+96(SB), Y3
 	VFMADD231PS  Y3, Y0, Y2
 	VXORPS       Y0, Y0, Y0
 	MOVQ         AX, CX
@@ -4137,33 +4227,33 @@ repeat7:
 	MOVQ         logits+32(FP), BX
 	VMOVUPS      (BX)(CX*4), Z2
 	VSUBPS       Z0, Z2, Z2
-	VBROADCASTSS constants<>+8(SB), Z3
+	VBROADCASTSS constants<>+12(SB), Z3
 	VMAXPS       Z2, Z3, Z2
 	MOVQ         logP+8(FP), BX
 	VMOVUPS      Z2, (BX)(CX*4)
-	VBROADCASTSS constants<>+12(SB), Z3
+	VBROADCASTSS constants<>+16(SB), Z3
 	VCMPPS       $0x15, Z3, Z2, K1
-	VBROADCASTSS constants<>+12(SB), Z3
-	VBROADCASTSS constants<>+16(SB), Z4
+	VBROADCASTSS constants<>+16(SB), Z3
+	VBROADCASTSS constants<>+20(SB), Z4
 	VMAXPS       Z2, Z3, Z2
 	VMINPS       Z2, Z4, Z2
-	VBROADCASTSS constants<>+20(SB), Z3
-	VBROADCASTSS constants<>+24(SB), Z4
+	VBROADCASTSS constants<>+24(SB), Z3
+	VBROADCASTSS constants<>+28(SB), Z4
 	VFMADD231PS  Z4, Z2, Z3
-	VBROADCASTSS constants<>+20(SB), Z4
+	VBROADCASTSS constants<>+24(SB), Z4
 	VSUBPS       Z4, Z3, Z4
-	VBROADCASTSS constants<>+28(SB), Z5
-	VFNMADD231PS Z5, Z4, Z2
 	VBROADCASTSS constants<>+32(SB), Z5
 	VFNMADD231PS Z5, Z4, Z2
-	VBROADCASTSS constants<>+36(SB), Z4
-	VBROADCASTSS constants<>+40(SB), Z5
+	VBROADCASTSS constants<>+36(SB), Z5
+	VFNMADD231PS Z5, Z4, Z2
+	VBROADCASTSS constants<>+40(SB), Z4
+	VBROADCASTSS constants<>+44(SB), Z5
 	VFMADD231PS  Z2, Z4, Z5
-	VBROADCASTSS constants<>+44(SB), Z4
+	VBROADCASTSS constants<>+48(SB), Z4
 	VFMADD231PS  Z2, Z5, Z4
-	VBROADCASTSS constants<>+48(SB), Z5
+	VBROADCASTSS constants<>+52(SB), Z5
 	VFMADD231PS  Z2, Z4, Z5
-	VBROADCASTSS constants<>+52(SB), Z4
+	VBROADCASTSS constants<>+56(SB), Z4
 	VFMADD231PS  Z2, Z5, Z4
 	VBROADCASTSS constants<>+0(SB), Z5
 	VFMADD231PS  Z2, Z4, Z5
@@ -4178,7 +4268,7 @@ repeat7:
 	ADDQ         $+64, CX
 	DECQ         DX
 	JNZ          repeat7
-	VBROADCASTSS constants<>+56(SB), Z0
+	VBROADCASTSS constants<>+60(SB), Z0
 	VPSUBD       Z0, Z1, Z0
 	VPSRAD       $0x17, Z0, Z0
 	VPSLLD       $0x17, Z0, Z2
@@ -4188,24 +4278,24 @@ repeat7:
 	VCVTDQ2PS    Z0, Z0
 	VXORPS       Z3, Z3, Z3
 	VFMADD231PS  Z3, Z1, Z0
-	VBROADCASTSS constants<>+60(SB), Z3
-	VBROADCASTSS constants<>+64(SB), Z4
+	VBROADCASTSS constants<>+64(SB), Z3
+	VBROADCASTSS constants<>+68(SB), Z4
 	VFMADD231PS  Z2, Z3, Z4
-	VBROADCASTSS constants<>+68(SB), Z3
+	VBROADCASTSS constants<>+72(SB), Z3
 	VFMADD231PS  Z2, Z4, Z3
-	VBROADCASTSS constants<>+72(SB), Z4
+	VBROADCASTSS constants<>+76(SB), Z4
 	VFMADD231PS  Z2, Z3, Z4
-	VBROADCASTSS constants<>+76(SB), Z3
+	VBROADCASTSS constants<>+80(SB), Z3
 	VFMADD231PS  Z2, Z4, Z3
-	VBROADCASTSS constants<>+80(SB), Z4
+	VBROADCASTSS constants<>+84(SB), Z4
 	VFMADD231PS  Z2, Z3, Z4
-	VBROADCASTSS constants<>+84(SB), Z3
+	VBROADCASTSS constants<>+88(SB), Z3
 	VFMADD231PS  Z2, Z4, Z3
-	VBROADCASTSS constants<>+88(SB), Z4
+	VBROADCASTSS constants<>+92(SB), Z4
 	VFMADD231PS  Z2, Z3, Z4
 	VMULPS       Z2, Z2, Z3
 	VFMADD231PS  Z4, Z3, Z2
-	VBROADCASTSS constants<>+92(SB), Z3
+	VBROADCASTSS constants<>+96(SB), Z3
 	VFMADD231PS  Z3, Z0, Z2
 	VXORPS       Z0, Z0, Z0
 	MOVQ         AX, CX
@@ -4486,29 +4576,29 @@ TEXT ·gaussianSampleVector(SB), NOSPLIT, $0-56
 
 repeat1:
 	VBROADCASTSS (AX), Y0
-	VBROADCASTSS constants<>+12(SB), Y1
+	VBROADCASTSS constants<>+16(SB), Y1
 	VCMPPS       $0x15, Y1, Y0, Y1
-	VBROADCASTSS constants<>+12(SB), Y2
-	VBROADCASTSS constants<>+16(SB), Y3
+	VBROADCASTSS constants<>+16(SB), Y2
+	VBROADCASTSS constants<>+20(SB), Y3
 	VMAXPS       Y0, Y2, Y0
 	VMINPS       Y0, Y3, Y0
-	VBROADCASTSS constants<>+20(SB), Y2
-	VBROADCASTSS constants<>+24(SB), Y3
+	VBROADCASTSS constants<>+24(SB), Y2
+	VBROADCASTSS constants<>+28(SB), Y3
 	VFMADD231PS  Y3, Y0, Y2
-	VBROADCASTSS constants<>+20(SB), Y3
+	VBROADCASTSS constants<>+24(SB), Y3
 	VSUBPS       Y3, Y2, Y3
-	VBROADCASTSS constants<>+28(SB), Y4
-	VFNMADD231PS Y4, Y3, Y0
 	VBROADCASTSS constants<>+32(SB), Y4
 	VFNMADD231PS Y4, Y3, Y0
-	VBROADCASTSS constants<>+36(SB), Y3
-	VBROADCASTSS constants<>+40(SB), Y4
+	VBROADCASTSS constants<>+36(SB), Y4
+	VFNMADD231PS Y4, Y3, Y0
+	VBROADCASTSS constants<>+40(SB), Y3
+	VBROADCASTSS constants<>+44(SB), Y4
 	VFMADD231PS  Y0, Y3, Y4
-	VBROADCASTSS constants<>+44(SB), Y3
+	VBROADCASTSS constants<>+48(SB), Y3
 	VFMADD231PS  Y0, Y4, Y3
-	VBROADCASTSS constants<>+48(SB), Y4
+	VBROADCASTSS constants<>+52(SB), Y4
 	VFMADD231PS  Y0, Y3, Y4
-	VBROADCASTSS constants<>+52(SB), Y3
+	VBROADCASTSS constants<>+56(SB), Y3
 	VFMADD231PS  Y0, Y4, Y3
 	VBROADCASTSS constants<>+0(SB), Y4
 	VFMADD231PS  Y0, Y3, Y4
@@ -4545,29 +4635,29 @@ avx512:
 
 repeat3:
 	VBROADCASTSS (AX), Z0
-	VBROADCASTSS constants<>+12(SB), Z1
+	VBROADCASTSS constants<>+16(SB), Z1
 	VCMPPS       $0x15, Z1, Z0, K1
-	VBROADCASTSS constants<>+12(SB), Z1
-	VBROADCASTSS constants<>+16(SB), Z2
+	VBROADCASTSS constants<>+16(SB), Z1
+	VBROADCASTSS constants<>+20(SB), Z2
 	VMAXPS       Z0, Z1, Z0
 	VMINPS       Z0, Z2, Z0
-	VBROADCASTSS constants<>+20(SB), Z1
-	VBROADCASTSS constants<>+24(SB), Z2
+	VBROADCASTSS constants<>+24(SB), Z1
+	VBROADCASTSS constants<>+28(SB), Z2
 	VFMADD231PS  Z2, Z0, Z1
-	VBROADCASTSS constants<>+20(SB), Z2
+	VBROADCASTSS constants<>+24(SB), Z2
 	VSUBPS       Z2, Z1, Z2
-	VBROADCASTSS constants<>+28(SB), Z3
-	VFNMADD231PS Z3, Z2, Z0
 	VBROADCASTSS constants<>+32(SB), Z3
 	VFNMADD231PS Z3, Z2, Z0
-	VBROADCASTSS constants<>+36(SB), Z2
-	VBROADCASTSS constants<>+40(SB), Z3
+	VBROADCASTSS constants<>+36(SB), Z3
+	VFNMADD231PS Z3, Z2, Z0
+	VBROADCASTSS constants<>+40(SB), Z2
+	VBROADCASTSS constants<>+44(SB), Z3
 	VFMADD231PS  Z0, Z2, Z3
-	VBROADCASTSS constants<>+44(SB), Z2
+	VBROADCASTSS constants<>+48(SB), Z2
 	VFMADD231PS  Z0, Z3, Z2
-	VBROADCASTSS constants<>+48(SB), Z3
+	VBROADCASTSS constants<>+52(SB), Z3
 	VFMADD231PS  Z0, Z2, Z3
-	VBROADCASTSS constants<>+52(SB), Z2
+	VBROADCASTSS constants<>+56(SB), Z2
 	VFMADD231PS  Z0, Z3, Z2
 	VBROADCASTSS constants<>+0(SB), Z3
 	VFMADD231PS  Z0, Z2, Z3
@@ -4608,31 +4698,31 @@ TEXT ·addGaussianLogProbVector(SB), NOSPLIT, $0-56
 
 repeat1:
 	VBROADCASTSS (AX), Y0
-	VBROADCASTSS constants<>+96(SB), Y1
+	VBROADCASTSS constants<>+100(SB), Y1
 	VXORPS       Y1, Y0, Y1
-	VBROADCASTSS constants<>+12(SB), Y2
+	VBROADCASTSS constants<>+16(SB), Y2
 	VCMPPS       $0x15, Y2, Y1, Y2
-	VBROADCASTSS constants<>+12(SB), Y3
-	VBROADCASTSS constants<>+16(SB), Y4
+	VBROADCASTSS constants<>+16(SB), Y3
+	VBROADCASTSS constants<>+20(SB), Y4
 	VMAXPS       Y1, Y3, Y1
 	VMINPS       Y1, Y4, Y1
-	VBROADCASTSS constants<>+20(SB), Y3
-	VBROADCASTSS constants<>+24(SB), Y4
+	VBROADCASTSS constants<>+24(SB), Y3
+	VBROADCASTSS constants<>+28(SB), Y4
 	VFMADD231PS  Y4, Y1, Y3
-	VBROADCASTSS constants<>+20(SB), Y4
+	VBROADCASTSS constants<>+24(SB), Y4
 	VSUBPS       Y4, Y3, Y4
-	VBROADCASTSS constants<>+28(SB), Y5
-	VFNMADD231PS Y5, Y4, Y1
 	VBROADCASTSS constants<>+32(SB), Y5
 	VFNMADD231PS Y5, Y4, Y1
-	VBROADCASTSS constants<>+36(SB), Y4
-	VBROADCASTSS constants<>+40(SB), Y5
+	VBROADCASTSS constants<>+36(SB), Y5
+	VFNMADD231PS Y5, Y4, Y1
+	VBROADCASTSS constants<>+40(SB), Y4
+	VBROADCASTSS constants<>+44(SB), Y5
 	VFMADD231PS  Y1, Y4, Y5
-	VBROADCASTSS constants<>+44(SB), Y4
+	VBROADCASTSS constants<>+48(SB), Y4
 	VFMADD231PS  Y1, Y5, Y4
-	VBROADCASTSS constants<>+48(SB), Y5
+	VBROADCASTSS constants<>+52(SB), Y5
 	VFMADD231PS  Y1, Y4, Y5
-	VBROADCASTSS constants<>+52(SB), Y4
+	VBROADCASTSS constants<>+56(SB), Y4
 	VFMADD231PS  Y1, Y5, Y4
 	VBROADCASTSS constants<>+0(SB), Y5
 	VFMADD231PS  Y1, Y4, Y5
@@ -4641,7 +4731,7 @@ repeat1:
 	VPSLLD       $0x17, Y3, Y1
 	VMULPS       Y1, Y4, Y1
 	VANDPS       Y1, Y2, Y1
-	VBROADCASTSS constants<>+100(SB), Y2
+	VBROADCASTSS constants<>+104(SB), Y2
 	VADDPS       Y2, Y0, Y0
 	XORQ         DX, DX
 
@@ -4653,7 +4743,7 @@ lanes2:
 	VSUBPS       Y3, Y2, Y2
 	VMULPS       Y1, Y2, Y2
 	VMOVAPS      Y0, Y3
-	VBROADCASTSS constants<>+104(SB), Y4
+	VBROADCASTSS constants<>+108(SB), Y4
 	VMULPS       Y4, Y2, Y4
 	VFMADD231PS  Y2, Y4, Y3
 	MOVQ         logProb+8(FP), BX
@@ -4678,31 +4768,31 @@ avx512:
 
 repeat3:
 	VBROADCASTSS (AX), Z0
-	VBROADCASTSS constants<>+96(SB), Z1
+	VBROADCASTSS constants<>+100(SB), Z1
 	VXORPS       Z1, Z0, Z1
-	VBROADCASTSS constants<>+12(SB), Z2
+	VBROADCASTSS constants<>+16(SB), Z2
 	VCMPPS       $0x15, Z2, Z1, K1
-	VBROADCASTSS constants<>+12(SB), Z2
-	VBROADCASTSS constants<>+16(SB), Z3
+	VBROADCASTSS constants<>+16(SB), Z2
+	VBROADCASTSS constants<>+20(SB), Z3
 	VMAXPS       Z1, Z2, Z1
 	VMINPS       Z1, Z3, Z1
-	VBROADCASTSS constants<>+20(SB), Z2
-	VBROADCASTSS constants<>+24(SB), Z3
+	VBROADCASTSS constants<>+24(SB), Z2
+	VBROADCASTSS constants<>+28(SB), Z3
 	VFMADD231PS  Z3, Z1, Z2
-	VBROADCASTSS constants<>+20(SB), Z3
+	VBROADCASTSS constants<>+24(SB), Z3
 	VSUBPS       Z3, Z2, Z3
-	VBROADCASTSS constants<>+28(SB), Z4
-	VFNMADD231PS Z4, Z3, Z1
 	VBROADCASTSS constants<>+32(SB), Z4
 	VFNMADD231PS Z4, Z3, Z1
-	VBROADCASTSS constants<>+36(SB), Z3
-	VBROADCASTSS constants<>+40(SB), Z4
+	VBROADCASTSS constants<>+36(SB), Z4
+	VFNMADD231PS Z4, Z3, Z1
+	VBROADCASTSS constants<>+40(SB), Z3
+	VBROADCASTSS constants<>+44(SB), Z4
 	VFMADD231PS  Z1, Z3, Z4
-	VBROADCASTSS constants<>+44(SB), Z3
+	VBROADCASTSS constants<>+48(SB), Z3
 	VFMADD231PS  Z1, Z4, Z3
-	VBROADCASTSS constants<>+48(SB), Z4
+	VBROADCASTSS constants<>+52(SB), Z4
 	VFMADD231PS  Z1, Z3, Z4
-	VBROADCASTSS constants<>+52(SB), Z3
+	VBROADCASTSS constants<>+56(SB), Z3
 	VFMADD231PS  Z1, Z4, Z3
 	VBROADCASTSS constants<>+0(SB), Z4
 	VFMADD231PS  Z1, Z3, Z4
@@ -4711,7 +4801,7 @@ repeat3:
 	VPSLLD       $0x17, Z2, Z1
 	VMULPS       Z1, Z3, Z1
 	VMOVAPS.Z    Z1, K1, Z1
-	VBROADCASTSS constants<>+100(SB), Z2
+	VBROADCASTSS constants<>+104(SB), Z2
 	VADDPS       Z2, Z0, Z0
 	XORQ         DX, DX
 
@@ -4723,7 +4813,7 @@ lanes4:
 	VSUBPS       Z3, Z2, Z2
 	VMULPS       Z1, Z2, Z2
 	VMOVAPS      Z0, Z3
-	VBROADCASTSS constants<>+104(SB), Z4
+	VBROADCASTSS constants<>+108(SB), Z4
 	VMULPS       Z4, Z2, Z4
 	VFMADD231PS  Z2, Z4, Z3
 	MOVQ         logProb+8(FP), BX
@@ -4752,31 +4842,31 @@ TEXT ·gaussianGradVector(SB), NOSPLIT, $0-80
 
 repeat1:
 	VBROADCASTSS (AX), Y0
-	VBROADCASTSS constants<>+96(SB), Y1
+	VBROADCASTSS constants<>+100(SB), Y1
 	VXORPS       Y1, Y0, Y0
-	VBROADCASTSS constants<>+12(SB), Y1
+	VBROADCASTSS constants<>+16(SB), Y1
 	VCMPPS       $0x15, Y1, Y0, Y1
-	VBROADCASTSS constants<>+12(SB), Y2
-	VBROADCASTSS constants<>+16(SB), Y3
+	VBROADCASTSS constants<>+16(SB), Y2
+	VBROADCASTSS constants<>+20(SB), Y3
 	VMAXPS       Y0, Y2, Y0
 	VMINPS       Y0, Y3, Y0
-	VBROADCASTSS constants<>+20(SB), Y2
-	VBROADCASTSS constants<>+24(SB), Y3
+	VBROADCASTSS constants<>+24(SB), Y2
+	VBROADCASTSS constants<>+28(SB), Y3
 	VFMADD231PS  Y3, Y0, Y2
-	VBROADCASTSS constants<>+20(SB), Y3
+	VBROADCASTSS constants<>+24(SB), Y3
 	VSUBPS       Y3, Y2, Y3
-	VBROADCASTSS constants<>+28(SB), Y4
-	VFNMADD231PS Y4, Y3, Y0
 	VBROADCASTSS constants<>+32(SB), Y4
 	VFNMADD231PS Y4, Y3, Y0
-	VBROADCASTSS constants<>+36(SB), Y3
-	VBROADCASTSS constants<>+40(SB), Y4
+	VBROADCASTSS constants<>+36(SB), Y4
+	VFNMADD231PS Y4, Y3, Y0
+	VBROADCASTSS constants<>+40(SB), Y3
+	VBROADCASTSS constants<>+44(SB), Y4
 	VFMADD231PS  Y0, Y3, Y4
-	VBROADCASTSS constants<>+44(SB), Y3
+	VBROADCASTSS constants<>+48(SB), Y3
 	VFMADD231PS  Y0, Y4, Y3
-	VBROADCASTSS constants<>+48(SB), Y4
+	VBROADCASTSS constants<>+52(SB), Y4
 	VFMADD231PS  Y0, Y3, Y4
-	VBROADCASTSS constants<>+52(SB), Y3
+	VBROADCASTSS constants<>+56(SB), Y3
 	VFMADD231PS  Y0, Y4, Y3
 	VBROADCASTSS constants<>+0(SB), Y4
 	VFMADD231PS  Y0, Y3, Y4
@@ -4842,31 +4932,31 @@ avx512:
 
 repeat3:
 	VBROADCASTSS (AX), Z0
-	VBROADCASTSS constants<>+96(SB), Z1
+	VBROADCASTSS constants<>+100(SB), Z1
 	VXORPS       Z1, Z0, Z0
-	VBROADCASTSS constants<>+12(SB), Z1
+	VBROADCASTSS constants<>+16(SB), Z1
 	VCMPPS       $0x15, Z1, Z0, K1
-	VBROADCASTSS constants<>+12(SB), Z1
-	VBROADCASTSS constants<>+16(SB), Z2
+	VBROADCASTSS constants<>+16(SB), Z1
+	VBROADCASTSS constants<>+20(SB), Z2
 	VMAXPS       Z0, Z1, Z0
 	VMINPS       Z0, Z2, Z0
-	VBROADCASTSS constants<>+20(SB), Z1
-	VBROADCASTSS constants<>+24(SB), Z2
+	VBROADCASTSS constants<>+24(SB), Z1
+	VBROADCASTSS constants<>+28(SB), Z2
 	VFMADD231PS  Z2, Z0, Z1
-	VBROADCASTSS constants<>+20(SB), Z2
+	VBROADCASTSS constants<>+24(SB), Z2
 	VSUBPS       Z2, Z1, Z2
-	VBROADCASTSS constants<>+28(SB), Z3
-	VFNMADD231PS Z3, Z2, Z0
 	VBROADCASTSS constants<>+32(SB), Z3
 	VFNMADD231PS Z3, Z2, Z0
-	VBROADCASTSS constants<>+36(SB), Z2
-	VBROADCASTSS constants<>+40(SB), Z3
+	VBROADCASTSS constants<>+36(SB), Z3
+	VFNMADD231PS Z3, Z2, Z0
+	VBROADCASTSS constants<>+40(SB), Z2
+	VBROADCASTSS constants<>+44(SB), Z3
 	VFMADD231PS  Z0, Z2, Z3
-	VBROADCASTSS constants<>+44(SB), Z2
+	VBROADCASTSS constants<>+48(SB), Z2
 	VFMADD231PS  Z0, Z3, Z2
-	VBROADCASTSS constants<>+48(SB), Z3
+	VBROADCASTSS constants<>+52(SB), Z3
 	VFMADD231PS  Z0, Z2, Z3
-	VBROADCASTSS constants<>+52(SB), Z2
+	VBROADCASTSS constants<>+56(SB), Z2
 	VFMADD231PS  Z0, Z3, Z2
 	VBROADCASTSS constants<>+0(SB), Z3
 	VFMADD231PS  Z0, Z2, Z3
@@ -5016,29 +5106,29 @@ lanes1:
 	MOVQ         oldLogProb+24(FP), DX
 	VMOVUPS      (DX)(CX*4), Y7
 	VSUBPS       Y7, Y6, Y6
-	VBROADCASTSS constants<>+12(SB), Y7
+	VBROADCASTSS constants<>+16(SB), Y7
 	VCMPPS       $0x15, Y7, Y6, Y7
-	VBROADCASTSS constants<>+12(SB), Y8
-	VBROADCASTSS constants<>+16(SB), Y9
+	VBROADCASTSS constants<>+16(SB), Y8
+	VBROADCASTSS constants<>+20(SB), Y9
 	VMAXPS       Y6, Y8, Y8
 	VMINPS       Y8, Y9, Y8
-	VBROADCASTSS constants<>+20(SB), Y9
-	VBROADCASTSS constants<>+24(SB), Y10
+	VBROADCASTSS constants<>+24(SB), Y9
+	VBROADCASTSS constants<>+28(SB), Y10
 	VFMADD231PS  Y10, Y8, Y9
-	VBROADCASTSS constants<>+20(SB), Y10
+	VBROADCASTSS constants<>+24(SB), Y10
 	VSUBPS       Y10, Y9, Y10
-	VBROADCASTSS constants<>+28(SB), Y11
-	VFNMADD231PS Y11, Y10, Y8
 	VBROADCASTSS constants<>+32(SB), Y11
 	VFNMADD231PS Y11, Y10, Y8
-	VBROADCASTSS constants<>+36(SB), Y10
-	VBROADCASTSS constants<>+40(SB), Y11
+	VBROADCASTSS constants<>+36(SB), Y11
+	VFNMADD231PS Y11, Y10, Y8
+	VBROADCASTSS constants<>+40(SB), Y10
+	VBROADCASTSS constants<>+44(SB), Y11
 	VFMADD231PS  Y8, Y10, Y11
-	VBROADCASTSS constants<>+44(SB), Y10
+	VBROADCASTSS constants<>+48(SB), Y10
 	VFMADD231PS  Y8, Y11, Y10
-	VBROADCASTSS constants<>+48(SB), Y11
+	VBROADCASTSS constants<>+52(SB), Y11
 	VFMADD231PS  Y8, Y10, Y11
-	VBROADCASTSS constants<>+52(SB), Y10
+	VBROADCASTSS constants<>+56(SB), Y10
 	VFMADD231PS  Y8, Y11, Y10
 	VBROADCASTSS constants<>+0(SB), Y11
 	VFMADD231PS  Y8, Y10, Y11
@@ -5052,7 +5142,7 @@ lanes1:
 	VANDPS       Y6, Y5, Y6
 	VSUBPS       Y6, Y8, Y6
 	VADDPS       Y6, Y1, Y1
-	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+112(SB), Y6
 	VANDPS       Y6, Y8, Y6
 	VCMPPS       $0x1e, Y4, Y6, Y6
 	VANDPS       Y3, Y6, Y6
@@ -5071,7 +5161,7 @@ lanes1:
 	VMULPS       Y7, Y6, Y6
 	MOVQ         weight+40(FP), DX
 	VMOVUPS      (DX)(CX*4), Y7
-	VBROADCASTSS constants<>+96(SB), Y9
+	VBROADCASTSS constants<>+100(SB), Y9
 	VXORPS       Y9, Y7, Y7
 	VMINPS       Y8, Y6, Y9
 	VMULPS       Y9, Y7, Y7
@@ -5126,29 +5216,29 @@ lanes2:
 	MOVQ          oldLogProb+24(FP), DX
 	VMOVUPS       (DX)(CX*4), Z6
 	VSUBPS        Z6, Z5, Z5
-	VBROADCASTSS  constants<>+12(SB), Z6
+	VBROADCASTSS  constants<>+16(SB), Z6
 	VCMPPS        $0x15, Z6, Z5, K2
-	VBROADCASTSS  constants<>+12(SB), Z6
-	VBROADCASTSS  constants<>+16(SB), Z7
+	VBROADCASTSS  constants<>+16(SB), Z6
+	VBROADCASTSS  constants<>+20(SB), Z7
 	VMAXPS        Z5, Z6, Z6
 	VMINPS        Z6, Z7, Z6
-	VBROADCASTSS  constants<>+20(SB), Z7
-	VBROADCASTSS  constants<>+24(SB), Z8
+	VBROADCASTSS  constants<>+24(SB), Z7
+	VBROADCASTSS  constants<>+28(SB), Z8
 	VFMADD231PS   Z8, Z6, Z7
-	VBROADCASTSS  constants<>+20(SB), Z8
+	VBROADCASTSS  constants<>+24(SB), Z8
 	VSUBPS        Z8, Z7, Z8
-	VBROADCASTSS  constants<>+28(SB), Z9
-	VFNMADD231PS  Z9, Z8, Z6
 	VBROADCASTSS  constants<>+32(SB), Z9
 	VFNMADD231PS  Z9, Z8, Z6
-	VBROADCASTSS  constants<>+36(SB), Z8
-	VBROADCASTSS  constants<>+40(SB), Z9
+	VBROADCASTSS  constants<>+36(SB), Z9
+	VFNMADD231PS  Z9, Z8, Z6
+	VBROADCASTSS  constants<>+40(SB), Z8
+	VBROADCASTSS  constants<>+44(SB), Z9
 	VFMADD231PS   Z6, Z8, Z9
-	VBROADCASTSS  constants<>+44(SB), Z8
+	VBROADCASTSS  constants<>+48(SB), Z8
 	VFMADD231PS   Z6, Z9, Z8
-	VBROADCASTSS  constants<>+48(SB), Z9
+	VBROADCASTSS  constants<>+52(SB), Z9
 	VFMADD231PS   Z6, Z8, Z9
-	VBROADCASTSS  constants<>+52(SB), Z8
+	VBROADCASTSS  constants<>+56(SB), Z8
 	VFMADD231PS   Z6, Z9, Z8
 	VBROADCASTSS  constants<>+0(SB), Z9
 	VFMADD231PS   Z6, Z8, Z9
@@ -5162,7 +5252,7 @@ lanes2:
 	VMOVAPS.Z     Z5, K1, Z5
 	VSUBPS        Z5, Z7, Z5
 	VADDPS        Z5, Z1, Z1
-	VBROADCASTSS  constants<>+108(SB), Z5
+	VBROADCASTSS  constants<>+112(SB), Z5
 	VANDPS        Z5, Z7, Z5
 	VCMPPS        $0x1e, Z4, Z5, K2
 	VMOVAPS.Z     Z3, K2, Z5
@@ -5181,7 +5271,7 @@ lanes2:
 	VMULPS        Z6, Z5, Z5
 	MOVQ          weight+40(FP), DX
 	VMOVUPS       (DX)(CX*4), Z6
-	VBROADCASTSS  constants<>+96(SB), Z8
+	VBROADCASTSS  constants<>+100(SB), Z8
 	VXORPS        Z8, Z6, Z6
 	VMINPS        Z7, Z5, Z8
 	VMULPS        Z8, Z6, Z6
@@ -5246,22 +5336,22 @@ lanes1:
 	VMOVUPS      (DX)(CX*4), Y5
 	VSUBPS       Y5, Y3, Y6
 	VSUBPS       Y4, Y3, Y3
-	VBROADCASTSS constants<>+96(SB), Y7
+	VBROADCASTSS constants<>+100(SB), Y7
 	VXORPS       Y7, Y1, Y7
 	VMAXPS       Y3, Y7, Y7
 	VMINPS       Y7, Y1, Y7
 	VADDPS       Y7, Y4, Y4
 	VSUBPS       Y5, Y4, Y4
-	VBROADCASTSS constants<>+108(SB), Y5
+	VBROADCASTSS constants<>+112(SB), Y5
 	VANDPS       Y5, Y3, Y3
 	CMPB         pessimistic+56(FP), $0x00
 	JNE          case3
 	JMP          done2
 
 case3:
-	VBROADCASTSS constants<>+108(SB), Y5
+	VBROADCASTSS constants<>+112(SB), Y5
 	VANDPS       Y5, Y4, Y5
-	VBROADCASTSS constants<>+108(SB), Y7
+	VBROADCASTSS constants<>+112(SB), Y7
 	VANDPS       Y7, Y6, Y7
 	VCMPPS       $0x1e, Y7, Y5, Y5
 	VANDPS       Y3, Y5, Y3
@@ -5314,22 +5404,22 @@ lanes4:
 	VMOVUPS      (DX)(CX*4), Z5
 	VSUBPS       Z5, Z2, Z6
 	VSUBPS       Z4, Z2, Z2
-	VBROADCASTSS constants<>+96(SB), Z7
+	VBROADCASTSS constants<>+100(SB), Z7
 	VXORPS       Z7, Z1, Z7
 	VMAXPS       Z2, Z7, Z7
 	VMINPS       Z7, Z1, Z7
 	VADDPS       Z7, Z4, Z4
 	VSUBPS       Z5, Z4, Z4
-	VBROADCASTSS constants<>+108(SB), Z5
+	VBROADCASTSS constants<>+112(SB), Z5
 	VANDPS       Z5, Z2, Z2
 	CMPB         pessimistic+56(FP), $0x00
 	JNE          case6
 	JMP          done5
 
 case6:
-	VBROADCASTSS constants<>+108(SB), Z5
+	VBROADCASTSS constants<>+112(SB), Z5
 	VANDPS       Z5, Z4, Z5
-	VBROADCASTSS constants<>+108(SB), Z7
+	VBROADCASTSS constants<>+112(SB), Z7
 	VANDPS       Z7, Z6, Z7
 	VCMPPS       $0x1e, Z7, Z5, K2
 	VMOVAPS.Z    Z2, K2, Z2
@@ -5370,7 +5460,7 @@ TEXT ·drawVector(SB), NOSPLIT, $0-56
 	VBROADCASTSS key0+16(FP), Y0
 	VBROADCASTSS key1+20(FP), Y1
 	VXORPS       Y1, Y0, Y2
-	VBROADCASTSS constants<>+112(SB), Y3
+	VBROADCASTSS constants<>+116(SB), Y3
 	VXORPS       Y3, Y2, Y2
 	VBROADCASTSS first+24(FP), Y3
 	VPADDD       laneNumbers<>+0(SB), Y3, Y3
@@ -5405,7 +5495,7 @@ repeat2:
 	VORPS        Y7, Y6, Y6
 	VXORPS       Y5, Y6, Y6
 	VPADDD       Y1, Y5, Y5
-	VBROADCASTSS constants<>+116(SB), Y7
+	VBROADCASTSS constants<>+120(SB), Y7
 	VPADDD       Y7, Y2, Y7
 	VPADDD       Y7, Y6, Y6
 	VPADDD       Y6, Y5, Y5
@@ -5429,7 +5519,7 @@ repeat2:
 	VORPS        Y7, Y6, Y6
 	VXORPS       Y5, Y6, Y6
 	VPADDD       Y2, Y5, Y5
-	VBROADCASTSS constants<>+120(SB), Y7
+	VBROADCASTSS constants<>+124(SB), Y7
 	VPADDD       Y7, Y0, Y7
 	VPADDD       Y7, Y6, Y6
 	VPADDD       Y6, Y5, Y5
@@ -5453,7 +5543,7 @@ repeat2:
 	VORPS        Y7, Y6, Y6
 	VXORPS       Y5, Y6, Y6
 	VPADDD       Y0, Y5, Y5
-	VBROADCASTSS constants<>+124(SB), Y7
+	VBROADCASTSS constants<>+128(SB), Y7
 	VPADDD       Y7, Y1, Y7
 	VPADDD       Y7, Y6, Y6
 	VPADDD       Y6, Y5, Y5
@@ -5477,7 +5567,7 @@ repeat2:
 	VORPS        Y7, Y6, Y6
 	VXORPS       Y5, Y6, Y6
 	VPADDD       Y1, Y5, Y5
-	VBROADCASTSS constants<>+128(SB), Y7
+	VBROADCASTSS constants<>+132(SB), Y7
 	VPADDD       Y7, Y2, Y7
 	VPADDD       Y7, Y6, Y6
 	VPADDD       Y6, Y5, Y5
@@ -5501,20 +5591,20 @@ repeat2:
 	VORPS        Y7, Y6, Y6
 	VXORPS       Y5, Y6, Y6
 	VPADDD       Y2, Y5, Y5
-	VBROADCASTSS constants<>+132(SB), Y7
+	VBROADCASTSS constants<>+136(SB), Y7
 	VPADDD       Y7, Y0, Y7
 	VPADDD       Y7, Y6, Y6
-	VBROADCASTSS constants<>+136(SB), Y7
+	VBROADCASTSS constants<>+140(SB), Y7
 	VPSRLD       $0x09, Y5, Y5
 	VCVTDQ2PS    Y5, Y5
-	VBROADCASTSS constants<>+140(SB), Y8
+	VBROADCASTSS constants<>+144(SB), Y8
 	VFMADD231PS  Y8, Y5, Y7
 	CMPB         normal+32(FP), $0x00
 	JNE          case4
 	JMP          done3
 
 case4:
-	VBROADCASTSS constants<>+56(SB), Y5
+	VBROADCASTSS constants<>+60(SB), Y5
 	VPSUBD       Y5, Y7, Y5
 	VPSRAD       $0x17, Y5, Y5
 	VPSLLD       $0x17, Y5, Y8
@@ -5524,63 +5614,63 @@ case4:
 	VCVTDQ2PS    Y5, Y5
 	VXORPS       Y9, Y9, Y9
 	VFMADD231PS  Y9, Y7, Y5
-	VBROADCASTSS constants<>+60(SB), Y7
-	VBROADCASTSS constants<>+64(SB), Y9
+	VBROADCASTSS constants<>+64(SB), Y7
+	VBROADCASTSS constants<>+68(SB), Y9
 	VFMADD231PS  Y8, Y7, Y9
-	VBROADCASTSS constants<>+68(SB), Y7
+	VBROADCASTSS constants<>+72(SB), Y7
 	VFMADD231PS  Y8, Y9, Y7
-	VBROADCASTSS constants<>+72(SB), Y9
+	VBROADCASTSS constants<>+76(SB), Y9
 	VFMADD231PS  Y8, Y7, Y9
-	VBROADCASTSS constants<>+76(SB), Y7
+	VBROADCASTSS constants<>+80(SB), Y7
 	VFMADD231PS  Y8, Y9, Y7
-	VBROADCASTSS constants<>+80(SB), Y9
+	VBROADCASTSS constants<>+84(SB), Y9
 	VFMADD231PS  Y8, Y7, Y9
-	VBROADCASTSS constants<>+84(SB), Y7
+	VBROADCASTSS constants<>+88(SB), Y7
 	VFMADD231PS  Y8, Y9, Y7
-	VBROADCASTSS constants<>+88(SB), Y9
+	VBROADCASTSS constants<>+92(SB), Y9
 	VFMADD231PS  Y8, Y7, Y9
 	VMULPS       Y8, Y8, Y7
 	VFMADD231PS  Y9, Y7, Y8
-	VBROADCASTSS constants<>+92(SB), Y7
+	VBROADCASTSS constants<>+96(SB), Y7
 	VFMADD231PS  Y7, Y5, Y8
-	VBROADCASTSS constants<>+144(SB), Y5
+	VBROADCASTSS constants<>+148(SB), Y5
 	VMULPS       Y5, Y8, Y5
 	VSQRTPS      Y5, Y5
-	VBROADCASTSS constants<>+136(SB), Y7
+	VBROADCASTSS constants<>+140(SB), Y7
 	VPSRLD       $0x09, Y6, Y6
 	VCVTDQ2PS    Y6, Y6
-	VBROADCASTSS constants<>+140(SB), Y8
+	VBROADCASTSS constants<>+144(SB), Y8
 	VFMADD231PS  Y8, Y6, Y7
-	VBROADCASTSS constants<>+104(SB), Y6
+	VBROADCASTSS constants<>+108(SB), Y6
 	VSUBPS       Y6, Y7, Y6
-	VBROADCASTSS constants<>+108(SB), Y7
+	VBROADCASTSS constants<>+112(SB), Y7
 	VANDPS       Y7, Y6, Y6
-	VBROADCASTSS constants<>+148(SB), Y7
+	VBROADCASTSS constants<>+152(SB), Y7
 	VSUBPS       Y7, Y6, Y6
 	VMULPS       Y6, Y6, Y7
-	VBROADCASTSS constants<>+152(SB), Y8
-	VBROADCASTSS constants<>+156(SB), Y9
+	VBROADCASTSS constants<>+156(SB), Y8
+	VBROADCASTSS constants<>+160(SB), Y9
 	VFMADD231PS  Y7, Y8, Y9
-	VBROADCASTSS constants<>+160(SB), Y8
+	VBROADCASTSS constants<>+164(SB), Y8
 	VFMADD231PS  Y7, Y9, Y8
-	VBROADCASTSS constants<>+164(SB), Y9
+	VBROADCASTSS constants<>+168(SB), Y9
 	VFMADD231PS  Y7, Y8, Y9
-	VBROADCASTSS constants<>+168(SB), Y8
+	VBROADCASTSS constants<>+172(SB), Y8
 	VFMADD231PS  Y7, Y9, Y8
 	VMULPS       Y8, Y6, Y7
-	VBROADCASTSS constants<>+172(SB), Y8
+	VBROADCASTSS constants<>+176(SB), Y8
 	VFMADD231PS  Y8, Y6, Y7
 	VMULPS       Y7, Y5, Y7
 
 done3:
 	MOVQ         dst+8(FP), BX
 	VMOVUPS      Y7, (BX)(CX*4)
-	VBROADCASTSS constants<>+116(SB), Y5
+	VBROADCASTSS constants<>+120(SB), Y5
 	VPADDD       Y5, Y4, Y4
 	ADDQ         $+64, CX
 	DECQ         DX
 	JNZ          repeat2
-	VBROADCASTSS constants<>+176(SB), Y4
+	VBROADCASTSS constants<>+180(SB), Y4
 	VPADDD       Y4, Y3, Y3
 	ADDQ         $+8, AX
 	CMPQ         AX, n+48(FP)
@@ -5592,7 +5682,7 @@ avx512:
 	VBROADCASTSS key0+16(FP), Z0
 	VBROADCASTSS key1+20(FP), Z1
 	VXORPS       Z1, Z0, Z2
-	VBROADCASTSS constants<>+112(SB), Z3
+	VBROADCASTSS constants<>+116(SB), Z3
 	VXORPS       Z3, Z2, Z2
 	VBROADCASTSS first+24(FP), Z3
 	VPADDD       laneNumbers<>+0(SB), Z3, Z3
@@ -5619,7 +5709,7 @@ repeat6:
 	VPROLD       $0x06, Z6, Z6
 	VXORPS       Z5, Z6, Z6
 	VPADDD       Z1, Z5, Z5
-	VBROADCASTSS constants<>+116(SB), Z7
+	VBROADCASTSS constants<>+120(SB), Z7
 	VPADDD       Z7, Z2, Z7
 	VPADDD       Z7, Z6, Z6
 	VPADDD       Z6, Z5, Z5
@@ -5635,7 +5725,7 @@ repeat6:
 	VPROLD       $0x18, Z6, Z6
 	VXORPS       Z5, Z6, Z6
 	VPADDD       Z2, Z5, Z5
-	VBROADCASTSS constants<>+120(SB), Z7
+	VBROADCASTSS constants<>+124(SB), Z7
 	VPADDD       Z7, Z0, Z7
 	VPADDD       Z7, Z6, Z6
 	VPADDD       Z6, Z5, Z5
@@ -5651,7 +5741,7 @@ repeat6:
 	VPROLD       $0x06, Z6, Z6
 	VXORPS       Z5, Z6, Z6
 	VPADDD       Z0, Z5, Z5
-	VBROADCASTSS constants<>+124(SB), Z7
+	VBROADCASTSS constants<>+128(SB), Z7
 	VPADDD       Z7, Z1, Z7
 	VPADDD       Z7, Z6, Z6
 	VPADDD       Z6, Z5, Z5
@@ -5667,7 +5757,7 @@ repeat6:
 	VPROLD       $0x18, Z6, Z6
 	VXORPS       Z5, Z6, Z6
 	VPADDD       Z1, Z5, Z5
-	VBROADCASTSS constants<>+128(SB), Z7
+	VBROADCASTSS constants<>+132(SB), Z7
 	VPADDD       Z7, Z2, Z7
 	VPADDD       Z7, Z6, Z6
 	VPADDD       Z6, Z5, Z5
@@ -5683,20 +5773,20 @@ repeat6:
 	VPROLD       $0x06, Z6, Z6
 	VXORPS       Z5, Z6, Z6
 	VPADDD       Z2, Z5, Z5
-	VBROADCASTSS constants<>+132(SB), Z7
+	VBROADCASTSS constants<>+136(SB), Z7
 	VPADDD       Z7, Z0, Z7
 	VPADDD       Z7, Z6, Z6
-	VBROADCASTSS constants<>+136(SB), Z7
+	VBROADCASTSS constants<>+140(SB), Z7
 	VPSRLD       $0x09, Z5, Z5
 	VCVTDQ2PS    Z5, Z5
-	VBROADCASTSS constants<>+140(SB), Z8
+	VBROADCASTSS constants<>+144(SB), Z8
 	VFMADD231PS  Z8, Z5, Z7
 	CMPB         normal+32(FP), $0x00
 	JNE          case8
 	JMP          done7
 
 case8:
-	VBROADCASTSS constants<>+56(SB), Z5
+	VBROADCASTSS constants<>+60(SB), Z5
 	VPSUBD       Z5, Z7, Z5
 	VPSRAD       $0x17, Z5, Z5
 	VPSLLD       $0x17, Z5, Z8
@@ -5706,63 +5796,63 @@ case8:
 	VCVTDQ2PS    Z5, Z5
 	VXORPS       Z9, Z9, Z9
 	VFMADD231PS  Z9, Z7, Z5
-	VBROADCASTSS constants<>+60(SB), Z7
-	VBROADCASTSS constants<>+64(SB), Z9
+	VBROADCASTSS constants<>+64(SB), Z7
+	VBROADCASTSS constants<>+68(SB), Z9
 	VFMADD231PS  Z8, Z7, Z9
-	VBROADCASTSS constants<>+68(SB), Z7
+	VBROADCASTSS constants<>+72(SB), Z7
 	VFMADD231PS  Z8, Z9, Z7
-	VBROADCASTSS constants<>+72(SB), Z9
+	VBROADCASTSS constants<>+76(SB), Z9
 	VFMADD231PS  Z8, Z7, Z9
-	VBROADCASTSS constants<>+76(SB), Z7
+	VBROADCASTSS constants<>+80(SB), Z7
 	VFMADD231PS  Z8, Z9, Z7
-	VBROADCASTSS constants<>+80(SB), Z9
+	VBROADCASTSS constants<>+84(SB), Z9
 	VFMADD231PS  Z8, Z7, Z9
-	VBROADCASTSS constants<>+84(SB), Z7
+	VBROADCASTSS constants<>+88(SB), Z7
 	VFMADD231PS  Z8, Z9, Z7
-	VBROADCASTSS constants<>+88(SB), Z9
+	VBROADCASTSS constants<>+92(SB), Z9
 	VFMADD231PS  Z8, Z7, Z9
 	VMULPS       Z8, Z8, Z7
 	VFMADD231PS  Z9, Z7, Z8
-	VBROADCASTSS constants<>+92(SB), Z7
+	VBROADCASTSS constants<>+96(SB), Z7
 	VFMADD231PS  Z7, Z5, Z8
-	VBROADCASTSS constants<>+144(SB), Z5
+	VBROADCASTSS constants<>+148(SB), Z5
 	VMULPS       Z5, Z8, Z5
 	VSQRTPS      Z5, Z5
-	VBROADCASTSS constants<>+136(SB), Z7
+	VBROADCASTSS constants<>+140(SB), Z7
 	VPSRLD       $0x09, Z6, Z6
 	VCVTDQ2PS    Z6, Z6
-	VBROADCASTSS constants<>+140(SB), Z8
+	VBROADCASTSS constants<>+144(SB), Z8
 	VFMADD231PS  Z8, Z6, Z7
-	VBROADCASTSS constants<>+104(SB), Z6
+	VBROADCASTSS constants<>+108(SB), Z6
 	VSUBPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+108(SB), Z7
+	VBROADCASTSS constants<>+112(SB), Z7
 	VANDPS       Z7, Z6, Z6
-	VBROADCASTSS constants<>+148(SB), Z7
+	VBROADCASTSS constants<>+152(SB), Z7
 	VSUBPS       Z7, Z6, Z6
 	VMULPS       Z6, Z6, Z7
-	VBROADCASTSS constants<>+152(SB), Z8
-	VBROADCASTSS constants<>+156(SB), Z9
+	VBROADCASTSS constants<>+156(SB), Z8
+	VBROADCASTSS constants<>+160(SB), Z9
 	VFMADD231PS  Z7, Z8, Z9
-	VBROADCASTSS constants<>+160(SB), Z8
+	VBROADCASTSS constants<>+164(SB), Z8
 	VFMADD231PS  Z7, Z9, Z8
-	VBROADCASTSS constants<>+164(SB), Z9
+	VBROADCASTSS constants<>+168(SB), Z9
 	VFMADD231PS  Z7, Z8, Z9
-	VBROADCASTSS constants<>+168(SB), Z8
+	VBROADCASTSS constants<>+172(SB), Z8
 	VFMADD231PS  Z7, Z9, Z8
 	VMULPS       Z8, Z6, Z7
-	VBROADCASTSS constants<>+172(SB), Z8
+	VBROADCASTSS constants<>+176(SB), Z8
 	VFMADD231PS  Z8, Z6, Z7
 	VMULPS       Z7, Z5, Z7
 
 done7:
 	MOVQ         dst+8(FP), BX
 	VMOVUPS      Z7, (BX)(CX*4)
-	VBROADCASTSS constants<>+116(SB), Z5
+	VBROADCASTSS constants<>+120(SB), Z5
 	VPADDD       Z5, Z4, Z4
 	ADDQ         $+64, CX
 	DECQ         DX
 	JNZ          repeat6
-	VBROADCASTSS constants<>+180(SB), Z4
+	VBROADCASTSS constants<>+184(SB), Z4
 	VPADDD       Z4, Z3, Z3
 	ADDQ         $+16, AX
 	CMPQ         AX, n+48(FP)
@@ -6027,7 +6117,7 @@ while1:
 	VMULPS       Y5, Y8, Y9
 	VMOVUPS      (DX)(DI*4), Y10
 	VFMADD231PS  Y10, Y4, Y9
-	VBROADCASTSS constants<>+108(SB), Y10
+	VBROADCASTSS constants<>+112(SB), Y10
 	VANDPS       Y10, Y9, Y10
 	VCMPPS       $0x15, Y3, Y10, Y10
 	VANDPS       Y9, Y10, Y9
@@ -6063,7 +6153,7 @@ while3:
 	VMULPS       Y5, Y9, Y10
 	VMASKMOVPS   (DX)(DI*4), Y8, Y11
 	VFMADD231PS  Y11, Y4, Y10
-	VBROADCASTSS constants<>+108(SB), Y11
+	VBROADCASTSS constants<>+112(SB), Y11
 	VANDPS       Y11, Y10, Y11
 	VCMPPS       $0x15, Y3, Y11, Y11
 	VANDPS       Y10, Y11, Y10
@@ -6119,7 +6209,7 @@ while5:
 	VMULPS       Z5, Z8, Z9
 	VMOVUPS      (DX)(DI*4), Z10
 	VFMADD231PS  Z10, Z4, Z9
-	VBROADCASTSS constants<>+108(SB), Z10
+	VBROADCASTSS constants<>+112(SB), Z10
 	VANDPS       Z10, Z9, Z10
 	VCMPPS       $0x15, Z3, Z10, K1
 	VMOVAPS.Z    Z9, K1, Z9
@@ -6155,7 +6245,7 @@ while7:
 	VMULPS       Z5, Z8, Z9
 	VMOVUPS.Z    (DX)(DI*4), K1, Z10
 	VFMADD231PS  Z10, Z4, Z9
-	VBROADCASTSS constants<>+108(SB), Z10
+	VBROADCASTSS constants<>+112(SB), Z10
 	VANDPS       Z10, Z9, Z10
 	VCMPPS       $0x15, Z3, Z10, K2
 	VMOVAPS.Z    Z9, K2, Z9
@@ -6256,51 +6346,52 @@ repeat2:
 
 DATA constants<>+0(SB)/4, $0x3f800000
 DATA constants<>+4(SB)/4, $0xbf800000
-DATA constants<>+8(SB)/4, $0xff7fffff
-DATA constants<>+12(SB)/4, $0xc2800000
-DATA constants<>+16(SB)/4, $0x42b20000
-DATA constants<>+20(SB)/4, $0x4b40007f
-DATA constants<>+24(SB)/4, $0x3fb8aa3b
-DATA constants<>+28(SB)/4, $0x3f317200
-DATA constants<>+32(SB)/4, $0x35bfbe8e
-DATA constants<>+36(SB)/4, $0x3ab5121d
-DATA constants<>+40(SB)/4, $0x3c091cf0
-DATA constants<>+44(SB)/4, $0x3d2aac79
-DATA constants<>+48(SB)/4, $0x3e2aaa49
-DATA constants<>+52(SB)/4, $0x3efffffe
-DATA constants<>+56(SB)/4, $0x3f3504f3
-DATA constants<>+60(SB)/4, $0x3db2e3b9
-DATA constants<>+64(SB)/4, $0xbe12824f
-DATA constants<>+68(SB)/4, $0x3e18c293
-DATA constants<>+72(SB)/4, $0xbe29ae98
-DATA constants<>+76(SB)/4, $0x3e4c6960
-DATA constants<>+80(SB)/4, $0xbe80024d
-DATA constants<>+84(SB)/4, $0x3eaaab7a
-DATA constants<>+88(SB)/4, $0xbefffffd
-DATA constants<>+92(SB)/4, $0x3f317218
-DATA constants<>+96(SB)/4, $0x80000000
-DATA constants<>+100(SB)/4, $0x3f6b3f8e
-DATA constants<>+104(SB)/4, $0x3f000000
-DATA constants<>+108(SB)/4, $0x7fffffff
-DATA constants<>+112(SB)/4, $0x1bd11bda
-DATA constants<>+116(SB)/4, $0x00000001
-DATA constants<>+120(SB)/4, $0x00000002
-DATA constants<>+124(SB)/4, $0x00000003
-DATA constants<>+128(SB)/4, $0x00000004
-DATA constants<>+132(SB)/4, $0x00000005
-DATA constants<>+136(SB)/4, $0x33800000
-DATA constants<>+140(SB)/4, $0x34000000
-DATA constants<>+144(SB)/4, $0xc0000000
-DATA constants<>+148(SB)/4, $0x3e800000
-DATA constants<>+152(SB)/4, $0x421ed805
-DATA constants<>+156(SB)/4, $0xc2992666
-DATA constants<>+160(SB)/4, $0x42a33458
-DATA constants<>+164(SB)/4, $0xc2255de0
-DATA constants<>+168(SB)/4, $0xb43bbd2e
-DATA constants<>+172(SB)/4, $0x40c90fdb
-DATA constants<>+176(SB)/4, $0x00000008
-DATA constants<>+180(SB)/4, $0x00000010
-GLOBL constants<>(SB), RODATA|NOPTR, $184
+DATA constants<>+8(SB)/4, $0xff800000
+DATA constants<>+12(SB)/4, $0xff7fffff
+DATA constants<>+16(SB)/4, $0xc2800000
+DATA constants<>+20(SB)/4, $0x42b20000
+DATA constants<>+24(SB)/4, $0x4b40007f
+DATA constants<>+28(SB)/4, $0x3fb8aa3b
+DATA constants<>+32(SB)/4, $0x3f317200
+DATA constants<>+36(SB)/4, $0x35bfbe8e
+DATA constants<>+40(SB)/4, $0x3ab5121d
+DATA constants<>+44(SB)/4, $0x3c091cf0
+DATA constants<>+48(SB)/4, $0x3d2aac79
+DATA constants<>+52(SB)/4, $0x3e2aaa49
+DATA constants<>+56(SB)/4, $0x3efffffe
+DATA constants<>+60(SB)/4, $0x3f3504f3
+DATA constants<>+64(SB)/4, $0x3db2e3b9
+DATA constants<>+68(SB)/4, $0xbe12824f
+DATA constants<>+72(SB)/4, $0x3e18c293
+DATA constants<>+76(SB)/4, $0xbe29ae98
+DATA constants<>+80(SB)/4, $0x3e4c6960
+DATA constants<>+84(SB)/4, $0xbe80024d
+DATA constants<>+88(SB)/4, $0x3eaaab7a
+DATA constants<>+92(SB)/4, $0xbefffffd
+DATA constants<>+96(SB)/4, $0x3f317218
+DATA constants<>+100(SB)/4, $0x80000000
+DATA constants<>+104(SB)/4, $0x3f6b3f8e
+DATA constants<>+108(SB)/4, $0x3f000000
+DATA constants<>+112(SB)/4, $0x7fffffff
+DATA constants<>+116(SB)/4, $0x1bd11bda
+DATA constants<>+120(SB)/4, $0x00000001
+DATA constants<>+124(SB)/4, $0x00000002
+DATA constants<>+128(SB)/4, $0x00000003
+DATA constants<>+132(SB)/4, $0x00000004
+DATA constants<>+136(SB)/4, $0x00000005
+DATA constants<>+140(SB)/4, $0x33800000
+DATA constants<>+144(SB)/4, $0x34000000
+DATA constants<>+148(SB)/4, $0xc0000000
+DATA constants<>+152(SB)/4, $0x3e800000
+DATA constants<>+156(SB)/4, $0x421ed805
+DATA constants<>+160(SB)/4, $0xc2992666
+DATA constants<>+164(SB)/4, $0x42a33458
+DATA constants<>+168(SB)/4, $0xc2255de0
+DATA constants<>+172(SB)/4, $0xb43bbd2e
+DATA constants<>+176(SB)/4, $0x40c90fdb
+DATA constants<>+180(SB)/4, $0x00000008
+DATA constants<>+184(SB)/4, $0x00000010
+GLOBL constants<>(SB), RODATA|NOPTR, $188
 
 DATA laneNumbers<>+0(SB)/4, $0x00000000
 DATA laneNumbers<>+4(SB)/4, $0x00000001

@@ -26,6 +26,10 @@ func gatherVector(dst *float32, src *float32, srcRow int, rows *int32, octets in
 	panic(noVectors)
 }
 
+func maskVector(wide bool, logits *float32, allowed *float32, features int, n int) {
+	panic(noVectors)
+}
+
 func softmaxVector(wide bool, logP *float32, p *float32, entropy *float32, logits *float32, features int, n int) {
 	panic(noVectors)
 }

@@ -10,7 +10,7 @@ import (
 // the worker's scratch. Sampling and the loss share them, so an unchanged policy has a ratio of exactly 1.
 type head struct {
 	isa                     kernels.ISA
-	logStd                  backend.Tensor
+	logStd, mask            backend.Tensor
 	categoricals, gaussians []segment
 	outputs, actions        int
 }
@@ -23,7 +23,7 @@ func (s segment) actions(w *worker) kernels.Panel        { return w.action[s.act
 func (s segment) deviations(all []float32) []float32     { return all[s.logStd:][:s.size] }
 
 func (c *compiler) head(h backend.Head) *head {
-	bound := &head{isa: c.isa, logStd: h.LogStd, outputs: h.Outputs(), actions: h.Actions()}
+	bound := &head{isa: c.isa, logStd: h.LogStd, mask: h.Mask, outputs: h.Outputs(), actions: h.Actions()}
 	var next segment
 	for _, s := range h.Segments {
 		next.size = s.Size
@@ -37,14 +37,16 @@ func (c *compiler) head(h backend.Head) *head {
 		}
 		next.output += s.Size
 	}
-	c.needs.head = max(c.needs.head, bound.outputs)
-	c.needs.layers = max(c.needs.layers, bound.outputs)
+	c.needs.head(bound)
 	return bound
 }
 
-// prepare comes before the other methods.
+// prepare comes before the other methods. It applies a mask, which must be in w.allowed, to the outputs themselves.
 func (h *head) prepare(w *worker, output kernels.Panel, n int) {
 	for i, s := range h.categoricals {
+		if h.mask.Present() {
+			h.isa.Mask(s.of(output), s.of(w.allowed), n)
+		}
 		h.isa.Softmax(s.of(w.logP), s.of(w.p), &w.entropy[i], s.of(output), n)
 	}
 }
@@ -68,6 +70,13 @@ func (h *head) likeliest(w *worker, output kernels.Panel, n int) {
 	}
 	for _, s := range h.gaussians {
 		copy(s.actions(w), s.of(output))
+	}
+}
+
+// confine keeps w.action to the classes in w.allowed.
+func (h *head) confine(w *worker, n int) {
+	for _, s := range h.categoricals {
+		h.isa.Confine(&w.action[s.action], s.of(w.allowed), n)
 	}
 }
 
@@ -114,11 +123,17 @@ func (c *compiler) sample(op backend.Sample) step {
 		for first := from; first < to; first += kernels.PanelRows {
 			n := min(to-first, kernels.PanelRows)
 			h.isa.Load(output, w.floats(&op.Output)[first*h.outputs:], n)
+			if h.mask.Present() {
+				h.isa.Load(w.allowed[:h.outputs], w.floats(&h.mask)[first*h.outputs:], n)
+			}
 			h.prepare(w, output, n)
 			if op.Greedy {
 				h.likeliest(w, output, n)
 			} else {
 				h.draw(w, output, key, uint32(position+first), n)
+			}
+			if h.mask.Present() {
+				h.confine(w, n)
 			}
 			h.logProb(w, output, n)
 			copy(w.floats(&op.LogProb)[first:], w.lanes.logProb[:n])

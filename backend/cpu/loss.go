@@ -45,6 +45,9 @@ type policyLoss struct {
 func (l *policyLoss) differentiate(w *worker, dOutput, output kernels.Panel, rows []int32, dLogStd []float32, sums *lossSums) {
 	isa, lanes, n := l.head.isa, w.lanes, len(rows)
 	isa.Gather(w.action[:l.head.actions], w.floats(&l.Action), rows)
+	if l.head.mask.Present() {
+		isa.Gather(w.allowed[:l.head.outputs], w.floats(&l.head.mask), rows)
+	}
 	l.head.prepare(w, output, n)
 	l.head.logProb(w, output, n)
 

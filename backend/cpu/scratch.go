@@ -13,8 +13,8 @@ type scratch struct {
 	dOutput   kernels.Panel
 	transpose kernels.Panel
 
-	logP, p, entropy, action kernels.Panel // of a policy's head
-	lanes                    *sampleLanes
+	logP, p, allowed, entropy, action kernels.Panel // of a policy's head
+	lanes                             *sampleLanes
 
 	partials []partial // of the Backward operations in progress
 }
@@ -24,7 +24,8 @@ type sampleLanes struct{ logProb, dLogProb, old, goal, weight, uniform kernels.L
 
 // needs is the most scratch that any of a plan's operations takes.
 type needs struct {
-	layers, outputs, head int // in features
+	layers, outputs                     int // in features
+	logits, allowed, entropies, actions int // likewise, of a head
 	// The partial results of neighbouring Backward operations: how many when each shard has its own, and when a lone
 	// worker reuses one; and the length of their gradients.
 	shared, alone, gradient int
@@ -38,8 +39,17 @@ func (n *needs) network(network backend.Network) {
 	n.layers, n.outputs = max(n.layers, features), max(n.outputs, network.Outputs())
 }
 
+func (n *needs) head(h *head) {
+	n.layers, n.logits = max(n.layers, h.outputs), max(n.logits, h.outputs)
+	n.entropies, n.actions = max(n.entropies, len(h.categoricals)), max(n.actions, h.actions)
+	if h.mask.Present() {
+		n.allowed = max(n.allowed, h.outputs)
+	}
+}
+
 func (n *needs) features() int {
-	return n.layers + n.outputs + kernels.ScratchFeatures + 4*n.head + int(unsafe.Sizeof(sampleLanes{})/unsafe.Sizeof(kernels.Lanes{}))
+	head := 2*n.logits + n.allowed + n.entropies + n.actions
+	return n.layers + n.outputs + kernels.ScratchFeatures + head + int(unsafe.Sizeof(sampleLanes{})/unsafe.Sizeof(kernels.Lanes{}))
 }
 
 func (n *needs) partials(mayLead bool) int {
@@ -61,7 +71,7 @@ func (n *needs) allocate(mayLead bool) scratch {
 	}
 	s := scratch{
 		layers: take(n.layers), dOutput: take(n.outputs), transpose: take(kernels.ScratchFeatures),
-		logP: take(n.head), p: take(n.head), entropy: take(n.head), action: take(n.head),
+		logP: take(n.logits), p: take(n.logits), allowed: take(n.allowed), entropy: take(n.entropies), action: take(n.actions),
 		partials: make([]partial, n.partials(mayLead)),
 	}
 	s.lanes = (*sampleLanes)(unsafe.Pointer(&rest[0]))

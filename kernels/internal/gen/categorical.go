@@ -7,6 +7,8 @@ import (
 )
 
 func (e *emitter) declareCategorical() {
+	e.routine("maskVector", "logits, allowed *float32, features, n int", "",
+		"is ISA.Mask.", func() { e.eachLane(e.maskLogits) })
 	e.routine("softmaxVector", "logP, p, entropy, logits *float32, features, n int", "",
 		"is ISA.Softmax.", func() { e.eachLane(e.softmax) })
 	e.routine("chooseVector", "action, p, uniform *float32, features, n int", "",
@@ -16,6 +18,16 @@ func (e *emitter) declareCategorical() {
 	e.routine("categoricalGradVector",
 		"dLogits, logP, p, entropy, action, dLogProb *float32, dEntropy float32, features, n int", "",
 		"is ISA.CategoricalGrad.", func() { e.eachPaddedLane(e.categoricalGrad) })
+}
+
+func (e *emitter) maskLogits(lane reg.Register) {
+	zero, one, never, count := e.zero(), e.constant(1), e.constant(float32(math.Inf(-1))), e.zero()
+	barred := func(i reg.Register) mask { return e.compare(e.read("allowed", i), equal, zero) }
+	e.eachFeature(lane, func(i reg.Register) { e.addTo(count, e.pick(barred(i), zero, one)) })
+	several := e.compare(count, greater, one)
+	e.eachFeature(lane, func(i reg.Register) {
+		e.write("logits", i, e.pick(barred(i), never, e.keep(several, e.read("logits", i))))
+	})
 }
 
 func (e *emitter) softmax(lane reg.Register) {
