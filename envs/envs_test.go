@@ -27,6 +27,7 @@ func ExampleList() {
 	// Walker2d-v5 17 0 1000
 	// Maze-Static-v0 29 4 50
 	// Maze-Dynamic-v0 29 4 200
+	// Corridor-v0 8 2 50
 }
 
 func ExampleDescribe() {

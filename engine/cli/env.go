@@ -43,8 +43,10 @@ type envEntry struct {
 	ID              string         `json:"id"`
 	Observations    int            `json:"observations"`
 	Choices         int            `json:"choices,omitempty"`
+	MultiChoices    []int          `json:"multi_choices,omitempty"`
 	Low             []float32      `json:"low,omitempty"`
 	High            []float32      `json:"high,omitempty"`
+	Masked          bool           `json:"masked,omitempty"`
 	MaxEpisodeSteps int            `json:"max_episode_steps"`
 	Options         map[string]any `json:"options"`
 }
@@ -64,16 +66,30 @@ func envListCommand() *cobra.Command {
 				}
 				options = append(options, fmt.Sprintf("%s=%v", name, value))
 			}
-			actions := fmt.Sprintf("%d discrete", env.Choices)
-			if env.Choices == 0 {
-				actions = fmt.Sprintf("%d continuous", len(env.Low))
-			}
 			entries = append(entries, envEntry(env))
-			rows = append(rows, fmt.Sprintf("%s\t%d\t%s\t%d\t%s", env.ID, env.Observations, actions, env.MaxEpisodeSteps, strings.Join(options, " ")))
+			rows = append(rows, fmt.Sprintf("%s\t%d\t%s\t%d\t%s", env.ID, env.Observations, describeActions(env), env.MaxEpisodeSteps, strings.Join(options, " ")))
 		}
 		return printResult(command, map[string]any{"envs": entries}, table(rows))
 	}
 	return command
+}
+
+func describeActions(env envs.Info) string {
+	var text string
+	switch {
+	case env.Choices > 0:
+		text = fmt.Sprintf("%d discrete", env.Choices)
+	case len(env.MultiChoices) > 0:
+		text = fmt.Sprintf("%v discrete", env.MultiChoices)
+	case len(env.Low) > 0:
+		text = fmt.Sprintf("%d continuous", len(env.Low))
+	default:
+		text = "unknown: env check says why"
+	}
+	if env.Masked {
+		text += ", masked"
+	}
+	return text
 }
 
 func envBenchCommand() *cobra.Command {

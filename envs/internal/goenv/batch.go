@@ -1,0 +1,155 @@
+package goenv
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/rltrain/rltrain/envs/host"
+)
+
+// closeTime leaves some of the second that host.Batch allows.
+const closeTime = 800 * time.Millisecond
+
+// batch is a host.Batch.
+type batch struct {
+	id    string
+	slots []*slot
+	crew  *crew
+	work  time.Duration // a moving average of what a step of all the environments takes on one core
+	err   error         // the first, which every later call repeats
+}
+
+var errClosed = errors.New("the environments are closed")
+
+func (b *batch) Reset(ctx context.Context, frame *host.Frame) error {
+	if err := b.ready(ctx); err != nil {
+		return err
+	}
+	for i, s := range b.slots {
+		s.active, s.seed = frame.Active[i], frame.Seeds[i]
+	}
+	if _, err := b.run(ctx, (*slot).reseed, b.crew.size); err != nil {
+		return err
+	}
+	for i, s := range b.slots {
+		if s.active {
+			s.show(frame, i)
+		}
+	}
+	return nil
+}
+
+func (b *batch) Step(ctx context.Context, frame *host.Frame) error {
+	if err := b.ready(ctx); err != nil {
+		return err
+	}
+	for i, s := range b.slots {
+		s.active = frame.Active[i]
+		copy(s.action, frame.Control[i*len(s.action):])
+	}
+	work, err := b.run(ctx, (*slot).step, b.crew.hands(b.work))
+	if err != nil {
+		return err
+	}
+	b.work += (work - b.work) / 8
+	for i, s := range b.slots {
+		if s.active {
+			frame.Reward[i] = float32(s.outcome.Reward)
+			frame.Terminated[i], frame.Truncated[i] = flag(s.outcome.Terminated), flag(s.outcome.Truncated)
+			copy(frame.Next[i*len(s.next):], s.next)
+			s.show(frame, i)
+		}
+	}
+	return nil
+}
+
+// show writes what the policy sees next.
+func (s *slot) show(frame *host.Frame, row int) {
+	copy(frame.Observation[row*len(s.observation):], s.observation)
+	for i, allowed := range s.allowed {
+		frame.Mask[row*len(s.allowed)+i] = float32(flag(allowed))
+	}
+}
+
+func flag(set bool) int32 {
+	if set {
+		return 1
+	}
+	return 0
+}
+
+func (b *batch) Infos(ctx context.Context) ([]host.Info, error) {
+	if err := b.ready(ctx); err != nil {
+		return nil, err
+	}
+	var all []host.Info
+	for i, s := range b.slots {
+		for j, info := range s.infos {
+			if info.Count > 0 {
+				info.Env = i
+				all, s.infos[j] = append(all, info), host.Info{Name: info.Name}
+			}
+		}
+	}
+	return all, nil
+}
+
+func (b *batch) ready(ctx context.Context) error {
+	if b.err != nil {
+		return b.err
+	}
+	return ctx.Err()
+}
+
+func (b *batch) run(ctx context.Context, do func(*slot) error, hands int) (work time.Duration, _ error) {
+	if work, b.err = b.crew.run(ctx, do, hands); b.err != nil {
+		return 0, b.err
+	}
+	for _, s := range b.slots {
+		if s.err != nil {
+			b.err = b.failure(s)
+			break
+		}
+	}
+	return work, b.err
+}
+
+func (b *batch) failure(s *slot) error {
+	if s.err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s failed in %s: %w", b.id, s.stage, s.err)
+}
+
+// Close gives each environment a goroutine, so that one that hangs keeps no other open.
+func (b *batch) Close() (first error) {
+	if errors.Is(b.err, errClosed) {
+		return nil
+	}
+	b.err = errClosed
+	b.crew.dismiss()
+	results := make(chan error, len(b.slots))
+	for _, s := range b.slots {
+		go func() {
+			defer func() { results <- b.failure(s) }()
+			s.call((*slot).close)
+		}()
+	}
+	deadline := time.After(closeTime)
+	for range b.slots {
+		select {
+		case err := <-results:
+			if first == nil {
+				first = err
+			}
+		case <-deadline:
+			if first != nil || b.crew.stopped.Load() { // a call that was abandoned is no fault of Close
+				return first
+			}
+			return fmt.Errorf("%s did not close within %v", b.id, closeTime)
+		}
+	}
+	return first
+}

@@ -1,0 +1,144 @@
+package goenv
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"runtime/debug"
+	"sync"
+
+	"github.com/rltrain/rltrain/envs/host"
+	"github.com/rltrain/rltrain/kernels/random"
+)
+
+// slot is one environment with its own row of a frame. The user's code never sees the engine's frame, which a call that
+// was abandoned could otherwise write in at any later time.
+type slot struct {
+	busy   sync.Mutex // held while the user's code runs, so that Close waits for an abandoned call
+	env    Env
+	stage  string // what the user's code is doing, for errors
+	err    error  // of the latest call
+	closed bool
+
+	limit, steps int
+	source       rand.PCG
+	random       *rand.Rand
+
+	active                    bool
+	seed                      uint32
+	action, next, observation []float32
+	allowed                   []bool
+	outcome                   Outcome
+
+	infos  []host.Info
+	places map[string]int // in infos
+	add    func(name string, value float64)
+}
+
+var errGoexit = errors.New("it ended its goroutine with runtime.Goexit")
+
+// call runs the user's code, keeps its error or its panic, and reports whether it went well.
+func (s *slot) call(do func(*slot) error) bool {
+	s.busy.Lock()
+	if s.closed { // Close has overtaken an abandoned call
+		s.busy.Unlock()
+		return false
+	}
+	returned := false
+	defer func() {
+		if cause := recover(); cause != nil {
+			s.err = fmt.Errorf("panic: %v\n\n%s", cause, debug.Stack())
+		} else if !returned {
+			s.err = errGoexit
+		}
+		s.busy.Unlock()
+	}()
+	s.err = do(s)
+	returned = true
+	return s.err == nil
+}
+
+func (s *slot) create(maker Maker, options map[string]any) error {
+	s.stage = "New"
+	if err := maker.New(options, &s.env); err != nil {
+		return err
+	}
+	spaces := s.env.Spaces
+	s.action, s.allowed = make([]float32, spaces.Action.Columns()), make([]bool, spaces.MaskWidth())
+	s.next, s.observation = make([]float32, spaces.Observation.Width()), make([]float32, spaces.Observation.Width())
+	s.random, s.places, s.add = rand.New(&s.source), map[string]int{}, s.record
+	return nil
+}
+
+func (s *slot) reseed() error {
+	// Hashing keeps the streams of neighbouring seeds unrelated.
+	key := random.SeedKey(int64(s.seed))
+	word := func(i uint32) uint64 {
+		halves := key.At(i, 0)
+		return uint64(halves[0])<<32 | uint64(halves[1])
+	}
+	s.source.Seed(word(0), word(1))
+	return s.reset()
+}
+
+func (s *slot) reset() error {
+	s.stage, s.steps = "Reset", 0
+	clear(s.observation)
+	if err := s.env.Reset(s.random, s.observation); err != nil {
+		return err
+	}
+	s.mask()
+	return nil
+}
+
+func (s *slot) step() (err error) {
+	s.stage = "Step"
+	s.steps++
+	clear(s.next)
+	if s.outcome, err = s.env.Step(s.action, s.next); err != nil {
+		return err
+	}
+	if s.env.Report != nil {
+		s.stage = "Report"
+		s.env.Report(s.add)
+	}
+	s.outcome.Truncated = !s.outcome.Terminated && (s.outcome.Truncated || s.steps == s.limit)
+	if s.outcome.Terminated || s.outcome.Truncated {
+		return s.reset()
+	}
+	copy(s.observation, s.next)
+	s.mask()
+	return nil
+}
+
+func (s *slot) mask() {
+	if s.env.Mask != nil {
+		s.stage = "Mask"
+		clear(s.allowed)
+		s.env.Mask(s.allowed)
+	}
+}
+
+func (s *slot) record(name string, value float64) {
+	if math.IsNaN(value) || math.IsInf(value, 0) {
+		return
+	}
+	place, known := s.places[name]
+	if !known {
+		if place = len(s.infos); place == host.MaxInfos {
+			return
+		}
+		s.places[name], s.infos = place, append(s.infos, host.Info{Name: name})
+	}
+	s.infos[place].Sum += value
+	s.infos[place].Count++
+}
+
+func (s *slot) close() error {
+	s.stage, s.closed = "Close", true
+	if s.env.Close == nil {
+		return nil
+	}
+	return s.env.Close()
+}
