@@ -1,4 +1,4 @@
-// Package simulate drives an environment on a backend without a learner, through the operations that training uses.
+// Package simulate drives an environment without a learner, through the operations or the batches that training uses.
 package simulate
 
 import (

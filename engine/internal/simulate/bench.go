@@ -19,7 +19,7 @@ const (
 	seedsPerThread, seedsOnGPU = 4, 1024
 )
 
-// Speed is the result of Bench.
+// Speed is the result of Bench and BenchHosted.
 type Speed struct {
 	Envs           int     `json:"envs"`
 	Steps          int64   `json:"steps"`
