@@ -10,7 +10,7 @@ import (
 )
 
 func ExampleList() {
-	for _, env := range envs.List() {
+	for _, env := range envs.List()[:13] { // registered environments follow the built-in ones
 		fmt.Println(env.ID, env.Observations, env.Choices, env.MaxEpisodeSteps)
 	}
 	// Output:
@@ -27,7 +27,6 @@ func ExampleList() {
 	// Walker2d-v5 17 0 1000
 	// Maze-Static-v0 29 4 50
 	// Maze-Dynamic-v0 29 4 200
-	// Corridor-v0 8 2 50
 }
 
 func ExampleDescribe() {
@@ -38,7 +37,7 @@ func ExampleDescribe() {
 
 func TestDescribeFindsAllThatIsListed(t *testing.T) {
 	for _, want := range envs.List() {
-		if got, err := envs.Describe(strings.ToUpper(want.ID)); err != nil || !reflect.DeepEqual(got, want) {
+		if got, err := envs.Describe(strings.ToUpper(want.ID)); (err != nil) != (want.Observations == 0) || !reflect.DeepEqual(got, want) {
 			t.Errorf("got %+v, %v; want %+v", got, err, want)
 		}
 	}
@@ -47,7 +46,8 @@ func TestDescribeFindsAllThatIsListed(t *testing.T) {
 func TestDescribeNamesTheUnknownAndTheKnown(t *testing.T) {
 	for _, id := range []string{"", "CartPole", "CartPole-v0"} {
 		_, err := envs.Describe(id)
-		if err == nil || !strings.Contains(err.Error(), `"`+id+`"`) || !strings.Contains(err.Error(), "CartPole-v1") {
+		if err == nil || !strings.Contains(err.Error(), `"`+id+`"`) || !strings.Contains(err.Error(), "CartPole-v1") ||
+			!strings.Contains(err.Error(), "Corridor-v0") {
 			t.Errorf("%q: %v", id, err)
 		}
 	}
@@ -58,6 +58,7 @@ func TestChangingAnInfoChangesNoEnvironment(t *testing.T) {
 	for _, env := range envs.List() {
 		clear(env.Low)
 		clear(env.High)
+		clear(env.MultiChoices)
 		clear(env.Options)
 	}
 	if got := fmt.Sprint(envs.List()); got != want {

@@ -1,0 +1,164 @@
+package engine
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/rltrain/rltrain/envs/catalog"
+	"github.com/rltrain/rltrain/envs/host"
+)
+
+// Actor takes a policy's likeliest actions on the CPU, as an evaluation does, and allocates nothing unless it fails. A
+// table of Q-learning takes the action of highest value, and the first of several equal ones.
+//
+// An Actor serves one goroutine at a time. Goroutines may share a [Policy], and each make an Actor from it.
+type Actor struct {
+	spaces  host.Spaces
+	choices []int // of each number of a discrete action
+	sizes   ActorSizes
+	// score gives the means of continuous actions, or a number for each choice. They are valid until the next call.
+	score func(observation []float32) ([]float32, error)
+}
+
+// ActorSizes is the lengths of the slices that an [Actor] takes.
+type ActorSizes struct {
+	Observation, Action int
+	// Mask is how many choices all the numbers of an action have together, or 0 if actions are continuous.
+	Mask int
+}
+
+// exactWhole is the size up to which a float32 holds every whole number.
+const exactWhole = 1 << 24
+
+// NewActor needs nothing but the run's files: the environment need not be registered or installed.
+func (p *Policy) NewActor() (*Actor, error) {
+	cfg := p.run.Config
+	env, err := catalog.Task(cfg.Env.ID, cfg.Env.Options, cfg.Env.Spaces)
+	if err != nil {
+		return nil, err
+	}
+	spaces := env.Spaces()
+	a := &Actor{spaces: spaces, choices: spaces.Action.Choices()}
+	a.sizes = ActorSizes{Observation: spaces.Observation.Width(), Action: spaces.Action.Columns()}
+	for _, count := range a.choices {
+		a.sizes.Mask += count
+	}
+	for i, start := range spaces.Action.Starts {
+		if i < len(a.choices) && (start < -exactWhole || start > exactWhole-int64(a.choices[i]-1)) {
+			return nil, invalidf("the actions %v do not all fit in a float32", spaces.Action)
+		}
+	}
+	if cfg.Tabular() {
+		a.score, err = tableScores(env, p.arrays)
+	} else {
+		a.score, err = networkScores(cfg, a.sizes.Observation, max(a.sizes.Mask, a.sizes.Action), p.arrays)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the policy in %s: %w", p.run.Dir, err)
+	}
+	return a, nil
+}
+
+// Sizes gives the lengths of the slices that [Actor.Act] and [Actor.ActMasked] take.
+func (a *Actor) Sizes() ActorSizes { return a.sizes }
+
+// Act writes the action for an observation, as the environment gives the one and takes the other: normalisation and
+// clipping happen inside. An observation that is a Dict, a Tuple or discrete must be flattened as Gymnasium's flatten does
+// it. A policy that was trained under a mask needs [Actor.ActMasked].
+//
+// An error matches [ErrInvalid], and leaves the action as it was.
+func (a *Actor) Act(observation, action []float32) error {
+	if a.spaces.Masked {
+		return invalidf("the policy was trained under a mask: call ActMasked")
+	}
+	return a.act(observation, nil, action)
+}
+
+// ActMasked is [Actor.Act] among the choices that are allowed, for any policy with discrete actions. The choices of each
+// number of the action follow those of the one before, and at least one of each must be allowed.
+func (a *Actor) ActMasked(observation []float32, allowed []bool, action []float32) error {
+	switch {
+	case a.choices == nil:
+		return invalidf("a mask needs discrete actions, and the policy's are continuous")
+	case len(allowed) != a.sizes.Mask:
+		return invalidf("the mask has %d entries, and the policy has %d choices", len(allowed), a.sizes.Mask)
+	}
+	rest := allowed
+	for i, count := range a.choices {
+		if !slices.Contains(rest[:count], true) {
+			return invalidf("the mask allows no choice for action[%d]", i)
+		}
+		rest = rest[count:]
+	}
+	return a.act(observation, allowed, action)
+}
+
+func (a *Actor) act(observation []float32, allowed []bool, action []float32) error {
+	switch {
+	case len(observation) != a.sizes.Observation:
+		return invalidf("the observation has %d numbers, and the policy takes %d", len(observation), a.sizes.Observation)
+	case len(action) != a.sizes.Action:
+		return invalidf("the action has room for %d numbers, and the policy gives %d", len(action), a.sizes.Action)
+	}
+	if i := firstNotFinite(observation); i >= 0 {
+		return invalidf("observation%s is %v", a.spaces.Observation.Path(i), observation[i])
+	}
+	scores, err := a.score(observation)
+	switch {
+	case err != nil:
+		return err
+	case firstNotFinite(scores) >= 0:
+		return invalidf("the policy's output for this observation is not finite")
+	case a.choices == nil:
+		a.bound(scores, action)
+	default:
+		a.choose(scores, allowed, action)
+	}
+	return nil
+}
+
+func (a *Actor) bound(means, action []float32) {
+	space := &a.spaces.Action
+	for i, mean := range means {
+		if action[i] = clip(mean, space.Low[i], space.High[i]); space.Integer {
+			action[i] = float32(math.RoundToEven(float64(action[i])))
+		}
+	}
+}
+
+func (a *Actor) choose(scores []float32, allowed []bool, action []float32) {
+	first := 0
+	for i, count := range a.choices {
+		best := -1
+		for c := first; c < first+count; c++ {
+			if (allowed == nil || allowed[c]) && (best < 0 || scores[c] > scores[best]) {
+				best = c
+			}
+		}
+		if action[i] = float32(best - first); len(a.spaces.Action.Starts) > 0 {
+			action[i] += float32(a.spaces.Action.Starts[i])
+		}
+		first += count
+	}
+}
+
+func firstNotFinite(values []float32) int {
+	for i, value := range values {
+		if value-value != 0 {
+			return i
+		}
+	}
+	return -1
+}
+
+// clip takes a fraction of the time of the built-in min and max.
+func clip(x, low, high float32) float32 {
+	if x < low {
+		return low
+	}
+	if x > high {
+		return high
+	}
+	return x
+}
