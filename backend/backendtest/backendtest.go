@@ -25,7 +25,7 @@ func Run(t *testing.T, b backend.Backend) {
 
 func allCases() []testCase {
 	return slices.Concat(controlCases(), statisticsCases(), rolloutCases(), forwardCases(), sampleCases(),
-		backwardCases(), optimizerCases(), envCases())
+		backwardCases(), maskCases(), wideCases(), optimizerCases(), envCases())
 }
 
 // testCase builds a program on a rig.

@@ -21,13 +21,13 @@ func (g gradientSum) add(i int, term float64) {
 }
 
 // write puts n entries from start on in the same places of a tensor.
-func (g gradientSum) write(s *seed, t backend.Tensor, start, n int) {
+func (g gradientSum) write(s *seed, t backend.Tensor, start, n int, tolerance float64) {
 	size := 0.02
 	for i := start; i < start+n; i++ {
 		size = max(size, g.sizes[i])
 	}
 	for i := start; i < start+n; i++ {
-		s.put(t, i, g.values[i], gradientTolerance*size)
+		s.put(t, i, g.values[i], tolerance*size)
 	}
 }
 
@@ -56,7 +56,7 @@ func (s *seed) backward(op backend.Backward) {
 }
 
 // backpropagate writes the gradient of a mean over the minibatch, given each sample's derivatives by its outputs.
-func (s *seed) backpropagate(op backend.Backward, byOutputs func(sample int, outputs []float64) []float64) {
+func (s *seed) backpropagate(op backend.Backward, tolerance float64, byOutputs func(sample int, outputs []float64) []float64) {
 	network, sum := op.Network, newGradientSum(op.Gradient.Len)
 	parameters, n := s.values(network.Parameters), float64(op.Rows.Len)
 	for _, sample := range s.values(op.Rows) {
@@ -82,8 +82,8 @@ func (s *seed) backpropagate(op backend.Backward, byOutputs func(sample int, out
 		}
 	}
 	for _, layer := range network.Layers {
-		sum.write(s, op.Gradient, layer.Weight, layer.In*layer.Out)
-		sum.write(s, op.Gradient, layer.Bias, layer.Out)
+		sum.write(s, op.Gradient, layer.Weight, layer.In*layer.Out, tolerance)
+		sum.write(s, op.Gradient, layer.Bias, layer.Out, tolerance)
 	}
 }
 
@@ -95,8 +95,8 @@ func (s *seed) weight(weights backend.Tensor, sample int) float64 {
 }
 
 // judge returns the log-probability of a sample's actions, and the entropy.
-func judge(head backend.Head, outputs, logStd, actions []float64) (logProb, entropy float64) {
-	for j, c := range columns(head, outputs, logStd) {
+func judge(all []column, actions []float64) (logProb, entropy float64) {
+	for j, c := range all {
 		logProb += c.logProb(actions[j])
 		entropy += c.entropy()
 	}
@@ -106,38 +106,47 @@ func judge(head backend.Head, outputs, logStd, actions []float64) (logProb, entr
 func (s *seed) policyBackward(op backend.Backward, l backend.PolicyLoss) {
 	n, clipRange, logStd := float64(op.Rows.Len), s.number(l.ClipRange), s.values(l.Head.LogStd)
 	byLogStd, stats := newGradientSum(len(logStd)), make([]float64, 4)
-	s.backpropagate(op, func(sample int, outputs []float64) []float64 {
+	tolerance := max(gradientTolerance, single*looseness(l.Head))
+	s.backpropagate(op, tolerance, func(sample int, outputs []float64) []float64 {
 		actions, advantage := s.row(l.Action, sample, l.Head.Actions()), s.at(l.Advantage, sample)
 		if l.Moments.Present() && n > 1 {
 			advantage = (advantage - s.at(l.Moments, 0)) / (math.Sqrt(s.at(l.Moments, 1)*n/(n-1)) + 1e-8)
 		}
-		terms := func() (surrogate, entropy, ratio float64) {
-			logProb, entropy := judge(l.Head, outputs, logStd, actions)
-			ratio = math.Exp(logProb - s.at(l.OldLogProb, sample))
-			return -s.weight(l.Weight, sample) * min(advantage*ratio, advantage*clip(ratio, 1-clipRange, 1+clipRange)), entropy, ratio
+		allowed := s.allowed(l.Head, sample)
+		old, byEntropy := s.at(l.OldLogProb, sample), -s.number(l.EntropyWeight)
+		surrogate := func(logRatio float64) float64 {
+			ratio := math.Exp(logRatio)
+			return -s.weight(l.Weight, sample) * min(advantage*ratio, advantage*clip(ratio, 1-clipRange, 1+clipRange))
 		}
 		loss := func() float64 {
-			surrogate, entropy, _ := terms()
-			return surrogate - s.number(l.EntropyWeight)*entropy
+			logProb, entropy := judge(columns(l.Head, outputs, allowed, logStd), actions)
+			return surrogate(logProb-old) + byEntropy*entropy
 		}
 
-		surrogate, entropy, ratio := terms()
+		all := columns(l.Head, outputs, allowed, logStd)
+		logProb, entropy := judge(all, actions)
+		logRatio := logProb - old
+		ratio := math.Exp(logRatio)
 		s.decide(math.Abs(ratio-1)/10, clipRange/10) // a ratio is ten times less exact than a sum
-		for i, term := range []float64{surrogate, entropy, ratio - 1 - math.Log(ratio), indicator(math.Abs(ratio-1) > clipRange)} {
+		for i, term := range []float64{surrogate(logRatio), entropy, ratio - 1 - logRatio, indicator(math.Abs(ratio-1) > clipRange)} {
 			stats[i] += term / n
 		}
 		for i, slope := range derivatives(logStd, loss) {
 			byLogStd.add(i, slope/n)
 		}
+		if len(outputs) > mostNumericClasses && len(logStd) == 0 {
+			x := []float64{logRatio}
+			return categoricalSlopes(l.Head, all, actions, derivatives(x, func() float64 { return surrogate(x[0]) })[0], byEntropy)
+		}
 		return derivatives(outputs, loss)
 	})
-	byLogStd.write(s, l.LogStdGradient, 0, len(logStd))
-	s.set(l.Stats, single, stats...)
+	byLogStd.write(s, l.LogStdGradient, 0, len(logStd), tolerance)
+	s.set(l.Stats, single*looseness(l.Head), stats...)
 }
 
 func (s *seed) valueBackward(op backend.Backward, l backend.ValueLoss) {
 	clipRange, total := s.number(l.ClipRange), 0.0
-	s.backpropagate(op, func(sample int, outputs []float64) []float64 {
+	s.backpropagate(op, gradientTolerance, func(sample int, outputs []float64) []float64 {
 		target, old := s.at(l.Target, sample), s.at(l.OldValue, sample)
 		weightedError := func() float64 {
 			v, c := outputs[0], outputs[0]
@@ -168,7 +177,7 @@ type batch struct {
 }
 
 func (r *rig) batch(of shape, weighted bool) batch {
-	b := batch{rig: r, samples: of.rows + 5}
+	b := batch{rig: r, samples: of.samples()}
 	b.observed = r.floats("Input", b.samples*of.widths[0], normal(0, 1))
 	if weighted {
 		b.weight = r.floats("Weight", b.samples, uniform(0.2, 2))
@@ -182,11 +191,11 @@ func (b batch) policyLoss(actor backend.Network, head backend.Head, logStdGradie
 	action, old := b.output("Action", b.samples*width), b.output("OldLogProb", b.samples)
 	b.fills = append(b.fills, func(s *seed) {
 		for sample := range b.samples {
-			outputs, logStd := s.outputs(actor, b.observed, sample), s.values(head.LogStd)
-			for j, c := range columns(head, outputs, logStd) {
+			all := columns(head, s.outputs(actor, b.observed, sample), s.allowed(head, sample), s.values(head.LogStd))
+			for j, c := range all {
 				s.put(action, sample*width+j, s.draw(c, s.key(), uint32(sample), uint32(j)), exact)
 			}
-			logProb, _ := judge(head, outputs, logStd, s.row(action, sample, width))
+			logProb, _ := judge(all, s.row(action, sample, width))
 			s.put(old, sample, logProb+0.25*s.rng.NormFloat64(), exact)
 		}
 	})
@@ -212,23 +221,25 @@ func (b batch) valueLoss(critic backend.Network) backend.ValueLoss {
 }
 
 func backwardCases() []testCase {
-	cases := []testCase{{"Backward/equal advantages", equalAdvantages}, {"Backward/unchanged policy", unchangedPolicy}}
+	cases := []testCase{
+		{"Backward/equal advantages", equalAdvantages},
+		{"Backward/unchanged policy", func(r *rig) []backend.Op { return unchangedPolicy(r, segments{3, -2}, false) }},
+	}
 	for i, of := range shapes {
 		all := heads[i%len(heads)]
 		cases = append(cases,
 			testCase{fmt.Sprintf("Backward/policy %v %v", of, all), func(r *rig) []backend.Op {
-				return policyCase(r, of, all, i%2 == 0, i%3 != 1)
+				return policyCase(r, of, r.head(all, uniform(-1, 0.5)), i%2 == 0, i%3 != 1)
 			}},
 			testCase{fmt.Sprintf("Backward/value %v", of), func(r *rig) []backend.Op { return valueCase(r, of, i%2 == 1) }})
 	}
 	for _, of := range []shape{{17, backend.ReLU, []int{3, 33, 7}}, {1100, backend.Tanh, []int{4, 17, 9}}} {
-		cases = append(cases, testCase{fmt.Sprintf("Backward/neighbours %v", of), func(r *rig) []backend.Op { return neighbours(r, of) }})
+		cases = append(cases, testCase{fmt.Sprintf("Backward/neighbours %v", of), func(r *rig) []backend.Op { return neighbours(r, of, false) }})
 	}
 	return cases
 }
 
-func policyCase(r *rig, of shape, all segments, weighted, normalized bool) []backend.Op {
-	head := r.head(all, uniform(-1, 0.5))
+func policyCase(r *rig, of shape, head backend.Head, weighted, normalized bool) []backend.Op {
 	actor, b := r.networks(of, head.Outputs())[0], r.batch(of, weighted)
 	rows, loss := r.ints("Rows", of.rows, below(b.samples)), b.policyLoss(actor, head, r.output("LogStdGradient", head.LogStd.Len))
 	var ops []backend.Op
@@ -252,9 +263,12 @@ func valueCase(r *rig, of shape, weighted bool) []backend.Op {
 
 // neighbours is an update's inner loop: an actor and a critic that share a gradient, over two minibatches. The
 // gradient by the deviations lies in the gap before the actor's weights.
-func neighbours(r *rig, of shape) []backend.Op {
+func neighbours(r *rig, of shape, masked bool) []backend.Op {
 	const minibatches = 2
 	head, turn := r.head(segments{3, -2}, uniform(-1, 0.5)), r.plan.Counter()
+	if masked {
+		head.Mask = r.mask(head, of.samples())
+	}
 	networks, b := r.networks(of, head.Outputs(), 1), r.batch(of, true)
 	rows := r.ints("Rows", minibatches*of.rows, below(b.samples)).Each(turn, of.rows)
 	gradient := r.output("Gradient", networks[0].Parameters.Len)
@@ -269,7 +283,7 @@ func neighbours(r *rig, of shape) []backend.Op {
 
 // equalAdvantages normalises advantages that have no deviation, which leaves only the entropy's gradient.
 func equalAdvantages(r *rig) []backend.Op {
-	ops := policyCase(r, shape{17, backend.Tanh, []int{4, 9}}, segments{3, -2}, false, true)
+	ops := policyCase(r, shape{17, backend.Tanh, []int{4, 9}}, r.head(segments{3, -2}, uniform(-1, 0.5)), false, true)
 	advantage := ops[0].(backend.Moments).Values
 	r.fills = append(r.fills, func(s *seed) {
 		for i := range advantage.Len {
@@ -280,14 +294,17 @@ func equalAdvantages(r *rig) []backend.Op {
 }
 
 // unchangedPolicy scores actions under the policy that has just drawn them: ratios of 1, so no KL and no clipping.
-func unchangedPolicy(r *rig) []backend.Op {
+func unchangedPolicy(r *rig, all segments, masked bool) []backend.Op {
 	of := shape{65, backend.Tanh, []int{4, 17}}
-	head := r.head(segments{3, -2}, uniform(-1, 0.5))
+	head := r.head(all, uniform(-1, 0.5))
+	if masked {
+		head.Mask = r.mask(head, of.samples())
+	}
 	actor, b := r.networks(of, head.Outputs())[0], r.batch(of, false)
 	sample := r.sampler(head, r.output("Output", b.samples*head.Outputs()))
 	loss := b.policyLoss(actor, head, r.output("LogStdGradient", head.LogStd.Len))
 	loss.Action, loss.OldLogProb, loss.ClipRange = sample.Action, sample.LogProb, r.setting("ClipRange", 1e-3)
-	r.expect(loss.Stats.Slice(2, 2), 0, 0)
+	r.expectZero(loss.Stats.Slice(2, 2))
 	return []backend.Op{
 		backend.Forward{Network: actor, Input: b.observed, Output: sample.Output},
 		sample,

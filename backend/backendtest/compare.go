@@ -17,12 +17,14 @@ import (
 //
 //	Play       a policy in its environments: the same bytes
 //	Entangled  the same, but environments touch each other's rows, or a step leaves the pattern: the same bytes
+//	Masked     a policy in its environments, under a mask: the same bytes
 //	Forward    the same bytes
 //	Update     whole steps of the optimizer, on minibatches of at most 64 rows: the same bytes
 //	Large      gradients of larger minibatches, whose sums may have another order: within the suite's tolerance
 func Compare(t *testing.T, fused, unfused backend.Backend, inspect func(t *testing.T, group string)) {
 	for group, cases := range map[string][]testCase{
-		"Play": playCases(), "Entangled": entangledCases(), "Forward": wholeForwardCases(), "Update": updateCases(),
+		"Play": playCases(), "Entangled": entangledCases(), "Masked": {{"play", maskedPlay}},
+		"Forward": wholeForwardCases(), "Update": updateCases(),
 	} {
 		for _, c := range cases {
 			t.Run(group+"/"+c.name, func(t *testing.T) {
@@ -37,7 +39,7 @@ func Compare(t *testing.T, fused, unfused backend.Backend, inspect func(t *testi
 		}
 	}
 	for _, of := range []shape{{65, backend.ReLU, []int{3, 37, 34}}, {300, backend.Tanh, []int{4, 64, 64}}, {1030, backend.Tanh, []int{5, 9}}} {
-		c := testCase{fmt.Sprint("Large/", of), func(r *rig) []backend.Op { return neighbours(r, of) }}
+		c := testCase{fmt.Sprint("Large/", of), func(r *rig) []backend.Op { return neighbours(r, of, false) }}
 		t.Run(c.name, func(t *testing.T) {
 			c.fixture(t).compare(t, fused, unfused)
 			inspect(t, "Large")
@@ -174,6 +176,13 @@ func entangledCases() []testCase {
 	return cases
 }
 
+func maskedPlay(r *rig) []backend.Op {
+	const envs = 9
+	g := r.game(builtin.All()[0], envs, []int{9}, true)
+	g.sample.Head.Mask = r.mask(g.sample.Head, envs)
+	return g.ops()
+}
+
 func wholeForwardCases() []testCase {
 	var cases []testCase
 	for _, of := range []shape{{1, backend.Tanh, []int{4, 64, 64}}, {70, backend.ReLU, []int{17, 65, 33}}, {17_000, backend.Tanh, []int{2, 5}}} {
@@ -198,14 +207,14 @@ func updateCases() []testCase {
 		{2, backend.Tanh, []int{3}}, {17, backend.ReLU, []int{7, 37, 34}}, {64, backend.Tanh, []int{4, 64, 64}},
 		{33, backend.Tanh, []int{5, 9, 16, 7, 31, 2, 12, 3}},
 	} {
-		cases = append(cases, testCase{of.String(), func(r *rig) []backend.Op { return update(r, of) }})
+		cases = append(cases, testCase{of.String(), func(r *rig) []backend.Op { return update(r, of, false) }})
 	}
-	return cases
+	return append(cases, testCase{"masked", func(r *rig) []backend.Op { return update(r, shape{33, backend.Tanh, []int{4, 17}}, true) }})
 }
 
 // update is an optimizer's loop in which one seed goes on, one passes its limit, and one meets a NaN.
-func update(r *rig, of shape) []backend.Op {
-	loop := neighbours(r, of)[0].(backend.Repeat)
+func update(r *rig, of shape, masked bool) []backend.Op {
+	loop := neighbours(r, of, masked)[0].(backend.Repeat)
 	actor, critic := loop.Body[0].(backend.Backward), loop.Body[1].(backend.Backward)
 	loss, n := actor.Loss.(backend.PolicyLoss), actor.Gradient.Len
 	loss.Moments = r.tensor("Moments", backend.Float64, 2)

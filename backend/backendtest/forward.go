@@ -70,6 +70,9 @@ var shapes = []shape{
 	{1100, backend.Tanh, []int{6, 19, 13}},
 }
 
+// samples is how many a minibatch of the shape's rows is taken from.
+func (s shape) samples() int { return s.rows + 5 }
+
 func (s shape) String() string {
 	name := fmt.Sprintf("%d rows %s", s.rows, []string{backend.Tanh: "tanh", backend.ReLU: "relu"}[s.activation])
 	for _, width := range s.widths {

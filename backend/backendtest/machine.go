@@ -131,7 +131,7 @@ func testCancellation(t *testing.T, b backend.Backend) {
 
 func testAllocations(t *testing.T, b backend.Backend) {
 	r := newRig()
-	program := r.plan.Program(slices.Concat(unchangedPolicy(r), adamCase(r, 7), advantagesCase(r, 3, 2), nestedLoops(r))...)
+	program := r.plan.Program(slices.Concat(unchangedPolicy(r, segments{3, -2}, true), adamCase(r, 7), advantagesCase(r, 3, 2), nestedLoops(r))...)
 	m := load(t, b, r.plan)
 	s, _ := r.prepare(t, t.Name(), 0, program)
 	slab, after, ctx := wholeSlab(r.plan), s.clone(), t.Context()

@@ -96,6 +96,17 @@ func (r *rig) expect(tensor backend.Tensor, want ...float64) {
 	})
 }
 
+// expectZero allows no rounding.
+func (r *rig) expectZero(tensors ...backend.Tensor) {
+	r.checks = append(r.checks, func(t *testing.T, got *seed) {
+		for _, tensor := range tensors {
+			if i := slices.IndexFunc(got.values(tensor), func(x float64) bool { return x != 0 }); i >= 0 {
+				t.Fatalf("%s is %v, want exactly 0", r.describe(tensor.Offset+i*tensor.Type.Size()), got.at(tensor, i))
+			}
+		}
+	})
+}
+
 func normal(mean, deviation float64) source {
 	return func(s *seed, _ int) float64 { return mean + deviation*s.rng.NormFloat64() }
 }

@@ -10,39 +10,60 @@ import (
 	"github.com/rltrain/rltrain/kernels/random"
 )
 
-// column is the distribution of one action column: a categorical's logits, or else a Gaussian.
+// column is the distribution of one action column: a categorical's allowed classes and their logits, or else a Gaussian.
 type column struct {
+	classes      []int
 	logits       []float64
 	mean, logStd float64
 }
 
-func columns(head backend.Head, outputs, logStd []float64) []column {
+// allowed is a row of the head's mask, which is all ones if it has none.
+func (s *seed) allowed(head backend.Head, row int) []float64 {
+	if !head.Mask.Present() {
+		return slices.Repeat([]float64{1}, head.Outputs())
+	}
+	return s.row(head.Mask, row, head.Outputs())
+}
+
+func columns(head backend.Head, outputs, allowed, logStd []float64) []column {
 	var all []column
 	for _, segment := range head.Segments {
 		if segment.Distribution == backend.Categorical {
-			all = append(all, column{logits: outputs[:segment.Size]})
+			var c column
+			for class, logit := range outputs[:segment.Size] {
+				if allowed[class] != 0 {
+					c.classes, c.logits = append(c.classes, class), append(c.logits, logit)
+				}
+			}
+			all = append(all, c)
 		} else {
 			for i := range segment.Size {
 				all = append(all, column{mean: outputs[i], logStd: logStd[i]})
 			}
 			logStd = logStd[segment.Size:]
 		}
-		outputs = outputs[segment.Size:]
+		outputs, allowed = outputs[segment.Size:], allowed[segment.Size:]
 	}
 	return all
 }
 
-func (c column) logSumExp() float64 {
+func (c column) logProbs() []float64 {
 	top, sum := slices.Max(c.logits), 0.0
 	for _, logit := range c.logits {
 		sum += math.Exp(logit - top)
 	}
-	return top + math.Log(sum)
+	logProbs, logSum := make([]float64, len(c.logits)), math.Log(sum)
+	for i, logit := range c.logits {
+		logProbs[i] = logit - top - logSum
+	}
+	return logProbs
 }
+
+func (c column) finite() bool { return finite(c.mean) && (c.logits == nil || finite(mean(c.logits))) }
 
 func (c column) logProb(action float64) float64 {
 	if c.logits != nil {
-		return c.logits[int(action)] - c.logSumExp()
+		return c.logProbs()[slices.Index(c.classes, int(action))]
 	}
 	return -square((action-c.mean)/math.Exp(c.logStd))/2 - c.logStd - math.Log(2*math.Pi)/2
 }
@@ -51,9 +72,9 @@ func (c column) entropy() float64 {
 	if c.logits == nil {
 		return c.logStd + math.Log(2*math.Pi*math.E)/2
 	}
-	entropy, total := 0.0, c.logSumExp()
-	for _, logit := range c.logits {
-		entropy -= math.Exp(logit-total) * (logit - total)
+	entropy := 0.0
+	for _, logProb := range c.logProbs() {
+		entropy -= math.Exp(logProb) * logProb
 	}
 	return entropy
 }
@@ -62,7 +83,7 @@ func (c column) likeliest() float64 {
 	if c.logits == nil {
 		return c.mean
 	}
-	return float64(slices.Index(c.logits, slices.Max(c.logits)))
+	return float64(c.classes[slices.Index(c.logits, slices.Max(c.logits))])
 }
 
 func (s *seed) draw(c column, key random.Key, i, j uint32) float64 {
@@ -70,25 +91,25 @@ func (s *seed) draw(c column, key random.Key, i, j uint32) float64 {
 		return c.mean + math.Exp(c.logStd)*float64(key.Normal(i, j))
 	}
 	u, cumulative, last := float64(key.Uniform(i, j)), 0.0, len(c.logits)-1
-	for class := range last {
-		cumulative += math.Exp(c.logProb(float64(class)))
+	for k, logProb := range c.logProbs()[:last] {
+		cumulative += math.Exp(logProb)
 		s.decide(cumulative, u)
 		if cumulative > u {
-			return float64(class)
+			return float64(c.classes[k])
 		}
 	}
-	return float64(last)
+	return float64(c.classes[last])
 }
 
 func (s *seed) sample(op backend.Sample) {
 	key, rows, width := s.stream(op.Stream), op.LogProb.Len, op.Head.Actions()
 	for row := range rows {
-		outputs, logProb := s.row(op.Output, row, op.Head.Outputs()), 0.0
-		if !finite(mean(outputs)) {
+		all, logProb := columns(op.Head, s.row(op.Output, row, op.Head.Outputs()), s.allowed(op.Head, row), s.values(op.Head.LogStd)), 0.0
+		if slices.ContainsFunc(all, func(c column) bool { return !c.finite() }) {
 			s.unspecified(op.Action.Slice(row*width, width), op.Control.Slice(row*width, width), op.LogProb.Slice(row, 1))
 			continue
 		}
-		for j, c := range columns(op.Head, outputs, s.values(op.Head.LogStd)) {
+		for j, c := range all {
 			action, tolerance := c.likeliest(), float64(exact)
 			if !op.Greedy {
 				action = s.draw(c, key, uint32(s.counter(op.Step)*rows+row), uint32(j))
@@ -138,7 +159,8 @@ func (r *rig) head(all segments, logStd source) backend.Head {
 func (r *rig) sampler(head backend.Head, output backend.Tensor) backend.Sample {
 	rows, width := output.Len/head.Outputs(), head.Actions()
 	var low, high []float64
-	for j, c := range columns(head, make([]float64, head.Outputs()), make([]float64, head.LogStd.Len)) {
+	ones := slices.Repeat([]float64{1}, head.Outputs())
+	for j, c := range columns(head, ones, ones, ones) {
 		if c.logits == nil {
 			low, high = append(low, -1-0.1*float64(j)), append(high, 0.5+0.1*float64(j))
 		} else {
@@ -157,24 +179,31 @@ func sampleCases() []testCase {
 	for i, all := range heads {
 		for _, rows := range []int{sizes[i%len(sizes)], sizes[(i+2)%len(sizes)]} {
 			cases = append(cases,
-				testCase{fmt.Sprintf("Sample/%d rows %v", rows, all), func(r *rig) []backend.Op { return sampleCase(r, all, rows) }})
+				testCase{fmt.Sprintf("Sample/%d rows %v", rows, all), func(r *rig) []backend.Op { return sampleCase(r, all, rows, false) }})
 		}
-		cases = append(cases, testCase{fmt.Sprintf("Sample/greedy %v", all), func(r *rig) []backend.Op {
-			const rows = 65
-			head := r.head(all, uniform(-1, 0.5))
-			op := r.sampler(head, r.floats("Output", rows*head.Outputs(), below(3))) // with many ties
-			op.Greedy = true
-			return []backend.Op{op}
-		}})
+		cases = append(cases, testCase{fmt.Sprintf("Sample/greedy %v", all), func(r *rig) []backend.Op { return greedyCase(r, all, 65, false) }})
 	}
 	return cases
 }
 
-func sampleCase(r *rig, all segments, rows int) []backend.Op {
+func greedyCase(r *rig, all segments, rows int, masked bool) []backend.Op {
+	head := r.head(all, uniform(-1, 0.5))
+	if masked {
+		head.Mask = r.mask(head, rows)
+	}
+	op := r.sampler(head, r.floats("Output", rows*head.Outputs(), below(3))) // with many ties
+	op.Greedy = true
+	return []backend.Op{op}
+}
+
+func sampleCase(r *rig, all segments, rows int, masked bool) []backend.Op {
 	const steps = 2
 	head, step := r.head(all, uniform(-1, 0.5)), r.plan.Counter()
 	output := r.floats("Output", steps*rows*head.Outputs(), normal(0, 1.5))
 	r.poisonable = append(r.poisonable, output)
+	if masked {
+		head.Mask = r.mask(head, steps*rows).Each(step, rows*head.Outputs())
+	}
 	op := r.sampler(head, output)
 	op.Step = step
 	for _, t := range []*backend.Tensor{&op.Output, &op.Action, &op.LogProb, &op.Control} {

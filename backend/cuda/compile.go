@@ -97,7 +97,7 @@ func (c *compiler) operation(op backend.Op) {
 	case backend.Backward:
 		c.backward(op)
 	case backend.Sample:
-		c.threads("sample", op.LogProb.Len, c.sampleArgs(op))
+		c.sample(op)
 	case backend.GradientNorm:
 		c.reduce("gradient_norm", op.Gradient.Len, op.Gradient, op.Norm)
 	case backend.Adam:

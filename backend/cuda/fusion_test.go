@@ -63,6 +63,7 @@ func TestFusedKernelsAgreeWithUnfusedOnes(t *testing.T) {
 	paths := map[string]struct{ present, absent string }{
 		"Play":      {"play", layers + "forward normalize sample step"},
 		"Entangled": {"sample step", "play"},
+		"Masked":    {"sample_masked step", "play sample"},
 		"Forward":   {"forward", layers},
 		"Update":    {"minibatch chain", layers + "policy_loss value_loss minibatch_merge stop_above"},
 		"Large":     {"minibatch", layers + "policy_loss value_loss"},

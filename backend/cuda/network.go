@@ -166,9 +166,6 @@ func (c *compiler) loss(l backend.Loss) loss {
 
 // head adds the kernels' Segments to the table, and returns their Head.
 func (c *compiler) head(h backend.Head) fields {
-	if h.Mask.Present() {
-		c.err = fmt.Errorf("cuda: action masks need --backend=cpu")
-	}
 	start := len(c.table)
 	var output, action, logStd int
 	for _, s := range h.Segments {
@@ -181,5 +178,5 @@ func (c *compiler) head(h backend.Head) fields {
 			action++
 		}
 	}
-	return fields{start, len(h.Segments), output, action, h.LogStd}
+	return fields{start, len(h.Segments), output, action, h.LogStd, h.Mask}
 }

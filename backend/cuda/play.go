@@ -82,7 +82,8 @@ func (t turn) envsAreApart(loop backend.Repeat) bool {
 // play fuses a loop in which a policy plays, and reports whether it could. How it is cut affects no result.
 func (c *compiler) play(loop backend.Repeat) bool {
 	t, ok := asTurn(loop.Body)
-	if !ok || loop.Counter == 0 || !t.envsAreApart(loop) {
+	// No built-in environment has a mask, so the kernels keep their registers for the physics.
+	if !ok || t.sample.Head.Mask.Present() || loop.Counter == 0 || !t.envsAreApart(loop) {
 		return false
 	}
 	envs, simulator := t.step.Envs.Count(), t.step.Envs.Simulator

@@ -28,6 +28,14 @@ func stepArgs(op backend.Step) fields {
 	return fields{op.Control, op.Reward, op.Terminated, op.Truncated, op.Next, op.Observation, op.Readout, op.NoReset}
 }
 
+func (c *compiler) sample(op backend.Sample) {
+	kernel, args := "sample", c.sampleArgs(op)
+	if op.Head.Mask.Present() {
+		kernel, args = "sample_masked", fields{args, c.scratch(backend.Float32, op.Output.Len)}
+	}
+	c.threads(kernel, op.LogProb.Len, args)
+}
+
 func (c *compiler) sampleArgs(op backend.Sample) fields {
 	return fields{c.head(op.Head), op.Output, op.Greedy, op.Stream, op.Step, op.Low, op.High, op.Action, op.LogProb, op.Control}
 }

@@ -41,7 +41,13 @@ func (c *compiler) moments(values, order, out backend.Tensor) {
 func (c *compiler) track(op backend.Track) {
 	width := op.Stats.Len / 2
 	batch := c.scratch(backend.Float64, 2*width)
-	c.moments(op.Values, backend.Tensor{}, batch)
+	if rows := op.Values.Len / width; width > c.wideColumns {
+		l := c.threads("moments_wide", width, op.Values, backend.Tensor{}, rows, width, 1, batch, batch)
+		l.work += float64(2*rows/readsInFlight) * latencyWork
+		c.charge(l, op.Values.Len, elementWork)
+	} else {
+		c.moments(op.Values, backend.Tensor{}, batch)
+	}
 	c.blocks("track", 1, batch, op.Values.Len/width, op.Stats)
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <float.h>
+#include <math.h>
 
 #include "common.cuh"
 
@@ -50,6 +51,26 @@ __device__ inline int64_t likeliest(const float* logits, int64_t classes) {
   return best;
 }
 
+// mask_logits gives the classes that are not allowed a logit that Softmax turns into probability 0. A class that is
+// allowed alone gets a finite one, and so is certain whatever it held.
+__device__ inline void mask_logits(float* to, const float* from, const float* allowed, int64_t classes) {
+  int64_t count = 0, last = 0;
+  for (int64_t c = 0; c < classes; c++) {
+    to[c] = allowed[c] != 0 ? from[c] : -INFINITY;
+    if (allowed[c] != 0) count++, last = c;
+  }
+  if (count == 1) to[last] = 0;
+}
+
+// confine replaces a class that is not allowed by the last that is, or by 0 if none is. Only rounding and logits that
+// are not finite choose such a class.
+__device__ inline int64_t confine(int64_t chosen, const float* allowed, int64_t classes) {
+  if (allowed[chosen] != 0) return chosen;
+  int64_t c = classes - 1;
+  while (c > 0 && allowed[c] == 0) c--;
+  return c;
+}
+
 // Segment is a distribution, and where it starts among the outputs, the action columns and the deviations.
 struct Segment {
   int64_t gaussian, size, output, action, log_std;
@@ -65,11 +86,24 @@ struct Segments {
 // Head is a backend.Head.
 struct Head {
   int64_t table_index, count, outputs, actions;
-  Tensor log_std;
+  Tensor log_std, mask;
 
   __device__ Segments segments(const Seed& seed) const {
     const Segment* first = reinterpret_cast<const Segment*>(seed.frame.table + table_index);
     return {first, first + count};
+  }
+
+  __device__ const float* allowed(const Seed& seed, int64_t row) const { return seed.floats(mask) + row * outputs; }
+
+  // apply_mask copies a row of outputs, which may stay where it is, and masks its logits.
+  __device__ void apply_mask(const Seed& seed, float* to, const float* from, int64_t row) const {
+    for (const Segment& s : segments(seed)) {
+      if (s.gaussian) {
+        for (int64_t c = s.output; c < s.output + s.size; c++) to[c] = from[c];
+      } else {
+        mask_logits(to + s.output, from + s.output, allowed(seed, row) + s.output, s.size);
+      }
+    }
   }
 
   // A categorical action that is no valid index adds nothing to log_prob.

@@ -16,3 +16,4 @@
 // These headers define no kernel themselves, because the families include them too.
 RL_THREAD_KERNEL(normalize, rl::NormalizeArgs, rl::normalize)
 RL_THREAD_KERNEL(sample, rl::SampleArgs, rl::sample)
+RL_THREAD_KERNEL(sample_masked, rl::SampleMaskedArgs, rl::sample_masked)

@@ -85,6 +85,7 @@ __device__ inline float categorical_gradient(float* logits, int64_t classes, flo
 template <class Row>
 __device__ void differentiate(const Seed& seed, const PolicyLoss& a, const Row& row, float* output) {
   const float* action = seed.floats(a.action) + row.sample * a.head.actions;
+  if (a.head.mask.len && row.present) a.head.apply_mask(seed, output, output, row.sample);
   const Surrogate own = row.present ? surrogate(seed, a, row, a.head.log_prob(seed, output, action)) : Surrogate{};
   const float d_entropy = -*seed.floats(a.entropy_weight) / float(row.count);
 

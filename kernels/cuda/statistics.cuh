@@ -30,6 +30,19 @@ __device__ void moments(const Seed& seed, const MomentsArgs& a) {
   if (threadIdx.x == 0) seed.at<MeanVariance>(a.partials)[seed.index] = {mean, variance};
 }
 
+// moments_wide needs a thread for each column, and takes all rows as one part. Neighbouring threads read neighbouring
+// numbers, where a block of moments would use one number of each line that it loads.
+__device__ void moments_wide(const Seed& seed, const MomentsArgs& a) {
+  const float* column = seed.floats(a.values) + seed.index;
+  double sum = 0, squares = 0;
+#pragma unroll 8
+  for (int64_t i = 0; i < a.rows; i++) sum += column[i * a.width];
+  const double mean = sum / double(a.rows);
+#pragma unroll 8
+  for (int64_t i = 0; i < a.rows; i++) squares += squared(column[i * a.width] - mean);
+  seed.at<MeanVariance>(a.out)[seed.index] = {mean, squares / double(a.rows)};
+}
+
 // moments_merge needs a block for each column. No part may be empty.
 __device__ void moments_merge(const Seed& seed, const MomentsArgs& a) {
   const auto average = [&](auto term) {
@@ -100,6 +113,7 @@ __device__ void variance_weights_scale(const Seed& seed, const VarianceWeightsAr
 }  // namespace rl
 
 RL_BLOCK_KERNEL(moments, rl::MomentsArgs, rl::moments)
+RL_THREAD_KERNEL(moments_wide, rl::MomentsArgs, rl::moments_wide)
 RL_BLOCK_KERNEL(moments_merge, rl::MomentsArgs, rl::moments_merge)
 RL_BLOCK_KERNEL(track, rl::TrackArgs, rl::track)
 RL_THREAD_KERNEL(scaling, rl::ScalingArgs, rl::scaling)
