@@ -162,7 +162,7 @@ func (p *Policy) WriteONNX(path string) error {
 	}
 	model, err := onnx.Encode(onnx.Policy{
 		Network: network, Arrays: p.arrays, Normalize: cfg.Env.NormalizeObs, ClipObs: float32(cfg.Env.ClipObs),
-		Low: env.Low, High: env.High, Metadata: policyMetadata(cfg, "seed", p.seed),
+		Spaces: env.Spaces(), Metadata: policyMetadata(cfg, "seed", p.seed),
 	})
 	if err != nil {
 		return fmt.Errorf("exporting the policy in %s: %w", p.run.Dir, err)

@@ -20,7 +20,9 @@ type elementType = int
 
 const (
 	float32Type elementType = 1
+	int8Type    elementType = 3
 	int64Type   elementType = 7
+	boolType    elementType = 9
 )
 
 // The numbers that onnx.proto gives the fields, a line for each message.
@@ -77,14 +79,22 @@ func (g *graph) node(operator, output string, inputs []string, attributes ...att
 	return output
 }
 
-// constant adds a float32 tensor, whose data is row-major and little-endian.
-func (g *graph) constant(name string, data []byte, shape ...int) string {
+// initializer adds a tensor, whose data is row-major and little-endian.
+func (g *graph) initializer(name string, elements elementType, data []byte, shape []int) string {
 	var tensor message
 	for _, size := range shape {
 		tensor = tensor.number(tensorDims, size)
 	}
-	g.fields = g.fields.bytes(graphInitializer, tensor.number(tensorType, float32Type).text(tensorName, name).bytes(tensorRawData, data))
+	g.fields = g.fields.bytes(graphInitializer, tensor.number(tensorType, elements).text(tensorName, name).bytes(tensorRawData, data))
 	return name
+}
+
+func (g *graph) constant(name string, data []byte, shape ...int) string {
+	return g.initializer(name, float32Type, data, shape)
+}
+
+func (g *graph) integers(name string, values []int64, shape ...int) string {
+	return g.initializer(name, int64Type, backend.Bytes(values), shape)
 }
 
 func (g *graph) vector(name string, values []float32) string {

@@ -32,65 +32,140 @@ func decode(t *testing.T, data any) fields {
 
 func (f fields) text(number protowire.Number) string { return string(f[number][0].([]byte)) }
 
+// value is a constant, or one row of a batch without the batch's axis. Its numbers may be of any type.
+type value struct {
+	shape []int
+	data  []float64
+}
+
+func widen[T float32 | int64](values []T) (wide []float64) {
+	for _, x := range values {
+		wide = append(wide, float64(x))
+	}
+	return wide
+}
+
+func initializer(t *testing.T, tensor fields) (v value) {
+	t.Helper()
+	for _, size := range tensor[1] {
+		v.shape = append(v.shape, int(size.(uint64)))
+	}
+	raw := slices.Clone(tensor[9][0].([]byte))
+	if tensor[2][0] == uint64(1) {
+		return value{v.shape, widen(backend.Values[float32](raw))}
+	}
+	integers := make([]int64, len(raw)/8)
+	copy(backend.Bytes(integers), raw)
+	return value{v.shape, widen(integers)}
+}
+
 // interpret runs a model on each row, and knows only the operators and attributes that a policy has. It stands in for a
 // real runtime where there is no Python.
-func interpret(t *testing.T, file []byte, rows [][]float32) (actions []float32) {
+func interpret(t *testing.T, file []byte, observations, masks [][]float32) (actions value) {
 	t.Helper()
-	graph, values := decode(t, decode(t, file)[7][0]), map[string][]float32{}
-	for _, initializer := range graph[5] {
-		tensor := decode(t, initializer)
-		values[tensor.text(8)] = backend.Values[float32](slices.Clone(tensor[9][0].([]byte)))
+	graph, values := decode(t, decode(t, file)[7][0]), map[string]value{}
+	for _, encoded := range graph[5] {
+		tensor := decode(t, encoded)
+		values[tensor.text(8)] = initializer(t, tensor)
 	}
 	var nodes []fields
 	for _, node := range graph[1] {
 		nodes = append(nodes, decode(t, node))
 	}
-	for _, row := range rows {
-		values["observation"] = row
+	for i, row := range observations {
+		values["observation"] = value{[]int{len(row)}, widen(row)}
+		if masks != nil {
+			values["action_mask"] = value{[]int{len(masks[i])}, widen(masks[i])}
+		}
 		for _, node := range nodes {
-			var inputs [][]float32
+			var inputs []value
 			for _, name := range node[1] {
 				inputs = append(inputs, values[string(name.([]byte))])
 			}
 			values[node.text(2)] = apply(t, node.text(4), inputs)
 		}
-		actions = append(actions, values["action"]...)
+		actions = value{values["action"].shape, append(actions.data, values["action"].data...)}
 	}
 	return actions
 }
 
-func apply(t *testing.T, operator string, in [][]float32) []float32 {
+func apply(t *testing.T, operator string, in []value) (out value) {
 	t.Helper()
 	x := in[0]
 	switch operator {
-	case "ArgMax":
-		return []float32{float32(slices.Index(x, slices.Max(x)))}
-	case "Gemm":
-		out := make([]float32, len(in[2]))
-		for i, bias := range in[2] {
-			sum := float64(bias)
-			for j, weight := range in[1][i*len(x):][:len(x)] {
-				sum += float64(weight) * float64(x[j])
-			}
-			out[i] = float32(sum)
+	case "ArgMax": // along the last axis
+		out.shape = x.shape[:len(x.shape)-1]
+		for logits := range slices.Chunk(x.data, x.shape[len(out.shape)]) {
+			out.data = append(out.data, float64(slices.Index(logits, slices.Max(logits))))
 		}
-		return out
+	case "Gather":
+		out.shape = in[1].shape
+		for _, i := range in[1].data {
+			out.data = append(out.data, x.data[int(i)])
+		}
+	case "Concat":
+		for _, part := range in {
+			out.data = append(out.data, part.data...)
+		}
+		out.shape = []int{len(out.data)}
+	case "Reshape":
+		out.data = x.data
+		for _, size := range in[1].data[1:] {
+			out.shape = append(out.shape, int(size))
+		}
+	case "Gemm":
+		out.shape = in[2].shape
+		for i, sum := range in[2].data {
+			for j, weight := range in[1].data[i*len(x.data):][:len(x.data)] {
+				sum += weight * x.data[j]
+			}
+			out.data = append(out.data, single(sum))
+		}
+	default:
+		return elementwise(t, operator, in)
 	}
-	element, known := map[string]func(i int) float32{
-		"Sub":  func(i int) float32 { return x[i] - in[1][i] },
-		"Mul":  func(i int) float32 { return x[i] * in[1][i] },
-		"Max":  func(i int) float32 { return max(x[i], in[1][i]) },
-		"Min":  func(i int) float32 { return min(x[i], in[1][i]) },
-		"Clip": func(i int) float32 { return min(max(x[i], in[1][0]), in[2][0]) },
-		"Relu": func(i int) float32 { return max(x[i], 0) },
-		"Tanh": func(i int) float32 { return float32(math.Tanh(float64(x[i]))) },
+	return out
+}
+
+func single(x float64) float64 { return float64(float32(x)) }
+
+func choose(condition bool, yes, no float64) float64 {
+	if condition {
+		return yes
+	}
+	return no
+}
+
+func elementwise(t *testing.T, operator string, in []value) value {
+	t.Helper()
+	element, known := map[string]func(x []float64) float64{
+		"Add":     func(x []float64) float64 { return x[0] + x[1] }, // of integers
+		"Sub":     func(x []float64) float64 { return single(x[0] - x[1]) },
+		"Mul":     func(x []float64) float64 { return single(x[0] * x[1]) },
+		"Max":     slices.Max[[]float64],
+		"Min":     slices.Min[[]float64],
+		"Clip":    func(x []float64) float64 { return min(max(x[0], x[1]), x[2]) },
+		"Relu":    func(x []float64) float64 { return max(x[0], 0) },
+		"Tanh":    func(x []float64) float64 { return single(math.Tanh(x[0])) },
+		"Round":   func(x []float64) float64 { return math.RoundToEven(x[0]) },
+		"Cast":    func(x []float64) float64 { return choose(x[0] != 0, 1, 0) },
+		"Greater": func(x []float64) float64 { return choose(x[0] > x[1], 1, 0) },
+		"Where":   func(x []float64) float64 { return choose(x[0] != 0, x[1], x[2]) },
 	}[operator]
 	if !known {
 		t.Fatalf("unknown operator %s", operator)
 	}
-	out := make([]float32, len(x))
-	for i := range out {
-		out[i] = element(i)
+	out, operands := value{in[0].shape, make([]float64, len(in[0].data))}, make([]float64, len(in))
+	for _, operand := range in {
+		if len(operand.shape) > 0 && !slices.Equal(operand.shape, out.shape) {
+			t.Fatalf("%s of the shapes %v and %v", operator, out.shape, operand.shape)
+		}
+	}
+	for i := range out.data {
+		for j, operand := range in {
+			operands[j] = operand.data[i%len(operand.data)]
+		}
+		out.data[i] = element(operands)
 	}
 	return out
 }

@@ -3,16 +3,19 @@ package onnx
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
 	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/envs/host"
 	"github.com/rltrain/rltrain/nn"
 )
 
-// The names of the model's input and output.
+// The names of the model's inputs and output.
 const (
 	inputName  = "observation"
+	maskName   = "action_mask"
 	outputName = "action"
 )
 
@@ -26,13 +29,16 @@ type Policy struct {
 	// Normalize scales observations by the statistics in Arrays, and clips them to ±ClipObs.
 	Normalize bool
 	ClipObs   float32
-	// Low and High bound each continuous action.
-	Low, High []float32
-	Metadata  map[string]string
+	Spaces    host.Spaces
+	// Metadata goes in the file, together with a description of the spaces.
+	Metadata map[string]string
 }
 
 // Encode returns the model's file. The same policy always gives the same bytes.
 func Encode(p Policy) ([]byte, error) {
+	if err := p.checkSpaces(); err != nil {
+		return nil, err
+	}
 	g, x := &graph{}, inputName
 	g.input(x, float32Type, p.Network.Observations)
 	var err error
@@ -44,14 +50,27 @@ func Encode(p Policy) ([]byte, error) {
 	if x, err = p.actor(g, x); err != nil {
 		return nil, err
 	}
-	if err := p.head(g, x); err != nil {
-		return nil, err
-	}
-	file := g.model(description, p.Metadata)
+	act(g, x, p.Spaces)
+	metadata := map[string]string{"spaces": p.Spaces.Text(), "observation_layout": layout(p.Spaces.Observation)}
+	maps.Copy(metadata, p.Metadata)
+	file := g.model(description, metadata)
 	if len(file) > math.MaxInt32 {
 		return nil, fmt.Errorf("the model takes %d bytes, and an ONNX file holds less than 2 GiB", len(file))
 	}
 	return file, nil
+}
+
+func (p Policy) checkSpaces() error {
+	if err := p.Spaces.Validate(); err != nil {
+		return err
+	}
+	if width := p.Spaces.Observation.Width(); width != p.Network.Observations {
+		return fmt.Errorf("the network takes %d numbers, and the observations %v flatten to %d", p.Network.Observations, p.Spaces.Observation, width)
+	}
+	if !slices.Equal(p.Network.Segments, segments(p.Spaces.Action)) {
+		return fmt.Errorf("the network's outputs do not describe the actions %v", p.Spaces.Action)
+	}
+	return nil
 }
 
 // normalize rounds as backend.Scaling and backend.Normalize do. Folding it into the first layer would lose the clip,
@@ -104,25 +123,4 @@ func (p Policy) parameter(g *graph, name string, shape ...int) (string, error) {
 		return "", err
 	}
 	return g.constant(name, data, shape...), nil
-}
-
-// head is a greedy backend.Sample. Its output has the type and shape of a Gymnasium vector environment's actions.
-func (p Policy) head(g *graph, x string) error {
-	if len(p.Network.Segments) != 1 {
-		return fmt.Errorf("an action of %d parts cannot be written as ONNX", len(p.Network.Segments))
-	}
-	switch segment := p.Network.Segments[0]; segment.Distribution {
-	case backend.Categorical:
-		// ArgMax too takes the first of equal classes.
-		g.node("ArgMax", outputName, []string{x}, attribute{"axis", 1}, attribute{"keepdims", 0})
-		g.output(outputName, int64Type)
-	case backend.Gaussian:
-		// Clip takes only one pair of bounds for all columns.
-		x = g.node("Max", "action.raised", []string{x, g.vector("action.low", p.Low)})
-		g.node("Min", outputName, []string{x, g.vector("action.high", p.High)})
-		g.output(outputName, float32Type, segment.Size)
-	default:
-		return fmt.Errorf("action distribution %d cannot be written as ONNX", segment.Distribution)
-	}
-	return nil
 }

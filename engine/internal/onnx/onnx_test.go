@@ -8,6 +8,7 @@ import (
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/internal/onnx"
+	"github.com/rltrain/rltrain/envs/host"
 	"github.com/rltrain/rltrain/nn"
 )
 
@@ -16,7 +17,11 @@ func TestTheGraphActsAsRltrainDoes(t *testing.T) {
 		t.Run(e.name, func(t *testing.T) {
 			file, err := os.ReadFile(e.path)
 			check(t, err)
-			e.compare(t, interpret(t, file, e.observations))
+			actions := interpret(t, file, e.observations, e.masks)
+			if !slices.Equal(actions.shape, e.spaces.Action.Shape) {
+				t.Errorf("an action has the shape %v, want %v", actions.shape, e.spaces.Action.Shape)
+			}
+			e.compare(t, actions.data)
 		})
 	}
 }
@@ -29,14 +34,17 @@ func linear() onnx.Policy {
 			{Name: "actor.0.weight", Shape: []int{2, 1}, Data: backend.Bytes([]float32{1, 1})},
 			{Name: "actor.0.bias", Shape: []int{2}, Data: backend.Bytes([]float32{0, 0})},
 		},
-		Low: []float32{-1, 0}, High: []float32{2, 3},
+		Spaces: host.Spaces{
+			Observation: host.Space{Type: host.Box, Shape: []int{1}},
+			Action:      host.Space{Type: host.Box, Shape: []int{2}, Low: []float32{-1, 0}, High: []float32{2, 3}},
+		},
 	}
 }
 
 func TestEachActionHasItsOwnBounds(t *testing.T) {
 	file, err := onnx.Encode(linear())
 	check(t, err)
-	if got, want := interpret(t, file, [][]float32{{-9}, {1}, {9}}), []float32{-1, 0, 1, 1, 2, 3}; !slices.Equal(got, want) {
+	if got, want := interpret(t, file, [][]float32{{-9}, {1}, {9}}, nil).data, []float64{-1, 0, 1, 1, 2, 3}; !slices.Equal(got, want) {
 		t.Errorf("actions %v, want %v", got, want)
 	}
 }
@@ -45,9 +53,11 @@ func TestAPolicyThatDoesNotFitIsRefused(t *testing.T) {
 	one := backend.Segment{Distribution: backend.Categorical, Size: 1}
 	for mention, spoil := range map[string]func(*onnx.Policy){
 		"actor.0.bias is missing":      func(p *onnx.Policy) { p.Arrays = p.Arrays[:1] },
-		"actor.0.weight has the shape": func(p *onnx.Policy) { p.Network.Observations = 2 },
+		"actor.0.weight has the shape": func(p *onnx.Policy) { p.Network.Observations, p.Spaces.Observation.Shape = 2, []int{2} },
 		"observation.mean is missing":  func(p *onnx.Policy) { p.Normalize = true },
-		"2 parts":                      func(p *onnx.Policy) { p.Network.Segments = []backend.Segment{one, one} },
+		"Box(3) flatten to 3":          func(p *onnx.Policy) { p.Spaces.Observation.Shape = []int{3} },
+		"1 lower and 2 upper bounds":   func(p *onnx.Policy) { p.Spaces.Action.Low = []float32{0} },
+		"do not describe the actions":  func(p *onnx.Policy) { p.Network.Segments = []backend.Segment{one, one} },
 	} {
 		policy := linear()
 		spoil(&policy)

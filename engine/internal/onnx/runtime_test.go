@@ -15,6 +15,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/rltrain/rltrain/engine"
+	"github.com/rltrain/rltrain/envs/host"
 )
 
 func needPython(t *testing.T) string {
@@ -42,28 +43,53 @@ func ask[T any](t *testing.T, python string, request any, arguments ...string) (
 	return answer
 }
 
+// signature is the inputs and the output as onnxruntime prints them.
+func signature(spaces host.Spaces) []string {
+	values := []string{fmt.Sprintf("observation tensor(float) ['batch', %d]", spaces.Observation.Width())}
+	if spaces.Masked {
+		values = append(values, fmt.Sprintf("action_mask tensor(int8) ['batch', %d]", spaces.MaskWidth()))
+	}
+	action := "action tensor(int64) ['batch'"
+	if spaces.Action.Type == host.Box {
+		action = "action tensor(float) ['batch'"
+	}
+	for _, size := range spaces.Action.Shape {
+		action += fmt.Sprintf(", %d", size)
+	}
+	return append(values, action+"]")
+}
+
+func TestTheLayoutFlattensAsGymnasiumDoes(t *testing.T) {
+	python := needPython(t)
+	e := spaceExample(t, "nested", host.Spaces{Observation: nested, Action: actionSpaces["Discrete"]})
+	rows := ask[struct{ Layout, Gymnasium [][]float32 }](t, python, nil, "flatten", e.path)
+	if diff := cmp.Diff(rows.Gymnasium, rows.Layout); diff != "" || len(rows.Layout) == 0 {
+		t.Errorf("%d observations (-Gymnasium +layout):\n%s", len(rows.Layout), diff)
+	}
+}
+
 func TestONNXRuntimeActsAsRltrainDoes(t *testing.T) {
 	python := needPython(t)
-	all, request := examples(t), map[string][][]float32{}
+	all, request := examples(t), map[string]map[string][][]float32{}
 	for _, e := range all {
-		request[e.path] = e.observations
+		request[e.path] = map[string][][]float32{"observation": e.observations}
+		if e.spaces.Masked {
+			request[e.path]["action_mask"] = e.masks
+		}
 	}
 	answers := ask[map[string]struct {
 		Signature        []string
 		Metadata         map[string]string
-		Batched, Singles []float32
+		Batched, Singles []float64
 	}](t, python, request, "act")
 	for _, e := range all {
 		t.Run(e.name, func(t *testing.T) {
 			answer := answers[e.path]
-			want := []string{fmt.Sprintf("observation tensor(float) ['batch', %d]", e.env.Observations), "action tensor(int64) ['batch']"}
-			if e.env.Choices == 0 {
-				want[1] = fmt.Sprintf("action tensor(float) ['batch', %d]", len(e.env.Low))
+			if diff := cmp.Diff(signature(e.spaces), answer.Signature); diff != "" {
+				t.Errorf("inputs and output (-want +got):\n%s", diff)
 			}
-			if diff := cmp.Diff(want, answer.Signature); diff != "" {
-				t.Errorf("input and output (-want +got):\n%s", diff)
-			}
-			if m := answer.Metadata; m["seed"] != "1" || e.name != fmt.Sprintf("%s,%s,normalize=%s", m["env"], m["activation"], m["normalize_obs"]) {
+			m := answer.Metadata
+			if e.trained && (m["seed"] != "1" || e.name != fmt.Sprintf("%s,%s,normalize=%s", m["env"], m["activation"], m["normalize_obs"])) {
 				t.Errorf("metadata %v", m)
 			}
 			e.compare(t, answer.Batched)

@@ -7,14 +7,17 @@ import (
 	"math/rand/v2"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine"
 	"github.com/rltrain/rltrain/engine/internal/hardware"
+	"github.com/rltrain/rltrain/engine/internal/onnx"
 	"github.com/rltrain/rltrain/engine/internal/ppo"
 	"github.com/rltrain/rltrain/engine/internal/rundir"
-	"github.com/rltrain/rltrain/envs"
+	"github.com/rltrain/rltrain/envs/builtin"
+	"github.com/rltrain/rltrain/envs/host"
 	"github.com/rltrain/rltrain/nn"
 )
 
@@ -41,19 +44,27 @@ func export(t *testing.T, toml string) (*engine.Run, string) {
 
 // example is an exported policy, with what rltrain itself does on some raw observations.
 type example struct {
-	name, path   string
-	env          envs.Info
-	observations [][]float32
-	actions      []float32
+	name, path          string
+	spaces              host.Spaces
+	observations, masks [][]float32
+	actions             []float64
+	// trained is whether it comes from a run, and so names its environment and settings.
+	trained bool
 	// unbounded is whether an outlier reaches the last layer at its full size.
 	unbounded bool
 }
 
-// examples has every kind of action, activation and normalisation. Pendulum's bounds are not 1, and it has one column.
-func examples(t *testing.T) (all []example) {
+func examples(t *testing.T) []example {
+	t.Helper()
+	return slices.Concat(trainedExamples(t), spaceExamples(t), []example{overflowing(t)})
+}
+
+// trainedExamples has every kind of built-in action, activation and normalisation. Pendulum's bounds are not 1, and it
+// has one column.
+func trainedExamples(t *testing.T) (all []example) {
 	t.Helper()
 	for _, id := range []string{"Acrobot-v1", "Pendulum-v1", "HalfCheetah-v5"} {
-		env, err := envs.Describe(id)
+		env, err := builtin.With(id, nil)
 		check(t, err)
 		for _, activation := range []string{"tanh", "relu"} {
 			for _, normalize := range []bool{false, true} {
@@ -64,11 +75,16 @@ func examples(t *testing.T) (all []example) {
 					network = {activation = %q, hidden = [64, 48], ortho_init = false}
 					ppo = {n_steps = 256, n_epochs = 2, learning_rate = 3e-3}
 					eval.episodes = 0`, id, normalize, activation))
-				rows := rawObservations(env.Observations)
-				all = append(all, example{
-					fmt.Sprintf("%s,%s,normalize=%t", id, activation, normalize), path, env, rows, ownActions(t, run, env, rows),
-					activation == "relu" && !normalize,
-				})
+				network, err := ppo.Architecture(run.Config)
+				check(t, err)
+				file, err := rundir.ReadPolicy(filepath.Join(run.Dir, rundir.PolicyFile))
+				check(t, err)
+				e := example{
+					name: fmt.Sprintf("%s,%s,normalize=%t", id, activation, normalize), path: path, spaces: env.Spaces(),
+					observations: rawObservations(network.Observations), trained: true, unbounded: activation == "relu" && !normalize,
+				}
+				e.actions = e.ownActions(t, onnx.Policy{Network: network, Arrays: file.Arrays, Normalize: normalize, ClipObs: 5})
+				all = append(all, e)
 			}
 		}
 	}
@@ -91,53 +107,65 @@ func rawObservations(width int) [][]float32 {
 	return rows
 }
 
-// ownActions runs the operations that an evaluation runs, on the policy of a run of one seed.
-func ownActions(t *testing.T, run *engine.Run, env envs.Info, rows [][]float32) []float32 {
+// ownActions runs the operations that an evaluation runs, and turns their columns into the actions of the space.
+func (e example) ownActions(t *testing.T, policy onnx.Policy) []float64 {
 	t.Helper()
-	architecture, err := ppo.Architecture(run.Config)
-	check(t, err)
-	plan := backend.NewPlan(1)
-	networks, normalizer := nn.NewActorCritic(plan, architecture), nn.NewNormalizer(plan, env.Observations, true)
-	columns := networks.Head.Actions()
+	plan, rows, space := backend.NewPlan(1), len(e.observations), e.spaces.Action
+	networks, normalizer := nn.NewActorCritic(plan, policy.Network), nn.NewNormalizer(plan, policy.Network.Observations, true)
+	head, columns := networks.Head, space.Columns()
 	floats := func(n int) backend.Tensor { return plan.Tensor(backend.Float32, n) }
-	input, output, control := floats(len(rows)*env.Observations), floats(len(rows)*networks.Head.Outputs()), floats(len(rows)*columns)
+	input, output, control := floats(rows*policy.Network.Observations), floats(rows*head.Outputs()), floats(rows*columns)
 	clip, low, high := floats(1), floats(columns), floats(columns)
+	for _, count := range space.Choices() {
+		space.Low, space.High = append(space.Low, 0), append(space.High, float32(count-1))
+	}
+	inputs := map[backend.Tensor][]float32{input: slices.Concat(e.observations...), clip: {policy.ClipObs}, low: space.Low, high: space.High}
+	if e.spaces.Masked {
+		head.Mask = floats(output.Len)
+		inputs[head.Mask] = slices.Concat(e.masks...)
+	}
 
 	var ops []backend.Op
-	parts := networks.Parts(networks.Parameters)
-	if run.Config.Env.NormalizeObs {
+	parts := slices.DeleteFunc(networks.Parts(networks.Parameters), func(p nn.Part) bool { return !strings.HasPrefix(p.Name, "actor.") })
+	if policy.Normalize {
 		ops = append(ops, normalizer.Freeze(), normalizer.Apply(input, input, clip))
 		parts = append(parts, normalizer.Parts("observation", normalizer.Stats)...)
 	}
 	program := plan.Program(append(ops,
 		backend.Forward{Network: networks.Actor, Input: input, Output: output},
 		backend.Sample{
-			Head: networks.Head, Output: output, Greedy: true, Low: low, High: high,
+			Head: head, Output: output, Greedy: true, Low: low, High: high,
 			Stream: backend.Stream{Round: plan.Tensor(backend.Int32, 1)},
-			Action: floats(control.Len), LogProb: floats(len(rows)), Control: control,
+			Action: floats(control.Len), LogProb: floats(rows), Control: control,
 		})...)
 
-	file, err := rundir.ReadPolicy(filepath.Join(run.Dir, rundir.PolicyFile))
-	check(t, err)
 	b, _, err := hardware.Open("cpu", 1)
 	check(t, err)
 	machine, err := b.Load(plan)
 	check(t, err)
-	if env.Choices > 0 {
-		env.Low, env.High = []float32{0}, []float32{float32(env.Choices - 1)}
+	for to, values := range inputs {
+		check(t, machine.Write(to, 0, backend.Bytes(values)))
 	}
-	write := func(to backend.Tensor, values ...float32) error { return machine.Write(to, 0, backend.Bytes(values)) }
-	actions := make([]float32, control.Len)
+	controls := make([]float32, control.Len)
 	check(t, errors.Join(
-		nn.Write(machine, parts, file.Arrays, 1), machine.Write(plan.Active, 0, backend.Bytes([]int32{1})),
-		write(input, slices.Concat(rows...)...), write(clip, float32(run.Config.Env.ClipObs)), write(low, env.Low...), write(high, env.High...),
-		machine.Run(t.Context(), program), machine.Read(control, 0, backend.Bytes(actions)), machine.Close(), b.Close()))
+		nn.Write(machine, parts, policy.Arrays, 1), machine.Write(plan.Active, 0, backend.Bytes([]int32{1})),
+		machine.Run(t.Context(), program), machine.Read(control, 0, backend.Bytes(controls)), machine.Close(), b.Close()))
+
+	actions := widen(controls)
+	for i := range actions {
+		if space.Integer {
+			actions[i] = math.RoundToEven(actions[i])
+		}
+		if space.Starts != nil {
+			actions[i] += float64(space.Starts[i%columns])
+		}
+	}
 	return actions
 }
 
 // compare holds actions to within 1e-5 of rltrain's own. Where nothing bounds an outlier, float32 sums of its size round
 // by their order, in rltrain too, so past 100 the tolerance grows with it.
-func (e example) compare(t *testing.T, actions []float32) {
+func (e example) compare(t *testing.T, actions []float64) {
 	t.Helper()
 	if len(actions) != len(e.actions) {
 		t.Fatalf("%d actions, want %d", len(actions), len(e.actions))
@@ -148,7 +176,7 @@ func (e example) compare(t *testing.T, actions []float32) {
 		if e.unbounded {
 			scale = max(1, float64(max(slices.Max(row), -slices.Min(row)))/100)
 		}
-		difference := math.Abs(float64(actions[i] - want))
+		difference := math.Abs(actions[i] - want)
 		if !(difference <= 1e-5*scale) {
 			t.Fatalf("action %v, want %v, for %v", actions[i], want, row)
 		}
