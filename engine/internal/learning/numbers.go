@@ -1,6 +1,8 @@
 package learning
 
 import (
+	"fmt"
+	"math"
 	"slices"
 	"unsafe"
 
@@ -45,4 +47,23 @@ func Scatter[Seed any](arrays []backend.Array, seeds []Seed, show func(Seed, Vis
 		})
 	}
 	return err
+}
+
+// MaxCount is the largest count that a float64 holds exactly.
+const MaxCount = 1 << 53
+
+// CheckCount refuses a snapshot in which a seed's share of the named array does not begin with a whole number from 0 to
+// limit. Such numbers index memory and end loops. An array that is missing or misshapen is for its reader to refuse.
+func CheckCount(arrays []backend.Array, name string, seeds int, limit float64) error {
+	i := slices.IndexFunc(arrays, func(a backend.Array) bool { return a.Name == name && a.Type == backend.Float64 })
+	if i < 0 {
+		return nil
+	}
+	values := backend.Values[float64](arrays[i].Data)
+	for share := range slices.Chunk(values, max(len(values)/seeds, 1)) {
+		if n := share[0]; !(n >= 0 && n <= limit && n == math.Trunc(n)) {
+			return fmt.Errorf("tensor %s holds the impossible count %v", name, n)
+		}
+	}
+	return nil
 }

@@ -1,6 +1,10 @@
 package ppo
 
 import (
+	"cmp"
+	"fmt"
+	"math"
+
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/internal/learning"
 	"github.com/rltrain/rltrain/nn"
@@ -14,10 +18,19 @@ func (p *part) Snapshot() ([]backend.Array, error) {
 
 // Restore continues from a snapshot of the same agents.
 func (p *part) Restore(arrays []backend.Array) error {
-	if err := nn.Write(p.machine, p.learner.state, arrays, len(p.seeds)); err != nil {
-		return err
+	err := cmp.Or(
+		learning.CheckCount(arrays, "iterations", len(p.seeds), learning.MaxCount),
+		learning.CheckCount(arrays, "episodes.recent", len(p.seeds), learning.MaxCount),
+		learning.CheckCount(arrays, "fault.index", len(p.seeds), math.MaxInt32),
+		nn.Write(p.machine, p.learner.state, arrays, len(p.seeds)),
+		learning.Scatter(arrays, p.seeds, (*seed).visit),
+	)
+	for _, s := range p.seeds {
+		if err == nil && s.fault.Quantity == faultKnob && int(s.fault.Index) >= len(s.regulators) {
+			return fmt.Errorf("it blames regulator number %d, and the run has %d", s.fault.Index+1, len(s.regulators))
+		}
 	}
-	return learning.Scatter(arrays, p.seeds, (*seed).visit)
+	return err
 }
 
 // visit shows the seed's state on the host. Checkpoints hold these names.

@@ -8,11 +8,13 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/internal/tensorfile"
@@ -62,14 +64,20 @@ func decodeCheckpoint(path string, data []byte) (*Checkpoint, error) {
 		return nil, errors.New("its checksum is wrong")
 	}
 	if version := binary.LittleEndian.Uint64(data[len(checkpointMagic):]); version > checkpointVersion {
-		return nil, &NewerError{path, int(version), checkpointVersion}
+		return nil, &NewerError{path, int(min(version, math.MaxInt)), checkpointVersion}
 	}
 	file, err := tensorfile.Decode(data[checkpointHeader:end])
 	if err != nil {
 		return nil, err
 	}
 	checkpoint := &Checkpoint{State: file.Arrays}
-	return checkpoint, json.Unmarshal([]byte(file.Metadata["run"]), checkpoint)
+	if err := json.Unmarshal([]byte(file.Metadata["run"]), checkpoint); err != nil {
+		return nil, err
+	}
+	if seconds := checkpoint.TrainSeconds; checkpoint.MetricsBytes < 0 || seconds < 0 || seconds > float64(math.MaxInt64/time.Second) {
+		return nil, fmt.Errorf("it claims a log of %d bytes and %v seconds of training", checkpoint.MetricsBytes, seconds)
+	}
+	return checkpoint, nil
 }
 
 // Load returns the newest intact checkpoint, or nil if the run has not been saved yet. It changes no file.

@@ -82,7 +82,7 @@ func (s *seed) advance(ctx context.Context, length int) error {
 			e.jumps += math.Abs(float64(reward) - e.lastReward)
 		}
 		e.steps, e.reward, e.lastReward = e.steps+1, e.reward+float64(reward), float64(reward)
-		e.succeeded, e.ended = terminated, terminated || int(e.steps) == s.config.Env.MaxEpisodeSteps
+		e.succeeded, e.ended = terminated, terminated || int(e.steps) >= s.config.Env.MaxEpisodeSteps
 
 		step := regulate.Step{Reward: e.lastReward, Steps: int(e.steps), ShortestPath: s.shortestPath(), Ended: e.ended, Succeeded: terminated}
 		if !s.learn(transition{int32(pair), int32(state), reward}, step, replays) {

@@ -1,6 +1,7 @@
 package tabular
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -34,7 +35,13 @@ func (l *Learner) Snapshot() ([]backend.Array, error) {
 
 // Restore continues from a snapshot of the same seeds.
 func (l *Learner) Restore(arrays []backend.Array) error {
-	var misfit error
+	misfit := cmp.Or(
+		learning.CheckCount(arrays, "episodes", len(l.seeds), learning.MaxCount),
+		learning.CheckCount(arrays, "open.steps", len(l.seeds), float64(l.config.Env.MaxEpisodeSteps)),
+	)
+	if misfit != nil {
+		return misfit
+	}
 	var rows []float64
 	if i := slices.IndexFunc(arrays, func(a backend.Array) bool { return a.Name == memoryName }); i >= 0 {
 		rows = make([]float64, len(arrays[i].Data)/backend.Float64.Size()/len(l.seeds)/transitionNumbers*transitionNumbers)

@@ -4,7 +4,9 @@ package tensorfile
 import (
 	"fmt"
 	"io"
+	"math"
 	"slices"
+	"unsafe"
 
 	"github.com/nlpodyssey/safetensors"
 
@@ -33,7 +35,7 @@ func (f File) Encode(w io.Writer) error {
 	return safetensors.SerializeToWriter(views, f.Metadata, w)
 }
 
-// Decode parses a file. The arrays share data's memory.
+// Decode parses a file. The arrays share data's memory, except where a file leaves one unaligned.
 func Decode(data []byte) (File, error) {
 	_, header, err := safetensors.ReadMetadata(data)
 	if err != nil {
@@ -50,11 +52,24 @@ func Decode(data []byte) (File, error) {
 		if elements < 0 {
 			return File{}, fmt.Errorf("tensor %q has the unsupported type %v", named.Name, tensor.DType())
 		}
+		if slices.ContainsFunc(tensor.Shape(), func(n uint64) bool { return n > math.MaxInt }) {
+			return File{}, fmt.Errorf("tensor %q has the impossible shape %v", named.Name, tensor.Shape())
+		}
 		file.Arrays = append(file.Arrays, backend.Array{
-			Name: named.Name, Type: backend.Type(elements), Shape: convert[int](tensor.Shape()), Data: tensor.Data(),
+			Name: named.Name, Type: backend.Type(elements), Shape: convert[int](tensor.Shape()), Data: aligned(tensor.Data(), backend.Type(elements)),
 		})
 	}
 	return file, nil
+}
+
+// aligned makes data safe to view as numbers. The format does not make a writer pad its header or order its tensors.
+func aligned(data []byte, elements backend.Type) []byte {
+	if uintptr(unsafe.Pointer(unsafe.SliceData(data)))%uintptr(elements.Size()) == 0 {
+		return data
+	}
+	moved := backend.Bytes(make([]float64, (len(data)+7)/8))[:len(data)]
+	copy(moved, data)
+	return moved
 }
 
 // view is an array as a safetensors.View.
