@@ -48,6 +48,21 @@ func (c *corridor) Mask(allowed []bool) { allowed[0], allowed[1] = c.at > 0, tru
 // Report makes a corridor an envs.Reporter.
 func (c *corridor) Report(add func(name string, value float64)) { add("cell", float64(c.at)) }
 
+// An environment can be tested by hand, with none of the engine.
+func ExampleEnv() {
+	var env envs.Env = &corridor{length: 2}
+	observation := make([]float32, env.Spaces().Observations)
+	err := env.Reset(rand.New(rand.NewPCG(1, 2)), observation)
+	fmt.Println(observation, err)
+
+	clear(observation)
+	outcome, err := env.Step([]float32{1}, observation)
+	fmt.Printf("%v %+v %v\n", observation, outcome, err)
+	// Output:
+	// [1 0] <nil>
+	// [0 1] {Reward:-1 Terminated:true Truncated:false} <nil>
+}
+
 // Once registered, an environment can be named in a config, and is described like a built-in one.
 func ExampleRegister() {
 	env, err := envs.Describe("Corridor-v0")

@@ -47,3 +47,24 @@ func ExampleRegister() {
 	// 1
 	// 1
 }
+
+// Stacked regulators share one set of knobs: scales multiply, and the lowest ceiling wins.
+func ExampleKnobs() {
+	knobs := regulate.Neutral()
+	knobs.ScaleRate(4)
+	knobs.ScaleRate(0.5)
+	fmt.Println(knobs.RateScale())
+	knobs.LimitScale(1.5)
+	knobs.LimitScale(3)
+	fmt.Println(knobs.RateScale())
+	// Output:
+	// 2
+	// 1.5
+}
+
+// A key's range, as the constructor gave it to Settings, is checked for it.
+func ExampleSettings() {
+	_, err := regulate.New("warm-up", map[string]any{"iterations": 0})
+	fmt.Println(regulate.Defaults("warm-up"), err)
+	// Output: map[iterations:10] regulator.warm-up.iterations: must be a number from 1 to 1000, not 0
+}

@@ -135,8 +135,8 @@ func TestASeedAloneDecidesAnEnvironmentsNumbers(t *testing.T) {
 func TestAnEnvironmentThatIsNotActiveIsLeftAlone(t *testing.T) {
 	b, f := begun(t, counter(nil), 0, 2, 1)
 	f.Active[0], f.Observation[0], f.Reward[0] = false, -1, -1
-	check(t, b.Step(t.Context(), f))
 	check(t, b.Reset(t.Context(), f))
+	check(t, b.Step(t.Context(), f))
 	if f.Observation[0] != -1 || f.Reward[0] != -1 {
 		t.Errorf("its row was written: %+v", f)
 	}
