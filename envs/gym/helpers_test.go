@@ -1,0 +1,78 @@
+package gym
+
+import (
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rltrain/rltrain/envs/host"
+)
+
+type options = map[string]any
+
+// needPython also moves to the folder of the test environments.
+func needPython(t testing.TB) string {
+	t.Helper()
+	python := os.Getenv("RLTRAIN_TEST_PYTHON")
+	if python == "" {
+		t.Skip("set RLTRAIN_TEST_PYTHON to an interpreter with gymnasium")
+	}
+	t.Setenv(PythonVariable, python)
+	t.Chdir("testdata")
+	return python
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func wantError(t *testing.T, err error, parts ...string) {
+	t.Helper()
+	if err == nil {
+		t.Fatalf("got no error, want one with %q", parts)
+	}
+	for _, part := range parts {
+		if !strings.Contains(err.Error(), part) {
+			t.Errorf("the error lacks %q:\n%v", part, err)
+		}
+	}
+	if strings.Contains(err.Error(), ownFrames) || strings.Contains(err.Error(), "importlib") {
+		t.Errorf("the error shows the worker's own frames:\n%v", err)
+	}
+}
+
+func recipeOf(id string, keywords options) host.Recipe {
+	return host.Recipe{ID: Prefix + id, Options: keywords, Timeout: time.Minute}
+}
+
+// openAs opens a batch, and makes a frame in which environment i has the seed i.
+func openAs(t testing.TB, recipe host.Recipe, spaces host.Spaces, count, cores int) (host.Batch, *host.Frame) {
+	t.Helper()
+	b, err := Maker{}.Open(t.Context(), recipe, spaces, count, cores)
+	check(t, err)
+	t.Cleanup(func() { check(t, b.Close()) })
+	frame := host.NewFrame(spaces, count)
+	for i := range frame.Seeds {
+		frame.Seeds[i] = uint32(i)
+	}
+	return b, frame
+}
+
+func describe(t testing.TB, recipe host.Recipe) host.Spaces {
+	t.Helper()
+	description, err := Maker{}.Describe(t.Context(), recipe)
+	check(t, err)
+	return description.Spaces
+}
+
+// begin describes, opens and resets.
+func begin(t testing.TB, recipe host.Recipe, count, cores int) (host.Batch, *host.Frame) {
+	t.Helper()
+	b, frame := openAs(t, recipe, describe(t, recipe), count, cores)
+	check(t, b.Reset(t.Context(), frame))
+	return b, frame
+}

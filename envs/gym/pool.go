@@ -1,0 +1,163 @@
+package gym
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/rltrain/rltrain/envs/host"
+)
+
+const (
+	// startTimeout is the least time that Python has to import numpy and gymnasium, which is not the environment's doing,
+	// and is slow from a cluster's shared disk.
+	startTimeout = 2 * time.Minute
+	// Workers have closeGrace to close their environments, or busyGrace if they are in the middle of a request. They are
+	// then killed, and waited for during killGrace. All of that fits in the second that host.Batch allows.
+	closeGrace = 750 * time.Millisecond
+	busyGrace  = 200 * time.Millisecond
+	killGrace  = 200 * time.Millisecond
+)
+
+// pool is the worker processes of one batch.
+type pool struct {
+	id       string
+	timeout  time.Duration
+	group    *group
+	workers  []*worker
+	watchdog *watchdog
+	err      error // once set, the workers may be out of step
+	closing  sync.Once
+}
+
+// startPool shares count environments out. It does not wait for Python, so the workers start in parallel.
+func startPool(recipe host.Recipe, count, workers int) (*pool, error) {
+	python, err := findPython()
+	if err != nil {
+		return nil, err
+	}
+	p := &pool{id: recipe.ID, timeout: recipe.Timeout}
+	if p.group, err = newGroup(); err != nil {
+		return nil, fmt.Errorf("cannot set up the group of its Python workers: %w", err)
+	}
+	p.watchdog = newWatchdog(p.hangUp)
+	for i := range workers {
+		first, end := i*count/workers, (i+1)*count/workers
+		w, err := startWorker(p.group, python, share{first, end - first})
+		if err != nil {
+			_ = p.Close() // the first error is the one that matters
+			return nil, fmt.Errorf("cannot start the Python interpreter %s: %w", python, err)
+		}
+		p.workers = append(p.workers, w)
+	}
+	return p, nil
+}
+
+// call is one round of requests and replies.
+type call struct {
+	kind kind
+	// rowLimit bounds a reply's bytes for each of the worker's environments. The default is maxText.
+	rowLimit int
+	// send appends a worker's payload, and says whether to ask that worker at all. The default asks, with no payload.
+	send    func(w *worker, request []byte) ([]byte, bool)
+	receive func(w *worker, reply []byte) error
+}
+
+// exchange sends every request before it reads any reply, so that the workers work at once. It does not allocate.
+func (p *pool) exchange(ctx context.Context, c call) error {
+	if err := cmp.Or(ctx.Err(), p.err); err != nil {
+		return err
+	}
+	timeout := p.timeout
+	if c.kind == kindStart && timeout > 0 {
+		timeout = max(timeout, startTimeout)
+	}
+	p.watchdog.arm(ctx, timeout)
+	w, err := p.converse(c)
+	fired := p.watchdog.disarm()
+	if err == nil && !fired {
+		return nil
+	}
+	if errors.Is(err, errHungUp) && !fired {
+		err = w.explainExit(ctx, c.kind)
+	} else if fired && ctx.Err() == nil {
+		err = w.explainHang(ctx, c.kind, timeout)
+	}
+	// A signal to the whole job may end an environment's own child process just as it cancels ctx.
+	p.err = cmp.Or(ctx.Err(), fmt.Errorf("%s: %w", p.id, err))
+	return p.err
+}
+
+// converse returns the last worker that it waited for.
+func (p *pool) converse(c call) (last *worker, err error) {
+	last = p.workers[0]
+	for _, w := range p.workers {
+		w.request, w.busy = w.request[:headerSize], true
+		if c.send != nil {
+			w.request, w.busy = c.send(w, w.request)
+		}
+		if w.busy {
+			if err := w.write(c.kind); err != nil {
+				return w, err
+			}
+		}
+	}
+	for _, w := range p.workers {
+		if !w.busy {
+			continue
+		}
+		reply, err := w.read(c.kind, w.count*cmp.Or(c.rowLimit, maxText))
+		if err == nil && c.receive != nil {
+			err = c.receive(w, reply)
+		}
+		if last = w; err != nil {
+			return w, err
+		}
+	}
+	return last, nil
+}
+
+// hangUp ends any read or write that is under way, and tells the workers to close their environments and exit.
+func (p *pool) hangUp() {
+	for _, w := range p.workers {
+		w.hangUp()
+	}
+}
+
+// Close implements host.Batch. What an environment's close() raises is printed, and is no error: the work is done.
+func (p *pool) Close() (err error) {
+	p.closing.Do(func() {
+		p.err = fmt.Errorf("%s: the environments are closed", p.id)
+		p.watchdog.stop()
+		grace := closeGrace
+		if slices.ContainsFunc(p.workers, func(w *worker) bool { return w.busy }) {
+			grace = busyGrace
+		}
+		p.hangUp()
+		p.await(grace)
+		if err = p.group.kill(); err != nil {
+			err = fmt.Errorf("%s: cannot stop its Python workers: %w", p.id, err)
+		}
+		for _, w := range p.workers {
+			w.release()
+		}
+		p.await(killGrace)
+	})
+	return err
+}
+
+// await waits for the workers to exit, for at most so long.
+func (p *pool) await(limit time.Duration) {
+	deadline := time.After(limit)
+	for _, w := range p.workers {
+		select {
+		case <-w.exited:
+		case <-deadline:
+			return
+		}
+	}
+}

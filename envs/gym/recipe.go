@@ -1,0 +1,52 @@
+package gym
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"strconv"
+
+	"github.com/rltrain/rltrain/envs/host"
+)
+
+// encodeRecipe is the payload of kindImport.
+func encodeRecipe(recipe host.Recipe) ([]byte, error) {
+	keywords := map[string]any{}
+	maps.Copy(keywords, recipe.Options)
+	if recipe.MaxEpisodeSteps > 0 {
+		keywords["max_episode_steps"] = recipe.MaxEpisodeSteps
+	}
+	tagged, err := tag(keywords, "env.options")
+	if err != nil {
+		return nil, err
+	}
+	module, name := split(recipe.ID)
+	return json.Marshal(map[string]any{"module": module, "name": name, "keywords": tagged})
+}
+
+// tag wraps floats, since JSON has no inf or nan and would turn 1.0 into 1, and tables, to tell them from floats.
+func tag(value any, key string) (_ any, err error) {
+	switch value := value.(type) {
+	case bool, int, int64, string:
+		return value, nil
+	case float64:
+		return map[string]any{"float": strconv.FormatFloat(value, 'g', -1, 64)}, nil
+	case []any:
+		list := make([]any, len(value))
+		for i, item := range value {
+			if list[i], err = tag(item, fmt.Sprintf("%s[%d]", key, i)); err != nil {
+				return nil, err
+			}
+		}
+		return list, nil
+	case map[string]any:
+		table := make(map[string]any, len(value))
+		for name, item := range value {
+			if table[name], err = tag(item, key+"."+name); err != nil {
+				return nil, err
+			}
+		}
+		return map[string]any{"table": table}, nil
+	}
+	return nil, fmt.Errorf("%s is a %T; use a boolean, a number, a string, a list or a table", key, value)
+}

@@ -1,0 +1,35 @@
+"""The messages between the trainer and a worker. protocol.go is the other end, and says what each one holds."""
+
+from __future__ import annotations
+
+import os
+import struct
+from typing import BinaryIO
+
+START, IMPORT, MAKE, RESET, STEP, INFOS, INSPECT, FAILURE = range(0x726C7400, 0x726C7408)
+CONTINUED, TERMINATED, TRUNCATED = range(3)
+
+HEADER = struct.Struct("=II")
+OUTCOME = struct.Struct("fB")  # the native "f" turns a number that is too large into inf, where "=f" raises
+
+
+def receive(reader: BinaryIO) -> tuple[int, bytes] | None:
+    """Return the next request, or None once the trainer has hung up."""
+    header = reader.read(HEADER.size)
+    if len(header) < HEADER.size:
+        return None
+    kind, length = HEADER.unpack(header)
+    payload = reader.read(length)
+    return (kind, payload) if len(payload) == length else None
+
+
+def send(descriptor: int, kind: int, payload: bytes) -> bool:
+    """Send a reply, and return whether the trainer was still there."""
+    message = HEADER.pack(kind, len(payload)) + payload
+    try:
+        sent = os.write(descriptor, message)
+        while sent < len(message):
+            sent += os.write(descriptor, memoryview(message)[sent:])
+    except OSError:
+        return False
+    return True

@@ -1,0 +1,136 @@
+"""Find and make the environment that an ID names."""
+
+from __future__ import annotations
+
+import importlib
+import json
+import os
+import sys
+from collections.abc import Iterator
+from types import ModuleType
+from typing import Any
+
+import gymnasium
+
+from .faults import Fault, show
+
+OLD_API = (
+    "That is the old Gym API. In Gymnasium's, reset(self, *, seed=None, options=None) returns (observation, info), and"
+    " step returns (observation, reward, terminated, truncated, info)"
+)
+
+
+class Recipe:
+    """An environment's name and keywords. Reading one imports the module that it names."""
+
+    def __init__(self, payload: bytes) -> None:
+        fields = json.loads(payload)
+        self.name: str = fields["name"]
+        self.keywords = fields["keywords"]
+        before = set(gymnasium.registry)
+        module = import_named(fields["module"]) if fields["module"] else None
+        if not any(self.name in (spec.id, spec.id.rpartition("-v")[0]) for spec in gymnasium.registry.values()):
+            raise Fault(explain_unknown(self.name, module, sorted(set(gymnasium.registry) - before)))
+
+    def make(self) -> gymnasium.Env[Any, Any]:
+        env = gymnasium.make(self.name, **{"disable_env_checker": True, **untag(self.keywords)})
+        while is_needless(env):
+            env = env.env  # type: ignore[attr-defined]
+        for wrapper in wrappers(env):
+            while is_needless(wrapper.env):
+                wrapper.env = wrapper.env.env  # type: ignore[attr-defined]
+        return env
+
+
+def untag(value: Any) -> Any:  # noqa: ANN401
+    """Undo tag in recipe.go. Each environment gets lists and dicts of its own."""
+    if isinstance(value, list):
+        return [untag(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    return float(value["float"]) if "float" in value else {key: untag(item) for key, item in value["table"].items()}
+
+
+def wrappers(env: gymnasium.Env[Any, Any]) -> Iterator[gymnasium.Wrapper[Any, Any, Any, Any]]:
+    while isinstance(env, gymnasium.Wrapper):
+        yield env
+        env = env.env
+
+
+def is_needless(env: object) -> bool:
+    """The worker always resets first, and Gymnasium 0.29's autoreset would hide an episode's final observation."""
+    kind = type(env)
+    return kind.__module__.startswith("gymnasium.") and kind.__name__ in ("OrderEnforcing", "AutoResetWrapper")
+
+
+def time_limit(env: gymnasium.Env[Any, Any]) -> int:
+    limits = (w._max_episode_steps for w in wrappers(env) if isinstance(w, gymnasium.wrappers.TimeLimit))
+    return int(min(limits, default=0))
+
+
+def reset(env: gymnasium.Env[Any, Any], seed: int | None) -> tuple[Any, dict[str, Any]]:
+    try:
+        result: Any = env.reset() if seed is None else env.reset(seed=seed)
+    except TypeError as error:
+        if any(f"reset() got an unexpected keyword argument '{key}'" in str(error) for key in ("seed", "options")):
+            raise Fault(f"its reset does not take both seed and options. {OLD_API}") from error
+        raise
+    if not isinstance(result, (tuple, list)) or len(result) != 2 or not isinstance(result[1], dict):
+        raise Fault(f"its reset returned {show(result)}, and not an observation with a dict. {OLD_API}")
+    return result[0], result[1]
+
+
+def explain_step(result: object) -> Fault:
+    """Explain a step that did not return five values."""
+    if isinstance(result, (tuple, list)) and len(result) == 4:
+        return Fault(f"its step returned 4 values. {OLD_API}")
+    return Fault(f"its step returned {show(result)}, and not (observation, reward, terminated, truncated, info)")
+
+
+def import_named(name: str) -> ModuleType:
+    folder = os.getcwd()
+    sys.path.insert(0, folder)
+    try:
+        return importlib.import_module(name)
+    except ModuleNotFoundError as error:
+        if not f"{name}.".startswith(f"{error.name}."):
+            raise  # the module is there, and lacks something that it imports
+        raise Fault(
+            f"there is no module {error.name} in the current folder, {folder}, or among the packages of {sys.executable};"
+            " run rltrain in the folder that holds it, install it, or name another interpreter with --python"
+        ) from None
+
+
+def explain_unknown(name: str, module: ModuleType | None, registered: list[str]) -> str:
+    if module is None:
+        try:
+            gymnasium.spec(name)
+        except gymnasium.error.Error as error:
+            return (
+                f"Gymnasium {gymnasium.__version__} does not know it: {str(error).rstrip('.')}\n"
+                f"If a module or a package registers it, name that too, as in gym:my_module:{name}"
+            )
+        return "Gymnasium does not know it"
+    where = module.__name__
+    if registered:
+        listed = ", ".join(f"gym:{where}:{other}" for other in registered[:10])
+        more = f" and {len(registered) - 10} more" if len(registered) > 10 else ""
+        text = f"the module {where} does not register {name}; it registers {listed}{more}"
+    else:
+        text = f"the module {where} ({getattr(module, '__file__', None) or 'a folder'}) registers no environment"
+    classes = [key for key, value in vars(module).items() if is_env_class(value)]
+    stem, _, version = name.rpartition("-v")
+    stem, full = (stem, name) if version.isdigit() else (name, f"{name}-v0")
+    named = [key for key in classes if key.lower() in (stem.lower(), stem.lower() + "env")]
+    if named and full not in registered or classes and not registered:
+        return (
+            f"{text}\nTo register its class {(named or classes)[0]}, add this line to the module, and use gym:{where}:{full}\n"
+            f'    gymnasium.register(id="{full}", entry_point={(named or classes)[0]})'
+        )
+    if not registered and "gym" in sys.modules:
+        return f"{text}\nIt imports the old gym package: it must subclass gymnasium.Env, and call gymnasium.register"
+    return text
+
+
+def is_env_class(value: object) -> bool:
+    return isinstance(value, type) and issubclass(value, gymnasium.Env) and value.__module__ != "gymnasium.core"

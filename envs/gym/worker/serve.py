@@ -1,0 +1,62 @@
+"""The worker's life: answer requests until the trainer hangs up, and then close the environments."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import sys
+from typing import TYPE_CHECKING, BinaryIO
+
+from . import channel
+from .faults import Fault, report
+
+if TYPE_CHECKING:
+    from .share import Share
+
+ACTIVITIES = {
+    channel.START: "starting",
+    channel.IMPORT: "being imported",
+    channel.MAKE: "being made",
+    channel.RESET: "resetting",
+    channel.STEP: "stepping",
+    channel.INFOS: "reporting the numbers in info",
+    channel.INSPECT: "being tried",
+}
+
+
+def start() -> Share:
+    """Import all that the worker needs, before the current folder can be on the path."""
+    advice = "or name another interpreter with --python or RLTRAIN_PYTHON"
+    try:
+        version = importlib.import_module("gymnasium").__version__
+    except ModuleNotFoundError as error:
+        if error.name not in ("gymnasium", "numpy"):
+            raise
+        raise Fault(
+            f"the Python interpreter {sys.executable} has no {error.name}; install it with"
+            f" `{sys.executable} -m pip install gymnasium`, {advice}"
+        ) from None
+    if version.startswith("0.") and int(version.split(".")[1]) < 29:
+        raise Fault(f"{sys.executable} has Gymnasium {version}, and 0.29 or later is needed; upgrade it, {advice}")
+    from .share import Share
+
+    return Share()
+
+
+def serve(reader: BinaryIO, replies: int, kind: int) -> None:
+    share = None
+    worker = os.getpid()
+    try:
+        share = start()
+        handlers = share.handlers()
+        reply = b""
+        while channel.send(replies, kind, reply) and (request := channel.receive(reader)):
+            kind, payload = request
+            reply = handlers[kind](payload)
+    except BaseException as error:
+        if os.getpid() != worker:
+            raise  # a process that the environment forked is on its way out, and must not speak for the worker
+        if channel.send(replies, channel.FAILURE, report(error, ACTIVITIES.get(kind, "working"))):
+            reader.read()  # an exit could overtake the report
+    if share is not None:
+        share.close()
