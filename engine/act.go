@@ -31,7 +31,7 @@ type ActorSizes struct {
 // exactWhole is the size up to which a float32 holds every whole number.
 const exactWhole = 1 << 24
 
-// NewActor needs nothing but the run's files: the environment need not be registered or installed.
+// NewActor runs none of the environment's code, so that need not be registered or installed.
 func (p *Policy) NewActor() (*Actor, error) {
 	cfg := p.run.Config
 	env, err := catalog.Task(cfg.Env.ID, cfg.Env.Options, cfg.Env.Spaces)

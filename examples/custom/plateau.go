@@ -1,16 +1,10 @@
-// Command plateau is rltrain with one more regulator, which lowers the learning rate when returns stop improving.
-//
-//	go run ./examples/plateau --regulator plateau --set regulator.plateau.patience=5
 package main
 
 import (
 	"math"
 
-	"github.com/rltrain/rltrain/engine/cli"
 	"github.com/rltrain/rltrain/regulate"
 )
-
-func main() { cli.Main() }
 
 func init() {
 	regulate.Register("plateau", func(s *regulate.Settings) regulate.Regulator {
@@ -23,6 +17,7 @@ func init() {
 	})
 }
 
+// plateau lowers the learning rate when returns stop improving.
 type plateau struct {
 	regulate.Hooks
 	patience int
