@@ -133,6 +133,7 @@ compare: build/peers/peers.txt
 	go build -o build/peers/ ./cmd/rltrain
 	build/peers/bin/python bench/compare.py build/peers/rltrain
 	build/peers/bin/python bench/physics.py build/peers/rltrain
+	build/peers/bin/python bench/bridge.py build/peers/rltrain
 
 # The bundle for a machine with a card
 

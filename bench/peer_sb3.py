@@ -1,5 +1,6 @@
 """Time Stable-Baselines3 on a config from `rltrain config --json`, given on stdin, and print the result as JSON."""
 
+import argparse
 import json
 import sys
 import time
@@ -8,18 +9,21 @@ import warnings
 import torch
 from stable_baselines3 import PPO
 from stable_baselines3.common.env_util import make_vec_env
-from stable_baselines3.common.vec_env import VecNormalize
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecNormalize
 
 SECONDS = 3.0
 SAME_NAMES = "n_steps batch_size n_epochs learning_rate gamma gae_lambda clip_range ent_coef vf_coef max_grad_norm"
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--processes", action="store_true", help="step each environment in a process of its own")
+    vector = SubprocVecEnv if parser.parse_args().processes else DummyVecEnv
     config = json.load(sys.stdin)
     task, network = config["env"], config["network"]
     torch.set_num_threads(config["threads"])
     with warnings.catch_warnings(action="ignore"):  # that v4 is out of date
-        env = make_vec_env(task["id"], task["n_envs"], seed=config["seed"])
+        env = make_vec_env(task["id"].removeprefix("gym:"), task["n_envs"], seed=config["seed"], vec_env_cls=vector)
     if task["normalize_obs"] or task["normalize_reward"]:
         env = VecNormalize(env, norm_obs=task["normalize_obs"], norm_reward=task["normalize_reward"])
     policy = {

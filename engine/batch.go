@@ -152,11 +152,14 @@ func (b *batch) train(ctx context.Context) error {
 	}
 	b.monitor.Progress(progressOf(b.live...))
 	err := b.loop(ctx)
-	if err != nil && !errors.Is(err, ctx.Err()) {
+	status := StatusInterrupted
+	if _, ofEnv := errors.AsType[*learning.EnvError](err); ofEnv {
+		status = StatusFailed
+	} else if err != nil && !errors.Is(err, ctx.Err()) {
 		return err // the device or the disk has failed, and the last checkpoints stand
 	}
 	b.monitor.Progress(progressOf(b.live...))
-	return cmp.Or(b.each(func(t *trainer) error { return t.save(StatusInterrupted) }),
+	return cmp.Or(b.each(func(t *trainer) error { return t.save(status) }),
 		b.each(func(t *trainer) error { return t.saver.wait() }), err)
 }
 

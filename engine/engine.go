@@ -4,6 +4,7 @@
 package engine
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/rltrain/rltrain/engine/internal/ppo"
 	"github.com/rltrain/rltrain/engine/internal/rundir"
 	"github.com/rltrain/rltrain/engine/internal/settings"
+	"github.com/rltrain/rltrain/envs/catalog"
 )
 
 var (
@@ -21,9 +23,10 @@ var (
 	ErrBusy = rundir.ErrBusy
 )
 
-// LoadConfig resolves a TOML document against its preset. An empty one gives PPO on CartPole-v1.
+// LoadConfig resolves a TOML document against its preset. An empty one gives PPO on CartPole-v1. An environment that
+// is not built in is made once, to learn its spaces, so a document that names a Python module runs that module's code.
 func LoadConfig(toml []byte) (*config.Config, error) {
-	resolved, err := settings.Resolve(settings.Sources{File: &settings.File{Name: "config", Data: toml}})
+	resolved, err := settings.Resolve(settings.Sources{File: &settings.File{Name: "config", Data: toml}, Ask: catalog.Asker(context.Background())})
 	if err != nil {
 		return nil, classify(err)
 	}

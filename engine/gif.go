@@ -8,7 +8,7 @@ import (
 	"github.com/rltrain/rltrain/engine/internal/film"
 	"github.com/rltrain/rltrain/engine/internal/learning"
 	"github.com/rltrain/rltrain/engine/internal/rundir"
-	"github.com/rltrain/rltrain/envs/builtin"
+	"github.com/rltrain/rltrain/envs/catalog"
 )
 
 // recording is an evaluation's GIF in the making. The zero value makes none.
@@ -26,7 +26,7 @@ func (p *Policy) newRecording(cfg *config.Config, path string) (recording, error
 	if err := rundir.CheckExport(p.run.Dir, path); err != nil {
 		return recording{}, invalid{err}
 	}
-	env, err := builtin.With(cfg.Env.ID, cfg.Env.Options)
+	env, err := catalog.Task(cfg.Env.ID, cfg.Env.Options, cfg.Env.Spaces)
 	if err != nil || env.Draw == nil {
 		return recording{}, invalidf("%s has no picture: only a built-in environment can be drawn as a GIF", cfg.Env.ID)
 	}

@@ -17,7 +17,8 @@ import (
 	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/engine/internal/tabular"
 	"github.com/rltrain/rltrain/engine/internal/tensorfile"
-	"github.com/rltrain/rltrain/envs/builtin"
+	"github.com/rltrain/rltrain/envs/catalog"
+	"github.com/rltrain/rltrain/envs/task"
 )
 
 // Policy is one seed's trained networks, with the observation statistics that they expect, or its table.
@@ -42,9 +43,10 @@ type Evaluation struct {
 }
 
 // Evaluate plays cfg.Eval.Episodes episodes of cfg's environment on cfg's backend. With the run's own config and no
-// options, it repeats the run's own evaluation.
+// options, it repeats the run's own evaluation. It imports any Python module that cfg names, so look at the ID of a run
+// from elsewhere before you pass on its config.
 func (p *Policy) Evaluate(ctx context.Context, cfg *config.Config, options EvalOptions, monitor Monitor) (Evaluation, error) {
-	valid, err := settings.Validate(*cfg)
+	valid, err := settings.Validate(*cfg, catalog.Asker(ctx))
 	if err == nil {
 		err = p.checkPlayable(&valid)
 	}
@@ -66,7 +68,7 @@ func (p *Policy) Evaluate(ctx context.Context, cfg *config.Config, options EvalO
 		return Evaluation{}, err
 	}
 	evaluation := Evaluation{Returns: played.Returns}
-	if env, _ := builtin.Lookup(valid.Env.ID); env.Goal {
+	if taskOf(&valid).Goal {
 		evaluation.SuccessRate = new(float64(played.Terminated) / float64(len(played.Returns)))
 	}
 	return evaluation, nil
@@ -120,7 +122,7 @@ func checkFits(trained, cfg *config.Config) error {
 
 // spaces describes what a policy takes and gives under a valid config.
 func spaces(cfg *config.Config) string {
-	env, _ := builtin.With(cfg.Env.ID, cfg.Env.Options)
+	env := taskOf(cfg)
 	if cfg.Tabular() {
 		var axes []string
 		for _, levels := range env.Levels {
@@ -128,10 +130,13 @@ func spaces(cfg *config.Config) string {
 		}
 		return fmt.Sprintf(" (states: %s, actions: %d)", strings.Join(axes, "x"), env.Choices)
 	}
-	if env.Choices > 0 {
-		return fmt.Sprintf(" (observations: %d, discrete actions: %d)", env.Simulator.Shape().Observation, env.Choices)
-	}
-	return fmt.Sprintf(" (observations: %d, continuous actions: %d)", env.Simulator.Shape().Observation, len(env.Low))
+	return fmt.Sprintf(" (%v)", env.Spaces())
+}
+
+// taskOf takes a valid config.
+func taskOf(cfg *config.Config) *task.Task {
+	env, _ := catalog.Task(cfg.Env.ID, cfg.Env.Options, cfg.Env.Spaces)
+	return env
 }
 
 // WriteSafetensors writes the policy to a file, in which nothing depends on the time or on the run's other seeds.
@@ -152,10 +157,7 @@ func (p *Policy) WriteONNX(path string) error {
 	if err := rundir.CheckExport(p.run.Dir, path); err != nil {
 		return invalid{err}
 	}
-	env, err := builtin.With(cfg.Env.ID, cfg.Env.Options)
-	if err != nil {
-		return err
-	}
+	env := taskOf(cfg)
 	network, err := ppo.Architecture(cfg)
 	if err != nil {
 		return err
@@ -173,7 +175,9 @@ func (p *Policy) WriteONNX(path string) error {
 // policyMetadata is what a reader needs beside the tensors to compute the policy's actions.
 func policyMetadata(cfg *config.Config, seedKey string, seed int64) map[string]string {
 	metadata := map[string]string{seedKey: strconv.FormatInt(seed, 10), "env": cfg.Env.ID}
-	if observation, chosen := cfg.Env.Options["observation"].(string); chosen {
+	if cfg.Env.Spaces != "" {
+		metadata["spaces"] = cfg.Env.Spaces
+	} else if observation, chosen := cfg.Env.Options["observation"].(string); chosen {
 		metadata["observation"] = observation
 	}
 	if cfg.Tabular() {

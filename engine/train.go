@@ -15,12 +15,14 @@ import (
 	"github.com/rltrain/rltrain/engine/internal/report"
 	"github.com/rltrain/rltrain/engine/internal/rundir"
 	"github.com/rltrain/rltrain/engine/internal/settings"
+	"github.com/rltrain/rltrain/envs/catalog"
 )
 
 // Train trains every seed of cfg, and keeps the run in dir. If dir holds a run with the same settings, Train continues
 // it, or does nothing if it is finished. Cancelling ctx stops training promptly and saves.
 //
-// Once training has begun the run is returned even with an error: when ctx is cancelled, a seed fails or a write does.
+// Once training has begun the run is returned even with an error: when ctx is cancelled, or a seed, a write or a
+// user's environment fails.
 func Train(ctx context.Context, cfg *config.Config, dir string, monitor Monitor) (*Run, error) {
 	runs, err := (&batch{monitor: monitor.filled(), tensorBoard: true}).trainJobs(ctx, []Job{{cfg, dir}})
 	if runs == nil {
@@ -59,7 +61,7 @@ func TrainBatch(ctx context.Context, jobs []Job, monitor Monitor) ([]*Run, error
 
 func (b *batch) trainJobs(ctx context.Context, jobs []Job) ([]*Run, error) {
 	for _, job := range jobs {
-		valid, err := settings.Validate(*job.Config)
+		valid, err := settings.Validate(*job.Config, catalog.Asker(ctx))
 		switch {
 		case err != nil:
 			return nil, classify(err)
@@ -162,6 +164,10 @@ func (t *trainer) adopt(checkpoint *rundir.Checkpoint) error {
 	}
 	t.trained = time.Duration(math.Round(checkpoint.TrainSeconds * float64(time.Second)))
 	t.monitor.Info(fmt.Sprintf("continuing %s from step %d", t.path, progressOf(t).Steps))
+	if t.config.Env.Spaces != "" && !t.learner.Done() {
+		t.monitor.Warn("no checkpoint can hold the state of " + t.config.Env.ID + ", so it restarts its episodes: " +
+			"the run will not have the same bytes as an unbroken one")
+	}
 	if device := t.device.Device; device != checkpoint.Device && !t.config.Tabular() {
 		t.monitor.Warn(fmt.Sprintf("the run was saved on %s and continues on %s, which rounds differently: "+
 			"it will not have the same bytes as an unbroken run", checkpoint.Device, device))

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -15,6 +16,7 @@ import (
 	"github.com/rltrain/rltrain/engine/internal/bench"
 	"github.com/rltrain/rltrain/engine/internal/hardware"
 	"github.com/rltrain/rltrain/engine/internal/settings"
+	"github.com/rltrain/rltrain/envs/catalog"
 )
 
 func benchCommand() *cobra.Command {
@@ -88,7 +90,7 @@ func resolveWorkload(name string, flags overrides) (config.Config, error) {
 	if err != nil {
 		return config.Config{}, err
 	}
-	cfg, err := settings.Resolve(settings.Sources{File: file, Overrides: flags})
+	cfg, err := settings.Resolve(settings.Sources{File: file, Overrides: flags, Ask: catalog.Asker(context.Background())})
 	if err == nil && cfg.Tabular() {
 		err = usagef("%s: bench times PPO, not q-learning", name)
 	}

@@ -1,5 +1,5 @@
-// Package cli is the rltrain command. A program that registers regulators of its own calls [Main] from its main, and
-// gets the whole command line with them in it.
+// Package cli is the rltrain command. A program that registers environments or regulators of its own calls [Main] from
+// its main, and gets the whole command line with them in it.
 package cli
 
 import (
@@ -16,6 +16,7 @@ import (
 	"github.com/rltrain/rltrain/engine/internal/ppo"
 	"github.com/rltrain/rltrain/engine/internal/rundir"
 	"github.com/rltrain/rltrain/engine/internal/settings"
+	"github.com/rltrain/rltrain/envs/gym"
 )
 
 // The exit codes.
@@ -39,6 +40,7 @@ func execute(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		studyCommand(), statusCommand(), reportCommand(), benchCommand(), doctorCommand(), versionCommand())
 	// Cobra reports only faults of usage before a command starts.
 	started := false
+	root.PersistentFlags().Func("python", "run gym: environments with the interpreter at `PATH` (default: $"+gym.PythonVariable+", or python3)", choosePython)
 	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
 	root.SetArgs(args)
 	root.SetIn(stdin)
@@ -54,6 +56,14 @@ func execute(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	}
 	root.PrintErrln("rltrain:", err)
 	return exitCode(err)
+}
+
+// choosePython goes through the process's environment, since no config may name a program to run.
+func choosePython(path string) error {
+	if path == "" {
+		return errors.New("it is empty")
+	}
+	return os.Setenv(gym.PythonVariable, path)
 }
 
 func exitCode(err error) int {

@@ -9,13 +9,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rltrain/rltrain/engine/internal/settings"
-	"github.com/rltrain/rltrain/envs/builtin"
+	"github.com/rltrain/rltrain/envs/catalog"
 	"github.com/rltrain/rltrain/regulate"
 )
 
 // settingFlags describes the flags that set config keys. Their values are checked with the rest of the config.
 var settingFlags = map[string]struct{ key, usage string }{
-	"env":       {"env.id", "the environment's `ID`; \"rltrain env list\" names them"},
+	"env":       {"env.id", "the environment's `ID`; \"rltrain env list\" names them, and gym:ID is one of Gymnasium's"},
 	"regulator": {"regulator", "the regulators to stack, as `A[,B]`, or none"},
 	"backend":   {"backend", "where to compute: `auto|cpu|cuda`"},
 	"threads":   {"threads", "use `N` CPU threads; 0 is every usable core"},
@@ -30,17 +30,10 @@ var settingFlags = map[string]struct{ key, usage string }{
 
 // flagChoices is for shell completion.
 var flagChoices = map[string]func() []string{
-	"env":       envIDs,
+	"env":       catalog.IDs,
 	"regulator": func() []string { return append(regulate.Kinds(), "none") },
 	"backend":   func() []string { return []string{"auto", "cpu", "cuda"} },
 	"preset":    func() []string { return []string{"tuned", "sb3", "cleanrl"} },
-}
-
-func envIDs() (ids []string) {
-	for _, task := range builtin.All() {
-		ids = append(ids, task.ID)
-	}
-	return ids
 }
 
 // overrides holds the keys set on the command line in the order given, so that the later flag wins.

@@ -55,7 +55,7 @@ func TestAMazePolicyTakesItsObservationToAnotherMaze(t *testing.T) {
 	if evaluate(t, dir, "--env", "Maze-Static-v0").Success == nil || evaluate(t, trained(t)).Success != nil {
 		t.Error("only a task with a goal has a success rate")
 	}
-	run(t, "eval", dir, "--set", "env.options.observation=window").expect(2, "env.options", "observations: 29")
+	run(t, "eval", dir, "--set", "env.options.observation=window").expect(2, "env.options", "observations Box(29)")
 }
 
 func TestSteppingAMazeByHand(t *testing.T) {

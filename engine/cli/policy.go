@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/rltrain/rltrain/engine"
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/settings"
+	"github.com/rltrain/rltrain/envs/catalog"
 )
 
 // defaultEpisodes is for a run that trained with its evaluation off.
@@ -36,12 +38,12 @@ func evalCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		cfg, err := evalConfig(run, *flags)
+		cfg, err := evalConfig(command.Context(), run, *flags)
 		if err != nil {
 			return err
 		}
 		display := newDisplay(command.ErrOrStderr(), false)
-		flags.warnUnused(display, "backend", "threads", "eval.episodes", "env.id", "env.options", "env.max_episode_steps", "env.clip_obs")
+		flags.warnUnused(display, "backend", "threads", "eval.episodes", "env.id", "env.options", "env.max_episode_steps", "env.clip_obs", "env.timeout")
 		played, err := policy.Evaluate(command.Context(), &cfg, engine.EvalOptions{Stochastic: *stochastic, GIF: *gif}, engine.Monitor{Info: display.info})
 		if err != nil {
 			return err
@@ -62,7 +64,7 @@ func evalCommand() *cobra.Command {
 	return command
 }
 
-func evalConfig(run *engine.Run, flags overrides) (config.Config, error) {
+func evalConfig(ctx context.Context, run *engine.Run, flags overrides) (config.Config, error) {
 	stored := *run.Config
 	stored.Eval.Episodes = cmp.Or(stored.Eval.Episodes, defaultEpisodes)
 	// The backend that trained repeats the summary's figure exactly, but a GPU run must open on a laptop too.
@@ -70,7 +72,7 @@ func evalConfig(run *engine.Run, flags overrides) (config.Config, error) {
 	if run.Summary.Backend == "cpu" {
 		stored.Backend = "cpu"
 	}
-	return settings.Resolve(settings.Sources{Stored: &stored, Overrides: slices.Clone(flags)})
+	return settings.Resolve(settings.Sources{Stored: &stored, Overrides: slices.Clone(flags), Ask: catalog.Asker(ctx)})
 }
 
 // addPolicyFlags adds the flags that pick one of a run's policies, and returns the function that opens it.

@@ -54,7 +54,7 @@ func TestEvalsFlags(t *testing.T) {
 		}
 	}
 	run(t, "eval", dir, "--set", "ppo.gamma=0.5").expect(0, "ppo.gamma has no effect")
-	run(t, "eval", dir, "--env", "CartPole-v1").expect(2, "env.id", "observations: 3", "observations: 4")
+	run(t, "eval", dir, "--env", "CartPole-v1").expect(2, "env.id", "observations Box(3)", "observations Box(4)")
 	run(t, "eval", dir, "--set", "network.activation=relu").expect(2, "network.activation")
 	run(t, "eval", dir, "--set", "network.hidden=[9]").expect(2, "network.hidden")
 	run(t, "eval", dir, "--set", "env.normalize_obs=false").expect(2, "env.normalize_obs")

@@ -14,11 +14,7 @@ import (
 // realReader is a script of testdata, which reads a run with the tool that users would.
 func realReader(t *testing.T, script string, args ...string) *exec.Cmd {
 	t.Helper()
-	python := os.Getenv("RLTRAIN_TEST_PYTHON")
-	if python == "" {
-		t.Skip("set RLTRAIN_TEST_PYTHON to a Python that has tensorboard and safetensors")
-	}
-	cmd := exec.Command(python, append([]string{"-W", "ignore", filepath.Join("testdata", script)}, args...)...)
+	cmd := exec.Command(python(t), append([]string{"-W", "ignore", filepath.Join("testdata", script)}, args...)...)
 	cmd.Stderr = os.Stderr
 	return cmd
 }
@@ -106,4 +102,13 @@ func TestRealSafetensorsOpensThePolicies(t *testing.T) {
 		equal(t, "the shapes of "+name, [][]int{latest.Tensors[name].Shape, best.Tensors[name].Shape}, [][]int{shape, shape})
 		equal(t, "the second seed's "+name, latest.Tensors[name].Values[size:2*size], tensor.Values)
 	}
+}
+
+func python(t *testing.T) string {
+	t.Helper()
+	path := os.Getenv("RLTRAIN_TEST_PYTHON")
+	if path == "" {
+		t.Skip("set RLTRAIN_TEST_PYTHON to a Python that has gymnasium, tensorboard and safetensors")
+	}
+	return path
 }

@@ -9,8 +9,10 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -23,6 +25,9 @@ import (
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/rundir"
 	"github.com/rltrain/rltrain/engine/internal/settings"
+	"github.com/rltrain/rltrain/envs/catalog"
+	"github.com/rltrain/rltrain/envs/gym"
+	"github.com/rltrain/rltrain/envs/host"
 )
 
 func trainCommand() *cobra.Command {
@@ -47,7 +52,7 @@ func configCommand() *cobra.Command {
 		command.Flags().Lookup(name).Hidden = true
 	}
 	command.RunE = func(command *cobra.Command, args []string) error {
-		sources, cfg, err := request.resolve(command, args)
+		sources, cfg, err := request.resolve(command, args, catalog.Asker(command.Context()))
 		if err == nil && sources.Stored != nil {
 			err = settings.CheckContinue(*sources.Stored, cfg)
 		}
@@ -70,7 +75,7 @@ func printConfig(command *cobra.Command, cfg config.Config) error {
 
 func resumeCommand() *cobra.Command {
 	command := &cobra.Command{Use: "resume DIR", Short: "Continue a run from its own config", Args: takes("the run directory")}
-	request := &trainRequest{overrides: addSettingFlags(command, "env", "steps", "backend", "threads"), mustExist: true}
+	request := &trainRequest{overrides: addSettingFlags(command, "env", "steps", "backend", "threads", "set"), mustExist: true}
 	request.addOutputFlags(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		request.out = args[0]
@@ -113,8 +118,8 @@ func (r *trainRequest) addOutputFlags(command *cobra.Command) {
 }
 
 // resolve lays the file in args, if there is one, and the flags over the stored run or the preset.
-func (r *trainRequest) resolve(command *cobra.Command, args []string) (sources settings.Sources, cfg config.Config, err error) {
-	sources.Overrides, sources.Warn = *r.overrides, newDisplay(command.ErrOrStderr(), r.quiet).warn
+func (r *trainRequest) resolve(command *cobra.Command, args []string, ask settings.Ask) (sources settings.Sources, cfg config.Config, err error) {
+	sources.Overrides, sources.Ask, sources.Warn = *r.overrides, ask, newDisplay(command.ErrOrStderr(), r.quiet).warn
 	if len(args) > 0 {
 		if sources.File, err = settings.ReadFile(args[0]); err != nil {
 			return sources, cfg, err
@@ -141,11 +146,15 @@ func (r *trainRequest) resolve(command *cobra.Command, args []string) (sources s
 }
 
 func train(command *cobra.Command, request *trainRequest, args []string) error {
-	sources, cfg, err := request.resolve(command, args)
+	// Signals are caught from the first long work on. Until then they must end a read of the config from a terminal.
+	stoppable := sync.OnceValue(func() context.Context { return trainingContext(command) })
+	sources, cfg, err := request.resolve(command, args, func(recipe host.Recipe) (host.Description, error) {
+		return catalog.Asker(stoppable())(recipe)
+	})
 	if err != nil {
 		return err
 	}
-	ctx := trainingContext(command)
+	ctx := stoppable()
 	dir := cmp.Or(request.out, newRunPath(cfg.Env.ID))
 	display := newDisplay(command.ErrOrStderr(), request.quiet)
 	if sources.Stored == nil {
@@ -158,9 +167,20 @@ func train(command *cobra.Command, request *trainRequest, args []string) error {
 		return err
 	}
 	if err != nil && slices.ContainsFunc(run.Summary.Seeds, func(seed engine.SeedSummary) bool { return seed.Status == engine.StatusInterrupted }) {
-		err = fmt.Errorf("%w; to continue: rltrain resume %s", err, shellescape.Quote(dir))
+		err = withResumeHint(err, dir, cfg.Env.ID)
 	}
 	return cmp.Or(err, printResult(command, run.Summary, describeRun(run)))
+}
+
+func withResumeHint(err error, dir, env string) error {
+	words, separator := []string{"rltrain", "resume", dir}, "; "
+	if gym.Module(env) != "" {
+		words = append(words, "--env", env)
+	}
+	if strings.Contains(err.Error(), "\n") { // it ends in a traceback
+		separator = "\n"
+	}
+	return fmt.Errorf("%w%sto continue: %s", err, separator, shellescape.QuoteCommand(words))
 }
 
 // trainingContext readies the process for long work, which a stop signal cancels.
@@ -174,7 +194,9 @@ func trainingContext(command *cobra.Command) context.Context {
 	return ctx
 }
 
+var unsafeInPaths = regexp.MustCompile(`[^A-Za-z0-9_]+`)
+
 // newRunPath has a random end, because an array of jobs starts many runs in one second.
 func newRunPath(env string) string {
-	return filepath.Join("runs", env+time.Now().Format("-20060102-150405-")+strings.ToLower(rand.Text()[:6]))
+	return filepath.Join("runs", unsafeInPaths.ReplaceAllString(env, "-")+time.Now().Format("-20060102-150405-")+strings.ToLower(rand.Text()[:6]))
 }

@@ -194,6 +194,36 @@ func (s Space) Choices() []int {
 	return s.Counts
 }
 
+// Bounds is the range of each number of an action. That of a discrete one starts at 0.
+func (s Space) Bounds() (low, high []float32) {
+	if s.Type == Box {
+		return s.Low, s.High
+	}
+	for _, count := range s.Choices() {
+		high = append(high, float32(count-1))
+	}
+	return make([]float32, len(high)), high
+}
+
+// CheckMask refuses one that leaves a number of the action without a choice.
+func (s Spaces) CheckMask(mask []float32) error {
+	for column, columns := 0, s.Action.Columns(); column < columns; column++ {
+		count := 2
+		if s.Action.Type != MultiBinary {
+			count = s.Action.Counts[column]
+		}
+		switch {
+		case slices.Contains(mask[:count], 1):
+			mask = mask[count:]
+		case s.Action.Type == Discrete:
+			return errors.New("the action mask allows no action")
+		default:
+			return fmt.Errorf("the action mask allows no value for action[%d]", column)
+		}
+	}
+	return nil
+}
+
 // MaskWidth is how many numbers a mask has, or 0 if there is none.
 func (s Spaces) MaskWidth() (width int) {
 	if s.Masked {

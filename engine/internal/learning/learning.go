@@ -14,10 +14,16 @@ type Learner interface {
 	// Iterate does a piece of the work, and returns the lines that it completed, in the order of the seeds. They are
 	// valid until the next call. After a cancellation the learner can be saved, and goes on to the same results.
 	Iterate(ctx context.Context) ([]Metrics, error)
-	// EvalTime is how long Iterate has spent on evaluation.
+	// EvalTime is how long Iterate has spent on evaluation, and on making environments.
 	EvalTime() time.Duration
 	Close() error
 }
+
+// EnvError is the failure of a user's own environment. The learner can be saved after it, as after a cancellation.
+type EnvError struct{ Cause error }
+
+func (e *EnvError) Error() string { return e.Cause.Error() }
+func (e *EnvError) Unwrap() error { return e.Cause }
 
 // Seeds is those of a learner's seeds that are kept together, as one run.
 type Seeds interface {
@@ -49,7 +55,7 @@ type Metrics struct {
 
 	ExplainedVariance float64 // of the value targets, by the values before the update
 	LearningRate      float64 // as used, with the regulators' scale
-	Values            []Value // the learner's others, and the regulators' as KIND/NAME
+	Values            []Value // the learner's others, the regulators' as KIND/NAME, and the environment's as info/NAME
 }
 
 // Value is a logged number.

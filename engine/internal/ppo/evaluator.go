@@ -17,38 +17,35 @@ const (
 	evalSteps = 32
 )
 
-// evaluator plays whole episodes with frozen statistics and clean rewards, from the same starts every time. Each
-// environment counts for a fixed number of episodes: taking the first to end would favour short ones.
-type evaluator struct {
+// deviceEvaluator is an evaluator for a built-in environment.
+type deviceEvaluator struct {
+	scores
 	plan                          *backend.Plan
-	episodes                      int
 	envs                          backend.Envs
 	round                         backend.Tensor
 	reward, terminated, truncated backend.Tensor
-	start, advance                backend.Program
+	reset, advance                backend.Program
 	trail                         *trail // nil unless the first episode is watched
 
 	// The host's side, made by the first play.
-	returns             []float64 // [seeds][episodes]
-	terminations        []int     // [seeds]
-	open                []bool    // [seeds][envs]
+	open                []bool // [seeds][envs]
 	rewards             []float32
 	ends, cuts, numbers []int32
 	playing             []int32
 }
 
-func newEvaluator(plan *backend.Plan, p *policy, episodes int, stochastic bool, watch learning.Watch) *evaluator {
+func newDeviceEvaluator(plan *backend.Plan, p *policy, episodes int, stochastic bool, watch learning.Watch) *deviceEvaluator {
 	envs := min(episodes, evalEnvs)
 	floats := func(width int) backend.Tensor { return plan.Tensor(backend.Float32, envs*width) }
-	e := &evaluator{
-		plan: plan, episodes: episodes, envs: p.newEnvs(plan, envs, random.EvalResets), round: plan.Tensor(backend.Int32, 1),
+	e := &deviceEvaluator{
+		plan: plan, scores: scores{episodes: episodes}, envs: p.newEnvs(plan, envs, random.EvalResets), round: plan.Tensor(backend.Int32, 1),
 		reward:     floats(evalSteps),
 		terminated: plan.Tensor(backend.Int32, evalSteps*envs),
 		truncated:  plan.Tensor(backend.Int32, evalSteps*envs),
 	}
 	observation, output, control := floats(p.Actor.Inputs()), floats(p.Head.Outputs()), floats(p.Head.Actions())
 	step := plan.Counter()
-	e.start = plan.Program(p.observations.Freeze(), backend.Reset{Envs: e.envs, Observation: observation})
+	e.reset = plan.Program(p.observations.Freeze(), backend.Reset{Envs: e.envs, Observation: observation})
 	body := append(p.perceive(observation, observation),
 		backend.Forward{Network: p.Actor, Input: observation, Output: output},
 		backend.Sample{
@@ -71,29 +68,26 @@ func newEvaluator(plan *backend.Plan, p *policy, episodes int, stochastic bool, 
 	return e
 }
 
-// hostBytes is what the host keeps for each seed.
-func (e *evaluator) hostBytes() int { return 8*e.episodes + 3*e.reward.Bytes() + 5*e.envs.Count() }
+func (e *deviceEvaluator) hostBytes() int {
+	return 8*e.episodes + 3*e.reward.Bytes() + 5*e.envs.Count()
+}
 
-// returnsOf is a seed's share of the latest play.
-func (e *evaluator) returnsOf(seed int) []float64 { return e.returns[seed*e.episodes:][:e.episodes] }
+func (*deviceEvaluator) close() error { return nil }
 
-// play plays every episode of the seeds in the mask.
-func (e *evaluator) play(ctx context.Context, machine backend.Machine, mask []int32) error {
+func (e *deviceEvaluator) play(ctx context.Context, machine backend.Machine, mask []int32) error {
 	seeds, envs := len(mask), e.envs.Count()
-	if e.returns == nil {
-		e.returns, e.open = make([]float64, seeds*e.episodes), make([]bool, seeds*envs)
+	if e.open == nil {
 		e.rewards, e.ends, e.cuts = make([]float32, seeds*e.reward.Len), make([]int32, seeds*e.reward.Len), make([]int32, seeds*e.reward.Len)
-		e.numbers, e.playing, e.terminations = make([]int32, seeds*envs), make([]int32, seeds), make([]int, seeds)
+		e.open, e.numbers, e.playing = make([]bool, seeds*envs), make([]int32, seeds*envs), make([]int32, seeds)
 	}
-	clear(e.returns)
-	clear(e.terminations)
+	e.start(seeds)
 	for first := 0; first < e.episodes; first += envs {
 		copy(e.playing, mask)
 		for i := range e.open {
 			e.open[i] = first+i%envs < e.episodes
 		}
 		wave := int32(first / envs)
-		if err := e.run(ctx, machine, e.start, e.envs.Episodes, wave); err != nil {
+		if err := e.run(ctx, machine, e.reset, e.envs.Episodes, wave); err != nil {
 			return err
 		}
 		if e.trail != nil && first == 0 {
@@ -115,7 +109,7 @@ func (e *evaluator) play(ctx context.Context, machine backend.Machine, mask []in
 }
 
 // run runs a program for the seeds that are still playing, after filling a tensor with a number.
-func (e *evaluator) run(ctx context.Context, machine backend.Machine, program backend.Program, t backend.Tensor, number int32) error {
+func (e *deviceEvaluator) run(ctx context.Context, machine backend.Machine, program backend.Program, t backend.Tensor, number int32) error {
 	numbers := e.numbers[:len(e.playing)*t.Len]
 	for i := range numbers {
 		numbers[i] = number
@@ -127,7 +121,7 @@ func (e *evaluator) run(ctx context.Context, machine backend.Machine, program ba
 }
 
 // collect adds the latest steps' rewards to the open episodes, of which the first has the given number.
-func (e *evaluator) collect(machine backend.Machine, first int) error {
+func (e *deviceEvaluator) collect(machine backend.Machine, first int) error {
 	err := errors.Join(
 		machine.Read(e.reward, 0, backend.Bytes(e.rewards)),
 		machine.Read(e.terminated, 0, backend.Bytes(e.ends)),

@@ -17,7 +17,8 @@ const (
 	faultGradient
 	faultParameter
 	faultEvaluation
-	faultKnob // Index is the regulator's
+	faultKnob             // Index is the regulator's
+	faultFirstObservation // of an episode, from a user's own environment
 )
 
 // describeFault names the quantity and the step at which a seed failed.
@@ -33,7 +34,9 @@ func (l *Learner) describeFault(failed *seed) string {
 	index, width := int(f.Index), s.network.Observations
 	switch f.Quantity {
 	case faultObservation:
-		return inRollout(fmt.Sprintf("observation[%d]", index%width), index/width)
+		return inRollout("observation"+s.task.Spaces().Observation.Path(index%width), index/width)
+	case faultFirstObservation:
+		return inRollout("after a reset, observation"+s.task.Spaces().Observation.Path(index%width), index/width)
 	case faultReward:
 		return inRollout("the reward", index)
 	case faultLogProb:

@@ -16,13 +16,13 @@ import (
 
 // Iterate takes every unfinished seed through one iteration, with any evaluation that is due. It returns the metrics
 // of the seeds that completed it, which are valid until the next call. After an error, a cancellation included, the
-// learner is as it was before the call.
+// learner is as it was before the call, except that a user's own environments start new episodes.
 func (l *Learner) Iterate(ctx context.Context) ([]learning.Metrics, error) {
 	if err := l.begin(); err != nil {
 		return nil, err
 	}
 	if err := l.iterate(ctx); err != nil {
-		return nil, errors.Join(err, l.rollBack((*seed).inIteration))
+		return nil, errors.Join(err, l.rollBack())
 	}
 	l.metrics = l.metrics[:0]
 	for _, s := range l.seeds {
@@ -35,6 +35,11 @@ func (l *Learner) Iterate(ctx context.Context) ([]learning.Metrics, error) {
 
 func (l *Learner) iterate(ctx context.Context) error {
 	// Collect experience with the current policy.
+	if l.hosted != nil {
+		if err := l.playHosted(ctx); err != nil {
+			return err
+		}
+	}
 	if err := l.stage(ctx, l.programs.rollout, (*seed).learning); err != nil {
 		return err
 	}

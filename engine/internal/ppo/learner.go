@@ -18,6 +18,9 @@ type Agent struct {
 	Seed   int64
 }
 
+// cores is how many the host's own work may use.
+func (a Agent) cores() int { return cmp.Or(a.Config.Threads, runtime.GOMAXPROCS(0)) }
+
 // AgentsOf lists a run's seeds.
 func AgentsOf(c *config.Config) []Agent {
 	agents := make([]Agent, c.Seeds)
@@ -32,8 +35,8 @@ type Learner struct {
 	*tensors
 	part      // all of its seeds
 	programs  programs
-	evaluator *evaluator // nil if evaluation is off
-	threads   int        // for the first weights
+	hosted    *hostedRollout // nil unless the environment is a user's own
+	evaluator evaluator      // nil if evaluation is off
 
 	mask     []int32
 	metrics  []learning.Metrics
@@ -51,8 +54,11 @@ func layOut(agents []Agent) (*Learner, error) {
 	l := &Learner{tensors: newTensors(plan, s), mask: make([]int32, len(agents))}
 	l.part = part{learner: l, agents: agents}
 	l.programs = l.compile()
+	if s.task.Hosted != nil {
+		l.hosted = l.newHostedRollout(agents[0].cores())
+	}
 	if s.evalEpisodes > 0 {
-		l.evaluator = newEvaluator(plan, l.policy, s.evalEpisodes, false, nil)
+		l.evaluator = newEvaluator(plan, s, l.policy, agents, s.evalEpisodes, false, nil)
 	}
 	return l, nil
 }
@@ -76,7 +82,6 @@ func New(b backend.Backend, agents []Agent) (*Learner, error) {
 		return nil, err
 	}
 
-	l.threads = cmp.Or(agents[0].Config.Threads, runtime.GOMAXPROCS(0))
 	l.times = make([]time.Duration, len(l.plan.Programs))
 	l.metrics = make([]learning.Metrics, 0, len(agents))
 	for i, agent := range agents {
@@ -115,8 +120,21 @@ func commonShape(agents []Agent) (shape, error) {
 	return first, nil
 }
 
-// EvalTime is how long Iterate has spent on evaluation.
-func (l *Learner) EvalTime() time.Duration { return l.evalTime }
+// EvalTime is how long Iterate has spent on evaluation, and on making a user's environments.
+func (l *Learner) EvalTime() time.Duration {
+	if l.hosted != nil {
+		return l.evalTime + l.hosted.opening
+	}
+	return l.evalTime
+}
 
-// Close frees the learner's memory.
-func (l *Learner) Close() error { return l.machine.Close() }
+// Close frees the learner's memory, and closes a user's environments.
+func (l *Learner) Close() (err error) {
+	if l.hosted != nil {
+		err = l.hosted.close()
+	}
+	if l.evaluator != nil {
+		err = errors.Join(err, l.evaluator.close())
+	}
+	return errors.Join(err, l.machine.Close())
+}

@@ -24,7 +24,11 @@ func (e *TooLargeError) Error() string {
 	text := fmt.Sprintf("the run needs %s of %s, and %s is available: lower seeds (%d), env.n_envs (%d), ppo.n_steps (%d), "+
 		"ppo.batch_size (%d) or network.hidden (%v)", humanize.IBytes(uint64(e.Needed)), place, humanize.IBytes(uint64(e.Available)),
 		e.seeds, e.shape.envs, e.shape.steps, e.shape.batch, e.shape.network.Hidden)
-	if widths := e.shape.task.Simulator.Shape(); e.shape.task.Reshape != nil {
+	if e.shape.task.Hosted != nil {
+		text += fmt.Sprintf(", or the %d numbers of an observation", e.shape.network.Observations)
+	}
+	if e.shape.task.Reshape != nil {
+		widths := e.shape.task.Simulator.Shape()
 		text += fmt.Sprintf(", or the env.options that give a state %d numbers and an observation %d", widths.State, widths.Observation)
 	}
 	return text
@@ -41,6 +45,9 @@ func (l *Learner) checkMemory(b backend.Backend) (int64, error) {
 	perSeed := seedOverhead
 	for _, part := range l.state {
 		perSeed += stateCopies * part.Tensor.Bytes()
+	}
+	if l.hosted != nil {
+		perSeed += l.hosted.hostBytes()
 	}
 	if l.evaluator != nil {
 		perSeed += l.evaluator.hostBytes()

@@ -61,7 +61,7 @@ func (p *part) Init(ctx context.Context) error {
 func (p *part) initParameters(ctx context.Context) error {
 	var machine sync.Mutex
 	group, groupCtx := errgroup.WithContext(ctx)
-	group.SetLimit(p.learner.threads)
+	group.SetLimit(p.agents[0].cores())
 	for i, agent := range p.agents {
 		if groupCtx.Err() != nil {
 			break

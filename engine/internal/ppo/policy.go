@@ -24,6 +24,10 @@ type policy struct {
 
 func newPolicy(plan *backend.Plan, s shape) *policy {
 	networks := nn.NewActorCritic(plan, s.network)
+	options := 0
+	if s.task.Hosted == nil {
+		options = s.task.Simulator.Shape().Options
+	}
 	return &policy{
 		ActorCritic:     networks,
 		observations:    nn.NewNormalizer(plan, s.network.Observations, true),
@@ -32,7 +36,7 @@ func newPolicy(plan *backend.Plan, s shape) *policy {
 		clipObs:         plan.Tensor(backend.Float32, 1),
 		low:             plan.Tensor(backend.Float32, networks.Head.Actions()),
 		high:            plan.Tensor(backend.Float32, networks.Head.Actions()),
-		options:         plan.Tensor(backend.Float32, s.task.Simulator.Shape().Options),
+		options:         plan.Tensor(backend.Float32, options),
 		maxEpisodeSteps: plan.Tensor(backend.Int32, 1),
 		key:             plan.Key,
 	}
@@ -68,10 +72,7 @@ func (p *policy) newEnvs(plan *backend.Plan, count int, purpose random.Purpose) 
 
 // configure writes the settings that hold for the whole run.
 func (p *policy) configure(machine backend.Machine, agents []Agent) error {
-	low, high := p.task.Low, p.task.High
-	if p.task.Choices > 0 {
-		low, high = []float32{0}, []float32{float32(p.task.Choices - 1)}
-	}
+	low, high := p.task.Spaces().Action.Bounds()
 	options := map[*config.Config][]float32{}
 	for _, a := range agents {
 		if _, known := options[a.Config]; !known {

@@ -15,7 +15,7 @@ type programs struct {
 
 func (t *tensors) compile() programs {
 	return programs{
-		reset:      t.plan.Program(backend.Reset{Envs: t.envs, Observation: t.latestObservation()}),
+		reset:      t.plan.Program(t.resetOps()...),
 		rollout:    t.plan.Program(t.rolloutOps()...),
 		advantages: t.plan.Program(t.advantageOps()...),
 		update:     t.plan.Program(t.updateOps()...),
@@ -26,13 +26,23 @@ func (t *tensors) compile() programs {
 	}
 }
 
-// rolloutOps plays n_steps in every environment, and then lets the critic value all that was seen at once.
-func (t *tensors) rolloutOps() []backend.Op {
+// resetOps begins new episodes. The host does that for a user's own environments.
+func (t *tensors) resetOps() []backend.Op {
+	if t.shape.task.Hosted != nil {
+		return []backend.Op{backend.Clear{Tensor: t.openEpisodes}, backend.Clear{Tensor: t.openReturns}}
+	}
+	return []backend.Op{backend.Reset{Envs: t.envs, Observation: t.latestObservation()}}
+}
+
+// playOps plays n_steps in every environment. The host has done that for a user's own.
+func (t *tensors) playOps() []backend.Op {
+	if t.shape.task.Hosted != nil {
+		return t.policy.perceive(t.observation.Slice(0, t.next.Len), t.input.Slice(0, t.next.Len))
+	}
 	envs, width, columns := t.shape.envs, t.policy.Actor.Inputs(), t.policy.Head.Actions()
 	step := t.plan.Counter()
 	observation, input := t.observation.Each(step, envs*width), t.input.Each(step, envs*width)
 	output, control := t.floats(envs*t.policy.Head.Outputs()), t.floats(envs*columns)
-	dial, gauge := &t.dials.Layout, &t.gauges.Layout
 
 	var shortest backend.Tensor
 	if t.shortest.Present() {
@@ -52,17 +62,22 @@ func (t *tensors) rolloutOps() []backend.Op {
 			Next:        t.next.Each(step, envs*width),
 			Observation: t.observation.Slice(envs*width, t.next.Len).Each(step, envs*width),
 		})
+	return []backend.Op{
+		backend.Copy{From: t.latestObservation(), To: t.observation.Slice(0, envs*width)},
+		backend.Repeat{Counter: step, Times: t.shape.steps, Body: play},
+		t.check(t.next, faultObservation),
+		t.check(t.clean, faultReward),
+		t.check(t.logProb, faultLogProb),
+	}
+}
 
+// rolloutOps plays, and then lets the critic value all that was seen at once.
+func (t *tensors) rolloutOps() []backend.Op {
+	envs, width := t.shape.envs, t.policy.Actor.Inputs()
+	dial, gauge := &t.dials.Layout, &t.gauges.Layout
 	return slices.Concat(
-		[]backend.Op{
-			backend.Clear{Tensor: t.gauges.Tensor},
-			backend.Copy{From: t.latestObservation(), To: t.observation.Slice(0, envs*width)},
-			t.policy.observations.Freeze(),
-			backend.Repeat{Counter: step, Times: t.shape.steps, Body: play},
-			t.check(t.next, faultObservation),
-			t.check(t.clean, faultReward),
-			t.check(t.logProb, faultLogProb),
-		},
+		[]backend.Op{backend.Clear{Tensor: t.gauges.Tensor}, t.policy.observations.Freeze()},
+		t.playOps(),
 		when(t.shape.corrupt, backend.Corrupt{
 			Envs: envs, Stream: t.stream(random.Corruption), Settings: t.dial(&dial.Corruption),
 			Clean: t.clean, Reported: t.reported,
@@ -134,6 +149,8 @@ func (t *tensors) minibatchOps(rows backend.Tensor) []backend.Op {
 	samples := t.order.Len
 	input, gradient := t.input.Slice(0, t.next.Len), t.optimizer.Gradient
 	kl, norm := t.gauge(&gauge.Minibatch.Policy.KL), t.gauge(&gauge.Norm)
+	head := t.policy.Head
+	head.Mask = t.actionMask
 
 	var moments backend.Tensor
 	if t.shape.normalizeAdvantage {
@@ -141,7 +158,7 @@ func (t *tensors) minibatchOps(rows backend.Tensor) []backend.Op {
 	}
 	return append(when(moments.Present(), backend.Moments{Values: t.advantage, Rows: rows, Out: moments}),
 		backend.Backward{Network: t.policy.Actor, Input: input, Rows: rows, Gradient: gradient, Loss: backend.PolicyLoss{
-			Head: t.policy.Head, Action: t.action, OldLogProb: t.logProb,
+			Head: head, Action: t.action, OldLogProb: t.logProb,
 			Advantage: t.advantage, Moments: moments, Weight: t.weight,
 			ClipRange: t.dial(&dial.ClipRange), EntropyWeight: t.dial(&dial.EntropyWeight),
 			LogStdGradient: t.policy.LogStdOf(gradient), Stats: t.gauge(&gauge.Minibatch.Policy),

@@ -149,10 +149,10 @@ func TestCancellingAnywhereLosesNothing(t *testing.T) {
 
 func TestEveryEnvironmentOfEverySeedHasItsOwnStream(t *testing.T) {
 	l := start(t, onCPU(t, 1), agentsOf(configure(t, "env.n_envs", "4", "eval.episodes", "4"), 1, 2))
-	must(t, l.run(t.Context(), l.evaluator.start, (*seed).unfinished))
+	must(t, l.run(t.Context(), l.evaluator.(*deviceEvaluator).reset, (*seed).unfinished))
 	var starts []float32
 	for slot := range 2 {
-		starts = slices.Concat(starts, peek[float32](t, l, l.envs.State, slot), peek[float32](t, l, l.evaluator.envs.State, slot))
+		starts = slices.Concat(starts, peek[float32](t, l, l.envs.State, slot), peek[float32](t, l, l.evaluator.(*deviceEvaluator).envs.State, slot))
 	}
 	slices.Sort(starts)
 	if distinct := len(slices.Compact(starts)); distinct != 2*2*4*4 {

@@ -7,7 +7,7 @@ import (
 )
 
 func (s *seed) metrics() learning.Metrics {
-	s.values = learning.AppendValues(s.values[:0], s.logged)
+	s.values = append(learning.AppendValues(s.values[:0], s.logged), s.infos...)
 	g := s.gauges
 	m := learning.Metrics{
 		Slot: s.slot, Seed: s.Seed, Iteration: s.iterations - 1, Step: s.steps(),

@@ -21,13 +21,16 @@ func (l *Learner) begin() error {
 	return l.run(context.Background(), l.programs.save, (*seed).inIteration)
 }
 
-// rollBack returns the chosen seeds to how begin found them.
-func (l *Learner) rollBack(chosen func(*seed) bool) error {
-	err := l.run(context.Background(), l.programs.restore, chosen)
+// rollBack returns the seeds to how begin found them.
+func (l *Learner) rollBack() error {
+	err := l.run(context.Background(), l.programs.restore, (*seed).inIteration)
 	for _, s := range l.seeds {
-		if chosen(s) {
+		if s.inIteration() {
 			s.rollBack()
 		}
+	}
+	if l.hosted != nil {
+		l.hosted.underWay = false
 	}
 	return err
 }

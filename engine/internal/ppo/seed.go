@@ -33,6 +33,7 @@ type seed struct {
 	values     []learning.Value // of those, in the latest metrics
 
 	// The rest is of the current iteration.
+	infos               []learning.Value // what a user's environments reported
 	began               bool
 	evaluated, improved bool
 	signals             regulate.Signals

@@ -10,6 +10,7 @@ import (
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/learning"
 	"github.com/rltrain/rltrain/engine/internal/settings"
+	"github.com/rltrain/rltrain/envs/catalog"
 	"github.com/rltrain/rltrain/kernels"
 )
 
@@ -37,7 +38,7 @@ var busy = []string{
 // configure resolves pairs of keys and values over the small run.
 func configure(t testing.TB, pairs ...string) *config.Config {
 	t.Helper()
-	sources := settings.Sources{File: &settings.File{Name: "test.toml", Data: []byte(small)}}
+	sources := settings.Sources{File: &settings.File{Name: "test.toml", Data: []byte(small)}, Ask: catalog.Asker(t.Context())}
 	for pair := range slices.Chunk(pairs, 2) {
 		sources.Overrides = append(sources.Overrides, settings.Override{Key: pair[0], Value: pair[1], Flag: "--set"})
 	}

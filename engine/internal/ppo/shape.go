@@ -5,7 +5,9 @@ import (
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/config"
-	"github.com/rltrain/rltrain/envs/builtin"
+	"github.com/rltrain/rltrain/engine/internal/settings"
+	"github.com/rltrain/rltrain/envs/catalog"
+	"github.com/rltrain/rltrain/envs/host"
 	"github.com/rltrain/rltrain/envs/task"
 	"github.com/rltrain/rltrain/nn"
 )
@@ -13,6 +15,7 @@ import (
 // shape is the part of a config that decides the tensors and the programs. Seeds of one learner share it.
 type shape struct {
 	task                       *task.Task
+	recipe                     host.Recipe // of a user's own environment, which all seeds then make alike
 	network                    nn.Architecture
 	envs, steps, batch, epochs int
 	evalEpisodes               int
@@ -22,23 +25,24 @@ type shape struct {
 }
 
 func shapeOf(c *config.Config) (shape, error) {
-	env, err := builtin.With(c.Env.ID, c.Env.Options)
+	env, err := catalog.Task(c.Env.ID, c.Env.Options, c.Env.Spaces)
 	if err != nil {
 		return shape{}, err
 	}
-	segment := backend.Segment{Distribution: backend.Categorical, Size: env.Choices}
-	if env.Choices == 0 {
-		segment = backend.Segment{Distribution: backend.Gaussian, Size: len(env.Low)}
+	var recipe host.Recipe
+	if env.Hosted != nil {
+		recipe = settings.Recipe(&c.Env)
 	}
+	spaces := env.Spaces()
 	activation := backend.Tanh
 	if c.Network.Activation == "relu" {
 		activation = backend.ReLU
 	}
 	return shape{
-		task: env,
+		task: env, recipe: recipe,
 		network: nn.Architecture{
-			Observations: env.Simulator.Shape().Observation, Hidden: c.Network.Hidden,
-			Activation: activation, Segments: []backend.Segment{segment},
+			Observations: spaces.Observation.Width(), Hidden: c.Network.Hidden,
+			Activation: activation, Segments: segmentsOf(spaces.Action),
 		},
 		envs: c.Env.NEnvs, steps: c.PPO.NSteps, batch: min(c.PPO.BatchSize, c.RolloutSize()), epochs: c.PPO.NEpochs,
 		evalEpisodes: c.Eval.Episodes,
@@ -52,11 +56,25 @@ func shapeOf(c *config.Config) (shape, error) {
 	}, nil
 }
 
+// segmentsOf gives each discrete number of an action a distribution of its own. A bit's is a categorical of two.
+func segmentsOf(action host.Space) (segments []backend.Segment) {
+	if action.Type == host.Box {
+		return []backend.Segment{{Distribution: backend.Gaussian, Size: action.Columns()}}
+	}
+	for _, count := range action.Choices() {
+		segments = append(segments, backend.Segment{Distribution: backend.Categorical, Size: count})
+	}
+	return segments
+}
+
 // key takes the task by its name and sizes, since the registry need not return the same pointer twice.
 func (s shape) key() string {
-	id, sizes := s.task.ID, s.task.Simulator.Shape()
+	id, sizes := s.task.ID, s.task.Spaces().Text()
+	if s.task.Hosted == nil {
+		sizes = fmt.Sprint(s.task.Simulator.Shape())
+	}
 	s.task = nil
-	return fmt.Sprint(id, sizes, s)
+	return fmt.Sprintf("%s %s %#v", id, sizes, s)
 }
 
 // Shape is the same for configs that can train as one batch.

@@ -56,7 +56,7 @@ type tensors struct {
 	policy    *policy
 	optimizer nn.Adam
 	rewards   nn.Normalizer
-	envs      backend.Envs
+	envs      backend.Envs // unless they are a user's own
 
 	openEpisodes, recentEpisodes, openReturns backend.Tensor
 
@@ -65,6 +65,7 @@ type tensors struct {
 	observation, input, value backend.Tensor // one more row; input is the observation as the networks take it
 	next, finalValue          backend.Tensor // what each step led to before any reset, and its value
 	action, logProb           backend.Tensor
+	actionMask                backend.Tensor // if the task has one
 	clean, reported, reward   backend.Tensor // from the environment, after corruption, and after scaling
 	delta, advantage, target  backend.Tensor
 	weight, order             backend.Tensor
@@ -82,7 +83,9 @@ func newTensors(plan *backend.Plan, s shape) *tensors {
 	t.policy = newPolicy(plan, s)
 	t.optimizer = nn.NewAdam(plan, t.policy.Parameters)
 	t.rewards = nn.NewNormalizer(plan, 1, false)
-	t.envs = t.policy.newEnvs(plan, s.envs, random.Resets)
+	if s.task.Hosted == nil {
+		t.envs = t.policy.newEnvs(plan, s.envs, random.Resets)
+	}
 	t.openEpisodes = plan.Tensor(backend.Float64, 3*s.envs)
 	t.recentEpisodes = plan.Tensor(backend.Float64, 1+2*backend.RecentEpisodes)
 	t.openReturns = t.floats(s.envs)
@@ -95,13 +98,13 @@ func newTensors(plan *backend.Plan, s shape) *tensors {
 		whole("adam.steps", t.optimizer.Steps),
 		whole("reward.stats", t.rewards.Stats),
 		whole("reward.returns", t.openReturns),
-		whole("env.state", t.envs.State),
-		whole("env.elapsed", t.envs.Elapsed),
-		whole("env.episodes", t.envs.Episodes),
-		whole("env.observation", t.latestObservation()),
 		whole("episodes.open", t.openEpisodes),
 		whole("episodes.recent", t.recentEpisodes),
 	})
+	if s.task.Hosted == nil {
+		t.state = append(t.state, whole("env.state", t.envs.State), whole("env.elapsed", t.envs.Elapsed),
+			whole("env.episodes", t.envs.Episodes), whole("env.observation", t.latestObservation()))
+	}
 	if s.keepBest {
 		t.best = t.twins("best.", t.policy.state())
 		t.state = append(t.state, t.best...)
@@ -122,6 +125,7 @@ func (t *tensors) addRollout() {
 	t.value = t.floats(samples + s.envs)
 	t.next, t.finalValue = t.floats(samples*width), t.floats(samples)
 	t.action, t.logProb = t.floats(samples*t.policy.Head.Actions()), t.floats(samples)
+	t.actionMask = t.floats(samples * s.task.Spaces().MaskWidth())
 	t.clean = t.floats(samples)
 	t.reported = t.floatsOr(t.clean, s.corrupt)
 	t.reward = t.floats(samples)

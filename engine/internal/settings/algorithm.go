@@ -41,6 +41,8 @@ func (d *draft) checkTabular(t *task.Task, defaults config.Q) error {
 	switch {
 	case !d.Tabular():
 		return nil
+	case t.Hosted != nil:
+		return d.latest("algorithm", idKey).fault("q-learning runs on the built-in mazes only; use ppo")
 	case t.Tabular == "":
 		return d.latest("algorithm", "env.id").fault("q-learning needs discrete states, and those of %s are continuous; use a maze, or ppo", t.ID)
 	case len(t.Levels) == 0:

@@ -120,7 +120,7 @@ func (s *studyFile) resolveArm(table armTable, cell []entry) (Arm, error) {
 	if err != nil {
 		return Arm{}, err
 	}
-	d, err := resolve(nil, entries)
+	d, err := resolve(nil, entries, s.ask)
 	if fault, ok := errors.AsType[*Error](err); ok && strings.HasPrefix(fault.Problem, "unknown key") {
 		if guess, near := nearest(fault.Key, armKeys); near {
 			fault.Problem = "unknown key; did you mean an arm's " + guess + "?"

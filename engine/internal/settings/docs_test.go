@@ -59,7 +59,7 @@ func checkValues(t *testing.T, name, values string, set func(any) error) {
 		wantError(t, &Error{Problem: set("?").Error()}, "must be one of "+strings.ReplaceAll(values, "`", "")+", not")
 	case values == "a list of widths":
 		allowed, refused = []any{[]int{}, []int{1, 65536}}, []any{[]int{0}, []int{65537}}
-	case !slices.Contains([]string{"an ID", "two rising fractions", "a duration", "a folder"}, values):
+	case !slices.Contains([]string{"an ID", "two rising fractions", "a duration", "a folder", "JSON"}, values):
 		t.Errorf("%s: cannot check the values %q", name, values)
 	}
 	for _, value := range allowed {
@@ -77,7 +77,7 @@ func checkValues(t *testing.T, name, values string, set func(any) error) {
 func TestConfigDocsHaveEveryKeyDefaultAndRange(t *testing.T) {
 	text := readText(t, root+"/docs/config.md")
 	rows := documentedKeys(text)
-	d, err := resolve(nil, []entry{{key: "preset", value: "sb3"}})
+	d, err := resolve(nil, []entry{{key: "preset", value: "sb3"}}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

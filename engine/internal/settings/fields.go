@@ -8,8 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/rltrain/rltrain/envs/builtin"
+	"unicode/utf8"
 )
 
 // field reads and writes one setting. Values are as TOML decodes them, or bare.
@@ -58,16 +57,6 @@ func boolean(target *bool) field { return newField(target, parseBool) }
 
 func choice(target *string, choices ...string) field {
 	return newField(target, func(value any) (string, error) { return parseChoice(value, choices) })
-}
-
-func environment(target *string) field {
-	return newField(target, func(value any) (string, error) {
-		var ids []string
-		for _, t := range builtin.All() {
-			ids = append(ids, t.ID)
-		}
-		return parseChoice(value, ids)
-	})
 }
 
 func duration(target *time.Duration) field {
@@ -181,6 +170,15 @@ func parseBool(value any) (bool, error) {
 		return false, mustBe("true or false", value)
 	}
 	return b, nil
+}
+
+// parseString keeps the spaces around text.
+func parseString(value any) (string, error) {
+	v := reflect.ValueOf(value)
+	if v.Kind() != reflect.String || !utf8.ValidString(v.String()) {
+		return "", mustBe(`UTF-8 text in quotes (")`, value)
+	}
+	return v.String(), nil
 }
 
 func parseChoice(value any, choices []string) (string, error) {

@@ -4,10 +4,13 @@ import (
 	"bytes"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/pelletier/go-toml/v2"
 
 	"github.com/rltrain/rltrain/engine/config"
 )
@@ -65,7 +68,8 @@ func entriesOf(c config.Config) []entry {
 		} else if within(k.name, corruptionTable) && c.Env.Corruption == nil {
 			continue
 		}
-		if applies(k.name, c.Algorithm) {
+		unused := k.name == spacesKey && c.Env.Spaces == "" || k.name == timeoutKey && !isGym(c.Env.ID)
+		if applies(k.name, c.Algorithm) && !unused {
 			add(k.name, k.get())
 		}
 	}
@@ -83,8 +87,8 @@ func entriesOf(c config.Config) []entry {
 
 // literal writes a value as TOML.
 func literal(value any) string {
-	if text, ok := asText(value); ok {
-		return strconv.Quote(text)
+	if v := reflect.ValueOf(value); v.Kind() == reflect.String {
+		return quote(v.String())
 	}
 	if list, ok := asList(value); ok {
 		items := make([]string, len(list))
@@ -108,7 +112,24 @@ func literal(value any) string {
 		}
 		return text
 	case map[string]any:
-		return "a table"
+		var items []string
+		for _, name := range slices.Sorted(maps.Keys(value)) {
+			key := name
+			if !bareKey.MatchString(name) {
+				key = quote(name)
+			}
+			items = append(items, key+" = "+literal(value[name]))
+		}
+		return "{" + strings.Join(items, ", ") + "}"
 	}
 	return fmt.Sprint(value)
+}
+
+// quote prefers double quotes, and leaves to the library the text that they would not hold as it is.
+func quote(text string) string {
+	if quoted := strconv.Quote(text); quoted == `"`+text+`"` {
+		return quoted
+	}
+	line, _ := toml.Marshal(map[string]string{"v": text}) // text cannot fail
+	return strings.TrimSuffix(strings.TrimPrefix(string(line), "v = "), "\n")
 }

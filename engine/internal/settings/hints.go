@@ -179,7 +179,12 @@ func foreignLine(line string) string {
 }
 
 // shown is a value as a message quotes it.
-func shown(value any) string { return Printable(literal(value)) }
+func shown(value any) string {
+	if _, isTable := value.(map[string]any); isTable {
+		return "a table"
+	}
+	return Printable(literal(value))
+}
 
 // Printable makes users' text fit for a message: short, and with nothing that a terminal would act on or hide.
 func Printable(text string) string {

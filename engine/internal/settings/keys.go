@@ -49,13 +49,15 @@ func keysOf(c *config.Config, corruption *config.Corruption) []key {
 		{"algorithm", choice(&c.Algorithm, "ppo", "q-learning")},
 		{initFromKey, newField(&c.InitFrom, parsePath)},
 
-		{"env.id", environment(&c.Env.ID)},
+		{idKey, environment(&c.Env.ID)},
 		{"env.n_envs", integer(&c.Env.NEnvs, 1, maxEnvs)},
-		{"env.max_episode_steps", integer(&c.Env.MaxEpisodeSteps, 1, math.MaxInt32)},
+		{limitKey, integer(&c.Env.MaxEpisodeSteps, 1, math.MaxInt32)},
 		{"env.normalize_obs", boolean(&c.Env.NormalizeObs)},
 		{"env.normalize_reward", boolean(&c.Env.NormalizeReward)},
 		{"env.clip_obs", positive(&c.Env.ClipObs)},
 		{"env.clip_reward", positive(&c.Env.ClipReward)},
+		{timeoutKey, duration(&c.Env.Timeout)},
+		{spacesKey, newField(&c.Env.Spaces, parseString)},
 
 		{"env.corruption.kind", choice(&corruption.Kind, "uniform", "gaussian", "flip", "drop", "spike", none)},
 		{probabilityKey, number(&corruption.Probability, 0, 1)},

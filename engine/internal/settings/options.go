@@ -16,7 +16,11 @@ func (d *draft) optionField(option task.Option) field {
 	switch option.Default.(type) {
 	case string:
 		f.set = func(value any) (err error) {
-			d.Env.Options[option.Name], err = parseChoice(value, option.Choices)
+			if option.Choices == nil {
+				d.Env.Options[option.Name], err = parseString(value)
+			} else {
+				d.Env.Options[option.Name], err = parseChoice(value, option.Choices)
+			}
 			return err
 		}
 	case []string:
@@ -77,7 +81,7 @@ func (d *draft) finishOptions(t *task.Task) (*task.Task, error) {
 		return nil, &Error{Where: d.origins[name].where, Key: name, Problem: refused.Problem}
 	}
 	if err == nil && t.FewestSteps > d.Env.MaxEpisodeSteps {
-		d.warnings = append(d.warnings, &Error{Key: "env.max_episode_steps", Problem: fmt.Sprintf(
+		d.warnings = append(d.warnings, &Error{Key: limitKey, Problem: fmt.Sprintf(
 			"no episode can succeed in %d steps: the shortest path takes %d", d.Env.MaxEpisodeSteps, t.FewestSteps)})
 	}
 	return t, err

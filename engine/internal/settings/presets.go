@@ -2,6 +2,7 @@ package settings
 
 import (
 	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/envs/host"
 	"github.com/rltrain/rltrain/envs/task"
 )
 
@@ -92,7 +93,7 @@ func presetFile(c *config.Config, t *task.Task) *File {
 		text = t.Tabular
 	case name == "tuned":
 		text = t.Tuned
-	case name == "cleanrl" && t.Choices > 0:
+	case name == "cleanrl" && t.Spaces().Action.Type != host.Box:
 		text = cleanRLDiscrete
 	case name == "cleanrl":
 		text = cleanRLContinuous

@@ -26,7 +26,7 @@ func checkAny(t *testing.T, s Sources) (accepted bool) {
 		return false
 	}
 	printed, printedErr := Resolve(sources(string(Format(c))))
-	validated, validatedErr := Validate(c)
+	validated, validatedErr := Validate(c, nil)
 	s.Stored = &c
 	continued, continuedErr := Resolve(s)
 	if err := errors.Join(printedErr, validatedErr, continuedErr); err != nil {

@@ -37,7 +37,7 @@ const (
 	flagLayer
 )
 
-// entry is one key that a source sets. Its value is a table only if that table is empty.
+// entry is one key that a source sets. Its value is a table only if that table is empty, or an environment's option.
 type entry struct {
 	key   string
 	value any
@@ -150,7 +150,7 @@ func flatten(e entry, path string, where func(path string) string) ([]entry, err
 	if _, hasKind := table["kind"]; e.key == regulatorKey && (len(table) == 0 || hasKind) {
 		return flattenRegulators(e, path, where)
 	}
-	if len(table) == 0 {
+	if owner, _ := split(e.key); len(table) == 0 || owner == optionsTable {
 		return []entry{e}, nil
 	}
 	var entries []entry

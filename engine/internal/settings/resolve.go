@@ -8,8 +8,6 @@ import (
 	"sync"
 
 	"github.com/rltrain/rltrain/engine/config"
-	"github.com/rltrain/rltrain/envs/builtin"
-	"github.com/rltrain/rltrain/envs/task"
 	"github.com/rltrain/rltrain/regulate"
 )
 
@@ -22,10 +20,11 @@ type draft struct {
 	regulators        selection
 	regulatorSettings map[string]map[string]any // of every kind, on or not
 
-	keys     []key
-	origins  map[string]entry // the last entry of each key
-	folder   string           // of the entry that is being applied
-	warnings []error
+	anyKeyword bool // whether the environment declares no options, and takes whatever it is given
+	keys       []key
+	origins    map[string]entry // the last entry of each key
+	folder     string           // of the entry that is being applied
+	warnings   []error
 }
 
 var parsed sync.Map // of ownEntries, by a file's name and text
@@ -43,7 +42,7 @@ func ownEntries(f *File, from layer) ([]entry, error) {
 	return entries, err
 }
 
-func resolve(stored *config.Config, user []entry) (*draft, error) {
+func resolve(stored *config.Config, user []entry, ask Ask) (*draft, error) {
 	d := &draft{
 		corruption:        config.Corruption{Kind: "uniform", Probability: 0.5, Scale: 10, Window: [2]float64{0, 1}},
 		regulatorSettings: map[string]map[string]any{},
@@ -66,18 +65,13 @@ func resolve(stored *config.Config, user []entry) (*draft, error) {
 	}
 
 	// These decide what the other keys are and start from, so they are settled first.
-	decides := func(e entry) bool { return e.key == "env.id" || e.key == "preset" || e.key == "algorithm" }
-	deciding := slices.DeleteFunc(slices.Concat(below, kept, user), func(e entry) bool { return !decides(e) })
-	if err := d.apply(deciding); err != nil {
+	decides := func(e entry) bool { return e.key == idKey || e.key == "preset" || e.key == "algorithm" }
+	all := slices.Concat(below, kept, user)
+	markRecorded(all)
+	if err := d.apply(slices.DeleteFunc(all, func(e entry) bool { return !decides(e) })); err != nil {
 		return nil, err
 	}
-	id := d.Env.ID
-	t, _ := builtin.Lookup(id)
-	d.Env.MaxEpisodeSteps, d.Env.Options = t.MaxEpisodeSteps, map[string]any{}
-	for _, option := range t.Options {
-		d.Env.Options[option.Name] = option.Default
-		d.keys = append(d.keys, key{join(optionsTable, option.Name), d.optionField(option)})
-	}
+	t, options := d.declare()
 	for _, kind := range regulate.Kinds() {
 		values := regulate.Defaults(kind)
 		d.regulatorSettings[kind] = values
@@ -86,16 +80,18 @@ func resolve(stored *config.Config, user []entry) (*draft, error) {
 		}
 	}
 
-	switch {
-	case stored == nil:
+	if stored != nil && stored.Env.ID != d.Env.ID {
+		kept = slices.DeleteFunc(kept, func(e entry) bool { return belongsToEnv(e, options) })
+	}
+	if t == nil {
+		if t, err = d.describe(slices.Concat(kept, user), ask); err != nil {
+			return nil, err
+		}
+	}
+	if stored == nil {
 		if kept, err = ownEntries(presetFile(&d.Config, t), presetLayer); err != nil {
 			return nil, err
 		}
-	case stored.Env.ID != id: // what belongs to the stored environment does not carry over to another
-		kept = slices.DeleteFunc(kept, func(e entry) bool {
-			observed := slices.ContainsFunc(t.Options, func(o task.Option) bool { return o.Observed && e.key == join(optionsTable, o.Name) })
-			return e.key == "env.max_episode_steps" || within(e.key, optionsTable) && !observed
-		})
 	}
 	if err := d.apply(slices.DeleteFunc(below, decides)); err != nil {
 		return nil, err
@@ -109,7 +105,7 @@ func resolve(stored *config.Config, user []entry) (*draft, error) {
 	if err := cmp.Or(err, d.finishSizes(), d.finishRegulators()); err != nil {
 		return nil, err
 	}
-	return d, d.checkTabular(t, defaultQ)
+	return d, cmp.Or(d.finishEnv(t), d.checkTabular(t, defaultQ))
 }
 
 func (d *draft) apply(entries []entry) error {
@@ -133,6 +129,9 @@ func (d *draft) set(e entry) error {
 			}
 		}
 		return nil
+	}
+	if d.anyKeyword && within(e.key, optionsTable) {
+		return d.setKeyword(e)
 	}
 	i := slices.IndexFunc(d.keys, func(k key) bool { return k.name == e.key })
 	if i < 0 {

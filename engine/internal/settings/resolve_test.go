@@ -14,7 +14,7 @@ func TestEveryKeyReachesItsField(t *testing.T) {
 	want := config.Config{
 		Preset: "cleanrl", Seed: 7, Seeds: 3, Steps: 50_000, Backend: "cpu", Threads: 2, Algorithm: "ppo",
 		Env: config.Env{
-			ID: "Pendulum-v1", NEnvs: 5, MaxEpisodeSteps: 150, NormalizeObs: true, NormalizeReward: true, ClipObs: 4, ClipReward: 6.5,
+			ID: "Pendulum-v1", NEnvs: 5, MaxEpisodeSteps: 150, NormalizeObs: true, NormalizeReward: true, ClipObs: 4, ClipReward: 6.5, Timeout: time.Minute,
 			Options:    map[string]any{"g": 9.81},
 			Corruption: &config.Corruption{Kind: "spike", Probability: 0.2, FinalProbability: 0.6, Scale: 3, Window: [2]float64{0.25, 0.75}},
 		},
@@ -45,7 +45,7 @@ func TestEveryKeyReachesItsField(t *testing.T) {
 func sb3() config.Config {
 	return config.Config{
 		Preset: "sb3", Seed: 1, Seeds: 1, Steps: 1_000_000, Backend: "auto", Algorithm: "ppo",
-		Env:     config.Env{ID: "Pendulum-v1", NEnvs: 1, MaxEpisodeSteps: 200, ClipObs: 10, ClipReward: 10, Options: map[string]any{"g": 10.0}},
+		Env:     config.Env{ID: "Pendulum-v1", NEnvs: 1, MaxEpisodeSteps: 200, ClipObs: 10, ClipReward: 10, Timeout: time.Minute, Options: map[string]any{"g": 10.0}},
 		Network: config.Network{Hidden: []int{64, 64}, Activation: "tanh", OrthoInit: true},
 		PPO: config.PPO{
 			NSteps: 2048, BatchSize: 64, NEpochs: 10, LearningRate: 3e-4, LRSchedule: "constant", Gamma: 0.99, GAELambda: 0.95,
@@ -71,7 +71,7 @@ func TestCleanRLPreset(t *testing.T) {
 	wantEqual(t, mustResolve(t, "", "preset=cleanrl", "env.id=Pendulum-v1"), continuous)
 
 	discrete := both
-	discrete.Env = config.Env{ID: "CartPole-v1", NEnvs: 4, MaxEpisodeSteps: 500, ClipObs: 10, ClipReward: 10}
+	discrete.Env = config.Env{ID: "CartPole-v1", NEnvs: 4, MaxEpisodeSteps: 500, ClipObs: 10, ClipReward: 10, Timeout: time.Minute}
 	discrete.PPO.NSteps, discrete.PPO.BatchSize, discrete.PPO.NEpochs = 128, 128, 4
 	discrete.PPO.LearningRate, discrete.PPO.EntCoef = 2.5e-4, 0.01
 	got := mustResolve(t, "", "preset=cleanrl")
@@ -199,7 +199,7 @@ func TestValidate(t *testing.T) {
 	c := sb3()
 	c.Env.ID, c.Env.Options, c.Network.Activation = "pendulum_v1", map[string]any{"g": 3}, "ReLU"
 	c.Regulators = []config.Regulator{{Kind: "Meta_Trust", Settings: map[string]any{"window": 2}}}
-	got, err := Validate(c)
+	got, err := Validate(c, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -221,7 +221,7 @@ func TestValidate(t *testing.T) {
 	} {
 		c := sb3()
 		spoil(&c)
-		_, err := Validate(c)
+		_, err := Validate(c, nil)
 		wantError(t, err, start)
 	}
 }

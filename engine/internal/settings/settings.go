@@ -6,6 +6,7 @@ package settings
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -20,6 +21,8 @@ type Sources struct {
 	Origin    *config.Config
 	File      *File
 	Overrides []Override
+	// Ask is nil where a user's environment must not run. Its spaces are then those that the sources record.
+	Ask Ask
 	// Warn, if set, is told of settings that are allowed but can hardly be meant.
 	Warn func(message string)
 }
@@ -43,7 +46,7 @@ type Override struct {
 // Setting is a key and its value as TOML.
 type Setting struct{ Key, Value string }
 
-// Error is a fault in the user's settings. Every error of this package is one.
+// Error is a fault in the user's settings. Every error of this package is one, but a cancellation.
 type Error struct {
 	Where   string // "FILE:LINE", a flag, or empty
 	Key     string // empty if the fault is not in one key
@@ -61,7 +64,7 @@ func Resolve(sources Sources) (config.Config, error) {
 	if err != nil {
 		return config.Config{}, err
 	}
-	d, err := resolve(sources.Stored, entries)
+	d, err := resolve(sources.Stored, entries, sources.Ask)
 	if err == nil && sources.Warn != nil {
 		for _, warning := range d.warnings {
 			sources.Warn(warning.Error())
@@ -72,7 +75,9 @@ func Resolve(sources Sources) (config.Config, error) {
 
 // Validate checks a config that was built in Go, and returns it as Resolve would: choices in their canonical spelling,
 // and every option and regulator setting present.
-func Validate(c config.Config) (config.Config, error) { return configOf(resolve(nil, entriesOf(c))) }
+func Validate(c config.Config, ask Ask) (config.Config, error) {
+	return configOf(resolve(nil, entriesOf(c), ask))
+}
 
 func configOf(d *draft, err error) (config.Config, error) {
 	if err != nil {
@@ -88,7 +93,7 @@ func PresetChoices(sources Sources) []Setting {
 	if err != nil || sources.Stored != nil {
 		return nil
 	}
-	d, err := resolve(nil, entries)
+	d, err := resolve(nil, entries, sources.Ask)
 	if err != nil {
 		return nil
 	}
@@ -103,19 +108,28 @@ func PresetChoices(sources Sources) []Setting {
 	return choices
 }
 
+// incidental lists the keys that say where a run trains, and not what it learns.
+var incidental = []string{"backend", "threads", timeoutKey}
+
 // CheckContinue refuses, by name, the settings that may not change between a stored run and its continuation.
 func CheckContinue(stored, wanted config.Config) error {
 	before := map[string]string{}
 	for _, e := range entriesOf(stored) {
 		before[e.key] = literal(e.value)
 	}
+	after := entriesOf(wanted)
+	if stored.Env.ID == wanted.Env.ID && isGym(stored.Env.ID) { // whose options may be on one side alone
+		after = append(after, entry{key: optionsTable, value: wanted.Env.Options})
+		maps.DeleteFunc(before, func(name, _ string) bool { return within(name, optionsTable) })
+		before[optionsTable] = literal(stored.Env.Options)
+	}
 	var first string
 	var problems []string
-	for _, e := range entriesOf(wanted) {
+	for _, e := range after {
 		// A key that only one side has follows from a change in algorithm, env.id, env.corruption.kind or regulator.
 		was, shared := before[e.key]
 		longer := e.key == "q.episodes" && wanted.Q.Episodes > stored.Q.Episodes
-		if !shared || was == literal(e.value) || e.key == "backend" || e.key == "threads" || longer {
+		if !shared || was == literal(e.value) || slices.Contains(incidental, e.key) || longer {
 			continue
 		}
 		problem := fmt.Sprintf("the run has %s and cannot continue with %s", was, literal(e.value))

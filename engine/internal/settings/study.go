@@ -32,12 +32,12 @@ type Study struct {
 }
 
 // ResolveStudy reads a study. The overrides apply to every arm, after all that the file says.
-func ResolveStudy(file *File, overrides []Override, warn func(string)) (*Study, error) {
+func ResolveStudy(file *File, overrides []Override, ask Ask, warn func(string)) (*Study, error) {
 	document, where, err := file.document()
 	if err != nil {
 		return nil, err
 	}
-	s := &studyFile{file: file, where: where, warned: map[string]bool{}, used: map[string]bool{}, warn: warn}
+	s := &studyFile{file: file, where: where, warned: map[string]bool{}, used: map[string]bool{}, ask: ask, warn: warn}
 	if s.flags, err = (Sources{Overrides: overrides}).entries(); err != nil {
 		return nil, err
 	}
@@ -53,6 +53,7 @@ func ResolveStudy(file *File, overrides []Override, warn func(string)) (*Study, 
 type studyFile struct {
 	file   *File
 	where  func(path string) string
+	ask    Ask
 	warn   func(string)
 	warned map[string]bool
 	used   map[string]bool // the keys of the grid and the flags that some arm has taken

@@ -72,8 +72,10 @@ func (s *Study) adoptStored(arm *Arm) error {
 	if err != nil {
 		return err
 	}
-	if chosen, _ := os.ReadFile(s.path(arm.Dir, chosenFile)); string(chosen) == arm.chosen+"\n" {
+	// An ID can name a module to import, so it is never taken from the folder.
+	if chosen, _ := os.ReadFile(s.path(arm.Dir, chosenFile)); string(chosen) == arm.chosen+"\n" && stored[0].Env.ID == arm.config.Env.ID {
 		adopted := stored[0]
+		adopted.Env.Timeout = arm.config.Env.Timeout
 		// Some units may have yet to take up a length that was raised.
 		if slices.ContainsFunc(stored, func(c config.Config) bool { return c.Steps != adopted.Steps || c.Q.Episodes != adopted.Q.Episodes }) {
 			adopted.Steps, adopted.Q.Episodes = arm.config.Steps, arm.config.Q.Episodes

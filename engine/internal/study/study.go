@@ -25,6 +25,7 @@ import (
 	"github.com/rltrain/rltrain/engine/internal/results"
 	"github.com/rltrain/rltrain/engine/internal/rundir"
 	"github.com/rltrain/rltrain/engine/internal/settings"
+	"github.com/rltrain/rltrain/envs/catalog"
 )
 
 const (
@@ -65,7 +66,7 @@ func Load(ctx context.Context, name, dir string, overrides []settings.Override, 
 		if err != nil {
 			return nil, err
 		}
-		resolved, err := settings.ResolveStudy(file, overrides, warn)
+		resolved, err := settings.ResolveStudy(file, overrides, catalog.Asker(ctx), warn)
 		if err != nil {
 			return nil, err
 		}

@@ -1,0 +1,159 @@
+package ppo
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/engine/internal/learning"
+	"github.com/rltrain/rltrain/kernels/random"
+)
+
+// hostedRollout plays a rollout in a user's own environments. It gathers it on the host, and hands it to the device
+// whole, as playOps would have left it there.
+type hostedRollout struct {
+	*hostedEnvs
+	// underWay is whether the environments stand where the last rollout ended. No checkpoint holds their state, so a
+	// resumed run starts new episodes, and so does the iteration after one that was rolled back.
+	underWay bool
+
+	observation, mask, action, logProb, next, reward series[float32]
+	terminated, truncated                            series[int32]
+}
+
+// series is the host's copy of one of the rollout's tensors, for all seeds.
+type series[T any] struct {
+	tensor backend.Tensor
+	values []T
+}
+
+func (s *series[T]) record(h *hostedEnvs, seed, step int, row []T) {
+	if s.values == nil {
+		s.values = make([]T, h.seeds*s.tensor.Len)
+	}
+	copy(share(h, s.values, seed)[step*len(row):], row)
+}
+
+func (s *series[T]) upload(machine backend.Machine) error {
+	if len(s.values) == 0 {
+		return nil
+	}
+	return machine.Write(s.tensor, 0, backend.Bytes(s.values))
+}
+
+func (t *tensors) newHostedRollout(cores int) *hostedRollout {
+	r := &hostedRollout{hostedEnvs: newHostedEnvs(t.plan, t.shape, t.policy, t.shape.envs, cores, false, random.Actions)}
+	r.observation.tensor, r.mask.tensor, r.action.tensor, r.logProb.tensor = t.observation, t.actionMask, t.action, t.logProb
+	r.next.tensor, r.reward.tensor = t.next, t.clean
+	r.terminated.tensor, r.truncated.tensor = t.rollout.Terminated, t.rollout.Truncated
+	return r
+}
+
+func (r *hostedRollout) hostBytes() int {
+	return r.hostedEnvs.hostBytes() + 2*r.observation.tensor.Bytes() + r.mask.tensor.Bytes() + r.action.tensor.Bytes() + 4*r.reward.tensor.Bytes()
+}
+
+// playHosted takes n_steps in every environment of the seeds that are learning.
+func (l *Learner) playHosted(ctx context.Context) error {
+	r := l.hosted
+	if !l.choose((*seed).learning) {
+		return nil
+	}
+	if err := r.begin(ctx, l.machine, l.plan.Active, l.mask); err != nil {
+		return err
+	}
+	if !r.underWay {
+		if err := l.restartHosted(ctx); err != nil {
+			return err
+		}
+	}
+	l.each(func(s *seed) { r.rounds[s.slot] = uint32(s.iterations) * uint32(l.shape.steps) })
+	for step := range l.shape.steps {
+		if err := l.stepHosted(ctx, step); err != nil {
+			return err
+		}
+		if !slices.Contains(r.frame.Active, true) {
+			return nil
+		}
+	}
+	l.each(func(s *seed) {
+		r.observation.record(r.hostedEnvs, s.slot, l.shape.steps, share(r.hostedEnvs, r.frame.Observation, s.slot))
+	})
+	m := l.machine
+	return errors.Join(l.readInfos(ctx), r.observation.upload(m), r.mask.upload(m), r.action.upload(m), r.logProb.upload(m),
+		r.next.upload(m), r.reward.upload(m), r.terminated.upload(m), r.truncated.upload(m))
+}
+
+// restartHosted begins new episodes, from seeds that no earlier start has used, and forgets the open ones.
+func (l *Learner) restartHosted(ctx context.Context) error {
+	r := l.hosted
+	for row := range r.frame.Seeds {
+		s := l.seeds[row/r.envs]
+		r.frame.Seeds[row] = random.SeedKey(s.Seed).Stream(random.Resets, uint32(row%r.envs)).At(uint32(s.iterations), 0)[0]
+	}
+	if err := r.reset(ctx); err != nil {
+		return err
+	}
+	r.underWay = true
+	return l.machine.Run(ctx, l.programs.reset)
+}
+
+func (l *Learner) stepHosted(ctx context.Context, step int) error {
+	r, h, frame := l.hosted, l.hosted.hostedEnvs, l.hosted.frame
+	// A seed stops at its first number that is not finite, before its environments make another fault of it.
+	check := func(s *seed, values []float32, quantity int32) {
+		if i := notFinite(values); i >= 0 && !s.failed() {
+			s.fault = fault{quantity, int32(step*len(values) + i)}
+			clear(share(h, frame.Active, s.slot))
+		}
+	}
+	l.each(func(s *seed) { check(s, share(h, frame.Observation, s.slot), faultFirstObservation) })
+	if err := r.checkMasks(ctx); err != nil {
+		return err
+	}
+	if err := r.choose(ctx, l.machine, step); err != nil {
+		return err
+	}
+	l.each(func(s *seed) {
+		actions, logProbs := r.choice(s.slot)
+		check(s, logProbs, faultLogProb)
+		r.observation.record(h, s.slot, step, share(h, frame.Observation, s.slot))
+		r.mask.record(h, s.slot, step, share(h, frame.Mask, s.slot))
+		r.action.record(h, s.slot, step, actions)
+		r.logProb.record(h, s.slot, step, logProbs)
+	})
+	if err := r.step(ctx); err != nil {
+		return err
+	}
+	l.each(func(s *seed) {
+		check(s, share(h, frame.Next, s.slot), faultObservation)
+		check(s, share(h, frame.Reward, s.slot), faultReward)
+		r.next.record(h, s.slot, step, share(h, frame.Next, s.slot))
+		r.reward.record(h, s.slot, step, share(h, frame.Reward, s.slot))
+		r.terminated.record(h, s.slot, step, share(h, frame.Terminated, s.slot))
+		r.truncated.record(h, s.slot, step, share(h, frame.Truncated, s.slot))
+	})
+	return nil
+}
+
+// readInfos gives each seed the means of the numbers that its environments reported in this rollout.
+func (l *Learner) readInfos(ctx context.Context) error {
+	infos, err := l.hosted.batch.Infos(ctx)
+	if err != nil {
+		return l.hosted.failure(ctx, err)
+	}
+	for _, s := range l.seeds {
+		totals := map[string]total{}
+		for ; len(infos) > 0 && infos[0].Env/l.shape.envs == s.slot; infos = infos[1:] {
+			sofar := totals[infos[0].Name]
+			totals[infos[0].Name] = total{sofar.Sum + infos[0].Sum, sofar.Count + infos[0].Count}
+		}
+		s.infos = s.infos[:0]
+		for _, name := range slices.Sorted(maps.Keys(totals)) {
+			s.infos = append(s.infos, learning.Value{Name: "info/" + name, Value: totals[name].mean()})
+		}
+	}
+	return nil
+}
