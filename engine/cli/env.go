@@ -6,35 +6,33 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/hardware"
 	"github.com/rltrain/rltrain/engine/internal/settings"
-	"github.com/rltrain/rltrain/engine/internal/simulate"
 	"github.com/rltrain/rltrain/envs"
 	"github.com/rltrain/rltrain/envs/builtin"
+	"github.com/rltrain/rltrain/envs/catalog"
+	"github.com/rltrain/rltrain/envs/gym"
+	"github.com/rltrain/rltrain/envs/host"
 	"github.com/rltrain/rltrain/envs/task"
 )
 
-const benchTime = 2 * time.Second
-
 func envCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "env", Short: "List, step or time the environments",
+		Use: "env", Short: "List, check, step or time the environments",
 		Args: func(command *cobra.Command, args []string) error {
 			if len(args) == 0 {
-				return errors.New("env needs a command: list, step or bench")
+				return errors.New("env needs a command: list, check, step or bench")
 			}
 			return unknownCommand(command, args[0])
 		},
 		Run: func(*cobra.Command, []string) {}, // cobra checks the arguments only of a command that can run
 	}
-	command.AddCommand(envListCommand(), envStepCommand(), envBenchCommand())
+	command.AddCommand(envListCommand(), envCheckCommand(), envStepCommand(), envBenchCommand())
 	return command
 }
 
@@ -50,6 +48,8 @@ type envEntry struct {
 	MaxEpisodeSteps int            `json:"max_episode_steps"`
 	Options         map[string]any `json:"options"`
 }
+
+const gymLine = "gym:ID takes any Gymnasium environment, as in gym:Ant-v5 or gym:my_pkg.envs:Warehouse-v0\n"
 
 func envListCommand() *cobra.Command {
 	command := &cobra.Command{Use: "list", Short: "List the environments", Args: cobra.NoArgs}
@@ -69,7 +69,7 @@ func envListCommand() *cobra.Command {
 			entries = append(entries, envEntry(env))
 			rows = append(rows, fmt.Sprintf("%s\t%d\t%s\t%d\t%s", env.ID, env.Observations, describeActions(env), env.MaxEpisodeSteps, strings.Join(options, " ")))
 		}
-		return printResult(command, map[string]any{"envs": entries}, table(rows))
+		return printResult(command, map[string]any{"envs": entries}, table(rows)+gymLine)
 	}
 	return command
 }
@@ -92,45 +92,59 @@ func describeActions(env envs.Info) string {
 	return text
 }
 
-func envBenchCommand() *cobra.Command {
-	command := &cobra.Command{Use: "bench ID", Short: "Time an environment under random actions, on a batch that fills the backend"}
-	addJSONFlag(command)
-	runOnEnv(command, func(b backend.Backend, env *task.Task, cfg *config.Env) error {
-		speed, err := simulate.Bench(command.Context(), b, env, cfg, benchTime)
-		if err != nil {
-			return err
-		}
-		info := b.Info()
-		result := struct {
-			Env     string `json:"env"`
-			Backend string `json:"backend"`
-			Device  string `json:"device"`
-			Threads int    `json:"threads"`
-			simulate.Speed
-		}{env.ID, info.Name, info.Device, info.Threads, speed}
-		return printResult(command, result, fmt.Sprintf("%s: %s steps/s (%s steps of %s environments in %.1f s)\n", env.ID,
-			humanize.Comma(int64(speed.StepsPerSecond)), humanize.Comma(speed.Steps), humanize.Comma(int64(speed.Envs)), speed.Seconds))
-	})
-	return command
+// chosenEnv is the environment that a command names, with the settings of its flags.
+type chosenEnv struct {
+	config.Config
+	builtin *task.Task // nil for a user's own
+	flags   *overrides
+	display *display
 }
 
-// runOnEnv makes a command take an environment's ID, and open a backend for it.
-func runOnEnv(command *cobra.Command, run func(backend.Backend, *task.Task, *config.Env) error) {
+// runOnEnv makes a command take an environment's ID. It runs none of a user's code.
+func runOnEnv(command *cobra.Command, run func(*chosenEnv) error) {
 	flags := addSettingFlags(command, "set", "backend", "threads")
 	command.Args = takes("the environment's ID")
-	command.RunE = func(command *cobra.Command, args []string) error {
-		cfg, err := settings.Resolve(settings.Sources{Overrides: append(slices.Clone(*flags), settings.Override{Key: "env.id", Value: args[0]})})
-		if err != nil {
-			return err
+	command.ValidArgsFunction = func(_ *cobra.Command, args []string, _ string) (ids []string, _ cobra.ShellCompDirective) {
+		if len(args) == 0 {
+			ids = catalog.IDs()
 		}
-		display := newDisplay(command.ErrOrStderr(), false)
-		flags.warnUnused(display, "backend", "threads", "env.options", "env.max_episode_steps")
-		b, description, err := hardware.Open(cfg.Backend, cfg.Threads)
-		if err != nil {
-			return err
-		}
-		display.info(description)
-		env, _ := builtin.With(cfg.Env.ID, cfg.Env.Options) // the config is valid
-		return errors.Join(run(b, env, &cfg.Env), b.Close())
+		return ids, cobra.ShellCompDirectiveNoFileComp
 	}
+	command.RunE = func(command *cobra.Command, args []string) error {
+		id := settings.Override{Key: "env.id", Value: args[0]}
+		cfg, err := settings.Resolve(settings.Sources{Overrides: append(slices.Clone(*flags), id), Ask: anySpaces})
+		if err != nil {
+			return err
+		}
+		env := &chosenEnv{Config: cfg, flags: flags, display: newDisplay(command.ErrOrStderr(), false)}
+		if cfg.Env.Spaces == "" {
+			env.builtin, _ = builtin.With(cfg.Env.ID, cfg.Env.Options) // the config is valid
+		}
+		return run(env)
+	}
+}
+
+// anySpaces answers in a user's environment's stead. Whether that can describe itself is one of env check's findings, and
+// env step refuses it unseen.
+func anySpaces(host.Recipe) (host.Description, error) {
+	return host.Description{Spaces: host.Spaces{Observation: host.Space{Type: host.Box}, Action: host.Space{Type: host.MultiBinary}}}, nil
+}
+
+// warnUnused takes the keys that a command reads beside those that make the environment.
+func (e *chosenEnv) warnUnused(used ...string) {
+	if strings.HasPrefix(e.Env.ID, gym.Prefix) {
+		used = append(used, "env.timeout")
+	}
+	e.flags.warnUnused(e.display, append(used, "env.options", "env.max_episode_steps")...)
+}
+
+// onBackend opens the backend for a built-in environment.
+func (e *chosenEnv) onBackend(run func(backend.Backend) error) error {
+	e.warnUnused("backend", "threads")
+	b, description, err := hardware.Open(e.Backend, e.Threads)
+	if err != nil {
+		return err
+	}
+	e.display.info(description)
+	return errors.Join(run(b), b.Close())
 }

@@ -107,7 +107,9 @@ func TestEnvList(t *testing.T) {
 		"id": "CartPole-v1", "observations": 4.0, "choices": 2.0, "max_episode_steps": 500.0,
 		"options": map[string]any{"sutton_barto_reward": false},
 	})
-	equal(t, "lines", bytes.Count(succeed(t, "env", "list"), []byte("\n")), 1+len(list))
+	lines := strings.Split(strings.TrimSpace(string(succeed(t, "env", "list"))), "\n")
+	equal(t, "lines", len(lines), 1+len(list)+1)
+	equal(t, "the last line's first word", strings.Fields(lines[len(lines)-1])[0], "gym:ID")
 }
 
 func TestEnvBench(t *testing.T) {

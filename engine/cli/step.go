@@ -16,7 +16,6 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/rltrain/rltrain/backend"
-	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/simulate"
 	"github.com/rltrain/rltrain/envs/task"
 )
@@ -28,17 +27,22 @@ const (
 
 func envStepCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "step ID", Short: "Step an environment from the states and actions on stdin",
+		Use: "step ID", Short: "Step a built-in environment from the states and actions on stdin",
 		Long: "Read lines of " + stepExample + ", and answer each with the state, observation, reward\n" +
 			"and termination that follow, before any reset. The state is laid out as Gymnasium holds it.",
 		Example: `  echo '{"state": [0, 0, 0.1, 0], "action": [1]}' | rltrain env step CartPole-v1`,
 	}
-	runOnEnv(command, func(b backend.Backend, env *task.Task, cfg *config.Env) error {
-		stepper, err := simulate.NewStepper(b, env, cfg)
-		if err != nil {
-			return err
+	runOnEnv(command, func(env *chosenEnv) error {
+		if env.builtin == nil {
+			return usagef(`env step sets a state, which only a built-in environment allows; "rltrain env check" tries %s`, env.Env.ID)
 		}
-		return errors.Join(answerSteps(command.Context(), stepper, env, command.InOrStdin(), command.OutOrStdout()), stepper.Close())
+		return env.onBackend(func(b backend.Backend) error {
+			stepper, err := simulate.NewStepper(b, env.builtin, &env.Env)
+			if err != nil {
+				return err
+			}
+			return errors.Join(answerSteps(command.Context(), stepper, env.builtin, command.InOrStdin(), command.OutOrStdout()), stepper.Close())
+		})
 	})
 	return command
 }

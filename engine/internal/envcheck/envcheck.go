@@ -56,12 +56,13 @@ type Inspector interface {
 
 // Every trial is bounded by time as well as by steps, so that a slow environment takes no longer than a quick one.
 const (
-	surveyTime  = 1500 * time.Millisecond
-	surveySteps = 20_000
-	trialTime   = 400 * time.Millisecond
-	trialSteps  = 2000
-	startSeeds  = 20
-	firstSeed   = 1
+	surveyTime   = 1500 * time.Millisecond
+	surveySteps  = 20_000
+	trialTime    = 400 * time.Millisecond
+	trialSteps   = 2000
+	startSeeds   = 20
+	inspectSteps = 500
+	firstSeed    = 1
 )
 
 // checker holds what the trials have found.
@@ -74,7 +75,7 @@ type checker struct {
 	recording                          recording
 	seeding, resets, instances, starts verdict
 	parallel                           simulate.Speed
-	remarks                            []string
+	remarks                            []verdict
 }
 
 // Run checks an environment, with so many threads for timing it. What the environment does wrong is in the checks, so the
@@ -94,10 +95,8 @@ func Run(ctx context.Context, maker host.Maker, recipe host.Recipe, threads int)
 		c.parallel, err = simulate.BenchHosted(ctx, maker, recipe, c.spaces, threads, threads, trialTime)
 		err = during("playing an environment on each thread", err)
 	}
-	inspector, inspected := maker.(Inspector)
-	if err == nil && inspected {
-		c.remarks, err = inspector.Inspect(ctx, recipe, len(c.recording.moments))
-		err = during("inspecting it", err)
+	if inspector, ok := maker.(Inspector); ok && err == nil {
+		err = during("inspecting it", c.inspect(ctx, inspector))
 	}
 	return c.checks(err), ctx.Err()
 }
@@ -189,6 +188,21 @@ func (c *checker) tryStarts(ctx context.Context, p *player) (verdict, error) {
 	return Note.because("%d seeds all give the same first observation", seeds), nil
 }
 
+// inspect takes no more steps than were recorded, since those fitted a trial's time.
+func (c *checker) inspect(ctx context.Context, inspector Inspector) error {
+	sentences, err := inspector.Inspect(ctx, c.recipe, min(len(c.recording.moments)-1, inspectSteps))
+	for _, sentence := range sentences {
+		c.remarks = append(c.remarks, verdict{Note, sentence})
+	}
+	if len(sentences) == 0 && err == nil {
+		c.remarks = []verdict{{OK, "its values have the types and bounds that it declares"}}
+	}
+	if !c.survey.complete {
+		return nil // it has met the survey's fault again
+	}
+	return err
+}
+
 func (c *checker) checks(err error) []Check {
 	checks := []Check{
 		{"spaces", OK, c.spaces.String()},
@@ -202,7 +216,7 @@ func (c *checker) checks(err error) []Check {
 	checks = append(checks, c.survey.judgeEpisodes().named("episodes"), c.survey.judgeObservations().named("observations"),
 		c.survey.judgeRewards().named("rewards"), c.survey.judgeSpeed(c.parallel).named("speed"))
 	for _, remark := range c.remarks {
-		checks = append(checks, Check{"python", Note, remark})
+		checks = append(checks, remark.named("python"))
 	}
 	if err != nil {
 		return append(checks, Check{"errors", Fault, err.Error()})

@@ -317,6 +317,11 @@ func TestAnInspectorsRemarksAreNotes(t *testing.T) {
 	f = newFake()
 	checks, _ = run(t, f, inspected{fake: f, err: errThrow})
 	wantOnly(t, checks, "fault errors: inspecting it: it threw")
+
+	f = newFake()
+	f.Spaces.Masked, f.onStep = true, always(func(w *walker) { clear(w.mask) })
+	checks, _ = run(t, f, inspected{fake: f, err: errors.New("the mask is empty")})
+	wantOnly(t, checks, "fault masks: ")
 }
 
 func TestCancellingIsNoFaultOfTheEnvironment(t *testing.T) {
