@@ -15,7 +15,7 @@ var mayImport = map[string][]string{
 	"cmd":                   {"engine/cli"},
 	"engine":                {"engine/config", "engine/internal", "nn", "envs", "regulate", "backend", "kernels"},
 	"engine/cli":            {"engine", "envs", "regulate", "backend", "kernels"},
-	"engine/internal/study": {"engine", "=backend"},
+	"engine/internal/study": {"engine", "=envs/catalog", "=backend"},
 	"engine/config":         {},
 	"examples":              {"engine", "envs", "regulate"},
 	"nn":                    {"=backend", "kernels/random"},

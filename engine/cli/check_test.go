@@ -98,7 +98,7 @@ func TestEnvBenchOfARegisteredEnvironment(t *testing.T) {
 		t.Errorf("env bench printed %v", speed)
 	}
 	run(t, withDice, "env", "bench", "Dice-v0", "--set", "env.options.flaw=constructor").expect(1, "the dice are lost")
-	run(t, withDice, "env", "bench", "Dice-v0", "--set", "env.options.sides=4e6", "--set", "env.n_envs=16e6").expect(2, "lower env.n_envs")
+	run(t, withDice, "env", "bench", "Dice-v0", "--set", "env.options.sides=4e6", "--set", "env.n_envs=5e5").expect(2, "lower env.n_envs")
 }
 
 func TestEnvStepRefusesAUsersEnvironmentUnseen(t *testing.T) {
@@ -145,7 +145,7 @@ func TestRealEnvCheckNamesAFlaw(t *testing.T) {
 	} {
 		t.Run(flaw, func(t *testing.T) {
 			faults := strings.Count(want, "^fault")
-			result := checkInPython(t, faults, "gym:flawed:Flawed-v0", "--threads", "1", "--set", "env.options.flaw="+flaw)
+			result := checkInPython(t, faults, "gym:flawed:Flawed-v0", "--threads", "1", "--set", "env.options.flaw='"+flaw+"'")
 			equal(t, "faults", result.Faults, faults)
 			wantMatch(t, result.amiss(), want)
 		})
