@@ -19,6 +19,9 @@ type Plan struct {
 	Counters int
 	// Programs holds the operations of each Program.
 	Programs [][]Op
+	// Solo lists programs for the calling thread alone: other threads would go on polling for work on cores that the
+	// caller needs between the runs.
+	Solo []Program
 
 	// Key holds the two words of each seed's random.Key (Int32).
 	Key Tensor

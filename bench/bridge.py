@@ -14,13 +14,17 @@ import numpy as np
 from compare import BENCH, WORKLOADS, result
 
 CARTPOLES = [str(WORKLOADS / "wide.toml"), "--env=gym:CartPole-v1", "--steps=262144"]
-ANT = ["--env=gym:Ant-v5", "--preset=sb3", "--steps=16384"]
+ANT = ["--env=gym:Ant-v5", "--preset=sb3", "--steps=12288"]
 ANTS = [*ANT, "--set=env.n_envs=8", "--set=ppo.n_steps=256"]
 
 
 def train(rltrain: str, work: list[str]) -> float:
     with tempfile.TemporaryDirectory() as folder:
         return float(result(rltrain, *work, "--set=eval.episodes=0", f"--out={folder}/run")["steps_per_second"])
+
+
+def step(rltrain: str, flags: list[str]) -> float:
+    return float(result(rltrain, "env", "bench", "gym:CartPole-v1", "--set=env.n_envs=64", *flags)["steps_per_second"])
 
 
 def sb3(rltrain: str, work: list[str], *flags: str) -> float:
@@ -64,13 +68,16 @@ def main() -> None:
         os.sched_setaffinity(0, usable[-cores:])
         flags = ["--backend=cpu", f"--threads={cores}", f"--python={sys.executable}", "--json"]
         own, peer = partial(train, args.rltrain), partial(sb3, args.rltrain)
-        compare(f"64 CartPoles, cores: {cores}", args.turns, partial(own, CARTPOLES + flags), bare_loop)
-        for name, work in ("1 Ant", ANT + flags), ("8 Ants", ANTS + flags):
+        compare(f"64 CartPoles stepped, cores: {cores}", args.turns, partial(step, args.rltrain, flags[1:]), bare_loop)
+        compare(f"64 CartPoles trained, cores: {cores}", args.turns, partial(own, CARTPOLES + flags), bare_loop)
+        ants = ANTS + flags
+        peers = [partial(peer, ants)]
+        if cores == 1:
+            compare("1 Ant, cores: 1", args.turns, partial(own, ANT + flags), partial(peer, ANT + flags))
+        else:
             # Stable-Baselines3 may be faster with one thread for torch, or with a process for each environment.
-            peers = [partial(peer, [*work, "--threads=1"])]
-            if cores > 1:
-                peers += [partial(peer, work), partial(peer, [*work, "--threads=1"], "--processes")]
-            compare(f"{name}, cores: {cores}", args.turns, partial(own, work), *peers)
+            peers += [partial(peer, [*ants, "--threads=1"]), partial(peer, [*ants, "--threads=1"], "--processes")]
+        compare(f"8 Ants, cores: {cores}", args.turns, partial(own, ants), *peers)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"unsafe"
 
@@ -51,10 +52,14 @@ func (m *machine) Run(ctx context.Context, program backend.Program) error {
 	}
 
 	// A leader takes whole flocks, and has an equal share of the other workers as its crew.
-	leaders := m.workers[:min(len(m.active), len(m.workers))]
+	workers := m.workers
+	if slices.Contains(m.plan.Solo, program) {
+		workers = workers[:1]
+	}
+	leaders := workers[:min(len(m.active), len(workers))]
 	rounds := (len(m.active)-1)/(len(leaders)*m.program.flockSize) + 1
 	m.flocks = min(rounds*len(leaders), len(m.active))
-	spare := m.workers[len(leaders):]
+	spare := workers[len(leaders):]
 	size := len(spare) / len(leaders)
 	for i, leader := range leaders {
 		leader.ctx, leader.crew = ctx, spare[i*size:][:size]

@@ -32,6 +32,9 @@ type hostedEnvs struct {
 	opening              time.Duration // so far
 }
 
+// soloCost is the multiply-adds under which a step's actions take one core about as long as an idle thread would poll.
+const soloCost = 1 << 22
+
 func newHostedEnvs(plan *backend.Plan, s shape, p *policy, envs, cores int, greedy bool, purpose random.Purpose) *hostedEnvs {
 	spaces := s.task.Spaces()
 	h := &hostedEnvs{
@@ -53,6 +56,9 @@ func newHostedEnvs(plan *backend.Plan, s shape, p *policy, envs, cores int, gree
 			Head: head, Output: output, Greedy: greedy, Stream: backend.Stream{Purpose: purpose, Round: round}, Low: p.low, High: p.high,
 			Action: h.chosen.Slice(0, actions), LogProb: h.chosen.Slice(actions, envs), Control: h.chosen.Slice(actions+envs, actions),
 		})...)
+	if plan.Seeds*envs*p.Parameters.Len/2 < soloCost {
+		plan.Solo = append(plan.Solo, h.act)
+	}
 	return h
 }
 

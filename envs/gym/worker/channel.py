@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import os
+import select
 import struct
+import sys
+import time
 from typing import BinaryIO
 
 START, IMPORT, MAKE, RESET, STEP, INFOS, INSPECT, FAILURE = range(0x726C7400, 0x726C7408)
@@ -13,8 +16,20 @@ HEADER = struct.Struct("=II")
 OUTCOME = struct.Struct("fB")  # the native "f" turns a number that is too large into inf, where "=f" raises
 
 
+LINGER = 0.002  # seconds
+
+
+def linger(reader: BinaryIO) -> None:
+    """Poll for a request that is about to come, since a core that falls idle can take longer to wake than a step takes."""
+    if sys.platform == "linux":
+        deadline = time.perf_counter() + LINGER
+        while not select.select([reader], [], [], 0)[0] and time.perf_counter() < deadline:
+            os.sched_yield()
+
+
 def receive(reader: BinaryIO) -> tuple[int, bytes] | None:
     """Return the next request, or None once the trainer has hung up."""
+    linger(reader)
     header = reader.read(HEADER.size)
     if len(header) < HEADER.size:
         return None
