@@ -18,7 +18,7 @@ def decoder(space: spaces.Space[Any]) -> Decode:
     dtype, shape = np.dtype(space.dtype), (-1, *(space.shape or ()))
     if isinstance(space, spaces.Discrete):
         # Scalars cannot change, so one of each will do.
-        choices = {float(i): dtype.type(int(space.start) + i) for i in range(space.n)}
+        choices = {float(i): dtype.type(int(space.start) + i) for i in range(int(space.n))}
         return lambda controls: map(choices.__getitem__, memoryview(controls).cast("f"))
     convert = converter(space, dtype)
 

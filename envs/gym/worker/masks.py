@@ -34,9 +34,9 @@ class MaskReader:
         array = as_array(mask)
         if array is not None and array.shape == (self.width,):
             return as_bytes(array, b"\0\1")
-        if array is not None and isinstance(self.space, spaces.MultiBinary):
-            if array.shape in (self.counts.shape, (self.counts.size,)):
-                return b"".join([BINARY_CHOICES[value] for value in as_bytes(array, b"\0\1\2")])
+        binary = isinstance(self.space, spaces.MultiBinary)
+        if binary and array is not None and array.shape in (self.counts.shape, (self.counts.size,)):
+            return b"".join([BINARY_CHOICES[value] for value in as_bytes(array, b"\0\1\2")])
         if (flags := nested(mask, self.counts)) is not None:
             return flags
         raise Fault(f"{NAME} is {show(mask)} after {source}, where {self.space} needs {self.forms()}")
