@@ -30,7 +30,7 @@ const (
 
 const (
 	headerSize = 8
-	// readAhead is the most that is allocated for bytes that a header has promised and that have not arrived.
+	// The buffer grows as bytes arrive, by at least readAhead, and never by what a header promises.
 	readAhead = 1 << 16
 	// maxText bounds a failure, or a reply in JSON, for each of a worker's environments.
 	maxText = 2 * host.MaxText

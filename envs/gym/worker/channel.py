@@ -15,7 +15,7 @@ CONTINUED, TERMINATED, TRUNCATED = range(3)
 HEADER = struct.Struct("=II")
 OUTCOME = struct.Struct("fB")  # the native "f" turns a number that is too large into inf, where "=f" raises
 
-
+MAX_JSON = 1 << 20  # bytes: maxText in protocol.go
 LINGER = 0.002  # seconds
 
 

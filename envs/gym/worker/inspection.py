@@ -64,7 +64,11 @@ class Inspection:
             self.check_unused_mask(info)
 
     def step(self) -> None:
-        result: Any = self.env.step(self.choose())
+        try:
+            result: Any = self.env.step(self.choose())
+        except ValueError as error:
+            loading.check_wrapped_step(error)
+            raise
         try:
             observation, reward, terminated, truncated, info = result
         except (TypeError, ValueError):

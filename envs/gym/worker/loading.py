@@ -6,6 +6,7 @@ import importlib
 import json
 import os
 import sys
+import traceback
 from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
@@ -18,6 +19,7 @@ OLD_API = (
     "That is the old Gym API. In Gymnasium's, reset(self, *, seed=None, options=None) returns (observation, info), and"
     " step returns (observation, reward, terminated, truncated, info)"
 )
+OLD_STEP = f"its step returned 4 values. {OLD_API}"
 
 
 class Recipe:
@@ -80,10 +82,17 @@ def reset(env: gymnasium.Env[Any, Any], seed: int | None) -> tuple[Any, dict[str
     return result[0], result[1]
 
 
+def check_wrapped_step(error: ValueError) -> None:
+    """Explain an old step that a wrapper, such as the time limit, met before the worker could."""
+    innermost = [frame for frame, _ in traceback.walk_tb(error.__traceback__)][-1]
+    if "(expected 5, got 4)" in str(error) and innermost.f_globals.get("__name__", "").startswith("gymnasium."):
+        raise Fault(OLD_STEP) from None
+
+
 def explain_step(result: object) -> Fault:
     """Explain a step that did not return five values."""
     if isinstance(result, (tuple, list)) and len(result) == 4:
-        return Fault(f"its step returned 4 values. {OLD_API}")
+        return Fault(OLD_STEP)
     return Fault(f"its step returned {show(result)}, and not (observation, reward, terminated, truncated, info)")
 
 
@@ -133,4 +142,7 @@ def explain_unknown(name: str, module: ModuleType | None, registered: list[str])
 
 
 def is_env_class(value: object) -> bool:
-    return isinstance(value, type) and issubclass(value, gymnasium.Env) and value.__module__ != "gymnasium.core"
+    """Gymnasium's own, such as MujocoEnv or a wrapper, are in a module only because it imports them."""
+    return (
+        isinstance(value, type) and issubclass(value, gymnasium.Env) and not value.__module__.startswith("gymnasium.")
+    )

@@ -12,7 +12,7 @@ import gymnasium
 
 from . import actions, channel, loading, masks, observations
 from .describing import describe
-from .faults import format_exception
+from .faults import Fault, format_exception
 from .infos import Totals
 from .inspection import Inspection
 from .outcomes import ending_of, reward_of
@@ -55,7 +55,13 @@ class Share:
         self.masked = info.get(masks.KEY) is not None and not isinstance(env.action_space, gymnasium.spaces.Box)
         spaces = {role: describe(getattr(env, f"{role}_space", None), role) for role in ("observation", "action")}
         description = {"Spaces": {**spaces, "masked": self.masked}, "MaxEpisodeSteps": loading.time_limit(env)}
-        return json.dumps(description, separators=(",", ":")).encode()
+        text = json.dumps(description, separators=(",", ":")).encode()
+        if len(text) > channel.MAX_JSON:
+            raise Fault(
+                "its spaces are too large to describe: the action has too many numbers, or the observation has too many"
+                " parts or too large a MultiDiscrete"
+            )
+        return text
 
     def prepare(self) -> None:
         """Not part of make, since the trainer may yet refuse the spaces for their type or size."""
@@ -84,7 +90,11 @@ class Share:
         count = len(envs)
         parts: list[bytes] = []
         for i, action in zip(compress(range(count), payload[-count:]), self.decode(payload[:-count])):  # noqa: B905
-            result: Any = envs[i].step(action)
+            try:
+                result: Any = envs[i].step(action)
+            except ValueError as error:
+                loading.check_wrapped_step(error)
+                raise
             try:
                 observation, reward, terminated, truncated, info = result
             except (TypeError, ValueError):
