@@ -84,3 +84,31 @@ func begin(t testing.TB, recipe host.Recipe, count, cores int) (host.Batch, *hos
 	check(t, b.Reset(t.Context(), frame))
 	return b, frame
 }
+
+// solo opens one environment with whatever spaces it has, which saves the process that would describe them.
+func solo(t *testing.T, recipe host.Recipe) (host.Batch, *host.Frame) {
+	t.Helper()
+	var spaces host.Spaces
+	p, err := open(t.Context(), recipe, 1, 1, func(d host.Description) error {
+		spaces = d.Spaces
+		return nil
+	})
+	check(t, err)
+	t.Cleanup(func() { check(t, p.Close()) })
+	return &batch{pool: p, layout: layoutOf(spaces)}, host.NewFrame(spaces, 1)
+}
+
+// script is the options of testdata/scripted.py.
+type script struct {
+	observations, actions string
+	reset                 string
+	steps                 []string
+}
+
+func (s script) recipe() host.Recipe {
+	steps := []any{}
+	for _, step := range s.steps {
+		steps = append(steps, step)
+	}
+	return recipeOf("scripted:Scripted-v0", options{"observations": s.observations, "actions": s.actions, "reset": s.reset, "steps": steps})
+}

@@ -2,7 +2,7 @@
 
 The option `at` says where: "step", "reset", "init" or "close". The first `after` calls there go well.
 With `log`, it appends lines to that file: "worker PID" when made, "child PID", "fault" and "closed".
-With `child`, it starts a process that would outlive it: "plain", "fork", or "session" for one in a session of its own.
+With `child`, it starts a process that would outlive it: "plain" or "fork".
 """
 
 from __future__ import annotations
@@ -22,13 +22,11 @@ from gymnasium import spaces
 
 
 class Faulty(gymnasium.Env[Any, Any]):
-    def __init__(
-        self, fault: str = "", after: int = 0, at: str = "step", masked: bool = False, log: str = "", child: str = ""
-    ) -> None:
+    def __init__(self, fault: str = "", after: int = 0, at: str = "step", log: str = "", child: str = "") -> None:
         self.observation_space = spaces.Box(-1, 1, (3,))
         self.action_space = spaces.Discrete(2)
         self.fault, self.after, self.at, self.log = fault, after, at, log
-        self.masked = masked or fault.endswith("_mask")
+        self.masked = fault.endswith("_mask")
         self.record(f"worker {os.getpid()}")
         if child == "fork":
             if (pid := os.fork()) == 0:
@@ -37,7 +35,7 @@ class Faulty(gymnasium.Env[Any, Any]):
             self.record(f"child {pid}")
         elif child:
             command = [sys.executable, "-S", "-c", "import time; time.sleep(600)"]
-            self.record(f"child {subprocess.Popen(command, start_new_session=child == 'session').pid}")
+            self.record(f"child {subprocess.Popen(command).pid}")
         self.visit("init")
 
     def record(self, line: str) -> None:
@@ -96,9 +94,6 @@ class Faulty(gymnasium.Env[Any, Any]):
         """Hang in C code, holding the interpreter's lock."""
         re.match("(a+)+b", "a" * 100)
 
-    def slow(self) -> None:
-        time.sleep(0.2)
-
     def chatter(self) -> None:
         print("chatter from Python")
         os.write(1, b"chatter from a descriptor\n")
@@ -106,14 +101,11 @@ class Faulty(gymnasium.Env[Any, Any]):
             ctypes.CDLL(None).puts(b"chatter from C")
         sys.stdin.read()
 
+    def scribble(self) -> None:
+        os.write(4, b"a line for a log that was once open here\n")  # the pipe for replies
+
     def nan_observation(self) -> None:
         self.observation[1] = np.nan
-
-    def nan_reward(self) -> None:
-        self.reward = float("nan")
-
-    def huge_reward(self) -> None:
-        self.reward = 1e300
 
     def wrong_shape(self) -> None:
         self.observation = self.observation[:1]
@@ -121,25 +113,8 @@ class Faulty(gymnasium.Env[Any, Any]):
     def old_api(self) -> None:
         self.flags = (False,)
 
-    def no_reward(self) -> None:
-        self.reward = None
-
-    def many_flags(self) -> None:
-        self.flags = (np.zeros(2, bool), False)
-
-    def missing_mask(self) -> None:
-        self.info = {}
-
     def empty_mask(self) -> None:
         self.info["action_mask"][:] = 0
-
-    def long_mask(self) -> None:
-        self.info["action_mask"] = np.ones(3, np.int8)
-
-    def sloppy(self) -> None:
-        """All that training bears with."""
-        self.observation = np.array([0, 7 + np.random.rand() * 0, 0])
-        self.reward, self.flags, self.info = np.ones(1), (0, None), {"action_mask": [1, 1]}
 
 
 class MaskMethod(Faulty):
