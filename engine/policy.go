@@ -46,7 +46,9 @@ type Evaluation struct {
 // options, it repeats the run's own evaluation. It imports any Python module that cfg names, so look at the ID of a run
 // from elsewhere before you pass on its config.
 func (p *Policy) Evaluate(ctx context.Context, cfg *config.Config, options EvalOptions, monitor Monitor) (Evaluation, error) {
-	valid, err := settings.Validate(*cfg, catalog.Asker(ctx))
+	wanted := *cfg
+	wanted.Regulators = slices.DeleteFunc(slices.Clone(cfg.Regulators), settings.IsForeign) // playing needs none
+	valid, err := settings.Validate(wanted, catalog.Asker(ctx))
 	if err == nil {
 		err = p.checkPlayable(&valid)
 	}

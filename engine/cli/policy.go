@@ -66,6 +66,7 @@ func evalCommand() *cobra.Command {
 
 func evalConfig(ctx context.Context, run *engine.Run, flags overrides) (config.Config, error) {
 	stored := *run.Config
+	stored.Regulators = slices.DeleteFunc(slices.Clone(stored.Regulators), settings.IsForeign)
 	stored.Eval.Episodes = cmp.Or(stored.Eval.Episodes, defaultEpisodes)
 	// The backend that trained repeats the summary's figure exactly, but a GPU run must open on a laptop too.
 	stored.Backend, stored.Threads = "auto", 0

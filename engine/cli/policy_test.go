@@ -5,7 +5,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
+
+	"github.com/rltrain/rltrain/engine"
 )
 
 type evaluation struct {
@@ -81,4 +84,24 @@ func TestExportDoesNotOverwriteTheRun(t *testing.T) {
 	run(t, "export", dir, "--safetensors", filepath.Join("no", "such", "folder")).expect(1, filepath.Join("no", "such", "folder"))
 	equal(t, "files", files(t, dir), before)
 	succeed(t, "export", dir, "--safetensors", filepath.Join(dir, "mine.safetensors"))
+}
+
+func TestARunOpensInAProgramThatLacksItsRegulator(t *testing.T) {
+	t.Parallel()
+	dir := trained(t)
+	policy, returns := export(t, dir), succeed(t, "eval", dir, "--json")
+	path := filepath.Join(dir, "config.toml")
+	write(t, path, strings.Replace(string(read(t, path)), `kind = "kl-adaptive"`, `kind = "plateau"`, 1))
+
+	opened, err := engine.Open(dir)
+	check(t, err)
+	equal(t, "the regulators", len(opened.Config.Regulators), 3)
+	equal(t, "the second", opened.Config.Regulators[1].Kind, "plateau")
+	succeed(t, "status", dir)
+	succeed(t, "report", dir)
+	succeed(t, "--init-from", dir, "--steps", "64", "--backend", "cpu")
+	equal(t, "the policy", export(t, dir), policy)
+	equal(t, "the returns", succeed(t, "eval", dir, "--json"), returns)
+	run(t, "resume", dir).expect(2, `no regulator "plateau": use the program that registers it`)
+	run(t, path).expect(2, "must be one of")
 }

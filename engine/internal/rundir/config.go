@@ -26,7 +26,7 @@ func StoredConfig(path string) (*config.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	stored, err := settings.Resolve(settings.Sources{File: file})
+	stored, err := settings.ResolveStored(file)
 	if err != nil {
 		return nil, err
 	}

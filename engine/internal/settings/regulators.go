@@ -49,6 +49,9 @@ func flattenRegulators(e entry, path string, where func(string) string) ([]entry
 		if isList {
 			itemPath = join(path, strconv.Itoa(i))
 		}
+		if _, foreign := item.(config.Regulator); foreign { // see ResolveStored
+			continue
+		}
 		table, isTable := item.(map[string]any)
 		if isTable {
 			if item = table["kind"]; item == nil {
@@ -72,6 +75,40 @@ func flattenRegulators(e entry, path string, where func(string) string) ([]entry
 	}
 	e.value = chosen
 	return append([]entry{e}, settings...), nil
+}
+
+// IsForeign is whether this program lacks a regulator, as it may one that another program's run names.
+func IsForeign(r config.Regulator) bool {
+	_, err := parseChoice(r.Kind, regulate.Kinds())
+	return err != nil
+}
+
+// ResolveStored reads a run's own config. It keeps a foreign regulator as it is written, since only training needs one.
+func ResolveStored(file *File) (config.Config, error) {
+	document, where, err := file.document()
+	if err != nil {
+		return config.Config{}, err
+	}
+	items, _ := document[regulatorKey].([]any)
+	for i, item := range items {
+		table, _ := item.(map[string]any)
+		kind, _ := table["kind"].(string)
+		if r := (config.Regulator{Kind: kind, Settings: table}); bareKey.MatchString(kind) && IsForeign(r) {
+			delete(table, "kind")
+			items[i] = r
+		}
+	}
+	entries, err := file.flatten(document, "", fileLayer, where)
+	if err != nil {
+		return config.Config{}, err
+	}
+	c, err := configOf(resolve(nil, entries, nil))
+	for i, item := range items {
+		if r, foreign := item.(config.Regulator); foreign && err == nil {
+			c.Regulators = slices.Insert(c.Regulators, min(i, len(c.Regulators)), r)
+		}
+	}
+	return c, err
 }
 
 func regulatorSetting(kind, name string) string { return join(join(regulatorKey, kind), name) }

@@ -123,7 +123,10 @@ func (d *draft) apply(entries []entry) error {
 func (d *draft) set(e entry) error {
 	if chosen, ok := e.value.(selection); ok {
 		d.regulators = selection{}
-		for _, kind := range chosen.kinds { // those of a config built in Go are not checked yet
+		for _, kind := range chosen.kinds { // those of a stored run, or of a config built in Go, are not checked yet
+			if e.layer == storedLayer && IsForeign(config.Regulator{Kind: kind}) {
+				return e.fault("this program has no regulator %s: use the program that registers it", shown(kind))
+			}
 			if _, err := d.regulators.add(kind); err != nil {
 				return e.fault("%v", err)
 			}
