@@ -38,11 +38,11 @@ func evalCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		cfg, err := evalConfig(command.Context(), run, *flags)
+		display := newDisplay(command.ErrOrStderr(), false)
+		cfg, err := evalConfig(command.Context(), run, *flags, display.warn)
 		if err != nil {
 			return err
 		}
-		display := newDisplay(command.ErrOrStderr(), false)
 		flags.warnUnused(display, "backend", "threads", "eval.episodes", "env.id", "env.options", "env.max_episode_steps", "env.clip_obs", "env.timeout")
 		played, err := policy.Evaluate(command.Context(), &cfg, engine.EvalOptions{Stochastic: *stochastic, GIF: *gif}, engine.Monitor{Info: display.info})
 		if err != nil {
@@ -64,7 +64,7 @@ func evalCommand() *cobra.Command {
 	return command
 }
 
-func evalConfig(ctx context.Context, run *engine.Run, flags overrides) (config.Config, error) {
+func evalConfig(ctx context.Context, run *engine.Run, flags overrides, warn func(string)) (config.Config, error) {
 	stored := *run.Config
 	stored.Regulators = slices.DeleteFunc(slices.Clone(stored.Regulators), settings.IsForeign)
 	stored.Eval.Episodes = cmp.Or(stored.Eval.Episodes, defaultEpisodes)
@@ -73,7 +73,7 @@ func evalConfig(ctx context.Context, run *engine.Run, flags overrides) (config.C
 	if run.Summary.Backend == "cpu" {
 		stored.Backend = "cpu"
 	}
-	return settings.Resolve(settings.Sources{Stored: &stored, Overrides: slices.Clone(flags), Ask: catalog.Asker(ctx)})
+	return settings.Resolve(settings.Sources{Stored: &stored, Overrides: slices.Clone(flags), Ask: catalog.Asker(ctx), Warn: warn})
 }
 
 // addPolicyFlags adds the flags that pick one of a run's policies, and returns the function that opens it.

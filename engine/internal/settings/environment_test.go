@@ -145,3 +145,31 @@ func TestACancelledQuestionIsNoFaultOfTheSettings(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestOptionsThatAPolicyLeavesBehindAreNamed(t *testing.T) {
+	plain, heavy := mustResolve(t, "env.id = 'Pendulum-v1'"), mustResolve(t, "env = {id = 'Pendulum-v1', options.g = 12, max_episode_steps = 50}")
+	own := gymConfig(t, "env.options.layout = {aisles = 3}")
+	for _, c := range []struct {
+		stored, origin *config.Config
+		sets, want     []string
+	}{
+		{stored: &heavy},
+		{stored: &plain, sets: []string{"env.id=gym:Pendulum-v1"}},
+		{stored: &heavy, sets: []string{"env.id=gym:Pendulum-v1"}, want: []string{"env.max_episode_steps=50", "env.options.g=12.0"}},
+		{origin: &plain},
+		{origin: &heavy, sets: []string{"env.options.g=3"}, want: []string{"env.max_episode_steps=50"}},
+		{origin: &own, sets: []string{"env.id=" + warehouse}, want: []string{"'env.options.layout={aisles = 3}'"}},
+		{origin: &own, sets: []string{"env.id=" + warehouse, "env.options.layout.aisles=4"}},
+	} {
+		var got []string
+		s := asking(sources("", c.sets...))
+		s.Stored, s.Origin, s.Warn = c.stored, c.origin, func(message string) {
+			_, flag, _ := strings.Cut(message, "add --set ")
+			got = append(got, flag)
+		}
+		if _, err := Resolve(s); err != nil {
+			t.Fatal(err)
+		}
+		wantEqual(t, got, c.want)
+	}
+}

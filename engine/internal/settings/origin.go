@@ -1,11 +1,14 @@
 package settings
 
 import (
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"al.essio.dev/pkg/shellescape"
 
 	"github.com/rltrain/rltrain/engine/config"
 )
@@ -30,6 +33,38 @@ func inherited(origin *config.Config) (entries []entry) {
 		}
 	}
 	return entries
+}
+
+// leftBehind warns of the options and the time limit that a policy was trained with, and that it silently would not meet.
+// Neither passes to another environment, nor to a run that starts from the policy.
+func (d *draft) leftBehind(trained *config.Config) (warnings []error) {
+	if trained == nil {
+		return nil
+	}
+	usual := &draft{keys: keysOf(&config.Config{}, &config.Corruption{})}
+	usual.Env.ID = trained.Env.ID
+	usual.declare()
+	now, defaults := envSettings(&d.Env), envSettings(&usual.Env)
+	before := envSettings(&trained.Env)
+	for _, name := range slices.Sorted(maps.Keys(before)) {
+		chosen := false
+		for key, e := range d.origins {
+			chosen = chosen || e.layer >= fileLayer && (key == name || within(key, name))
+		}
+		if was := before[name]; !chosen && was != now[name] && was != defaults[name] {
+			warnings = append(warnings, &Error{Key: name, Problem: "is not carried over from the policy's run; to keep it, add --set " +
+				Printable(shellescape.Quote(name+"="+was))})
+		}
+	}
+	return warnings
+}
+
+func envSettings(env *config.Env) map[string]string {
+	values := map[string]string{limitKey: literal(env.MaxEpisodeSteps)}
+	for name, value := range env.Options {
+		values[join(optionsTable, name)] = literal(value)
+	}
+	return values
 }
 
 // path is the entry's value, from its file's folder if it is a relative path.

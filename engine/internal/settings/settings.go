@@ -5,6 +5,7 @@
 package settings
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -66,7 +67,7 @@ func Resolve(sources Sources) (config.Config, error) {
 	}
 	d, err := resolve(sources.Stored, entries, sources.Ask)
 	if err == nil && sources.Warn != nil {
-		for _, warning := range d.warnings {
+		for _, warning := range append(d.warnings, d.leftBehind(cmp.Or(sources.Stored, sources.Origin))...) {
 			sources.Warn(warning.Error())
 		}
 	}
