@@ -67,6 +67,7 @@ func TestGymModulesAreImportedOnlyWhenTheUserNamesThem(t *testing.T) {
 	for _, args := range [][]string{{"eval", dir}, {"resume", dir, "--steps", "768"}, {"--out", dir}, {"config", "--out", dir}, {"--init-from", dir}} {
 		run(t, with(noPython, args...)...).expect(2, "repeat the name: --env "+id)
 	}
+	run(t, with(noPython, studyOf(t, fmt.Sprintf("[[arm]]\nname = 'tuned'\ninit_from = %q", dir), newDir(t))...)...).expect(2, "repeat the name: --set env.id="+id)
 	withGym(t, "resume", dir, "--steps", "768", "--env", id).expect(0, "restarts its episodes")
 	equal(t, "steps", summary(t, dir).TotalSteps, 768)
 	withGym(t, "eval", dir, "--env", id, "--gif", "a.gif").expect(2, "only a built-in environment")

@@ -1,6 +1,7 @@
 package cli_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -74,4 +75,14 @@ func TestInitFromInAFileIsRelativeToIt(t *testing.T) {
 	origin := trained(t)
 	file := write(t, filepath.Join(filepath.Dir(origin), "more.toml"), `init_from = "a run"`)
 	equal(t, "init_from", decode[map[string]any](t, succeed(t, "config", file, "--json"))["init_from"], any(origin))
+}
+
+func TestAStudyTakesOverWhatARunWould(t *testing.T) {
+	t.Parallel()
+	origin, dir := trained(t), newDir(t)
+	text := fmt.Sprintf("seeds = 2\nbase = {init_from = %q, steps = 16, backend = 'cpu', env.n_envs = 1, ppo.n_steps = 16}\n[[arm]]\nname = 'tuned'", origin)
+	run(t, studyOf(t, text, dir)...).expect(0, "--set env.max_episode_steps=21")
+	equal(t, "the environment", gathered(t, dir).Arms[0].Env, "Pendulum-v1")
+	check(t, os.RemoveAll(origin))
+	succeed(t, studyOf(t, text, dir, "--set", "env.id=Pendulum-v1", "--set", "network.hidden=[8]", "--set", "env.normalize_obs=true")...)
 }

@@ -120,7 +120,17 @@ func (s *studyFile) resolveArm(table armTable, cell []entry) (Arm, error) {
 	if err != nil {
 		return Arm{}, err
 	}
+	origin, err := s.origin(initFrom(entries))
+	if err != nil {
+		return Arm{}, fmt.Errorf("arm %s: init_from: %w", shown(table.Name), err)
+	}
+	if origin != nil {
+		entries = append(inherited(origin), entries...)
+	}
 	d, err := resolve(nil, entries, s.ask)
+	if fault, ok := errors.AsType[*Error](err); ok && fault.Key == idKey { // the study command has no such flag
+		fault.Problem = strings.Replace(fault.Problem, "--env ", "--set env.id=", 1)
+	}
 	if fault, ok := errors.AsType[*Error](err); ok && strings.HasPrefix(fault.Problem, "unknown key") {
 		if guess, near := nearest(fault.Key, armKeys); near {
 			fault.Problem = "unknown key; did you mean an arm's " + guess + "?"
@@ -132,7 +142,7 @@ func (s *studyFile) resolveArm(table armTable, cell []entry) (Arm, error) {
 	if d.Eval.Episodes == 0 {
 		return Arm{}, d.origins["eval.episodes"].fault("a study compares final evaluations, so it must be at least 1")
 	}
-	for _, warning := range d.warnings {
+	for _, warning := range append(d.warnings, d.leftBehind(origin)...) {
 		s.warnOnce(warning.Error())
 	}
 
@@ -147,6 +157,16 @@ func (s *studyFile) resolveArm(table armTable, cell []entry) (Arm, error) {
 		s.warnOnce(s.fault("failure_below", "has no threshold for %s", d.Env.ID).Error())
 	}
 	return arm, nil
+}
+
+// origin is nil for a run that is gone, which units that have begun no longer need.
+func (s *studyFile) origin(folder string) (origin *config.Config, err error) {
+	origin, known := s.origins[folder]
+	if !known && folder != "" {
+		origin, err = s.readRun(folder)
+		s.origins[folder] = origin
+	}
+	return origin, err
 }
 
 // regulatorsOn lists them as regulator.KIND.

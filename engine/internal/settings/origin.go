@@ -14,8 +14,12 @@ import (
 )
 
 // InitFrom is the folder that the sources' last init_from names. It is empty if there is none, or they cannot be read.
-func (s Sources) InitFrom() (folder string) {
+func (s Sources) InitFrom() string {
 	entries, _ := s.entries()
+	return initFrom(entries)
+}
+
+func initFrom(entries []entry) (folder string) {
 	for _, e := range entries {
 		if e.key == initFromKey {
 			folder, _ = parsePath(e.path())

@@ -31,13 +31,17 @@ type Study struct {
 	Arms              []Arm // every arm of the first cell, then of the second, and so on
 }
 
+// ReadRun gives the config of the run in a folder, or nil if there is none.
+type ReadRun func(folder string) (*config.Config, error)
+
 // ResolveStudy reads a study. The overrides apply to every arm, after all that the file says.
-func ResolveStudy(file *File, overrides []Override, ask Ask, warn func(string)) (*Study, error) {
+func ResolveStudy(file *File, overrides []Override, ask Ask, readRun ReadRun, warn func(string)) (*Study, error) {
 	document, where, err := file.document()
 	if err != nil {
 		return nil, err
 	}
 	s := &studyFile{file: file, where: where, warned: map[string]bool{}, used: map[string]bool{}, ask: ask, warn: warn}
+	s.readRun, s.origins = readRun, map[string]*config.Config{}
 	if s.flags, err = (Sources{Overrides: overrides}).entries(); err != nil {
 		return nil, err
 	}
@@ -57,6 +61,9 @@ type studyFile struct {
 	warn   func(string)
 	warned map[string]bool
 	used   map[string]bool // the keys of the grid and the flags that some arm has taken
+
+	readRun ReadRun
+	origins map[string]*config.Config // what it gave
 
 	name, description, baseline string
 	failureBelow                map[string]float64 // by environment, or under "" for all

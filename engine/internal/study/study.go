@@ -66,7 +66,7 @@ func Load(ctx context.Context, name, dir string, overrides []settings.Override, 
 		if err != nil {
 			return nil, err
 		}
-		resolved, err := settings.ResolveStudy(file, overrides, catalog.Asker(ctx), warn)
+		resolved, err := settings.ResolveStudy(file, overrides, catalog.Asker(ctx), rundir.StoredConfig, warn)
 		if err != nil {
 			return nil, err
 		}

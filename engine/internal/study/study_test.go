@@ -35,7 +35,7 @@ func equal[T any](t *testing.T, what string, got, want T) {
 }
 
 func placed(dir, text string) *Study {
-	return must(place(dir, must(settings.ResolveStudy(&settings.File{Name: "study.toml", Data: []byte(text)}, nil, nil, nil))))
+	return must(place(dir, must(settings.ResolveStudy(&settings.File{Name: "study.toml", Data: []byte(text)}, nil, nil, nil, nil))))
 }
 
 func folders(units []*unit) string {
@@ -144,7 +144,7 @@ func TestAnyNameMakesAFolderOfItsOwn(t *testing.T) {
 
 func TestTheBuiltInStudiesAndExamplesResolve(t *testing.T) {
 	for _, name := range append(Names(), "Meta_Trust", "../../../examples/study.toml") {
-		file := must(settings.ResolveStudy(must(readFile(name)), nil, nil, func(message string) { t.Errorf("%s: %s", name, message) }))
+		file := must(settings.ResolveStudy(must(readFile(name)), nil, nil, nil, func(message string) { t.Errorf("%s: %s", name, message) }))
 		if len(file.Arms) < 2 {
 			t.Errorf("%s has %d arms", name, len(file.Arms))
 		}
