@@ -71,7 +71,7 @@ func (s *studyFile) cell(number int) (cell map[string]any, settings []entry, err
 		if err != nil {
 			return nil, nil, err
 		}
-		cell[axis.key], settings = axis.values[i], append(more, settings...)
+		cell[axis.key], settings = plainNumbers(axis.values[i]), append(more, settings...)
 	}
 	return cell, settings, nil
 }

@@ -173,3 +173,13 @@ func TestOptionsThatAPolicyLeavesBehindAreNamed(t *testing.T) {
 		wantEqual(t, got, c.want)
 	}
 }
+
+func TestAGridGivesKeywordsAsTheyAreWritten(t *testing.T) {
+	file := sources("base.env.id = 'gym:A-v0'\n[[arm]]\nname = 'plain'\n[grid.env.options]\nspeed = [2.0]\nwind = [[{x = 1.0}]]\nmap = ['a-b', 'A_b']").File
+	s, err := ResolveStudy(file, nil, new(asker).ask, nil, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	wantEqual(t, s.Arms[1].Config.Env.Options, map[string]any{"speed": 2.0, "wind": []any{map[string]any{"x": 1.0}}, "map": "A_b"})
+	wantEqual(t, s.Arms[1].Cell["env.options.speed"], int64(2))
+}

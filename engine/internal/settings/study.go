@@ -319,9 +319,11 @@ func (s *studyFile) readGrid(path, key string, value any) error {
 		return s.fault(path, "is in the grid twice")
 	}
 	seen := map[string]bool{}
-	for i, value := range values {
-		values[i] = plainNumbers(value)
-		text := fold(fmt.Sprint(values[i]))
+	for _, value := range values {
+		text := fmt.Sprint(plainNumbers(value))
+		if !within(key, optionsTable) { // to a user's own environment, "a-b" is not "A_b"
+			text = fold(text)
+		}
 		if seen[text] {
 			return s.fault(path, "has %s twice", shown(value))
 		}
@@ -331,7 +333,8 @@ func (s *studyFile) readGrid(path, key string, value any) error {
 	return nil
 }
 
-// plainNumbers gives a whole number one form, so that a cell is the same whether it says 1e6 or 1_000_000.
+// plainNumbers gives a whole number one form, so that a cell is the same whether it says 1e6 or 1_000_000. It is for
+// labels alone: Python tells 2.0 from 2.
 func plainNumbers(value any) any {
 	switch value := value.(type) {
 	case float64:
@@ -339,13 +342,17 @@ func plainNumbers(value any) any {
 			return whole
 		}
 	case []any:
+		list := make([]any, len(value))
 		for i := range value {
-			value[i] = plainNumbers(value[i])
+			list[i] = plainNumbers(value[i])
 		}
+		return list
 	case map[string]any:
+		table := map[string]any{}
 		for key := range value {
-			value[key] = plainNumbers(value[key])
+			table[key] = plainNumbers(value[key])
 		}
+		return table
 	}
 	return value
 }
