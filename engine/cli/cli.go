@@ -9,6 +9,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -28,12 +31,23 @@ const (
 )
 
 // Main runs the command that os.Args names, and exits with its code.
-func Main() { os.Exit(execute(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) }
+func Main() { os.Exit(execute(programName(os.Args[0]), os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) }
 
-func execute(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+var plainWord = regexp.MustCompile(`^\w[\w.-]*$`)
+
+// programName is what completion scripts attach to, and what hints tell the user to run: rltrain itself cannot resume
+// a run of a program that adds to it.
+func programName(path string) string {
+	if name := strings.TrimSuffix(filepath.Base(path), ".exe"); plainWord.MatchString(name) {
+		return name
+	}
+	return "rltrain"
+}
+
+func execute(name string, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root := trainCommand()
-	root.Use = "rltrain [CONFIG.toml]"
-	root.Long = "rltrain trains PPO policies, many seeds at once, on the CPU or a GPU.\nWithout a command it trains: see \"rltrain train --help\"."
+	root.Use = name + " [CONFIG.toml]"
+	root.Long = name + " trains PPO policies, many seeds at once, on the CPU or a GPU.\nWithout a command it trains: see \"" + name + " train --help\"."
 	root.Version = version()
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.AddCommand(trainCommand(), configCommand(), resumeCommand(), evalCommand(), exportCommand(), envCommand(),
@@ -54,7 +68,7 @@ func execute(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	if !started {
 		err = usagef("%w; see \"%s --help\"", err, command.CommandPath())
 	}
-	root.PrintErrln("rltrain:", err)
+	root.PrintErrln(name+":", err)
 	return exitCode(err)
 }
 

@@ -100,6 +100,7 @@ func command(t *testing.T, args ...string) *process {
 		env, args = append(env, args[0]), args[1:]
 	}
 	p := &process{Cmd: exec.CommandContext(t.Context(), self, args...), t: t, exited: make(chan struct{})}
+	p.Args[0] = "rltrain"
 	p.Env, p.Dir, p.Stdout, p.Stderr = env, t.TempDir(), &p.stdout, &p.stderr
 	return p
 }

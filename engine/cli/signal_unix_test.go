@@ -132,3 +132,13 @@ func TestASignalStopsAStudy(t *testing.T) {
 	}
 	equal(t, "results.json", string(read(t, dir, "results.json")), string(read(t, whole, "results.json")))
 }
+
+func TestTheHintToResumeNamesTheProgramThatWasRun(t *testing.T) {
+	t.Parallel()
+	dir := newDir(t)
+	p := command(t, with(dawdle, smallRun(dir)...)...)
+	p.Args[0] = "./bin/harbour"
+	p.start().await(func() bool { return logged(dir) >= 15 })
+	check(t, p.Process.Signal(syscall.SIGTERM))
+	p.expect(75, "to continue: harbour resume")
+}

@@ -167,13 +167,13 @@ func train(command *cobra.Command, request *trainRequest, args []string) error {
 		return err
 	}
 	if err != nil && slices.ContainsFunc(run.Summary.Seeds, func(seed engine.SeedSummary) bool { return seed.Status == engine.StatusInterrupted }) {
-		err = withResumeHint(err, dir, cfg.Env.ID)
+		err = withResumeHint(err, command.Root().Name(), dir, cfg.Env.ID)
 	}
 	return cmp.Or(err, printResult(command, run.Summary, describeRun(run)))
 }
 
-func withResumeHint(err error, dir, env string) error {
-	words, separator := []string{"rltrain", "resume", dir}, "; "
+func withResumeHint(err error, program, dir, env string) error {
+	words, separator := []string{program, "resume", dir}, "; "
 	if gym.Module(env) != "" {
 		words = append(words, "--env", env)
 	}

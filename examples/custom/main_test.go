@@ -94,6 +94,10 @@ func TestAModuleOutsideTheCheckoutGetsEveryCommand(t *testing.T) {
 		t.Errorf("the list is:\n%s", list)
 	}
 
+	if script := m.run(program, "completion bash"); !bytes.Contains(script, []byte("-F __start_harbour harbour")) {
+		t.Error("the completion script is not for harbour")
+	}
+
 	m.write("boat.toml", crossing)
 	var early, late, resumed engine.Summary
 	decode("boat.toml --regulator plateau --out run", &early)
