@@ -108,7 +108,7 @@ func python(t *testing.T) string {
 	t.Helper()
 	path := os.Getenv("RLTRAIN_TEST_PYTHON")
 	if path == "" {
-		t.Skip("set RLTRAIN_TEST_PYTHON to a Python that has gymnasium, tensorboard and safetensors")
+		t.Skip("set RLTRAIN_TEST_PYTHON to a Python that has gymnasium, onnxruntime, tensorboard and safetensors")
 	}
 	return path
 }
