@@ -3,15 +3,20 @@ package engine_test
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/rltrain/rltrain/engine"
+	"github.com/rltrain/rltrain/engine/internal/report"
+	"github.com/rltrain/rltrain/envs/gym"
 )
 
 // Each sample is a run in version 1 of every format. Users have such runs, so never make one again: when a format
@@ -22,6 +27,47 @@ func TestTheSampleRuns(t *testing.T) {
 			checkOpens(t, sample)
 			checkResumes(t, sample)
 		})
+	}
+}
+
+// The module of this sample is nowhere, so all that is known of its environment is env.spaces.
+func TestTheSampleOfAGymRunNeedsNoPython(t *testing.T) {
+	t.Setenv(gym.PythonVariable, "/no/such/python")
+	dir := t.TempDir()
+	if err := os.CopyFS(dir, os.DirFS("testdata/gym-v1")); err != nil {
+		t.Fatal(err)
+	}
+	run := must(engine.Open(dir))
+	options := map[string]any{"robots": int64(4), "speed": 2.0, "layout": map[string]any{"aisles": []any{int64(3), int64(5)}, "name": "north"}}
+	if diff := cmp.Diff(options, run.Config.Env.Options); diff != "" {
+		t.Errorf("the options (-want +got):\n%s", diff)
+	}
+
+	policy := must(run.Policy(1))
+	if err := errors.Join(report.WriteRun(t.Context(), dir, true),
+		policy.WriteONNX(filepath.Join(dir, "a.onnx")), policy.WriteSafetensors(filepath.Join(dir, "a.safetensors"))); err != nil {
+		t.Fatal(err)
+	}
+	for name, mention := range map[string]string{"report.html": "cost/fuel", "a.onnx": "action_mask", "a.safetensors": "MultiDiscrete"} {
+		if data := string(must(os.ReadFile(filepath.Join(dir, name)))); !strings.Contains(data, "gym:depot:Depot-v0") || !strings.Contains(data, mention) {
+			t.Errorf("%s lacks the environment's ID, or %q", name, mention)
+		}
+	}
+
+	// The actions are onnxruntime's, from an export by the version that wrote the sample.
+	actor, all := must(policy.NewActor()), slices.Repeat([]bool{true}, 5)
+	for _, c := range []struct {
+		observation, want []float32
+		allowed           []bool
+	}{
+		{[]float32{0, 1, 0, 0.9, 0.9, 1, 1}, []float32{0, 4}, all},
+		{[]float32{0, 0, 1, -0.9, 0.9, 0, 1}, []float32{1, 4}, all},
+		{[]float32{0, 0, 1, -0.9, 0.9, 0, 1}, []float32{-1, 4}, []bool{true, true, false, true, false}},
+	} {
+		got := make([]float32, 2)
+		if err := actor.ActMasked(c.observation, c.allowed, got); err != nil || !slices.Equal(got, c.want) {
+			t.Errorf("%v under %v gives %v (%v), want %v", c.observation, c.allowed, got, err, c.want)
+		}
 	}
 }
 
