@@ -156,6 +156,7 @@ func TestOptionsThatAPolicyLeavesBehindAreNamed(t *testing.T) {
 		{stored: &heavy},
 		{stored: &plain, sets: []string{"env.id=gym:Pendulum-v1"}},
 		{stored: &heavy, sets: []string{"env.id=gym:Pendulum-v1"}, want: []string{"env.max_episode_steps=50", "env.options.g=12.0"}},
+		{stored: &own, sets: []string{"env.id=CartPole-v1", "env.max_episode_steps=9"}, want: []string{"CartPole-v1 has no such option"}},
 		{origin: &plain},
 		{origin: &heavy, sets: []string{"env.options.g=3"}, want: []string{"env.max_episode_steps=50"}},
 		{origin: &own, sets: []string{"env.id=" + warehouse}, want: []string{"'env.options.layout={aisles = 3}'"}},
@@ -164,8 +165,8 @@ func TestOptionsThatAPolicyLeavesBehindAreNamed(t *testing.T) {
 		var got []string
 		s := asking(sources("", c.sets...))
 		s.Stored, s.Origin, s.Warn = c.stored, c.origin, func(message string) {
-			_, flag, _ := strings.Cut(message, "add --set ")
-			got = append(got, flag)
+			_, remedy, _ := strings.Cut(message, "; ")
+			got = append(got, strings.TrimPrefix(remedy, "to keep it, add --set "))
 		}
 		if _, err := Resolve(s); err != nil {
 			t.Fatal(err)

@@ -56,8 +56,11 @@ func (d *draft) leftBehind(trained *config.Config) (warnings []error) {
 			chosen = chosen || e.layer >= fileLayer && (key == name || within(key, name))
 		}
 		if was := before[name]; !chosen && was != now[name] && was != defaults[name] {
-			warnings = append(warnings, &Error{Key: name, Problem: "is not carried over from the policy's run; to keep it, add --set " +
-				Printable(shellescape.Quote(name+"="+was))})
+			remedy := "to keep it, add --set " + shellescape.Quote(name+"="+was)
+			if _, declared := now[name]; !declared && !d.anyKeyword {
+				remedy = d.Env.ID + " has no such option"
+			}
+			warnings = append(warnings, &Error{Key: name, Problem: "is not carried over from the policy's run; " + Printable(remedy)})
 		}
 	}
 	return warnings
