@@ -134,6 +134,17 @@ func TestOpenRefusesOtherSpacesThanWereExpected(t *testing.T) {
 	wantError(t, err, "other bounds")
 }
 
+func TestAnInnerTimeLimitIsNotLiftedInSilence(t *testing.T) {
+	needPython(t)
+	recipe := recipeOf("faulty:Wrapped-v0", nil)
+	recipe.MaxEpisodeSteps = 21
+	_, err := Maker{}.Open(t.Context(), recipe, faultySpaces, 1, 1)
+	wantError(t, err, "env.max_episode_steps is 21", "time limit of 20", "max_episode_steps=-1")
+
+	recipe.Options = options{"inner": -1}
+	openAs(t, recipe, faultySpaces, 1, 1)
+}
+
 func TestMistakesInAModuleGetHints(t *testing.T) {
 	const (
 		class    = "import gymnasium\nclass Shop(gymnasium.Env):\n    observation_space = action_space = gymnasium.spaces.Discrete(2)\n"

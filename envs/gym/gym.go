@@ -41,6 +41,10 @@ func (Maker) Open(ctx context.Context, recipe host.Recipe, spaces host.Spaces, c
 	want := spaces.Text()
 	p, err := open(ctx, recipe, count, min(count, max(cores, 1)), func(d host.Description) error {
 		switch {
+		case d.MaxEpisodeSteps < recipe.MaxEpisodeSteps:
+			// The inner limit may count other steps, as under a wrapper that skips frames, so it is not ours to change.
+			return fmt.Errorf("env.max_episode_steps is %d, and cannot lift the time limit of %d that its entry point applies; "+
+				"if that calls gymnasium.make, pass it max_episode_steps=-1", recipe.MaxEpisodeSteps, d.MaxEpisodeSteps)
 		case d.Spaces.Text() == want:
 			return nil
 		case d.Spaces.String() == spaces.String():

@@ -130,3 +130,4 @@ class Unregistered(Faulty):
 
 gymnasium.register("Faulty-v0", entry_point=f"{__name__}:Faulty", max_episode_steps=20)
 gymnasium.register("MaskMethod-v0", entry_point=f"{__name__}:MaskMethod", max_episode_steps=20)
+gymnasium.register("Wrapped-v0", entry_point=lambda inner=None: gymnasium.make("Faulty-v0", max_episode_steps=inner))
