@@ -152,6 +152,7 @@ func TestMistakesInAModuleGetHints(t *testing.T) {
 	)
 	for name, c := range map[string]struct{ id, source, want string }{
 		"unknown name":       {"CartPol-v1", "", "Did you mean: `CartPole`?\nIf a module or a package registers it, name that too"},
+		"a module alone":     {"my_pkg.envs", "", "as in gym:my_pkg.envs:NAME-v0"},
 		"missing module":     {"absent.envs:Shop-v0", "", "there is no module absent in the current folder"},
 		"missing dependency": {"shop:Shop-v0", "import absent", "raised ModuleNotFoundError while being imported"},
 		"syntax":             {"shop:Shop-v0", "def (", `shop.py", line 1`},

@@ -115,9 +115,11 @@ def explain_unknown(name: str, module: ModuleType | None, registered: list[str])
         try:
             gymnasium.spec(name)
         except gymnasium.error.Error as error:
+            looks_like_module = all(part.isidentifier() for part in name.split(".")) and name.islower()
+            example = f"{name}:NAME-v0" if looks_like_module else f"my_module:{name}"
             return (
                 f"Gymnasium {gymnasium.__version__} does not know it: {str(error).rstrip('.')}\n"
-                f"If a module or a package registers it, name that too, as in gym:my_module:{name}"
+                f"If a module or a package registers it, name that too, as in gym:{example}"
             )
         return "Gymnasium does not know it"
     where = module.__name__
