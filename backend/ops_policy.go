@@ -99,7 +99,10 @@ type ValueLoss struct {
 	Weight                 Tensor // optional, [samples]
 	ClipRange, Coefficient Tensor
 	Pessimistic            Tensor // Int32
-	Loss                   Tensor // output: mean(Weight * e)
+	// Tolerance is optional. Unless it is 0, Weight is divided by 1 + ((v - Target) / Tolerance)², which the gradient takes
+	// for a constant. That is the gradient of Cauchy's loss, in which outliers count for little.
+	Tolerance Tensor
+	Loss      Tensor // output: mean(Weight * e)
 }
 
 func (Sample) isOp()       {}

@@ -24,7 +24,7 @@ func Run(t *testing.T, b backend.Backend) {
 }
 
 func allCases() []testCase {
-	return slices.Concat(controlCases(), statisticsCases(), rolloutCases(), forwardCases(), sampleCases(),
+	return slices.Concat(controlCases(), statisticsCases(), rolloutCases(), estimateCases(), forwardCases(), sampleCases(),
 		backwardCases(), maskCases(), wideCases(), optimizerCases(), envCases())
 }
 

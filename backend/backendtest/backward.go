@@ -148,6 +148,10 @@ func (s *seed) valueBackward(op backend.Backward, l backend.ValueLoss) {
 	clipRange, total := s.number(l.ClipRange), 0.0
 	s.backpropagate(op, gradientTolerance, func(sample int, outputs []float64) []float64 {
 		target, old := s.at(l.Target, sample), s.at(l.OldValue, sample)
+		weight := s.weight(l.Weight, sample)
+		if l.Tolerance.Present() && s.number(l.Tolerance) != 0 {
+			weight /= 1 + square((outputs[0]-target)/s.number(l.Tolerance))
+		}
 		weightedError := func() float64 {
 			v, c := outputs[0], outputs[0]
 			if clipRange != 0 {
@@ -158,9 +162,9 @@ func (s *seed) valueBackward(op backend.Backward, l backend.ValueLoss) {
 				}
 			}
 			if s.number(l.Pessimistic) == 0 {
-				return s.weight(l.Weight, sample) * square(c-target)
+				return weight * square(c-target)
 			}
-			return s.weight(l.Weight, sample) * max(square(v-target), square(c-target)) / 2
+			return weight * max(square(v-target), square(c-target)) / 2
 		}
 		total += weightedError()
 		return derivatives(outputs, func() float64 { return s.number(l.Coefficient) * weightedError() })
@@ -231,7 +235,7 @@ func backwardCases() []testCase {
 			testCase{fmt.Sprintf("Backward/policy %v %v", of, all), func(r *rig) []backend.Op {
 				return policyCase(r, of, r.head(all, uniform(-1, 0.5)), i%2 == 0, i%3 != 1)
 			}},
-			testCase{fmt.Sprintf("Backward/value %v", of), func(r *rig) []backend.Op { return valueCase(r, of, i%2 == 1) }})
+			testCase{fmt.Sprintf("Backward/value %v", of), func(r *rig) []backend.Op { return valueCase(r, of, i%2 == 1, i%4 < 2) }})
 	}
 	for _, of := range []shape{{17, backend.ReLU, []int{3, 33, 7}}, {1100, backend.Tanh, []int{4, 17, 9}}} {
 		cases = append(cases, testCase{fmt.Sprintf("Backward/neighbours %v", of), func(r *rig) []backend.Op { return neighbours(r, of, false) }})
@@ -252,11 +256,15 @@ func policyCase(r *rig, of shape, head backend.Head, weighted, normalized bool) 
 	})
 }
 
-func valueCase(r *rig, of shape, weighted bool) []backend.Op {
+func valueCase(r *rig, of shape, weighted, robust bool) []backend.Op {
 	r.plan.Seeds = 5
 	critic, b := r.networks(of, 1)[0], r.batch(of, weighted)
+	loss := b.valueLoss(critic)
+	if robust {
+		loss.Tolerance = r.setting("Tolerance", 0.5, 0, 2)
+	}
 	return []backend.Op{backend.Backward{
-		Network: critic, Input: b.observed, Rows: r.ints("Rows", of.rows, below(b.samples)), Loss: b.valueLoss(critic),
+		Network: critic, Input: b.observed, Rows: r.ints("Rows", of.rows, below(b.samples)), Loss: loss,
 		Gradient: r.output("Gradient", critic.Parameters.Len),
 	}}
 }

@@ -70,6 +70,12 @@ func (s *seed) apply(op backend.Op) {
 		s.discount(op)
 	case backend.Advantages:
 		s.advantages(op)
+	case backend.Transitions:
+		s.transitions(op)
+	case backend.Gather:
+		s.gather(op)
+	case backend.Replace:
+		s.replace(op)
 	case backend.Moments:
 		s.moments(op)
 	case backend.Track:

@@ -102,6 +102,12 @@ func (c *compiler) operation(op backend.Op) step {
 		return bind(op, discount)
 	case backend.Advantages:
 		return bind(op, advantages)
+	case backend.Transitions:
+		return bind(op, transitions)
+	case backend.Gather:
+		return bind(op, gatherValues)
+	case backend.Replace:
+		return bind(op, replace)
 	case backend.Moments:
 		return bind(op, moments)
 	case backend.Track:

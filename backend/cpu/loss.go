@@ -89,8 +89,20 @@ func (l *valueLoss) differentiate(w *worker, dOutput, output kernels.Panel, rows
 	if settings.ClipRange != 0 {
 		old = gather(l.isa, w, &w.lanes.old, &l.OldValue, rows)
 	}
-	sums.loss += float64(l.isa.ValueLoss(&dOutput[0], &output[0], old, gather(l.isa, w, &w.lanes.goal, &l.Target, rows),
-		gather(l.isa, w, &w.lanes.weight, &l.Weight, rows), settings, len(rows)))
+	target, weight := gather(l.isa, w, &w.lanes.goal, &l.Target, rows), gather(l.isa, w, &w.lanes.weight, &l.Weight, rows)
+	if l.Tolerance.Present() && w.float(&l.Tolerance) != 0 {
+		tolerance := w.float(&l.Tolerance)
+		for i := range rows {
+			z := (output[0][i] - target[i]) / tolerance
+			near := 1 / (1 + float32(z*z))
+			if weight != nil {
+				near *= weight[i]
+			}
+			w.lanes.weight[i] = near
+		}
+		weight = &w.lanes.weight
+	}
+	sums.loss += float64(l.isa.ValueLoss(&dOutput[0], &output[0], old, target, weight, settings, len(rows)))
 }
 
 func (*valueLoss) logStdGradient(*worker) []float32 { return nil }

@@ -117,6 +117,13 @@ func (c *compiler) operation(op backend.Op) {
 	case backend.Advantages:
 		c.walk("advantages", c.rollout(op.Rollout),
 			op.Gamma, op.Lambda, op.Reward, op.Value, op.FinalValue, op.Delta, op.Advantage, op.Target)
+	case backend.Transitions:
+		c.threads("transitions", op.Next.Len, c.head(backend.Head{Segments: op.Segments}),
+			op.Observation, op.Next, op.Action, op.Low, op.High, op.Terminated, op.Features, op.Continues)
+	case backend.Gather:
+		c.threads("gather", op.Out.Len, op.Values, op.Rows, op.Out)
+	case backend.Replace:
+		c.threads("replace", op.Out.Len, op.Values, op.With, op.If, op.Only, op.Out)
 	case backend.Moments:
 		c.moments(op.Values, op.Rows, op.Out)
 	case backend.Track:

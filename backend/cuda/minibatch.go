@@ -3,7 +3,7 @@ package cuda
 import "github.com/rltrain/rltrain/backend"
 
 // The sizes of the kernels' Pass, PolicyLoss and ValueLoss.
-const passWords, policyLossWords, valueLossWords = 105, 36, 20
+const passWords, policyLossWords, valueLossWords = 105, 36, 24
 
 // pass is a Backward whose network fits in shared memory.
 type pass struct {

@@ -155,7 +155,7 @@ func (c *compiler) loss(l backend.Loss) loss {
 	case backend.ValueLoss:
 		return loss{
 			kernel: "value_loss",
-			args:   fields{l.Target, l.OldValue, l.ClipRange, l.Coefficient, l.Pessimistic},
+			args:   fields{l.Target, l.OldValue, l.ClipRange, l.Coefficient, l.Pessimistic, l.Tolerance},
 			weight: l.Weight, means: l.Loss,
 		}
 	default:

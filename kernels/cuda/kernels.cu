@@ -3,6 +3,7 @@
 #include "control.cuh"
 #include "dense.cuh"
 #include "episodes.cuh"
+#include "estimate.cuh"
 #include "forward.cuh"
 #include "loss.cuh"
 #include "machine.cuh"

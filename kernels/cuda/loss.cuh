@@ -114,7 +114,7 @@ __device__ void differentiate(const Seed& seed, const PolicyLoss& a, const Row& 
 }
 
 struct ValueLoss {
-  Tensor target, old_value, clip_range, coefficient, pessimistic;
+  Tensor target, old_value, clip_range, coefficient, pessimistic, tolerance;
 };
 
 template <class Row>
@@ -125,14 +125,16 @@ __device__ void differentiate(const Seed& seed, const ValueLoss& a, const Row& r
     const float target = seed.floats(a.target)[row.sample], range = *seed.floats(a.clip_range);
     const bool pessimistic = *seed.ints(a.pessimistic);
     float miss = value - target, slope = miss;
+    const float tolerance = a.tolerance.len ? *seed.floats(a.tolerance) : 0;
+    const float z = tolerance != 0 ? miss / tolerance : 0, weight = row.weight / (1 + z * z);
     const float old = range != 0 ? seed.floats(a.old_value)[row.sample] : value;
     if (fabsf(value - old) > range) {
       const float clipped = old + clip(value - old, -range, range) - target;
       if (!pessimistic || fabsf(clipped) > fabsf(miss)) miss = clipped, slope = 0;
     }
     const float factor = pessimistic ? 0.5f : 1;
-    loss = factor * row.weight * miss * miss;
-    value = 2 * factor * (*seed.floats(a.coefficient) / float(row.count)) * row.weight * slope;
+    loss = factor * weight * miss * miss;
+    value = 2 * factor * (*seed.floats(a.coefficient) / float(row.count)) * weight * slope;
   }
   row.add(0, loss);
 }

@@ -22,6 +22,9 @@ const (
 	EvalActions
 	EvalResets
 	Replays
+	EstimatorWeights
+	EstimatorOrder
+	EstimatorProbe
 )
 
 // Key names a stream.
