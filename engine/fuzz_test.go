@@ -17,7 +17,7 @@ import (
 	"github.com/rltrain/rltrain/engine/internal/tensorfile"
 )
 
-var fuzzedSamples = []string{"testdata/run-v1", "testdata/tabular-v1"}
+var fuzzedSamples = []string{"testdata/run-v1", "testdata/tabular-v1", "testdata/guard-v1"}
 
 const sampleCheckpoint = "checkpoint/000002.ckpt"
 

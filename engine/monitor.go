@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"fmt"
 	"math"
 	"time"
 
@@ -40,6 +41,9 @@ type Progress struct {
 	StepsPerSecond    float64 // 0 until an iteration has ended
 	Return            float64 // the mean of the seeds' training returns; NaN until an episode has ended
 	FailedSeeds       int
+	// AlarmedSeeds have their rewards replaced by the regulator guard just now. Diagnosis is its words on the first of them.
+	AlarmedSeeds int
+	Diagnosis    string
 }
 
 func progressOf(trainers ...*trainer) Progress {
@@ -50,6 +54,11 @@ func progressOf(trainers ...*trainer) Progress {
 		trained += t.trained
 		for _, seed := range t.learner.Results() {
 			p.Steps, p.TotalSteps = p.Steps+seed.Steps, p.TotalSteps+seed.PlannedSteps
+			if seed.Alarmed {
+				if p.AlarmedSeeds++; p.AlarmedSeeds == 1 {
+					p.Diagnosis = fmt.Sprintf("seed %d: %s", seed.Seed, seed.Diagnosis)
+				}
+			}
 			if seed.Status == learning.Failed {
 				p.FailedSeeds++
 			} else if !math.IsNaN(seed.TrainReturn) {

@@ -22,7 +22,7 @@ import (
 // Each sample is a run in version 1 of every format. Users have such runs, so never make one again: when a format
 // changes, add a sample. The file named like it holds the next iteration's metrics, from a run without a break.
 func TestTheSampleRuns(t *testing.T) {
-	for _, sample := range []string{"testdata/run-v1", "testdata/tabular-v1"} {
+	for _, sample := range []string{"testdata/run-v1", "testdata/tabular-v1", "testdata/guard-v1"} {
 		t.Run(filepath.Base(sample), func(t *testing.T) {
 			checkOpens(t, sample)
 			checkResumes(t, sample)

@@ -49,6 +49,9 @@ type SeedSummary struct {
 	SuccessRate *float64        `json:"success_rate,omitempty"`
 	Episodes    *EpisodeSummary `json:"episodes,omitempty"` // of Q-learning
 	Error       string          `json:"error,omitempty"`    // why it failed: the quantity and the step
+	// Diagnosis is what the regulator guard makes of the rewards, in words, and RepairedSteps for how long it replaced them.
+	Diagnosis     string `json:"diagnosis,omitempty"`
+	RepairedSteps int64  `json:"repaired_steps,omitempty"`
 }
 
 // EpisodeSummary is the count of a seed's training episodes, and the means over them all.
@@ -71,6 +74,7 @@ func (t *trainer) summary(status Status) Summary {
 		s.TotalSteps += seed.Steps
 		summary := SeedSummary{
 			Seed: seed.Seed, Status: Status(seed.Status), Steps: seed.Steps, Error: seed.Fault,
+			Diagnosis: seed.Diagnosis, RepairedSteps: seed.RepairedSteps,
 			TrainReturn: finiteOrNil(seed.TrainReturn), EvalReturn: finiteOrNil(seed.EvalReturn), SuccessRate: finiteOrNil(seed.SuccessRate),
 		}
 		if episodes := EpisodeSummary(seed.Episodes); episodes.Count > 0 {

@@ -32,6 +32,7 @@ type display struct {
 	stderr          io.Writer
 	quiet, terminal bool
 	bar             *pb.ProgressBar
+	alarmed         bool // as last announced
 
 	stop   chan struct{} // ends the clock of plain lines
 	clock  sync.WaitGroup
@@ -98,7 +99,23 @@ func (d *display) showPreset(preset string, choices []settings.Setting) {
 	d.info(line)
 }
 
+// announce gives a line to the first alarm of a guard, and to the end of the last.
+func (d *display) announce(p engine.Progress) {
+	if d.alarmed == (p.AlarmedSeeds > 0) {
+		return
+	}
+	line := "guard: the rewards look sound again"
+	if d.alarmed = !d.alarmed; d.alarmed {
+		line = "guard: " + p.Diagnosis
+	}
+	if d.bar != nil {
+		line = "\n" + line
+	}
+	d.info(line)
+}
+
 func (d *display) progress(p engine.Progress) {
+	d.announce(p)
 	switch {
 	case d.quiet:
 	case d.terminal:
@@ -142,6 +159,9 @@ func describeProgress(p engine.Progress) string {
 	if p.FailedSeeds > 0 {
 		text += "  " + english.Plural(p.FailedSeeds, "seed", "") + " failed"
 	}
+	if p.AlarmedSeeds > 0 {
+		text += "  " + english.Plural(p.AlarmedSeeds, "alarm", "")
+	}
 	return text
 }
 
@@ -173,7 +193,28 @@ func describeRun(run *engine.Run) string {
 	if len(evaluated) > 1 {
 		text += "eval return: " + describeReturns(evaluated, "seed")
 	}
-	return text + describeSuccess(summary.Seeds) + "run directory: " + run.Dir + "\n"
+	return text + describeSuccess(summary.Seeds) + describeRewards(summary.Seeds) + "run directory: " + run.Dir + "\n"
+}
+
+// describeRewards gives a guard's diagnosis of the seed that it repaired for longest.
+func describeRewards(seeds []engine.SeedSummary) string {
+	var worst engine.SeedSummary
+	repaired := 0
+	for i, seed := range seeds {
+		if seed.RepairedSteps > 0 {
+			repaired++
+		}
+		if i == 0 || seed.RepairedSteps > worst.RepairedSteps {
+			worst = seed
+		}
+	}
+	switch {
+	case worst.Diagnosis == "":
+		return ""
+	case len(seeds) == 1 || repaired == 0:
+		return "guard: " + worst.Diagnosis + "\n"
+	}
+	return fmt.Sprintf("guard raised an alarm in %d of %d seeds. Seed %d: %s\n", repaired, len(seeds), worst.Seed, worst.Diagnosis)
 }
 
 // describeSuccess gives means over the seeds, for a task with a goal.

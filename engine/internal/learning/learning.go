@@ -85,6 +85,11 @@ type Result struct {
 	SuccessRate  float64 // PPO's in the latest evaluation, or Q-learning's in training
 	Episodes     Episodes
 	Fault        string // why it failed: the quantity and the step
+
+	// These are of a guard.
+	Diagnosis     string
+	RepairedSteps int64
+	Alarmed       bool
 }
 
 // Episodes describes all of Q-learning's training episodes, by their count and their means.

@@ -46,6 +46,9 @@ func (l *Learner) iterate(ctx context.Context) error {
 	if err := l.readReturns(); err != nil {
 		return err
 	}
+	if err := l.guardRewards(ctx); err != nil {
+		return err
+	}
 	l.each((*seed).beforeAdvantages)
 
 	// Judge each action against the critic's expectation.

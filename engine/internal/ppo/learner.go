@@ -54,6 +54,9 @@ func layOut(agents []Agent) (*Learner, error) {
 	l := &Learner{tensors: newTensors(plan, s), mask: make([]int32, len(agents))}
 	l.part = part{learner: l, agents: agents}
 	l.programs = l.compile()
+	if e := l.estimator; e != nil {
+		e.predict, e.fit = plan.Program(l.predictOps()...), plan.Program(l.fitOps()...)
+	}
 	if s.task.Hosted != nil {
 		l.hosted = l.newHostedRollout(agents[0].cores())
 	}

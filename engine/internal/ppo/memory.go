@@ -49,6 +49,9 @@ func (l *Learner) checkMemory(b backend.Backend) (int64, error) {
 	if l.hosted != nil {
 		perSeed += l.hosted.hostBytes()
 	}
+	if l.estimator != nil {
+		perSeed += l.estimator.probe.Tensor.Bytes()
+	}
 	if l.evaluator != nil {
 		perSeed += l.evaluator.hostBytes()
 	}

@@ -45,7 +45,7 @@ func (p *part) Init(ctx context.Context) error {
 	err := errors.Join(
 		writeEach(p.machine, l.policy.observations.Stats, p.agents, func(Agent) []float64 { return l.policy.observations.Initial() }),
 		writeEach(p.machine, l.rewards.Stats, p.agents, func(Agent) []float64 { return l.rewards.Initial() }),
-		p.initParameters(ctx),
+		p.initParameters(ctx), p.initEstimator(),
 	)
 	if err != nil {
 		return err

@@ -82,6 +82,7 @@ func (t *tensors) rolloutOps() []backend.Op {
 			Envs: envs, Stream: t.stream(random.Corruption), Settings: t.dial(&dial.Corruption),
 			Clean: t.clean, Reported: t.reported,
 		}),
+		t.transitionOps(),
 		t.policy.perceive(t.latestObservation(), t.input.Slice(t.next.Len, envs*width)),
 		t.policy.perceive(t.next, t.next),
 		[]backend.Op{
@@ -94,20 +95,21 @@ func (t *tensors) rolloutOps() []backend.Op {
 		})
 }
 
-// advantageOps scales the rewards and estimates the advantages.
+// advantageOps repairs and scales the rewards, and estimates the advantages.
 func (t *tensors) advantageOps() []backend.Op {
 	dial, gauge := &t.dials.Layout, &t.gauges.Layout
 	discounted := t.target // not needed yet for its own purpose
 	return slices.Concat(
+		t.repairOps(),
 		when(t.shape.normalizeReward,
 			backend.Discount{
-				Rollout: t.rollout, Gamma: t.dial(&dial.Gamma), Reward: t.reported, Returns: discounted, Running: t.openReturns,
+				Rollout: t.rollout, Gamma: t.dial(&dial.Gamma), Reward: t.repaired, Returns: discounted, Running: t.openReturns,
 			},
 			t.check(discounted, faultDiscounted),
 			t.rewards.Track(discounted)),
 		[]backend.Op{
 			t.rewards.Freeze(),
-			t.rewards.Apply(t.reported, t.reward, t.dial(&dial.RewardClip)),
+			t.rewards.Apply(t.repaired, t.reward, t.dial(&dial.RewardClip)),
 			backend.Advantages{
 				Rollout: t.rollout, Gamma: t.dial(&dial.Gamma), Lambda: t.dial(&dial.Lambda),
 				Reward: t.reward, Value: t.value, FinalValue: t.finalValue,

@@ -35,6 +35,9 @@ func (p *part) Results() []learning.Result {
 			Seed: s.Seed, Status: learning.Running, Steps: s.steps(), PlannedSteps: s.Config.Iterations() * int64(s.Config.RolloutSize()),
 			TrainReturn: s.trainReturn, EvalReturn: s.evalReturn, SuccessRate: s.successRate,
 		}
+		if s.guard != nil {
+			results[i].Diagnosis, results[i].RepairedSteps, results[i].Alarmed = s.guard.Diagnosis(), s.guard.RepairedSteps(), s.guard.Alarmed()
+		}
 		switch {
 		case s.failed():
 			results[i].Status, results[i].Fault, results[i].PlannedSteps = learning.Failed, p.learner.describeFault(s), s.steps()

@@ -3,6 +3,7 @@ package ppo
 import (
 	"math"
 
+	"github.com/rltrain/rltrain/engine/internal/guard"
 	"github.com/rltrain/rltrain/engine/internal/learning"
 	"github.com/rltrain/rltrain/envs/task"
 	"github.com/rltrain/rltrain/regulate"
@@ -27,6 +28,7 @@ type seed struct {
 	returns []float64
 
 	regulators []regulate.Regulator
+	guard      *guard.Guard        // one of them, or nil
 	variables  []regulate.Variable // named KIND/NAME
 	state      []*float64          // their values alone, which every iteration copies
 	logged     []regulate.Variable
@@ -47,6 +49,11 @@ func newSeed(agent Agent, t *task.Task) (*seed, error) {
 	s := &seed{Agent: agent, task: t, progress: progress{trainReturn: unknown, evalReturn: unknown, bestReturn: unknown, successRate: unknown}}
 	var err error
 	s.regulators, s.variables, err = learning.NewRegulators(agent.Config.Regulators)
+	for _, regulator := range s.regulators {
+		if g, ok := regulator.(*guard.Guard); ok {
+			s.guard = g
+		}
+	}
 	s.variablesBefore = make([]float64, len(s.variables))
 	for _, variable := range s.variables {
 		s.state = append(s.state, variable.Value)

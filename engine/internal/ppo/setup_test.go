@@ -32,7 +32,7 @@ var busy = []string{
 	"env.id", "Pendulum-v1", "env.normalize_obs", "true", "env.normalize_reward", "true",
 	"env.corruption.kind", "uniform", "env.corruption.final_probability", "0.9",
 	"ppo.lr_schedule", "linear", "ppo.sample_weighting", "td-variance", "ppo.clip_range_vf", "0.2",
-	"eval.every", "60", "regulator", "meta-trust,kl-adaptive,reflection",
+	"eval.every", "60", "regulator", "meta-trust,kl-adaptive,reflection,guard",
 }
 
 // configure resolves pairs of keys and values over the small run.

@@ -2,9 +2,11 @@ package ppo
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/guard"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/envs/catalog"
 	"github.com/rltrain/rltrain/envs/host"
@@ -21,7 +23,7 @@ type shape struct {
 	evalEpisodes               int
 
 	normalizeObs, normalizeReward, normalizeAdvantage bool
-	corrupt, weighted, keepBest                       bool
+	corrupt, guarded, weighted, keepBest              bool
 }
 
 func shapeOf(c *config.Config) (shape, error) {
@@ -51,6 +53,7 @@ func shapeOf(c *config.Config) (shape, error) {
 		normalizeReward:    c.Env.NormalizeReward,
 		normalizeAdvantage: c.PPO.NormalizeAdvantage,
 		corrupt:            c.Env.Corruption != nil,
+		guarded:            slices.ContainsFunc(c.Regulators, func(r config.Regulator) bool { return r.Kind == guard.Kind }),
 		weighted:           c.PPO.SampleWeighting == "td-variance",
 		keepBest:           c.Eval.Every > 0 && c.Eval.Episodes > 0,
 	}, nil

@@ -12,6 +12,7 @@ import (
 type dials struct {
 	Iteration                          int32
 	Gamma, Lambda, RewardClip          float32
+	Alarm                              int32 // of a guard
 	LearningRate, MaxGradNorm, KLLimit float32
 	ClipRange, EntropyWeight           float32
 	ValueClipRange, ValueWeight        float32
@@ -56,6 +57,7 @@ type tensors struct {
 	policy    *policy
 	optimizer nn.Adam
 	rewards   nn.Normalizer
+	estimator *estimator   // nil without a guard
 	envs      backend.Envs // unless they are a user's own
 
 	openEpisodes, recentEpisodes, openReturns backend.Tensor
@@ -66,7 +68,8 @@ type tensors struct {
 	next, finalValue          backend.Tensor // what each step led to before any reset, and its value
 	action, logProb           backend.Tensor
 	actionMask                backend.Tensor // if the task has one
-	clean, reported, reward   backend.Tensor // from the environment, after corruption, and after scaling
+	clean, reported           backend.Tensor // rewards from the environment, and after corruption
+	repaired, reward          backend.Tensor // after a guard, and after scaling
 	delta, advantage, target  backend.Tensor
 	weight, order             backend.Tensor
 	shortest                  backend.Tensor // the episode's shortest path, if the task has one
@@ -105,6 +108,10 @@ func newTensors(plan *backend.Plan, s shape) *tensors {
 		t.state = append(t.state, whole("env.state", t.envs.State), whole("env.elapsed", t.envs.Elapsed),
 			whole("env.episodes", t.envs.Episodes), whole("env.observation", t.latestObservation()))
 	}
+	if s.guarded {
+		t.estimator = t.newEstimator()
+		t.state = append(t.state, t.estimator.state()...)
+	}
 	if s.keepBest {
 		t.best = t.twins("best.", t.policy.state())
 		t.state = append(t.state, t.best...)
@@ -128,6 +135,7 @@ func (t *tensors) addRollout() {
 	t.actionMask = t.floats(samples * s.task.Spaces().MaskWidth())
 	t.clean = t.floats(samples)
 	t.reported = t.floatsOr(t.clean, s.corrupt)
+	t.repaired = t.floatsOr(t.reported, s.guarded)
 	t.reward = t.floats(samples)
 	t.delta, t.advantage, t.target = t.floats(samples), t.floats(samples), t.floats(samples)
 	if s.task.ShortestPath {

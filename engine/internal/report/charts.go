@@ -30,6 +30,9 @@ var (
 		logged("Trust", "meta-trust/trust"),
 		{label: "Learning-rate scale", keys: []string{"meta-trust/lr_scale", "elastic/lr_scale", "kl-adaptive/lr_scale"}, log: true},
 	}
+	guardStack = []quantity{
+		logged("Unexplained variance", "guard/unexplained"), logged("Suspect rewards", "guard/suspect"), logged("Alarm", "guard/alarm"),
+	}
 	confidenceStack = []quantity{
 		logged("Confidence", "reflection/confidence", "confidence/confidence"),
 		logged("Epsilon", "epsilon", "reflection/epsilon", "confidence/epsilon"),
@@ -68,6 +71,7 @@ func chartsOf(c cast) []chart {
 	ch.learning()
 	ch.finals()
 	ch.stack(chart{file: "trust", title: "Learning-rate regulation", caption: "What the regulator saw, and how it scaled the learning rate."}, trustStack...)
+	ch.stack(chart{file: "guard", title: "Reward guard", caption: "The shares of the rewards' variance and of the rewards that guard could not predict, and of the seeds under its alarm."}, guardStack...)
 	ch.stack(chart{file: "exploration", title: "Exploration", caption: "Epsilon, and the confidence and firings behind it where a regulator sets it."}, confidenceStack...)
 	for _, m := range mazeMeasures {
 		ch.stack(chart{file: "maze-" + m.key, title: m.title + " by episode", caption: m.caption}, m.quantity())

@@ -13,6 +13,7 @@ import (
 // The characters that a page shows of a name, and of a description. The JSON and the CSV have them whole.
 const (
 	longestName        = 120
+	longestSentence    = 3 * longestName
 	longestDescription = 4000
 )
 

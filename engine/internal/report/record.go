@@ -33,14 +33,16 @@ type record struct {
 }
 
 type seedRecord struct {
-	Seed        int64    `json:"seed"`
-	Status      string   `json:"status"`
-	Steps       int64    `json:"steps"`
-	TrainReturn *float64 `json:"train_return"`
-	EvalReturn  *float64 `json:"eval_return"`
-	SuccessRate *float64 `json:"success_rate"`
-	Error       string   `json:"error"`
-	Episodes    struct {
+	Seed          int64    `json:"seed"`
+	Status        string   `json:"status"`
+	Steps         int64    `json:"steps"`
+	TrainReturn   *float64 `json:"train_return"`
+	EvalReturn    *float64 `json:"eval_return"`
+	SuccessRate   *float64 `json:"success_rate"`
+	Error         string   `json:"error"`
+	Diagnosis     string   `json:"diagnosis"`
+	RepairedSteps int64    `json:"repaired_steps"`
+	Episodes      struct {
 		Return          *float64 `json:"return"`
 		Length          *float64 `json:"length"`
 		PathEfficiency  *float64 `json:"path_efficiency"`

@@ -97,14 +97,24 @@ func runPage(r *record, a *arm) page.Page {
 	if r.Status != "finished" && slices.ContainsFunc(r.Seeds, func(s seedRecord) bool { return statusTones[s.Status] == "" }) {
 		p.Alerts = []page.Alert{{Text: "This run has not finished. The tables are from its last save, and the curves from its log."}}
 	}
-	var failures []string
+	var failures, diagnoses []string
 	for _, s := range r.Seeds {
 		if s.Error != "" {
 			failures = append(failures, fmt.Sprintf("seed %d: %s", s.Seed, s.Error))
 		}
+		if s.RepairedSteps > 0 {
+			diagnoses = append(diagnoses, fmt.Sprintf("seed %d: %s", s.Seed, s.Diagnosis))
+		}
 	}
 	if len(failures) > 0 {
 		p.Alerts = append(p.Alerts, page.Alert{Text: words.Count(len(failures), "seed") + " failed:", Items: firstOf(failures, alertItems, rundir.SummaryFile)})
+	}
+	if len(diagnoses) > 0 {
+		p.Alerts = append(p.Alerts, page.Alert{
+			Text: "guard raised an alarm in " + words.Count(len(diagnoses), "seed") + ":", Items: firstOf(diagnoses, alertItems, rundir.SummaryFile),
+		})
+	} else if len(r.Seeds) > 0 && r.Seeds[0].Diagnosis != "" {
+		p.Facts = append(p.Facts, page.Fact{Name: "Guard", Value: name(r.Seeds[0].Diagnosis)})
 	}
 	if a.N == 1 {
 		p.FigureNote = "A long log is averaged in bins."

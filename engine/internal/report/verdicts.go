@@ -52,7 +52,7 @@ func dropObviousRival(table *page.Table, arms []*arm) {
 func firstOf(items []string, most int, file string) []string {
 	var shown []string
 	for _, item := range items[:min(most, len(items))] {
-		shown = append(shown, name(item))
+		shown = append(shown, words.Shorten(item, longestSentence))
 	}
 	if len(items) > most {
 		shown = append(shown, fmt.Sprintf("and %s more, which %s lists", humanize.Comma(int64(len(items)-most)), file))

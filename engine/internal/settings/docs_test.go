@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	_ "github.com/rltrain/rltrain/engine/internal/guard"
 	"github.com/rltrain/rltrain/regulate"
 )
 

@@ -1,0 +1,58 @@
+package guard
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/dustin/go-humanize"
+)
+
+// history describes the steps that were taken under an alarm.
+type history struct {
+	spells, from, to, steps             float64
+	meanUnexplained, meanFar, meanZeros float64
+}
+
+func (h *history) record(from, to float64, raised bool, unexplained float64, e evidence) {
+	if h.spells == 0 {
+		h.from = from
+	}
+	if raised {
+		h.spells++
+	}
+	h.to, h.steps = to, h.steps+(to-from)
+	weight := (to - from) / h.steps
+	h.meanUnexplained += float64(weight * (unexplained - h.meanUnexplained))
+	h.meanFar += float64(weight * (e.far - h.meanFar))
+	h.meanZeros += float64(weight * (e.zeros - h.meanZeros))
+}
+
+// RepairedSteps is how many were taken under an alarm.
+func (g *Guard) RepairedSteps() int64 { return int64(g.steps) }
+
+// Diagnosis says in a sentence or two what the guard has seen and done so far.
+func (g *Guard) Diagnosis() string {
+	count := func(steps float64) string { return humanize.Comma(int64(steps)) }
+	var when string
+	switch {
+	case g.spells == 0 && !g.warm():
+		return "There have been too few steps to judge the rewards."
+	case g.spells == 0 && math.IsNaN(g.unexplained):
+		return "The rewards could not be judged, because their estimate was not finite."
+	case g.spells == 0:
+		return "The rewards looked sound, and guard changed nothing."
+	case g.spells > 1:
+		when = fmt.Sprintf("were unreliable in %s spells from step %s to step %s", count(g.spells), count(g.from), count(g.to))
+	case g.Alarmed():
+		when = "have been unreliable since step " + count(g.from)
+	default:
+		when = fmt.Sprintf("were unreliable from step %s to step %s", count(g.from), count(g.to))
+	}
+	what := fmt.Sprintf("%.0f%% of their variance could not be predicted", 100*g.meanUnexplained)
+	if g.meanZeros > manyZeros {
+		what += fmt.Sprintf(", and about %.0f%% of them were exactly 0", 100*g.meanZeros)
+	} else if g.meanFar > rare {
+		what += fmt.Sprintf(", and about %.0f%% of them looked corrupted", 100*g.meanFar)
+	}
+	return fmt.Sprintf("The rewards %s: %s. For %s steps, PPO trained on guard's estimate instead.", when, what, count(g.steps))
+}
