@@ -19,8 +19,8 @@ func init() { regulate.Register(Kind, newGuard) }
 const (
 	// FirstRounds is how often the first rollout is fitted, so that it can be judged like any other.
 	FirstRounds = 4
-	// Until the estimator has had so many updates, what it misses is its own fault.
-	warmUpdates = 500
+	// WarmUpdates is how many the estimator needs. Until it has had them, what it misses is its own fault.
+	WarmUpdates = 500
 	// An alarm rests on so many rewards. Smaller rollouts are pooled to about as many.
 	enoughRewards = 2048
 	// usualRewards is about how many the units follow. One rollout may hold only the quiet part of its episodes.
@@ -90,7 +90,7 @@ func (g *Guard) Plan(s Sample, updates, rewards int) Fit {
 	e := weigh(s)
 	fit := Fit{LearningRate: g.learningRate}
 	wanted := e.common
-	doubtful := g.Alarmed() || g.updates >= warmUpdates/FirstRounds && g.unexplainedIn(e.common) > g.raiseAbove
+	doubtful := g.Alarmed() || g.updates >= WarmUpdates/FirstRounds && g.unexplainedIn(e.common) > g.raiseAbove
 	allNoisy := g.Alarmed() && e.far < fewOutliers
 	if doubtful && g.tolerance > 0 && e.zeros <= manyZeros && !allNoisy {
 		fit.Tolerance = g.tolerance * e.near
@@ -115,7 +115,7 @@ func (g *Guard) Judge(s Sample, rewards int) {
 	e, n := weigh(s), float64(rewards)
 	g.unseen.absorb(g.latest, weightOf(n, g.judged, enoughRewards))
 	g.fitted.absorb(e.common, weightOf(n, g.judged, enoughRewards))
-	if g.rewards += n; g.updates >= warmUpdates {
+	if g.rewards += n; g.updates >= WarmUpdates {
 		g.judged += n
 	}
 	g.unexplained, g.suspect = g.unexplainedIn(g.unseen), e.far

@@ -102,7 +102,7 @@ func TestTheDiagnosis(t *testing.T) {
 
 func TestNoAlarmBeforeTheEstimatorIsWarm(t *testing.T) {
 	g, spiked := newDefault(t), sample(0.5, spike)
-	const first = warmUpdates + 7*20 // eight such rollouts are enough
+	const first = WarmUpdates + 7*20 // eight such rollouts are enough
 	for updates := 20; updates <= first; updates += 20 {
 		g.Plan(spiked, 20, 256)
 		if g.Judge(spiked, 256); g.Alarmed() != (updates == first) {

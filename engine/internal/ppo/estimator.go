@@ -75,6 +75,11 @@ func (t *tensors) newEstimator() *estimator {
 	e.optimizer = nn.NewAdam(t.plan, e.network.Parameters)
 	e.minibatches = min(samples/e.batch, estimatorUpdates)
 	e.epochs = min(estimatorUpdates/e.minibatches, estimatorEpochs)
+	if e.epochs < estimatorEpochs && guard.FirstRounds*e.epochs*e.minibatches < guard.WarmUpdates {
+		// Whole epochs would leave a large first rollout unjudged, so there are more and shorter ones.
+		e.epochs++
+		e.minibatches = estimatorUpdates / e.epochs
+	}
 	return e
 }
 

@@ -154,3 +154,13 @@ func TestAGuardKeepsTheRewardOfATerminatingStep(t *testing.T) {
 		t.Error("no episode terminated")
 	}
 }
+
+// Whole epochs of these sizes make too few updates, or one more would make too many.
+func TestAGuardJudgesTheFirstOfAnyLargeRollout(t *testing.T) {
+	for _, steps := range []string{"82", "108", "192", "333"} {
+		l := start(t, onCPU(t, 1), agentsOf(configure(t, guarded(9, "ppo.n_steps", steps, "env.corruption.kind", "spike")...), 1))
+		if advance(t, l); !l.seeds[0].guard.Alarmed() || l.estimator.epochs*l.estimator.minibatches > estimatorUpdates {
+			t.Errorf("%d rewards in %d epochs of %d updates: %s", l.order.Len, l.estimator.epochs, l.estimator.minibatches, l.Results()[0].Diagnosis)
+		}
+	}
+}
