@@ -34,7 +34,8 @@ const (
 	averagingRate = 0.15
 	// leastTolerance, in deviations of the rewards, keeps a nearly exact estimator able to follow them.
 	leastTolerance = 0.02
-	// leastScale keeps the estimator's factors within float32.
+	// leastScale keeps the estimator's factors within float32. Rewards that vary by less cannot be fitted closely,
+	// so misses are judged against it.
 	leastScale = 1e-15
 )
 
@@ -99,8 +100,8 @@ func (g *Guard) Plan(s Sample, updates, rewards int) Fit {
 		fit.LearningRate *= averagingRate
 	}
 	g.targets.absorb(wanted, weightOf(float64(rewards), g.rewards, usualRewards))
-	if scale := math.Sqrt(g.targets.size()); scale > leastScale {
-		g.units = Units{g.targets.mean, scale}
+	if scale := math.Sqrt(g.targets.size()); scale > 0 {
+		g.units = Units{g.targets.mean, max(scale, leastScale)}
 	}
 	if fit.Units = g.units; fit.Tolerance > 0 {
 		fit.Tolerance = max(fit.Tolerance/fit.Scale, leastTolerance)
@@ -141,7 +142,7 @@ func (g *Guard) unexplainedIn(m misfit) float64 {
 	if m.variance == 0 {
 		return 0
 	}
-	return min(m.squaredMiss/max(m.size(), g.targets.variance), 1)
+	return min(m.squaredMiss/max(m.size(), g.targets.variance, square(leastScale)), 1)
 }
 
 // weightOf is the share of the latest rewards in a pool that follows about so many.

@@ -148,3 +148,12 @@ func TestAHistogramBoundsTheSortedSizes(t *testing.T) {
 		}
 	}
 }
+
+// Units of 1 would leave the estimator's errors to be magnified once the rewards grow.
+func TestTheUnitsOfTinyRewardsAreTheLeast(t *testing.T) {
+	tiny := sample(1, func(reward float32, _ int) float32 { return reward * 1e-20 })
+	clear(tiny.Estimate)
+	if fit := iterate(newDefault(t), tiny, tiny); fit.Scale != leastScale {
+		t.Errorf("the fit is %+v", fit)
+	}
+}

@@ -119,7 +119,7 @@ func (l *lottery) Step(action, observation []float32) (envs.Outcome, error) {
 }
 
 func TestAGuardBelievesRarePrizesInAnyUnit(t *testing.T) {
-	for _, unit := range []string{"0", "1e-9", "1", "1e9"} {
+	for _, unit := range []string{"0", "1e-30", "1e-17", "1e-9", "1", "1e9"} {
 		for _, steps := range []string{"1", "64"} {
 			c := configure(t, guarded(12, "env.id", "Lottery", "env.options.unit", unit, "ppo.n_steps", steps, "eval.episodes", "0")...)
 			l := start(t, onCPU(t, 1), agentsOf(c, 1))
