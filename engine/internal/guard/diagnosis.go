@@ -30,17 +30,30 @@ func (h *history) record(from, to float64, raised bool, unexplained float64, e e
 // RepairedSteps is how many were taken under an alarm.
 func (g *Guard) RepairedSteps() int64 { return int64(g.steps) }
 
-// Diagnosis says in a sentence or two what the guard has seen and done so far.
+// Diagnosis says in a few sentences what the guard has seen and done so far.
 func (g *Guard) Diagnosis() string {
+	const lost = " rewards could not be judged, because their estimate was not finite."
+	switch {
+	case g.spells > 0 && math.IsNaN(g.unexplained):
+		return g.describeSpells() + " Later" + lost
+	case g.spells > 0:
+		return g.describeSpells()
+	case !g.warm():
+		return "There have been too few steps to judge the rewards, not counting those that terminated an episode."
+	case math.IsNaN(g.unexplained):
+		return "The" + lost
+	case g.raiseAbove == 1:
+		return fmt.Sprintf("Since raise_above is 1, guard changed nothing. Of the latest rewards' variance, %.0f%% could not be predicted.", 100*g.unexplained)
+	}
+	return "The rewards looked sound, and guard changed nothing."
+}
+
+func (g *Guard) describeSpells() string {
 	count := func(steps float64) string { return humanize.Comma(int64(steps)) }
 	var when string
 	switch {
-	case g.spells == 0 && !g.warm():
-		return "There have been too few steps to judge the rewards."
-	case g.spells == 0 && math.IsNaN(g.unexplained):
-		return "The rewards could not be judged, because their estimate was not finite."
-	case g.spells == 0:
-		return "The rewards looked sound, and guard changed nothing."
+	case g.raiseAbove == 0:
+		when = "were replaced whether sound or not, since raise_above is 0"
 	case g.spells > 1:
 		when = fmt.Sprintf("were unreliable in %s spells from step %s to step %s", count(g.spells), count(g.from), count(g.to))
 	case g.Alarmed():

@@ -47,7 +47,7 @@ type Guard struct {
 	units            Units
 	targets          misfit  // the recent rewards that the estimator was to follow, which give the units
 	updates, rewards float64 // so far
-	judged           float64 // the rewards since the estimator became warm
+	judged           float64 // the rewards since the estimator became warm, of rollouts that had any to judge
 	unseen, fitted   misfit  // of the recent rollouts, before and after the estimator was fitted to them
 	latest           misfit  // of this rollout, before its last fit
 
@@ -116,7 +116,7 @@ func (g *Guard) Judge(s Sample, rewards int) {
 	e, n := weigh(s), float64(rewards)
 	g.unseen.absorb(g.latest, weightOf(n, g.judged, enoughRewards))
 	g.fitted.absorb(e.common, weightOf(n, g.judged, enoughRewards))
-	if g.rewards += n; g.updates >= WarmUpdates {
+	if g.rewards += n; g.updates >= WarmUpdates && e.estimate.count > 0 {
 		g.judged += n
 	}
 	g.unexplained, g.suspect = g.unexplainedIn(g.unseen), e.far

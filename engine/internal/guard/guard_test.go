@@ -157,3 +157,29 @@ func TestTheUnitsOfTinyRewardsAreTheLeast(t *testing.T) {
 		t.Errorf("the fit is %+v", fit)
 	}
 }
+
+func TestTheDiagnosisClaimsOnlyWhatWasJudged(t *testing.T) {
+	spiked, lost, ended := sample(0.2, spike), sample(0, nil), sample(0.2, spike)
+	lost.Estimate = slices.Repeat([]float32{float32(math.NaN())}, len(lost.Estimate))
+	clear(ended.Continues)
+	for _, c := range []struct {
+		raiseAbove    float64
+		samples       []Sample
+		want, falsely string
+	}{
+		{0.25, []Sample{ended, ended}, "too few steps", "sound"},
+		{0.25, []Sample{clean, lost, clean}, "not finite", "sound"},
+		{0.25, []Sample{spiked, lost, spiked}, "instead. Later rewards could not be judged", "sound"},
+		{1, []Sample{spiked}, "raise_above is 1", "sound"},
+		{0, []Sample{clean}, "raise_above is 0", "unreliable"},
+	} {
+		g := newDefault(t)
+		g.raiseAbove, g.clearBelow = c.raiseAbove, min(g.clearBelow, c.raiseAbove)
+		for _, s := range c.samples {
+			iterate(g, s, s)
+		}
+		if got := g.Diagnosis(); !strings.Contains(got, c.want) || strings.Contains(got, c.falsely) {
+			t.Errorf("got %q, want %q in it and not %q", got, c.want, c.falsely)
+		}
+	}
+}
