@@ -6,20 +6,21 @@ import (
 	"testing"
 )
 
-// guardedRun has three rollouts, each large enough to be judged, and spoils the second.
+// guardedRun has eight rollouts, each large enough to be judged, and spoils the sixth.
 func guardedRun(id, dir string, flags ...string) []string {
-	return slices.Concat([]string{"--env", id, "--out", dir}, strings.Fields(`--regulator guard --backend cpu --steps 6144
+	return slices.Concat([]string{"--env", id, "--out", dir}, strings.Fields(`--regulator guard --backend cpu --steps 16384
 		--set env.n_envs=8 --set ppo.n_steps=256 --set ppo.n_epochs=1 --set network.hidden=[8] --set eval.episodes=1
-		--set env.corruption={kind='spike',probability=0.3,window=[0.3333,0.6667]}`), flags)
+		--set env.corruption={kind='spike',probability=0.3,window=[0.625,0.75]}`), flags)
 }
 
-const spell = "The rewards were unreliable from step 2,048 to step 4,096"
+const spell = "The rewards were unreliable from step 10,240 to step 12,288"
 
 func TestAGuardsDiagnosisIsInTheProgressTheSummaryAndTheReport(t *testing.T) {
 	t.Parallel()
 	dir := newDir(t)
-	p := run(t, guardedRun("CartPole-v1", dir, "--seeds", "2")...).
-		expect(0, "guard: seed 1: The rewards have been unreliable since step 2,048", "guard: the rewards look sound again")
+	// Progress is reported only so often, so the run must not be over at once.
+	p := run(t, with(dawdle, guardedRun("CartPole-v1", dir, "--seeds", "2", "--regulator", "meddler")...)...).
+		expect(0, "guard: seed 1: The rewards have been unreliable since step 10,240", "guard: the rewards look sound again")
 	seed := summary(t, dir).Seeds[1]
 	equal(t, "the repaired steps", seed.RepairedSteps, 2048)
 	for text, want := range map[string]string{
