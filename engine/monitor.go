@@ -54,7 +54,7 @@ func progressOf(trainers ...*trainer) Progress {
 		trained += t.trained
 		for _, seed := range t.learner.Results() {
 			p.Steps, p.TotalSteps = p.Steps+seed.Steps, p.TotalSteps+seed.PlannedSteps
-			if seed.Alarmed {
+			if seed.Alarmed && seed.Status != learning.Failed {
 				if p.AlarmedSeeds++; p.AlarmedSeeds == 1 {
 					p.Diagnosis = fmt.Sprintf("seed %d: %s", seed.Seed, seed.Diagnosis)
 				}

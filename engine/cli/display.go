@@ -5,6 +5,7 @@ import (
 	"io"
 	"math"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"text/tabwriter"
@@ -104,7 +105,7 @@ func (d *display) announce(p engine.Progress) {
 	if d.alarmed == (p.AlarmedSeeds > 0) {
 		return
 	}
-	line := "guard: the rewards look sound again"
+	line := "guard: the alarm is over"
 	if d.alarmed = !d.alarmed; d.alarmed {
 		line = "guard: " + p.Diagnosis
 	}
@@ -196,23 +197,25 @@ func describeRun(run *engine.Run) string {
 	return text + describeSuccess(summary.Seeds) + describeRewards(summary.Seeds) + "run directory: " + run.Dir + "\n"
 }
 
-// describeRewards gives a guard's diagnosis of the seed that it repaired for longest.
+// describeRewards gives a guard's diagnosis of the seed that it repaired for longest, or else each one that a seed has.
 func describeRewards(seeds []engine.SeedSummary) string {
 	var worst engine.SeedSummary
+	var lines []string
 	repaired := 0
-	for i, seed := range seeds {
+	for _, seed := range seeds {
 		if seed.RepairedSteps > 0 {
 			repaired++
 		}
-		if i == 0 || seed.RepairedSteps > worst.RepairedSteps {
+		if seed.RepairedSteps > worst.RepairedSteps {
 			worst = seed
 		}
+		if seed.Diagnosis != "" {
+			lines = append(lines, "guard: "+seed.Diagnosis+"\n")
+		}
 	}
-	switch {
-	case worst.Diagnosis == "":
-		return ""
-	case len(seeds) == 1 || repaired == 0:
-		return "guard: " + worst.Diagnosis + "\n"
+	if len(seeds) == 1 || repaired == 0 {
+		slices.Sort(lines)
+		return strings.Join(slices.Compact(lines), "")
 	}
 	return fmt.Sprintf("guard raised an alarm in %d of %d seeds. Seed %d: %s\n", repaired, len(seeds), worst.Seed, worst.Diagnosis)
 }

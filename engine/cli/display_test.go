@@ -31,3 +31,10 @@ func TestPlainLinesComeWhileTheEngineIsSilent(t *testing.T) {
 		})
 	}
 }
+
+func TestNoSeedsDiagnosisHidesAnothers(t *testing.T) {
+	seeds := []engine.SeedSummary{{Diagnosis: "Sound."}, {Diagnosis: "Lost."}, {Diagnosis: "Sound."}}
+	if got := describeRewards(seeds); got != "guard: Lost.\nguard: Sound.\n" {
+		t.Errorf("got %q", got)
+	}
+}

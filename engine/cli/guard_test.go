@@ -20,7 +20,7 @@ func TestAGuardsDiagnosisIsInTheProgressTheSummaryAndTheReport(t *testing.T) {
 	dir := newDir(t)
 	// Progress is reported only so often, so the run must not be over at once.
 	p := run(t, with(dawdle, guardedRun("CartPole-v1", dir, "--seeds", "2", "--regulator", "meddler")...)...).
-		expect(0, "guard: seed 1: The rewards have been unreliable since step 10,240", "guard: the rewards look sound again")
+		expect(0, "guard: seed 1: The rewards have been unreliable since step 10,240", "guard: the alarm is over")
 	seed := summary(t, dir).Seeds[1]
 	equal(t, "the repaired steps", seed.RepairedSteps, 2048)
 	for text, want := range map[string]string{

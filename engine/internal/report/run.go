@@ -97,13 +97,15 @@ func runPage(r *record, a *arm) page.Page {
 	if r.Status != "finished" && slices.ContainsFunc(r.Seeds, func(s seedRecord) bool { return statusTones[s.Status] == "" }) {
 		p.Alerts = []page.Alert{{Text: "This run has not finished. The tables are from its last save, and the curves from its log."}}
 	}
-	var failures, diagnoses []string
+	var failures, diagnoses, unalarmed []string
 	for _, s := range r.Seeds {
 		if s.Error != "" {
 			failures = append(failures, fmt.Sprintf("seed %d: %s", s.Seed, s.Error))
 		}
 		if s.RepairedSteps > 0 {
 			diagnoses = append(diagnoses, fmt.Sprintf("seed %d: %s", s.Seed, s.Diagnosis))
+		} else if s.Diagnosis != "" && !slices.Contains(unalarmed, s.Diagnosis) {
+			unalarmed = append(unalarmed, s.Diagnosis)
 		}
 	}
 	if len(failures) > 0 {
@@ -113,8 +115,8 @@ func runPage(r *record, a *arm) page.Page {
 		p.Alerts = append(p.Alerts, page.Alert{
 			Text: "guard raised an alarm in " + words.Count(len(diagnoses), "seed") + ":", Items: firstOf(diagnoses, alertItems, rundir.SummaryFile),
 		})
-	} else if len(r.Seeds) > 0 && r.Seeds[0].Diagnosis != "" {
-		p.Facts = append(p.Facts, page.Fact{Name: "Guard", Value: name(r.Seeds[0].Diagnosis)})
+	} else if len(unalarmed) > 0 {
+		p.Facts = append(p.Facts, page.Fact{Name: "Guard", Value: words.Shorten(strings.Join(unalarmed, " "), longestSentence)})
 	}
 	if a.N == 1 {
 		p.FigureNote = "A long log is averaged in bins."
