@@ -183,3 +183,31 @@ func TestTheDiagnosisClaimsOnlyWhatWasJudged(t *testing.T) {
 		}
 	}
 }
+
+// Episodes that begin together make such rollouts, as when every pendulum stands upright.
+func TestAQuietRolloutIsJudgedByTheUsualOnes(t *testing.T) {
+	quiet := sample(1, func(reward float32, _ int) float32 { return reward / 1000 })
+	quiet.Estimate = slices.Repeat([]float32{0.1}, len(quiet.Estimate))
+	g := newDefault(t)
+	for _, s := range []Sample{clean, clean, quiet} {
+		iterate(g, s, s)
+	}
+	if g.Alarmed() || g.unexplained > 0.02 {
+		t.Error(g.Diagnosis())
+	}
+}
+
+func TestTheVariablesAreAllOfItsState(t *testing.T) {
+	g, restored := newDefault(t), newDefault(t)
+	for _, s := range []Sample{clean, sample(0.5, drop), sample(0.2, spike)} {
+		iterate(g, s, s)
+	}
+	for i, variable := range restored.Variables() {
+		*variable.Value = *g.Variables()[i].Value
+	}
+	// These are written before they are read.
+	g.latest, g.targets.squaredMiss = misfit{}, 0
+	if *restored != *g {
+		t.Errorf("got %+v, want %+v", *restored, *g)
+	}
+}

@@ -131,15 +131,6 @@ func TestAGuardBelievesRarePrizesInAnyUnit(t *testing.T) {
 	}
 }
 
-// Episodes that begin together make rollouts in which every pendulum stands upright, and the rewards hardly vary.
-func TestAGuardJudgesAQuietRolloutByTheUsualOnes(t *testing.T) {
-	l := start(t, onCPU(t, 1), agentsOf(configure(t, "regulator", "guard", "env.id", "Pendulum-v1", "preset", "tuned", "steps", "130000"), 1))
-	finish(t, l)
-	if got := l.Results()[0].Diagnosis; !strings.Contains(got, "looked sound") {
-		t.Error(got)
-	}
-}
-
 func TestAGuardKeepsTheRewardOfATerminatingStep(t *testing.T) {
 	c := configure(t, guarded(2, "env.id", "Lottery", "env.options.unit", "1", "env.corruption.kind", "uniform")...)
 	l := start(t, onCPU(t, 1), agentsOf(c, 1))
