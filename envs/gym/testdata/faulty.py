@@ -128,6 +128,10 @@ class Unregistered(Faulty):
     pass
 
 
+def wrapped(inner: int | None = None) -> gymnasium.Env[Any, Any]:
+    return gymnasium.make("Faulty-v0", max_episode_steps=inner)
+
+
 gymnasium.register("Faulty-v0", entry_point=f"{__name__}:Faulty", max_episode_steps=20)
 gymnasium.register("MaskMethod-v0", entry_point=f"{__name__}:MaskMethod", max_episode_steps=20)
-gymnasium.register("Wrapped-v0", entry_point=lambda inner=None: gymnasium.make("Faulty-v0", max_episode_steps=inner))
+gymnasium.register("Wrapped-v0", entry_point=f"{__name__}:wrapped")
