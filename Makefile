@@ -8,7 +8,7 @@ NVCC = $(eval NVCC := $(or $(shell kernels/cuda/toolkit.sh),$(error no CUDA tool
 # that every checkout builds the same bytes.
 NVCC_FLAGS := kernels/cuda/nvcc.flags
 
-.PHONY: build test dist generate fatbins check-generated check-assembly check-fatbins emulator test-emulator rltrain-cu test-cu test-cluster test-image gpu-bundle compare FORCE
+.PHONY: build test dist generate fatbins check-generated check-assembly check-fatbins machine-code check-machine-code emulator test-emulator record-launches test-driver rltrain-cu test-cu test-cluster test-image gpu-bundle compare FORCE
 .DELETE_ON_ERROR:
 
 build:
@@ -63,6 +63,11 @@ build/check/%.fatbin: %.cu FORCE
 	@cmp $@ $*.fatbin && sha256sum --check --quiet $*.fatbin.sha256 || \
 		{ echo "$*.fatbin is stale: delete it and run make fatbins" >&2; exit 1; }
 
+# The machine code. The second target fails where the first would rewrite the record.
+machine-code: fatbins
+machine-code check-machine-code:
+	PATH="$(abspath $(dir $(NVCC))):$$PATH" go run ./kernels/cuda/internal/machinecode -record kernels/cuda/machine-code.txt $(if $(filter check-%,$@),-check)
+
 # The emulator
 
 EMULATOR := backend/cuda/emulator
@@ -97,6 +102,10 @@ test-emulator: emulator
 	$(ON_EMULATOR) RLTRAIN_EMULATOR_REVERSE=0 go test -count=1 $(BACKEND_PACKAGES)
 	$(ON_EMULATOR) RLTRAIN_EMULATOR_REVERSE=1 go test -count=1 $(BACKEND_PACKAGES)
 
+record-launches: emulator
+	$(ON_EMULATOR) go test -count=1 ./backend/cuda -run 'TestConformance|TestFusedKernels'
+	go test -count=1 ./backend/cuda -run TestLaunchesAreThoseThatPassed -record
+
 # The build on gorgonia.org/cu. It links to the toolkit's stub of the driver, so it needs no card.
 
 CUDA_FOLDERS = $(abspath $(dir $(NVCC)).. $(wildcard $(dir $(NVCC))../targets/*))
@@ -110,6 +119,18 @@ test-cu: emulator
 	$(WITH_CU) $(ON_EMULATOR) go test -tags cu -count=1 ./backend/cuda ./engine/internal/ppo
 	$(if $(GOLANGCI_LINT),$(WITH_CU) "$(GOLANGCI_LINT)" run --build-tags cu ./backend/cuda/internal/driver)
 
+# NVIDIA's own driver library, which loads without a card. The linked build must find all its functions in it at once.
+
+ON_NVIDIA := LD_LIBRARY_PATH="$(CURDIR)/build/driver/cuda-compat" CUDA_VISIBLE_DEVICES=
+
+build/driver/cuda-compat/libcuda.so.1:
+	micromamba create --quiet --yes --prefix ./build/driver --override-channels --channel conda-forge cuda-compat-impl
+
+test-driver: build/driver/cuda-compat/libcuda.so.1 build rltrain-cu
+	$(ON_NVIDIA) RLTRAIN_TEST_NVIDIA_DRIVER=1 go test -count=1 ./backend/cuda/internal/driver
+	$(ON_NVIDIA) ./rltrain --backend=cuda 2>&1 | grep 'no CUDA device was found.*no CUDA-capable device'
+	$(ON_NVIDIA) LD_BIND_NOW=1 ./rltrain-cu --backend=cuda 2>&1 | grep 'Error in initialization.*NoDevice'
+
 # Slurm and the image. Both tests make namespaces, so they run as root.
 
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo) env PATH="$$PATH"
@@ -120,7 +141,7 @@ test-cluster:
 
 test-image: emulator
 	mkdir -p build/image
-	$(AS_ROOT) CUDA_FOLDERS="$(CUDA_FOLDERS)" .ci/test-image.sh
+	$(AS_ROOT) .ci/test-image.sh
 
 # The peers
 

@@ -29,6 +29,8 @@ type Info struct {
 	Name    string // "cpu" or "cuda"
 	Device  string // the instruction set, or the card's name
 	Threads int    // the host threads that it may use
+	// Compiles is whether the driver must first compile the kernels for this card, which takes a while.
+	Compiles bool
 }
 
 // Machine is a loaded plan. Its methods allocate nothing, and one goroutine at a time may call them.

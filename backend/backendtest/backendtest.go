@@ -10,6 +10,7 @@ package backendtest
 import (
 	"bytes"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/rltrain/rltrain/backend"
@@ -21,6 +22,18 @@ func Run(t *testing.T, b backend.Backend) {
 	for _, c := range allCases() {
 		t.Run(c.name, func(t *testing.T) { c.fixture(t).run(t, b) })
 	}
+}
+
+// Plans lists those of Run's and Compare's cases in a fixed order, without working out any result.
+func Plans() (plans []*backend.Plan) {
+	cases := slices.Concat(allCases(), playCases(), wholeForwardCases(), updateCases())
+	slices.SortStableFunc(cases, func(a, b testCase) int { return strings.Compare(a.name, b.name) })
+	for _, c := range cases {
+		r := newRig()
+		r.plan.Program(c.build(r)...)
+		plans = append(plans, r.plan)
+	}
+	return plans
 }
 
 func allCases() []testCase {

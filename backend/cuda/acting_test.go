@@ -21,14 +21,9 @@ func (p *pace) LaunchGraph(s driver.Stream, g driver.Graph) error {
 	return p.Driver.LaunchGraph(s, g)
 }
 
-func (p *pace) Synchronize(s driver.Stream) error {
+func (p *pace) Record(s driver.Stream, e driver.Event) error {
 	p.waits++
-	return p.Driver.Synchronize(s)
-}
-
-func (p *pace) Wait(e driver.Event) error {
-	p.waits++
-	return p.Driver.Wait(e)
+	return p.Driver.Record(s, e)
 }
 
 // A user's environment has the policy act once between a Write and a Read. docs/cuda.md quotes these counts.

@@ -1,12 +1,12 @@
 package cuda
 
-// The kernels' kMaxLinks and kLinkWords.
-const maxLinks, linkWords = 12, 20
+import "github.com/rltrain/rltrain/backend/cuda/internal/abi"
 
-// chainable is the kernels' Link.Kernel, with the largest share that is one block for each seed.
+// chainable gives each kernel that can be a link its number, and the largest share that is one block for each seed.
 var chainable = map[string]struct{ number, share int }{
-	"clear_words": {0, blockThreads}, "accumulate": {1, blockThreads}, "stop_above": {2, 1}, "adam_begin": {3, 1},
-	"check_finite": {4, 1}, "gradient_norm": {5, 1}, "moments": {6, 1},
+	"clear_words": {abi.ClearLink, abi.Threads}, "accumulate": {abi.AccumulateLink, abi.Threads},
+	"stop_above": {abi.StopAboveLink, 1}, "adam_begin": {abi.AdamBeginLink, 1}, "check_finite": {abi.CheckFiniteLink, 1},
+	"gradient_norm": {abi.GradientNormLink, 1}, "moments": {abi.MomentsLink, 1},
 }
 
 func isLink(n node) bool {
@@ -21,7 +21,7 @@ func (c *compiler) chained(nodes []node) []node {
 	var joined []node
 	for len(nodes) > 0 {
 		n, links := nodes[0], 0
-		for links < min(len(nodes), maxLinks) && isLink(nodes[links]) {
+		for links < min(len(nodes), abi.MaxLinks) && isLink(nodes[links]) {
 			links++
 		}
 		if links > 1 {
@@ -34,13 +34,13 @@ func (c *compiler) chained(nodes []node) []node {
 }
 
 func (c *compiler) chain(parts []*launch) *launch {
-	var links fields
-	work := 0.0
-	for _, l := range parts {
-		links = append(links, chainable[l.kernel].number, l.share, fields{l.parameters[frameWords:]}.padded(linkWords))
+	args, work := abi.ChainArgs{Count: len(parts)}, 0.0
+	for i, l := range parts {
+		args.Links[i] = abi.Link{Kernel: chainable[l.kernel].number, Share: l.share}
+		copy(args.Links[i].Args[:], abi.Append(nil, l.args)) // the kernel asserts that they fit
 		work += l.work - launchWork + latencyWork
 	}
-	l := newLaunch("chain", 1, c.plan.Seeds, fields{len(parts), links.padded(maxLinks * (2 + linkWords))})
+	l := newLaunch("chain", 1, c.plan.Seeds, args)
 	l.work += work
 	return l
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/backend/cuda/internal/abi"
 )
 
 // node is a launch, or a body to run so many times.
@@ -18,7 +19,7 @@ type compiler struct {
 	limits
 	plan     *backend.Plan
 	programs [][]node
-	// table is the first contents of the kernels' Frame.table.
+	// table is the first contents of abi.Frame's Table.
 	table []int64
 	// slabBytes is a seed's tensors, and after them the scratch memory that each operation uses in its turn.
 	slabBytes int
@@ -81,17 +82,17 @@ func (c *compiler) operation(op backend.Op) {
 	case backend.Repeat:
 		c.loop(op.Counter, op.Times, func() { c.sequence(op.Body) })
 	case backend.Copy:
-		c.threads("copy_words", min(op.From.Bytes(), op.To.Bytes())/wordBytes, op.From, op.To)
+		c.threads("copy_words", min(op.From.Bytes(), op.To.Bytes())/wordBytes, op)
 	case backend.Clear:
-		c.threads("clear_words", op.Tensor.Bytes()/wordBytes, op.Tensor)
+		c.threads("clear_words", op.Tensor.Bytes()/wordBytes, op)
 	case backend.Accumulate:
-		c.threads("accumulate", op.Totals.Len, op.Values, op.Totals)
+		c.threads("accumulate", op.Totals.Len, op)
 	case backend.StopAbove:
-		c.threads("stop_above", 1, op.Value, op.Limit)
+		c.threads("stop_above", 1, op)
 	case backend.CheckFinite:
-		c.reduce("check_finite", op.Values.Len, op.Values, op.Fault, int(op.Code))
+		c.reduce("check_finite", op.Values.Len, abi.CheckFiniteArgs{CheckFinite: op, Firsts: c.partials(op.Values.Len)})
 	case backend.Shuffle:
-		c.threads("shuffle", op.Order.Len, op.Stream, op.Epoch, op.Order)
+		c.threads("shuffle", op.Order.Len, op)
 	case backend.Forward:
 		c.forward(op)
 	case backend.Backward:
@@ -99,39 +100,40 @@ func (c *compiler) operation(op backend.Op) {
 	case backend.Sample:
 		c.sample(op)
 	case backend.GradientNorm:
-		c.reduce("gradient_norm", op.Gradient.Len, op.Gradient, op.Norm)
+		c.reduce("gradient_norm", op.Gradient.Len, abi.GradientNormArgs{GradientNorm: op, Sums: c.partials(op.Gradient.Len)})
 	case backend.Adam:
-		step := c.scratch(backend.Float32, 3) // the kernels' AdamStep
-		c.threads("adam_begin", 1, op.Steps, op.LearningRate, op.Norm, op.MaxNorm, step)
-		c.threads("adam", op.Parameters.Len, op.Parameters, op.Gradient, op.Mean, op.Square, step)
+		c.adam(op)
 	case backend.Reset:
-		c.environment(op.Envs, "reset", op.Observation)
+		c.environment(op.Envs, "reset", abi.ResetArgs{Envs: envsArgs(op.Envs), Observation: op.Observation})
 	case backend.Step:
 		c.environment(op.Envs, "step", stepArgs(op))
 	case backend.Corrupt:
-		c.threads("corrupt", op.Reported.Len, op.Envs, op.Stream, op.Settings, op.Clean, op.Reported)
+		c.threads("corrupt", op.Reported.Len, op)
 	case backend.Episodes:
 		c.episodes(op)
 	case backend.Discount:
-		c.walk("discount", c.rollout(op.Rollout), op.Gamma, op.Reward, op.Returns, op.Running)
+		steps := c.steps(op.Rollout)
+		c.walk("discount", steps, op.Rollout.Envs, abi.DiscountArgs{Discount: op, Steps: steps})
 	case backend.Advantages:
-		c.walk("advantages", c.rollout(op.Rollout),
-			op.Gamma, op.Lambda, op.Reward, op.Value, op.FinalValue, op.Delta, op.Advantage, op.Target)
+		steps := c.steps(op.Rollout)
+		c.walk("advantages", steps, op.Rollout.Envs, abi.AdvantagesArgs{Advantages: op, Steps: steps})
 	case backend.Transitions:
-		c.threads("transitions", op.Next.Len, c.head(backend.Head{Segments: op.Segments}),
-			op.Observation, op.Next, op.Action, op.Low, op.High, op.Terminated, op.Features, op.Continues)
+		c.threads("transitions", op.Next.Len, abi.TransitionsArgs{
+			Head: c.head(backend.Head{Segments: op.Segments}), Observation: op.Observation, Next: op.Next, Action: op.Action,
+			Low: op.Low, High: op.High, Terminated: op.Terminated, Features: op.Features, Continues: op.Continues,
+		})
 	case backend.Gather:
-		c.threads("gather", op.Out.Len, op.Values, op.Rows, op.Out)
+		c.threads("gather", op.Out.Len, op)
 	case backend.Replace:
-		c.threads("replace", op.Out.Len, op.Values, op.With, op.If, op.Only, op.Out)
+		c.threads("replace", op.Out.Len, op)
 	case backend.Moments:
 		c.moments(op.Values, op.Rows, op.Out)
 	case backend.Track:
 		c.track(op)
 	case backend.Scaling:
-		c.threads("scaling", op.Out.Len/2, op.Stats, op.Center, op.Out)
+		c.threads("scaling", op.Out.Len/2, op)
 	case backend.Normalize:
-		c.threads("normalize", op.In.Len, normalizeArgs(op))
+		c.threads("normalize", op.In.Len, op)
 	case backend.VarianceWeights:
 		c.varianceWeights(op)
 	default:
@@ -140,16 +142,16 @@ func (c *compiler) operation(op backend.Op) {
 }
 
 // threads launches an RL_THREAD_KERNEL with n threads for each seed.
-func (c *compiler) threads(kernel string, n int, args ...any) *launch {
-	l := c.emit(kernel, n, divideUp(c.plan.Seeds*n, blockThreads), args)
+func (c *compiler) threads(kernel string, n int, args any) *launch {
+	l := c.emit(kernel, n, divideUp(c.plan.Seeds*n, abi.Threads), args)
 	c.charge(l, n, elementWork)
 	return l
 }
 
 // blocks launches an RL_BLOCK_KERNEL with n blocks for each seed.
-func (c *compiler) blocks(kernel string, n int, args ...any) *launch {
+func (c *compiler) blocks(kernel string, n int, args any) *launch {
 	l := c.emit(kernel, n, c.plan.Seeds*n, args)
-	c.charge(l, n, blockThreads*elementWork)
+	c.charge(l, n, abi.Threads*elementWork)
 	return l
 }
 
@@ -158,7 +160,7 @@ func (c *compiler) charge(l *launch, n, each int) {
 	l.work += float64(c.plan.Seeds) * float64(n) * float64(each)
 }
 
-func (c *compiler) emit(kernel string, share, blocks int, args fields) *launch {
+func (c *compiler) emit(kernel string, share, blocks int, args any) *launch {
 	l := newLaunch(kernel, share, blocks, args)
 	if share > 0 { // the driver refuses an empty grid
 		c.nodes = append(c.nodes, node{launch: l})
@@ -172,7 +174,7 @@ func (c *compiler) loop(counter backend.Counter, times int, body func()) {
 	c.nodes = nil
 	body()
 	if counter != 0 && times > 1 {
-		c.emit("advance", 1, 1, fields{counter, times})
+		c.emit("advance", 1, 1, abi.AdvanceArgs{Counter: counter, Times: times})
 	}
 	if times > 0 && len(c.nodes) > 0 {
 		outer = append(outer, node{body: c.nodes, times: times})
@@ -180,32 +182,26 @@ func (c *compiler) loop(counter backend.Counter, times int, body func()) {
 	c.nodes = outer
 }
 
-// chunks is the kernels' Chunks.
-type chunks struct {
-	counter     backend.Counter
-	size, total int
-}
-
-func (k chunks) fields() fields { return fields{k.counter, k.size, k.total} }
-
-// chunks cuts total rows or steps into pieces of at most the given size.
-func (c *compiler) chunks(total, size int) chunks {
-	if total <= size {
-		return chunks{size: max(total, 1), total: total}
+// chunks cuts total rows or steps into as few pieces as stay within the most, and evenly: a short last piece would take
+// as many launches as the others, and leave the card idle. Several pieces are each of whole units, and one unit at least.
+func (c *compiler) chunks(total, most, unit int) abi.Chunks {
+	if most = max(most/unit, 1) * unit; total <= most {
+		return abi.Chunks{Size: max(total, 1), Total: total}
 	}
 	c.table = append(c.table, 0)
-	return chunks{counter: backend.Counter(len(c.table) - 1), size: size, total: total}
+	size := roundUp(divideUp(total, divideUp(total, most)), unit)
+	return abi.Chunks{Counter: backend.Counter(len(c.table) - 1), Size: size, Total: total}
 }
 
 // eachChunk repeats what body emits for every chunk.
-func (c *compiler) eachChunk(k chunks, body func()) {
-	c.loop(k.counter, divideUp(k.total, k.size), body)
+func (c *compiler) eachChunk(k abi.Chunks, body func()) {
+	c.loop(k.Counter, divideUp(k.Total, k.Size), body)
 }
 
 // scratch reserves a tensor until the end of the current operation. It starts out holding anything.
 func (c *compiler) scratch(elements backend.Type, n int) backend.Tensor {
 	t := backend.Tensor{Type: elements, Len: n, Offset: c.scratchEnd}
-	c.scratchEnd += divideUp(t.Bytes(), backend.Alignment) * backend.Alignment
+	c.scratchEnd += roundUp(t.Bytes(), backend.Alignment)
 	c.slabBytes = max(c.slabBytes, c.scratchEnd)
 	return t
 }

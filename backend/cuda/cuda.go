@@ -9,9 +9,11 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/backend/cuda/internal/driver"
+	kernels "github.com/rltrain/rltrain/kernels/cuda"
 )
 
 // Card describes the driver, and the GPU that Open would use.
@@ -21,7 +23,8 @@ type Card struct {
 	Capability string // such as "9.0"
 	Memory     int64  // in bytes
 
-	sharedBytes int
+	sharedBytes, threads int
+	compiles             bool // whether the fatbins hold no machine code for it
 }
 
 // Describe reports the card without taking any of its memory. With an error, it still fills in what it found.
@@ -66,14 +69,14 @@ func describe(d driver.Driver) (Card, error) {
 	if err != nil {
 		return card, explain(err)
 	}
-	card.Name, card.Memory, card.sharedBytes = device.Name, device.Bytes, device.SharedBytes
+	card.Name, card.Memory, card.sharedBytes, card.threads = device.Name, device.Bytes, device.SharedBytes, device.Threads
 	card.Capability = fmt.Sprintf("%d.%d", device.Major, device.Minor)
-	if device.Major < oldestCard {
+	capability := 10*device.Major + device.Minor
+	if capability < kernels.Architectures[0] {
 		return card, fmt.Errorf("cuda: %s: %s has %s", adviceOldCard, card.Name, card.Capability)
 	}
-	if hasMachineCode := device.Major == 8 || device.Major == 9; !hasMachineCode && version < oldestForPTX {
-		return card, fmt.Errorf("cuda: %s: it supports only CUDA %s, and %s needs 12.4", adviceOldDriver, card.Driver, card.Name)
-	}
+	// Machine code also runs on later minor versions.
+	card.compiles = !slices.ContainsFunc(kernels.Architectures, func(built int) bool { return built/10 == device.Major && built <= capability })
 	return card, nil
 }
 
@@ -93,6 +96,7 @@ func open(d driver.Driver) (backend.Backend, error) {
 	if err := d.Retain(); err != nil {
 		return nil, explain(err)
 	}
+	onCard.join()
 	l := usualLimits
 	l.sharedBytes = card.sharedBytes
 	return &gpu{limits: l, driver: d, card: card}, nil
@@ -108,12 +112,14 @@ func (g *gpu) bound(calls func() error) error {
 	return explain(calls())
 }
 
-func (g *gpu) Info() backend.Info { return backend.Info{Name: "cuda", Device: g.card.Name, Threads: 1} }
+func (g *gpu) Info() backend.Info {
+	return backend.Info{Name: "cuda", Device: g.card.Name, Threads: 1, Compiles: g.card.compiles}
+}
 
 func (g *gpu) Close() error {
 	if g.closed {
 		return nil
 	}
 	g.closed = true
-	return explain(g.driver.Release())
+	return errors.Join(onCard.leave(g), explain(g.driver.Release()))
 }

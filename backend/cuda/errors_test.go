@@ -41,10 +41,12 @@ func TestOpeningSaysWhatToDo(t *testing.T) {
 	}{
 		"old driver": {stub{version: 11080, major: 8}, []string{"too old", "CUDA 11.8", "update"}},
 		"old card":   {stub{version: 12040, major: 6}, []string{"too old", "Tesla P100 has 6.0"}},
-		"PTX card":   {stub{version: 12020, major: 7}, []string{"driver is too old", "CUDA 12.2", "needs 12.4"}},
+		"display":    {stub{version: 12040, major: 8, retainErr: failure(702)}, []string{"watchdog", "CUDA_VISIBLE_DEVICES"}},
+		"NVSwitch":   {stub{version: 12040, deviceErr: failure(802)}, []string{"nvidia-fabricmanager"}},
+		"compat":     {stub{version: 12040, deviceErr: failure(804)}, []string{"forward-compatibility", "LD_LIBRARY_PATH"}},
 		"no device":  {stub{version: 12040, deviceErr: failure(driver.NoDevice)}, []string{"no CUDA device", "CUDA_VISIBLE_DEVICES"}},
 		"full card":  {stub{version: 12000, major: 9, retainErr: failure(driver.OutOfMemory)}, []string{"out of memory", "nvidia-smi"}},
-		"unknown":    {stub{version: 12040, deviceErr: failure(999)}, []string{"cuda: cuInit: its own words (CUDA error 999)"}},
+		"unknown":    {stub{version: 12040, deviceErr: failure(998)}, []string{"cuda: cuInit: its own words (CUDA error 998)"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := cuda.OpenWith(c.driver)
@@ -115,11 +117,12 @@ func wholeLife(t *testing.T) (err error) {
 
 func TestEveryFailedCallIsReported(t *testing.T) {
 	must(t, emulator(t).Close())
+	t.Setenv("RLTRAIN_EMULATOR_STACK", "2000")
 	must(t, wholeLife(t))
 	const making = `cuDriverGetVersion cuInit cuDeviceGet cuDeviceGetName cuDeviceGetAttribute cuDeviceTotalMem_v2
 		cuDevicePrimaryCtxRetain cuCtxSetCurrent cuMemGetInfo_v2 cuMemAlloc_v2 cuMemAllocHost_v2 cuModuleLoadData
-		cuModuleGetFunction cuStreamCreate cuEventCreate cuLaunchKernel cuStreamSynchronize cuStreamBeginCapture_v2
-		cuGraphInstantiateWithFlags cuGraphLaunch cuEventRecord cuEventSynchronize`
+		cuModuleGetFunction cuStreamCreate cuEventCreate cuLaunchKernel cuEventQuery cuStreamBeginCapture_v2
+		cuGraphInstantiateWithFlags cuGraphLaunch cuEventRecord cuEventSynchronize cuFuncGetAttribute cuCtxGetLimit cuCtxSetLimit`
 	const freeing = `cuMemFree_v2 cuMemFreeHost cuModuleUnload cuStreamDestroy_v2 cuEventDestroy_v2 cuGraphDestroy
 		cuGraphExecDestroy`
 	for calls, mayLeak := range map[string]bool{making: false, freeing: true} {

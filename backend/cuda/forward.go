@@ -1,6 +1,9 @@
 package cuda
 
-import "github.com/rltrain/rltrain/backend"
+import (
+	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/backend/cuda/internal/abi"
+)
 
 // forwardTiles is the most tiles that a block of a fused Forward takes, for each time that it loads the network.
 const forwardTiles = 8
@@ -9,17 +12,19 @@ const forwardTiles = 8
 // affects no result.
 func (c *compiler) wholeForward(op backend.Forward) bool {
 	rows := op.Input.Len / op.Network.Inputs()
-	network := newResident(op.Network, min(rows, tileRows))
+	network := newResident(op.Network, min(rows, abi.TileRows))
 	if !c.fits(network) {
 		return false
 	}
-	k := c.chunks(rows, max(int(c.forwardWork)/network.entries/max(c.plan.Seeds, 1), tileRows))
-	blockRows := tileRows * min(max(c.plan.Seeds*divideUp(k.size, tileRows)/c.busyBlocks, 1), forwardTiles)
+	k := c.chunks(rows, int(c.forwardWork)/network.entries/max(c.plan.Seeds, 1), abi.TileRows)
+	blockRows := abi.TileRows * min(max(c.plan.Seeds*divideUp(k.Size, abi.TileRows)/c.busyBlocks, 1), forwardTiles)
 	c.eachChunk(k, func() {
-		l := c.blocks("forward", divideUp(k.size, blockRows),
-			k.fields(), blockRows, network.pitch, network.fields(), op.Input, op.Output, op.Only)
+		l := c.blocks("forward", divideUp(k.Size, blockRows), abi.ForwardArgs{
+			Chunks: k, BlockRows: blockRows, Pitch: network.pitch, Network: network.args(),
+			Input: op.Input, Output: op.Output, Only: op.Only,
+		})
 		l.grid.SharedBytes = network.bytes()
-		c.charge(l, k.size, network.entries)
+		c.charge(l, k.Size, network.entries)
 	})
 	return true
 }

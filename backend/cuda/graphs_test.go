@@ -65,3 +65,20 @@ func TestPartsAreNeverEmpty(t *testing.T) {
 		}
 	})
 }
+
+func TestChunksAreEven(t *testing.T) {
+	c := &compiler{}
+	// So many rows of a 256x256 network fit the scratch memory.
+	if k := c.chunks(65_536, 32_512, 256); k.Size != 22_016 {
+		t.Errorf("65,536 rows are cut into chunks of %d", k.Size)
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		total, unit := rapid.IntRange(1, 5000).Draw(t, "total"), rapid.IntRange(1, 64).Draw(t, "unit")
+		most := unit * rapid.IntRange(1, 20).Draw(t, "units")
+		size := c.chunks(total, most, unit).Size
+		pieces := divideUp(total, size)
+		if size > most || pieces != divideUp(total, most) || pieces > 1 && (size%unit != 0 || (size-unit)*pieces >= total) {
+			t.Errorf("%d pieces of %d", pieces, size)
+		}
+	})
+}

@@ -9,11 +9,12 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/backend/cuda/internal/abi"
 	"github.com/rltrain/rltrain/backend/cuda/internal/driver"
 	kernels "github.com/rltrain/rltrain/kernels/cuda"
 )
 
-// driverBytes allows for what the driver keeps on the card for a machine: code, graphs and rounding.
+// driverBytes allows for what the driver keeps on the card for a machine: graphs and rounding.
 const driverBytes = 64 << 20
 
 func (g *gpu) Memory(plan *backend.Plan) (backend.Memory, error) {
@@ -21,19 +22,42 @@ func (g *gpu) Memory(plan *backend.Plan) (backend.Memory, error) {
 	if err != nil {
 		return backend.Memory{}, err
 	}
-	return g.memory(c)
+	onCard.Lock()
+	defer onCard.Unlock()
+	size, err := g.link(c)
+	return size.Memory, err
 }
 
-func (g *gpu) memory(c *compiler) (backend.Memory, error) {
-	memory := backend.Memory{Needed: math.MaxInt64}
-	if c.slabBytes <= (math.MaxInt64-driverBytes)/max(c.plan.Seeds, 1) {
-		memory.Needed = int64(c.plan.Seeds)*int64(c.slabBytes) + driverBytes
-	}
-	err := g.bound(func() (err error) {
-		memory.Available, err = g.driver.FreeBytes()
+// size is what a plan takes of the card.
+type size struct {
+	backend.Memory
+	stack int // the bytes to which each thread's stack must grow, or 0 if it is large enough
+}
+
+// link finds the plan's kernels, since only they can tell its size.
+func (g *gpu) link(c *compiler) (s size, err error) {
+	err = g.bound(func() error {
+		stack, err := onCard.link(g.driver, launches(slices.Concat(c.programs...)))
+		if err != nil {
+			return err
+		}
+		limit, err := g.driver.StackLimit()
+		if err != nil {
+			return err
+		}
+		if stack > limit {
+			s.stack = stack
+		}
+		s.Available, err = g.driver.FreeBytes()
 		return err
 	})
-	return memory, err
+	// The driver sets a stack aside for every thread that the card can hold, however few a launch has.
+	fixed := driverBytes + int64(s.stack)*int64(g.card.threads)
+	s.Needed = math.MaxInt64
+	if int64(c.slabBytes) <= (math.MaxInt64-fixed)/int64(max(c.plan.Seeds, 1)) {
+		s.Needed = int64(c.plan.Seeds)*int64(c.slabBytes) + fixed
+	}
+	return s, err
 }
 
 func (g *gpu) Load(plan *backend.Plan) (backend.Machine, error) {
@@ -41,18 +65,26 @@ func (g *gpu) Load(plan *backend.Plan) (backend.Machine, error) {
 	if err != nil {
 		return nil, err
 	}
-	memory, err := g.memory(c)
+	onCard.Lock()
+	defer onCard.Unlock()
+	size, err := g.link(c)
 	if err != nil {
 		return nil, err
 	}
-	if memory.Needed > memory.Available {
+	if size.Needed > size.Available {
 		return nil, fmt.Errorf("cuda: %s: the run needs %s, and %s is free", advice[driver.OutOfMemory],
-			humanize.IBytes(uint64(memory.Needed)), humanize.IBytes(uint64(memory.Available)))
+			humanize.IBytes(uint64(size.Needed)), humanize.IBytes(uint64(size.Available)))
 	}
 
-	m := &machine{gpu: g, plan: plan, table: backend.Bytes(c.table), modules: map[*byte]driver.Module{}}
+	m := &machine{gpu: g, plan: plan, table: backend.Bytes(c.table)}
 	err = g.bound(func() error {
-		for _, step := range []func(*compiler) error{m.allocate, m.link, m.initialize, m.capture} {
+		// A launch would grow the stacks too, but by then another process may have taken the memory.
+		if size.stack > 0 {
+			if err := g.driver.SetStackLimit(size.stack); err != nil {
+				return err
+			}
+		}
+		for _, step := range []func(*compiler) error{m.allocate, m.initialize, m.capture} {
 			if err := step(c); err != nil {
 				return err
 			}
@@ -75,9 +107,7 @@ func own[T any](m *machine, resource T, err error, release func(T) error) error 
 
 func (m *machine) allocate(c *compiler) (err error) {
 	d := m.driver
-	m.frame = frame{
-		slabBytes: c.slabBytes, keyOffset: m.plan.Key.Offset, activeOffset: m.plan.Active.Offset, seeds: m.plan.Seeds,
-	}
+	m.frame = abi.Frame{SlabBytes: c.slabBytes, KeyOffset: m.plan.Key.Offset, ActiveOffset: m.plan.Active.Offset, Seeds: m.plan.Seeds}
 
 	m.stream, err = d.NewStream()
 	if own(m, m.stream, err, d.DestroyStream) != nil {
@@ -89,63 +119,25 @@ func (m *machine) allocate(c *compiler) (err error) {
 			return err
 		}
 	}
-	m.frame.slabs, err = d.Alloc(int64(m.plan.Seeds) * int64(c.slabBytes))
-	if own(m, m.frame.slabs, err, d.Free) != nil {
+	m.frame.Slabs, err = d.Alloc(int64(m.plan.Seeds) * int64(c.slabBytes))
+	if own(m, m.frame.Slabs, err, d.Free) != nil {
 		return err
 	}
-	m.frame.table, err = d.Alloc(int64(len(m.table)))
-	if own(m, m.frame.table, err, d.Free) != nil {
+	m.frame.Table, err = d.Alloc(int64(len(m.table)))
+	if own(m, m.frame.Table, err, d.Free) != nil {
 		return err
 	}
 	m.staging, m.stagingAddress, err = d.AllocHost(m.stagingBytes)
 	return own(m, m.staging, err, d.FreeHost)
 }
 
-// function finds a kernel, and loads its fatbin if need be.
-func (m *machine) function(fatbin []byte, kernel string) (driver.Function, error) {
-	module, loaded := m.modules[&fatbin[0]]
-	if !loaded {
-		var err error
-		module, err = m.driver.LoadModule(fatbin)
-		if own(m, module, err, m.driver.UnloadModule) != nil {
-			return 0, err
-		}
-		m.modules[&fatbin[0]] = module
-	}
-	function, err := m.driver.Function(module, kernel)
-	if err != nil {
-		return 0, fmt.Errorf("kernel %s: %w", kernel, err)
-	}
-	return function, nil
-}
-
-// link gives every launch its kernel, its frame and its shared memory.
-func (m *machine) link(c *compiler) (err error) {
-	allowed := map[driver.Function]int{}
-	for _, l := range launches(slices.Concat(c.programs...)) {
-		m.frame.fill(l.parameters, l.share)
-		if l.function, err = m.function(l.fatbin, l.kernel); err != nil {
+// initialize zeroes the plan's tensors and uploads the table.
+func (m *machine) initialize(*compiler) (err error) {
+	var wipe driver.Function
+	for kernel, f := range map[string]*driver.Function{"download": &m.download, "upload": &m.upload, "wipe": &wipe} {
+		if *f, err = onCard.function(m.driver, kernels.Fatbin, kernel); err != nil {
 			return err
 		}
-		if bytes := l.grid.SharedBytes; bytes > allowed[l.function] {
-			if err := m.driver.AllowShared(l.function, bytes); err != nil {
-				return fmt.Errorf("kernel %s: %w", l.kernel, err)
-			}
-			allowed[l.function] = bytes
-		}
-	}
-	if m.download, err = m.function(kernels.Fatbin, "download"); err != nil {
-		return err
-	}
-	m.upload, err = m.function(kernels.Fatbin, "upload")
-	return err
-}
-
-// initialize zeroes the plan's tensors and uploads the table.
-func (m *machine) initialize(*compiler) error {
-	wipe, err := m.function(kernels.Fatbin, "wipe")
-	if err != nil {
-		return err
 	}
 	tensors := backend.Tensor{Len: m.plan.SeedBytes / wordBytes}
 	if err := m.move(wipe, m.frame, tensors, 0, m.plan.Seeds*m.plan.SeedBytes); err != nil {
@@ -156,7 +148,9 @@ func (m *machine) initialize(*compiler) error {
 
 func (m *machine) capture(c *compiler) error {
 	queue := func(l *launch) error {
-		return m.driver.Launch(m.stream, l.function, l.grid, l.parameters)
+		frame := m.frame
+		frame.Share = l.share
+		return m.launch(l.function, l.grid, &frame, l.args)
 	}
 	for _, nodes := range c.programs {
 		stages := cut(nodes, m.graphWork)

@@ -70,7 +70,7 @@ func (c counting) turns(m backend.Machine) (int, error) {
 // spy counts calls.
 type spy struct {
 	driver.Driver
-	launches, graphs, synchronizations int
+	launches, graphs, drains int
 	// recorded holds how many graphs came before each event, and finished how many the host has waited for.
 	recorded   map[driver.Event]int
 	finished   int
@@ -97,10 +97,8 @@ func (s *spy) LaunchGraph(stream driver.Stream, g driver.Graph) error {
 	return s.Driver.LaunchGraph(stream, g)
 }
 
-func (s *spy) Synchronize(stream driver.Stream) error {
-	s.synchronizations++
-	return s.Driver.Synchronize(stream)
-}
+// Reached makes the host sleep, so that all its waits are seen.
+func (s *spy) Reached(driver.Event) (bool, error) { return false, nil }
 
 func (s *spy) Record(stream driver.Stream, e driver.Event) error {
 	s.recorded[e] = s.graphs
@@ -108,7 +106,9 @@ func (s *spy) Record(stream driver.Stream, e driver.Event) error {
 }
 
 func (s *spy) Wait(e driver.Event) error {
-	s.finished = s.recorded[e]
+	if s.finished = s.recorded[e]; s.finished == s.graphs {
+		s.drains++
+	}
 	return s.Driver.Wait(e)
 }
 
@@ -117,15 +117,15 @@ func TestALoopIsReplayedWithNoRoundTrip(t *testing.T) {
 	b := testbackends.CUDA(t)
 	s, plan := spyOn(b), newCounting(3, turns)
 	m := plan.load(t, b)
-	s.launches, s.synchronizations = 0, 0
+	s.launches, s.drains = 0, 0
 	s.afterGraph = func() {
 		if s.graphs > 1 && s.finished == s.graphs-1 {
 			t.Errorf("the card was left idle before graph %d", s.graphs)
 		}
 	}
 	must(t, m.Run(t.Context(), plan.program))
-	if s.launches != 0 || s.synchronizations != 1 || s.graphs > turns/100 {
-		t.Errorf("Run made %d lone launches, %d synchronizations and %d graph launches", s.launches, s.synchronizations, s.graphs)
+	if s.launches != 0 || s.drains != 1 || s.graphs > turns/100 {
+		t.Errorf("Run made %d lone launches, %d waits for an idle card and %d graph launches", s.launches, s.drains, s.graphs)
 	}
 	if got, err := plan.turns(m); got != turns || err != nil {
 		t.Errorf("the loop made %d turns (%v)", got, err)

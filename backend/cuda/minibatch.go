@@ -1,9 +1,9 @@
 package cuda
 
-import "github.com/rltrain/rltrain/backend"
-
-// The sizes of the kernels' Pass, PolicyLoss and ValueLoss.
-const passWords, policyLossWords, valueLossWords = 105, 36, 24
+import (
+	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/backend/cuda/internal/abi"
+)
 
 // pass is a Backward whose network fits in shared memory.
 type pass struct {
@@ -26,8 +26,8 @@ func (c *compiler) pass(op backend.Op) (p pass, ok bool) {
 	default:
 		return p, false
 	}
-	p.resident = newResident(p.Network, tileRows)
-	p.outputs, p.terms = p.resident.reserve(tileRows/quad*(p.Network.Outputs()|1)), p.resident.lines(p.columns)
+	p.resident = newResident(p.Network, abi.TileRows)
+	p.outputs, p.terms = p.resident.reserve(abi.TileRows/abi.Quad*(p.Network.Outputs()|1)), p.resident.lines(p.columns)
 	return p, p.Rows.Present() && c.fits(p.resident)
 }
 
@@ -48,39 +48,37 @@ func (c *compiler) minibatch(ops []backend.Op) int {
 }
 
 func (c *compiler) launchPasses(passes []pass) {
-	k := c.chunks(passes[0].Rows.Len, c.minibatchRows)
-	shardRows := divideUp(max(c.shardRows, divideUp(k.size, c.minibatchShards)), tileRows) * tileRows
-	shards := divideUp(k.size, shardRows)
+	k := c.chunks(passes[0].Rows.Len, c.minibatchRows, abi.TileRows)
+	shardRows := roundUp(max(c.shardRows, divideUp(k.Size, c.minibatchShards)), abi.TileRows)
+	shards := divideUp(k.Size, shardRows)
 
-	var all, policy, value fields
+	args := abi.MinibatchArgs{Chunks: k, Shards: shards, ShardRows: shardRows, PolicyFirst: passes[0].policy}
 	var sharedBytes, entries, results int
-	for _, p := range passes {
-		loss := c.loss(p.Loss)
-		if p.policy {
-			policy = loss.args
-		} else {
-			value = loss.args
+	for i, p := range passes {
+		switch loss := p.Loss.(type) {
+		case backend.PolicyLoss:
+			args.Policy = c.policyLoss(loss)
+		case backend.ValueLoss:
+			args.Value = loss
 		}
-		var partials backend.Tensor
+		weight, report := weightAndReport(p.Loss)
+		args.Passes[i] = abi.Pass{
+			Network: p.resident.args(), Input: p.Input, Rows: p.Rows, Weight: weight, Gradient: p.Gradient, Report: report,
+			Outputs: p.outputs, Terms: p.terms, Entries: p.resident.entries, Sums: c.scratch(backend.Float64, shards*p.columns),
+		}
 		if shards > 1 {
-			partials = c.scratch(backend.Float32, shards*p.resident.entries)
+			args.Passes[i].Partials = c.scratch(backend.Float32, shards*p.resident.entries)
 		}
-		all = append(all, p.resident.fields(), p.Input, p.Rows, loss.weight, p.Gradient, loss.means, loss.logStdGradient,
-			p.outputs, p.terms, p.resident.entries, partials, c.scratch(backend.Float64, shards*p.columns))
 		sharedBytes = max(sharedBytes, p.resident.bytes())
 		entries += p.resident.entries
 		results += p.resident.entries + p.columns
-	}
-	args := fields{
-		k.fields(), shards, shardRows, passes[0].policy,
-		all.padded(2 * passWords), policy.padded(policyLossWords), value.padded(valueLossWords),
 	}
 
 	c.eachChunk(k, func() {
 		const products = 3 // a layer, and its two gradients
 		l := c.blocks("minibatch", len(passes)*shards, args)
 		l.grid.SharedBytes = sharedBytes
-		c.charge(l, k.size, products*entries)
+		c.charge(l, k.Size, products*entries)
 	})
 	if shards > 1 {
 		c.charge(c.threads("minibatch_merge", results, args), shards*results, elementWork)

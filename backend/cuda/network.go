@@ -1,53 +1,39 @@
 package cuda
 
 import (
-	"fmt"
-
 	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/backend/cuda/internal/abi"
 )
 
 const (
-	// tile is the kernels' kTile.
-	tile = 64
 	// thin is the size of a product's side under which a tile would be mostly padding.
 	thin = 16
 	// thinWork is how much dearer a multiply-add is outside a tile.
 	thinWork = 8
 	// readsInFlight is roughly how far along a product's depth a thread gets each time that it waits for memory.
 	readsInFlight = 8
-	// identity is the kernels' activation for a network's last layer.
-	identity = -1
 )
 
-// rows is the kernels' Rows.
-type rows struct {
-	values, order backend.Tensor
-	width         int
-	scratch       bool
+func (c *compiler) scratchRows(k abi.Chunks, width int) abi.Rows {
+	return abi.Rows{Values: c.scratch(backend.Float32, k.Size*width), Width: width, Scratch: true}
 }
 
-func (r rows) fields() fields { return fields{r.values, r.order, r.width, r.scratch} }
-
-func (c *compiler) scratchRows(k chunks, width int) rows {
-	return rows{values: c.scratch(backend.Float32, k.size*width), width: width, scratch: true}
-}
-
-// rowChunks cuts rows of the given width into whole blocks that hold about so many numbers.
-func (c *compiler) rowChunks(total, width, floats int) chunks {
-	return c.chunks(total, max(floats/width/blockThreads, 1)*blockThreads)
+// rowChunks cuts rows of the given width into whole blocks that hold at most about so many numbers.
+func (c *compiler) rowChunks(total, width, floats int) abi.Chunks {
+	return c.chunks(total, floats/width, abi.Threads)
 }
 
 // product launches shards of a matrix product, each [height][depth] by [depth][width].
-func (c *compiler) product(kernel string, shards, height, depth, width int, args ...any) {
+func (c *compiler) product(kernel string, shards, height, depth, width int, args any) {
 	var l *launch
 	if min(height, depth, width) < thin {
 		results := shards * height * width
-		l = c.threads(kernel+"_thin", results, args...)
+		l = c.threads(kernel+"_thin", results, args)
 		c.charge(l, results, depth*thinWork)
 	} else {
-		tiles := shards * divideUp(height, tile) * divideUp(width, tile)
-		l = c.blocks(kernel+"_tiled", tiles, args...)
-		c.charge(l, tiles, depth*tile*tile)
+		tiles := shards * divideUp(height, abi.Tile) * divideUp(width, abi.Tile)
+		l = c.blocks(kernel+"_tiled", tiles, args)
+		c.charge(l, tiles, depth*abi.Tile*abi.Tile)
 	}
 	l.work += float64(depth/readsInFlight) * latencyWork
 }
@@ -58,15 +44,16 @@ func entries(t backend.Tensor, layer backend.Layer) (weights, biases backend.Ten
 }
 
 // layers takes a chunk from flow[0] through the network. Layer i writes flow[i+1].
-func (c *compiler) layers(n backend.Network, k chunks, flow []rows, only backend.Tensor) {
+func (c *compiler) layers(n backend.Network, k abi.Chunks, flow []abi.Rows, only backend.Tensor) {
 	for i, layer := range n.Layers {
-		activation := int(n.Activation)
+		activation := n.Activation
 		if i == len(n.Layers)-1 {
-			activation = identity
+			activation = abi.Identity
 		}
 		weights, biases := entries(n.Parameters, layer)
-		c.product("layer", 1, k.size, layer.In, layer.Out,
-			k.fields(), flow[i].fields(), flow[i+1].fields(), weights, biases, only, activation)
+		c.product("layer", 1, k.Size, layer.In, layer.Out, abi.LayerArgs{
+			Chunks: k, X: flow[i], Y: flow[i+1], Weights: weights, Biases: biases, Only: only, Activation: activation,
+		})
 	}
 }
 
@@ -79,13 +66,13 @@ func (c *compiler) forward(op backend.Forward) {
 	k := c.rowChunks(op.Input.Len/n.Inputs(), 2*max(widest, 1), c.forwardFloats/max(c.plan.Seeds, 1))
 
 	// The hidden layers take turns with two buffers.
-	buffers := [2]rows{c.scratchRows(k, widest), c.scratchRows(k, widest)}
-	flow := []rows{{values: op.Input, width: n.Inputs()}}
+	buffers := [2]abi.Rows{c.scratchRows(k, widest), c.scratchRows(k, widest)}
+	flow := []abi.Rows{{Values: op.Input, Width: n.Inputs()}}
 	for i, layer := range hidden {
-		buffers[i%2].width = layer.Out
+		buffers[i%2].Width = layer.Out
 		flow = append(flow, buffers[i%2])
 	}
-	flow = append(flow, rows{values: op.Output, width: n.Outputs()})
+	flow = append(flow, abi.Rows{Values: op.Output, Width: n.Outputs()})
 	c.eachChunk(k, func() { c.layers(n, k, flow, op.Only) })
 }
 
@@ -96,87 +83,57 @@ func (c *compiler) backward(op backend.Backward) {
 		widths += layer.Out
 	}
 	k := c.rowChunks(op.Rows.Len, widths, c.backwardFloats)
-	flow := []rows{{values: op.Input, order: op.Rows, width: n.Inputs()}}
+	flow := []abi.Rows{{Values: op.Input, Order: op.Rows, Width: n.Inputs()}}
 	for _, layer := range n.Layers {
 		flow = append(flow, c.scratchRows(k, layer.Out))
 	}
 
-	loss := c.loss(op.Loss)
-	columns := loss.means.Len + loss.logStdGradient.Len
-	sums := c.scratch(backend.Float64, divideUp(op.Rows.Len, blockThreads)*columns)
-	minibatch := fields{k.fields(), op.Rows, flow[len(n.Layers)].values, loss.weight, columns, sums}
+	weight, report := weightAndReport(op.Loss)
+	columns := report.Means.Len + report.LogStdGradient.Len
+	minibatch := abi.Minibatch{
+		Chunks: k, Rows: op.Rows, Outputs: flow[len(n.Layers)].Values, Weight: weight, Columns: columns,
+		Sums: c.scratch(backend.Float64, divideUp(op.Rows.Len, abi.Threads)*columns),
+	}
 
 	c.eachChunk(k, func() {
 		c.layers(n, k, flow, backend.Tensor{})
-		c.blocks(loss.kernel, divideUp(k.size, blockThreads), minibatch, loss.args)
+		c.loss(op.Loss, minibatch)
 		for i := len(n.Layers) - 1; i >= 0; i-- {
-			layer, x, dy := n.Layers[i], flow[i].fields(), flow[i+1].fields()
+			layer, x, dy := n.Layers[i], flow[i], flow[i+1]
 			c.weightGradient(layer, op.Gradient, k, x, dy)
 			if i > 0 {
 				weights, _ := entries(n.Parameters, layer)
-				c.product("input_gradient", 1, k.size, layer.Out, layer.In, k.fields(), x, dy, weights, int(n.Activation))
+				c.product("input_gradient", 1, k.Size, layer.Out, layer.In,
+					abi.InputGradientArgs{Chunks: k, X: x, Dy: dy, Weights: weights, Activation: n.Activation})
 			}
 		}
 	})
-	c.threads("report_loss", columns, minibatch, loss.means, loss.logStdGradient)
+	c.threads("report_loss", columns, abi.ReportLossArgs{Minibatch: minibatch, Report: report})
 }
 
-func (c *compiler) weightGradient(layer backend.Layer, gradient backend.Tensor, k chunks, x, dy fields) {
-	tiles := divideUp(layer.In, tile) * divideUp(layer.Out, tile)
-	shards, size := max(min(k.size/c.shardRows, c.busyBlocks/tiles), 1), (layer.In+1)*layer.Out
+func (c *compiler) weightGradient(layer backend.Layer, gradient backend.Tensor, k abi.Chunks, x, dy abi.Rows) {
+	tiles := divideUp(layer.In, abi.Tile) * divideUp(layer.Out, abi.Tile)
+	shards, size := max(min(k.Size/c.shardRows, c.busyBlocks/tiles), 1), (layer.In+1)*layer.Out
 	var partials backend.Tensor
 	if shards > 1 {
 		defer func(end int) { c.scratchEnd = end }(c.scratchEnd) // the next layer reuses the memory
 		partials = c.scratch(backend.Float32, shards*size)
 	}
 	dWeights, dBiases := entries(gradient, layer)
-	args := fields{k.fields(), x, dy, dWeights, dBiases, shards, partials}
-	c.product("weight_gradient", shards, layer.In, divideUp(k.size, shards), layer.Out, args)
+	args := abi.WeightGradientArgs{Chunks: k, X: x, Dy: dy, DWeights: dWeights, DBiases: dBiases, Shards: shards, Partials: partials}
+	c.product("weight_gradient", shards, layer.In, divideUp(k.Size, shards), layer.Out, args)
 	if shards > 1 {
 		c.charge(c.threads("merge_shards", size, args), partials.Len, elementWork)
 	}
 }
 
-// loss is a backend.Loss as its kernel takes it. The args follow the kernels' Minibatch.
-type loss struct {
-	kernel                        string
-	args                          fields
-	weight, means, logStdGradient backend.Tensor
-}
-
-func (c *compiler) loss(l backend.Loss) loss {
-	switch l := l.(type) {
-	case backend.PolicyLoss:
-		return loss{
-			kernel: "policy_loss",
-			args:   fields{c.head(l.Head), l.Action, l.OldLogProb, l.Advantage, l.Moments, l.ClipRange, l.EntropyWeight},
-			weight: l.Weight, means: l.Stats, logStdGradient: l.LogStdGradient,
-		}
-	case backend.ValueLoss:
-		return loss{
-			kernel: "value_loss",
-			args:   fields{l.Target, l.OldValue, l.ClipRange, l.Coefficient, l.Pessimistic, l.Tolerance},
-			weight: l.Weight, means: l.Loss,
-		}
-	default:
-		c.err = fmt.Errorf("cuda: unknown loss %T", l)
-		return loss{}
-	}
-}
-
-// head adds the kernels' Segments to the table, and returns their Head.
-func (c *compiler) head(h backend.Head) fields {
-	start := len(c.table)
-	var output, action, logStd int
-	for _, s := range h.Segments {
-		gaussian := s.Distribution == backend.Gaussian
-		c.table = fields{gaussian, s.Size, output, action, logStd}.appendTo(c.table)
-		output += s.Size
-		if gaussian {
-			action, logStd = action+s.Size, logStd+s.Size
-		} else {
-			action++
-		}
-	}
-	return fields{start, len(h.Segments), output, action, h.LogStd, h.Mask}
+func (c *compiler) adam(op backend.Adam) {
+	step := c.scratch(backend.Float32, 3) // the kernels' AdamStep
+	c.threads("adam_begin", 1, abi.AdamBeginArgs{
+		Steps: op.Steps, LearningRate: op.LearningRate, Norm: op.Norm, MaxNorm: op.MaxNorm, Step: step,
+	})
+	l := c.blocks("adam", divideUp(op.Parameters.Len, abi.AdamEntries*abi.Threads), abi.AdamArgs{
+		Parameters: op.Parameters, Gradient: op.Gradient, Mean: op.Mean, Square: op.Square, Step: step,
+	})
+	c.charge(l, op.Parameters.Len, elementWork)
 }

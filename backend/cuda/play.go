@@ -4,12 +4,12 @@ import (
 	"slices"
 
 	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/backend/cuda/internal/abi"
 )
 
 const (
-	warpThreads = 32
 	// warpEnvs is how many environments' activations a warp of a fused rollout computes.
-	warpEnvs = tileRows * warpThreads / blockThreads
+	warpEnvs = abi.TileRows * abi.Warp / abi.Threads
 	// stepWaits is roughly how often a step of a fused rollout waits for memory.
 	stepWaits = 8
 )
@@ -87,9 +87,9 @@ func (c *compiler) play(loop backend.Repeat) bool {
 		return false
 	}
 	envs, simulator := t.step.Envs.Count(), t.step.Envs.Simulator
-	tiles := min(max(c.plan.Seeds*divideUp(envs, tileRows)/c.playBlocks, 1), blockThreads/tileRows)
-	group := min(envs, tiles*tileRows)
-	rows := min(group, tileRows)
+	tiles := min(max(c.plan.Seeds*divideUp(envs, abi.TileRows)/c.playBlocks, 1), abi.Threads/abi.TileRows)
+	group := min(envs, tiles*abi.TileRows)
+	rows := min(group, abi.TileRows)
 	actor := newResident(t.forward.Network, rows)
 	fatbin, name := simulator.Twin()
 	if len(fatbin) == 0 || !c.fits(actor) {
@@ -101,18 +101,18 @@ func (c *compiler) play(loop backend.Repeat) bool {
 		thinking *= thinWork
 	}
 	stepWork := stepWaits*latencyWork + float64(cost)*serialWork + float64(c.plan.Seeds)*float64(envs)*float64(cost+thinking)
-	steps := c.chunks(loop.Times, max(int(c.playWork/stepWork), 1))
-	args := fields{
-		steps.fields(), loop.Counter, group, actor.pitch, actor.fields(), t.forward.Input,
-		normalizeArgs(t.normalize), c.sampleArgs(t.sample), envsArgs(t.step.Envs), stepArgs(t.step),
+	steps := c.chunks(loop.Times, int(c.playWork/stepWork), 1)
+	args := abi.PlayArgs{
+		Steps: steps, Counter: loop.Counter, Group: group, Pitch: actor.pitch, Actor: actor.args(), Input: t.forward.Input,
+		Normalize: t.normalize, Sample: c.sampleArgs(t.sample), Step: stepArgs(t.step),
 	}
 	c.eachChunk(steps, func() {
 		l := c.blocks(name+"_play", divideUp(envs, group), args)
 		// A robot's step takes most of a thread's registers, so a thousand agents are on the card at once only if their
 		// blocks are small.
-		l.grid.Threads = divideUp(rows, warpEnvs) * warpThreads
+		l.grid.Threads = divideUp(rows, warpEnvs) * abi.Warp
 		l.fatbin, l.grid.SharedBytes = fatbin, actor.bytes()
-		l.work += float64(steps.size) * stepWork
+		l.work += float64(steps.Size) * stepWork
 	})
 	return true
 }

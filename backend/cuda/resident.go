@@ -1,30 +1,28 @@
 package cuda
 
-import "github.com/rltrain/rltrain/backend"
-
-// The kernels' kMaxLayers, kTileRows and kQuad, and the sizes of a ResidentLayer and a Quad.
-const (
-	maxLayers, tileRows, quad = 8, 64, 4
-	layerWords                = 8
-	quadBytes                 = quad * wordBytes
+import (
+	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/backend/cuda/internal/abi"
 )
+
+const quadBytes = abi.Quad * wordBytes
 
 // resident is a network laid out in a block's shared memory, with a tile of its activations. Offsets are in quads.
 type resident struct {
 	backend.Network
 	pitch   int // of the kernels' Lines
-	layers  fields
+	layers  []abi.ResidentLayer
 	quads   int // all that has been reserved
 	entries int // the weights and biases
 }
 
 func newResident(n backend.Network, rows int) *resident {
-	r := &resident{Network: n, pitch: divideUp(rows, quad) | 1}
+	r := &resident{Network: n, pitch: divideUp(rows, abi.Quad) | 1}
 	x := r.lines(n.Inputs())
 	for _, l := range n.Layers {
-		across := divideUp(l.Out, quad)
-		weights, biases, y := r.reserve(divideUp(l.In, quad)*quad*across), r.reserve(across), r.lines(l.Out)
-		r.layers = append(r.layers, l.In, l.Out, l.Weight, l.Bias, weights, biases, x, y)
+		across := divideUp(l.Out, abi.Quad)
+		weights, biases, y := r.reserve(roundUp(l.In, abi.Quad)*across), r.reserve(across), r.lines(l.Out)
+		r.layers = append(r.layers, abi.ResidentLayer{Layer: l, Weights: weights, Biases: biases, X: x, Y: y})
 		r.entries += (l.In + 1) * l.Out
 		x = y
 	}
@@ -37,16 +35,17 @@ func (r *resident) reserve(quads int) (offset int) {
 }
 
 func (r *resident) lines(features int) (offset int) {
-	return r.reserve(divideUp(features, quad) * quad * r.pitch)
+	return r.reserve(roundUp(features, abi.Quad) * r.pitch)
 }
 
 func (r *resident) bytes() int { return r.quads * quadBytes }
 
 func (l *limits) fits(r *resident) bool {
-	return len(r.Layers) <= maxLayers && r.bytes() <= l.sharedBytes
+	return len(r.Layers) <= abi.MaxLayers && r.bytes() <= l.sharedBytes
 }
 
-// fields is the kernels' ResidentNetwork.
-func (r *resident) fields() fields {
-	return fields{r.Parameters, int(r.Activation), len(r.Layers), r.layers.padded(maxLayers * layerWords)}
+func (r *resident) args() abi.ResidentNetwork {
+	network := abi.ResidentNetwork{Parameters: r.Parameters, Activation: r.Activation, Depth: len(r.Layers)}
+	copy(network.Layers[:], r.layers)
+	return network
 }

@@ -4,74 +4,71 @@ import (
 	"fmt"
 
 	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/backend/cuda/internal/abi"
 )
 
 // environment launches the kernel NAME_verb from the simulator's own fatbin.
-func (c *compiler) environment(e backend.Envs, verb string, args ...any) {
+func (c *compiler) environment(e backend.Envs, verb string, args any) {
 	fatbin, name := e.Simulator.Twin()
 	if len(fatbin) == 0 {
 		c.err = fmt.Errorf("cuda: the environment %q has no CUDA kernels: use --backend=cpu", name)
 	}
-	l := c.threads(name+"_"+verb, e.Count(), envsArgs(e), fields(args))
+	l := c.threads(name+"_"+verb, e.Count(), args)
 	l.fatbin = fatbin
 	cost := e.Simulator.Shape().StepCost()
 	l.work += float64(cost) * serialWork
 	c.charge(l, e.Count(), cost)
 }
 
-func envsArgs(e backend.Envs) fields {
-	return fields{e.Options, e.Limit, e.State, e.Elapsed, e.Episodes, int(e.Purpose)}
+func envsArgs(e backend.Envs) abi.Envs {
+	return abi.Envs{Options: e.Options, Limit: e.Limit, State: e.State, Elapsed: e.Elapsed, Episodes: e.Episodes, Purpose: e.Purpose}
 }
 
-// stepArgs follow the envsArgs.
-func stepArgs(op backend.Step) fields {
-	return fields{op.Control, op.Reward, op.Terminated, op.Truncated, op.Next, op.Observation, op.Readout, op.NoReset}
+func stepArgs(op backend.Step) abi.StepArgs {
+	return abi.StepArgs{
+		Envs: envsArgs(op.Envs), Control: op.Control, Reward: op.Reward, Terminated: op.Terminated, Truncated: op.Truncated,
+		Next: op.Next, Observation: op.Observation, Readout: op.Readout, NoReset: op.NoReset,
+	}
 }
 
 func (c *compiler) sample(op backend.Sample) {
-	kernel, args := "sample", c.sampleArgs(op)
-	if op.Head.Mask.Present() {
-		kernel, args = "sample_masked", fields{args, c.scratch(backend.Float32, op.Output.Len)}
+	if args := c.sampleArgs(op); op.Head.Mask.Present() {
+		c.threads("sample_masked", op.LogProb.Len, abi.SampleMaskedArgs{SampleArgs: args, Masked: c.scratch(backend.Float32, op.Output.Len)})
+	} else {
+		c.threads("sample", op.LogProb.Len, args)
 	}
-	c.threads(kernel, op.LogProb.Len, args)
 }
 
-func (c *compiler) sampleArgs(op backend.Sample) fields {
-	return fields{c.head(op.Head), op.Output, op.Greedy, op.Stream, op.Step, op.Low, op.High, op.Action, op.LogProb, op.Control}
+func (c *compiler) sampleArgs(op backend.Sample) abi.SampleArgs {
+	return abi.SampleArgs{
+		Head: c.head(op.Head), Output: op.Output, Greedy: op.Greedy, Stream: op.Stream, Step: op.Step, Low: op.Low, High: op.High,
+		Action: op.Action, LogProb: op.LogProb, Control: op.Control,
+	}
 }
 
-// rollout is a backend.Rollout with its steps in chunks.
-type rollout struct {
-	backend.Rollout
-	steps chunks
-}
+// steps cuts a rollout into the chunks of a walk.
+func (c *compiler) steps(r backend.Rollout) abi.Chunks { return c.chunks(r.Steps, c.walkSteps, 1) }
 
-func (c *compiler) rollout(r backend.Rollout) rollout {
-	return rollout{r, c.chunks(r.Steps, c.walkSteps)}
-}
-
-func (r rollout) fields() fields { return fields{r.steps.fields(), r.Envs, r.Terminated, r.Truncated} }
-
-// walk launches an RL_WALK_KERNEL, in which each environment's thread goes through the steps.
-func (c *compiler) walk(kernel string, r rollout, args ...any) {
-	c.eachChunk(r.steps, func() {
-		l := c.threads(kernel, r.Envs, r.fields(), fields(args))
+// walk launches a kernel in which each environment's thread goes through the steps.
+func (c *compiler) walk(kernel string, steps abi.Chunks, envs int, args any) {
+	c.eachChunk(steps, func() {
+		l := c.threads(kernel, envs, args)
 		if l.grid.Blocks < c.walkBlocks {
-			l.grid.Blocks, l.grid.Threads = divideUp(c.plan.Seeds*r.Envs, warpThreads), warpThreads
+			l.grid.Blocks, l.grid.Threads = divideUp(c.plan.Seeds*envs, abi.Warp), abi.Warp
 		}
-		l.work += float64(r.steps.size) * latencyWork
-		c.charge(l, r.steps.size*r.Envs, elementWork)
+		l.work += float64(steps.Size) * latencyWork
+		c.charge(l, steps.Size*envs, elementWork)
 	})
 }
 
 func (c *compiler) episodes(op backend.Episodes) {
-	r, samples := c.rollout(op.Rollout), op.Clean.Len
-	counts := c.scratch(backend.Float64, c.parts(samples))
-	latest := c.scratch(backend.Float64, 1+backend.RecentEpisodes)
-	sums := c.scratch(backend.Float64, 3*r.Envs)
-	args := fields{op.Clean, op.Reported, op.Shortest, op.Running, op.Recent, op.Stats, op.Returns, counts, latest, sums}
-	c.inParts("episodes_count", samples, r.fields(), args)
-	c.inParts("episodes_find", samples, r.fields(), args)
-	c.walk("episodes_walk", r, args)
-	c.blocks("episodes_report", 1, r.fields(), args)
+	envs, samples := op.Rollout.Envs, op.Clean.Len
+	args := abi.EpisodesArgs{
+		Episodes: op, Steps: c.steps(op.Rollout), Counts: c.scratch(backend.Float64, c.parts(samples)),
+		Latest: c.scratch(backend.Float64, 1+backend.RecentEpisodes), Sums: c.scratch(backend.Float64, 3*envs),
+	}
+	c.inParts("episodes_count", samples, args)
+	c.inParts("episodes_find", samples, args)
+	c.walk("episodes_walk", args.Steps, envs, args)
+	c.blocks("episodes_report", 1, args)
 }

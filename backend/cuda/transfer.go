@@ -2,6 +2,7 @@ package cuda
 
 import (
 	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/backend/cuda/internal/abi"
 	"github.com/rltrain/rltrain/backend/cuda/internal/driver"
 )
 
@@ -13,7 +14,9 @@ type transfers struct {
 	download, upload driver.Function
 	staging          []byte
 	stagingAddress   driver.Pointer
-	parameters       [frameWords + 5]int64
+	// The arguments of the transfer in hand are kept here, so that they need no allocation.
+	transferFrame abi.Frame
+	transferArgs  abi.TransferArgs
 }
 
 func (m *machine) Read(t backend.Tensor, first int, data []byte) error {
@@ -38,7 +41,7 @@ func (m *machine) Write(t backend.Tensor, first int, data []byte) error {
 	return m.bound(func() error { return m.write(m.frame, t, first, data) })
 }
 
-func (m *machine) write(f frame, t backend.Tensor, first int, data []byte) error {
+func (m *machine) write(f abi.Frame, t backend.Tensor, first int, data []byte) error {
 	for done := 0; done < len(data); done += len(m.staging) {
 		if err := m.move(m.upload, f, t, first*t.Bytes()+done, copy(m.staging, data[done:])); err != nil {
 			return err
@@ -48,14 +51,13 @@ func (m *machine) write(f frame, t backend.Tensor, first int, data []byte) error
 }
 
 // move runs a kernel of machine.cuh over size bytes of a tensor, counted with its seeds laid end to end, and waits.
-func (m *machine) move(kernel driver.Function, f frame, t backend.Tensor, start, size int) error {
-	f.fill(m.parameters[:], 0)
-	copy(m.parameters[frameWords:], []int64{
-		int64(t.Offset), int64(t.Bytes() / wordBytes), int64(start / wordBytes), int64(size / wordBytes), int64(m.stagingAddress),
-	})
-	grid := driver.Grid{Blocks: divideUp(size/wordBytes, blockThreads), Threads: blockThreads}
-	if err := m.driver.Launch(m.stream, kernel, grid, m.parameters[:]); err != nil {
+func (m *machine) move(kernel driver.Function, f abi.Frame, t backend.Tensor, start, size int) error {
+	m.transferFrame, m.transferArgs = f, abi.TransferArgs{
+		Offset: t.Offset, WordsPerSeed: t.Bytes() / wordBytes, First: start / wordBytes, Count: size / wordBytes, Host: m.stagingAddress,
+	}
+	grid := driver.Grid{Blocks: divideUp(size/wordBytes, abi.Threads), Threads: abi.Threads}
+	if err := m.launch(kernel, grid, &m.transferFrame, &m.transferArgs); err != nil {
 		return err
 	}
-	return m.driver.Synchronize(m.stream)
+	return m.finish()
 }

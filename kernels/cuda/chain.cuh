@@ -8,55 +8,36 @@
 
 namespace rl {
 
-constexpr int kMaxLinks = 12, kLinkWords = 20;
-
-// Link is a launch that had at most a block for each seed.
-struct Link {
-  // In the order of package backend/cuda's chainable.
-  enum Kernel : int64_t { kClear, kAccumulate, kStopAbove, kAdamBegin, kCheckFinite, kGradientNorm, kMoments } kernel;
-  int64_t share;
-  union {
-    int64_t words[kLinkWords];
-    Tensor clear;
-    AccumulateArgs accumulate;
-    StopAboveArgs stop_above;
-    AdamBeginArgs adam_begin;
-    CheckFiniteArgs check_finite;
-    GradientNormArgs gradient_norm;
-    MomentsArgs moments;
-  };
-};
-static_assert(sizeof(Link) == (2 + kLinkWords) * sizeof(int64_t));
-
-struct ChainArgs {
-  int64_t count;
-  Link links[kMaxLinks];
-};
+template <class Args>
+__device__ const Args& args_of(const Link& link) {
+  static_assert(sizeof(Args) <= sizeof link.args);
+  return *reinterpret_cast<const Args*>(link.args);
+}
 
 __device__ inline void run_link(const Seed& block, const Link& link) {
   const Seed thread{block.slab, block.frame, threadIdx.x};
   const bool has_work = thread.index < link.share;
   switch (link.kernel) {
-    case Link::kClear:
-      if (has_work) clear_word(thread, link.clear);
+    case kClearLink:
+      if (has_work) clear_word(thread, args_of<Clear>(link));
       break;
-    case Link::kAccumulate:
-      if (has_work) accumulate(thread, link.accumulate);
+    case kAccumulateLink:
+      if (has_work) accumulate(thread, args_of<Accumulate>(link));
       break;
-    case Link::kStopAbove:
-      if (has_work) stop_above(thread, link.stop_above);
+    case kStopAboveLink:
+      if (has_work) stop_above(thread, args_of<StopAbove>(link));
       break;
-    case Link::kAdamBegin:
-      if (has_work) adam_begin(thread, link.adam_begin);
+    case kAdamBeginLink:
+      if (has_work) adam_begin(thread, args_of<AdamBeginArgs>(link));
       break;
-    case Link::kCheckFinite:
-      check_finite(block, link.check_finite);
+    case kCheckFiniteLink:
+      check_finite(block, args_of<CheckFiniteArgs>(link));
       break;
-    case Link::kGradientNorm:
-      gradient_norm(block, link.gradient_norm);
+    case kGradientNormLink:
+      gradient_norm(block, args_of<GradientNormArgs>(link));
       break;
-    case Link::kMoments:
-      moments(block, link.moments);
+    case kMomentsLink:
+      moments(block, args_of<MomentsArgs>(link));
       break;
   }
 }

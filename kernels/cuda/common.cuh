@@ -1,4 +1,4 @@
-// What several kernels share: pieces of a long operation, random streams, and activations.
+// What several kernels share: pieces of a long operation, and activations.
 #pragma once
 
 #include "tensor.cuh"
@@ -30,32 +30,41 @@ __device__ inline Range part(int64_t number, int64_t parts, int64_t total) {
   return piece(number, divide_up(total, parts), total);
 }
 
-// Chunks takes an operation's rows or steps a piece a launch, which bounds its scratch memory and each launch's time.
-struct Chunks {
-  int64_t counter, size, total;
+// current is the chunk that this launch takes.
+__device__ inline Range current(const Seed& seed, const Chunks& k) { return piece(seed.table()[k.counter], k.size, k.total); }
 
-  __device__ Range current(const Seed& seed) const { return piece(seed.frame.table[counter], size, total); }
-};
-
-// Stream is a backend.Stream.
-struct Stream {
-  int64_t purpose;
-  Tensor round;
-
-  __device__ Key key(const Seed& seed) const { return seed.key().stream(uint32_t(purpose), *seed.at<uint32_t>(round)); }
-};
-
-// The values of backend.Activation, and one for a network's last layer.
-enum Activation : int64_t { kIdentity = -1, kTanh, kReLU };
-
-__device__ inline float activate(Activation f, float sum) { return f == kTanh ? tanhf(sum) : f == kReLU && sum < 0 ? 0 : sum; }
-
-// back_through takes a gradient back through the activation that gave the value.
-__device__ inline float back_through(Activation f, float value, float gradient) {
-  return f == kTanh ? gradient * fmaf(-value, value, 1) : value <= 0 ? 0 : gradient;
+// rational_tanh is the ratio of polynomials that package kernels uses on the CPU. tanhf branches on the size of x, so a
+// warp would nearly always run both of its halves. A NaN stays NaN.
+__device__ inline float rational_tanh(float x) {
+  const float s = fminf(x * x, 8.75f * 8.75f);
+  const float top = fmaf(fmaf(fmaf(fmaf(1.3870443e-08f, s, 2.0979867e-05f), s, 0.0035181306f), s, 0.13400029f), s, 1);
+  const float bottom = fmaf(fmaf(fmaf(fmaf(7.9870944e-07f, s, 0.00033224805f), s, 0.025962802f), s, 0.46733353f), s, 1);
+  const float y = x * top * quick_reciprocal(bottom);
+  return fabsf(y) > 1 ? copysignf(1, y) : y;
 }
 
-constexpr int kQuad = 4;
+// activate chooses the function once for all of a thread's sums, so that their instructions can overlap.
+template <int n>
+__device__ void activate(int64_t f, float (&sums)[n]) {
+  if (f == kTanh) {
+#pragma unroll
+    for (float& sum : sums) sum = rational_tanh(sum);
+  } else if (f == kReLU) {
+#pragma unroll
+    for (float& sum : sums) sum = sum < 0 ? 0 : sum;
+  }
+}
+
+__device__ inline float activate(int64_t f, float sum) {
+  float one[] = {sum};
+  activate(f, one);
+  return one[0];
+}
+
+// back_through takes a gradient back through the activation that gave the value.
+__device__ inline float back_through(int64_t f, float value, float gradient) {
+  return f == kTanh ? gradient * fmaf(-value, value, 1) : value <= 0 ? 0 : gradient;
+}
 
 // A Quad is one 128-bit load from shared memory.
 struct alignas(16) Quad {

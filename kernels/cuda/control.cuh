@@ -5,38 +5,20 @@
 
 namespace rl {
 
-struct CopyArgs {
-  Tensor from, to;
-};
-
-__device__ void copy_word(const Seed& seed, const CopyArgs& a) {
+__device__ void copy_word(const Seed& seed, const Copy& a) {
   seed.ints(a.to)[seed.index] = seed.ints(a.from)[seed.index];
 }
 
-__device__ void clear_word(const Seed& seed, const Tensor& t) { seed.ints(t)[seed.index] = 0; }
+__device__ void clear_word(const Seed& seed, const Clear& a) { seed.ints(a.tensor)[seed.index] = 0; }
 
-struct AccumulateArgs {
-  Tensor values, totals;
-};
-
-__device__ void accumulate(const Seed& seed, const AccumulateArgs& a) {
+__device__ void accumulate(const Seed& seed, const Accumulate& a) {
   seed.doubles(a.totals)[seed.index] += seed.index < a.values.len ? seed.floats(a.values)[seed.index] : 1;
 }
 
-struct StopAboveArgs {
-  Tensor value, limit;
-};
-
-__device__ void stop_above(const Seed& seed, const StopAboveArgs& a) {
+__device__ void stop_above(const Seed& seed, const StopAbove& a) {
   const float limit = *seed.floats(a.limit);
   if (limit > 0 && *seed.floats(a.value) > limit) seed.active() = 0;
 }
-
-struct CheckFiniteArgs {
-  Tensor values, fault;
-  int64_t code;
-  Tensor firsts;  // Float64: each block's first bad index, or the number of values; absent if one block does it all
-};
 
 __device__ inline double block_min(double x) {
   return block_reduce(x, [](double a, double b) { return a < b ? a : b; });
@@ -72,23 +54,17 @@ __device__ void check_finite_merge(const Seed& seed, const CheckFiniteArgs& a) {
   report_fault(seed, a, block_min(own));
 }
 
-struct ShuffleArgs {
-  Stream stream;
-  int64_t epoch;
-  Tensor order;
-};
-
-__device__ void shuffle(const Seed& seed, const ShuffleArgs& a) {
+__device__ void shuffle(const Seed& seed, const Shuffle& a) {
   seed.at<uint32_t>(a.order)[seed.index] =
-      permute(a.stream.key(seed), uint32_t(seed.frame.table[a.epoch]), uint32_t(a.order.len), uint32_t(seed.index));
+      permute(seed.key(a.stream), uint32_t(seed.table()[a.epoch]), uint32_t(a.order.len), uint32_t(seed.index));
 }
 
 }  // namespace rl
 
-RL_THREAD_KERNEL(copy_words, rl::CopyArgs, rl::copy_word)
-RL_THREAD_KERNEL(clear_words, rl::Tensor, rl::clear_word)
-RL_THREAD_KERNEL(accumulate, rl::AccumulateArgs, rl::accumulate)
-RL_THREAD_KERNEL(stop_above, rl::StopAboveArgs, rl::stop_above)
+RL_THREAD_KERNEL(copy_words, rl::Copy, rl::copy_word)
+RL_THREAD_KERNEL(clear_words, rl::Clear, rl::clear_word)
+RL_THREAD_KERNEL(accumulate, rl::Accumulate, rl::accumulate)
+RL_THREAD_KERNEL(stop_above, rl::StopAbove, rl::stop_above)
 RL_BLOCK_KERNEL(check_finite, rl::CheckFiniteArgs, rl::check_finite)
 RL_BLOCK_KERNEL(check_finite_merge, rl::CheckFiniteArgs, rl::check_finite_merge)
-RL_THREAD_KERNEL(shuffle, rl::ShuffleArgs, rl::shuffle)
+RL_THREAD_KERNEL(shuffle, rl::Shuffle, rl::shuffle)

@@ -9,3 +9,6 @@ import _ "embed"
 //
 //go:embed kernels.fatbin
 var Fatbin []byte
+
+// Architectures are the compute capabilities for which every fatbin holds machine code, oldest first: 90 is 9.0.
+var Architectures = []int{70, 75, 80, 86, 90, 100, 120}

@@ -9,35 +9,23 @@ namespace rl {
 struct Matrix {
   float* values;
   const int32_t* order;
+  bool ordered;
   int64_t width;
 
   __device__ float& operator()(int64_t row, int64_t column) const {
-    return values[(order ? order[row] : row) * width + column];
+    return values[(ordered ? order[row] : row) * width + column];
   }
 };
 
-// Rows says where a chunk's rows lie: in scratch memory that holds that chunk alone, or in a tensor of all the rows,
-// which may be taken in a given order.
-struct Rows {
-  Tensor values, order;
-  int64_t width, scratch;
+__device__ inline Matrix matrix_of(const Seed& seed, const Rows& rows, Range chunk) {
+  float* values = seed.floats(rows.values) + (rows.order.len || rows.scratch ? 0 : chunk.first * rows.width);
+  return {values, seed.ints(rows.order) + chunk.first, rows.order.len > 0, rows.width};
+}
 
-  __device__ Matrix of(const Seed& seed, Range chunk) const {
-    if (order.len) return {seed.floats(values), seed.ints(order) + chunk.first, width};
-    return {seed.floats(values) + (scratch ? 0 : chunk.first * width), nullptr, width};
-  }
-};
-
-// Layer is y = activation(x W + b).
-struct Layer {
-  struct Args {
-    Chunks chunks;
-    Rows x, y;
-    Tensor weights, biases, only;
-    Activation activation;
-
-    __device__ Shape shape() const { return {chunks.size, y.width}; }
-  };
+// Dense is y = activation(x W + b).
+struct Dense {
+  using Args = LayerArgs;
+  __device__ static Shape shape(const Args& args) { return {args.chunks.size, args.y.width}; }
   static constexpr bool kAlongA = true, kAlongB = false, kSumsColumns = false;
 
   int64_t height, width;
@@ -45,46 +33,41 @@ struct Layer {
   Matrix x, y;
   const float *weights, *biases;
   const int32_t* only;
-  Activation activation;
+  bool all;
+  int64_t activation;
 
-  __device__ Layer(const Seed& seed, const Args& args, int64_t) {
-    const Range chunk = args.chunks.current(seed);
+  __device__ Dense(const Seed& seed, const Args& args, int64_t) {
+    const Range chunk = current(seed, args.chunks);
     height = chunk.count, width = args.y.width, depth = {0, args.x.width};
-    x = args.x.of(seed, chunk), y = args.y.of(seed, chunk);
+    x = matrix_of(seed, args.x, chunk), y = matrix_of(seed, args.y, chunk);
     weights = seed.floats(args.weights), biases = seed.floats(args.biases);
-    only = args.only.len ? seed.ints(args.only) + chunk.first : nullptr;
+    only = seed.ints(args.only) + chunk.first, all = !args.only.len;
     activation = args.activation;
   }
   __device__ float a(int64_t row, int64_t in) const { return x(row, in); }
   __device__ float b(int64_t in, int64_t out) const { return weights[in * width + out]; }
   __device__ float start(int64_t out) const { return biases[out]; }
-  __device__ bool wanted(int64_t row) const { return !only || only[row]; }
+  __device__ bool wanted(int64_t row) const { return all || only[row]; }
   __device__ void store(int64_t row, int64_t out, float sum) const { y(row, out) = activate(activation, sum); }
 };
 
 // InputGradient takes dy back through a layer, and through the activation that made the layer's input x. The result
 // replaces x, which nothing needs afterwards.
 struct InputGradient {
-  struct Args {
-    Chunks chunks;
-    Rows x, dy;
-    Tensor weights;
-    Activation activation;
-
-    __device__ Shape shape() const { return {chunks.size, x.width}; }
-  };
+  using Args = InputGradientArgs;
+  __device__ static Shape shape(const Args& args) { return {args.chunks.size, args.x.width}; }
   static constexpr bool kAlongA = true, kAlongB = true, kSumsColumns = false;
 
   int64_t height, width;
   Range depth;
   Matrix x, dy;
   const float* weights;
-  Activation activation;
+  int64_t activation;
 
   __device__ InputGradient(const Seed& seed, const Args& args, int64_t) {
-    const Range chunk = args.chunks.current(seed);
+    const Range chunk = current(seed, args.chunks);
     height = chunk.count, width = args.x.width, depth = {0, args.dy.width};
-    x = args.x.of(seed, chunk), dy = args.dy.of(seed, chunk);
+    x = matrix_of(seed, args.x, chunk), dy = matrix_of(seed, args.dy, chunk);
     weights = seed.floats(args.weights), activation = args.activation;
   }
   __device__ float a(int64_t row, int64_t out) const { return dy(row, out); }
@@ -97,20 +80,10 @@ struct InputGradient {
   }
 };
 
-// WeightGradientArgs cuts a chunk's rows into shards, so that a small layer still fills the card.
-struct WeightGradientArgs {
-  Chunks chunks;
-  Rows x, dy;
-  Tensor d_weights, d_biases;
-  int64_t shards;
-  Tensor partials;  // [shards][the weights, then the biases]; absent if there is one shard
-
-  __device__ Shape shape() const { return {x.width, dy.width}; }
-};
-
 // WeightGradient is dW = x' dy, with db as the sums of dy's columns.
 struct WeightGradient {
   using Args = WeightGradientArgs;
+  __device__ static Shape shape(const Args& args) { return {args.x.width, args.dy.width}; }
   static constexpr bool kAlongA = false, kAlongB = false, kSumsColumns = true;
 
   int64_t height, width;
@@ -120,9 +93,9 @@ struct WeightGradient {
   bool adding;  // to the earlier chunks' gradient
 
   __device__ WeightGradient(const Seed& seed, const Args& args, int64_t shard) {
-    const Range chunk = args.chunks.current(seed);
+    const Range chunk = current(seed, args.chunks);
     height = args.x.width, width = args.dy.width, depth = part(shard, args.shards, chunk.count);
-    x = args.x.of(seed, chunk), dy = args.dy.of(seed, chunk);
+    x = matrix_of(seed, args.x, chunk), dy = matrix_of(seed, args.dy, chunk);
     if (args.partials.len) {
       d_weights = seed.floats(args.partials) + shard * (height + 1) * width, d_biases = d_weights + height * width;
       adding = false;
@@ -145,7 +118,7 @@ __device__ void merge_shards(const Seed& seed, const WeightGradientArgs& a) {
   const int64_t i = seed.index, weights = a.d_weights.len;
   const float* partials = seed.floats(a.partials) + i;
   float& entry = i < weights ? seed.floats(a.d_weights)[i] : seed.floats(a.d_biases)[i - weights];
-  double sum = a.chunks.current(seed).first > 0 ? entry : 0;
+  double sum = current(seed, a.chunks).first > 0 ? entry : 0;
 #pragma unroll 8
   for (int64_t shard = 0; shard < a.shards; shard++) sum += partials[shard * seed.frame.share];
   entry = float(sum);
@@ -153,7 +126,7 @@ __device__ void merge_shards(const Seed& seed, const WeightGradientArgs& a) {
 
 }  // namespace rl
 
-RL_PRODUCT(layer, rl::Layer)
+RL_PRODUCT(layer, rl::Dense)
 RL_PRODUCT(input_gradient, rl::InputGradient)
 RL_PRODUCT(weight_gradient, rl::WeightGradient)
 RL_THREAD_KERNEL(merge_shards, rl::WeightGradientArgs, rl::merge_shards)

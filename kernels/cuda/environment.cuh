@@ -22,22 +22,6 @@ namespace rl {
 // kAnyWidth stands for a kState or a kObservation that depends on the options.
 constexpr int kAnyWidth = 0;
 
-struct Envs {
-  Tensor options, limit, state, elapsed, episodes;
-  int64_t purpose;
-};
-
-struct ResetArgs {
-  Envs envs;
-  Tensor observation;
-};
-
-struct StepArgs {
-  Envs envs;
-  Tensor control, reward, terminated, truncated, next, observation, readout;
-  int64_t no_reset;
-};
-
 template <int n>
 __device__ inline void copy_row(float* to, const float* from) {
   for (int i = 0; i < n; i++) to[i] = from[i];
@@ -107,20 +91,14 @@ __device__ void step(const Seed& seed, const StepArgs& a) {
   state.store();
 }
 
-struct PlayArgs {
-  Player player;
-  StepArgs step;
-};
-
 template <class Env>
 __device__ void play(const Seed& seed, const PlayArgs& a) {
-  if (seed.slab) play_steps(seed, a.player, [&](const Seed& own) { step<Env>(own, a.step); });
+  play_steps(seed, a, [&](const Seed& own) { step<Env>(own, a.step); });
 }
 
 }  // namespace rl
 
-// Unless it is told that one block at a time will do, the compiler spills registers to make room for more of name_play.
 #define RL_ENVIRONMENT(name, Env)                               \
   RL_THREAD_KERNEL(name##_reset, rl::ResetArgs, rl::reset<Env>) \
   RL_THREAD_KERNEL(name##_step, rl::StepArgs, rl::step<Env>)    \
-  RL_BOUNDED_ENTRY(name##_play, rl::PlayArgs, rl::kThreads, 1) { rl::play<Env>(rl::locate(frame, blockIdx.x), args); }
+  RL_BLOCK_KERNEL(name##_play, rl::PlayArgs, rl::play<Env>, 1)

@@ -7,8 +7,6 @@
 
 namespace rl {
 
-constexpr int64_t kRecentEpisodes = 100;
-
 struct Recent {
   double ended;
   struct {
@@ -24,14 +22,6 @@ struct Latest {
 // Sums is over the episodes that one environment finished.
 struct Sums {
   double reported, terminated, efficiency;
-};
-
-struct EpisodesArgs {
-  Rollout rollout;
-  Tensor clean, reported, shortest, running, recent, stats, returns;
-  Tensor counts;  // Float64: the ends in each block's part of the samples
-  Tensor latest;  // a Latest
-  Tensor sums;    // [envs] of Sums
 };
 
 __device__ void episodes_count(const Seed& seed, const EpisodesArgs& a) {
@@ -62,7 +52,7 @@ __device__ void episodes_find(const Seed& seed, const EpisodesArgs& a) {
 }
 
 __device__ void episodes_walk(const Seed& seed, const EpisodesArgs& a) {
-  const Range steps = a.rollout.steps.current(seed);
+  const Range steps = current(seed, a.steps);
   const Ends ends(seed, a.rollout);
   const Latest& latest = *seed.at<Latest>(a.latest);
   Recent& recent = *seed.at<Recent>(a.recent);
@@ -112,5 +102,5 @@ __device__ void episodes_report(const Seed& seed, const EpisodesArgs& a) {
 
 RL_BLOCK_KERNEL(episodes_count, rl::EpisodesArgs, rl::episodes_count)
 RL_BLOCK_KERNEL(episodes_find, rl::EpisodesArgs, rl::episodes_find)
-RL_WALK_KERNEL(episodes_walk, rl::EpisodesArgs, rl::episodes_walk)
+RL_THREAD_KERNEL(episodes_walk, rl::EpisodesArgs, rl::episodes_walk)
 RL_BLOCK_KERNEL(episodes_report, rl::EpisodesArgs, rl::episodes_report)

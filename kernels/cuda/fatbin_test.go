@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -31,12 +32,19 @@ func TestFatbinsAreCurrent(t *testing.T) {
 					t.Errorf("%s has changed since %s was built: run make fatbins", file, fatbin)
 				}
 			}
-			for _, file := range []string{fatbin, source, "kernels/cuda/nvcc.flags", "kernels/cuda/tensor.cuh"} {
+			for _, file := range []string{fatbin, source, "kernels/cuda/nvcc.flags", "kernels/cuda/arguments.cuh"} {
 				if !slices.Contains(listed, file) {
 					t.Errorf("%s.sha256 does not list %s: delete it and run make fatbins", fatbin, file)
 				}
 			}
 		})
+	}
+}
+
+func TestArchitecturesAreThoseThatAreBuilt(t *testing.T) {
+	built := regexp.MustCompile(`sm_\d+`).FindAllString(string(read(t, os.DirFS("."), "nvcc.flags")), -1)
+	if !slices.EqualFunc(built, Architectures, func(name string, a int) bool { return name == fmt.Sprint("sm_", a) }) {
+		t.Errorf("nvcc.flags builds %v, and Architectures is %v", built, Architectures)
 	}
 }
 

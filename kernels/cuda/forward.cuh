@@ -5,15 +5,8 @@
 
 namespace rl {
 
-struct ForwardArgs {
-  Chunks chunks;
-  int64_t block_rows, pitch;
-  ResidentNetwork network;
-  Tensor input, output, only;
-};
-
 __device__ void forward(const Seed& seed, const ForwardArgs& a) {
-  const Range chunk = a.chunks.current(seed), own = piece(seed.index, a.block_rows, chunk.count);
+  const Range chunk = current(seed, a.chunks), own = piece(seed.index, a.block_rows, chunk.count);
   const int pitch = int(a.pitch), row = threadIdx.x;
   bool loaded = false;  // a block that has no row wanted never needs the network
   for (int done = 0; done < int(own.count); done += kTileRows) {
@@ -26,7 +19,7 @@ __device__ void forward(const Seed& seed, const ForwardArgs& a) {
     const float* input = seed.floats(a.input) + first * width;
     load_tile(a.network, pitch, rows, [&](int r, int feature) { return input[r * width + feature]; });
     forward_tile(a.network, pitch, rows);
-    if (wanted) copy_outputs(seed.floats(a.output) + (first + row) * a.network.last().out, a.network, pitch, row);
+    if (wanted) copy_outputs(seed.floats(a.output) + (first + row) * last_layer(a.network).out, a.network, pitch, row);
   }
 }
 

@@ -1,4 +1,4 @@
-// A policy's distributions, a row to a thread. Sampling and the loss share Head::log_prob, so an unchanged policy has
+// A policy's distributions, a row to a thread. Sampling and the loss share log_prob_of, so an unchanged policy has
 // a ratio of exactly 1.
 #pragma once
 
@@ -71,11 +71,6 @@ __device__ inline int64_t confine(int64_t chosen, const float* allowed, int64_t 
   return c;
 }
 
-// Segment is a distribution, and where it starts among the outputs, the action columns and the deviations.
-struct Segment {
-  int64_t gaussian, size, output, action, log_std;
-};
-
 struct Segments {
   const Segment *first, *last;
 
@@ -83,45 +78,39 @@ struct Segments {
   __device__ const Segment* end() const { return last; }
 };
 
-// Head is a backend.Head.
-struct Head {
-  int64_t table_index, count, outputs, actions;
-  Tensor log_std, mask;
+__device__ inline Segments segments_of(const Seed& seed, const Head& head) {
+  const Segment* first = reinterpret_cast<const Segment*>(seed.table() + head.table_index);
+  return {first, first + head.count};
+}
 
-  __device__ Segments segments(const Seed& seed) const {
-    const Segment* first = reinterpret_cast<const Segment*>(seed.frame.table + table_index);
-    return {first, first + count};
-  }
+__device__ inline const float* allowed_in(const Seed& seed, const Head& head, int64_t row) { return seed.floats(head.mask) + row * head.outputs; }
 
-  __device__ const float* allowed(const Seed& seed, int64_t row) const { return seed.floats(mask) + row * outputs; }
-
-  // apply_mask copies a row of outputs, which may stay where it is, and masks its logits.
-  __device__ void apply_mask(const Seed& seed, float* to, const float* from, int64_t row) const {
-    for (const Segment& s : segments(seed)) {
-      if (s.gaussian) {
-        for (int64_t c = s.output; c < s.output + s.size; c++) to[c] = from[c];
-      } else {
-        mask_logits(to + s.output, from + s.output, allowed(seed, row) + s.output, s.size);
-      }
+// apply_mask copies a row of outputs, which may stay where it is, and masks its logits.
+__device__ inline void apply_mask(const Seed& seed, const Head& head, float* to, const float* from, int64_t row) {
+  for (const Segment& s : segments_of(seed, head)) {
+    if (s.gaussian) {
+      for (int64_t c = s.output; c < s.output + s.size; c++) to[c] = from[c];
+    } else {
+      mask_logits(to + s.output, from + s.output, allowed_in(seed, head, row) + s.output, s.size);
     }
   }
+}
 
-  // A categorical action that is no valid index adds nothing to log_prob.
-  __device__ float log_prob(const Seed& seed, const float* output, const float* action) const {
-    float sum = 0;
-    for (const Segment& s : segments(seed)) {
-      if (s.gaussian) {
-        for (int64_t c = 0; c < s.size; c++) {
-          const float spread = seed.floats(log_std)[s.log_std + c];
-          const float z = (action[s.action + c] - output[s.output + c]) * exp_or_zero(-spread);
-          sum -= 0.5f * z * z + (spread + kHalfLog2Pi);
-        }
-      } else if (const float a = action[s.action]; a >= 0 && a < float(s.size) && a == floorf(a)) {
-        sum += Softmax(output + s.output, s.size).log_p(int64_t(a));
+// A categorical action that is no valid index adds nothing.
+__device__ inline float log_prob_of(const Seed& seed, const Head& head, const float* output, const float* action) {
+  float sum = 0;
+  for (const Segment& s : segments_of(seed, head)) {
+    if (s.gaussian) {
+      for (int64_t c = 0; c < s.size; c++) {
+        const float spread = seed.floats(head.log_std)[s.log_std + c];
+        const float z = (action[s.action + c] - output[s.output + c]) * exp_or_zero(-spread);
+        sum -= 0.5f * z * z + (spread + kHalfLog2Pi);
       }
+    } else if (const float a = action[s.action]; a >= 0 && a < float(s.size) && a == floorf(a)) {
+      sum += Softmax(output + s.output, s.size).log_p(int64_t(a));
     }
-    return sum;
   }
-};
+  return sum;
+}
 
 }  // namespace rl

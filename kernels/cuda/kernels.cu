@@ -15,6 +15,6 @@
 #include "statistics.cuh"
 
 // These headers define no kernel themselves, because the families include them too.
-RL_THREAD_KERNEL(normalize, rl::NormalizeArgs, rl::normalize)
-RL_THREAD_KERNEL(sample, rl::SampleArgs, rl::sample)
+RL_THREAD_KERNEL(normalize, rl::Normalize, rl::normalize)
+RL_THREAD_KERNEL(sample, rl::SampleArgs, rl::sample, 4)
 RL_THREAD_KERNEL(sample_masked, rl::SampleMaskedArgs, rl::sample_masked)

@@ -7,14 +7,6 @@
 
 namespace rl {
 
-// Minibatch is what both losses take.
-struct Minibatch {
-  Chunks chunks;  // a whole number of blocks, unless there is only one chunk
-  Tensor rows, outputs, weight;
-  int64_t columns;
-  Tensor sums;  // Float64 [blocks][columns]: the statistics, then the gradient by Head.LogStd
-};
-
 // LossSample is a thread's sample, of the minibatch's count. The losses take a Row: one of these with add(column, term).
 struct LossSample {
   bool present;
@@ -29,7 +21,7 @@ struct LossRow : LossSample {
   double* sums;
 
   __device__ LossRow(const Seed& seed, const Minibatch& m) {
-    const Range chunk = m.chunks.current(seed);
+    const Range chunk = current(seed, m.chunks);
     local = seed.index * kThreads + threadIdx.x;
     present = local < chunk.count, idle_block = seed.index * kThreads >= chunk.count;
     sample = present ? seed.ints(m.rows)[chunk.first + local] : 0, count = m.rows.len;
@@ -41,11 +33,6 @@ struct LossRow : LossSample {
     const double sum = block_sum(term);
     if (threadIdx.x == 0) sums[column] = sum;
   }
-};
-
-struct PolicyLoss {
-  Head head;
-  Tensor action, old_log_prob, advantage, moments, clip_range, entropy_weight;
 };
 
 // The columns of a policy's sums, as in backend.PolicyStats.
@@ -85,12 +72,12 @@ __device__ inline float categorical_gradient(float* logits, int64_t classes, flo
 template <class Row>
 __device__ void differentiate(const Seed& seed, const PolicyLoss& a, const Row& row, float* output) {
   const float* action = seed.floats(a.action) + row.sample * a.head.actions;
-  if (a.head.mask.len && row.present) a.head.apply_mask(seed, output, output, row.sample);
-  const Surrogate own = row.present ? surrogate(seed, a, row, a.head.log_prob(seed, output, action)) : Surrogate{};
+  if (a.head.mask.len && row.present) apply_mask(seed, a.head, output, output, row.sample);
+  const Surrogate own = row.present ? surrogate(seed, a, row, log_prob_of(seed, a.head, output, action)) : Surrogate{};
   const float d_entropy = -*seed.floats(a.entropy_weight) / float(row.count);
 
   float entropy = 0;
-  for (const Segment& s : a.head.segments(seed)) {
+  for (const Segment& s : segments_of(seed, a.head)) {
     if (!s.gaussian) {
       if (row.present) entropy += categorical_gradient(output + s.output, s.size, action[s.action], own.d_log_prob, d_entropy);
       continue;
@@ -112,10 +99,6 @@ __device__ void differentiate(const Seed& seed, const PolicyLoss& a, const Row& 
   row.add(kKL, own.kl);
   row.add(kClipped, own.clipped);
 }
-
-struct ValueLoss {
-  Tensor target, old_value, clip_range, coefficient, pessimistic, tolerance;
-};
 
 template <class Row>
 __device__ void differentiate(const Seed& seed, const ValueLoss& a, const Row& row, float* output) {
@@ -139,58 +122,38 @@ __device__ void differentiate(const Seed& seed, const ValueLoss& a, const Row& r
   row.add(0, loss);
 }
 
-struct PolicyLossArgs {
-  Minibatch minibatch;
-  PolicyLoss loss;
-};
-
 __device__ void policy_loss(const Seed& seed, const PolicyLossArgs& a) {
   const LossRow row(seed, a.minibatch);
   if (!row.idle_block) differentiate(seed, a.loss, row, seed.floats(a.minibatch.outputs) + row.local * a.loss.head.outputs);
 }
-
-struct ValueLossArgs {
-  Minibatch minibatch;
-  ValueLoss loss;
-};
 
 __device__ void value_loss(const Seed& seed, const ValueLossArgs& a) {
   const LossRow row(seed, a.minibatch);
   if (!row.idle_block) differentiate(seed, a.loss, row, seed.floats(a.minibatch.outputs) + row.local);
 }
 
-// Report is where a loss's columns go.
-struct Report {
-  Tensor means, log_std_gradient;
+__device__ inline int64_t columns_of(const Report& r) { return r.means.len + r.log_std_gradient.len; }
 
-  __device__ int64_t columns() const { return means.len + log_std_gradient.len; }
-
-  // write adds up a column of sums, [lines][columns], which cover so many samples.
-  __device__ void write(const Seed& seed, const Tensor& sums, int64_t column, int64_t samples) const {
-    const double* lines = seed.doubles(sums);
-    double sum = 0;
+// report_column adds up a column of sums, [lines][columns], which cover so many samples.
+__device__ inline void report_column(const Seed& seed, const Report& r, const Tensor& sums, int64_t column, int64_t samples) {
+  const double* lines = seed.doubles(sums);
+  double sum = 0;
 #pragma unroll 8
-    for (int64_t i = column; i < sums.len; i += columns()) sum += lines[i];
-    if (column < means.len) {
-      seed.floats(means)[column] = float(sum / double(samples));
-    } else {
-      seed.floats(log_std_gradient)[column - means.len] = float(sum);
-    }
+  for (int64_t i = column; i < sums.len; i += columns_of(r)) sum += lines[i];
+  if (column < r.means.len) {
+    seed.floats(r.means)[column] = float(sum / double(samples));
+  } else {
+    seed.floats(r.log_std_gradient)[column - r.means.len] = float(sum);
   }
-};
-
-struct ReportLossArgs {
-  Minibatch minibatch;
-  Report report;
-};
+}
 
 // report_loss needs a thread for each column.
 __device__ void report_loss(const Seed& seed, const ReportLossArgs& a) {
-  a.report.write(seed, a.minibatch.sums, seed.index, a.minibatch.rows.len);
+  report_column(seed, a.report, a.minibatch.sums, seed.index, a.minibatch.rows.len);
 }
 
 }  // namespace rl
 
-RL_BLOCK_KERNEL(policy_loss, rl::PolicyLossArgs, rl::policy_loss)
+RL_BLOCK_KERNEL(policy_loss, rl::PolicyLossArgs, rl::policy_loss, 3)
 RL_BLOCK_KERNEL(value_loss, rl::ValueLossArgs, rl::value_loss)
 RL_THREAD_KERNEL(report_loss, rl::ReportLossArgs, rl::report_loss)

@@ -7,26 +7,6 @@
 
 namespace rl {
 
-// Pass is one backend.Backward.
-struct Pass {
-  ResidentNetwork network;
-  Tensor input, rows, weight, gradient;
-  Report report;
-  int64_t outputs, terms;  // in shared memory: the outputs row by row, and the Lines of the loss's columns
-  int64_t entries;         // the network's weights and biases
-  Tensor partials;         // [shards][each layer's weights, then its biases]; absent if there is one shard
-  Tensor sums;             // Float64 [shards][columns]
-};
-
-struct MinibatchArgs {
-  Chunks chunks;
-  int64_t shards, shard_rows;  // of a chunk. No shard of the first chunk is empty
-  int64_t policies;            // 1 if the first pass has the policy's loss, and 0 if the value's is the only one
-  Pass passes[2];
-  PolicyLoss policy;
-  ValueLoss value;
-};
-
 struct TileRow : LossSample {
   Lines terms;
 
@@ -36,20 +16,20 @@ struct TileRow : LossSample {
 // tile_loss replaces the network's outputs with their gradient, a row to a thread, and ends with a barrier.
 __device__ inline void tile_loss(const Seed& seed, const MinibatchArgs& a, int number, const int32_t* samples, int rows) {
   const Pass& pass = a.passes[number];
-  const int row = threadIdx.x, width = int(pass.network.last().out);
+  const int row = threadIdx.x, width = int(last_layer(pass.network).out);
   float* output = shared_floats(pass.outputs) + row * (width | 1);  // odd, to spread the rows over the banks
   if (row < rows) {
     copy_outputs(output, pass.network, kTilePitch, row);
     const float weight = pass.weight.len ? seed.floats(pass.weight)[samples[row]] : 1;
     const TileRow own{{true, samples[row], pass.rows.len, weight}, {pass.terms, kTilePitch}};
-    if (number < a.policies) {
+    if (number == 0 && a.policy_first) {
       differentiate(seed, a.policy, own, output);
     } else {
       differentiate(seed, a.value, own, output);
     }
   }
   if (row < quads(rows) * kQuad) {
-    const Lines dy(pass.network.last().y, kTilePitch);
+    const Lines dy(last_layer(pass.network).y, kTilePitch);
     for (int o = 0; o < quads(width) * kQuad; o++) dy(o, row) = row < rows && o < width ? output[o] : 0;
   }
   __syncthreads();
@@ -57,7 +37,7 @@ __device__ inline void tile_loss(const Seed& seed, const MinibatchArgs& a, int n
 
 __device__ inline void add_terms(const Seed& seed, const Pass& pass, int shard, int rows, bool adding) {
   const Lines terms(pass.terms, kTilePitch);
-  const int columns = int(pass.report.columns());
+  const int columns = int(columns_of(pass.report));
   double* sums = seed.doubles(pass.sums) + shard * columns;
   for (int column = threadIdx.x; column < columns; column += kThreads) {
     double sum = adding ? sums[column] : 0;
@@ -86,7 +66,7 @@ __device__ inline void backward_tile(const Seed& seed, const Pass& pass, int sha
 __device__ void minibatch(const Seed& seed, const MinibatchArgs& a) {
   const int number = int(seed.index) / int(a.shards), shard = int(seed.index) % int(a.shards);
   const Pass& pass = a.passes[number];
-  const Range chunk = a.chunks.current(seed), own = piece(shard, a.shard_rows, chunk.count);
+  const Range chunk = current(seed, a.chunks), own = piece(shard, a.shard_rows, chunk.count);
   const int64_t width = pass.network.layers[0].in;
   load_network(seed, pass.network);
 
@@ -105,18 +85,18 @@ __device__ void minibatch(const Seed& seed, const MinibatchArgs& a) {
   }
 
   if (a.shards > 1) return;
-  for (int64_t column = threadIdx.x; column < pass.report.columns(); column += kThreads) {
-    pass.report.write(seed, pass.sums, column, pass.rows.len);
+  for (int64_t column = threadIdx.x; column < columns_of(pass.report); column += kThreads) {
+    report_column(seed, pass.report, pass.sums, column, pass.rows.len);
   }
 }
 
 // minibatch_merge adds up the shards in order. It needs a thread for each entry and each column of each pass.
 __device__ void minibatch_merge(const Seed& seed, const MinibatchArgs& a) {
-  const int64_t first_results = a.passes[0].entries + a.passes[0].report.columns();
+  const int64_t first_results = a.passes[0].entries + columns_of(a.passes[0].report);
   const Pass& pass = a.passes[seed.index >= first_results];
   int64_t i = seed.index >= first_results ? seed.index - first_results : seed.index;
   if (i >= pass.entries) {
-    pass.report.write(seed, pass.sums, i - pass.entries, pass.rows.len);
+    report_column(seed, pass.report, pass.sums, i - pass.entries, pass.rows.len);
     return;
   }
 
@@ -133,5 +113,7 @@ __device__ void minibatch_merge(const Seed& seed, const MinibatchArgs& a) {
 
 }  // namespace rl
 
-RL_BLOCK_KERNEL(minibatch, rl::MinibatchArgs, rl::minibatch)
+// While one block waits at a barrier or for memory, two more keep the multiprocessor busy. Cards before sm_80 have the
+// shared memory for only one, and would spill registers for nothing.
+RL_BLOCK_KERNEL(minibatch, rl::MinibatchArgs, rl::minibatch, __CUDA_ARCH__ >= 800 ? 3 : 1)
 RL_THREAD_KERNEL(minibatch_merge, rl::MinibatchArgs, rl::minibatch_merge)

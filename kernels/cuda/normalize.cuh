@@ -5,17 +5,13 @@
 
 namespace rl {
 
-struct NormalizeArgs {
-  Tensor scaling, clip, in, out;
-};
-
 // normalize_at also returns what it writes.
-__device__ inline float normalize_at(const Seed& seed, const NormalizeArgs& a, int64_t i, int64_t column) {
+__device__ inline float normalize_at(const Seed& seed, const Normalize& a, int64_t i, int64_t column) {
   const float *shifts = seed.floats(a.scaling), *factors = shifts + a.scaling.len / 2, bound = *seed.floats(a.clip);
   return seed.floats(a.out)[i] = clip((seed.floats(a.in)[i] - shifts[column]) * factors[column], -bound, bound);
 }
 
-__device__ inline void normalize(const Seed& seed, const NormalizeArgs& a) {
+__device__ inline void normalize(const Seed& seed, const Normalize& a) {
   normalize_at(seed, a, seed.index, seed.index % (a.scaling.len / 2));
 }
 

@@ -5,11 +5,6 @@
 
 namespace rl {
 
-struct GradientNormArgs {
-  Tensor gradient, norm;
-  Tensor sums;  // Float64: each block's sum of squares; absent if one block does it all
-};
-
 __device__ void gradient_norm(const Seed& seed, const GradientNormArgs& a) {
   const float* gradient = seed.floats(a.gradient);
   const double sum = sum_over(own_part(seed, a.gradient.len), [&](int64_t i) { return double(gradient[i]) * gradient[i]; });
@@ -34,10 +29,6 @@ struct AdamStep {
   float gradient_scale, rate, epsilon;
 };
 
-struct AdamBeginArgs {
-  Tensor steps, learning_rate, norm, max_norm, step;
-};
-
 __device__ void adam_begin(const Seed& seed, const AdamBeginArgs& a) {
   const double steps = ++*seed.doubles(a.steps), root = sqrt(1 - pow(kBeta2, steps));
   const double scale = double(*seed.floats(a.max_norm)) / (double(*seed.floats(a.norm)) + 1e-6);
@@ -48,22 +39,33 @@ __device__ void adam_begin(const Seed& seed, const AdamBeginArgs& a) {
   };
 }
 
-struct AdamArgs {
-  Tensor parameters, gradient, mean, square, step;
-};
-
+// adam needs a block for every kAdamEntries * kThreads parameters. A thread takes several, which share the cost of
+// finding the tensors, and reads them all before it writes, so that they wait for memory together.
 __device__ void adam(const Seed& seed, const AdamArgs& a) {
   const AdamStep step = *seed.at<AdamStep>(a.step);
-  const int64_t i = seed.index;
-  const float g = seed.floats(a.gradient)[i] * step.gradient_scale;
-  float mean = float(kBeta1) * seed.floats(a.mean)[i] + float(1 - kBeta1) * g;
-  float square = float(kBeta2) * seed.floats(a.square)[i] + float(1 - kBeta2) * g * g;
-  // The CPU may resume this run, and is slow on denormal numbers.
-  if (fabsf(mean) < kTinyMoment) mean = 0;
-  if (square < kTinyMoment) square = 0;
-  seed.floats(a.parameters)[i] -= step.rate * mean / (sqrtf(square) + step.epsilon);
-  seed.floats(a.mean)[i] = mean;
-  seed.floats(a.square)[i] = square;
+  const int64_t first = seed.index * (kAdamEntries * kThreads) + threadIdx.x;
+  const int left = int(smaller(a.parameters.len - first, kAdamEntries * kThreads));
+  float *parameters = seed.floats(a.parameters) + first, *gradient = seed.floats(a.gradient) + first;
+  float *means = seed.floats(a.mean) + first, *squares = seed.floats(a.square) + first;
+
+  struct {
+    float parameter, gradient, mean, square;
+  } held[kAdamEntries] = {};
+#pragma unroll
+  for (int j = 0, i = 0; j < kAdamEntries; j++, i += kThreads) {
+    if (i < left) held[j] = {parameters[i], gradient[i], means[i], squares[i]};
+  }
+#pragma unroll
+  for (int j = 0, i = 0; j < kAdamEntries; j++, i += kThreads) {
+    const float g = held[j].gradient * step.gradient_scale;
+    float mean = fmaf(float(kBeta1), held[j].mean, float(1 - kBeta1) * g);
+    float square = fmaf(float(kBeta2), held[j].square, float(1 - kBeta2) * g * g);
+    // The CPU may resume this run, and is slow on denormal numbers.
+    if (fabsf(mean) < kTinyMoment) mean = 0;
+    if (square < kTinyMoment) square = 0;
+    const float parameter = fmaf(-step.rate * mean, quick_reciprocal(quick_root(square) + step.epsilon), held[j].parameter);
+    if (i < left) parameters[i] = parameter, means[i] = mean, squares[i] = square;
+  }
 }
 
 }  // namespace rl
@@ -71,4 +73,4 @@ __device__ void adam(const Seed& seed, const AdamArgs& a) {
 RL_BLOCK_KERNEL(gradient_norm, rl::GradientNormArgs, rl::gradient_norm)
 RL_BLOCK_KERNEL(gradient_norm_merge, rl::GradientNormArgs, rl::gradient_norm_merge)
 RL_THREAD_KERNEL(adam_begin, rl::AdamBeginArgs, rl::adam_begin)
-RL_THREAD_KERNEL(adam, rl::AdamArgs, rl::adam)
+RL_BLOCK_KERNEL(adam, rl::AdamArgs, rl::adam)

@@ -9,19 +9,8 @@
 
 namespace rl {
 
-struct Player {
-  Chunks steps;
-  int64_t counter;  // the loop's
-  int64_t group;    // the environments of a block, no more than its threads
-  int64_t pitch;
-  ResidentNetwork actor;
-  Tensor input;
-  NormalizeArgs normalize;  // all absent if the actor takes observations as they are
-  SampleArgs sample;
-};
-
 // think leaves each environment's outputs where its own thread will sample from them.
-__device__ inline void think(const Seed& seed, const Player& p, Range envs) {
+__device__ inline void think(const Seed& seed, const PlayArgs& p, Range envs) {
   const int pitch = int(p.pitch);
   for (int done = 0; done < int(envs.count); done += kTileRows) {
     const int rows = int(smaller(kTileRows, envs.count - done)), own = int(threadIdx.x) - done;
@@ -36,8 +25,8 @@ __device__ inline void think(const Seed& seed, const Player& p, Range envs) {
 
 // play_steps needs a block for each group. It calls step with a Seed whose index is the environment.
 template <class Step>
-__device__ void play_steps(const Seed& block, const Player& p, Step step) {
-  const Range steps = p.steps.current(block), envs = piece(block.index, p.group, p.sample.log_prob.len);
+__device__ void play_steps(const Seed& block, const PlayArgs& p, Step step) {
+  const Range steps = current(block, p.steps), envs = piece(block.index, p.group, p.sample.log_prob.len);
   load_network(block, p.actor);
   for (int64_t turn = steps.first; turn < steps.end(); turn++) {
     const Seed seed{block.slab, block.frame, envs.first + threadIdx.x, p.counter, turn};

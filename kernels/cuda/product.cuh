@@ -3,7 +3,7 @@
 // There are two ways to compute one: in tiles, or with a thread for each result, which suits a thin matrix. Both run
 // the same chain of fused multiply-adds in the order of k, so they give the same bytes. A product P supplies:
 //
-//   Args, with shape(): its largest sizes, by which the launch was laid out
+//   Args, and shape(args): its largest sizes, by which the launch was laid out
 //   P(seed, args, shard)
 //   int64_t height, width; Range depth
 //   float a(m, k), b(k, n), start(n); kAlongA, kAlongB: whether k is the index that is contiguous in memory
@@ -22,7 +22,7 @@ struct Shape {
 // thin_product needs a thread for each result of each shard.
 template <class P>
 __device__ void thin_product(const Seed& seed, const typename P::Args& args) {
-  const Shape shape = args.shape();
+  const Shape shape = P::shape(args);
   const int64_t n = seed.index % shape.width, line = seed.index / shape.width, m = line % shape.height;
   const P p(seed, args, line / shape.height);
   if (m >= p.height || !p.wanted(m)) return;
@@ -41,7 +41,7 @@ __device__ void thin_product(const Seed& seed, const typename P::Args& args) {
 }
 
 // A block computes kTile x kTile results, kSlice values of k at a time. Each thread keeps kQuad x kQuad in registers.
-constexpr int kTile = 64, kSlice = 16, kQuads = kTile / kQuad;
+constexpr int kSlice = 16, kQuads = kTile / kQuad;
 static_assert(kQuads * kQuads == kThreads && kTile * kSlice == kQuad * kThreads);
 
 // A Slice is one operand's numbers for a tile. The spare Quad spreads a column over the banks.
@@ -78,7 +78,7 @@ struct Courier {
 // tiled_product needs a block for each tile of each shard.
 template <class P>
 __device__ void tiled_product(const Seed& seed, const typename P::Args& args) {
-  const Shape shape = args.shape();
+  const Shape shape = P::shape(args);
   const int64_t across = divide_up(shape.width, kTile), down = divide_up(shape.height, kTile);
   const int64_t left = seed.index % across * kTile, top = seed.index / across % down * kTile;
   const P p(seed, args, seed.index / across / down);

@@ -31,7 +31,7 @@ struct Key {
   __device__ float normal(uint32_t i, uint32_t j) const {
     const Key k = at(i, j);
     const double radius = sqrt(-2 * log(double(unit(k.word[0]))));
-    return float(radius * cos(6.283185307179586 * double(unit(k.word[1]))));
+    return float(radius * cospi(2 * double(unit(k.word[1]))));  // cos would need a stack, for large angles
   }
 
  private:

@@ -7,8 +7,6 @@
 
 namespace rl {
 
-constexpr int kMaxLayers = 8, kTileRows = 64;
-
 __device__ inline int quads(int n) { return (n + kQuad - 1) / kQuad; }
 
 // shared_quads is the launch's shared memory from an offset on. Package backend/cuda lays it out.
@@ -30,21 +28,7 @@ struct Lines {
   __device__ float& operator()(int feature, int row) const { return reinterpret_cast<float*>(first)[feature * pitch * kQuad + row]; }
 };
 
-// ResidentLayer is a backend.Layer, and the offsets in shared memory of its weights, its biases and the Lines of its
-// input and output. There, both sides of the weights are padded with zeros to whole quads.
-struct ResidentLayer {
-  int64_t in, out, weight, bias;
-  int64_t weights, biases, x, y;
-};
-
-struct ResidentNetwork {
-  Tensor parameters;
-  Activation activation;
-  int64_t depth;
-  ResidentLayer layers[kMaxLayers];
-
-  __device__ const ResidentLayer& last() const { return layers[depth - 1]; }
-};
+__device__ inline const ResidentLayer& last_layer(const ResidentNetwork& network) { return network.layers[network.depth - 1]; }
 
 // load_padded copies a matrix to shared memory, where it has so many lines.
 __device__ inline void load_padded(Quad* to, int lines, const float* from, int height, int width) {
@@ -77,7 +61,7 @@ __device__ void load_tile(const ResidentNetwork& network, int pitch, int rows, R
 }
 
 // forward_singly gives each result a thread, which keeps more of them busy where results are few.
-__device__ inline void forward_singly(const ResidentLayer& l, Activation f, int pitch, int rows) {
+__device__ inline void forward_singly(const ResidentLayer& l, int64_t f, int pitch, int rows) {
   const Lines x(l.x, pitch), y(l.y, pitch);
   const int in = int(l.in), out = int(l.out), stride = quads(out) * kQuad;
   for (int i = threadIdx.x; i < rows * out; i += blockDim.x) {
@@ -91,7 +75,7 @@ __device__ inline void forward_singly(const ResidentLayer& l, Activation f, int 
 }
 
 // forward_in_quads keeps four outputs of four rows in each thread's registers.
-__device__ inline void forward_in_quads(const ResidentLayer& l, Activation f, int pitch, int rows) {
+__device__ inline void forward_in_quads(const ResidentLayer& l, int64_t f, int pitch, int rows) {
   const Lines x(l.x, pitch), y(l.y, pitch);
   const int in = int(l.in), across = quads(int(l.out)), down = quads(rows);
   for (int i = threadIdx.x; i < down * across; i += blockDim.x) {
@@ -100,7 +84,7 @@ __device__ inline void forward_in_quads(const ResidentLayer& l, Activation f, in
     Quad sums[kQuad];
 #pragma unroll
     for (int o = 0; o < kQuad; o++) sums[o] = {{biases.at[o], biases.at[o], biases.at[o], biases.at[o]}};
-#pragma unroll 4
+#pragma unroll 8
     for (int k = 0; k < in; k++) {
       const Quad xs = x.quad(k, row_quad), ws = weights[k * across];
 #pragma unroll
@@ -111,8 +95,7 @@ __device__ inline void forward_in_quads(const ResidentLayer& l, Activation f, in
     }
 #pragma unroll
     for (int o = 0; o < kQuad; o++) {
-#pragma unroll
-      for (int r = 0; r < kQuad; r++) sums[o].at[r] = activate(f, sums[o].at[r]);
+      activate(f, sums[o].at);
       y.quad(out_quad * kQuad + o, row_quad) = sums[o];
     }
   }
@@ -123,7 +106,7 @@ __device__ inline void forward_tile(const ResidentNetwork& network, int pitch, i
   __syncthreads();
   for (int i = 0; i < network.depth; i++) {
     const ResidentLayer& l = network.layers[i];
-    const Activation f = i + 1 < network.depth ? network.activation : kIdentity;
+    const int64_t f = i + 1 < network.depth ? network.activation : kIdentity;
     if (rows * int(l.out) <= kQuad * int(blockDim.x)) {
       forward_singly(l, f, pitch, rows);
     } else {
@@ -135,8 +118,8 @@ __device__ inline void forward_tile(const ResidentNetwork& network, int pitch, i
 
 // copy_outputs writes one row's outputs side by side, as a Head reads them.
 __device__ inline void copy_outputs(float* to, const ResidentNetwork& network, int pitch, int row) {
-  const Lines y(network.last().y, pitch);
-  for (int o = 0; o < int(network.last().out); o++) to[o] = y(o, row);
+  const Lines y(last_layer(network).y, pitch);
+  for (int o = 0; o < int(last_layer(network).out); o++) to[o] = y(o, row);
 }
 
 }  // namespace rl

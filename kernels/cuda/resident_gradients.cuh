@@ -23,6 +23,7 @@ __device__ void tile_weight_gradient(const ResidentLayer& l, int row_quads, cons
   for (int item = threadIdx.x; item < down * across; item += kThreads) {
     const int top = item / across * side, left = item % across;
     float sums[side][side] = {};
+#pragma unroll(side == 1 ? 4 : 2)
     for (int q = 0; q < row_quads; q++) {
       Quad xs[side], dys[side];
 #pragma unroll
@@ -71,13 +72,14 @@ __device__ inline void tile_parameter_gradient(const ResidentLayer& l, int row_q
 }
 
 // tile_input_gradient replaces the layer's input with the dy of the layer before, four inputs of four rows to a thread.
-__device__ inline void tile_input_gradient(const ResidentLayer& l, Activation f, int row_quads) {
+__device__ inline void tile_input_gradient(const ResidentLayer& l, int64_t f, int row_quads) {
   const Lines x(l.x, kTilePitch), dy(l.y, kTilePitch);
   const int in = int(l.in), across = quads(int(l.out));
   for (int item = threadIdx.x; item < row_quads * quads(in); item += kThreads) {
     const int row_quad = item % row_quads, top = item / row_quads * kQuad;
     const Quad* weights = shared_quads(l.weights) + top * across;
     Quad sums[kQuad] = {};
+#pragma unroll 2
     for (int q = 0; q < across; q++) {
       Quad ws[kQuad];
 #pragma unroll

@@ -6,13 +6,6 @@
 
 namespace rl {
 
-// Rollout is a backend.Rollout, with its steps in chunks.
-struct Rollout {
-  Chunks steps;
-  int64_t envs;
-  Tensor terminated, truncated;
-};
-
 // Ends tells whether an episode ended at a sample.
 struct Ends {
   const int32_t *terminated, *truncated;
@@ -35,28 +28,17 @@ struct Corruption {
   }
 };
 
-struct CorruptArgs {
-  int64_t envs;
-  Stream stream;
-  Tensor settings, clean, reported;
-};
-
-__device__ void corrupt(const Seed& seed, const CorruptArgs& a) {
+__device__ void corrupt(const Seed& seed, const Corrupt& a) {
   const Corruption s = *seed.at<Corruption>(a.settings);
-  const Key key = a.stream.key(seed);
+  const Key key = seed.key(a.stream);
   const uint32_t sample = uint32_t(seed.index);
   const float t = float(seed.index / a.envs), reward = seed.floats(a.clean)[seed.index];
   const bool spoilt = t >= s.from && t < s.to && key.uniform(sample, 0) < s.probability + s.slope * t;
   seed.floats(a.reported)[seed.index] = spoilt ? s.spoil(reward, key, sample) : reward;
 }
 
-struct DiscountArgs {
-  Rollout rollout;
-  Tensor gamma, reward, returns, running;
-};
-
 __device__ void discount(const Seed& seed, const DiscountArgs& a) {
-  const Range steps = a.rollout.steps.current(seed);
+  const Range steps = current(seed, a.steps);
   const Ends ends(seed, a.rollout);
   const float gamma = *seed.floats(a.gamma), *reward = seed.floats(a.reward);
   float *returns = seed.floats(a.returns), running = seed.floats(a.running)[seed.index];
@@ -69,21 +51,16 @@ __device__ void discount(const Seed& seed, const DiscountArgs& a) {
   seed.floats(a.running)[seed.index] = running;
 }
 
-struct AdvantagesArgs {
-  Rollout rollout;
-  Tensor gamma, lambda, reward, value, final_value, delta, advantage, target;
-};
-
 // advantages counts its chunks from the rollout's end.
 __device__ void advantages(const Seed& seed, const AdvantagesArgs& a) {
-  const Range back = a.rollout.steps.current(seed);
+  const Range back = current(seed, a.steps);
   const int64_t envs = a.rollout.envs;
   const Ends ends(seed, a.rollout);
   const float gamma = *seed.floats(a.gamma), decay = gamma * *seed.floats(a.lambda);
   const float *rewards = seed.floats(a.reward), *values = seed.floats(a.value), *finals = seed.floats(a.final_value);
   float *deltas = seed.floats(a.delta), *advantages = seed.floats(a.advantage), *targets = seed.floats(a.target);
 
-  int64_t i = (a.rollout.steps.total - back.first) * envs + seed.index;
+  int64_t i = (a.steps.total - back.first) * envs + seed.index;
   float next = values[i], trace = back.first > 0 ? advantages[i] : 0;
   for (int64_t left = back.count; left > 0; left--) {
     i -= envs;
@@ -97,13 +74,6 @@ __device__ void advantages(const Seed& seed, const AdvantagesArgs& a) {
 
 }  // namespace rl
 
-// RL_WALK_KERNEL is an RL_THREAD_KERNEL whose launch chooses the size of the blocks.
-#define RL_WALK_KERNEL(name, Args, run)                                                      \
-  RL_ENTRY(name, Args) {                                                                     \
-    const rl::Seed seed = rl::locate(frame, int64_t(blockIdx.x) * blockDim.x + threadIdx.x); \
-    if (seed.slab) run(seed, args);                                                          \
-  }
-
-RL_THREAD_KERNEL(corrupt, rl::CorruptArgs, rl::corrupt)
-RL_WALK_KERNEL(discount, rl::DiscountArgs, rl::discount)
-RL_WALK_KERNEL(advantages, rl::AdvantagesArgs, rl::advantages)
+RL_THREAD_KERNEL(corrupt, rl::Corrupt, rl::corrupt)
+RL_THREAD_KERNEL(discount, rl::DiscountArgs, rl::discount)
+RL_THREAD_KERNEL(advantages, rl::AdvantagesArgs, rl::advantages)

@@ -5,24 +5,15 @@
 
 namespace rl {
 
-struct SampleArgs {
-  Head head;
-  Tensor output;
-  int64_t greedy;
-  Stream stream;
-  int64_t step;
-  Tensor low, high, action, log_prob, control;
-};
-
 // sample_from takes the row's outputs with any mask already applied.
 template <bool masked>
 __device__ inline void sample_from(const Seed& seed, const SampleArgs& a, const float* output) {
   const int64_t row = seed.index;
   float* action = seed.floats(a.action) + row * a.head.actions;
-  const Key key = a.stream.key(seed);
+  const Key key = seed.key(a.stream);
   const uint32_t position = uint32_t(seed.turn(a.step) * a.log_prob.len + row);
 
-  for (const Segment& s : a.head.segments(seed)) {
+  for (const Segment& s : segments_of(seed, a.head)) {
     const float* own = output + s.output;
     if (s.gaussian) {
       const float* log_std = seed.floats(a.head.log_std) + s.log_std;
@@ -33,11 +24,11 @@ __device__ inline void sample_from(const Seed& seed, const SampleArgs& a, const 
     } else {
       const int64_t chosen =
           a.greedy ? likeliest(own, s.size) : Softmax(own, s.size).choose(key.uniform(position, uint32_t(s.action)));
-      action[s.action] = float(masked ? confine(chosen, a.head.allowed(seed, row) + s.output, s.size) : chosen);
+      action[s.action] = float(masked ? confine(chosen, allowed_in(seed, a.head, row) + s.output, s.size) : chosen);
     }
   }
 
-  seed.floats(a.log_prob)[row] = a.head.log_prob(seed, output, action);
+  seed.floats(a.log_prob)[row] = log_prob_of(seed, a.head, output, action);
   float* control = seed.floats(a.control) + row * a.head.actions;
   for (int64_t c = 0; c < a.head.actions; c++) control[c] = clip(action[c], seed.floats(a.low)[c], seed.floats(a.high)[c]);
 }
@@ -47,16 +38,11 @@ __device__ inline void sample(const Seed& seed, const SampleArgs& a) {
   sample_from<false>(seed, a, seed.floats(a.output) + seed.index * a.head.outputs);
 }
 
-struct SampleMaskedArgs {
-  SampleArgs sample;
-  Tensor masked;  // scratch for the outputs, which are not the operation's to change
-};
-
 __device__ inline void sample_masked(const Seed& seed, const SampleMaskedArgs& a) {
-  const int64_t start = seed.index * a.sample.head.outputs;
+  const int64_t start = seed.index * a.head.outputs;
   float* masked = seed.floats(a.masked) + start;
-  a.sample.head.apply_mask(seed, masked, seed.floats(a.sample.output) + start, seed.index);
-  sample_from<true>(seed, a.sample, masked);
+  apply_mask(seed, a.head, masked, seed.floats(a.output) + start, seed.index);
+  sample_from<true>(seed, a, masked);
 }
 
 }  // namespace rl

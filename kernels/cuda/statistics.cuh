@@ -11,20 +11,13 @@ struct MeanVariance {
 
 __device__ inline double squared(double x) { return x * x; }
 
-// MomentsArgs asks for the moments of each column of a matrix.
-struct MomentsArgs {
-  Tensor values, order;
-  int64_t rows, width, parts;
-  Tensor partials;  // MeanVariance [parts][width]; the result itself if there is one part
-  Tensor out;       // MeanVariance [width]
-};
-
 // moments needs a block for each column of each part.
 __device__ void moments(const Seed& seed, const MomentsArgs& a) {
-  const Range rows = part(seed.index / a.width, a.parts, a.rows);
-  const float* column = seed.floats(a.values) + seed.index % a.width;
-  const int32_t* order = a.order.len ? seed.ints(a.order) : nullptr;
-  const auto value = [&](int64_t i) { return double(column[(order ? order[i] : i) * a.width]); };
+  const uint32_t block = uint32_t(seed.index), width = uint32_t(a.width);
+  const Range rows = part(block / width, a.parts, a.rows);
+  const float* column = seed.floats(a.values) + block % width;
+  const int32_t* order = seed.ints(a.order);
+  const auto value = [&](int64_t i) { return double(column[(a.order.len ? order[i] : i) * width]); };
   const double mean = sum_over(rows, value) / double(rows.count);
   const double variance = sum_over(rows, [&](int64_t i) { return squared(value(i) - mean); }) / double(rows.count);
   if (threadIdx.x == 0) seed.at<MeanVariance>(a.partials)[seed.index] = {mean, variance};
@@ -55,12 +48,6 @@ __device__ void moments_merge(const Seed& seed, const MomentsArgs& a) {
   if (threadIdx.x == 0) seed.at<MeanVariance>(a.out)[seed.index] = {mean, variance};
 }
 
-struct TrackArgs {
-  Tensor batch;  // MeanVariance [width]
-  int64_t rows;
-  Tensor stats;
-};
-
 __device__ void track(const Seed& seed, const TrackArgs& a) {
   const int64_t width = a.stats.len / 2;
   double *stats = seed.doubles(a.stats), *means = stats + 1, *variances = means + width;
@@ -75,23 +62,12 @@ __device__ void track(const Seed& seed, const TrackArgs& a) {
   if (threadIdx.x == 0) stats[0] = total;
 }
 
-struct ScalingArgs {
-  Tensor stats;
-  int64_t center;
-  Tensor out;
-};
-
-__device__ void scaling(const Seed& seed, const ScalingArgs& a) {
+__device__ void scaling(const Seed& seed, const Scaling& a) {
   const int64_t width = a.stats.len / 2, c = seed.index;
   const double* means = seed.doubles(a.stats) + 1;
   seed.floats(a.out)[c] = a.center ? float(means[c]) : 0;
   seed.floats(a.out)[width + c] = float(1 / sqrt(means[width + c] + 1e-8));
 }
-
-struct VarianceWeightsArgs {
-  Tensor delta, moments, weight;
-  Tensor sums;  // Float64: each block's sum of weights
-};
 
 __device__ void variance_weights(const Seed& seed, const VarianceWeightsArgs& a) {
   const MeanVariance spread = *seed.at<MeanVariance>(a.moments);
@@ -116,6 +92,6 @@ RL_BLOCK_KERNEL(moments, rl::MomentsArgs, rl::moments)
 RL_THREAD_KERNEL(moments_wide, rl::MomentsArgs, rl::moments_wide)
 RL_BLOCK_KERNEL(moments_merge, rl::MomentsArgs, rl::moments_merge)
 RL_BLOCK_KERNEL(track, rl::TrackArgs, rl::track)
-RL_THREAD_KERNEL(scaling, rl::ScalingArgs, rl::scaling)
+RL_THREAD_KERNEL(scaling, rl::Scaling, rl::scaling)
 RL_BLOCK_KERNEL(variance_weights, rl::VarianceWeightsArgs, rl::variance_weights)
 RL_BLOCK_KERNEL(variance_weights_scale, rl::VarianceWeightsArgs, rl::variance_weights_scale)

@@ -5,7 +5,7 @@
 
 namespace rl {
 
-constexpr int kWarp = 32, kWarps = kThreads / kWarp;
+constexpr int kWarps = kThreads / kWarp;
 
 __device__ double* warp_results() {
   __shared__ double results[kWarps];

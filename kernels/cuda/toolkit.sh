@@ -1,9 +1,9 @@
 #!/bin/sh
-# Prints the path of the nvcc to build with, and fetches one into build/cuda if need be. CUDA 12.4 comes first, because
-# older cluster drivers accept its output and the committed fatbins are compared with it.
+# Prints the path of the nvcc to build with, and fetches one into build/cuda if need be. CUDA 12.9 comes first: it is the
+# last that builds for sm_70 and for drivers of CUDA 12, it knows sm_120, and the committed fatbins are compared with it.
 set -eu
 
-release=12.4
+release=12.9
 fetched=./build/cuda # relative, since make cannot take a path with spaces
 installed=
 
@@ -17,8 +17,9 @@ for nvcc in "${CUDA_HOME:-/usr/local/cuda}/bin/nvcc" "$(command -v nvcc || true)
 done
 
 if command -v micromamba >/dev/null; then
+	rm -rf "$fetched" # of another release
 	micromamba create --quiet --yes --prefix "$fetched" --override-channels --channel conda-forge \
-		"cuda-version=$release" cuda-nvcc-impl cuda-driver-dev >&2
+		"cuda-version=$release" cuda-nvcc-impl cuda-driver-dev cuda-cuobjdump cuda-nvdisasm >&2
 	echo "$fetched/bin/nvcc"
 elif [ -n "$installed" ]; then
 	echo "warning: $installed is not CUDA $release, so do not commit fatbins that it builds" >&2

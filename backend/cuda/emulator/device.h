@@ -2,6 +2,7 @@
 // .cu file.
 #pragma once
 
+#include <float.h>
 #include <math.h>
 #include <stdint.h>
 #include <string.h>
@@ -31,6 +32,26 @@ T __shfl_down_sync(unsigned mask, T value, unsigned distance) {
   memcpy(&value, &bits, sizeof value);
   return value;
 }
+
+inline double cospi(double x) { return cos(M_PI * x); }
+
+namespace rl {
+
+// roughly spoils half of all results by a unit in the last place, up or down, as a card's approximations may. A power
+// of two stays as it is.
+inline float roughly(float exact) {
+  uint32_t bits;
+  memcpy(&bits, &exact, sizeof bits);
+  bits += bits % 4 == 1 ? 1 : bits % 4 == 3 ? -1 : 0;
+  memcpy(&exact, &bits, sizeof bits);
+  return exact;
+}
+
+inline float flushed(float x) { return fabsf(x) < FLT_MIN ? copysignf(0, x) : x; }
+inline float quick_reciprocal(float x) { return flushed(roughly(1 / flushed(x))); }
+inline float quick_root(float x) { return roughly(sqrtf(flushed(x))); }
+
+}  // namespace rl
 
 inline int __popcll(uint64_t x) { return __builtin_popcountll(x); }
 inline int __clz(int x) { return x == 0 ? 32 : __builtin_clz(x); }

@@ -10,6 +10,7 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "grid.h"
@@ -51,12 +52,16 @@ struct CUstream_st {
   std::vector<Launch> captured;
 };
 
-struct CUevent_st {};
+struct CUevent_st {
+  bool blocking = false, polled = false;
+  CUstream stream = nullptr;  // in which it has been recorded, until the host learns that it was reached
+};
 
 namespace {
 
 constexpr uint32_t kFatbinMagic = 0xBA55ED50;
-constexpr size_t kMaxParameterBytes = 4096;
+constexpr size_t kMaxParameterBytes = 4096, kFirstStackBytes = 1024;
+constexpr int kMultiprocessors = 132, kResidentThreads = 2048;
 
 struct Allocation {
   size_t bytes;
@@ -68,7 +73,7 @@ bool initialized;
 int retained;
 CUctx_st primary;
 CUresult sticky;  // as on a card, a kernel's fault fails every later call
-size_t allocated;
+size_t allocated, stack_limit = kFirstStackBytes;
 std::map<char*, Allocation> allocations;
 thread_local CUcontext current;
 thread_local CUstream capture;
@@ -99,6 +104,17 @@ size_t total_bytes() { return setting("RLTRAIN_EMULATOR_MEMORY", 4LL << 30); }
 size_t card_shared_bytes() { return std::min<size_t>(setting("RLTRAIN_EMULATOR_SHARED", kMaxSharedBytes), kMaxSharedBytes); }
 
 size_t free_bytes() { return allocated < total_bytes() ? total_bytes() - allocated : 0; }
+
+size_t stack_bytes() { return setting("RLTRAIN_EMULATOR_STACK", 0); }
+
+// grow_stacks takes a stack for every thread that the card can hold, and keeps them as long as the context.
+CUresult grow_stacks(size_t bytes) {
+  if (bytes <= stack_limit) return CUDA_SUCCESS;
+  const size_t more = (bytes - stack_limit) * kMultiprocessors * kResidentThreads;
+  if (more > free_bytes()) return CUDA_ERROR_OUT_OF_MEMORY;
+  allocated += more, stack_limit = bytes;
+  return CUDA_SUCCESS;
+}
 
 CUresult check_device(CUdevice device) {
   return !initialized ? CUDA_ERROR_NOT_INITIALIZED : device != 0 ? CUDA_ERROR_INVALID_DEVICE : CUDA_SUCCESS;
@@ -156,6 +172,11 @@ CUresult drain(CUstream stream) {
   execute(stream->pending);
   stream->pending.clear();
   return sticky;
+}
+
+CUresult reach(CUevent event) {
+  const CUstream stream = std::exchange(event->stream, nullptr);
+  return streams.count(stream) ? drain(stream) : sticky;
 }
 
 // allocate poisons memory with a pattern that is NaN as a float and as a double, and -1 as an index.
@@ -226,9 +247,12 @@ CUresult cuDeviceGetName(char* name, int length, CUdevice device) {
 
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
   ENTER(check_device(device));
+  const int capability = setting("RLTRAIN_EMULATOR_CAPABILITY", 90);
   const std::map<CUdevice_attribute, int> values = {
-      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 9},
-      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 0},
+      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, capability / 10},
+      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, capability % 10},
+      {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, kMultiprocessors},
+      {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, kResidentThreads},
       {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, int(card_shared_bytes())},
   };
   REQUIRE(values.count(attribute), INVALID_VALUE);
@@ -260,7 +284,7 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
   const bool clean = leaks == 0 || sticky;
   for (const auto& [memory, allocation] : allocations) unmap_guarded(memory, allocation.bytes);
   allocations.clear(), modules.clear(), streams.clear(), events.clear(), graphs.clear(), executables.clear();
-  allocated = 0, sticky = CUDA_SUCCESS;
+  allocated = 0, stack_limit = kFirstStackBytes, sticky = CUDA_SUCCESS;
   return clean ? CUDA_SUCCESS : CUDA_ERROR_ILLEGAL_STATE;
 }
 
@@ -269,6 +293,19 @@ CUresult cuCtxSetCurrent(CUcontext context) {
   REQUIRE(!context || context == &primary, INVALID_CONTEXT);
   current = context;
   return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetLimit(size_t* value, CUlimit limit) {
+  ENTER(check_context(kSafe));
+  REQUIRE(limit == CU_LIMIT_STACK_SIZE, UNSUPPORTED_LIMIT);
+  *value = stack_limit;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxSetLimit(CUlimit limit, size_t value) {
+  ENTER(check_context(kUnsafe));
+  REQUIRE(limit == CU_LIMIT_STACK_SIZE && value >= stack_limit, UNSUPPORTED_LIMIT);
+  return grow_stacks(value);
 }
 
 CUresult cuMemGetInfo(size_t* free, size_t* total) {
@@ -328,6 +365,14 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* 
   return CUDA_SUCCESS;
 }
 
+CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction function) {
+  ENTER(check_context(kSafe));
+  REQUIRE(function, INVALID_HANDLE);
+  REQUIRE(attribute == CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, NOT_SUPPORTED);
+  *value = stack_bytes();
+  return CUDA_SUCCESS;
+}
+
 // The driver also counts a kernel's static shared memory against the limit. The emulator does not know its size.
 CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
   ENTER(check_context(kSafe));
@@ -349,12 +394,6 @@ CUresult cuStreamDestroy(CUstream stream) {
   ENTER(check_context(kUnsafe));
   if (streams.count(stream)) drain(stream);
   return streams.destroy(stream);
-}
-
-CUresult cuStreamSynchronize(CUstream stream) {
-  ENTER(check_context(kUnsafe));
-  REQUIRE(streams.count(stream), INVALID_HANDLE);
-  return drain(stream);
 }
 
 // Grids and blocks have one dimension here, and parameters come as one buffer.
@@ -384,7 +423,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned grid_y, u
   REQUIRE(buffer && size == kernel->parameter_bytes && size <= kMaxParameterBytes, INVALID_VALUE);
   (stream->capturing ? stream->captured : stream->pending)
       .push_back({kernel, {blocks, threads, shared_bytes}, {buffer, buffer + size}});
-  return CUDA_SUCCESS;
+  return grow_stacks(stack_bytes());
 }
 
 CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) {
@@ -439,6 +478,7 @@ CUresult cuEventCreate(CUevent* event, unsigned flags) {
   ENTER(check_context(kSafe));
   REQUIRE((flags & ~(CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING)) == 0, INVALID_VALUE);
   *event = events.make();
+  (*event)->blocking = flags & CU_EVENT_BLOCKING_SYNC;
   return CUDA_SUCCESS;
 }
 
@@ -450,12 +490,22 @@ CUresult cuEventDestroy(CUevent event) {
 CUresult cuEventRecord(CUevent event, CUstream stream) {
   ENTER(check_context(kUnsafe));
   REQUIRE(events.count(event) && streams.count(stream), INVALID_HANDLE);
-  return drain(stream);
-}
-
-CUresult cuEventSynchronize(CUevent event) {
-  ENTER(check_context(kUnsafe));
-  REQUIRE(events.count(event), INVALID_HANDLE);
+  event->stream = stream, event->polled = false;
   return CUDA_SUCCESS;
 }
 
+// An event is never reached at the first poll.
+CUresult cuEventQuery(CUevent event) {
+  ENTER(check_context(kUnsafe));
+  REQUIRE(events.count(event), INVALID_HANDLE);
+  REQUIRE(!event->stream || std::exchange(event->polled, true), NOT_READY);
+  return reach(event);
+}
+
+// The driver would spin for any other kind of event.
+CUresult cuEventSynchronize(CUevent event) {
+  ENTER(check_context(kUnsafe));
+  REQUIRE(events.count(event), INVALID_HANDLE);
+  REQUIRE(event->blocking, NOT_SUPPORTED);
+  return reach(event);
+}

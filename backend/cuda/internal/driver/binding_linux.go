@@ -13,12 +13,17 @@ import (
 
 // Constants of cuda.h.
 const (
+	attributeMultiprocessors = 16
+	attributeResidentThreads = 39
 	attributeCapabilityMajor = 75
 	attributeCapabilityMinor = 76
 	attributeSharedOptIn     = 97
+	limitStackSize           = 0
+	functionLocalSize        = 3
 	functionMaxDynamicShared = 8
 	streamNonBlocking        = 1
 	captureModeThreadLocal   = 1
+	eventBlockingSync        = 1
 	eventDisableTiming       = 2
 	launchParamEnd           = 0
 	launchParamBufferPointer = 1
@@ -58,12 +63,18 @@ func (b *binding) Device() (Device, error) {
 	var name [256]byte
 	device := uintptr(b.device)
 	nameErr := b.call("cuDeviceGetName", uintptr(unsafe.Pointer(&name)), uintptr(len(name)), device)
-	major, majorErr := result[int32](b, "cuDeviceGetAttribute", attributeCapabilityMajor, device)
-	minor, minorErr := result[int32](b, "cuDeviceGetAttribute", attributeCapabilityMinor, device)
 	bytes, bytesErr := result[int64](b, "cuDeviceTotalMem_v2", device)
-	shared, sharedErr := result[int32](b, "cuDeviceGetAttribute", attributeSharedOptIn, device)
-	return Device{Name: unix.ByteSliceToString(name[:]), Major: int(major), Minor: int(minor), Bytes: bytes, SharedBytes: int(shared)},
-		cmp.Or(nameErr, majorErr, minorErr, bytesErr, sharedErr)
+	attribute := func(number uintptr) int {
+		value, failure := result[int32](b, "cuDeviceGetAttribute", number, device)
+		err = cmp.Or(err, failure)
+		return int(value)
+	}
+	d := Device{
+		Name: unix.ByteSliceToString(name[:]), Major: attribute(attributeCapabilityMajor), Minor: attribute(attributeCapabilityMinor),
+		Bytes: bytes, SharedBytes: attribute(attributeSharedOptIn),
+		Threads: attribute(attributeMultiprocessors) * attribute(attributeResidentThreads),
+	}
+	return d, cmp.Or(nameErr, bytesErr, err)
 }
 
 func (b *binding) Retain() (err error) {
@@ -100,6 +111,12 @@ func (b *binding) FreeHost(memory []byte) error {
 	return b.call("cuMemFreeHost", uintptr(unsafe.Pointer(&memory[0])))
 }
 
+func (b *binding) StackLimit() (int, error) { return result[int](b, "cuCtxGetLimit", limitStackSize) }
+
+func (b *binding) SetStackLimit(bytes int) error {
+	return b.call("cuCtxSetLimit", limitStackSize, uintptr(bytes))
+}
+
 func (b *binding) LoadModule(fatbin []byte) (Module, error) {
 	// A fatbin must be aligned to 8 bytes, which an embedded file is not. The copy need not outlive the call: NVIDIA's
 	// own samples free theirs at once.
@@ -117,6 +134,11 @@ func (b *binding) Function(m Module, name string) (Function, error) {
 	var f Function
 	err := b.call("cuModuleGetFunction", uintptr(unsafe.Pointer(&f)), uintptr(m), uintptr(unsafe.Pointer(&text[0])))
 	return f, err
+}
+
+func (b *binding) StackBytes(f Function) (int, error) {
+	bytes, err := result[int32](b, "cuFuncGetAttribute", functionLocalSize, uintptr(f))
+	return int(bytes), err
 }
 
 func (b *binding) AllowShared(f Function, bytes int) error {
@@ -152,8 +174,6 @@ func (b *binding) Launch(s Stream, f Function, grid Grid, parameters []int64) er
 		uintptr(grid.SharedBytes), uintptr(s), 0, uintptr(unsafe.Pointer(&extra.list)))
 }
 
-func (b *binding) Synchronize(s Stream) error { return b.callPlain("cuStreamSynchronize", uintptr(s)) }
-
 func (b *binding) Capture(s Stream, record func() error) (Graph, error) {
 	if err := b.call("cuStreamBeginCapture_v2", uintptr(s), captureModeThreadLocal); err != nil {
 		return 0, err
@@ -177,13 +197,21 @@ func (b *binding) LaunchGraph(s Stream, g Graph) error {
 func (b *binding) DestroyGraph(g Graph) error { return b.call("cuGraphExecDestroy", uintptr(g)) }
 
 func (b *binding) NewEvent() (Event, error) {
-	return result[Event](b, "cuEventCreate", eventDisableTiming)
+	return result[Event](b, "cuEventCreate", eventBlockingSync|eventDisableTiming)
 }
 
 func (b *binding) DestroyEvent(e Event) error { return b.call("cuEventDestroy_v2", uintptr(e)) }
 
 func (b *binding) Record(s Stream, e Event) error {
 	return b.callPlain("cuEventRecord", uintptr(e), uintptr(s))
+}
+
+func (b *binding) Reached(e Event) (bool, error) {
+	code, err := b.invoke("cuEventQuery", uintptr(e))
+	if err != nil || code == NotReady {
+		return false, err
+	}
+	return code == 0, b.check("cuEventQuery", code)
 }
 
 func (b *binding) Wait(e Event) error { return b.callPlain("cuEventSynchronize", uintptr(e)) }

@@ -56,6 +56,20 @@ func (*linked) AllocHost(bytes int) ([]byte, Pointer, error) {
 	return unsafe.Slice((*byte)(first), bytes), Pointer(first), nil
 }
 
+func (*linked) StackBytes(f Function) (int, error) {
+	var bytes C.int
+	err := check("cuFuncGetAttribute", C.cuFuncGetAttribute(&bytes, C.CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, as[C.CUfunction](f)))
+	return int(bytes), err
+}
+
+func (*linked) Reached(e Event) (bool, error) {
+	result := C.cuEventQuery(as[C.CUevent](e))
+	if result == C.CUDA_ERROR_NOT_READY {
+		return false, nil
+	}
+	return result == C.CUDA_SUCCESS, check("cuEventQuery", result)
+}
+
 func (*linked) AllowShared(f Function, bytes int) error {
 	return check("cuFuncSetAttribute", C.cuFuncSetAttribute(as[C.CUfunction](f), C.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, C.int(bytes)))
 }

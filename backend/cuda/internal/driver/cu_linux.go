@@ -38,13 +38,19 @@ func (l *linked) Device() (d Device, err error) {
 	if l.device, err = cu.GetDevice(0); err != nil {
 		return d, failure("cuDeviceGet", err)
 	}
-	var errs [5]error
-	d.Name, errs[0] = l.device.Name()
-	d.Bytes, errs[1] = l.device.TotalMem()
-	d.Major, errs[2] = l.device.Attribute(cu.ComputeCapabilityMajor)
-	d.Minor, errs[3] = l.device.Attribute(cu.ComputeCapabilityMinor)
-	d.SharedBytes, errs[4] = l.device.Attribute(sharedOptIn)
-	return d, cmp.Or(failure("cuDeviceGetName", errs[0]), failure("cuDeviceTotalMem_v2", errs[1]), failure("cuDeviceGetAttribute", cmp.Or(errs[2:]...)))
+	name, nameErr := l.device.Name()
+	bytes, bytesErr := l.device.TotalMem()
+	attribute := func(which cu.DeviceAttribute) int {
+		value, refusal := l.device.Attribute(which)
+		err = cmp.Or(err, refusal)
+		return value
+	}
+	d = Device{
+		Name: name, Major: attribute(cu.ComputeCapabilityMajor), Minor: attribute(cu.ComputeCapabilityMinor),
+		Bytes: bytes, SharedBytes: attribute(sharedOptIn),
+		Threads: attribute(cu.MultiprocessorCount) * attribute(cu.MaxThreadsPerMultiprocessor),
+	}
+	return d, cmp.Or(failure("cuDeviceGetName", nameErr), failure("cuDeviceTotalMem_v2", bytesErr), failure("cuDeviceGetAttribute", err))
 }
 
 func (l *linked) Retain() (err error) {
@@ -73,6 +79,15 @@ func (*linked) FreeHost(memory []byte) error {
 	return failure("cuMemFreeHost", cu.MemFreeHost(unsafe.Pointer(&memory[0])))
 }
 
+func (*linked) StackLimit() (int, error) {
+	bytes, err := cu.Limits(cu.StackSize)
+	return int(bytes), failure("cuCtxGetLimit", err)
+}
+
+func (*linked) SetStackLimit(bytes int) error {
+	return failure("cuCtxSetLimit", cu.SetLimit(cu.StackSize, int64(bytes)))
+}
+
 func (*linked) Function(m Module, name string) (Function, error) {
 	f, err := as[cu.Module](m).Function(name)
 	return as[Function](f), failure("cuModuleGetFunction", err)
@@ -87,12 +102,8 @@ func (*linked) DestroyStream(s Stream) error {
 	return failure("cuStreamDestroy_v2", new(as[cu.Stream](s)).Destroy())
 }
 
-func (*linked) Synchronize(s Stream) error {
-	return failure("cuStreamSynchronize", as[cu.Stream](s).Synchronize())
-}
-
 func (*linked) NewEvent() (Event, error) {
-	e, err := cu.MakeEvent(cu.DisableTiming)
+	e, err := cu.MakeEvent(cu.BlockingSyncEvent | cu.DisableTiming)
 	return as[Event](e), failure("cuEventCreate", err)
 }
 

@@ -25,6 +25,7 @@ type Device struct {
 	Major, Minor int // its compute capability
 	Bytes        int64
 	SharedBytes  int // the most shared memory that a block may have, once AllowShared has asked for it
+	Threads      int // that all its multiprocessors hold at once
 }
 
 // Grid is the size of a launch.
@@ -51,10 +52,15 @@ type Driver interface {
 	// AllocHost returns pinned host memory, and the address at which kernels reach it.
 	AllocHost(bytes int) ([]byte, Pointer, error)
 	FreeHost([]byte) error
+	// StackLimit is the bytes of stack that the context has set aside for each of the card's Threads.
+	StackLimit() (int, error)
+	SetStackLimit(bytes int) error
 
 	LoadModule(fatbin []byte) (Module, error)
 	UnloadModule(Module) error
 	Function(m Module, name string) (Function, error)
+	// StackBytes is what each thread of a kernel needs.
+	StackBytes(Function) (int, error)
 	// AllowShared sets the most Grid.SharedBytes that a kernel may be launched with, which is at first 48 KiB.
 	AllowShared(f Function, bytes int) error
 
@@ -62,7 +68,6 @@ type Driver interface {
 	DestroyStream(Stream) error
 	// Launch queues a kernel. Its parameters are laid end to end, and are copied before it returns.
 	Launch(s Stream, f Function, grid Grid, parameters []int64) error
-	Synchronize(Stream) error
 
 	// Capture returns a graph of what record launches on the stream, none of which runs yet.
 	Capture(s Stream, record func() error) (Graph, error)
@@ -72,23 +77,38 @@ type Driver interface {
 	NewEvent() (Event, error)
 	DestroyEvent(Event) error
 	Record(Stream, Event) error
+	// Reached is whether the stream has got to where the event was last recorded, if it ever was.
+	Reached(Event) (bool, error)
+	// Wait sleeps until then.
 	Wait(Event) error
 }
 
 // Code is a CUresult.
 type Code int
 
-// The results that the backend explains to users, with cuda.h's values.
+// The results that the backend acts on or explains to users, with cuda.h's values.
 const (
-	OutOfMemory           Code = 2
-	StubLibrary           Code = 34
-	DeviceUnavailable     Code = 46
-	NoDevice              Code = 100
-	InvalidDevice         Code = 101
-	NoBinaryForGPU        Code = 209
-	JITCompilerNotFound   Code = 221
-	UnsupportedPTXVersion Code = 222
-	SystemDriverMismatch  Code = 803
+	OutOfMemory                Code = 2
+	StubLibrary                Code = 34
+	DeviceUnavailable          Code = 46
+	NoDevice                   Code = 100
+	InvalidDevice              Code = 101
+	DeviceNotLicensed          Code = 102
+	NoBinaryForGPU             Code = 209
+	ECCUncorrectable           Code = 214
+	JITCompilerNotFound        Code = 221
+	UnsupportedPTXVersion      Code = 222
+	JITCompilationDisabled     Code = 223
+	OperatingSystem            Code = 304
+	NotReady                   Code = 600
+	IllegalAddress             Code = 700
+	LaunchTimeout              Code = 702
+	LaunchFailed               Code = 719
+	SystemNotReady             Code = 802
+	SystemDriverMismatch       Code = 803
+	CompatNotSupportedOnDevice Code = 804
+	MPSConnectionFailed        Code = 805
+	Unknown                    Code = 999
 )
 
 // Error is a driver call that failed.

@@ -3,6 +3,7 @@
 package driver
 
 import (
+	"cmp"
 	"sync"
 	"unsafe"
 
@@ -52,18 +53,27 @@ var argumentLists = sync.Pool{New: func() any { return new([11]uintptr) }}
 
 // callPlain calls a function without allocating. The caller keeps alive, on the heap, whatever args point to.
 func (l *library) callPlain(name string, args ...uintptr) error {
+	code, err := l.invoke(name, args...)
+	return cmp.Or(err, l.check(name, code))
+}
+
+// invoke fails only if the driver lacks the function.
+func (l *library) invoke(name string, args ...uintptr) (Code, error) {
 	address, err := l.find(name)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	list := argumentLists.Get().(*[11]uintptr)
 	defer argumentLists.Put(list)
 	result, _, _ := purego.SyscallN(address, append(list[:0], args...)...)
-	// A CUresult fills only the low half of its register.
-	if code := Code(int32(result)); code != 0 {
-		return &Error{Call: name, Code: code, Text: l.describe(code)}
+	return Code(int32(result)), nil // a CUresult fills only the low half of its register
+}
+
+func (l *library) check(name string, code Code) error {
+	if code == 0 {
+		return nil
 	}
-	return nil
+	return &Error{Call: name, Code: code, Text: l.describe(code)}
 }
 
 func (l *library) describe(code Code) string {

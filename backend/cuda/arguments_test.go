@@ -1,0 +1,72 @@
+package cuda_test
+
+import (
+	"crypto/sha256"
+	"errors"
+	"flag"
+	"fmt"
+	"hash"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/backend/backendtest"
+	"github.com/rltrain/rltrain/backend/cuda"
+	"github.com/rltrain/rltrain/backend/cuda/internal/driver"
+)
+
+var record = flag.Bool("record", false, "rewrite testdata/launches.txt, as make record-launches does")
+
+// Most machines cannot run a kernel, and the compiler cannot tell one tensor from another. So the launches of the
+// conformance suite are held to digests of those with which it last passed on the emulator.
+func TestLaunchesAreThoseThatPassed(t *testing.T) {
+	const file = "testdata/launches.txt"
+	if _, err := os.Stat("check.sh"); errors.Is(err, fs.ErrNotExist) {
+		t.Skip("this test needs the source tree")
+	}
+	digests := map[string]hash.Hash{}
+	for _, plan := range backendtest.Plans() {
+		for _, adjust := range []func(backend.Backend){
+			func(backend.Backend) {}, cuda.Shrink, cuda.Unfuse, func(b backend.Backend) { cuda.Unfuse(b); cuda.Shrink(b) },
+		} {
+			must(t, cuda.Launches(plan, adjust, func(kernel string, grid driver.Grid, words []int64) {
+				if digests[kernel] == nil {
+					digests[kernel] = sha256.New()
+				}
+				fmt.Fprintln(digests[kernel], grid, words)
+			}))
+		}
+	}
+	var text strings.Builder
+	for _, kernel := range slices.Sorted(maps.Keys(digests)) {
+		fmt.Fprintf(&text, "%x %s\n", digests[kernel].Sum(nil)[:8], kernel)
+	}
+	if *record {
+		must(t, os.WriteFile(file, []byte(text.String()), 0o666))
+	}
+	recorded, err := os.ReadFile(file)
+	must(t, err)
+	if diff := cmp.Diff(strings.ReplaceAll(string(recorded), "\r\n", "\n"), text.String()); diff != "" {
+		t.Errorf("these kernels get other arguments than when they last passed; if that is meant, run make record-launches:\n%s", diff)
+	}
+}
+
+// The kernel is compiled for three blocks at once, which is of no use unless their shared memory fits too.
+func TestThreeMinibatchesFitAMultiprocessor(t *testing.T) {
+	const h100, reserved = 228 << 10, 1 << 10
+	bytes := 0
+	must(t, cuda.Launches(critic(64, 64), func(backend.Backend) {}, func(kernel string, grid driver.Grid, _ []int64) {
+		if kernel == "minibatch" {
+			bytes = grid.SharedBytes
+		}
+	}))
+	if bytes == 0 || 3*(bytes+reserved) > h100 {
+		t.Errorf("a block of minibatch takes %d bytes of shared memory", bytes)
+	}
+}

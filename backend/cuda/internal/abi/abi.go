@@ -1,0 +1,91 @@
+// Package abi is the one description of what passes from Go to the kernels. The launches fill in its structs, and
+// kernels/cuda/arguments.cuh is generated from them. An operation that holds only tensors and numbers is passed as it
+// is, so its struct in package backend is part of the description.
+//
+// On the card every number is a 64-bit word, and a struct is its fields end to end.
+package abi
+
+//go:generate go run ./gen ../../../../kernels/cuda/arguments.cuh
+
+import (
+	"reflect"
+
+	"github.com/rltrain/rltrain/backend"
+)
+
+// Sizes that the launches and the kernels must agree on.
+const (
+	Threads     = 256 // of every block but a small rollout's or a walk's
+	Warp        = 32
+	Quad        = 4  // the floats of a 128-bit load
+	Tile        = 64 // the side of an unfused product's tile
+	TileRows    = 64 // that a fused kernel takes through a network at once
+	MaxLayers   = 8  // of a fused network
+	MaxLinks    = 12 // of a chain
+	LinkWords   = 20
+	AdamEntries = 4 // the parameters of a thread
+)
+
+// Identity is the activation of a network's last layer.
+const Identity backend.Activation = -1
+
+// The kernels that can be a chain's links.
+const (
+	ClearLink = iota
+	AccumulateLink
+	StopAboveLink
+	AdamBeginLink
+	CheckFiniteLink
+	GradientNormLink
+	MomentsLink
+)
+
+// Constants are those that the kernels get, each with a k before its name.
+var Constants = map[string]int{
+	"Threads": Threads, "Warp": Warp, "Quad": Quad, "Tile": Tile, "TileRows": TileRows, "AdamEntries": AdamEntries,
+	"Identity": int(Identity), "Tanh": int(backend.Tanh), "ReLU": int(backend.ReLU), "RecentEpisodes": backend.RecentEpisodes,
+	"ClearLink": ClearLink, "AccumulateLink": AccumulateLink, "StopAboveLink": StopAboveLink, "AdamBeginLink": AdamBeginLink,
+	"CheckFiniteLink": CheckFiniteLink, "GradientNormLink": GradientNormLink, "MomentsLink": MomentsLink,
+}
+
+// Structs are those that the kernels get, with all that they hold.
+var Structs = []any{
+	Frame{}, Segment{}, AdvanceArgs{}, TransferArgs{}, ChainArgs{},
+	backend.Copy{}, backend.Clear{}, backend.Accumulate{}, backend.StopAbove{}, CheckFiniteArgs{}, backend.Shuffle{},
+	MomentsArgs{}, TrackArgs{}, backend.Scaling{}, backend.Normalize{}, VarianceWeightsArgs{},
+	backend.Corrupt{}, DiscountArgs{}, AdvantagesArgs{}, EpisodesArgs{}, TransitionsArgs{}, backend.Gather{}, backend.Replace{},
+	SampleMaskedArgs{}, ResetArgs{}, StepArgs{}, PlayArgs{},
+	LayerArgs{}, InputGradientArgs{}, WeightGradientArgs{}, PolicyLossArgs{}, ValueLossArgs{}, ReportLossArgs{},
+	ForwardArgs{}, MinibatchArgs{}, GradientNormArgs{}, AdamBeginArgs{}, AdamArgs{},
+}
+
+// Passed is whether a field of this type reaches the card. A kernel knows the types of its tensors.
+func Passed(field reflect.Type) bool { return field != reflect.TypeFor[backend.Type]() }
+
+// Append adds the words of a struct. Given a pointer into the heap and room for the words, it allocates nothing.
+func Append(words []int64, value any) []int64 {
+	return appendValue(words, reflect.Indirect(reflect.ValueOf(value)))
+}
+
+func appendValue(words []int64, v reflect.Value) []int64 {
+	switch {
+	case !Passed(v.Type()):
+	case v.Kind() == reflect.Struct:
+		for i := range v.NumField() {
+			words = appendValue(words, v.Field(i))
+		}
+	case v.Kind() == reflect.Array:
+		for i := range v.Len() {
+			words = appendValue(words, v.Index(i))
+		}
+	case v.CanInt():
+		words = append(words, v.Int())
+	case v.CanUint():
+		words = append(words, int64(v.Uint()))
+	case v.Bool():
+		words = append(words, 1)
+	default:
+		words = append(words, 0)
+	}
+	return words
+}

@@ -1,0 +1,30 @@
+// What only a card has. The emulator defines all of this for itself.
+#pragma once
+
+#ifdef __CUDACC__
+
+// RL_BOUNDED_ENTRY opens the definition of a kernel with the given launch bounds. The frame is no __grid_constant__,
+// because only in an ordinary parameter does the compiler take pointers to be global. Otherwise each load is generic.
+#define RL_BOUNDED_ENTRY(name, Args, ...) \
+  extern "C" __global__ void __launch_bounds__(__VA_ARGS__) name(const rl::Frame frame, const __grid_constant__ Args args)
+
+// RL_LAUNCH_SHARED declares the shared memory whose size the launch gives.
+#define RL_LAUNCH_SHARED(Type, name) extern __shared__ Type name[]
+
+namespace rl {
+
+// These are one instruction each, where a division or sqrtf has a branch to a slow path. They may be off by one unit in
+// the last place, and take a denormal number for 0.
+__device__ inline float quick_reciprocal(float x) {
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
+__device__ inline float quick_root(float x) {
+  asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
+}  // namespace rl
+
+#endif

@@ -1,0 +1,77 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// The columns of the report.
+const (
+	registers = iota
+	blocks
+	stack
+	spills
+	generic
+	genericInLoop
+	ffma
+	columns
+)
+
+var headings = [columns]string{
+	registers: "registers", blocks: "blocks", stack: "stack", spills: "spills",
+	generic: "generic", genericInLoop: "generic-in-loop", ffma: "FFMA%",
+}
+
+type figures [columns]int
+
+type row struct {
+	name string // the kernel and the architecture
+	figures
+}
+
+func format(rows []row) string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "%-29s %s\n", "kernel", strings.Join(headings[:], "  "))
+	for _, r := range rows {
+		kernel, architecture, _ := strings.Cut(r.name, " ")
+		fmt.Fprintf(&text, "%-21s %-6s", kernel, architecture)
+		for column, figure := range r.figures {
+			fmt.Fprintf(&text, "  %*d", len(headings[column]), figure)
+		}
+		text.WriteByte('\n')
+	}
+	return text.String()
+}
+
+func parse(text string) (rows []row) {
+	for line := range strings.Lines(text) {
+		if words := strings.Fields(line); len(words) == 2+columns {
+			r := row{name: words[0] + " " + words[1]}
+			for column := range r.figures {
+				r.figures[column] = number(words[2+column], 10)
+			}
+			rows = append(rows, r)
+		}
+	}
+	return rows
+}
+
+// compare names every recorded figure that has got worse, and every recorded kernel that has gone.
+func compare(recorded, rows []row) (worse error) {
+	for _, old := range recorded {
+		i := slices.IndexFunc(rows, func(r row) bool { return r.name == old.name })
+		if i < 0 {
+			worse = errors.Join(worse, fmt.Errorf("%s has no machine code any more", old.name))
+			continue
+		}
+		for column, was := range old.figures {
+			now, moreIsBetter := rows[i].figures[column], column == blocks || column == ffma
+			if now != was && (now > was) != moreIsBetter {
+				worse = errors.Join(worse, fmt.Errorf("%s is worse: %s went from %d to %d", old.name, headings[column], was, now))
+			}
+		}
+	}
+	return worse
+}
