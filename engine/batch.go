@@ -8,8 +8,6 @@ import (
 	"time"
 
 	"github.com/rltrain/rltrain/backend"
-	"github.com/rltrain/rltrain/engine/config"
-	"github.com/rltrain/rltrain/engine/internal/hardware"
 	"github.com/rltrain/rltrain/engine/internal/learning"
 	"github.com/rltrain/rltrain/engine/internal/ppo"
 	"github.com/rltrain/rltrain/engine/internal/rundir"
@@ -21,6 +19,7 @@ type batch struct {
 	monitor     Monitor
 	all, live   []*trainer // the latter have work left, and share the learner in this order
 	tensorBoard bool       // whether the runs get event files
+	on          string     // the backend, if the caller has chosen it in the configs' stead
 
 	backend backend.Backend
 	learner learning.Learner
@@ -97,28 +96,15 @@ func (b *batch) dropEnded() error {
 
 // load opens the backend and plans the learner's memory on it.
 func (b *batch) load() (err error) {
-	if b.backend, err = openBackend(b.all[0].config, b.monitor); err != nil {
+	if b.backend, err = b.openBackend(); err != nil {
 		return err
 	}
 	return b.newLearner()
 }
 
-func openBackend(cfg *config.Config, monitor Monitor) (backend.Backend, error) {
-	name, reason := cfg.Backend, ""
-	if cfg.Tabular() {
-		name, reason = "cpu", "; q-learning runs on the CPU only"
-	}
-	b, description, err := hardware.Open(name, cfg.Threads)
-	if err == nil {
-		monitor.Info(description + reason)
-	}
-	return b, err
-}
-
 func (b *batch) newLearner() error {
-	var agents []ppo.Agent
 	for _, t := range b.live {
-		t.device, agents = b.backend.Info(), append(agents, ppo.AgentsOf(t.config)...)
+		t.device = b.backend.Info()
 	}
 	if t := b.live[0]; t.config.Tabular() {
 		learner, err := tabular.New(t.config, t.device.Threads)
@@ -127,7 +113,7 @@ func (b *batch) newLearner() error {
 		}
 		return err
 	}
-	learner, err := ppo.New(b.backend, agents)
+	learner, err := ppo.New(b.backend, ppo.AgentsOf(configsOf(b.live)...))
 	if err != nil {
 		return err
 	}
@@ -144,6 +130,12 @@ func (b *batch) newLearner() error {
 func (b *batch) train(ctx context.Context) error {
 	if err := b.each(func(t *trainer) error { return t.begin(ctx) }); err != nil {
 		return err
+	}
+	// Whoever chose the backend may be keeping others waiting until the choice can be read from the disk.
+	if b.on != "" {
+		if err := b.live[0].saver.wait(); err != nil {
+			return err
+		}
 	}
 	if b.tensorBoard {
 		if err := b.each(func(t *trainer) error { return t.openEvents(ctx) }); err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/hardware"
 	"github.com/rltrain/rltrain/engine/internal/learning"
 	"github.com/rltrain/rltrain/engine/internal/onnx"
 	"github.com/rltrain/rltrain/engine/internal/ppo"
@@ -42,9 +43,10 @@ type Evaluation struct {
 	SuccessRate *float64  // nil if the task has no goal
 }
 
-// Evaluate plays cfg.Eval.Episodes episodes of cfg's environment on cfg's backend. With the run's own config and no
-// options, it repeats the run's own evaluation. It imports any Python module that cfg names, so look at the ID of a run
-// from elsewhere before you pass on its config.
+// Evaluate plays cfg.Eval.Episodes episodes of cfg's environment on cfg's backend. For "auto" that is the one that trained
+// the run, or the CPU where no GPU is usable. With the run's own config and no options, it repeats the run's own
+// evaluation. It imports any Python module that cfg names, so look at the ID of a run from elsewhere before you pass on
+// its config.
 func (p *Policy) Evaluate(ctx context.Context, cfg *config.Config, options EvalOptions, monitor Monitor) (Evaluation, error) {
 	wanted := *cfg
 	wanted.Regulators = slices.DeleteFunc(slices.Clone(cfg.Regulators), settings.IsForeign) // playing needs none
@@ -83,10 +85,12 @@ func (p *Policy) play(ctx context.Context, cfg *config.Config, options EvalOptio
 	if cfg.Tabular() {
 		return tabular.Evaluate(ctx, cfg, p.seed, p.arrays, watch)
 	}
-	b, err := openBackend(cfg, monitor)
+	// The backend that trained repeats the summary's figure exactly.
+	b, description, err := hardware.Open(cfg.Backend, cfg.Threads, hardware.Keep("the run was", p.run.Summary.Backend))
 	if err != nil {
 		return learning.Evaluation{}, err
 	}
+	monitor.Info(description)
 	played, err := ppo.Evaluate(ctx, b, ppo.Agent{Config: cfg, Seed: p.seed}, p.arrays, cfg.Eval.Episodes, options.Stochastic, watch)
 	return played, errors.Join(err, b.Close())
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/hardware"
 	"github.com/rltrain/rltrain/engine/internal/learning"
 	"github.com/rltrain/rltrain/engine/internal/report"
 	"github.com/rltrain/rltrain/engine/internal/rundir"
@@ -19,7 +20,8 @@ import (
 )
 
 // Train trains every seed of cfg, and keeps the run in dir. If dir holds a run with the same settings, Train continues
-// it, or does nothing if it is finished. Cancelling ctx stops training promptly and saves.
+// it, or does nothing if it is finished. Cancelling ctx stops training promptly and saves. The backend "auto" goes by the
+// size of a new run, and keeps the backend that a stored one was last saved on.
 //
 // Once training has begun the run is returned even with an error: when ctx is cancelled, or a seed, a write or a
 // user's environment fails.
@@ -52,11 +54,22 @@ type Job struct {
 // TrainBatch is [Train] for several runs of PPO at once, which is how small runs fill a GPU. Their configs may differ in
 // their seeds, their regulators and every number that sets no size; the first one's backend and threads serve all. On the
 // CPU each run gets the bytes that it would get alone. It writes no reports and no files for TensorBoard, and a seed
-// that fails is no error: its run's summary says so.
+// that fails is no error: its run's summary says so. The backend "auto" keeps that of the first unfinished run that has
+// been saved, or else of a finished one, and otherwise goes by the size of all the runs together.
 //
 // Once training has begun the runs are returned even with an error, in the order of the jobs.
 func TrainBatch(ctx context.Context, jobs []Job, monitor Monitor) ([]*Run, error) {
 	return (&batch{monitor: monitor.filled()}).trainJobs(ctx, jobs)
+}
+
+// TrainBatchOn is [TrainBatch] on the backend "cpu" or "cuda", whichever the configs ask for, so that many batches can
+// share one choice. The configs are stored as they are. By the first report of progress, the first run that has work
+// left has been saved.
+func TrainBatchOn(ctx context.Context, backend string, jobs []Job, monitor Monitor) ([]*Run, error) {
+	if backend != "cpu" && backend != "cuda" {
+		return nil, invalidf(`the backend must be "cpu" or "cuda", not %q`, backend)
+	}
+	return (&batch{monitor: monitor.filled(), on: backend}).trainJobs(ctx, jobs)
 }
 
 func (b *batch) trainJobs(ctx context.Context, jobs []Job) ([]*Run, error) {
@@ -167,6 +180,9 @@ func (t *trainer) adopt(checkpoint *rundir.Checkpoint) error {
 	if t.config.Env.Spaces != "" && !t.learner.Done() {
 		t.monitor.Warn("no checkpoint can hold the state of " + t.config.Env.ID + ", so it restarts its episodes: " +
 			"the run will not have the same bytes as an unbroken one")
+	}
+	if t.learner.Done() { // only lost files are written again, and the summary must still say what trained the run
+		t.device.Name, t.device.Device = hardware.NameOf(checkpoint.Device), checkpoint.Device
 	}
 	if device := t.device.Device; device != checkpoint.Device && !t.config.Tabular() {
 		t.monitor.Warn(fmt.Sprintf("the run was saved on %s and continues on %s, which rounds differently: "+

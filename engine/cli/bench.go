@@ -15,6 +15,8 @@ import (
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/bench"
 	"github.com/rltrain/rltrain/engine/internal/hardware"
+	"github.com/rltrain/rltrain/engine/internal/learning"
+	"github.com/rltrain/rltrain/engine/internal/ppo"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/envs/catalog"
 )
@@ -36,7 +38,11 @@ func benchCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		b, description, err := hardware.Open(name, threads)
+		auto, err := benchPreference(names, *flags)
+		if err != nil {
+			return err
+		}
+		b, description, err := hardware.Open(name, threads, auto)
 		if err != nil {
 			return err
 		}
@@ -79,6 +85,27 @@ func benchHardware(display *display, names []string, flags overrides) (name stri
 		common.Backend, namedBy = cfg.Backend, workload
 	}
 	return common.Backend, common.Threads, nil
+}
+
+// benchPreference goes by the size of the named workloads together. Without names, the backend decides the workloads.
+func benchPreference(names []string, flags overrides) (hardware.Preference, error) {
+	if len(names) == 0 {
+		return hardware.Preference{GPU: true, Reason: "with no workload named, bench prefers a GPU"}, nil
+	}
+	batches, sizes := make([][]*config.Config, len(names)), make([]learning.Work, len(names))
+	for i, name := range names {
+		cfg, err := resolveWorkload(name, flags)
+		if err == nil {
+			sizes[i], err = ppo.Work(&cfg)
+		}
+		if err != nil {
+			return hardware.Preference{}, err
+		}
+		batches[i] = []*config.Config{&cfg}
+	}
+	auto := hardware.BySize(sizes...)
+	auto.Fits = ppo.Fits(batches...)
+	return auto, nil
 }
 
 func resolveWorkload(name string, flags overrides) (config.Config, error) {

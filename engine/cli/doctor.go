@@ -80,6 +80,10 @@ func doctorCommand() *cobra.Command {
 }
 
 func (d *diagnosis) examineGPU(ctx context.Context, wanted string) error {
+	if err := hardware.CheckGranted(); err != nil && wanted != "cuda" {
+		d.CUDA.Error = err.Error() + ": ask for one, as with --gpus=1, or insist with --backend=cuda"
+		return nil
+	}
 	card, err := cuda.Describe()
 	d.CUDA.Driver, d.CUDA.Device, d.CUDA.Capability, d.CUDA.Memory = card.Driver, card.Name, card.Capability, card.Memory
 	var b backend.Backend

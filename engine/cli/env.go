@@ -139,9 +139,9 @@ func (e *chosenEnv) warnUnused(used ...string) {
 }
 
 // onBackend opens the backend for a built-in environment.
-func (e *chosenEnv) onBackend(run func(backend.Backend) error) error {
+func (e *chosenEnv) onBackend(auto hardware.Preference, run func(backend.Backend) error) error {
 	e.warnUnused("backend", "threads")
-	b, description, err := hardware.Open(e.Backend, e.Threads)
+	b, description, err := hardware.Open(e.Backend, e.Threads, auto)
 	if err != nil {
 		return err
 	}

@@ -51,7 +51,7 @@ func envBenchCommand() *cobra.Command {
 }
 
 func benchBuiltin(ctx context.Context, env *chosenEnv) (result envSpeed, err error) {
-	err = env.onBackend(func(b backend.Backend) error {
+	err = env.onBackend(hardware.Preference{GPU: true, Reason: "the batch grows to fill a GPU"}, func(b backend.Backend) error {
 		speed, err := simulate.Bench(ctx, b, env.builtin, &env.Env, benchTime)
 		result = envSpeed{env.Env.ID, b.Info().Name, b.Info().Device, b.Info().Threads, speed}
 		return err

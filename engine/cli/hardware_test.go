@@ -84,10 +84,8 @@ func twoParts(t *testing.T, first, second string, mentions ...string) string {
 
 func TestCUDAResumesToTheSameBytes(t *testing.T) {
 	device := testbackends.CUDA(t).Info().Device
-	want := newDir(t)
-	run(t, smallRun(want, slices.Concat(constant, []string{"--set", "eval.every=128", "--steps", "256", "--backend", "auto"})...)...).
-		expect(0, "auto chose cuda ("+device+")")
-	sameResults(t, twoParts(t, "cuda", "cuda"), want)
+	want := trained(t, slices.Concat(constant, []string{"--set", "eval.every=128", "--steps", "256", "--backend", "cuda"})...)
+	sameResults(t, twoParts(t, "cuda", "auto", "auto chose cuda ("+device+"): the run was saved on a GPU"), want)
 	equal(t, "eval", evaluate(t, want).Mean, *summary(t, want).Seeds[0].EvalReturn)
 }
 

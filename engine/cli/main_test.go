@@ -31,6 +31,8 @@ const (
 	dawdle = "TEST_DAWDLE=1"
 	// spoil gives the second seed a learning rate of NaN in its fourth iteration.
 	spoil = "TEST_SPOIL=1"
+	// unplug keeps the emulated GPU from being opened again once training has begun.
+	unplug = "TEST_UNPLUG=1"
 )
 
 func isSet(variable string) bool { return slices.Contains(os.Environ(), variable) }
@@ -56,6 +58,9 @@ func (m *meddler) Variables() []regulate.Variable {
 
 func (m *meddler) BeforeUpdate(s regulate.Signals, k *regulate.Knobs) {
 	m.calls++
+	if isSet(unplug) {
+		_ = os.Setenv("RLTRAIN_EMULATOR_FAIL", "cuDevicePrimaryCtxRetain") // the name is valid
+	}
 	if s.Iteration >= 4 && isSet(dawdle) {
 		time.Sleep(60 * time.Millisecond)
 	}

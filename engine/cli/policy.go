@@ -68,11 +68,7 @@ func evalConfig(ctx context.Context, run *engine.Run, flags overrides, warn func
 	stored := *run.Config
 	stored.Regulators = slices.DeleteFunc(slices.Clone(stored.Regulators), settings.IsForeign)
 	stored.Eval.Episodes = cmp.Or(stored.Eval.Episodes, defaultEpisodes)
-	// The backend that trained repeats the summary's figure exactly, but a GPU run must open on a laptop too.
-	stored.Backend, stored.Threads = "auto", 0
-	if run.Summary.Backend == "cpu" {
-		stored.Backend = "cpu"
-	}
+	stored.Backend, stored.Threads = "auto", 0 // a run that asked for a GPU must open on a laptop too
 	return settings.Resolve(settings.Sources{Stored: &stored, Overrides: slices.Clone(flags), Ask: catalog.Asker(ctx), Warn: warn})
 }
 

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/engine/internal/hardware"
 	"github.com/rltrain/rltrain/engine/internal/simulate"
 	"github.com/rltrain/rltrain/envs/task"
 )
@@ -36,7 +37,7 @@ func envStepCommand() *cobra.Command {
 		if env.builtin == nil {
 			return usagef(`env step sets a state, which only a built-in environment allows; "rltrain env check" tries %s`, env.Env.ID)
 		}
-		return env.onBackend(func(b backend.Backend) error {
+		return env.onBackend(hardware.Preference{Reason: "one step at a time is too little for a GPU"}, func(b backend.Backend) error {
 			stepper, err := simulate.NewStepper(b, env.builtin, &env.Env)
 			if err != nil {
 				return err

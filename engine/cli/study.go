@@ -100,7 +100,7 @@ func (r *studyRequest) runIn(ctx context.Context, command *cobra.Command, name, 
 		return err
 	}
 	if r.dryRun {
-		estimate, err := s.Estimate(ctx, shard)
+		estimate, err := s.Estimate(ctx, shard, display.info)
 		if err != nil {
 			return err
 		}

@@ -1,10 +1,12 @@
-// Package hardware opens the backend that a config names.
+// Package hardware opens the backend that a config names, and chooses one for "auto".
 package hardware
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 
 	"github.com/dustin/go-humanize/english"
 
@@ -15,33 +17,96 @@ import (
 	"github.com/rltrain/rltrain/kernels"
 )
 
-// Open opens "cpu", "cuda" or "auto", which is the GPU where there is a usable one. It also returns a line that tells
-// the user what was opened, and why auto chose it.
-func Open(name string, threads int) (b backend.Backend, description string, err error) {
+// Preference is the backend that auto takes for a piece of work, if it can.
+type Preference struct {
+	GPU    bool
+	Reason string // in a few plain words
+	// Binding makes it an error if the GPU cannot be had. Otherwise the CPU stands in.
+	Binding bool
+	// Fits, unless it is nil, says why a backend cannot take the work, as for want of memory.
+	Fits func(backend.Backend) error
+}
+
+// Keep prefers the backend on which something was saved. The subject starts the reason, as in "the run was".
+func Keep(subject, name string) Preference {
+	if name == "cuda" {
+		return Preference{GPU: true, Reason: subject + " saved on a GPU"}
+	}
+	return Preference{Reason: subject + " saved on the CPU"}
+}
+
+// NameOf is the backend that has a device, which is all that a checkpoint records of it.
+func NameOf(device string) string {
+	if slices.Contains([]string{kernels.Portable.String(), kernels.AVX2.String(), kernels.AVX512.String()}, device) {
+		return "cpu"
+	}
+	return "cuda"
+}
+
+// Open opens "cpu", "cuda", or for "auto" the preferred one. It also returns a line that tells the user what was opened,
+// and why auto chose it. The driver is loaded only if the GPU is wanted.
+func Open(name string, threads int, auto Preference) (b backend.Backend, description string, err error) {
 	isa, err := ISA()
 	if err != nil {
 		return nil, "", err
 	}
-	var noGPU error
-	if name != "cpu" {
-		b, noGPU = cuda.Open()
+	openCPU := func() backend.Backend { return cpu.New(isa, Threads(threads)) }
+	var chose, why string
+	switch name {
+	case "cpu":
+		b = openCPU()
+	case "cuda":
+		b, err = cuda.Open()
+	default:
+		b, why, err = auto.open(openCPU)
+		chose, why = "auto chose ", ": "+why
+	}
+	if err != nil {
+		return nil, "", err
+	}
+	return b, "backend: " + chose + describe(b.Info()) + why, nil
+}
+
+func describe(info backend.Info) string {
+	if info.Name == "cpu" {
+		return fmt.Sprintf("cpu (%s, %s)", info.Device, english.Plural(info.Threads, "thread", ""))
+	}
+	return fmt.Sprintf("cuda (%s)", info.Device)
+}
+
+func (p Preference) open(openCPU func() backend.Backend) (b backend.Backend, why string, err error) {
+	err = CheckGranted()
+	switch {
+	case !p.GPU && err != nil:
+		return openCPU(), fmt.Sprintf("%s, and %v", p.Reason, err), nil
+	case !p.GPU:
+		return openCPU(), p.Reason + "; --backend=cuda overrides", nil
+	case err == nil:
+		b, err = cuda.Open()
 	}
 	switch {
-	case name == "cuda" && noGPU != nil:
-		return nil, "", noGPU
-	case name == "cpu" || noGPU != nil:
-		b = cpu.New(isa, Threads(threads))
-		description = fmt.Sprintf("cpu (%s, %s)", b.Info().Device, english.Plural(b.Info().Threads, "thread", ""))
-	default:
-		description = fmt.Sprintf("cuda (%s)", b.Info().Device)
+	case err != nil && p.Binding:
+		return nil, "", fmt.Errorf("%s, so the rest needs one too, unless --backend=cpu mixes the two: %w", p.Reason, err)
+	case errors.Is(err, errNotGranted):
+		return openCPU(), fmt.Sprintf("%s, but %v; ask for one, as with --gpus=1", p.Reason, err), nil
+	case err != nil:
+		return openCPU(), p.Reason + `, but none is usable; "rltrain doctor" says why`, nil
 	}
-	if name == "auto" {
-		description = "auto chose " + description
+
+	var unfit error
+	if p.Fits != nil {
+		unfit = p.Fits(b)
 	}
-	if noGPU != nil {
-		description += `; "rltrain doctor" says why no GPU is usable`
+	if unfit == nil {
+		return b, p.Reason + "; --backend=cpu overrides", nil
 	}
-	return b, "backend: " + description, nil
+	if err := b.Close(); err != nil {
+		return nil, "", err
+	}
+	if b = openCPU(); p.Fits(b) != nil {
+		return nil, "", errors.Join(unfit, b.Close())
+	}
+	return b, fmt.Sprintf("%s, but %v", p.Reason, unfit), nil
 }
 
 // ISA is the instruction set that the CPU backend uses.

@@ -21,11 +21,12 @@ type Agent struct {
 // cores is how many the host's own work may use.
 func (a Agent) cores() int { return cmp.Or(a.Config.Threads, runtime.GOMAXPROCS(0)) }
 
-// AgentsOf lists a run's seeds.
-func AgentsOf(c *config.Config) []Agent {
-	agents := make([]Agent, c.Seeds)
-	for i := range agents {
-		agents[i] = Agent{Config: c, Seed: c.Seed + int64(i)}
+// AgentsOf lists the seeds of runs.
+func AgentsOf(runs ...*config.Config) (agents []Agent) {
+	for _, c := range runs {
+		for i := range int64(c.Seeds) {
+			agents = append(agents, Agent{Config: c, Seed: c.Seed + i})
+		}
 	}
 	return agents
 }
@@ -73,6 +74,18 @@ func Memory(b backend.Backend, agents []Agent) (int64, error) {
 		return 0, err
 	}
 	return l.checkMemory(b)
+}
+
+// Fits returns a check that a backend can take each of the batches, one at a time.
+func Fits(batches ...[]*config.Config) func(backend.Backend) error {
+	return func(b backend.Backend) error {
+		for _, runs := range batches {
+			if _, err := Memory(b, AgentsOf(runs...)); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
 }
 
 // New plans the agents' memory and loads it, or returns a *TooLargeError. Call Init or Restore next.

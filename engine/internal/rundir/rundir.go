@@ -138,11 +138,23 @@ func Lock(ctx context.Context, path string) (*Dir, error) {
 	if err := os.MkdirAll(filepath.Join(path, checkpointFolder), 0o777); err != nil {
 		return nil, err
 	}
+	lock, err := LockFile(ctx, lockPath(path))
+	switch {
+	case errors.Is(err, ErrBusy):
+		return nil, fmt.Errorf("%s is locked: %w", path, err)
+	case err != nil:
+		return nil, err
+	}
+	return &Dir{path: path, lock: lock}, nil
+}
+
+// LockFile takes the lock of a file, creating it if need be. It waits as Lock does.
+func LockFile(ctx context.Context, path string) (io.Closer, error) {
 	deadline := time.After(lockWait)
 	for {
-		lock, err := tryLock(lockPath(path))
+		lock, err := tryLock(path)
 		if err == nil {
-			return &Dir{path: path, lock: lock}, nil
+			return lock, nil
 		}
 		if !errors.Is(err, ErrBusy) {
 			return nil, fmt.Errorf("locking %s: %w", path, err)
@@ -151,7 +163,7 @@ func Lock(ctx context.Context, path string) (*Dir, error) {
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		case <-deadline:
-			return nil, fmt.Errorf("%s is locked: %w", path, ErrBusy)
+			return nil, ErrBusy
 		case <-time.After(lockPoll):
 		}
 	}

@@ -32,51 +32,86 @@ func (u *unit) config() *config.Config {
 	return &c
 }
 
+func configsOf(units []*unit) (configs []*config.Config) {
+	for _, u := range units {
+		configs = append(configs, u.config())
+	}
+	return configs
+}
+
 // work is a shard's units, with those that are unfinished in batches that fit a backend.
 type work struct {
-	units       []*unit
-	batches     []batch
-	backend     backend.Backend // nil if there are no batches
-	description string          // of the backend
+	units             []*unit
+	batches           []batch
+	backend           backend.Backend // nil if there are no batches
+	name, description string          // of the backend
+	unsettled         bool            // whether another process, on another machine, could choose another backend
+}
+
+// group is units of one shape.
+type group struct {
+	shape string
+	units []*unit
+}
+
+func (g group) tabular() bool { return g.units[0].arm.config.Tabular() }
+
+// byShape puts PPO first, since its first save settles the study's backend.
+func byShape(units []*unit) ([]group, error) {
+	var networks, tables []group
+	places := map[string]int{}
+	for _, u := range units {
+		shape, groups := u.arm.Dir, &tables // Q-learning has no batches to gain from
+		if c := u.config(); !c.Tabular() {
+			var err error
+			if shape, err = ppo.Shape(c); err != nil {
+				return nil, err
+			}
+			groups = &networks
+		}
+		if _, known := places[shape]; !known {
+			places[shape], *groups = len(*groups), append(*groups, group{shape: shape})
+		}
+		g := &(*groups)[places[shape]]
+		g.units = append(g.units, u)
+	}
+	return append(networks, tables...), nil
 }
 
 // plan leaves the work's backend open.
 func (s *Study) plan(shard Shard) (*work, error) {
-	all, err := s.units()
+	byArm, err := s.units()
 	if err != nil {
 		return nil, err
 	}
-	w := &work{units: shard.pick(slices.Concat(all...))}
-	shapes, byShape, name := []string{}, map[string][]*unit{}, "cpu"
-	for _, u := range w.units {
-		if u.finished {
-			continue
-		}
-		shape := u.arm.Dir // Q-learning has no batches to gain from
-		if c := u.config(); !c.Tabular() {
-			if shape, err = ppo.Shape(c); err != nil {
-				return nil, err
-			}
-			name = c.Backend
-		}
-		if byShape[shape] == nil {
-			shapes = append(shapes, shape)
-		}
-		byShape[shape] = append(byShape[shape], u)
+	all := slices.Concat(byArm...)
+	w := &work{units: shard.pick(all)}
+	left, err := byShape(slices.DeleteFunc(slices.Clone(w.units), func(u *unit) bool { return u.finished }))
+	if err != nil || len(left) == 0 {
+		return w, err
 	}
-	if len(shapes) == 0 {
-		return w, nil
+	name := "cpu"
+	if !left[0].tabular() {
+		name = left[0].units[0].arm.config.Backend
 	}
-	if w.backend, w.description, err = hardware.Open(name, s.Arms[0].config.Threads); err != nil {
+	var auto hardware.Preference
+	if name == "auto" {
+		if auto, err = s.preference(all); err != nil {
+			return nil, err
+		}
+		w.unsettled = auto.GPU && !auto.Binding
+	}
+	if w.backend, w.description, err = hardware.Open(name, s.Arms[0].config.Threads, auto); err != nil {
 		return nil, err
 	}
-	for _, shape := range shapes {
-		for units := byShape[shape]; len(units) > 0; {
+	w.name = w.backend.Info().Name
+	for _, g := range left {
+		for units := g.units; len(units) > 0; {
 			next, err := fit(w.backend, units)
 			if err != nil {
 				return nil, errors.Join(fmt.Errorf("arm %q: %w", units[0].arm.Name, err), w.close())
 			}
-			next.shape = shape
+			next.shape = g.shape
 			w.batches, units = append(w.batches, next), units[len(next.units):]
 		}
 	}
@@ -105,11 +140,7 @@ func fit(b backend.Backend, units []*unit) (batch, error) {
 		room -= units[count].size()
 	}
 	for ; ; count /= 2 {
-		var agents []ppo.Agent
-		for _, u := range units[:count] {
-			agents = append(agents, ppo.AgentsOf(u.config())...)
-		}
-		memory, err := ppo.Memory(b, agents)
+		memory, err := ppo.Memory(b, ppo.AgentsOf(configsOf(units[:count])...))
 		if _, tooLarge := errors.AsType[*ppo.TooLargeError](err); !tooLarge || count == 1 {
 			return batch{units: units[:count], memory: memory}, err
 		}

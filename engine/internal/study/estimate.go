@@ -41,13 +41,16 @@ type ArmEstimate struct {
 	Seconds  float64        `json:"seconds"`
 }
 
-// Estimate writes nothing.
-func (s *Study) Estimate(ctx context.Context, shard Shard) (e Estimate, err error) {
+// Estimate writes nothing. It tells info which backend the work would have.
+func (s *Study) Estimate(ctx context.Context, shard Shard, info func(string)) (e Estimate, err error) {
 	w, err := abandonable(ctx, func() (*work, error) { return s.plan(shard) })
 	if err != nil {
 		return e, err
 	}
 	defer func() { err = errors.Join(err, w.close()) }()
+	if len(w.batches) > 0 {
+		info(w.description)
+	}
 
 	e.Arms, e.Batches = make([]ArmEstimate, len(s.Arms)), len(w.batches)
 	shares := map[*Arm]*ArmEstimate{}

@@ -21,11 +21,8 @@ const liveFile = "rltrain.lock"
 
 // Train does what is left of a shard's work. The monitor's progress covers all of that shard. Seeds that fail are no error.
 func (s *Study) Train(ctx context.Context, shard Shard, monitor engine.Monitor) error {
-	w, err := abandonable(ctx, func() (*work, error) { return s.plan(shard) })
+	w, err := s.planClosed(ctx, shard)
 	if err != nil {
-		return err
-	}
-	if err := w.close(); err != nil { // each batch opens its own
 		return err
 	}
 	if err := s.save(); err != nil || len(w.batches) == 0 {
@@ -36,9 +33,27 @@ func (s *Study) Train(ctx context.Context, shard Shard, monitor engine.Monitor) 
 		return err
 	}
 	defer presence.Close() //nolint:errcheck // nothing was written
+	settled := func() {}
+	if w.unsettled {
+		turn, err := s.awaitTurn(ctx, monitor.Info)
+		if err != nil {
+			return err
+		}
+		settled = sync.OnceFunc(func() { _ = turn.Close() }) // nothing was written
+		defer settled()
+		if w, err = s.planClosed(ctx, shard); err != nil || len(w.batches) == 0 {
+			return err
+		}
+		if !w.unsettled {
+			settled()
+		}
+	}
 	monitor.Info(w.description)
 
-	p := &progress{report: monitor.Progress, start: time.Now()}
+	p := &progress{start: time.Now(), report: func(whole engine.Progress) {
+		settled() // a unit has been saved by now
+		monitor.Progress(whole)
+	}}
 	p.done, p.total = sumSteps(w.units)
 	p.before = p.done
 	for _, u := range w.units {
@@ -52,7 +67,7 @@ func (s *Study) Train(ctx context.Context, shard Shard, monitor engine.Monitor) 
 		}
 		done, total := sumSteps(b.units)
 		p.done, p.total = p.done-done, p.total-total
-		runs, err := s.trainBatch(ctx, b, monitor.Warn, p.update)
+		runs, err := s.trainBatch(ctx, w.name, b, monitor.Warn, p.update)
 		if err != nil {
 			return err
 		}
@@ -70,7 +85,16 @@ func (s *Study) Train(ctx context.Context, shard Shard, monitor engine.Monitor) 
 	return nil
 }
 
-func (s *Study) trainBatch(ctx context.Context, b batch, warn func(string), report func(engine.Progress)) ([]*engine.Run, error) {
+// planClosed is for training, in which each batch opens the backend for itself.
+func (s *Study) planClosed(ctx context.Context, shard Shard) (*work, error) {
+	w, err := abandonable(ctx, func() (*work, error) { return s.plan(shard) })
+	if err != nil {
+		return nil, err
+	}
+	return w, w.close()
+}
+
+func (s *Study) trainBatch(ctx context.Context, backend string, b batch, warn func(string), report func(engine.Progress)) ([]*engine.Run, error) {
 	jobs := make([]engine.Job, len(b.units))
 	for i, u := range b.units {
 		jobs[i] = engine.Job{Config: u.config(), Dir: s.path(u.dir())}
@@ -82,7 +106,7 @@ func (s *Study) trainBatch(ctx context.Context, b batch, warn func(string), repo
 			notMarked = cmp.Or(notMarked, s.markChosen(u.arm))
 		}
 	})
-	runs, err := engine.TrainBatch(ctx, jobs, engine.Monitor{Warn: warn, Progress: func(p engine.Progress) {
+	runs, err := engine.TrainBatchOn(ctx, backend, jobs, engine.Monitor{Warn: warn, Progress: func(p engine.Progress) {
 		mark()
 		report(p)
 	}})
