@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -27,11 +28,27 @@ const (
 	exitFinished = 0
 	exitFailed   = 1
 	exitUsage    = 2
+	exitCrashed  = 6  // SIGABRT's number; crash_unix.go says why
 	exitRunAgain = 75 // EX_TEMPFAIL
 )
 
-// Main runs the command that os.Args names, and exits with its code.
-func Main() { os.Exit(execute(programName(os.Args[0]), os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) }
+// Main runs the command that os.Args names, and exits with its code. From here on a crash exits 6, since Go's own code
+// for one is 2, which here means bad usage.
+func Main() {
+	exitOnCrash()
+	if os.Getenv("GOTRACEBACK") == "" {
+		defer exitOnPanic()
+	}
+	os.Exit(execute(programName(os.Args[0]), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}
+
+// exitOnPanic reports a panic with its own stack alone, where exitOnCrash would have the runtime print every goroutine.
+func exitOnPanic() {
+	if cause := recover(); cause != nil {
+		fmt.Fprintf(os.Stderr, "panic: %v\n\n%s", cause, debug.Stack())
+		os.Exit(exitCrashed)
+	}
+}
 
 var plainWord = regexp.MustCompile(`^\w[\w.-]*$`)
 
