@@ -13,11 +13,11 @@ same() { [[ $2 == "$3" ]] || fail "$1: got '$2', want '$3'"; }
 
 # await WHAT COMMAND... repeats a command until it succeeds. The limit only ends a test that hangs.
 await() {
-	local what=$1 deadline=$((SECONDS + 300))
+	local what=$1 start=$SECONDS
 	shift
 	until "$@"; do
-		((SECONDS < deadline)) || fail "gave up waiting for $what"
-		sleep 0.05
+		((SECONDS < start + 600)) || fail "gave up waiting for $what"
+		if ((SECONDS < start + 3)); then sleep 0.05; else sleep 0.3; fi
 	done
 }
 

@@ -4,13 +4,13 @@
 #
 #     sbatch --array=0-7 study.sh 8 STUDY DIR [flags of rltrain study]
 #
-# rltrain comes from PATH, or from the Apptainer image that RLTRAIN_IMAGE names. Options given to sbatch win over these:
+# rltrain comes from PATH, or from the Apptainer image that RLTRAIN_IMAGE names. Options given to sbatch win over those
+# below. A --mem or --cpus-per-task here would make it refuse --mem-per-cpu, --mem-per-gpu or --cpus-per-gpu.
 #
 #SBATCH --job-name=rltrain
 #SBATCH --nodes=1
 #SBATCH --ntasks=1
-#SBATCH --cpus-per-task=4
-#SBATCH --mem=4G
+#SBATCH --mincpus=4
 #SBATCH --time=4:00:00
 #SBATCH --signal=B:USR1@120
 #SBATCH --requeue
@@ -46,7 +46,7 @@ stop() {
 	[[ -z $pid ]] || kill -TERM "$pid" 2>/dev/null || true
 }
 trap stop USR1 TERM
-"${rltrain[@]}" study "$study" --out "$out" --shard "$shard" --threads "${SLURM_CPUS_PER_TASK:-1}" "$@" &
+"${rltrain[@]}" study "$study" --out "$out" --shard "$shard" --threads "$SLURM_CPUS_ON_NODE" "$@" &
 pid=$!
 [[ -z $stopping ]] || stop
 
@@ -58,9 +58,23 @@ wait "$pid" || status=$?
 [[ -z $stopping || $status != 143 ]] || status=75
 echo "shard $shard exited $status on $SLURMD_NODENAME"
 
-# A task that is no longer RUNNING is being ended by Slurm, which requeues a preempted one itself. A request from here
-# would bring a cancelled one back.
-if [[ $status == 75 && $(squeue --noheader --jobs="$task" --format=%T) == RUNNING ]]; then
-	scontrol requeue "$task"
+requeue() {
+	# With Incomplete, Slurm leaves alone a task that it is already ending: one that was cancelled, or that it requeues itself.
+	scontrol requeue Incomplete "$task" || return
+	# That also passes over a task whose time ran out meanwhile.
+	local job
+	job=$(scontrol --all show job "$task") || return
+	[[ $job != *" Reason=TimeLimit "* ]] || scontrol requeue "$task"
+}
+
+if ((status == 75)); then
+	unset SLURM_CLUSTERS # it would send scontrol to another cluster
+	# A busy or absent controller gets half an hour. "Disabled" is its answer for a job with --no-requeue.
+	deadline=$((SECONDS + 1800))
+	until refusal=$(requeue 2>&1); do
+		echo "requeueing $task: ${refusal:-interrupted}" >&2
+		[[ $refusal != *disabled* && $SECONDS -lt $deadline ]] || break
+		sleep 5 || true
+	done
 fi
 exit "$status"
