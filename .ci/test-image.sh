@@ -1,54 +1,51 @@
 #!/usr/bin/env bash
-# Builds Dockerfile.cuda and trains inside the result. It needs neither Docker nor a registry: the bases are made here,
-# from Debian's packages, this machine's Go and the toolkit in CUDA_FOLDERS. Run it with `make test-image`.
+# Builds Dockerfile.cuda and trains inside the result. It needs neither Docker nor a registry of images: the bases are made
+# here, from Debian's packages and this machine's Go and micromamba. Run it with `make test-image`.
 set -euo pipefail
 repository=$(cd "$(dirname "$0")/.." && pwd)
 # shellcheck source=.ci/helpers.sh
 source "$repository/.ci/helpers.sh"
-needs buildah mmdebstrap go jq pgrep
+needs buildah mmdebstrap go micromamba jq pgrep
 isolate --uts
 cd "$repository"
 
+# Layers are shared and stay in memory, so that no step copies an image or waits for the disk.
+mount -t tmpfs -o mode=755 tmpfs "$work"
 export TMPDIR=$work BUILDAH_ISOLATION=chroot
-buildah() { command buildah --root "$work/storage" --runroot "$work/run" --storage-driver vfs "$@"; }
-
-# debian NAME PACKAGES starts the container NAME from those packages and what they depend on.
-debian() {
-	local name=$1 archive=build/image/$1.tar
-	if [[ ! -f $archive ]]; then
-		mmdebstrap --quiet --variant=extract --include="$2" bookworm "$work/$name.tar"
-		mv "$work/$name.tar" "$archive"
-	fi
-	buildah from --name "$name" scratch >/dev/null
-	# vfs copies an image at every step, so what no build reads stays out.
-	tar -xf "$archive" -C "$(buildah mount "$name")" --exclude={./usr/share,gconv,lto1,'*lto-dump*','lib*san*'}
-	buildah config --env PATH=/usr/local/go/bin:/usr/local/bin:/usr/bin:/bin "$name"
-}
+buildah() { command buildah --root "$work/storage" --runroot "$work/run" --storage-driver overlay "$@"; }
 
 step "making the base images"
-debian runtime coreutils
-debian go coreutils,dash,gcc,libc6-dev,make
-# This machine's Go and its caches are mounted into the build, which therefore needs no network.
+archive=build/image/debian.tar
+if [[ ! -f $archive ]]; then
+	mmdebstrap --quiet --variant=extract --include=coreutils,dash,gcc,libc6-dev,make bookworm "$work/debian.tar"
+	mv "$work/debian.tar" "$archive"
+fi
+
+# debian NAME FOLDERS... starts the container NAME, whose root is then $root, from those folders of the archive.
+debian() {
+	buildah from --name "$1" scratch >/dev/null
+	buildah config --env PATH=/usr/local/go/bin:/usr/local/bin:/usr/bin:/bin "$1"
+	root=$(buildah mount "$1")
+	tar -xf "$archive" -C "$root" --exclude={./usr/share,gconv,lto1,'*lto-dump*','lib*san*'} "${@:2}"
+}
+
+debian runtime ./bin ./lib ./lib64 ./tmp --wildcards '*/libpcre2*' # which mkdir needs
+
+debian micromamba ./bin ./lib ./lib64 ./tmp ./usr/lib/"$(uname -m)"-linux-gnu
+mkdir -p "$root/usr/local"
+cp "$(command -v micromamba)" "$root/bin/"
+install -D {,"$root"}/etc/ssl/certs/ca-certificates.crt
+buildah config --user 57439 --env HOME=/tmp --env MAMBA_ROOT_PREFIX=/opt/conda micromamba
+
+# This machine's Go and its caches are mounted into the build.
+debian go .
 go mod download
 buildah config --env GOPROXY=off --env GOMODCACHE=/modules --env GOCACHE=/cache go
-
-# The layout of NVIDIA's image, links included.
-buildah from --name cuda scratch >/dev/null
-cuda=$(buildah mount cuda)/usr/local/cuda
-mkdir -p "$cuda-12"/targets/linux/{include,lib}
-ln -s /usr/local/cuda-12 "$cuda"
-ln -s targets/linux/include "$cuda-12/include"
-ln -s targets/linux/lib "$cuda-12/lib64"
-for folder in $CUDA_FOLDERS; do
-	[[ -f $folder/include/cuda.h && -d $folder/lib/stubs ]] || continue
-	cp -L "$folder"/include/*.h "$cuda-12/targets/linux/include/"
-	cp -RL "$folder/lib/stubs" "$cuda-12/targets/linux/lib/"
-done
-for name in runtime go cuda; do buildah commit --quiet --rm "$name" "localhost/$name" >/dev/null; done
+for name in runtime micromamba go; do buildah commit --quiet --rm "$name" "localhost/$name" >/dev/null; done
 
 step "building Dockerfile.cuda"
 buildah build --quiet --pull-never --file Dockerfile.cuda --tag localhost/rltrain \
-	--build-arg GO_IMAGE=localhost/go --build-arg CUDA_IMAGE=localhost/cuda --build-arg RUNTIME_IMAGE=localhost/runtime \
+	--build-arg GO_IMAGE=localhost/go --build-arg CUDA_IMAGE=localhost/micromamba --build-arg RUNTIME_IMAGE=localhost/runtime \
 	--volume "$(go env GOROOT):/usr/local/go:ro" --volume "$(go env GOMODCACHE):/modules:ro" --volume "$(go env GOCACHE):/cache" . >/dev/null
 
 config() { buildah inspect --type image localhost/rltrain | jq -r ".OCIv1.config.$1"; }
@@ -80,8 +77,14 @@ container=(env -i "${environment[@]}" "$(command -v unshare)" --net --pid --kill
 rltrain() { "${container[@]}" "${entrypoint[@]}" "$@"; }
 same "a write outside the volume" "$("${container[@]}" touch /tmp/file 2>&1)" "touch: cannot touch '/tmp/file': Read-only file system"
 
-step "training without a driver"
-rltrain --quiet --json --out learn >"$work/learn.json"
+step "the driver's cache"
+# The driver makes this folder where CUDA_CACHE_PATH is not set. Apptainer would keep that variable, but replaces HOME.
+# shellcheck disable=SC2016 # the container's shell expands them
+"${container[@]}" sh -c 'test -z "$CUDA_CACHE_PATH" && mkdir -p "$HOME/.nv/ComputeCache"' || fail "the image has no writable home"
+[[ -d $data/.nv/ComputeCache ]] || fail "the driver's cache is not on the volume"
+
+step "training without a driver, into the folder that holds that cache"
+rltrain --quiet --json --out . >"$work/learn.json"
 jq -e '.backend == "cpu" and .seeds[0].eval_return >= 475' "$work/learn.json" >/dev/null ||
 	fail "CartPole was not solved on the CPU: $(<"$work/learn.json")"
 
@@ -105,6 +108,14 @@ stop resume stopped
 ((0 < first && first < steps)) || fail "the run saved $first steps, and then $steps"
 rltrain --preset sb3 --steps "$steps" --quiet --out whole >/dev/null
 cmp "$data"/{stopped,whole}/policy.safetensors || fail "the resumed run differs from an unbroken one"
+
+step "a crash of process 1"
+status=0
+"${container[@]}" "${entrypoint[@]}" --steps 1000000000 --quiet --out crashed 2>/dev/null &
+await "an iteration" longer "$data/crashed/metrics.jsonl" 0
+kill -ABRT "$(pgrep --parent $!)"
+wait $! || status=$?
+same "the exit code after SIGABRT" "$status" 6
 
 step "both binaries on the emulated driver"
 if "${container[@]}" rltrain-cu version &>/dev/null; then fail "rltrain-cu starts without a driver, so it is not the linked build"; fi
