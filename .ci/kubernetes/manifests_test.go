@@ -40,16 +40,19 @@ func decode(t *testing.T, text string) (runtime.Object, error) {
 	return object, err
 }
 
-func load[T runtime.Object](t *testing.T, name string) T {
+// load returns the file's object of that type.
+func load[T runtime.Object](t *testing.T, name string) (typed T) {
 	t.Helper()
-	object, err := decode(t, read(t, "examples/kubernetes/"+name))
-	if err != nil {
-		t.Fatalf("%s: %v", name, err)
+	for document := range strings.SplitSeq(read(t, "examples/kubernetes/"+name), "\n---\n") {
+		object, err := decode(t, document)
+		if err != nil {
+			t.Fatalf("%s: %v", name, err)
+		}
+		if typed, ok := object.(T); ok {
+			return typed
+		}
 	}
-	typed, ok := object.(T)
-	if !ok {
-		t.Fatalf("%s holds a %T, want %T", name, object, typed)
-	}
+	t.Fatalf("%s holds no %T", name, typed)
 	return typed
 }
 
@@ -87,8 +90,8 @@ func volumeOf(t *testing.T, job *batch.Job, file string) (core.Volume, core.Volu
 
 func TestDecodingIsStrict(t *testing.T) {
 	text := read(t, "examples/kubernetes/study.yaml")
-	for _, mistake := range []string{"backofLimit:", "BackoffLimit:", "completions:"} {
-		if _, err := decode(t, strings.Replace(text, "backoffLimit:", mistake, 1)); !runtime.IsStrictDecodingError(err) {
+	for _, mistake := range []string{"paralelism:", "Parallelism:", "completions:"} {
+		if _, err := decode(t, strings.Replace(text, "parallelism:", mistake, 1)); !runtime.IsStrictDecodingError(err) {
 			t.Errorf("%s gave %v, want a strict decoding error", mistake, err)
 		}
 	}
@@ -103,35 +106,27 @@ func TestEveryShardHasAPodWithAGPU(t *testing.T) {
 	want(t, "GPUs", gpus.Value(), 1)
 }
 
-// action is what the Job controller does about a failed pod: the first rule that matches decides.
-func action(job *batch.Job, exitCode int32, disrupted bool) batch.PodFailurePolicyAction {
-	for _, rule := range ptr.Deref(job.Spec.PodFailurePolicy, batch.PodFailurePolicy{}).Rules {
-		if codes := rule.OnExitCodes; codes != nil && ptr.Deref(codes.ContainerName, container(job).Name) == container(job).Name &&
-			slices.Contains(codes.Values, exitCode) == (codes.Operator == batch.PodFailurePolicyOnExitCodesOpIn) {
-			return rule.Action
-		}
-		if disrupted && slices.Contains(rule.OnPodConditions,
-			batch.PodFailurePolicyOnPodConditionsPattern{Type: core.DisruptionTarget, Status: core.ConditionTrue}) {
-			return rule.Action
-		}
-	}
-	return batch.PodFailurePolicyActionCount
-}
-
-func TestTheStudySurvivesPreemption(t *testing.T) {
+func TestTheStudySurvivesPreemptionAndALostNode(t *testing.T) {
 	job := load[*batch.Job](t, "study.yaml")
-	want(t, "exit 75", action(job, 75, false), batch.PodFailurePolicyActionIgnore)
-	want(t, "a bad study", action(job, 2, false), batch.PodFailurePolicyActionFailJob)
-	want(t, "a failed write", action(job, 1, false), batch.PodFailurePolicyActionCount)
-	want(t, "a kill for lack of memory", action(job, 137, false), batch.PodFailurePolicyActionCount)
-	for _, code := range []int32{1, 2, 75, 137, 143} {
-		want(t, fmt.Sprint("a disruption with exit ", code), action(job, code, true), batch.PodFailurePolicyActionIgnore)
-	}
+	want(t, "podReplacementPolicy", ptr.Deref(job.Spec.PodReplacementPolicy, ""), batch.TerminatingOrFailed)
+	want(t, "a podFailurePolicy, which the API server refuses beside that", job.Spec.PodFailurePolicy != nil, false)
+	want(t, "each shard has retries for many evictions", ptr.Deref(job.Spec.BackoffLimitPerIndex, 0) >= 20, true)
+	want(t, "a limit by which one shard stops the others", job.Spec.BackoffLimit != nil || job.Spec.MaxFailedIndexes != nil, false)
 	pod := job.Spec.Template.Spec
 	want(t, "restartPolicy", pod.RestartPolicy, core.RestartPolicyNever)
-	want(t, "podReplacementPolicy", ptr.Deref(job.Spec.PodReplacementPolicy, ""), batch.Failed)
 	want(t, "a grace period of 30 s or more", ptr.Deref(pod.TerminationGracePeriodSeconds, 0) >= 30, true)
 	want(t, "a command in place of the image's entry point, which gets the signal", len(container(job).Command), 0)
+}
+
+func TestThreadsFollowTheCPURequest(t *testing.T) {
+	for _, name := range []string{"study.yaml", "report.yaml"} {
+		c := container(load[*batch.Job](t, name))
+		want(t, name+": a request for CPUs", c.Resources.Requests.Cpu().IsZero(), false)
+		want(t, name+": GOMAXPROCS is that request", slices.ContainsFunc(c.Env, func(v core.EnvVar) bool {
+			from := ptr.Deref(v.ValueFrom, core.EnvVarSource{}).ResourceFieldRef
+			return v.Name == "GOMAXPROCS" && from != nil && from.Resource == "requests.cpu" && from.Divisor.IsZero()
+		}), true)
+	}
 }
 
 func TestShardsAndReportShareAFolder(t *testing.T) {
@@ -141,12 +136,14 @@ func TestShardsAndReportShareAFolder(t *testing.T) {
 	out := flag(study, "out")
 	want(t, "the report's arguments", strings.Join(container(report).Args, " "), "report "+out)
 	want(t, "the report's image", container(report).Image, container(study).Image)
-	for _, job := range []*batch.Job{study, report} {
+	for _, job := range []*batch.Job{study, report, load[*batch.Job](t, "volume.yaml")} {
 		volume, mount := volumeOf(t, job, out)
 		want(t, job.Name+"'s claim", ptr.Deref(volume.PersistentVolumeClaim, core.PersistentVolumeClaimVolumeSource{}),
 			core.PersistentVolumeClaimVolumeSource{ClaimName: claim.Name})
 		want(t, job.Name+"'s mount is read-only", mount.ReadOnly, false)
 	}
+	want(t, "the image's home, which holds the driver's cache, is the volume",
+		strings.Contains(read(t, "Dockerfile.cuda"), "\nENV HOME="+path.Dir(out)+"\n"), true)
 	volume, _ := volumeOf(t, study, container(study).Args[1])
 	want(t, "the study's file comes from a ConfigMap", volume.ConfigMap != nil, true)
 }

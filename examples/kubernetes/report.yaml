@@ -25,6 +25,11 @@ spec:
             # The image asks for every GPU, and a pod that requests none could be given them.
             - name: NVIDIA_VISIBLE_DEVICES
               value: void
+            # Go would otherwise start a thread for each of the node's cores.
+            - name: GOMAXPROCS
+              valueFrom:
+                resourceFieldRef:
+                  resource: requests.cpu
           resources:
             requests:
               cpu: "1"

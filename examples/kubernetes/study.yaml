@@ -8,31 +8,13 @@ spec:
   completionMode: Indexed
   completions: 8 # the N of --shard, below
   parallelism: 8 # how many run at once
-  backoffLimit: 6
-  # A replacement waits until the old pod has saved and let go of its locks.
-  podReplacementPolicy: Failed
-  podFailurePolicy:
-    rules: # the first that matches decides
-      # Preemption, a drain or a lost node is no failure, even if the pod was killed before it could save.
-      - action: Ignore
-        onPodConditions:
-          - type: DisruptionTarget
-            status: "True"
-      # rltrain asks to be run again.
-      - action: Ignore
-        onExitCodes:
-          containerName: rltrain
-          operator: In
-          values: [75]
-      # A bad study would fail in the same way every time.
-      - action: FailJob
-        onExitCodes:
-          containerName: rltrain
-          operator: In
-          values: [2]
+  # A pod on a lost node stays Terminating for as long as the node is listed, so its replacement must not wait for it.
+  # That rules out a podFailurePolicy. A replacement that finds the old pod's locks still held exits 75, and is replaced.
+  podReplacementPolicy: TerminatingOrFailed
+  backoffLimitPerIndex: 20 # evictions count too; a shard that runs out stops no other
   template:
     spec:
-      restartPolicy: Never # a pod failure policy requires it
+      restartPolicy: Never # backoffLimitPerIndex requires it
       terminationGracePeriodSeconds: 60 # for the save
       automountServiceAccountToken: false
       securityContext:
@@ -56,6 +38,12 @@ spec:
             - --out=/data/study
             - --shard=$(JOB_COMPLETION_INDEX)/8
             - --backend=cuda
+          env:
+            # Go would otherwise start a thread for each of the node's cores.
+            - name: GOMAXPROCS
+              valueFrom:
+                resourceFieldRef:
+                  resource: requests.cpu
           resources:
             requests:
               cpu: "2"
