@@ -36,14 +36,15 @@ const (
 // for one is 2, which here means bad usage.
 func Main() {
 	exitOnCrash()
-	if os.Getenv("GOTRACEBACK") == "" {
-		defer exitOnPanic()
-	}
-	os.Exit(execute(programName(os.Args[0]), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+	defer exitOnPanic()
+	os.Exit(execute(programName(os.Args[0]), os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) //nolint:gocritic // only a panic needs the defer
 }
 
 // exitOnPanic reports a panic with its own stack alone, where exitOnCrash would have the runtime print every goroutine.
 func exitOnPanic() {
+	if os.Getenv("GOTRACEBACK") != "" {
+		return
+	}
 	if cause := recover(); cause != nil {
 		fmt.Fprintf(os.Stderr, "panic: %v\n\n%s", cause, debug.Stack())
 		os.Exit(exitCrashed)

@@ -24,7 +24,7 @@ var crashes = map[string]struct {
 	"panic":          {"panic: oh no", func() { panic("oh no") }},
 	"goroutine":      {"panic: oh no", func() { go panic("oh no") }},
 	"map":            {"fatal error: concurrent map writes", func() { shared := map[int]int{}; go scribble(shared); scribble(shared) }},
-	"stack":          {"fatal error: stack overflow", func() { debug.SetMaxStack(1 << 20); descend() }},
+	"stack":          {"fatal error: stack overflow", func() { debug.SetMaxStack(1 << 20); os.Exit(descend()) }},
 	"memory":         {"out of memory", func() { hoard = make([]byte, 1<<47) }},
 	"C fault":        {"SIGSEGV", func() { purego.SyscallN(libc("strlen"), 8) }},
 	"C abort":        {"SIGABRT", func() { purego.SyscallN(libc("abort")) }},
@@ -79,8 +79,9 @@ func init() {
 // crash trains until the named crash, and returns how the process ended and what it said.
 func crash(t *testing.T, name, traceback string, asProcess1 bool) (syscall.WaitStatus, string) {
 	t.Helper()
-	p := command(t, "TEST_CRASH="+name, "GOTRACEBACK="+traceback, "--regulator", "crasher", "--backend", "cpu", "--quiet",
-		"--set", "env.n_envs=1", "--set", "ppo.n_steps=16", "--set", "ppo.batch_size=16")
+	// The race on the map needs two threads, and is meant.
+	p := command(t, "TEST_CRASH="+name, "GOTRACEBACK="+traceback, "GOMAXPROCS=2", "GORACE=report_bugs=0",
+		"--regulator", "crasher", "--backend", "cpu", "--quiet", "--set", "env.n_envs=1", "--set", "ppo.n_steps=16", "--set", "ppo.batch_size=16")
 	if asProcess1 {
 		p.SysProcAttr = &syscall.SysProcAttr{
 			Cloneflags:  syscall.CLONE_NEWUSER | syscall.CLONE_NEWPID,
@@ -99,8 +100,8 @@ func crash(t *testing.T, name, traceback string, asProcess1 bool) (syscall.WaitS
 
 func TestACrashHasItsOwnExitCode(t *testing.T) {
 	for name, c := range crashes {
-		for suffix, asProcess1 := range map[string]bool{"": false, " in process 1": true} {
-			t.Run(name+suffix, func(t *testing.T) {
+		for place, asProcess1 := range map[string]bool{"child": false, "process 1": true} {
+			t.Run(name+"/"+place, func(t *testing.T) {
 				t.Parallel()
 				status, report := crash(t, name, "", asProcess1)
 				// An exit, unlike a death by a signal, leaves no core. SIGQUIT's number is 3.
