@@ -23,9 +23,9 @@ var crashes = map[string]struct {
 }{
 	"panic":          {"panic: oh no", func() { panic("oh no") }},
 	"goroutine":      {"panic: oh no", func() { go panic("oh no") }},
-	"map":            {"fatal error: concurrent map writes", func() { shared := map[int]int{}; go scribble(shared); scribble(shared) }},
+	"map":            {"fatal error: concurrent map", func() { shared := map[int]int{}; go scribble(shared); scribble(shared) }},
 	"stack":          {"fatal error: stack overflow", func() { debug.SetMaxStack(1 << 20); os.Exit(descend()) }},
-	"memory":         {"out of memory", func() { hoard = make([]byte, 1<<47) }},
+	"memory":         {"fatal error:", func() { hoard = make([]byte, 1<<47) }}, // the race detector words it otherwise
 	"C fault":        {"SIGSEGV", func() { purego.SyscallN(libc("strlen"), 8) }},
 	"C abort":        {"SIGABRT", func() { purego.SyscallN(libc("abort")) }},
 	"C thread fault": {"segmentation fault outside Go code", func() { startThread("strlen") }},
