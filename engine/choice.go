@@ -23,7 +23,7 @@ func (b *batch) openBackend() (_ backend.Backend, err error) {
 		}
 		auto.Fits = ppo.Fits(configsOf(b.live))
 	}
-	opened, description, err := hardware.Open(name, cfg.Threads, auto)
+	opened, description, err := hardware.Open(name, cfg.Threads, auto, b.monitor.Info)
 	if err == nil {
 		b.monitor.Info(description + note)
 	}

@@ -86,7 +86,7 @@ func (p *Policy) play(ctx context.Context, cfg *config.Config, options EvalOptio
 		return tabular.Evaluate(ctx, cfg, p.seed, p.arrays, watch)
 	}
 	// The backend that trained repeats the summary's figure exactly.
-	b, description, err := hardware.Open(cfg.Backend, cfg.Threads, hardware.Keep("the run was", p.run.Summary.Backend))
+	b, description, err := hardware.Open(cfg.Backend, cfg.Threads, hardware.Keep("the run was", p.run.Summary.Backend), monitor.Info)
 	if err != nil {
 		return learning.Evaluation{}, err
 	}

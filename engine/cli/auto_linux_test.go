@@ -203,3 +203,14 @@ func TestCUDAAutoInTheOtherCommands(t *testing.T) {
 	}
 	run(t, traced, "env", "step", "CartPole-v1").expect(0, "auto chose cpu").loadsDriver(false)
 }
+
+func TestCUDASaysOnceThatTheDriverIsCompiling(t *testing.T) {
+	needEmulator(t)
+	study := write(t, filepath.Join(t.TempDir(), "study.toml"), sizedStudy)
+	for capability, want := range map[string]int{"120": 0, "110": 1} {
+		for _, args := range [][]string{sizedRun(t, newDir(t)), {"study", study, "--out", newDir(t)}, {"env", "step", "CartPole-v1"}} {
+			p := run(t, with("RLTRAIN_EMULATOR_CAPABILITY="+capability, append(args, "--backend=cuda")...)...).expect(0)
+			equal(t, args[0]+"'s notices on sm_"+capability, strings.Count(p.stderr.String(), "the driver is compiling"), want)
+		}
+	}
+}

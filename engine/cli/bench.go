@@ -34,7 +34,8 @@ func benchCommand() *cobra.Command {
 		if *least < 0 {
 			return usagef("--time is %v, and must not be negative", *least)
 		}
-		name, threads, err := benchHardware(newDisplay(command.ErrOrStderr(), false), names, *flags)
+		display := newDisplay(command.ErrOrStderr(), false)
+		name, threads, err := benchHardware(display, names, *flags)
 		if err != nil {
 			return err
 		}
@@ -42,7 +43,7 @@ func benchCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		b, description, err := hardware.Open(name, threads, auto)
+		b, description, err := hardware.Open(name, threads, auto, display.info)
 		if err != nil {
 			return err
 		}

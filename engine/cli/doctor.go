@@ -73,13 +73,13 @@ func doctorCommand() *cobra.Command {
 				faults = errors.Join(faults, d.test(command.Context(), cpu.New(isa, hardware.Threads(cfg.Threads))))
 			}
 		}
-		faults = errors.Join(faults, d.examineGPU(command.Context(), cfg.Backend))
+		faults = errors.Join(faults, d.examineGPU(command.Context(), cfg.Backend, newDisplay(command.ErrOrStderr(), false).info))
 		return errors.Join(printResult(command, d, d.String()), faults)
 	}
 	return command
 }
 
-func (d *diagnosis) examineGPU(ctx context.Context, wanted string) error {
+func (d *diagnosis) examineGPU(ctx context.Context, wanted string, info func(string)) error {
 	if err := hardware.CheckGranted(); err != nil && wanted != "cuda" {
 		d.CUDA.Error = err.Error() + ": ask for one, as with --gpus=1, or insist with --backend=cuda"
 		return nil
@@ -88,7 +88,7 @@ func (d *diagnosis) examineGPU(ctx context.Context, wanted string) error {
 	d.CUDA.Driver, d.CUDA.Device, d.CUDA.Capability, d.CUDA.Memory = card.Driver, card.Name, card.Capability, card.Memory
 	var b backend.Backend
 	if err == nil && wanted != "cpu" {
-		b, err = cuda.Open()
+		b, err = hardware.OpenGPU(info)
 	}
 	if d.CUDA.Usable = err == nil; err != nil {
 		d.CUDA.Error = strings.TrimPrefix(err.Error(), "cuda: ")

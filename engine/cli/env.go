@@ -141,7 +141,7 @@ func (e *chosenEnv) warnUnused(used ...string) {
 // onBackend opens the backend for a built-in environment.
 func (e *chosenEnv) onBackend(auto hardware.Preference, run func(backend.Backend) error) error {
 	e.warnUnused("backend", "threads")
-	b, description, err := hardware.Open(e.Backend, e.Threads, auto)
+	b, description, err := hardware.Open(e.Backend, e.Threads, auto, e.display.info)
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"sync"
 
 	"github.com/dustin/go-humanize/english"
 
@@ -44,8 +45,8 @@ func NameOf(device string) string {
 }
 
 // Open opens "cpu", "cuda", or for "auto" the preferred one. It also returns a line that tells the user what was opened,
-// and why auto chose it. The driver is loaded only if the GPU is wanted.
-func Open(name string, threads int, auto Preference) (b backend.Backend, description string, err error) {
+// and why auto chose it. The driver is loaded only if the GPU is wanted. A wait that lies ahead is told to info at once.
+func Open(name string, threads int, auto Preference, info func(string)) (b backend.Backend, description string, err error) {
 	isa, err := ISA()
 	if err != nil {
 		return nil, "", err
@@ -56,15 +57,29 @@ func Open(name string, threads int, auto Preference) (b backend.Backend, descrip
 	case "cpu":
 		b = openCPU()
 	case "cuda":
-		b, err = cuda.Open()
+		b, err = OpenGPU(info)
 	default:
-		b, why, err = auto.open(openCPU)
+		b, why, err = auto.open(openCPU, info)
 		chose, why = "auto chose ", ": "+why
 	}
 	if err != nil {
 		return nil, "", err
 	}
 	return b, "backend: " + chose + describe(b.Info()) + why, nil
+}
+
+var toldOfCompiling sync.Once
+
+// OpenGPU tells info, once in a process, if the driver is about to compile. Merely sizing a plan makes it do so.
+func OpenGPU(info func(string)) (backend.Backend, error) {
+	b, err := cuda.Open()
+	if err == nil && b.Info().Compiles {
+		toldOfCompiling.Do(func() {
+			info("rltrain has no machine code for " + b.Info().Device + ", so the driver is compiling its kernels. That can take a minute, " +
+				"unless they are in its cache: ~/.nv/ComputeCache, or CUDA_CACHE_PATH")
+		})
+	}
+	return b, err
 }
 
 func describe(info backend.Info) string {
@@ -74,7 +89,7 @@ func describe(info backend.Info) string {
 	return fmt.Sprintf("cuda (%s)", info.Device)
 }
 
-func (p Preference) open(openCPU func() backend.Backend) (b backend.Backend, why string, err error) {
+func (p Preference) open(openCPU func() backend.Backend, info func(string)) (b backend.Backend, why string, err error) {
 	err = CheckGranted()
 	switch {
 	case !p.GPU && err != nil:
@@ -82,7 +97,7 @@ func (p Preference) open(openCPU func() backend.Backend) (b backend.Backend, why
 	case !p.GPU:
 		return openCPU(), p.Reason + "; --backend=cuda overrides", nil
 	case err == nil:
-		b, err = cuda.Open()
+		b, err = OpenGPU(info)
 	}
 	switch {
 	case err != nil && p.Binding:

@@ -139,7 +139,7 @@ func (e example) ownActions(t *testing.T, policy onnx.Policy) []float64 {
 			Action: floats(control.Len), LogProb: floats(rows), Control: control,
 		})...)
 
-	b, _, err := hardware.Open("cpu", 1, hardware.Preference{})
+	b, _, err := hardware.Open("cpu", 1, hardware.Preference{}, nil)
 	check(t, err)
 	machine, err := b.Load(plan)
 	check(t, err)

@@ -79,7 +79,7 @@ func byShape(units []*unit) ([]group, error) {
 }
 
 // plan leaves the work's backend open.
-func (s *Study) plan(shard Shard) (*work, error) {
+func (s *Study) plan(shard Shard, info func(string)) (*work, error) {
 	byArm, err := s.units()
 	if err != nil {
 		return nil, err
@@ -101,7 +101,7 @@ func (s *Study) plan(shard Shard) (*work, error) {
 		}
 		w.unsettled = auto.GPU && !auto.Binding
 	}
-	if w.backend, w.description, err = hardware.Open(name, s.Arms[0].config.Threads, auto); err != nil {
+	if w.backend, w.description, err = hardware.Open(name, s.Arms[0].config.Threads, auto, info); err != nil {
 		return nil, err
 	}
 	w.name = w.backend.Info().Name

@@ -43,7 +43,7 @@ type ArmEstimate struct {
 
 // Estimate writes nothing. It tells info which backend the work would have.
 func (s *Study) Estimate(ctx context.Context, shard Shard, info func(string)) (e Estimate, err error) {
-	w, err := abandonable(ctx, func() (*work, error) { return s.plan(shard) })
+	w, err := abandonable(ctx, func() (*work, error) { return s.plan(shard, info) })
 	if err != nil {
 		return e, err
 	}

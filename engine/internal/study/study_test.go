@@ -102,7 +102,7 @@ func TestShardsShareEveryUnitEvenlyWhateverIsStored(t *testing.T) {
 func TestUnitsOfOneShapeTrainTogether(t *testing.T) {
 	w := must(placed(t.TempDir(), `seeds = 20
 		base = {backend = "cpu", threads = 1}
-		arm = [{name = "a"}, {name = "wide", network.hidden = [8]}, {name = "b", ppo.gamma = 0.5, regulator = "elastic"}]`).plan(Whole))
+		arm = [{name = "a"}, {name = "wide", network.hidden = [8]}, {name = "b", ppo.gamma = 0.5, regulator = "elastic"}]`).plan(Whole, nil))
 	var batches []string
 	for _, b := range w.batches {
 		batches = append(batches, b.units[0].arm.Name+": "+folders(b.units))

@@ -3,6 +3,7 @@ package study
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"runtime/debug"
@@ -20,11 +21,14 @@ const largeBatch = 64 << 20
 const liveFile = "rltrain.lock"
 
 // Train does what is left of a shard's work. The monitor's progress covers all of that shard. Seeds that fail are no error.
-func (s *Study) Train(ctx context.Context, shard Shard, monitor engine.Monitor) error {
-	w, err := s.planClosed(ctx, shard)
+func (s *Study) Train(ctx context.Context, shard Shard, monitor engine.Monitor) (err error) {
+	plan := func() (*work, error) { return s.plan(shard, monitor.Info) }
+	w, err := abandonable(ctx, plan)
 	if err != nil {
 		return err
 	}
+	// Each batch opens the backend for itself. While this one stays open, a card keeps its kernels between them.
+	defer func() { err = errors.Join(err, w.close()) }()
 	if err := s.save(); err != nil || len(w.batches) == 0 {
 		return err
 	}
@@ -41,7 +45,11 @@ func (s *Study) Train(ctx context.Context, shard Shard, monitor engine.Monitor) 
 		}
 		settled = sync.OnceFunc(func() { _ = turn.Close() }) // nothing was written
 		defer settled()
-		if w, err = s.planClosed(ctx, shard); err != nil || len(w.batches) == 0 {
+		again, err := abandonable(ctx, plan)
+		if err != nil {
+			return err
+		}
+		if err, w = w.close(), again; err != nil || len(w.batches) == 0 {
 			return err
 		}
 		if !w.unsettled {
@@ -83,15 +91,6 @@ func (s *Study) Train(ctx context.Context, shard Shard, monitor engine.Monitor) 
 		}
 	}
 	return nil
-}
-
-// planClosed is for training, in which each batch opens the backend for itself.
-func (s *Study) planClosed(ctx context.Context, shard Shard) (*work, error) {
-	w, err := abandonable(ctx, func() (*work, error) { return s.plan(shard) })
-	if err != nil {
-		return nil, err
-	}
-	return w, w.close()
 }
 
 func (s *Study) trainBatch(ctx context.Context, backend string, b batch, warn func(string), report func(engine.Progress)) ([]*engine.Run, error) {
