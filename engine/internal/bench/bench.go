@@ -56,7 +56,7 @@ type Result struct {
 }
 
 // Run trains for an iteration to warm up, and then times whole iterations for at least so long, or to the workload's
-// end. The meter, if there is one, runs between them, so that the share of peak holds on a machine whose speed drifts.
+// end. The meter, if there is one, takes its turns before, between and after them.
 func Run(ctx context.Context, b backend.Backend, cfg config.Config, least time.Duration, meter *PeakMeter) (r Result, err error) {
 	rollout := int64(cfg.RolloutSize())
 	wholeRun := float64(cfg.Iterations()*rollout) * float64(cfg.Seeds)
@@ -72,6 +72,9 @@ func Run(ctx context.Context, b backend.Backend, cfg config.Config, least time.D
 	if _, err := learner.Iterate(ctx); err != nil {
 		return r, err
 	}
+	if meter != nil {
+		meter.takeTurn()
+	}
 
 	before, elapsed, operations := learner.StageTimes(), time.Duration(0), 0.0
 	for !learner.Done() && (elapsed == 0 || elapsed < least) {
@@ -83,8 +86,8 @@ func Run(ctx context.Context, b backend.Backend, cfg config.Config, least time.D
 		took := time.Since(start)
 		elapsed, r.Steps = elapsed+took, r.Steps+int64(len(metrics))*rollout
 		operations += learner.Operations()
-		if meter != nil {
-			meter.follow(took)
+		if meter != nil && meter.record(learner.Operations(), took) {
+			meter.takeTurn()
 		}
 	}
 	for _, seed := range learner.Results() {
@@ -101,8 +104,8 @@ func Run(ctx context.Context, b backend.Backend, cfg config.Config, least time.D
 	t.Rollout, t.Advantages, t.Update = share(after.Rollout-before.Rollout), share(after.Advantages-before.Advantages), share(after.Update-before.Update)
 	t.Other = 1 - t.Rollout - t.Advantages - t.Update
 	if meter != nil {
-		meter.sample()
-		r.PeakFLOPS, r.ShareOfPeak = new(meter.rate()), new(r.FLOPPerStep*r.StepsPerSecond/meter.rate())
+		meter.takeTurn()
+		r.PeakFLOPS, r.ShareOfPeak = new(meter.peak), new(meter.share())
 	}
 	return r, nil
 }

@@ -9,21 +9,6 @@ import (
 	"github.com/rltrain/rltrain/kernels"
 )
 
-func TestTheMeterWaitsForEnoughTraining(t *testing.T) {
-	isa, err := kernels.Detect()
-	if err != nil {
-		t.Fatal(err)
-	}
-	meter := &PeakMeter{ISA: isa, Threads: 1}
-	for i := 1; i <= 100; i++ {
-		before := meter.elapsed
-		meter.follow(time.Millisecond)
-		if sampled := meter.elapsed > before; sampled != (i%50 == 0) {
-			t.Fatalf("after %d ms of training, sampled is %t", i, sampled)
-		}
-	}
-}
-
 // BenchmarkWorkloads is for -cpuprofile.
 func BenchmarkWorkloads(b *testing.B) {
 	isa, err := kernels.Detect()
