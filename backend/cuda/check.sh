@@ -1,178 +1,466 @@
 #!/usr/bin/env bash
-# Checks rltrain on this machine's GPU and prints one table. It needs no Go and no network, and ends within eight
-# minutes. `make gpu-bundle` puts it beside the binaries that it runs.
+# Checks and times rltrain on this machine's GPU within nine minutes, and leaves one table and one archive of logs.
+# It needs no Go and no network. `make gpu-bundle` puts it beside what it runs, and docs/checking-a-card.md describes it.
 #
-# Usage: check.sh [DIR]    DIR takes the logs; the default is a new temporary folder
-set -euo pipefail
+# Usage: check.sh [DIR]    DIR takes the two files; the default is a new temporary folder
+# It exits 0 if all checks passed, 1 if any failed, 77 if none failed but some are incomplete, and 2 if it cannot start.
 
-readonly solved_return=475 most_turns=3
-# The seconds of each kind of check. Those before the sanitizer fit in allowed_seconds even if they all hang.
-readonly allowed_seconds=470 suite_seconds=90 all_suites_seconds=180 training_seconds=30
-readonly peer_seconds=75 probe_seconds=30 alone_seconds=25 arm_seconds=60 sanitizer_seconds=120
-bundle=$(cd "$(dirname "$0")" && pwd)
-logs=${1:-$(mktemp -d)}
-mkdir -p -- "$logs"
-logs=$(cd -- "$logs" && pwd)
-work=$(mktemp -d "$logs/work.XXXXXX")
-trap 'rm -rf "$work"' EXIT
-cd "$work"
-# The cache spares the peer's later turns their compilation.
-export RLTRAIN_REQUIRE_CUDA=1 JAX_COMPILATION_CACHE_DIR=$work/jax
-gzip -dc "$bundle/rltrain.gz" >rltrain
-chmod +x rltrain
+# shellcheck disable=SC2317,SC2329 # most functions are called through check
+set -uo pipefail
+
+# The targets, on an H100.
+declare -rA millions_of_steps=([large-agent]=110 [many-agents]=45 [locomotion]=50)
+readonly cheetahs_seconds=15 times_jax=3
+
+# A check returns one of these, and so does the script. 77 is what test harnesses take for a test that could not run.
+readonly passed=0 failed=1 incomplete=77
+readonly cannot_start=2 timed_out=124
+readonly allowed_seconds=525 archive_bytes=$((16 << 20))
+readonly solved_return=475 most_turns=3 most_launches=4000 hot_kernels=3
+readonly workloads=(large-agent many-agents locomotion many-cheetahs)
+
+# What the checks so far have found.
+results=() kernels=() device='' cores=$(nproc) slowest='' least_share=''
+# Reasons not to run a check: one that needs any device, one that needs a real card, and any at all.
+no_device='' no_card='' stopped=''
+child='' reached_end=''
+# A caller sets these for one call of check or limited.
+target='' signal=QUIT input=/dev/null
+
+# Reading and reckoning
 
 # field KEY FILE prints the last value that a key has in rltrain's indented JSON.
 field() { sed -nE "s/^ *\"$1\": \"?([^\"]*[^\",])\"?,?\$/\1/p" "$2" | tail -n 1; }
+# figure FORMAT EXPRESSIONS prints the expressions' values, and holds CONDITION tests one. Both take numbers only.
+figure() { awk "BEGIN { printf \"$1\", $2 }"; }
+holds() { awk "BEGIN { exit !($1) }"; }
+is_number() { [[ $1 =~ ^[0-9]+(\.[0-9]+)?(e[-+]?[0-9]+)?$ ]]; }
+median() { printf '%s\n' "$@" | sort -g | awk '{ x[NR] = $1 } END { printf "%f", (x[int((NR + 1) / 2)] + x[int(NR / 2) + 1]) / 2 }'; }
+now() { date +%s.%N; }
 
-if ! timeout 60 ./rltrain doctor --backend=cuda --json >"$logs/doctor.json"; then
-	echo "check.sh: rltrain doctor failed, so nothing else was run; see $logs/doctor.json" >&2
-	exit 1
-fi
-device=$(field device "$logs/doctor.json")
-emulated() { [[ $device == emulator ]]; }
-
-milliseconds() { date +%s%3N; }
-# decimal N UNIT prints N / UNIT to two places.
-decimal() { printf '%d.%02d' "$(($1 / $2))" "$(($1 * 100 / $2 % 100))"; }
-
-median() {
-	local sorted
-	mapfile -t sorted < <(printf '%s\n' "$@" | sort -n)
-	echo $(((sorted[($# - 1) / 2] + sorted[$# / 2]) / 2))
+# quote PATTERN puts the log's first line that matches in the note, and fails if there is none.
+quote() {
+	local line
+	line=$(grep -a -m 1 -E -- "$1" "$log") || return
+	note=$(tr -cd '[:print:]' <<<"$line" | sed -E 's/^[ =]+ //' | cut -c -120)
 }
 
-# limited runs a command for what is left of its check's time. The emulator takes as long as it needs.
+# Running a check
+
+# limited COMMAND... runs it for what is left of its check's time. It runs in the background, since bash would otherwise
+# put off a signal until it ended. SIGQUIT makes a Go program say where it hung.
 limited() {
-	local left=$((deadline - SECONDS))
-	if emulated; then
-		"$@"
-	elif ((left > 0)); then
-		timeout --kill-after=2 "$left" "$@"
-	else
-		return 124
-	fi
+	local left=$((deadline - SECONDS)) status
+	[[ ! $stopped && $left -gt 0 ]] || return $timed_out
+	echo "+ $*" >>"$log"
+	timeout --signal="$signal" --kill-after=3 "$left" "$@" <"$input" &
+	child=$!
+	[[ $stopped ]] || wait "$child"
+	status=$?
+	end_child
+	child=''
+	if [[ $stopped ]] || ((status == 128 + 9 && SECONDS >= deadline)); then status=$timed_out; fi
+	return $status
 }
 
-table='' targets='' failures=0 note='' deadline=0 last_deadline=$all_suites_seconds
-line() { printf '%-22s %-8s %8s  %s' "$@"; }
-row() { table+=$(line "$@")$'\n'; }
+# timeout leads a process group, which holds whatever its command started.
+end_child() { [[ ! $child ]] || kill -KILL -- "-$child" "$child" 2>/dev/null; }
 
-# check NAME SECONDS COMMAND... adds a row, with whatever the command leaves in note.
+stop() {
+	stopped="stopped by SIG$1"
+	end_child
+}
+
+row() { printf '%-24s %-10s %7s  %-20s %s\n' "$@" | sed 's/ *$//' >>"$work/rows"; }
+
+# check NAME SECONDS COMMAND... adds a row, with whatever the command leaves in note and met. The command's files start
+# with $stem.
 check() {
-	local name=$1 log=$logs/${1// /-}.log start seconds=- result=passed status=0
-	start=$(milliseconds) note='' deadline=$((SECONDS + $2 < last_deadline ? SECONDS + $2 : last_deadline))
+	local name=$1 stem=${1//,/} start result status=$incomplete seconds=- note='' met=''
+	stem=${stem// /-}
+	local log=$stem.log deadline=$((SECONDS + $2 < allowed_seconds ? SECONDS + $2 : allowed_seconds))
 	shift 2
-	echo "checking: $name" >&2
-	"$@" >"$log" 2>&1 || status=$?
-	if ((status != 0)); then
-		result=FAILED note="${note:+$note; }see $log" failures=$((failures + 1))
-		if ((status == 124)); then note="out of time; $note"; fi
-		tail -n 20 "$log" >&2
+	if [[ $stopped ]] || ((deadline <= SECONDS)); then
+		note="not run: ${stopped:-no time was left}"
+	else
+		echo "checking: $name" >&2
+		start=$(now)
+		"$@" >>"$log" 2>&1
+		status=$?
+		# Ctrl-C also kills the programs that read a result, so then only the log can show a failure.
+		if [[ $stopped ]] && ((status != incomplete)) && ! grep -aqE -- "$test_failure|$finding" "$log"; then status=$timed_out; fi
+		seconds=$(figure %.1f "$(now) - $start")
+		sed -i 's/\x16//g' "$log" # the marks that test2json reads
+		[[ -s $log ]] || rm "$log"
 	fi
-	emulated || seconds=$(decimal $(($(milliseconds) - start)) 1000)
-	row "$name" "$result" "$seconds" "$note"
+	case $status in
+	"$passed") result=passed ;;
+	"$incomplete") result=incomplete ;;
+	"$timed_out") result=incomplete note="${stopped:-out of time}${note:+; $note}" ;;
+	*)
+		result=FAILED note="${note:-exit status $status}; see $log"
+		tail -n 20 "$log" | cut -c -200 >&2
+		;;
+	esac
+	results+=("$result")
+	row "$name" "$result" "$seconds" "${target:+$target${met:+: $met}}" "$note"
 }
 
-# target NAME MEASURED COMPARISON WANTED UNIT WORDS adds a row to the targets. They are an H100's, so a miss is no failure.
-target() {
-	local result=missed figure='not measured'
-	if [[ -z $2 ]]; then
-		result=-
-	else
-		figure="$(decimal "$2" "$5")$6"
-		if test "$2" "$3" "$4"; then result=met; fi
-	fi
-	targets+=$(line "$1" "$result" '' "$figure; the target is $(($4 / $5))$6")$'\n'
+# unless REASON COMMAND... runs a check's command if there is no reason against it.
+unless() {
+	note=$1
+	[[ ! $note ]] || return $incomplete
+	"${@:2}"
+}
+
+# needs PROGRAM fails, and says so in the note, if the machine lacks it.
+needs() { command -v "$1" >/dev/null || { note="$1 is not on PATH" && return $incomplete; }; }
+
+# judge CONDITION marks a target. It is an H100's, so a miss is no failure.
+judge() { if holds "$1"; then met=met; else met=missed; fi; }
+
+# The checks of correctness
+
+machine() {
+	local tool
+	uname -a
+	cat /etc/os-release /proc/loadavg /proc/meminfo /proc/driver/nvidia/version
+	lscpu
+	(cd "$bundle" && sha256sum -- *.gz suites/*.gz)
+	limited ../rltrain version
+	for tool in python3 ncu compute-sanitizer; do limited "$tool" --version; done
+	needs nvidia-smi || return
+	limited nvidia-smi && limited nvidia-smi --query && return
+	(($? == timed_out)) && return $timed_out
+	note='nvidia-smi failed'
+	return $incomplete
+}
+
+doctor() {
+	limited ../rltrain doctor --backend=cuda --json >doctor.json
+	local status=$? usable_cores
+	device=$(field device doctor.json) note=$(field error doctor.json) usable_cores=$(field usable_cores doctor.json)
+	cores=${usable_cores:-$cores}
+	# After any other failure, the suites are the best way to find its cause.
+	if [[ $(field usable doctor.json) == false ]]; then no_device='there is no usable card' no_card=$no_device; fi
+	if [[ $device == emulator ]]; then no_card='the emulator is no card'; fi
+	return $status
+}
+
+# With plain -test.v, a subtest's failure is not printed until its parent ends, which a time-out would prevent.
+readonly verbose=-test.v=test2json test_failure='--- FAIL: |^panic: |^fatal error: '
+
+# unpack PROGRAM [FOLDER/] takes it from the bundle.
+unpack() { [[ -x ../$1 ]] || { gzip -dc "$bundle/${2:-}$1.gz" >"../$1" && chmod +x "../$1"; }; }
+
+suite() {
+	unpack "$1.test" suites/ || return $incomplete
+	limited env -C .. "./$1.test" "$verbose"
+	local status=$?
+	if ((status != 0)) && quote "$test_failure"; then return $failed; fi
+	note="$(grep -ac -- '--- PASS: ' "$log") tests passed"
+	return $status
 }
 
 learns() {
 	local score
-	limited ./rltrain --backend=cuda --regulator meta-trust --quiet --json --out run >summary.json || return
-	score=$(field eval_return summary.json)
+	limited ../rltrain --backend=cuda --regulator meta-trust --quiet --json --out ../learner >"$stem.json" || return
+	score=$(field eval_return "$stem.json")
 	note="CartPole-v1 return $score (needs $solved_return)"
-	emulated || note+=", $(field steps_per_second summary.json | cut -d. -f1) steps/s"
-	[[ $score =~ ^[0-9]+(\.[0-9]+)?$ ]] && ((${score%.*} >= solved_return))
+	[[ $no_card ]] || note+=", $(field steps_per_second "$stem.json" | cut -d. -f1) steps/s"
+	is_number "$score" && holds "$score >= $solved_return"
 }
 
-# timed WORKLOAD [PEER] takes turns with the peer while there is time, and leaves the medians in speed and percent. The
-# peer runs only where python3 has a JAX that finds the card, and fails unless it learns.
-timed() {
-	local ours=() theirs=() peer=${2:-} start turn status=0
-	if [[ $peer ]]; then
-		timeout --kill-after=2 "$probe_seconds" python3 -c 'import jax; jax.devices("gpu")' || peer=''
+# A finding names the place in a kernel, on a line of its own or as one side of a race.
+readonly finding='=========  +at |========= (Invalid |Potential invalid |.*Race reported |.* hazard detected |Barrier error)'
+readonly refusal='========= (Internal Sanitizer Error|Error: (Device not supported|Failed to initialize|No attachable process|.* before first instrumented))'
+
+# sanitized TOOL SUITE TESTS leaves the driver's errors to the tests, some of which provoke them.
+sanitized() {
+	needs compute-sanitizer && unpack "$2.test" suites/ || return $incomplete
+	limited env -C .. compute-sanitizer --tool "$1" --report-api-errors no --error-exitcode 1 "./$2.test" "$verbose" -test.run "$3"
+	local status=$?
+	quote "$finding" && return $failed
+	# A sanitizer that refuses the device breaks the driver's calls, and with them the tests.
+	quote "$refusal" && return $incomplete
+	if ((status != 0)) && quote "$test_failure"; then return $failed; fi
+	if ((status != timed_out)) && ! grep -aq '=== RUN' "$log"; then
+		note='compute-sanitizer did not start the tests'
+		return $incomplete
 	fi
+	note="$(grep -ac -- '--- PASS: ' "$log") tests passed"
+	return $status
+}
+
+# The checks of speed
+
+# bench FILE ARGUMENTS... keeps the JSON in a file, and leaves the steps a second in speed.
+bench() {
+	limited ../rltrain bench "${@:2}" --json >"$1" || return
+	speed=$(field steps_per_second "$1")
+	is_number "$speed"
+}
+
+time_shares() {
+	local stage shares=''
+	for stage in rollout advantages update other; do shares+=", $stage $(figure %.0f%% "100 * $(field "$stage" "$1")")"; done
+	echo "${shares#, }"
+}
+
+# turns COMMAND... repeats it while another turn is likely to fit. One whole turn is a result, whatever cuts the next short.
+turns() {
+	local turn start status
 	for ((turn = 1; turn <= most_turns; turn++)); do
 		start=$SECONDS
-		limited ./rltrain bench "$1" --backend=cuda --threads=0 --json | tee ours.json || { status=$? && break; }
-		ours+=("$(field steps_per_second ours.json | cut -d. -f1)")
-		if [[ $peer ]]; then
-			./rltrain config "$bundle/$1.toml" --json | limited python3 "$bundle/$peer" | tee theirs.json || { status=$? && break; }
-			theirs+=("$(sed -E 's/.*"steps_per_second": ([0-9]+).*/\1/' theirs.json)")
-		fi
+		"$@"
+		status=$?
+		((status == timed_out && turn > 1)) && break
+		((status == passed)) || return $status
 		((deadline - SECONDS > SECONDS - start + 1)) || break
 	done
-	((${#ours[@]} > 0)) || return "$status"
+	return $passed
+}
+
+our_turn() { bench "$stem.$turn.json" "$1" --backend=cuda --threads=0 && ours+=("$speed"); }
+
+# reached WORKLOAD SHARE notes how much of its target a workload reached, so that the furthest below is profiled.
+reached() { if [[ ! $slowest ]] || holds "$2 < $least_share"; then slowest=$1 least_share=$2; fi; }
+
+timed() {
+	local ours=() speed status
+	turns our_turn "$1"
+	status=$?
+	((status == timed_out)) && reached "$1" 0
+	((status == passed)) || return $status
 	speed=$(median "${ours[@]}")
-	note="$speed steps/s, the median of ${#ours[@]}"
-	if ((${#theirs[@]} > 0 && status == 0)); then
-		note+="; JAX $(median "${theirs[@]}") steps/s" percent=$((speed * 100 / $(median "${theirs[@]}")))
-	elif [[ ${2:-} && ! $peer ]]; then
-		note+='; no JAX for this card'
+	note="$(figure %.2f "$speed / 1e6")M steps/s, the median of ${#ours[@]}; $(time_shares "$stem.1.json")"
+	if [[ ${millions_of_steps[$1]:-} ]]; then
+		judge "$speed >= ${millions_of_steps[$1]}e6"
+		reached "$1" "$speed / ${millions_of_steps[$1]}e6"
 	fi
-	return "$status"
 }
 
-# arm trains the many-cheetahs workload as a user would, and leaves the milliseconds from start to exit in took.
-arm() {
-	local start
-	start=$(milliseconds)
-	limited ./rltrain --backend=cuda --preset sb3 --env HalfCheetah-v4 --steps 120000 --seeds 1024 --quiet --json --out arm || return
-	took=$(($(milliseconds) - start)) note='a whole run, with its logs, saves and evaluation'
+# whole_run trains many-cheetahs as a user would.
+whole_run() {
+	local start status took
+	start=$(now)
+	limited ../rltrain "$bundle/many-cheetahs.toml" --backend=cuda --quiet --json --out ../cheetahs >"$stem.json"
+	status=$?
+	took=$(figure %.3f "$(now) - $start")
+	((status == passed)) || { ((status == timed_out)) && holds "$took > $cheetahs_seconds"; } || return $status
+	judge "$took <= $cheetahs_seconds"
+	reached many-cheetahs "$cheetahs_seconds / ($took + 1e-9)"
+	((status != passed)) || note="$(figure %.1f "$took") s from start to exit, with its logs, saves and evaluation"
+	return $status
 }
 
-on_card() { if emulated; then row "$1" skipped - 'it needs a real card'; else check "$@"; fi; }
-
-# workload NAME MILLIONS SECONDS [PEER] times a workload against its target in steps a second.
-workload() {
-	speed='' percent=''
-	on_card "$1" "$3" timed "$1" "${4:-}"
-	target "$1" "$speed" -ge $(($2 * 1000000)) 1000000 'M steps/s'
-	if [[ ${4:-} ]]; then target "$1 / JAX" "$percent" -ge 300 100 ' times'; fi
+# Whatever goes wrong with the peer, such as not learning, is no failure of rltrain.
+both_turns() {
+	our_turn "$1" || return
+	input=$stem.config.json limited python3 "$bundle/peer_jax.py" >"$stem.$turn.peer.json"
+	local status=$?
+	((status == timed_out)) && return $status
+	speed=$(sed -nE 's/.*"steps_per_second": ([^,}]+).*/\1/p' "$stem.$turn.peer.json")
+	if ((status != 0)) || ! is_number "$speed"; then
+		quote 'did not learn|^[A-Za-z_.]*Error' || note="the JAX peer gave no speed, and exit status $status"
+		return $incomplete
+	fi
+	theirs+=("$speed")
 }
 
-sanitized() { limited compute-sanitizer --tool "$1" --error-exitcode 1 "./$2.test" -test.v -test.run "$3"; }
+against_jax() {
+	local ours=() theirs=() speed ratio
+	limited python3 -c 'import jax; print(jax.__version__, jax.devices("gpu"))' || {
+		(($? == timed_out)) && return $timed_out
+		note='python3 has no JAX that finds the card'
+		return $incomplete
+	}
+	limited ../rltrain config "$bundle/$1.toml" --json >"$stem.config.json" && turns both_turns "$1" || return
+	speed=$(median "${theirs[@]}") ratio="$(median "${ours[@]:0:${#theirs[@]}}") / $speed"
+	note="$(figure '%.2f times JAX at %.2fM' "$ratio, $speed / 1e6") steps/s, by the medians of ${#theirs[@]}"
+	judge "$ratio >= $times_jax"
+}
 
-row check result seconds ''
-row doctor passed - ''
-families=()
-for packed in "$bundle"/suites/*.test.gz; do
-	suite=$(basename "$packed" .test.gz)
-	gzip -dc "$packed" >"$suite.test"
-	chmod +x "$suite.test"
-	check "$suite suite" "$suite_seconds" limited "./$suite.test" -test.v
-	[[ $suite == cuda || $suite == ppo ]] || families+=("$suite")
-done
-last_deadline=$allowed_seconds
-check training "$training_seconds" learns
-workload large-agent 60 "$peer_seconds" peer_jax.py
-workload many-agents 25 "$peer_seconds" peer_jax.py
-workload locomotion 20 "$alone_seconds"
-took=''
-on_card many-cheetahs "$arm_seconds" arm
-target many-cheetahs "$took" -le 30000 1000 ' s'
+# on_cpu THREADS ARGUMENTS... has more steps than any processor could finish in bench's time.
+on_cpu() {
+	local speed
+	bench "$stem.json" "${@:2}" --backend=cpu --threads="$1" --set=steps=100000000 || return
+	note="$(figure %.0f "$speed") steps/s on the CPU, $(figure %.0f%% "100 * $(field share_of_peak "$stem.json")") of peak"
+	if (($1 == 1)); then
+		one_thread=$speed
+	elif [[ $one_thread ]]; then
+		note+=", $(figure %.2f "$speed / $one_thread") times one core"
+	fi
+}
 
-if emulated; then
-	row compute-sanitizer skipped - 'it needs a real card'
-elif ! command -v compute-sanitizer >/dev/null; then
-	row compute-sanitizer skipped - 'it is not on PATH'
-else
-	check 'cuda memcheck' "$sanitizer_seconds" sanitized memcheck cuda '^TestConformance$'
-	for family in "${families[@]}"; do
-		check "$family memcheck" "$sanitizer_seconds" sanitized memcheck "$family" .
+# scaling NAME ARGUMENTS... times a workload on 1, 4 and all cores.
+scaling() {
+	local threads one_thread=''
+	for threads in $(printf '%s\n' 1 $((cores < 4 ? cores : 4)) "$cores" | uniq); do
+		check "$1, $threads-core" 20 on_cpu "$threads" "${@:2}"
 	done
-	check 'cuda racecheck' "$sanitizer_seconds" sanitized racecheck cuda '^TestConformance$'
-fi
+}
 
-printf 'device: %s\nlogs: %s\n\n%sTargets for an H100:\n%s' "$device" "$logs" "$table" "$targets"
-if emulated; then echo $'\nThis was the emulator: it says nothing about a real card, or about speed.'; fi
-((failures == 0))
+# The profile. Nothing in it can fail: the same work has been checked without the profiler.
+
+# profiled REPORT OPTIONS... trains the slowest workload for one iteration under Nsight Compute, which sees a graph's
+# kernels one by one. It leaves the card's clocks alone, and some of the check's time for reading the report.
+profiled() {
+	rm -rf ../profiled
+	deadline=$((deadline - 10)) signal=INT limited ncu --export "$1" --clock-control none --graph-profiling node --kill yes "${@:2}" \
+		../rltrain "$bundle/$slowest.toml" --backend=cuda --steps 1 --set eval.episodes=0 --quiet --out ../profiled
+}
+
+# no_profile STATUS says why ncu gave nothing.
+no_profile() {
+	(($1 == timed_out)) && return $timed_out
+	quote '==ERROR==' || note='ncu gave no report'
+	return $incomplete
+}
+
+# kernel_times reads ncu's raw page, in which a row of units follows the header. For each kernel it prints the share of
+# the time, the milliseconds, the launches, how many come before its longest, and the name.
+kernel_times() {
+	awk -F '","' '
+		{ gsub(/^"|",?$/, "") }
+		!time { for (i = 1; i <= NF; i++) { if ($i == "Kernel Name") name = i; if ($i == "gpu__time_duration.sum") time = i }; next }
+		$name != "" {
+			gsub(/,/, "", $time); ns = $time + 0; kernel = $name; sub(/\(.*/, "", kernel)
+			if (ns > longest[kernel]) { longest[kernel] = ns; before[kernel] = launches[kernel] }
+			launches[kernel]++; sum[kernel] += ns; total += ns
+		}
+		END { if (total) for (k in sum) printf "%6.2f%% %10.3f %8d %8d  %s\n", 100 * sum[k] / total, sum[k] / 1e6, launches[k], before[k], k }
+	' "$1" | sort -rn
+}
+
+# One metric needs one pass, so the caches can stay as the kernels before left them.
+kernel_shares() {
+	local status launches
+	needs ncu || return
+	profiled ../launches --cache-control none --metrics gpu__time_duration.sum --launch-count $most_launches
+	status=$?
+	limited ncu --import ../launches.ncu-rep --csv --page raw --print-units base --metrics gpu__time_duration.sum >launches.csv
+	mapfile -t kernels < <(kernel_times launches.csv)
+	((${#kernels[@]} > 0)) || { no_profile $status; return; }
+	printf '%s\n' '  share         ms launches  longest  kernel' "${kernels[@]}" >"$stem.txt"
+	note="$(awk 'NR > 1 && NR <= 5 { printf "%s%s %.0f%%", (NR > 2 ? ", " : ""), $5, $1 }' "$stem.txt")"
+	launches=$(awk '{ n += $3 } END { print n }' "$stem.txt")
+	((status == 0 && launches < most_launches)) && return
+	note+="; of the first $launches launches only"
+	return $incomplete
+}
+
+# kernel_details takes every section for the longest launch of each hot kernel.
+kernel_details() {
+	local line before kernel status
+	((${#kernels[@]} > 0)) || { note='no kernel was timed' && return $incomplete; }
+	for line in "${kernels[@]:0:hot_kernels}"; do
+		read -r _ _ _ before kernel <<<"$line"
+		profiled "kernel-$kernel" --set full --kernel-name "$kernel" --launch-skip "$before" --launch-count 1
+		status=$?
+		limited ncu --import "kernel-$kernel.ncu-rep" --print-details all >"kernel-$kernel.txt" || { no_profile $status; return; }
+		limited ncu --import "kernel-$kernel.ncu-rep" --page source --csv >"kernel-$kernel.instructions.csv"
+		note+="${note:+, }kernel-$kernel.txt"
+	done
+}
+
+# The table and the archive
+
+# archive halves the size allowed to a file until all fit. A longer text keeps its two ends, and a longer report is dropped.
+archive() {
+	local most=$((2 * archive_bytes)) file
+	while ((most /= 2)); do
+		for file in *; do
+			(($(wc -c <"$file") > most)) || continue
+			if [[ $file == *.ncu-rep ]]; then
+				rm -- "$file"
+			else
+				{ head -c $((most / 2)) "$file" && printf '\n[cut]\n' && tail -c $((most / 2)) "$file"; } >../cut && mv ../cut "$file"
+			fi
+		done
+		tar -cz -C .. "${PWD##*/}" >"$work.tar.gz" || return
+		(($(wc -c <"$work.tar.gz") < archive_bytes)) && return
+	done
+}
+
+finish() {
+	local verdict=passed status=$passed table
+	trap '' HUP INT TERM
+	end_child
+	if [[ ${results[*]} == *FAILED* ]]; then
+		verdict=FAILED status=$failed
+	elif [[ ${results[*]} == *incomplete* || ! $reached_end ]]; then
+		verdict='incomplete, and nothing failed' status=$incomplete
+	fi
+	table=$(printf 'device: %s\nlogs: %s\n\n%s\n\nresult: %s' "${device:-none}" "$work.tar.gz" "$(<"$work/rows")" "$verdict")
+	# A full disk may be why a check failed, so the runs make room first.
+	rm -rf ../learner ../cheetahs ../profiled
+	printf '%s\n' "$table" | tee table.txt >"$work.txt"
+	archive
+	cd / && rm -rf "$work"
+	printf '%s\n' "$table"
+	exit $status
+}
+
+# The checks, the most valuable first
+
+refuse() {
+	echo "check.sh: $1" >&2
+	exit $cannot_start
+}
+
+[[ $# -le 1 && ${1:-} != -* ]] || refuse 'usage: check.sh [DIR]'
+unset CDPATH
+bundle=$(cd "$(dirname "$0")" && pwd)
+for file in rltrain.gz peer_jax.py "${workloads[@]/%/.toml}"; do
+	[[ -f $bundle/$file ]] || refuse "$bundle has no $file: run the copy of this script that make gpu-bundle puts in build/gpu"
+done
+for name in HUP INT TERM; do
+	# shellcheck disable=SC2064 # each trap keeps its own name
+	trap "stop $name" $name
+done
+trap : PIPE # the files are still wanted if nobody reads the output
+folder=${1:-$(mktemp -d)}
+{ mkdir -p "$folder" && work=$(mktemp -d "$(cd "$folder" && pwd)/rltrain-check-$(date +%Y%m%d-%H%M%S)-XXXX"); } || refuse "cannot write to $folder"
+# The checks run in the folder that becomes the archive. Programs and runs are kept in the one above it.
+if ! { mkdir "$work/${work##*/}" && cd "$work/${work##*/}" && { unpack rltrain || [[ $stopped ]]; }; }; then
+	rm -rf "$work"
+	refuse "cannot unpack rltrain in $folder"
+fi
+trap finish EXIT
+ulimit -c 0
+# The cache spares the peer's later turns their compilation.
+export LC_ALL=C RLTRAIN_REQUIRE_CUDA=1 JAX_COMPILATION_CACHE_DIR=$work/jax
+suites=()
+for file in "$bundle"/suites/*.test.gz; do
+	[[ ! -f $file || $file == */cuda.test.gz ]] || suites+=("$(basename "$file" .test.gz)")
+done
+
+row check result seconds 'target on an H100' note
+check machine 15 machine
+check doctor 45 doctor
+check 'cuda suite' 90 unless "$no_device" suite cuda
+check training 25 unless "$no_device" learns
+for name in "${workloads[@]}"; do
+	target=${millions_of_steps[$name]:+${millions_of_steps[$name]}M steps/s} check "$name" 20 unless "$no_card" timed "$name"
+done
+target="$cheetahs_seconds s" check 'many-cheetahs run' 60 unless "$no_card" whole_run
+scaling wide wide
+scaling 'narrow x64' narrow --seeds=64
+for name in "${suites[@]}"; do check "$name suite" 60 unless "$no_device" suite "$name"; done
+no_workload=$no_card
+[[ $no_workload || $slowest ]] || no_workload='no workload was timed'
+check "${slowest:+$slowest }kernels" 70 unless "$no_workload" kernel_shares
+check 'hot kernels' 50 unless "$no_workload" kernel_details
+for name in large-agent many-agents; do
+	target="$times_jax times JAX" check "$name, JAX" 50 unless "$no_card" against_jax "$name"
+done
+check 'cuda memcheck' 60 unless "$no_card" sanitized memcheck cuda '^TestConformance$'
+# The rest share what time is left, since a sanitizer that is cut short has still checked something.
+rest=('racecheck cuda ^TestConformance$')
+for name in "${suites[@]}"; do [[ $name == ppo ]] || rest+=("memcheck $name ."); done
+for i in "${!rest[@]}"; do
+	read -r tool name tests <<<"${rest[i]}"
+	check "$name $tool" $(((allowed_seconds - SECONDS) / (${#rest[@]} - i))) unless "$no_card" sanitized "$tool" "$name" "$tests"
+done
+reached_end=yes
