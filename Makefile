@@ -160,12 +160,15 @@ compare: build/peers/peers.txt
 
 BUNDLE_BUILD := CGO_ENABLED=0 GOOS=linux go
 BUNDLE_FLAGS := -trimpath -ldflags='-s -w'
+GPU_WORKLOADS := large-agent many-agents locomotion many-cheetahs
 FAMILIES := $(sort $(dir $(wildcard envs/*/*.cu)))
 
+# The programs hold the same fatbins and much the same code, which xz stores once if its dictionary spans two of them.
 gpu-bundle:
-	rm -rf build/gpu && mkdir -p build/gpu/suites
-	$(BUNDLE_BUILD) build $(BUNDLE_FLAGS) -o build/gpu/ ./cmd/rltrain
-	$(BUNDLE_BUILD) test -c $(BUNDLE_FLAGS) -o build/gpu/suites/ ./backend/cuda ./engine/internal/ppo $(FAMILIES:%=./%)
-	gzip -n build/gpu/rltrain build/gpu/suites/*
-	cp backend/cuda/check.sh bench/peer_jax.py engine/internal/bench/workloads/large-agent.toml engine/internal/bench/workloads/many-agents.toml build/gpu/
+	rm -rf build/gpu && mkdir -p build/gpu/programs
+	$(BUNDLE_BUILD) build $(BUNDLE_FLAGS) -o build/gpu/programs/ ./cmd/rltrain
+	$(BUNDLE_BUILD) test -c $(BUNDLE_FLAGS) -o build/gpu/programs/ ./backend/cuda ./engine/internal/ppo $(FAMILIES:%=./%)
+	tar -c -I 'xz --lzma2=preset=1,dict=96MiB' -f build/gpu/programs.tar.xz -C build/gpu/programs --owner=0 --group=0 --sort=name .
+	rm -r build/gpu/programs
+	cp backend/cuda/check.sh bench/peer_jax.py $(GPU_WORKLOADS:%=engine/internal/bench/workloads/%.toml) build/gpu/
 	@test "$$(du -sb build/gpu | cut -f1)" -lt 40000000 || { echo "build/gpu is over 40 MB" >&2; exit 1; }

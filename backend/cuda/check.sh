@@ -126,7 +126,7 @@ machine() {
 	uname -a
 	cat /etc/os-release /proc/loadavg /proc/meminfo /proc/driver/nvidia/version
 	lscpu
-	(cd "$bundle" && sha256sum -- *.gz suites/*.gz)
+	(cd "$bundle" && sha256sum programs.tar.xz)
 	limited ../rltrain version
 	for tool in python3 ncu compute-sanitizer; do limited "$tool" --version; done
 	needs nvidia-smi || return
@@ -150,11 +150,7 @@ doctor() {
 # With plain -test.v, a subtest's failure is not printed until its parent ends, which a time-out would prevent.
 readonly verbose=-test.v=test2json test_failure='--- FAIL: |^panic: |^fatal error: '
 
-# unpack PROGRAM [FOLDER/] takes it from the bundle.
-unpack() { [[ -x ../$1 ]] || { gzip -dc "$bundle/${2:-}$1.gz" >"../$1" && chmod +x "../$1"; }; }
-
 suite() {
-	unpack "$1.test" suites/ || return $incomplete
 	limited env -C .. "./$1.test" "$verbose"
 	local status=$?
 	if ((status != 0)) && quote "$test_failure"; then return $failed; fi
@@ -177,7 +173,7 @@ readonly refusal='========= (Internal Sanitizer Error|Error: (Device not support
 
 # sanitized TOOL SUITE TESTS leaves the driver's errors to the tests, some of which provoke them.
 sanitized() {
-	needs compute-sanitizer && unpack "$2.test" suites/ || return $incomplete
+	needs compute-sanitizer || return
 	limited env -C .. compute-sanitizer --tool "$1" --report-api-errors no --error-exitcode 1 "./$2.test" "$verbose" -test.run "$3"
 	local status=$?
 	quote "$finding" && return $failed
@@ -412,7 +408,7 @@ refuse() {
 [[ $# -le 1 && ${1:-} != -* ]] || refuse 'usage: check.sh [DIR]'
 unset CDPATH
 bundle=$(cd "$(dirname "$0")" && pwd)
-for file in rltrain.gz peer_jax.py "${workloads[@]/%/.toml}"; do
+for file in programs.tar.xz peer_jax.py "${workloads[@]/%/.toml}"; do
 	[[ -f $bundle/$file ]] || refuse "$bundle has no $file: run the copy of this script that make gpu-bundle puts in build/gpu"
 done
 for name in HUP INT TERM; do
@@ -423,17 +419,17 @@ trap : PIPE # the files are still wanted if nobody reads the output
 folder=${1:-$(mktemp -d)}
 { mkdir -p "$folder" && work=$(mktemp -d "$(cd "$folder" && pwd)/rltrain-check-$(date +%Y%m%d-%H%M%S)-XXXX"); } || refuse "cannot write to $folder"
 # The checks run in the folder that becomes the archive. Programs and runs are kept in the one above it.
-if ! { mkdir "$work/${work##*/}" && cd "$work/${work##*/}" && { unpack rltrain || [[ $stopped ]]; }; }; then
+if ! { mkdir "$work/${work##*/}" && cd "$work/${work##*/}" && { tar -x -C .. -f "$bundle/programs.tar.xz" || [[ $stopped ]]; }; }; then
 	rm -rf "$work"
-	refuse "cannot unpack rltrain in $folder"
+	refuse "cannot unpack the programs in $folder: that needs tar, xz and 200 MB"
 fi
 trap finish EXIT
 ulimit -c 0
 # The cache spares the peer's later turns their compilation.
 export LC_ALL=C RLTRAIN_REQUIRE_CUDA=1 JAX_COMPILATION_CACHE_DIR=$work/jax
 suites=()
-for file in "$bundle"/suites/*.test.gz; do
-	[[ ! -f $file || $file == */cuda.test.gz ]] || suites+=("$(basename "$file" .test.gz)")
+for file in ../*.test; do
+	[[ ! -f $file || $file == ../cuda.test ]] || suites+=("$(basename "$file" .test)")
 done
 
 row check result seconds 'target on an H100' note

@@ -1,9 +1,9 @@
 package cuda_test
 
 import (
+	"archive/tar"
 	"bytes"
 	"cmp"
-	"compress/gzip"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -54,13 +54,13 @@ const passingTests = `printf '\x16=== RUN   TestOne\n\x16--- PASS: TestOne (0.00
 type programs map[string]string
 
 var healthyCard = programs{
-	"rltrain.gz": fakeRltrain, "suites/cuda.test.gz": passingTests, "suites/maze.test.gz": passingTests,
+	"rltrain": fakeRltrain, "cuda.test": passingTests, "maze.test": passingTests,
 	"nvidia-smi": "echo a card and its driver", "ncu": fakeNcu, "compute-sanitizer": passingTests,
 	"python3": `echo '{"steps_per_second": 8000000.5, "device": "a card"}'`,
 }
 
 // The script gets no other programs, so that the machine's own NVIDIA tools and Python stay out of it.
-const checkScriptsTools = "awk bash basename cat chmod cut date dirname env grep gzip head mkdir mktemp mv nproc rm sed " +
+const checkScriptsTools = "awk bash basename cat cut date dirname env grep gzip head mkdir mktemp mv nproc rm sed " +
 	"sha256sum sleep sort tail tar tee timeout tr uname uniq wc"
 
 func readSource(t *testing.T, path string) string {
@@ -77,7 +77,7 @@ func readSource(t *testing.T, path string) string {
 func fakeBundle(t *testing.T, script string, changes programs) string {
 	t.Helper()
 	bundle := filepath.Join(t.TempDir(), "a $bundle")
-	must(t, os.MkdirAll(filepath.Join(bundle, "suites"), 0o700))
+	must(t, os.Mkdir(bundle, 0o700))
 	for tool := range strings.FieldsSeq(checkScriptsTools) {
 		path, err := exec.LookPath(tool)
 		must(t, err)
@@ -90,17 +90,20 @@ func fakeBundle(t *testing.T, script string, changes programs) string {
 	maps.Copy(files, healthyCard)
 	maps.Copy(files, changes)
 	maps.DeleteFunc(files, func(_, text string) bool { return text == "" })
+	var packed bytes.Buffer // tar goes by the contents, so they need no compression
+	archive := tar.NewWriter(&packed)
 	for name, text := range files {
 		data := []byte("#!/usr/bin/env bash\n" + text + "\n")
-		if strings.HasSuffix(name, ".gz") {
-			var packed bytes.Buffer
-			writer := gzip.NewWriter(&packed)
-			_, err := writer.Write(data)
-			must(t, errors.Join(err, writer.Close()))
-			data = packed.Bytes()
+		if name == "rltrain" || strings.HasSuffix(name, ".test") {
+			must(t, archive.WriteHeader(&tar.Header{Name: name, Mode: 0o700, Size: int64(len(data))}))
+			_, err := archive.Write(data)
+			must(t, err)
+		} else {
+			must(t, os.WriteFile(filepath.Join(bundle, name), data, 0o700))
 		}
-		must(t, os.WriteFile(filepath.Join(bundle, name), data, 0o700))
 	}
+	must(t, archive.Close())
+	must(t, os.WriteFile(filepath.Join(bundle, "programs.tar.xz"), packed.Bytes(), 0o600))
 	return bundle
 }
 
@@ -147,7 +150,7 @@ func TestCheckScript(t *testing.T) {
 		absent     string   // a pattern not in the table
 	}{
 		"a healthy card": {
-			script: script, changes: programs{"rltrain.gz": before("CORES=16")},
+			script: script, changes: programs{"rltrain": before("CORES=16")},
 			rows: []string{
 				`large-agent +passed .* 110M steps/s: missed +30.00M steps/s, the median of 3; rollout 25%, advantages 0%, update 70%, other 5%`,
 				`many-agents +passed .* 45M steps/s: missed`, `locomotion +passed .* 50M steps/s: met +60.00M`, `many-cheetahs run +passed .* 15 s: met`,
@@ -158,7 +161,7 @@ func TestCheckScript(t *testing.T) {
 			logs: []string{"a card and its driver", `"usable": true`, "--clock-control none", "--kernel-name minibatch --launch-skip 1 ", "result: passed"},
 		},
 		"no tools": {
-			changes: programs{"nvidia-smi": "", "ncu": "", "compute-sanitizer": "", "python3": "", "rltrain.gz": before("CORES=2")}, code: 77,
+			changes: programs{"nvidia-smi": "", "ncu": "", "compute-sanitizer": "", "python3": "", "rltrain": before("CORES=2")}, code: 77,
 			rows: []string{
 				`machine +incomplete`, `kernels +incomplete .* ncu is not on PATH`, `cuda memcheck +incomplete .* not on PATH`,
 				`JAX +incomplete .* no JAX`, `wide, 1-core .*\nwide, 2-core .*\nnarrow`, `result: incomplete`,
@@ -176,8 +179,8 @@ func TestCheckScript(t *testing.T) {
 		"tools that give out": {
 			changes: programs{
 				"compute-sanitizer": `[[ $2 == memcheck ]] && exit; ` + passingTests + `; exit 124`, "python3": `[[ $1 == -* ]] || exit 139`,
-				"ncu":        fakeNcu + "\n[[ $1 == --import ]] || exit 124",
-				"rltrain.gz": before(`[[ $2 == locomotion ]] && exit 124`), "suites/cuda.test.gz": passingTests + "; exit 124",
+				"ncu":     fakeNcu + "\n[[ $1 == --import ]] || exit 124",
+				"rltrain": before(`[[ $2 == locomotion ]] && exit 124`), "cuda.test": passingTests + "; exit 124",
 			},
 			code: 77,
 			rows: []string{
@@ -187,7 +190,7 @@ func TestCheckScript(t *testing.T) {
 		},
 		"failures before time-outs": {
 			changes: programs{
-				"suites/cuda.test.gz": `[[ $1 == -test.v=test2json ]] && printf '\x16--- FAIL: TestOne/part (0.00s)\n'; exit 124`,
+				"cuda.test": `[[ $1 == -test.v=test2json ]] && printf '\x16--- FAIL: TestOne/part (0.00s)\n'; exit 124`,
 				"compute-sanitizer": passingTests + `
 					case "$*" in
 					*racecheck*) echo '========= Error: Race reported between Write access at chain+0x90' ;;
@@ -200,27 +203,27 @@ func TestCheckScript(t *testing.T) {
 		},
 		"a faulty card": {
 			changes: programs{
-				"rltrain.gz":        before(`case $1 in --backend*) echo '"eval_return": 474.9'; exit ;; doctor | bench) exit 1 ;; esac`),
-				"compute-sanitizer": passingTests + "; exit 1", "suites/maze.test.gz": "exit 2",
+				"rltrain":           before(`case $1 in --backend*) echo '"eval_return": 474.9'; exit ;; doctor | bench) exit 1 ;; esac`),
+				"compute-sanitizer": passingTests + "; exit 1", "maze.test": "exit 2",
 			},
 			code: 1, absent: `JAX +incomplete`,
 			rows: []string{`doctor +FAILED`, `cuda suite +passed`, `training +FAILED`, `locomotion +FAILED`, `maze suite +FAILED`, `memcheck +FAILED`, `result: FAILED`},
 		},
 		"no card": {
-			changes: programs{"rltrain.gz": before(`[[ $1 == doctor ]] && printf '"usable_cores": 1\n"usable": false,\n"error": "no driver"\n' && exit 1`)},
+			changes: programs{"rltrain": before(`[[ $1 == doctor ]] && printf '"usable_cores": 1\n"usable": false,\n"error": "no driver"\n' && exit 1`)},
 			code:    1, rows: []string{`doctor +FAILED .* no driver`, `cuda suite +incomplete .* no usable card`, `wide, 1-core +passed .*\nnarrow`},
 		},
 		"a hang": {
 			script:  regexp.MustCompile(`allowed_seconds=\d+`).ReplaceAllString(script, "allowed_seconds=2"),
-			changes: programs{"rltrain.gz": "sleep 600"}, code: 77,
+			changes: programs{"rltrain": "sleep 600"}, code: 77,
 			rows: []string{`machine +incomplete`, `doctor +incomplete .* no time was left`, `maze memcheck +incomplete`},
 		},
 		"SIGTERM": {
-			changes: programs{"suites/cuda.test.gz": `echo so far; trap '' TERM; kill -TERM "$SCRIPT"; sleep 600`}, code: 77,
+			changes: programs{"cuda.test": `echo so far; trap '' TERM; kill -TERM "$SCRIPT"; sleep 600`}, code: 77,
 			rows: []string{`doctor +passed`, `cuda suite +incomplete .* stopped by SIGTERM`, `training +incomplete .* not run`}, logs: []string{"so far"},
 		},
 		"SIGTERM after a failure with a huge log": {
-			changes: programs{"suites/cuda.test.gz": `echo '--- FAIL: TestOne'; head -c 17000000 /dev/urandom; echo the end; kill -TERM "$SCRIPT"; sleep 600`},
+			changes: programs{"cuda.test": `echo '--- FAIL: TestOne'; head -c 17000000 /dev/urandom; echo the end; kill -TERM "$SCRIPT"; sleep 600`},
 			code:    1, rows: []string{`cuda suite +FAILED`, `not run: stopped by SIGTERM`}, logs: []string{"TestOne\n", "\n[cut]\n", "the end"},
 		},
 	} {

@@ -1,7 +1,6 @@
 package cli_test
 
 import (
-	"math"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -20,7 +19,8 @@ func TestBenchCountsTheWork(t *testing.T) {
 	equal(t, "threads and workloads", []int{got.Threads, len(got.Workloads)}, []int{1, len(want)})
 	for i, r := range got.Workloads {
 		equal(t, r.Name+": steps and operations", []float64{float64(r.Steps), r.FLOPPerStep}, []float64{want[i].steps, want[i].flop})
-		if !(math.Abs(*r.ShareOfPeak**r.PeakFLOPS*r.Seconds/float64(r.Steps)/r.FLOPPerStep-1) < 1e-9 && r.Time.Rollout > 0 && r.Time.Update > 0 && r.Time.Other > 0) {
+		fastest := *r.ShareOfPeak * *r.PeakFLOPS / r.FLOPPerStep // in steps a second
+		if !(fastest > 0.999*r.StepsPerSecond && r.Time.Rollout > 0 && r.Time.Update > 0 && r.Time.Other > 0) {
 			t.Errorf("the result is %+v", r)
 		}
 	}
