@@ -2,6 +2,9 @@ module github.com/rltrain/rltrain
 
 go 1.26.0
 
+// Toolkits and other checks' files, which ./... would otherwise search.
+ignore ./build
+
 require (
 	al.essio.dev/pkg/shellescape v1.6.1
 	codeberg.org/go-fonts/liberation v0.5.0

@@ -17,10 +17,13 @@ import (
 const threads = 2
 
 // Each runs a subtest on the CPU backend for every instruction set that the machine has, and one named "cuda".
+// Where RLTRAIN_REQUIRE_CUDA is 1 the card is what is being tested, and it runs the last alone.
 func Each(t *testing.T, test func(t *testing.T, b backend.Backend)) {
 	t.Helper()
-	for _, isa := range kernels.Supported() {
-		t.Run(isa.String(), func(t *testing.T) { test(t, closeAfter(t, cpu.New(isa, threads))) })
+	if !required() {
+		for _, isa := range kernels.Supported() {
+			t.Run(isa.String(), func(t *testing.T) { test(t, closeAfter(t, cpu.New(isa, threads))) })
+		}
 	}
 	t.Run("cuda", func(t *testing.T) { test(t, CUDA(t)) })
 }
@@ -31,13 +34,15 @@ func CUDA(t testing.TB) backend.Backend {
 	t.Helper()
 	b, err := cuda.Open()
 	if err != nil {
-		if os.Getenv("RLTRAIN_REQUIRE_CUDA") == "1" {
+		if required() {
 			t.Fatalf("RLTRAIN_REQUIRE_CUDA=1, but: %v", err)
 		}
 		t.Skip(err)
 	}
 	return closeAfter(t, b)
 }
+
+func required() bool { return os.Getenv("RLTRAIN_REQUIRE_CUDA") == "1" }
 
 func closeAfter(t testing.TB, b backend.Backend) backend.Backend {
 	t.Cleanup(func() {

@@ -44,7 +44,10 @@ func run(record string, check bool) error {
 	if err := compare(parse(string(recorded)), rows); err != nil {
 		return fmt.Errorf("%w\nto accept a figure, write it into %s", err, record)
 	}
-	if check && string(recorded) != text {
+	switch {
+	case string(recorded) == text:
+		return nil
+	case check:
 		return errors.New(record + " is stale: run make machine-code")
 	}
 	return os.WriteFile(record, []byte(text), 0o666)
