@@ -27,21 +27,26 @@ func train(t *testing.T, toml string) *engine.Run {
 	return run
 }
 
-// tenSeeds trains seeds 1 to 10, and returns their evaluation and training returns in order of size.
-func tenSeeds(t *testing.T, env, more string) (evaluation, training []float64) {
-	run := train(t, fmt.Sprintf("seeds = 10\nenv.id = %q\n%s", env, more))
+// returnsOf trains some seeds, and returns their evaluation and training returns.
+func returnsOf(t *testing.T, first, seeds int, env, more string) (evaluation, training []float64) {
+	run := train(t, fmt.Sprintf("seed = %d\nseeds = %d\nenv.id = %q\n%s", first, seeds, env, more))
 	for _, seed := range run.Summary.Seeds {
 		evaluation, training = append(evaluation, *seed.EvalReturn), append(training, *seed.TrainReturn)
 	}
-	slices.Sort(evaluation)
-	slices.Sort(training)
 	t.Logf("on %s, in %.0f s: evaluation %.0f, training %.0f", run.Summary.Device, run.Summary.TrainSeconds, evaluation, training)
 	return evaluation, training
 }
 
+// checkMedian is of seeds 1 to 10. Once six have reached the target, the others cannot bring it under.
 func checkMedian(t *testing.T, name, env, more string, target float64) {
 	t.Run(name, func(t *testing.T) {
-		returns, _ := tenSeeds(t, env, more)
+		returns, _ := returnsOf(t, 1, 6, env, more)
+		if slices.Min(returns) >= target {
+			return
+		}
+		rest, _ := returnsOf(t, 7, 4, env, more)
+		returns = append(returns, rest...)
+		slices.Sort(returns)
 		if median := (returns[4] + returns[5]) / 2; !(median >= target) {
 			t.Errorf("the median evaluation return is %.1f; want at least %v", median, target)
 		}
@@ -79,7 +84,7 @@ func TestCleanRLLocomotion(t *testing.T) {
 	requires(t, "RLTRAIN_LONG_TESTS", "30M steps")
 	for env, published := range map[string]float64{"HalfCheetah-v4": 1443, "Hopper-v4": 2383, "Walker2d-v4": 2288} {
 		t.Run(env, func(t *testing.T) {
-			_, returns := tenSeeds(t, env, `preset = "cleanrl"`)
+			_, returns := returnsOf(t, 1, 10, env, `preset = "cleanrl"`)
 			var mean float64
 			for _, x := range returns {
 				mean += x / 10
