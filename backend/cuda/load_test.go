@@ -62,7 +62,6 @@ func TestAFatbinIsLoadedOnceForAllMachines(t *testing.T) {
 	}
 	// The small networks have left the kernel the shared memory of the large one.
 	must(t, first.Run(t.Context(), large.program))
-	large.load(t, testbackends.CUDA(t))
 }
 
 func TestTheMemoryCheckCountsThreadStacks(t *testing.T) {

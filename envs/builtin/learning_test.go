@@ -41,12 +41,13 @@ func returnsOf(t *testing.T, first, seeds int, env, more string) (evaluation, tr
 func checkMedian(t *testing.T, name, env, more string, target float64) {
 	t.Run(name, func(t *testing.T) {
 		returns, _ := returnsOf(t, 1, 6, env, more)
-		if slices.Min(returns) >= target {
-			return
+		for slices.Sort(returns); len(returns) < 10; slices.Sort(returns) {
+			if returns[len(returns)-6] >= target {
+				return
+			}
+			next, _ := returnsOf(t, len(returns)+1, 1, env, more)
+			returns = append(returns, next...)
 		}
-		rest, _ := returnsOf(t, 7, 4, env, more)
-		returns = append(returns, rest...)
-		slices.Sort(returns)
 		if median := (returns[4] + returns[5]) / 2; !(median >= target) {
 			t.Errorf("the median evaluation return is %.1f; want at least %v", median, target)
 		}

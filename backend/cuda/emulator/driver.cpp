@@ -33,7 +33,7 @@ struct CUfunc_st {
 };
 
 struct Launch {
-  const Kernel* kernel;
+  CUfunction function;
   Grid grid;
   std::vector<char> parameters;
 };
@@ -154,9 +154,9 @@ void execute(const std::vector<Launch>& launches) {
   std::string names;
   for (const Launch& l : launches) {
     if (sticky) break;
-    if (path) names.append(l.kernel->name).push_back('\n');
-    if (const char* fault = run_grid(*l.kernel, l.grid, l.parameters.data(), reversed)) {
-      fprintf(stderr, "emulator: %s, block %u: %s\n", l.kernel->name, blockIdx.x, fault);
+    if (path) names.append(l.function->kernel->name).push_back('\n');
+    if (const char* fault = run_grid(*l.function->kernel, l.grid, l.parameters.data(), reversed)) {
+      fprintf(stderr, "emulator: %s, block %u: %s\n", l.function->kernel->name, blockIdx.x, fault);
       sticky = CUDA_ERROR_LAUNCH_FAILED;
     }
   }
@@ -422,7 +422,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned grid_y, u
   }
   REQUIRE(buffer && size == kernel->parameter_bytes && size <= kMaxParameterBytes, INVALID_VALUE);
   (stream->capturing ? stream->captured : stream->pending)
-      .push_back({kernel, {blocks, threads, shared_bytes}, {buffer, buffer + size}});
+      .push_back({function, {blocks, threads, shared_bytes}, {buffer, buffer + size}});
   return grow_stacks(stack_bytes());
 }
 
@@ -469,6 +469,7 @@ CUresult cuGraphExecDestroy(CUgraphExec executable) {
 CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
   ENTER(check_context(kUnsafe));
   REQUIRE(executables.count(executable) && streams.count(stream), INVALID_HANDLE);
+  for (const Launch& l : executable->launches) REQUIRE(l.grid.shared_bytes <= l.function->max_shared_bytes, INVALID_VALUE);
   drain(stream);
   execute(executable->launches);
   return CUDA_SUCCESS;  // a card reports a kernel's fault at a later call
