@@ -1,5 +1,8 @@
 version: "2"
 
+run:
+  allow-parallel-runners: true # CI's stages run side by side
+
 linters:
   default: standard
   enable:

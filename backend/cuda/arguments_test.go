@@ -31,17 +31,25 @@ func TestLaunchesAreThoseThatPassed(t *testing.T) {
 		t.Skip("this test needs the source tree")
 	}
 	digests := map[string]hash.Hash{}
-	for _, plan := range backendtest.Plans() {
-		for _, adjust := range []func(backend.Backend){
-			func(backend.Backend) {}, cuda.Shrink, cuda.Unfuse, func(b backend.Backend) { cuda.Unfuse(b); cuda.Shrink(b) },
-		} {
-			must(t, cuda.Launches(plan, adjust, func(kernel string, grid driver.Grid, words []int64) {
-				if digests[kernel] == nil {
-					digests[kernel] = sha256.New()
-				}
-				fmt.Fprintln(digests[kernel], grid, words)
-			}))
+	note := func(kernel string, grid driver.Grid, parameters []int64, staged []byte) {
+		if digests[kernel] == nil {
+			digests[kernel] = sha256.New()
 		}
+		fmt.Fprintln(digests[kernel], grid, parameters, staged)
+	}
+	for _, adjust := range []func(backend.Backend){
+		func(backend.Backend) {}, cuda.Shrink, cuda.Unfuse, func(b backend.Backend) { cuda.Unfuse(b); cuda.Shrink(b) },
+	} {
+		b := onPaper(t, note)
+		adjust(b)
+		for _, plan := range backendtest.Plans() {
+			m, err := b.Load(plan)
+			must(t, err)
+			must(t, m.Close())
+		}
+		plan := newCounting(9, 1)
+		m := plan.load(t, b)
+		must(t, errors.Join(m.Write(plan.totals, 2, make([]byte, 48)), m.Read(plan.totals, 5, make([]byte, 32))))
 	}
 	var text strings.Builder
 	for _, kernel := range slices.Sorted(maps.Keys(digests)) {
@@ -61,7 +69,7 @@ func TestLaunchesAreThoseThatPassed(t *testing.T) {
 func TestThreeMinibatchesFitAMultiprocessor(t *testing.T) {
 	const h100, reserved = 228 << 10, 1 << 10
 	bytes := 0
-	must(t, cuda.Launches(critic(64, 64), func(backend.Backend) {}, func(kernel string, grid driver.Grid, _ []int64) {
+	counting{Plan: critic(64, 64)}.load(t, onPaper(t, func(kernel string, grid driver.Grid, _ []int64, _ []byte) {
 		if kernel == "minibatch" {
 			bytes = grid.SharedBytes
 		}

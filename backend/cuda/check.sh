@@ -425,6 +425,8 @@ if ! { mkdir "$work/${work##*/}" && cd "$work/${work##*/}" && { tar -x -C .. -f 
 fi
 trap finish EXIT
 ulimit -c 0
+# A command that ssh runs gets none of the profile that would put the toolkit on PATH.
+PATH+=:${CUDA_HOME:-/usr/local/cuda}/bin
 # The cache spares the peer's later turns their compilation.
 export LC_ALL=C RLTRAIN_REQUIRE_CUDA=1 JAX_COMPILATION_CACHE_DIR=$work/jax
 suites=()

@@ -114,7 +114,7 @@ func runCheckScript(t *testing.T, bundle string, code int) (table, logs string) 
 	own := filepath.Join(folder, "table.txt")
 	must(t, errors.Join(os.Mkdir(folder, 0o700), os.WriteFile(own, []byte("mine"), 0o600)))
 	command := exec.CommandContext(t.Context(), "bash", "-c", `SCRIPT=$$ exec bash "$@"`, "-", filepath.Join(bundle, "check.sh"), folder)
-	command.Env = []string{"PATH=" + bundle}
+	command.Env = []string{"PATH=" + bundle, "CUDA_HOME=" + bundle}
 	var progress strings.Builder
 	command.Stderr = &progress
 	printed, err := command.Output()

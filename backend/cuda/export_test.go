@@ -1,10 +1,7 @@
 package cuda
 
 import (
-	"slices"
-
 	"github.com/rltrain/rltrain/backend"
-	"github.com/rltrain/rltrain/backend/cuda/internal/abi"
 	"github.com/rltrain/rltrain/backend/cuda/internal/driver"
 )
 
@@ -24,18 +21,6 @@ func Shrink(b backend.Backend) {
 
 // Unfuse makes a backend give every operation launches of its own.
 func Unfuse(b backend.Backend) { b.(*gpu).unfused = true }
-
-// Launches compiles a plan for an H100, with no driver, and lists each launch's kernel and parameters.
-func Launches(plan *backend.Plan, adjust func(backend.Backend), visit func(kernel string, grid driver.Grid, words []int64)) error {
-	g := &gpu{limits: usualLimits}
-	g.sharedBytes = 227 << 10
-	adjust(g)
-	c, err := compile(plan, g.limits)
-	for _, l := range launches(slices.Concat(c.programs...)) {
-		visit(l.kernel, l.grid, slices.Concat([]int64{int64(l.share)}, abi.Append(nil, l.args), c.table))
-	}
-	return err
-}
 
 // Wrap puts another driver in front of a backend's.
 func Wrap(b backend.Backend, wrap func(driver.Driver) driver.Driver) {

@@ -39,7 +39,7 @@ type limits struct {
 }
 
 var usualLimits = limits{
-	minibatchRows: 1 << 22, minibatchShards: 128,
+	minibatchRows: 1 << 22, minibatchShards: 198, // for two networks, three blocks on each of an H100's 132 multiprocessors
 	playBlocks: 128, playWork: 1 << 37, forwardWork: 1 << 37,
 	partSize: 1 << 14, maxParts: 256, wideColumns: 1 << 12,
 	walkSteps: 1 << 12, walkBlocks: 128,

@@ -10,22 +10,10 @@ import (
 	"github.com/rltrain/rltrain/backend/testbackends"
 )
 
-// card is a driver with nothing loaded, for a card of some compute capability.
-type card struct {
-	stub
-	capability int
-}
-
-func (c card) Device() (driver.Device, error) {
-	return driver.Device{Major: c.capability / 10, Minor: c.capability % 10}, nil
-}
-func (card) Bind() error    { return nil }
-func (card) Release() error { return nil }
-
 func TestWhichCardsStartFromMachineCode(t *testing.T) {
 	for compiles, capabilities := range map[bool][]int{false: {70, 75, 80, 86, 89, 90, 100, 103, 120, 121}, true: {110, 130}} {
 		for _, capability := range capabilities {
-			b, err := cuda.OpenWith(card{stub{version: 12000}, capability})
+			b, err := cuda.OpenWith(&paper{capability: capability})
 			must(t, err)
 			if got := b.Info().Compiles; got != compiles {
 				t.Errorf("sm_%d: Compiles is %t", capability, got)

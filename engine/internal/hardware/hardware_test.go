@@ -29,6 +29,7 @@ func TestBySize(t *testing.T) {
 		"in hosted steps":         {changed(func(w *learning.Work) { w.Steps, w.Hosted = 5e5, true }), "1.7 times slower"},
 		"in costly steps":         {changed(func(w *learning.Work) { w.Steps, w.StepOperations = 5e5, 4e5 }), "5.7 times slower"},
 		"short":                   {[]learning.Work{tenth}, "1.1 times slower"},
+		"near the line":           {[]learning.Work{{Operations: 7.2e11, Cores: 8}}, "2% slower"},
 		"short, and then large":   {[]learning.Work{tenth, large}, "3.2 times faster"},
 		"next to nothing":         {[]learning.Work{{Operations: 1, Cores: 1}}, "100 or more times slower"},
 	} {

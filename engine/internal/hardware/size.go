@@ -2,6 +2,7 @@ package hardware
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/rltrain/rltrain/engine/internal/learning"
 )
@@ -35,11 +36,15 @@ func BySize(learners ...learning.Work) Preference {
 		onCPU += w.Operations / (coreRate * min(w.Cores, cores))
 		onGPU += gpuStart + w.Updates*gpuUpdate + w.Steps*step + w.Operations/gpuRate
 	}
-	const reason = "for work of this size a GPU is an estimated %s times %s"
+	ratio, direction := onGPU/onCPU, "slower"
 	if onGPU < onCPU {
-		return Preference{GPU: true, Reason: fmt.Sprintf(reason, roughly(onCPU/onGPU), "faster")}
+		ratio, direction = 1/ratio, "faster"
 	}
-	return Preference{Reason: fmt.Sprintf(reason, roughly(onGPU/onCPU), "slower")}
+	margin := roughly(ratio) + " times"
+	if ratio < 1.05 {
+		margin = fmt.Sprintf("%.0f%%", math.Ceil(100*(ratio-1)))
+	}
+	return Preference{GPU: onGPU < onCPU, Reason: "for work of this size a GPU is an estimated " + margin + " " + direction}
 }
 
 func roughly(ratio float64) string {
