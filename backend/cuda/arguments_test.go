@@ -35,7 +35,7 @@ func TestLaunchesAreThoseThatPassed(t *testing.T) {
 		if digests[kernel] == nil {
 			digests[kernel] = sha256.New()
 		}
-		fmt.Fprintln(digests[kernel], grid, parameters, staged)
+		fmt.Fprintln(digests[kernel], grid, parameters, string(staged))
 	}
 	for _, adjust := range []func(backend.Backend){
 		func(backend.Backend) {}, cuda.Shrink, cuda.Unfuse, func(b backend.Backend) { cuda.Unfuse(b); cuda.Shrink(b) },
