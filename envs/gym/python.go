@@ -7,12 +7,13 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
 )
 
-// PythonVariable names the interpreter. Without it, that is python3 or else python, on PATH.
+// PythonVariable names the interpreter. Without it, that is python3 or python, on PATH.
 const PythonVariable = "RLTRAIN_PYTHON"
 
 const choosePython = "name one that has gymnasium with --python or " + PythonVariable
@@ -25,12 +26,20 @@ func findPython() (string, error) {
 		}
 		return python, nil
 	}
-	for _, name := range []string{"python3", "python"} {
+	for _, name := range usualPythons(runtime.GOOS) {
 		if python, err := exec.LookPath(name); err == nil {
 			return python, nil
 		}
 	}
 	return "", errors.New("it needs Python, and neither python3 nor python is on PATH; " + choosePython)
+}
+
+// usualPythons is in the order to try them. A venv on Windows has no python3, so that name would find another interpreter.
+func usualPythons(system string) []string {
+	if system == "windows" {
+		return []string{"python", "python3"}
+	}
+	return []string{"python3", "python"}
 }
 
 //go:embed worker/*.py
@@ -72,6 +81,10 @@ func pythonCommand(python string) *exec.Cmd {
 	if os.Getenv("PYTHONSAFEPATH") == "" {
 		// Python 3.13 imports linecache, from the current folder if it may, before it runs a command.
 		command.Env = append(command.Env, "PYTHONSAFEPATH=rltrain")
+	}
+	if os.Getenv("PYTHONHASHSEED") == "" {
+		// The order of a set of strings follows from it, and an environment may number its actions by one.
+		command.Env = append(command.Env, "PYTHONHASHSEED=0")
 	}
 	isSet := func(name string) bool { return os.Getenv(name) != "" }
 	if !isSet(threadVariables[0]) {

@@ -1,9 +1,11 @@
 package gym
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"testing"
 )
 
@@ -72,5 +74,26 @@ func TestNumericalLibrariesGetOneThreadUnlessTheUserChose(t *testing.T) {
 		t.Setenv("OPENBLAS_NUM_THREADS", "")
 		t.Setenv("MKL_NUM_THREADS", "3")
 		describe(t, script{reset: "import os; got = [os.environ[n + '_NUM_THREADS'] for n in ('OMP', 'OPENBLAS', 'MKL')]; assert got == " + want + ", got"}.recipe())
+	}
+}
+
+func TestAWindowsVenvComesBeforeAnotherPython3(t *testing.T) {
+	equal(t, "the first names", []string{usualPythons("windows")[0], usualPythons("linux")[0]}, []string{"python", "python3"})
+}
+
+func TestEveryWorkerOrdersASetAlike(t *testing.T) {
+	needPython(t)
+	t.Setenv("PYTHONHASHSEED", "")
+	order := func() []int {
+		return describe(t, script{actions: "MultiDiscrete([len(name) for name in {'x' * n for n in range(2, 20)}])"}.recipe()).Action.Counts
+	}
+	equal(t, "another process's order", order(), order())
+}
+
+func TestAnInfoThatIsNoDictIsNotTakenForTheOldAPI(t *testing.T) {
+	needPython(t)
+	_, err := Maker{}.Describe(t.Context(), script{reset: "info = None"}.recipe())
+	if wantError(t, err, "None as info, which must be a dict"); strings.Contains(fmt.Sprint(err), "old Gym") {
+		t.Error(err)
 	}
 }

@@ -13,7 +13,7 @@ START, IMPORT, MAKE, RESET, STEP, INFOS, INSPECT, FAILURE = range(0x726C7400, 0x
 CONTINUED, TERMINATED, TRUNCATED = range(3)
 
 HEADER = struct.Struct("=II")
-OUTCOME = struct.Struct("fB")  # the native "f" turns a number that is too large into inf, where "=f" raises
+OUTCOME = struct.Struct("=fB")
 
 MAX_JSON = 1 << 20  # bytes: maxText in protocol.go
 LINGER = 0.002  # seconds

@@ -77,8 +77,10 @@ def reset(env: gymnasium.Env[Any, Any], seed: int | None) -> tuple[Any, dict[str
         if any(f"reset() got an unexpected keyword argument '{key}'" in str(error) for key in ("seed", "options")):
             raise Fault(f"its reset does not take both seed and options. {OLD_API}") from error
         raise
-    if not isinstance(result, (tuple, list)) or len(result) != 2 or not isinstance(result[1], dict):
+    if not isinstance(result, (tuple, list)) or len(result) != 2:
         raise Fault(f"its reset returned {show(result)}, and not an observation with a dict. {OLD_API}")
+    if not isinstance(result[1], dict):
+        raise Fault(f"its reset returned (observation, info) with {show(result[1])} as info, which must be a dict")
     return result[0], result[1]
 
 

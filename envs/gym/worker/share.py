@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import sys
 from collections.abc import Callable
 from itertools import compress
@@ -100,7 +101,10 @@ class Share:
             except (TypeError, ValueError):
                 raise loading.explain_step(result) from None
             ending = 0 if terminated is False and truncated is False else ending_of(terminated, truncated)
-            parts.append(outcome(reward if isinstance(reward, float) else reward_of(reward), ending))
+            try:
+                parts.append(outcome(reward if isinstance(reward, float) else reward_of(reward), ending))
+            except OverflowError:  # the reward is past float32
+                parts.append(outcome(reward_of(reward) * math.inf, ending))
             parts.append(flatten(observation))
             if isinstance(info, dict) and info:
                 self.totals[i].add(info)
