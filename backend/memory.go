@@ -14,13 +14,17 @@ type Memory struct {
 	OnHost bool
 }
 
-// HostMemory sets a need against what the host has available, or against the container's limit if that is less.
+// HostMemory sets a need against what the host has available, or against a container's limit or a ulimit if that is less.
 func HostMemory(needed int64) (Memory, error) {
 	system, err := mem.VirtualMemory()
 	if err != nil {
 		return Memory{}, fmt.Errorf("reading the size of memory: %w", err)
 	}
-	available := system.Available
+	room, err := roomUnderUlimit()
+	if err != nil {
+		return Memory{}, fmt.Errorf("reading the size of this process: %w", err)
+	}
+	available := min(system.Available, room)
 	if limit, err := memlimit.FromCgroup(); err == nil { // an error means that no limit is set
 		available = min(available, limit)
 	}
