@@ -10,7 +10,8 @@ type pass struct {
 	backend.Backward
 	resident       *resident
 	policy         bool
-	columns        int // that its loss adds up
+	weight         backend.Tensor
+	report         abi.Report
 	outputs, terms int // in shared memory
 }
 
@@ -18,16 +19,16 @@ func (c *compiler) pass(op backend.Op) (p pass, ok bool) {
 	if p.Backward, ok = op.(backend.Backward); !ok {
 		return p, false
 	}
-	switch loss := p.Loss.(type) {
+	switch p.Loss.(type) {
 	case backend.PolicyLoss:
-		p.policy, p.columns = true, loss.Stats.Len+loss.LogStdGradient.Len
+		p.policy = true
 	case backend.ValueLoss:
-		p.columns = loss.Loss.Len
 	default:
 		return p, false
 	}
+	p.weight, p.report = weightAndReport(p.Loss)
 	p.resident = newResident(p.Network, abi.TileRows)
-	p.outputs, p.terms = p.resident.reserve(abi.TileRows/abi.Quad*(p.Network.Outputs()|1)), p.resident.lines(p.columns)
+	p.outputs, p.terms = p.resident.reserve(abi.TileRows/abi.Quad*(p.Network.Outputs()|1)), p.resident.lines(p.report.Columns())
 	return p, p.Rows.Present() && c.fits(p.resident)
 }
 
@@ -61,17 +62,16 @@ func (c *compiler) launchPasses(passes []pass) {
 		case backend.ValueLoss:
 			args.Value = loss
 		}
-		weight, report := weightAndReport(p.Loss)
 		args.Passes[i] = abi.Pass{
-			Network: p.resident.args(), Input: p.Input, Rows: p.Rows, Weight: weight, Gradient: p.Gradient, Report: report,
-			Outputs: p.outputs, Terms: p.terms, Entries: p.resident.entries, Sums: c.scratch(backend.Float64, shards*p.columns),
+			Network: p.resident.args(), Input: p.Input, Rows: p.Rows, Weight: p.weight, Gradient: p.Gradient, Report: p.report,
+			Outputs: p.outputs, Terms: p.terms, Entries: p.resident.entries, Sums: c.scratch(backend.Float64, shards*p.report.Columns()),
 		}
 		if shards > 1 {
 			args.Passes[i].Partials = c.scratch(backend.Float32, shards*p.resident.entries)
 		}
 		sharedBytes = max(sharedBytes, p.resident.bytes())
 		entries += p.resident.entries
-		results += p.resident.entries + p.columns
+		results += p.resident.entries + p.report.Columns()
 	}
 
 	c.eachChunk(k, func() {

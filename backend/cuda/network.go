@@ -89,7 +89,7 @@ func (c *compiler) backward(op backend.Backward) {
 	}
 
 	weight, report := weightAndReport(op.Loss)
-	columns := report.Means.Len + report.LogStdGradient.Len
+	columns := report.Columns()
 	minibatch := abi.Minibatch{
 		Chunks: k, Rows: op.Rows, Outputs: flow[len(n.Layers)].Values, Weight: weight, Columns: columns,
 		Sums: c.scratch(backend.Float64, divideUp(op.Rows.Len, abi.Threads)*columns),

@@ -34,12 +34,16 @@ func benchCommand() *cobra.Command {
 		if *least < 0 {
 			return usagef("--time is %v, and must not be negative", *least)
 		}
-		display := newDisplay(command.ErrOrStderr(), false)
-		name, threads, err := benchHardware(display, names, *flags)
+		configs, err := resolveWorkloads(names, *flags)
 		if err != nil {
 			return err
 		}
-		auto, err := benchPreference(names, *flags)
+		display := newDisplay(command.ErrOrStderr(), false)
+		name, threads, err := benchHardware(display, names, configs, *flags)
+		if err != nil {
+			return err
+		}
+		auto, err := benchPreference(configs)
 		if err != nil {
 			return err
 		}
@@ -50,15 +54,19 @@ func benchCommand() *cobra.Command {
 		command.PrintErrln(description)
 		if len(names) == 0 {
 			names = bench.Standard[b.Info().Name]
+			configs, err = resolveWorkloads(names, *flags)
 		}
-		return errors.Join(runBenchmarks(command, b, names, *flags, *least), b.Close())
+		if err == nil {
+			err = runBenchmarks(command, b, names, configs, *least)
+		}
+		return errors.Join(err, b.Close())
 	}
 	return command
 }
 
 // benchHardware chooses the one backend of all workloads: the flags', or else the one that the files name. Only flags set
 // the threads.
-func benchHardware(display *display, names []string, flags overrides) (name string, threads int, err error) {
+func benchHardware(display *display, names []string, configs []config.Config, flags overrides) (name string, threads int, err error) {
 	chosen := slices.DeleteFunc(slices.Clone(flags), func(o settings.Override) bool { return o.Key != "backend" && o.Key != "threads" })
 	threadsGiven := slices.ContainsFunc(chosen, func(o settings.Override) bool { return o.Key == "threads" })
 	common, err := settings.Resolve(settings.Sources{Overrides: chosen})
@@ -69,11 +77,8 @@ func benchHardware(display *display, names []string, flags overrides) (name stri
 		common.Threads = 1
 	}
 	var namedBy string
-	for _, workload := range names {
-		cfg, err := resolveWorkload(workload, flags)
-		if err != nil {
-			return "", 0, err
-		}
+	for i, workload := range names {
+		cfg := configs[i]
 		if !threadsGiven && cfg.Threads > 1 {
 			display.warn(fmt.Sprintf("%s: threads = %d is ignored; bench uses one unless --threads says otherwise", workload, cfg.Threads))
 		}
@@ -89,24 +94,28 @@ func benchHardware(display *display, names []string, flags overrides) (name stri
 }
 
 // benchPreference goes by the size of the named workloads together. Without names, the backend decides the workloads.
-func benchPreference(names []string, flags overrides) (hardware.Preference, error) {
-	if len(names) == 0 {
+func benchPreference(configs []config.Config) (_ hardware.Preference, err error) {
+	if len(configs) == 0 {
 		return hardware.Preference{GPU: true, Reason: "with no workload named, bench prefers a GPU"}, nil
 	}
-	batches, sizes := make([][]*config.Config, len(names)), make([]learning.Work, len(names))
-	for i, name := range names {
-		cfg, err := resolveWorkload(name, flags)
-		if err == nil {
-			sizes[i], err = ppo.Work(&cfg)
-		}
-		if err != nil {
+	batches, sizes := make([][]*config.Config, len(configs)), make([]learning.Work, len(configs))
+	for i := range configs {
+		if sizes[i], err = ppo.Work(&configs[i]); err != nil {
 			return hardware.Preference{}, err
 		}
-		batches[i] = []*config.Config{&cfg}
+		batches[i] = []*config.Config{&configs[i]}
 	}
 	auto := hardware.BySize(sizes...)
 	auto.Fits = ppo.Fits(batches...)
 	return auto, nil
+}
+
+func resolveWorkloads(names []string, flags overrides) (configs []config.Config, err error) {
+	configs = make([]config.Config, len(names))
+	for i := 0; i < len(names) && err == nil; i++ {
+		configs[i], err = resolveWorkload(names[i], flags)
+	}
+	return configs, err
 }
 
 func resolveWorkload(name string, flags overrides) (config.Config, error) {
@@ -125,12 +134,8 @@ func resolveWorkload(name string, flags overrides) (config.Config, error) {
 	return cfg, err
 }
 
-func runBenchmarks(command *cobra.Command, b backend.Backend, names []string, flags overrides, least time.Duration) error {
-	configs := make([]config.Config, len(names))
+func runBenchmarks(command *cobra.Command, b backend.Backend, names []string, configs []config.Config, least time.Duration) error {
 	isa, err := hardware.ISA()
-	for i := 0; i < len(names) && err == nil; i++ {
-		configs[i], err = resolveWorkload(names[i], flags)
-	}
 	if err != nil {
 		return err
 	}

@@ -85,8 +85,9 @@ func Run(ctx context.Context, b backend.Backend, cfg config.Config, least time.D
 		}
 		took := time.Since(start)
 		elapsed, r.Steps = elapsed+took, r.Steps+int64(len(metrics))*rollout
-		operations += learner.Operations()
-		if meter != nil && meter.record(learner.Operations(), took) {
+		latest := learner.Operations()
+		operations += latest
+		if meter != nil && meter.record(latest, took) {
 			meter.takeTurn()
 		}
 	}

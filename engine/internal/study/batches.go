@@ -41,11 +41,11 @@ func configsOf(units []*unit) (configs []*config.Config) {
 
 // work is a shard's units, with those that are unfinished in batches that fit a backend.
 type work struct {
-	units             []*unit
-	batches           []batch
-	backend           backend.Backend // nil if there are no batches
-	name, description string          // of the backend
-	unsettled         bool            // whether another process, on another machine, could choose another backend
+	units       []*unit
+	batches     []batch
+	backend     backend.Backend // nil if there are no batches
+	description string          // of the backend
+	unsettled   bool            // whether another process, on another machine, could choose another backend
 }
 
 // group is units of one shape.
@@ -104,7 +104,6 @@ func (s *Study) plan(shard Shard, info func(string)) (*work, error) {
 	if w.backend, w.description, err = hardware.Open(name, s.Arms[0].config.Threads, auto, info); err != nil {
 		return nil, err
 	}
-	w.name = w.backend.Info().Name
 	for _, g := range left {
 		for units := g.units; len(units) > 0; {
 			next, err := fit(w.backend, units)

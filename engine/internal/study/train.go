@@ -75,7 +75,7 @@ func (s *Study) Train(ctx context.Context, shard Shard, monitor engine.Monitor) 
 		}
 		done, total := sumSteps(b.units)
 		p.done, p.total = p.done-done, p.total-total
-		runs, err := s.trainBatch(ctx, w.name, b, monitor.Warn, p.update)
+		runs, err := s.trainBatch(ctx, w.backend.Info().Name, b, monitor.Warn, p.update)
 		if err != nil {
 			return err
 		}

@@ -46,6 +46,9 @@ type Minibatch struct {
 // Report is where a loss's columns go: first the statistics, then the gradient by Head.LogStd.
 type Report struct{ Means, LogStdGradient backend.Tensor }
 
+// Columns is how many sums the loss has.
+func (r Report) Columns() int { return r.Means.Len + r.LogStdGradient.Len }
+
 // PolicyLoss is the inputs of a backend.PolicyLoss.
 type PolicyLoss struct {
 	Head                                                             Head
