@@ -2,7 +2,10 @@
 // describes them all.
 package config
 
-import "time"
+import (
+	"maps"
+	"time"
+)
 
 // Config is every setting of a run, resolved: no preset is left to apply, and choices are in their canonical spelling.
 type Config struct {
@@ -25,21 +28,28 @@ type Config struct {
 
 // Env is the [env] table.
 type Env struct {
-	ID              string         `toml:"id"`
-	NEnvs           int            `toml:"n_envs"`
-	MaxEpisodeSteps int            `toml:"max_episode_steps"`
-	NormalizeObs    bool           `toml:"normalize_obs"`
-	NormalizeReward bool           `toml:"normalize_reward"`
-	ClipObs         float64        `toml:"clip_obs"`
-	ClipReward      float64        `toml:"clip_reward"`
-	Options         map[string]any `toml:"options"`
-	Corruption      *Corruption    `toml:"corruption"` // nil is none
+	ID               string         `toml:"id"`
+	NEnvs            int            `toml:"n_envs"`
+	MaxEpisodeSteps  int            `toml:"max_episode_steps"`
+	NormalizeObs     bool           `toml:"normalize_obs"`
+	NormalizeReward  bool           `toml:"normalize_reward"`
+	ClipObs          float64        `toml:"clip_obs"`
+	ClipReward       float64        `toml:"clip_reward"`
+	RewardNormalizer string         `toml:"reward_normalizer"` // "sb3" or "gymnasium"
+	RewardGamma      float64        `toml:"reward_gamma"`      // the reward normaliser's discount; 0 is ppo.gamma
+	RescaleActions   bool           `toml:"rescale_actions"`
+	Options          map[string]any `toml:"options"`
+	Corruption       *Corruption    `toml:"corruption"` // nil is none
 
 	// Spaces records what an environment that is not built in observes and does, as JSON. It is filled in by asking the
 	// environment, so that a run can be read and exported without it.
 	Spaces string `toml:"spaces"`
 	// Timeout is how long a gym: environment may take to answer. At 0 it may take for ever.
 	Timeout time.Duration `toml:"timeout"`
+	// ActionMask is where a gym: environment has its mask: "auto", "info", "method", "observation" or "none".
+	ActionMask string `toml:"action_mask"`
+	// SeedBits is the size of the seeds that a gym: environment is given: 31, which fits a C int, or 32.
+	SeedBits int `toml:"seed_bits"`
 }
 
 // Corruption is the [env.corruption] table.
@@ -101,6 +111,8 @@ type Regulator struct {
 type Eval struct {
 	Episodes int   `toml:"episodes"`
 	Every    int64 `toml:"every"`
+	// Options holds those of the environment's options that differ in evaluation.
+	Options map[string]any `toml:"options"`
 }
 
 // Checkpoint is the [checkpoint] table.
@@ -118,4 +130,25 @@ func (c *Config) RolloutSize() int { return c.Env.NEnvs * c.PPO.NSteps }
 func (c *Config) Iterations() int64 {
 	size := int64(c.RolloutSize())
 	return (c.Steps + size - 1) / size
+}
+
+// EvalEnv is the environment as evaluation plays it: with Eval.Options laid over its own, and without corruption.
+func (c *Config) EvalEnv() Env {
+	env := c.Env
+	env.Options, env.Corruption = overlay(env.Options, c.Eval.Options), nil
+	return env
+}
+
+// overlay merges tables key by key, and changes neither.
+func overlay(below, above map[string]any) map[string]any {
+	merged := map[string]any{}
+	maps.Copy(merged, below)
+	for name, value := range above {
+		if table, isTable := value.(map[string]any); isTable {
+			under, _ := merged[name].(map[string]any)
+			value = overlay(under, table)
+		}
+		merged[name] = value
+	}
+	return merged
 }

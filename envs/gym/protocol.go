@@ -168,6 +168,7 @@ func (l layout) decodeStep(reply []byte, s share, frame *host.Frame) error {
 		}
 		frame.Reward[i] = math.Float32frombits(binary.NativeEndian.Uint32(reply))
 		frame.Terminated[i], frame.Truncated[i] = int32(end&terminated), int32(end/truncated)
+		frame.Counted[i] = frame.Terminated[i] | frame.Truncated[i]
 		reply = reply[outcomeSize:]
 		if size := copy(bytesOf(row(frame.Next, i, l.observation)), reply); end != continued {
 			reply = reply[size:]

@@ -6,6 +6,8 @@ package host
 
 import (
 	"context"
+	"math"
+	"slices"
 	"time"
 )
 
@@ -17,13 +19,25 @@ type Recipe struct {
 	MaxEpisodeSteps int
 	// Timeout is how long another process may take over one request. At 0 it may take for ever.
 	Timeout time.Duration
+	// ActionMask and SeedBits are env.action_mask and env.seed_bits, for a gym: environment. "" is "auto", and 0 is 31.
+	ActionMask string
+	SeedBits   int
 }
 
 // Description is what an environment says of itself.
 type Description struct {
 	Spaces          Spaces
 	MaxEpisodeSteps int // its own time limit, or 0 if it has none
+	// Versions holds those of Python and of the packages that the environment uses, by name.
+	Versions map[string]string
+	// Digest changes when the environment's source does. It is empty if the source is not known.
+	Digest string
+	// Normalizers lists its wrappers that keep running statistics, which no run could save.
+	Normalizers []Normalizer
 }
+
+// Normalizer is a wrapper, and the config key that does its job.
+type Normalizer struct{ Wrapper, Key string }
 
 // Maker makes environments. Both methods run the user's code.
 type Maker interface {
@@ -54,6 +68,8 @@ type Batch interface {
 type Frame struct {
 	Active []bool
 	Seeds  []uint32
+	// Last keeps Step from beginning another episode after one that is Counted. Observation and Mask then mean nothing.
+	Last bool
 	// Control has a column for each of Space.Columns. A continuous action is within its bounds, and a discrete one is an
 	// index from 0, whatever its space starts at.
 	Control []float32
@@ -66,15 +82,24 @@ type Frame struct {
 	// Mask goes with Observation, and is empty unless the spaces are masked. It has 1 for each choice that is allowed, and
 	// otherwise 0, for one of Space.Choices after another.
 	Mask []float32
+
+	// Counted is 1 if the step ends an episode as the figures count them. That is every end, unless the environment keeps
+	// its own score: then it is the end of a game, which may span several of the learner's episodes, as lives do.
+	Counted []int32
+	// Score and Length are that episode's return and steps by the environment's own account, and Success is 0 or 1. They
+	// mean something only where Counted is 1, and each is NaN if the environment did not say.
+	Score, Length, Success []float64
 }
 
 // NewFrame makes a frame in which every environment is active.
 func NewFrame(spaces Spaces, count int) *Frame {
 	floats := func(width int) []float32 { return make([]float32, count*width) }
+	unknown := func() []float64 { return slices.Repeat([]float64{math.NaN()}, count) }
 	f := &Frame{
 		Active: make([]bool, count), Seeds: make([]uint32, count), Control: floats(spaces.Action.Columns()),
 		Reward: floats(1), Terminated: make([]int32, count), Truncated: make([]int32, count),
 		Next: floats(spaces.Observation.Width()), Observation: floats(spaces.Observation.Width()), Mask: floats(spaces.MaskWidth()),
+		Counted: make([]int32, count), Score: unknown(), Length: unknown(), Success: unknown(),
 	}
 	for i := range f.Active {
 		f.Active[i] = true

@@ -15,6 +15,8 @@ type Spaces struct {
 	Action      Space `json:"action"`
 	// Masked is whether each observation comes with the choices that are allowed.
 	Masked bool `json:"masked,omitempty"`
+	// MaskFrom is where a gym: environment has it: "method", "observation", or else empty for info.
+	MaskFrom string `json:"mask_from,omitempty"`
 }
 
 // The types of spaces, as Gymnasium names them.

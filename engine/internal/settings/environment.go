@@ -33,7 +33,10 @@ type Ask func(host.Recipe) (host.Description, error)
 
 // Recipe is what makes the environment of a valid config, unless it is a built-in one.
 func Recipe(env *config.Env) host.Recipe {
-	return host.Recipe{ID: env.ID, Options: env.Options, MaxEpisodeSteps: env.MaxEpisodeSteps, Timeout: env.Timeout}
+	return host.Recipe{
+		ID: env.ID, Options: env.Options, MaxEpisodeSteps: env.MaxEpisodeSteps, Timeout: env.Timeout,
+		ActionMask: env.ActionMask, SeedBits: env.SeedBits,
+	}
 }
 
 func isGym(id string) bool { return strings.HasPrefix(id, gym.Prefix) }

@@ -56,6 +56,11 @@ func keysOf(c *config.Config, corruption *config.Corruption) []key {
 		{"env.normalize_reward", boolean(&c.Env.NormalizeReward)},
 		{"env.clip_obs", positive(&c.Env.ClipObs)},
 		{"env.clip_reward", positive(&c.Env.ClipReward)},
+		{"env.reward_normalizer", choice(&c.Env.RewardNormalizer, "sb3", "gymnasium")},
+		{"env.reward_gamma", number(&c.Env.RewardGamma, 0, 1)},
+		{"env.rescale_actions", boolean(&c.Env.RescaleActions)},
+		{"env.action_mask", choice(&c.Env.ActionMask, "auto", "info", "method", "observation", none)},
+		{"env.seed_bits", integer(&c.Env.SeedBits, 31, 32)},
 		{timeoutKey, duration(&c.Env.Timeout)},
 		{spacesKey, newField(&c.Env.Spaces, parseString)},
 

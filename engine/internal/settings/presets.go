@@ -23,6 +23,11 @@ normalize_obs = false
 normalize_reward = false
 clip_obs = 10.0
 clip_reward = 10.0
+reward_normalizer = "sb3"
+reward_gamma = 0.0
+rescale_actions = false
+action_mask = "auto"
+seed_bits = 31
 
 [network]
 hidden = [64, 64]
@@ -91,6 +96,8 @@ func presetFile(c *config.Config, t *task.Task) *File {
 	switch {
 	case c.Tabular():
 		text = t.Tabular
+	case name == "tuned" && t.Hosted != nil:
+		text = tunedFor(*t.Hosted)
 	case name == "tuned":
 		text = t.Tuned
 	case name == "cleanrl" && t.Spaces().Action.Type != host.Box:

@@ -58,6 +58,7 @@ func (b *batch) Step(ctx context.Context, frame *host.Frame) error {
 		if s.active {
 			frame.Reward[i] = float32(s.outcome.Reward)
 			frame.Terminated[i], frame.Truncated[i] = flag(s.outcome.Terminated), flag(s.outcome.Truncated)
+			frame.Counted[i] = frame.Terminated[i] | frame.Truncated[i]
 			copy(frame.Next[i*len(s.next):], s.next)
 			s.show(frame, i)
 		}
