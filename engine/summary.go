@@ -36,6 +36,11 @@ type Summary struct {
 	TrainSeconds   float64       `json:"train_seconds"` // without start-up and evaluation
 	StepsPerSecond float64       `json:"steps_per_second"`
 	Seeds          []SeedSummary `json:"seeds"`
+	// Versions holds rltrain's, and those of Python and the packages that a gym: environment uses, as of the last training.
+	Versions map[string]string `json:"versions,omitempty"`
+	// EnvDigest changes with the source of a user's own environment, and InitDigest with the policies of init_from.
+	EnvDigest  string `json:"env_digest,omitempty"`
+	InitDigest string `json:"init_digest,omitempty"`
 }
 
 // SeedSummary is one seed of a run. A return that does not exist yet is nil.
@@ -69,6 +74,7 @@ func (t *trainer) summary(status Status) Summary {
 	s := Summary{
 		FormatVersion: rundir.SummaryVersion, Status: StatusRunning, Env: t.config.Env.ID,
 		Backend: info.Name, Device: info.Device, Threads: info.Threads, TrainSeconds: t.trained.Seconds(),
+		Versions: t.provenance.Versions, EnvDigest: t.provenance.EnvDigest, InitDigest: t.provenance.InitDigest,
 	}
 	for _, seed := range t.learner.Results() {
 		s.TotalSteps += seed.Steps

@@ -13,6 +13,7 @@ import (
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/hardware"
 	"github.com/rltrain/rltrain/engine/internal/learning"
+	"github.com/rltrain/rltrain/engine/internal/provenance"
 	"github.com/rltrain/rltrain/engine/internal/report"
 	"github.com/rltrain/rltrain/engine/internal/rundir"
 	"github.com/rltrain/rltrain/engine/internal/settings"
@@ -83,7 +84,11 @@ func (b *batch) trainJobs(ctx context.Context, jobs []Job) ([]*Run, error) {
 		case valid.Tabular() && len(jobs) > 1:
 			return nil, invalidf("q-learning trains one run at a time")
 		}
-		b.all = append(b.all, &trainer{config: &valid, path: job.Dir, monitor: b.monitor})
+		record, err := provenance.OfSoftware(ctx, &valid)
+		if err != nil {
+			return nil, err
+		}
+		b.all = append(b.all, &trainer{config: &valid, path: job.Dir, monitor: b.monitor, provenance: record})
 	}
 	runs, err := b.run(ctx)
 	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
@@ -97,6 +102,8 @@ type trainer struct {
 	config  *config.Config
 	path    string
 	monitor Monitor
+
+	provenance provenance.Record
 
 	device  backend.Info
 	learner learning.Seeds

@@ -3,12 +3,11 @@ package cli
 import (
 	"fmt"
 	"runtime"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
-)
 
-const module = "github.com/rltrain/rltrain"
+	"github.com/rltrain/rltrain/engine/internal/provenance"
+)
 
 func versionCommand() *cobra.Command {
 	return &cobra.Command{
@@ -20,15 +19,6 @@ func versionCommand() *cobra.Command {
 	}
 }
 
-// version is this module's, also where it is a dependency of a user's own main.
 func version() string {
-	release := "(devel)"
-	if build, ok := debug.ReadBuildInfo(); ok {
-		for _, m := range append(build.Deps, &build.Main) {
-			if m.Path == module && m.Version != "" {
-				release = m.Version
-			}
-		}
-	}
-	return fmt.Sprintf("%s %s %s/%s", release, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	return fmt.Sprintf("%s %s %s/%s", provenance.Version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }

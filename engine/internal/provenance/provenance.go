@@ -1,0 +1,77 @@
+// Package provenance tells what a run's result rests on beside its config: the software, the environment's source, and the
+// policy that it starts from.
+package provenance
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"runtime/debug"
+
+	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/rundir"
+	"github.com/rltrain/rltrain/engine/internal/settings"
+	"github.com/rltrain/rltrain/envs/catalog"
+)
+
+const module = "github.com/rltrain/rltrain"
+
+// Record is a run's provenance. A digest is empty if there is no such thing, or it is not known.
+type Record struct {
+	Versions   map[string]string `json:"versions,omitempty"`
+	EnvDigest  string            `json:"env_digest,omitempty"`
+	InitDigest string            `json:"init_digest,omitempty"`
+}
+
+// Of is the record that a run of a valid config would get if it began now. It runs a user's own environment.
+func Of(ctx context.Context, cfg *config.Config) (Record, error) {
+	record, err := OfSoftware(ctx, cfg)
+	if err != nil || cfg.InitFrom == "" {
+		return record, err
+	}
+	origin, err := rundir.ReadPolicy(filepath.Join(cfg.InitFrom, rundir.PolicyFile))
+	if err != nil {
+		return record, fmt.Errorf("init_from: %w", err)
+	}
+	record.InitDigest = Digest(origin.Arrays)
+	return record, nil
+}
+
+// OfSoftware leaves out the policy, which a run that has begun needs no more.
+func OfSoftware(ctx context.Context, cfg *config.Config) (Record, error) {
+	record := Record{Versions: map[string]string{}}
+	if cfg.Env.Spaces != "" {
+		described, err := catalog.Asker(ctx)(settings.Recipe(&cfg.Env))
+		if err != nil {
+			return record, err
+		}
+		maps.Copy(record.Versions, described.Versions)
+		record.EnvDigest = described.Digest
+	}
+	record.Versions["rltrain"] = Version()
+	return record, nil
+}
+
+// Digest goes by the weights alone, so a policy file that was written again from its checkpoint keeps it.
+func Digest(policies []backend.Array) string {
+	sum := sha256.New()
+	for _, array := range policies {
+		_, _ = sum.Write(array.Data) // a hash cannot fail
+	}
+	return fmt.Sprintf("%x", sum.Sum(nil))
+}
+
+// Version is rltrain's, also where it is a dependency of a user's own main.
+func Version() string {
+	if build, ok := debug.ReadBuildInfo(); ok {
+		for _, m := range append(build.Deps, &build.Main) {
+			if m.Path == module && m.Version != "" {
+				return m.Version
+			}
+		}
+	}
+	return "(devel)"
+}
