@@ -55,25 +55,25 @@ func Count(n int, noun string) string {
 	return humanize.Comma(int64(n)) + " " + noun
 }
 
-// Number gives three or four digits, and all of a whole part up to a million.
+// Number is a return, or a figure like it, with at least three significant digits at any scale. From 10 on it has its
+// whole part and one decimal, so that returns with a large offset still differ. Only an exact zero is "0.0".
 func Number(value float64) string {
 	switch size := math.Abs(value); {
 	case size == 0:
-		return "0"
-	case size >= 1e6 || size < 1e-3:
-		return strconv.FormatFloat(value, 'g', 3, 64)
-	case size >= 1000:
-		return strconv.FormatFloat(value, 'f', 0, 64)
-	case size >= 10:
+		return "0.0"
+	case size >= 10 && size < 1e9:
 		return strconv.FormatFloat(value, 'f', 1, 64)
 	}
 	return fmt.Sprintf("%#.3g", value)
 }
 
-// Percent has one decimal, except for none and all.
+// Percent has the digits of a [Number], except for none and all.
 func Percent(share float64) string {
-	if share == 0 || share == 1 {
-		return fmt.Sprintf("%.0f%%", 100*share)
+	switch share {
+	case 0:
+		return "0%"
+	case 1:
+		return "100%"
 	}
-	return fmt.Sprintf("%.1f%%", 100*share)
+	return Number(100*share) + "%"
 }
