@@ -20,6 +20,9 @@ type Monitor struct {
 	Warn func(message string)
 	// Progress is called when training begins and ends, and up to ten times a second in between.
 	Progress func(Progress)
+	// Phase names work that takes no steps of training, such as "evaluating", and is called again as its detail changes.
+	// The name "" ends it.
+	Phase func(name, detail string)
 }
 
 func (m Monitor) filled() Monitor {
@@ -31,6 +34,9 @@ func (m Monitor) filled() Monitor {
 	}
 	if m.Progress == nil {
 		m.Progress = func(Progress) {}
+	}
+	if m.Phase == nil {
+		m.Phase = func(string, string) {}
 	}
 	return m
 }

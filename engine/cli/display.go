@@ -17,15 +17,18 @@ import (
 	"github.com/mattn/go-isatty"
 
 	"github.com/rltrain/rltrain/engine"
+	"github.com/rltrain/rltrain/engine/internal/report/words"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 )
 
 const (
-	barTemplate  pb.ProgressBarTemplate = `{{percent . "%3.0f%%"}} {{bar . "[" "=" ">" " " "]"}} {{string . "status"}}`
-	barWidth                            = 120
-	lineInterval                        = 10 * time.Second // between plain lines, which end up in logs
-	presetWidth                         = 78
-	listedSeeds                         = 16 // a larger run's seeds are left to summary.json
+	barTemplate   pb.ProgressBarTemplate = `{{percent . "%3.0f%%"}} {{bar . "[" "=" ">" " " "]"}} {{string . "status"}}`
+	phaseTemplate pb.ProgressBarTemplate = `{{string . "status"}}`
+	barWidth                             = 120
+	phaseInterval                        = time.Second      // a phase that lasts from one such tick to the next gets a plain line
+	lineInterval                         = 10 * time.Second // between plain lines, which end up in logs
+	presetWidth                          = 78
+	listedSeeds                          = 16 // a larger run's seeds are left to summary.json
 )
 
 // display shows training on stderr: a live bar on a terminal, and plain lines otherwise.
@@ -37,15 +40,20 @@ type display struct {
 
 	stop   chan struct{} // ends the clock of plain lines
 	clock  sync.WaitGroup
-	mutex  sync.Mutex // guards stderr and latest against the clock
+	mutex  sync.Mutex // guards stderr and all below against the clock
 	latest engine.Progress
+	doing  phase
+	named  map[string]bool // the phases that have had a line before it was due
 }
+
+// phase is work that takes no steps of training. The zero value is none.
+type phase struct{ name, detail string }
 
 func newDisplay(stderr io.Writer, quiet bool) *display {
 	file, ok := stderr.(*os.File)
 	// A terminal with no size, as script and CI runners make, has no room for a bar.
 	terminal := ok && isatty.IsTerminal(file.Fd()) && pb.New(0).Width() > 0
-	return &display{stderr: stderr, quiet: quiet, terminal: terminal, stop: make(chan struct{})}
+	return &display{stderr: stderr, quiet: quiet, terminal: terminal, stop: make(chan struct{}), named: map[string]bool{}}
 }
 
 // start prints plain lines until finish. They go by the clock, because the engine reports only between iterations.
@@ -54,13 +62,17 @@ func (d *display) start() {
 		return
 	}
 	d.clock.Go(func() {
-		for ticks := time.Tick(lineInterval); ; {
+		before := ""
+		for ticks, waited := time.Tick(phaseInterval), phaseInterval; ; waited += phaseInterval {
 			select {
 			case <-ticks:
 				d.mutex.Lock()
-				latest := d.latest
+				latest, doing := d.latest, d.doing
+				lasts := doing.name == before && d.firstMention()
 				d.mutex.Unlock()
-				d.println(plainLine(latest))
+				if before = doing.name; lasts || waited%lineInterval == 0 {
+					d.println(plainLine(latest, doing))
+				}
 			case <-d.stop:
 				return
 			}
@@ -75,7 +87,15 @@ func (d *display) println(line string) {
 	_, _ = fmt.Fprintln(d.stderr, line)
 }
 
-func (d *display) warn(message string) { d.println("warning: " + message) }
+func (d *display) warn(message string) { d.println(d.belowBar("warning: " + message)) }
+
+// belowBar keeps a line from running on from the bar.
+func (d *display) belowBar(line string) string {
+	if d.bar != nil {
+		return "\n" + line
+	}
+	return line
+}
 
 func (d *display) info(message string) {
 	if !d.quiet {
@@ -109,31 +129,64 @@ func (d *display) announce(p engine.Progress) {
 	if d.alarmed = !d.alarmed; d.alarmed {
 		line = "guard: " + p.Diagnosis
 	}
-	if d.bar != nil {
-		line = "\n" + line
-	}
-	d.info(line)
+	d.info(d.belowBar(line))
 }
 
 func (d *display) progress(p engine.Progress) {
 	d.announce(p)
+	d.mutex.Lock()
+	before, doing := d.latest, d.doing
+	d.latest = p
+	d.mutex.Unlock()
 	switch {
 	case d.quiet:
 	case d.terminal:
-		if d.bar == nil {
-			d.bar = barTemplate.New(0).SetWriter(d.stderr).SetMaxWidth(barWidth)
-			defer d.bar.Start()
-		}
-		d.bar.SetTotal(p.TotalSteps).SetCurrent(p.Steps).Set("status", describeProgress(p))
-	default:
+		d.draw(p, doing)
+	case p.StepsPerSecond > 0 && (before.StepsPerSecond == 0 || p.Steps == p.TotalSteps && before.Steps < before.TotalSteps):
 		d.mutex.Lock()
-		first := d.latest.StepsPerSecond == 0
-		d.latest = p
+		d.firstMention()
 		d.mutex.Unlock()
-		if p.StepsPerSecond > 0 && (first || p.Steps == p.TotalSteps) {
-			d.println(plainLine(p))
-		}
+		d.println(plainLine(p, doing))
 	}
+}
+
+// phase is engine.Monitor's.
+func (d *display) phase(name, detail string) {
+	d.mutex.Lock()
+	d.doing = phase{name, detail}
+	latest := d.latest
+	d.mutex.Unlock()
+	if d.terminal && !d.quiet {
+		d.draw(latest, phase{name, detail})
+	}
+}
+
+// firstMention is true once for each phase, so that frequent evaluations do not fill a log. It needs the mutex.
+func (d *display) firstMention() bool {
+	first := d.doing.name != "" && !d.named[d.doing.name]
+	d.named[d.doing.name] = true
+	return first
+}
+
+// draw shows the bar, or before any progress the phase alone, which leaves no trace.
+func (d *display) draw(p engine.Progress, doing phase) {
+	alone := p.TotalSteps == 0
+	if d.bar != nil && d.bar.GetBool(pb.CleanOnFinish) && (!alone || doing.name == "") {
+		d.bar.Finish()
+		d.bar = nil
+	}
+	if alone && doing.name == "" {
+		return
+	}
+	if d.bar == nil {
+		template := barTemplate
+		if alone {
+			template = phaseTemplate
+		}
+		d.bar = template.New(0).SetWriter(d.stderr).SetMaxWidth(barWidth).Set(pb.CleanOnFinish, alone)
+		defer d.bar.Start()
+	}
+	d.bar.SetTotal(p.TotalSteps).SetCurrent(p.Steps).Set("status", describeProgress(p, doing))
 }
 
 func (d *display) finish() {
@@ -144,15 +197,20 @@ func (d *display) finish() {
 	}
 }
 
-func plainLine(p engine.Progress) string {
+func plainLine(p engine.Progress, doing phase) string {
 	if p.TotalSteps == 0 {
-		return describeProgress(p)
+		return describeProgress(p, doing)
 	}
-	return fmt.Sprintf("step %s of %s  %s", humanize.Comma(p.Steps), humanize.Comma(p.TotalSteps), describeProgress(p))
+	return fmt.Sprintf("step %s of %s  %s", humanize.Comma(p.Steps), humanize.Comma(p.TotalSteps), describeProgress(p, doing))
 }
 
-func describeProgress(p engine.Progress) string {
-	if p.StepsPerSecond == 0 {
+func describeProgress(p engine.Progress, doing phase) string {
+	switch {
+	case doing.detail != "":
+		return doing.name + ": " + doing.detail
+	case doing.name != "":
+		return doing.name
+	case p.StepsPerSecond == 0:
 		return "starting"
 	}
 	left := time.Duration(min(float64(p.TotalSteps-p.Steps)/p.StepsPerSecond, math.MaxInt32)) * time.Second
@@ -170,7 +228,7 @@ func formatReturn(value *float64) string {
 	if value == nil || math.IsNaN(*value) {
 		return "-"
 	}
-	return fmt.Sprintf("%.1f", *value)
+	return words.Number(*value)
 }
 
 func describeRun(run *engine.Run) string {
@@ -244,17 +302,20 @@ func describeSuccess(seeds []engine.SeedSummary) string {
 	if sums.Length == 0 {
 		return "eval success: " + success + "\n"
 	}
-	return fmt.Sprintf("over all episodes: success %s, length %.1f, return %.1f, path efficiency %.3f, reward stability %.3f\n",
-		success, sums.Length/n, sums.Return/n, sums.PathEfficiency/n, sums.RewardStability/n)
+	return fmt.Sprintf("over all episodes: success %s, length %s, return %s, path efficiency %s, reward stability %s\n", success,
+		words.Number(sums.Length/n), words.Number(sums.Return/n), words.Number(sums.PathEfficiency/n), words.Number(sums.RewardStability/n))
 }
 
 func describeReturns(returns []float64, unit string) string {
 	mean, deviation := meanAndDeviation(returns)
-	return fmt.Sprintf("mean %.1f, standard deviation %.1f, over %s\n", mean, deviation, english.Plural(len(returns), unit, ""))
+	return fmt.Sprintf("mean %s, standard deviation %s, over %s\n", words.Number(mean), words.Number(deviation), english.Plural(len(returns), unit, ""))
 }
 
 // meanAndDeviation divides by n, as Stable-Baselines3's evaluate_policy does.
 func meanAndDeviation(values []float64) (mean, deviation float64) {
+	if slices.Min(values) == slices.Max(values) { // the rounding of their sum is no deviation
+		return values[0], 0
+	}
 	for _, value := range values {
 		mean += value
 	}

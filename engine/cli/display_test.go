@@ -12,7 +12,7 @@ import (
 )
 
 func TestPlainLinesComeWhileTheEngineIsSilent(t *testing.T) {
-	const half = "step 50 of 100  return     7.0          5 steps/s     10s left\n"
+	const half = "step 50 of 100  return    7.00          5 steps/s     10s left\n"
 	for quiet, want := range map[bool]string{false: "starting\nstep 0 of 100  starting\n" + half + half + half, true: ""} {
 		synctest.Test(t, func(t *testing.T) {
 			var stderr strings.Builder

@@ -47,7 +47,7 @@ type Metrics struct {
 	Iteration int64 // from 0
 	Step      int64 // the steps taken by its end
 
-	EpisodeReturn, EpisodeLength float64 // means over the last 100 episodes, of clean rewards
+	EpisodeReturn, EpisodeLength float64 // means over the last 100 episodes, before any env.corruption
 	EvalReturn                   float64 // only in an iteration that ended with an evaluation
 
 	// Means over the update's minibatches, but ApproxKL over its last epoch's.
@@ -82,6 +82,7 @@ type Result struct {
 	PlannedSteps int64   // of the whole run; an estimate where it is counted in episodes
 	TrainReturn  float64 // as Metrics.EpisodeReturn
 	EvalReturn   float64 // of the latest evaluation
+	EvalNote     string  // why that gave no return, if the seed is not at fault
 	SuccessRate  float64 // PPO's in the latest evaluation, or Q-learning's in training
 	Episodes     Episodes
 	Fault        string // why it failed: the quantity and the step
