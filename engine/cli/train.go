@@ -23,6 +23,7 @@ import (
 
 	"github.com/rltrain/rltrain/engine"
 	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/hint"
 	"github.com/rltrain/rltrain/engine/internal/rundir"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/envs/catalog"
@@ -173,14 +174,14 @@ func train(command *cobra.Command, request *trainRequest, args []string) error {
 }
 
 func withResumeHint(err error, program, dir, env string) error {
-	words, separator := []string{program, "resume", dir}, "; "
+	words, separator := []string{program, "resume", hint.Path(dir)}, "; "
 	if gym.Module(env) != "" {
-		words = append(words, "--env", env)
+		words = append(words, "--env", shellescape.Quote(env))
 	}
 	if strings.Contains(err.Error(), "\n") { // it ends in a traceback
 		separator = "\n"
 	}
-	return fmt.Errorf("%w%sto continue: %s", err, separator, shellescape.QuoteCommand(words))
+	return fmt.Errorf("%w%sto continue: %s", err, separator, strings.Join(words, " "))
 }
 
 // trainingContext readies the process for long work, which a stop signal cancels.

@@ -13,7 +13,10 @@ func applies(name, algorithm string) bool {
 	if fold(algorithm) != "q-learning" {
 		return !within(name, "q")
 	}
-	onlyPPO := []string{"steps", "env.n_envs", "env.normalize_obs", "env.normalize_reward", "env.clip_obs", "env.clip_reward"}
+	onlyPPO := []string{
+		"steps", "env.n_envs", "env.normalize_obs", "env.normalize_reward", "env.clip_obs", "env.clip_reward",
+		"env.reward_normalizer", "env.reward_gamma", rescaleKey,
+	}
 	return !within(name, "ppo") && !within(name, "network") && !slices.Contains(onlyPPO, name)
 }
 

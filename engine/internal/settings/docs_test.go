@@ -82,10 +82,10 @@ func TestConfigDocsHaveEveryKeyDefaultAndRange(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	d.Preset = mustResolve(t, "").Preset
+	d.Preset, d.Env.RewardGamma = mustResolve(t, "").Preset, 0
 	derived := []string{"env.max_episode_steps", "env.corruption.final_probability", "ppo.n_minibatches"}
 	for _, k := range d.keys {
-		if within(k.name, optionsTable) || within(k.name, regulatorKey) {
+		if optionsOf(k.name) != "" || within(k.name, regulatorKey) {
 			continue
 		}
 		row, found := rows[k.name]

@@ -21,12 +21,20 @@ import (
 )
 
 const (
-	idKey          = "env.id"
-	limitKey       = "env.max_episode_steps"
-	spacesKey      = "env.spaces"
-	timeoutKey     = "env.timeout"
-	defaultTimeout = time.Minute
+	idKey       = "env.id"
+	limitKey    = "env.max_episode_steps"
+	spacesKey   = "env.spaces"
+	timeoutKey  = "env.timeout"
+	maskKey     = "env.action_mask"
+	seedBitsKey = "env.seed_bits"
+
+	defaultTimeout  = time.Minute
+	defaultMask     = "auto"
+	defaultSeedBits = 31
 )
+
+// gymKeys are those that only a gym: environment reads.
+var gymKeys = []string{timeoutKey, maskKey, seedBitsKey}
 
 // Ask has a user's own environment describe itself, which runs the user's code.
 type Ask func(host.Recipe) (host.Description, error)
@@ -74,7 +82,8 @@ func environment(target *string) field {
 
 // declare adds the keys of the environment's options. Its task is nil unless it is a built-in one.
 func (d *draft) declare() (t *task.Task, options []task.Option) {
-	d.Env.Options, d.Env.Timeout = map[string]any{}, defaultTimeout
+	d.Env.Options, d.Eval.Options = map[string]any{}, map[string]any{}
+	d.Env.Timeout, d.Env.ActionMask, d.Env.SeedBits = defaultTimeout, defaultMask, defaultSeedBits
 	t, isBuiltIn := builtin.Lookup(d.Env.ID)
 	registered, isRegistered := host.Lookup(d.Env.ID)
 	if isBuiltIn {
@@ -87,7 +96,10 @@ func (d *draft) declare() (t *task.Task, options []task.Option) {
 	}
 	for _, option := range options {
 		d.Env.Options[option.Name] = option.Default
-		d.keys = append(d.keys, key{join(optionsTable, option.Name), d.optionField(option)})
+		d.keys = append(d.keys, key{join(optionsTable, option.Name), d.optionField(d.Env.Options, option)})
+	}
+	for _, option := range options {
+		d.keys = append(d.keys, key{join(evalOptionsTable, option.Name), d.optionField(d.Eval.Options, option)})
 	}
 	d.anyKeyword = !isBuiltIn && !isRegistered
 	return t, options
@@ -96,13 +108,13 @@ func (d *draft) declare() (t *task.Task, options []task.Option) {
 // belongsToEnv is whether an entry means nothing to another environment, which has the given options.
 func belongsToEnv(e entry, options []task.Option) bool {
 	observed := slices.ContainsFunc(options, func(o task.Option) bool { return o.Observed && e.key == join(optionsTable, o.Name) })
-	return e.key == limitKey || e.key == spacesKey || within(e.key, optionsTable) && !observed
+	return e.key == limitKey || e.key == spacesKey || optionsOf(e.key) != "" && !observed
 }
 
 // describe finds the task of a user's own environment: by asking it under the entries' options, or else from their record.
 func (d *draft) describe(entries []entry, ask Ask) (*task.Task, error) {
 	if err := d.apply(slices.DeleteFunc(entries, func(e entry) bool {
-		return e.key != timeoutKey && e.key != spacesKey && !within(e.key, optionsTable)
+		return !slices.Contains(gymKeys, e.key) && e.key != spacesKey && !within(e.key, optionsTable)
 	})); err != nil {
 		return nil, err
 	}
@@ -122,21 +134,46 @@ func (d *draft) describe(entries []entry, ask Ask) (*task.Task, error) {
 		return nil, named.fault("%s would import the module %s, which runs its code; to allow that, repeat the name: --env %s",
 			Printable(d.Env.ID), Printable(module), shellescape.Quote(d.Env.ID))
 	}
-	described, err := ask(Recipe(&d.Env))
-	if errors.Is(err, context.Canceled) {
+	described, err := describeEnv(ask, &d.Env, entry{})
+	if err != nil {
 		return nil, err
 	}
-	if err != nil {
-		return nil, &Error{Problem: err.Error()}
-	}
-	d.Env.MaxEpisodeSteps = described.MaxEpisodeSteps
+	d.Env.MaxEpisodeSteps, d.ownLimit = described.MaxEpisodeSteps, described.MaxEpisodeSteps
 	return &task.Task{ID: d.Env.ID, Hosted: &described.Spaces}, nil
+}
+
+func describeEnv(ask Ask, env *config.Env, blamed entry) (host.Description, error) {
+	recipe := Recipe(env)
+	recipe.MaxEpisodeSteps = 0 // the question is the same whatever limit a run chooses
+	described, err := ask(recipe)
+	if err != nil && !errors.Is(err, context.Canceled) {
+		err = blamed.fault("%v", err)
+	}
+	return described, err
+}
+
+// CheckNew refuses to begin a run of a valid config whose policy would depend on statistics that no run can save.
+func CheckNew(c config.Config, ask Ask) error {
+	if c.Env.Spaces == "" {
+		return nil
+	}
+	described, err := describeEnv(ask, &c.Env, entry{})
+	if err == nil && len(described.Normalizers) == 0 && len(c.Eval.Options) > 0 {
+		described, err = describeEnv(ask, new(c.EvalEnv()), entry{key: evalOptionsTable})
+	}
+	faults := []error{err}
+	for _, n := range described.Normalizers {
+		faults = append(faults, entry{key: idKey}.fault(
+			"%s is wrapped in %s, whose running statistics no run or export can hold; remove the wrapper, and write %s = true instead",
+			Printable(c.Env.ID), Printable(n.Wrapper), n.Key))
+	}
+	return errors.Join(faults...)
 }
 
 // finishEnv drops what the entries say of another kind of environment, or said of this one before it was asked.
 func (d *draft) finishEnv(t *task.Task) error {
 	if !isGym(d.Env.ID) {
-		d.Env.Timeout = defaultTimeout
+		d.Env.Timeout, d.Env.ActionMask, d.Env.SeedBits = defaultTimeout, defaultMask, defaultSeedBits
 	}
 	if d.Env.Spaces = ""; t.Hosted == nil {
 		return nil

@@ -124,7 +124,7 @@ func TestARecordStandsInForAnEnvironmentThatIsNotAsked(t *testing.T) {
 
 	builtIn, err := Resolve(Sources{Stored: &elsewhere, Overrides: sources("", "env.id=Pendulum-v1").Overrides})
 	wantEqual(t, err, nil)
-	wantEqual(t, builtIn.Env, mustResolve(t, "preset = 'sb3'", "env.id=Pendulum-v1").Env)
+	wantEqual(t, builtIn.Env, mustResolve(t, "preset = 'sb3'", "env.id=Pendulum-v1", "env.reward_gamma=0").Env)
 }
 
 func TestAContinuedRunKeepsItsKeywordsAndSpacesButNotItsTimeout(t *testing.T) {

@@ -104,22 +104,29 @@ func interval(target *[2]float64) field {
 	})
 }
 
-// mapped is a key of a map, with the type of the value that is there already. The bounds are for a number.
-func mapped(values map[string]any, name string, low, high float64) field {
+// mapped is a key of a map.
+func mapped(values map[string]any, name string, parse func(any) (any, error)) field {
 	return field{
 		get: func() any { return values[name] },
-		set: func(value any) (err error) {
-			switch values[name].(type) {
-			case bool:
-				values[name], err = parseBool(value)
-			case int64:
-				values[name], err = parseInteger(value, int64(max(low, math.MinInt32)), int64(min(high, math.MaxInt32)))
-			default:
-				values[name], err = parseNumber(value, low, high)
+		set: func(value any) error {
+			parsed, err := parse(value)
+			if err == nil {
+				values[name] = parsed
 			}
 			return err
 		},
 	}
+}
+
+// parseLike takes a value of the model's type. The bounds are for a number.
+func parseLike(model, value any, low, high float64) (any, error) {
+	switch model.(type) {
+	case bool:
+		return parseBool(value)
+	case int64:
+		return parseInteger(value, int64(max(low, math.MinInt32)), int64(min(high, math.MaxInt32)))
+	}
+	return parseNumber(value, low, high)
 }
 
 func parseInteger(value any, low, high int64) (int64, error) {

@@ -2,6 +2,7 @@ package settings
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"maps"
 	"reflect"
@@ -58,6 +59,10 @@ func entriesOf(c config.Config) []entry {
 		}
 	}
 
+	// A config that is built in Go may leave these out.
+	c.Env.RewardNormalizer = cmp.Or(c.Env.RewardNormalizer, "sb3")
+	c.Env.ActionMask, c.Env.SeedBits = cmp.Or(c.Env.ActionMask, defaultMask), cmp.Or(c.Env.SeedBits, defaultSeedBits)
+
 	corruption := config.Corruption{Kind: none}
 	if c.Env.Corruption != nil {
 		corruption = *c.Env.Corruption
@@ -65,10 +70,12 @@ func entriesOf(c config.Config) []entry {
 	for _, k := range keysOf(&c, &corruption) {
 		if k.name == "env.corruption.kind" {
 			addAll(optionsTable, c.Env.Options)
+		} else if k.name == "checkpoint.every" {
+			addAll(evalOptionsTable, c.Eval.Options)
 		} else if within(k.name, corruptionTable) && c.Env.Corruption == nil {
 			continue
 		}
-		unused := k.name == spacesKey && c.Env.Spaces == "" || k.name == timeoutKey && !isGym(c.Env.ID)
+		unused := k.name == spacesKey && c.Env.Spaces == "" || slices.Contains(gymKeys, k.name) && !isGym(c.Env.ID)
 		if applies(k.name, c.Algorithm) && !unused {
 			add(k.name, k.get())
 		}

@@ -64,9 +64,10 @@ func (d *draft) unknownKey(name string) string {
 	if name == "regulator.kind" {
 		return "unknown key; choose the kinds with --regulator A[,B]"
 	}
-	if table == optionsTable || within(name, regulatorKey) && len(siblings) > 0 {
+	ofEnv := table == optionsOf(name) && table != ""
+	if ofEnv || within(name, regulatorKey) && len(siblings) > 0 {
 		owner := d.Env.ID
-		if table != optionsTable {
+		if !ofEnv {
 			_, owner = split(table)
 		}
 		problem := fmt.Sprintf("unknown key; %s has %s", owner, cmp.Or(strings.Join(siblings, ", "), "no options"))
@@ -91,7 +92,7 @@ func (d *draft) unknownKey(name string) string {
 		}
 	}
 	if d.isTable(name) {
-		example := optionsTable + ".NAME"
+		example := name + ".NAME"
 		if i := slices.IndexFunc(names, func(known string) bool { return within(known, name) }); i >= 0 {
 			example = names[i]
 		}

@@ -22,6 +22,8 @@ const (
 const (
 	corruptionTable     = "env.corruption"
 	optionsTable        = "env.options"
+	evalOptionsTable    = "eval.options"
+	rescaleKey          = "env.rescale_actions"
 	probabilityKey      = "env.corruption.probability"
 	finalProbabilityKey = "env.corruption.final_probability"
 	initFromKey         = "init_from"
@@ -58,9 +60,9 @@ func keysOf(c *config.Config, corruption *config.Corruption) []key {
 		{"env.clip_reward", positive(&c.Env.ClipReward)},
 		{"env.reward_normalizer", choice(&c.Env.RewardNormalizer, "sb3", "gymnasium")},
 		{"env.reward_gamma", number(&c.Env.RewardGamma, 0, 1)},
-		{"env.rescale_actions", boolean(&c.Env.RescaleActions)},
-		{"env.action_mask", choice(&c.Env.ActionMask, "auto", "info", "method", "observation", none)},
-		{"env.seed_bits", integer(&c.Env.SeedBits, 31, 32)},
+		{rescaleKey, boolean(&c.Env.RescaleActions)},
+		{maskKey, choice(&c.Env.ActionMask, "auto", "info", "method", "observation", none)},
+		{seedBitsKey, integer(&c.Env.SeedBits, 31, 32)},
 		{timeoutKey, duration(&c.Env.Timeout)},
 		{spacesKey, newField(&c.Env.Spaces, parseString)},
 
@@ -109,6 +111,16 @@ func keysOf(c *config.Config, corruption *config.Corruption) []key {
 
 // within is whether a dotted key lies anywhere under a table.
 func within(name, table string) bool { return strings.HasPrefix(name, table+".") }
+
+// optionsOf is the table of options that a key lies under, if any.
+func optionsOf(name string) string {
+	for _, table := range []string{optionsTable, evalOptionsTable} {
+		if within(name, table) {
+			return table
+		}
+	}
+	return ""
+}
 
 // split parts a dotted key into its table, which may be empty, and its last word.
 func split(name string) (table, leaf string) {

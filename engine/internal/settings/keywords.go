@@ -15,9 +15,9 @@ import (
 
 var bareKey = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
 
-// setKeyword takes a key under env.options. One with more words than a keyword's name sets a key within its table.
+// setKeyword takes a key under env.options or eval.options. One with more words than a keyword's name sets a key within its table.
 func (d *draft) setKeyword(e entry) error {
-	words := strings.Split(strings.TrimPrefix(e.key, optionsTable+"."), ".")
+	words := strings.Split(strings.TrimPrefix(e.key, optionsOf(e.key)+"."), ".")
 	switch {
 	case !bareKey.MatchString(words[0]):
 		return e.fault("a keyword's name has only the letters A to Z, digits and _")
@@ -29,6 +29,9 @@ func (d *draft) setKeyword(e entry) error {
 		return e.fault("%v", err)
 	}
 	table := d.Env.Options
+	if within(e.key, evalOptionsTable) {
+		table = d.Eval.Options
+	}
 	for _, word := range words[:len(words)-1] {
 		inner, isTable := table[word].(map[string]any)
 		if !isTable {

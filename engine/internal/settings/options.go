@@ -10,26 +10,21 @@ import (
 	"github.com/rltrain/rltrain/envs/task"
 )
 
-// optionField is a key of [env.options].
-func (d *draft) optionField(option task.Option) field {
-	f := mapped(d.Env.Options, option.Name, option.Min, option.Max)
-	switch option.Default.(type) {
-	case string:
-		f.set = func(value any) (err error) {
+// optionField is a key of [env.options] or [eval.options], whose values it is given.
+func (d *draft) optionField(values map[string]any, option task.Option) field {
+	parse := func(value any) (any, error) {
+		switch option.Default.(type) {
+		case string:
 			if option.Choices == nil {
-				d.Env.Options[option.Name], err = parseString(value)
-			} else {
-				d.Env.Options[option.Name], err = parseChoice(value, option.Choices)
+				return parseString(value)
 			}
-			return err
+			return parseChoice(value, option.Choices)
+		case []string:
+			return parseRows(value, d.folder, option.ParseRows)
 		}
-	case []string:
-		f.set = func(value any) (err error) {
-			d.Env.Options[option.Name], err = parseRows(value, d.folder, option.ParseRows)
-			return err
-		}
+		return parseLike(option.Default, value, option.Min, option.Max)
 	}
-	return f
+	return mapped(values, option.Name, parse)
 }
 
 // parseRows takes a list of rows, a text of several lines, or the name of a file. It keeps the rows themselves, so that

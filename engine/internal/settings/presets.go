@@ -6,7 +6,7 @@ import (
 	"github.com/rltrain/rltrain/envs/task"
 )
 
-// defaults lies under every preset. Its keys of learning are the "sb3" preset.
+// defaults lies under every preset. Its keys of PPO and of the network are Stable-Baselines3's.
 const defaults = `
 preset = "tuned"
 seed = 1
@@ -71,7 +71,11 @@ every = "60s"
 `
 
 const (
+	// VecNormalize has a discount of its own, whatever the learner's.
+	stableBaselines = "env.reward_gamma = 0.99"
+
 	cleanRL = `
+env.reward_normalizer = "gymnasium"
 ppo.lr_schedule = "linear"
 ppo.clip_range_vf = 0.2
 ppo.value_loss = "cleanrl"
@@ -100,6 +104,8 @@ func presetFile(c *config.Config, t *task.Task) *File {
 		text = tunedFor(*t.Hosted)
 	case name == "tuned":
 		text = t.Tuned
+	case name == "sb3":
+		text = stableBaselines
 	case name == "cleanrl" && t.Spaces().Action.Type != host.Box:
 		text = cleanRLDiscrete
 	case name == "cleanrl":

@@ -150,7 +150,7 @@ func flatten(e entry, path string, where func(path string) string) ([]entry, err
 	if _, hasKind := table["kind"]; e.key == regulatorKey && (len(table) == 0 || hasKind) {
 		return flattenRegulators(e, path, where)
 	}
-	if owner, _ := split(e.key); len(table) == 0 || owner == optionsTable {
+	if owner, _ := split(e.key); len(table) == 0 || owner == optionsTable || owner == evalOptionsTable {
 		return []entry{e}, nil
 	}
 	var entries []entry

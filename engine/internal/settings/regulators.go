@@ -83,34 +83,6 @@ func IsForeign(r config.Regulator) bool {
 	return err != nil
 }
 
-// ResolveStored reads a run's own config. It keeps a foreign regulator as it is written, since only training needs one.
-func ResolveStored(file *File) (config.Config, error) {
-	document, where, err := file.document()
-	if err != nil {
-		return config.Config{}, err
-	}
-	items, _ := document[regulatorKey].([]any)
-	for i, item := range items {
-		table, _ := item.(map[string]any)
-		kind, _ := table["kind"].(string)
-		if r := (config.Regulator{Kind: kind, Settings: table}); bareKey.MatchString(kind) && IsForeign(r) {
-			delete(table, "kind")
-			items[i] = r
-		}
-	}
-	entries, err := file.flatten(document, "", fileLayer, where)
-	if err != nil {
-		return config.Config{}, err
-	}
-	c, err := configOf(resolve(nil, entries, nil))
-	for i, item := range items {
-		if r, foreign := item.(config.Regulator); foreign && err == nil {
-			c.Regulators = slices.Insert(c.Regulators, min(i, len(c.Regulators)), r)
-		}
-	}
-	return c, err
-}
-
 func regulatorSetting(kind, name string) string { return join(join(regulatorKey, kind), name) }
 
 // canonicalKey respells the kind in regulator.KIND.KEY, which is a choice like any other.

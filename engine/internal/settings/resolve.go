@@ -21,6 +21,7 @@ type draft struct {
 	regulatorSettings map[string]map[string]any // of every kind, on or not
 
 	anyKeyword bool // whether the environment declares no options, and takes whatever it is given
+	ownLimit   int  // the time limit that a user's environment gave when it was asked
 	keys       []key
 	origins    map[string]entry // the last entry of each key
 	folder     string           // of the entry that is being applied
@@ -76,7 +77,8 @@ func resolve(stored *config.Config, user []entry, ask Ask) (*draft, error) {
 		values := regulate.Defaults(kind)
 		d.regulatorSettings[kind] = values
 		for _, name := range slices.Sorted(maps.Keys(values)) {
-			d.keys = append(d.keys, key{regulatorSetting(kind, name), mapped(values, name, -unbounded, unbounded)})
+			parse := func(value any) (any, error) { return parseLike(values[name], value, -unbounded, unbounded) }
+			d.keys = append(d.keys, key{regulatorSetting(kind, name), mapped(values, name, parse)})
 		}
 	}
 
@@ -103,6 +105,9 @@ func resolve(stored *config.Config, user []entry, ask Ask) (*draft, error) {
 	d.finishCorruption()
 	t, err = d.finishOptions(t)
 	if err := cmp.Or(err, d.finishSizes(), d.finishRegulators()); err != nil {
+		return nil, err
+	}
+	if err := d.finishEvalOptions(t, ask); err != nil {
 		return nil, err
 	}
 	return d, cmp.Or(d.finishEnv(t), d.checkTabular(t, defaultQ))
@@ -133,7 +138,7 @@ func (d *draft) set(e entry) error {
 		}
 		return nil
 	}
-	if d.anyKeyword && within(e.key, optionsTable) {
+	if d.anyKeyword && optionsOf(e.key) != "" {
 		return d.setKeyword(e)
 	}
 	i := slices.IndexFunc(d.keys, func(k key) bool { return k.name == e.key })
@@ -161,7 +166,7 @@ func (d *draft) set(e entry) error {
 }
 
 func (d *draft) isTable(name string) bool {
-	return name == optionsTable || slices.ContainsFunc(d.keys, func(k key) bool { return within(k.name, name) })
+	return name == optionsTable || name == evalOptionsTable || slices.ContainsFunc(d.keys, func(k key) bool { return within(k.name, name) })
 }
 
 // hasFlatCorruption is whether a lower layer wrote out both probabilities, and equal, as Format does. That says "no

@@ -15,6 +15,7 @@ func TestEveryKeyReachesItsField(t *testing.T) {
 		Preset: "cleanrl", Seed: 7, Seeds: 3, Steps: 50_000, Backend: "cpu", Threads: 2, Algorithm: "ppo",
 		Env: config.Env{
 			ID: "Pendulum-v1", NEnvs: 5, MaxEpisodeSteps: 150, NormalizeObs: true, NormalizeReward: true, ClipObs: 4, ClipReward: 6.5, Timeout: time.Minute,
+			RewardNormalizer: "gymnasium", ActionMask: "auto", SeedBits: 31,
 			Options:    map[string]any{"g": 9.81},
 			Corruption: &config.Corruption{Kind: "spike", Probability: 0.2, FinalProbability: 0.6, Scale: 3, Window: [2]float64{0.25, 0.75}},
 		},
@@ -45,7 +46,10 @@ func TestEveryKeyReachesItsField(t *testing.T) {
 func sb3() config.Config {
 	return config.Config{
 		Preset: "sb3", Seed: 1, Seeds: 1, Steps: 1_000_000, Backend: "auto", Algorithm: "ppo",
-		Env:     config.Env{ID: "Pendulum-v1", NEnvs: 1, MaxEpisodeSteps: 200, ClipObs: 10, ClipReward: 10, Timeout: time.Minute, Options: map[string]any{"g": 10.0}},
+		Env: config.Env{
+			ID: "Pendulum-v1", NEnvs: 1, MaxEpisodeSteps: 200, ClipObs: 10, ClipReward: 10, Timeout: time.Minute, Options: map[string]any{"g": 10.0},
+			RewardNormalizer: "sb3", RewardGamma: 0.99, ActionMask: "auto", SeedBits: 31,
+		},
 		Network: config.Network{Hidden: []int{64, 64}, Activation: "tanh", OrthoInit: true},
 		PPO: config.PPO{
 			NSteps: 2048, BatchSize: 64, NEpochs: 10, LearningRate: 3e-4, LRSchedule: "constant", Gamma: 0.99, GAELambda: 0.95,
@@ -66,12 +70,15 @@ func TestCleanRLPreset(t *testing.T) {
 	both := sb3()
 	both.Preset, both.PPO.LRSchedule, both.PPO.ClipRangeVF, both.PPO.ValueLoss = "cleanrl", "linear", 0.2, "cleanrl"
 
+	both.Env.RewardNormalizer, both.Env.RewardGamma = "gymnasium", 0
+
 	continuous := both
 	continuous.Env.NormalizeObs, continuous.Env.NormalizeReward = true, true
 	wantEqual(t, mustResolve(t, "", "preset=cleanrl", "env.id=Pendulum-v1"), continuous)
 
 	discrete := both
-	discrete.Env = config.Env{ID: "CartPole-v1", NEnvs: 4, MaxEpisodeSteps: 500, ClipObs: 10, ClipReward: 10, Timeout: time.Minute}
+	discrete.Env = both.Env
+	discrete.Env.ID, discrete.Env.NEnvs, discrete.Env.MaxEpisodeSteps, discrete.Env.Options = "CartPole-v1", 4, 500, nil
 	discrete.PPO.NSteps, discrete.PPO.BatchSize, discrete.PPO.NEpochs = 128, 128, 4
 	discrete.PPO.LearningRate, discrete.PPO.EntCoef = 2.5e-4, 0.01
 	got := mustResolve(t, "", "preset=cleanrl")
@@ -82,7 +89,7 @@ func TestCleanRLPreset(t *testing.T) {
 func TestTunedPresetIsTheEnvironmentsOwnOverSB3(t *testing.T) {
 	for _, task := range builtin.All() {
 		want := mustResolve(t, task.Tuned, "preset=sb3", "env.id="+task.ID)
-		want.Preset = "tuned"
+		want.Preset, want.Env.RewardGamma = "tuned", 0
 		wantEqual(t, mustResolve(t, "", "env.id="+task.ID), want)
 	}
 	c, err := Resolve(Sources{})
@@ -190,7 +197,7 @@ func TestRegulatorsAcrossLayers(t *testing.T) {
 
 func TestPresetChoicesLeaveOutWhatTheUserSet(t *testing.T) {
 	wantEqual(t, PresetChoices(sources("preset = 'cleanrl'\nppo.n_epochs = 2", "steps=5000", "ppo.value_loss=sb3")), []Setting{
-		{"env.n_envs", "4"}, {"network.hidden", "[64, 64]"}, {"ppo.n_steps", "128"}, {"ppo.batch_size", "128"},
+		{"env.n_envs", "4"}, {"env.reward_normalizer", `"gymnasium"`}, {"network.hidden", "[64, 64]"}, {"ppo.n_steps", "128"}, {"ppo.batch_size", "128"},
 		{"ppo.learning_rate", "0.00025"}, {"ppo.lr_schedule", `"linear"`}, {"ppo.clip_range_vf", "0.2"}, {"ppo.ent_coef", "0.01"},
 	})
 }

@@ -124,6 +124,11 @@ func CheckContinue(stored, wanted config.Config) error {
 		maps.DeleteFunc(before, func(name, _ string) bool { return within(name, optionsTable) })
 		before[optionsTable] = literal(stored.Env.Options)
 	}
+	if stored.Env.ID == wanted.Env.ID {
+		after = append(after, entry{key: evalOptionsTable, value: wanted.Eval.Options})
+		maps.DeleteFunc(before, func(name, _ string) bool { return within(name, evalOptionsTable) })
+		before[evalOptionsTable] = literal(stored.Eval.Options)
+	}
 	var first string
 	var problems []string
 	for _, e := range after {

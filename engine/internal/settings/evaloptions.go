@@ -1,0 +1,51 @@
+package settings
+
+import (
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/rltrain/rltrain/envs/task"
+)
+
+// finishEvalOptions refuses options under which evaluation could not play the policy that training makes.
+func (d *draft) finishEvalOptions(trained *task.Task, ask Ask) error {
+	if len(d.Eval.Options) == 0 {
+		d.Eval.Options = nil
+		return nil
+	}
+	blamed := entry{key: evalOptionsTable}
+	for _, name := range slices.Sorted(maps.Keys(d.origins)) {
+		if within(name, evalOptionsTable) {
+			blamed.where = d.origins[name].where
+		}
+	}
+	env := d.EvalEnv()
+	played, err := trained.With(env.Options)
+	if refused, ok := errors.AsType[*task.OptionError](err); ok {
+		blamed.key = join(evalOptionsTable, refused.Name)
+		return blamed.fault("%s", refused.Problem)
+	} else if err != nil {
+		return err
+	}
+	if trained.Hosted != nil && ask != nil {
+		described, err := describeEnv(ask, &env, blamed)
+		if err != nil {
+			return err
+		}
+		played = &task.Task{ID: env.ID, Hosted: &described.Spaces}
+		if own := described.MaxEpisodeSteps; own != d.ownLimit && d.origins[limitKey].layer < storedLayer {
+			return blamed.fault("changes the environment's own time limit from %d to %d, and a run has one for both: choose it with %s",
+				d.ownLimit, own, limitKey)
+		}
+	}
+	if was, now := Misfit(trained, played, d.Tabular()); was != now {
+		return blamed.fault("a policy trained with %s cannot be evaluated with %s", was, now)
+	}
+	for _, option := range trained.Options {
+		if was, now := literal(d.Env.Options[option.Name]), literal(env.Options[option.Name]); option.Observed && was != now {
+			return d.origins[join(evalOptionsTable, option.Name)].fault("a policy trained with %s cannot be evaluated with %s", was, now)
+		}
+	}
+	return nil
+}
