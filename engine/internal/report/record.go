@@ -9,11 +9,12 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/rltrain/rltrain/engine/internal/report/private"
 	"github.com/rltrain/rltrain/engine/internal/results"
 	"github.com/rltrain/rltrain/engine/internal/rundir"
 )
 
-// record is what the report takes from a run's summary.json and config.toml.
+// record is what the report takes from a run's summary.json and config.toml, less what is private.
 type record struct {
 	Status     string       `json:"status"`
 	Env        string       `json:"env"`
@@ -60,9 +61,16 @@ func readRecord(dir string) (*record, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.configText = strings.TrimPrefix(string(text), "\uFEFF")
-	if err := toml.Unmarshal([]byte(r.configText), &r.config); err != nil {
+	config := strings.TrimPrefix(string(text), "\uFEFF")
+	if err := toml.Unmarshal([]byte(config), &r.config); err != nil {
 		return nil, fmt.Errorf("%s is damaged: %w", path, err)
+	}
+	shown := private.OfRun(r.Env, config)
+	r.configText = shown.Config
+	for i, s := range r.Seeds {
+		if s.Error != "" {
+			r.Seeds[i].Error = shown.Message(s.Error)
+		}
 	}
 	return &r, nil
 }

@@ -40,16 +40,17 @@ func WriteRun(ctx context.Context, dir string, everything bool) error {
 		seeds = seeds[:quickSeeds]
 		p.FiguresLeftOut = fmt.Sprintf("The curves are of the first %d seeds; \"rltrain report\" draws them from all.", quickSeeds)
 	}
-	source := curves.Source{Drawn: drawnInRun}
+	source, log := curves.Source{Drawn: drawnInRun}, filepath.Join(dir, rundir.MetricsFile)
 	for pass := range slices.Chunk(seeds, seedsPerPass) {
-		source.Logs = append(source.Logs, curves.Log{Path: filepath.Join(dir, rundir.MetricsFile), Seeds: pass})
+		source.Logs = append(source.Logs, curves.Log{Path: log, Seeds: pass})
 	}
 	sets, err := curves.Read(ctx, []curves.Source{source})
 	if err != nil {
 		return err
 	}
 	if a.curves = sets[0].Curves; sets[0].Fault != nil {
-		p.Alerts = append(p.Alerts, page.Alert{Text: "There are no curves:", Items: []string{name(sets[0].Fault.Error())}})
+		fault := strings.ReplaceAll(sets[0].Fault.Error(), log, rundir.MetricsFile)
+		p.Alerts = append(p.Alerts, page.Alert{Text: "There are no curves:", Items: []string{name(fault)}})
 	}
 	shown, err := exhibit(ctx, []cast{{arms: []*arm{a}}}, everything)
 	if err != nil {
