@@ -2,7 +2,7 @@ package report
 
 import (
 	"fmt"
-	"slices"
+	"strings"
 
 	"github.com/rltrain/rltrain/engine/internal/report/page"
 	"github.com/rltrain/rltrain/engine/internal/report/words"
@@ -16,26 +16,27 @@ func studyAlerts(study *results.Study, arms []*arm, most int) (alerts []page.Ale
 			alerts = append(alerts, page.Alert{Text: text, Items: firstOf(items, most, resultsJSON)})
 		}
 	}
-	byID := armsByID(arms)
-	var failures, otherTask, otherAlgorithm []string
+	var failures, unmeasured, mismatches []string
 	for _, a := range arms {
+		title := heading(a.Cell, a.Name)
 		if len(a.FailedSeeds) > 0 {
-			failures = append(failures, fmt.Sprintf("%s: %d of %d", heading(a.Cell, a.Name), len(a.FailedSeeds), a.N))
+			failures = append(failures, fmt.Sprintf("%s: %d of %d", title, len(a.FailedSeeds), a.N))
 		}
-		for _, rival := range slices.Concat([]string{a.Baseline}, a.AlsoAgainst) {
-			switch other := byID[armID{a.cell, rival}]; {
-			case other == nil:
-			case other.Env != a.Env:
-				otherTask = append(otherTask, heading(a.Cell, a.Name)+" against "+rival)
-			case other.Algorithm != a.Algorithm:
-				otherAlgorithm = append(otherAlgorithm, heading(a.Cell, a.Name)+" against "+rival)
-			}
+		if a.Mean == nil && len(a.FailedSeeds) < a.N {
+			unmeasured = append(unmeasured, title)
+		}
+		for _, m := range a.NotCompared {
+			mismatches = append(mismatches, fmt.Sprintf("%s against %s (%s)", title, m.Against, strings.Join(m.Keys, ", ")))
 		}
 	}
 	alert(fmt.Sprintf("Incomplete: these results lack the seeds of %s:", words.Count(len(study.Missing), "missing unit")), study.Missing)
-	alert("Some seeds met a number that was not finite. Each is scored by the policy that it kept, and counts as a failure:", failures)
-	alert("These verdicts compare arms on different environments:", otherTask)
-	alert("These verdicts set PPO's success in its final evaluation against Q-learning's over all its training episodes:", otherAlgorithm)
+	alert("Of those, these are stale: the environment's source or the policies of init_from have changed since. "+
+		"The study's command with --retrain-stale trains them again:", study.Stale)
+	alert("These pairs get no verdict, because the keys in brackets give them different yardsticks:", mismatches)
+	alert("Some seeds met a number that was not finite. Each counts as a failure, and is scored by the policy that it kept; "+
+		"but an arm wins only if it would with those seeds scored as the worst:", failures)
+	alert("These arms have no mean return and no verdict on it, because some of their seeds have no return. "+
+		"Where episodes do not end, set env.max_episode_steps:", unmeasured)
 	alert("These arms have no curves or traces, because a metrics.jsonl of theirs is missing or damaged:", study.DamagedLogs)
 	return alerts
 }

@@ -124,7 +124,7 @@ func TestArmsWithLittleToShow(t *testing.T) {
 			t.Errorf("%s has a number that is not finite", file)
 		}
 	}
-	mustHaveInOrder(t, read(t, dir, htmlFile), "huge: 2 of 3", "no seeds to compare", "a cross one that failed")
+	mustHaveInOrder(t, read(t, dir, htmlFile), "huge: 2 of 3", "no returns to compare", "a cross one that failed")
 	reportOn(t, &results.Study{}, nil)
 }
 
@@ -226,7 +226,7 @@ func TestCaveatsAreInTheReport(t *testing.T) {
 	study, units := makeStudy(t, 128, ppoArm("plain", "plain"), twin, elsewhere, network, table)
 	units[2] = []string{"gone"}
 	page, _ := os.ReadFile(filepath.Join(reportOn(t, study, units), "report.html"))
-	for _, phrase := range []string{"plain = again", "elsewhere against plain", "table against network", "runs/elsewhere"} {
+	for _, phrase := range []string{"plain = again", "not comparable", "elsewhere against plain (env.id)", "table against network (algorithm)", "runs/elsewhere"} {
 		if !strings.Contains(string(page), phrase) {
 			t.Errorf("the page lacks %q", phrase)
 		}

@@ -43,7 +43,7 @@ func Table(study *results.Study) string {
 
 // dropObviousRival narrows a table in which every arm is against the one baseline, whose own row says so.
 func dropObviousRival(table *page.Table, arms []*arm) {
-	if !slices.ContainsFunc(arms, func(a *arm) bool { return a.Baseline != arms[0].Baseline || len(a.VsOthers) > 0 }) {
+	if !slices.ContainsFunc(arms, func(a *arm) bool { return a.Baseline != arms[0].Baseline || len(a.AlsoAgainst) > 0 }) {
 		table.DropColumn(againstColumn)
 	}
 }
@@ -86,12 +86,19 @@ func verdictTable(arms []*arm, most int) page.Table {
 		title := heading(a.Cell, a.Group)
 		row := append(comparisonCells(a, a.VsBaseline), page.Cell{Text: strconv.Itoa(a.N)}, percent(meanSuccess(a)))
 		table.Add(title, append(row, number(a.Mean), number(a.Std), number(a.IQM), number(a.CVaR20), percent(a.FailureRate)))
+		var others []page.Row
 		for _, other := range a.VsOthers {
-			row := make(page.Row, len(table.Columns))
-			copy(row, comparisonCells(a, &other))
-			table.Add(title, row)
+			others = append(others, comparisonCells(a, &other))
 		}
-		rows += 1 + len(a.VsOthers)
+		for _, other := range a.NotCompared {
+			if other.Against != a.Baseline {
+				others = append(others, page.Row{{Text: name(a.Name)}, verdictCell(results.NotComparable), {Text: name(other.Against)}})
+			}
+		}
+		for _, cells := range others {
+			table.Add(title, append(cells, make(page.Row, len(table.Columns)-len(cells))...))
+		}
+		rows += 1 + len(others)
 	}
 	table.DropEmptyColumns()
 	return table
@@ -101,6 +108,9 @@ func verdictNote(study *results.Study) string {
 	note := "A difference is the arm less the one that it is against, on the seeds that both have finished, with its 95% interval. "
 	if slices.ContainsFunc(study.Arms, func(a results.Arm) bool { return a.Maze != nil }) {
 		note += "Marked pts, it is of the success rate, in percentage points. "
+	}
+	if len(study.Arms) > 0 && len(study.Arms[0].Comparable) > 0 {
+		note += "By the study's word, a return means the same whatever " + name(strings.Join(study.Arms[0].Comparable, " or ")) + " is. "
 	}
 	if study.Comparisons > 1 {
 		note += "Verdicts are corrected for " + words.Count(study.Comparisons, "comparison") + " and intervals are not, so an " +
@@ -118,8 +128,10 @@ func comparisonCells(a *arm, c *results.Comparison) page.Row {
 		row[3], row[4].Text = differenceCell(c), fmt.Sprintf("%.2f", c.ProbabilityOfImprovement)
 	case a.Verdict == results.Baseline:
 		row[1] = verdictCell(a.Verdict)
+	case a.Verdict == results.NotComparable:
+		row[1], row[2].Text = verdictCell(a.Verdict), name(a.Baseline)
 	default:
-		row[1], row[2].Text = page.Cell{Text: "no seeds to compare", Tone: page.Quiet}, name(a.Baseline)
+		row[1], row[2].Text = page.Cell{Text: "no returns to compare", Tone: page.Quiet}, name(a.Baseline)
 	}
 	return row
 }
@@ -139,7 +151,7 @@ func verdictCell(verdict results.Verdict) page.Cell {
 func differenceCell(c *results.Comparison) page.Cell {
 	format, unit := words.Number, ""
 	if c.Measure == successMeasure {
-		format, unit = func(share float64) string { return fmt.Sprintf("%.1f", 100*share) }, " pts"
+		format, unit = func(share float64) string { return words.Number(100 * share) }, " pts"
 	}
 	cell := page.Cell{Text: format(c.Difference) + unit, Aside: intervalText(c.CI95, format)}
 	if c.Difference > 0 {

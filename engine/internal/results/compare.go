@@ -1,16 +1,20 @@
 package results
 
-import "github.com/rltrain/rltrain/engine/internal/stats"
+import (
+	"slices"
+
+	"github.com/rltrain/rltrain/engine/internal/stats"
+)
 
 // significance is the chance that a study may have of any false verdict.
 const significance = 0.05
 
-// compareWithRivals leaves out a rival with which the arm shares no scored seed.
+// compareWithRivals leaves out a rival that has another yardstick, or with which the arm shares no scored seed.
 func compareWithRivals(arm *scored, byName map[armKey]*scored) (baseline *Comparison, others []Comparison) {
 	done := map[string]bool{arm.Name: true}
 	against := func(name string) *Comparison {
 		rival := byName[armKey{arm.cell, name}]
-		if rival == nil || done[name] {
+		if rival == nil || done[name] || rival.yardstickNumber != arm.yardstickNumber {
 			return nil
 		}
 		done[name] = true
@@ -28,15 +32,12 @@ func compareWithRivals(arm *scored, byName map[armKey]*scored) (baseline *Compar
 // compare leaves the verdict to [judge], because it depends on the study's other comparisons.
 func compare(arm, rival *scored) *Comparison {
 	m := commonMeasure(arm, rival)
-	paired := pairedScores(m, arm, rival)
+	paired, strict := pairedScores(m, arm, rival)
 	ours, theirs := paired[0], paired[1]
 	if len(ours) == 0 {
 		return nil
 	}
-	differences := make([]float64, len(ours))
-	for i := range differences {
-		differences[i] = ours[i] - theirs[i]
-	}
+	differences := subtract(ours, theirs)
 	comparison := &Comparison{
 		Against: rival.Name, Measure: measures[m].name, Pairs: len(differences), Difference: stats.Mean(differences),
 		ProbabilityOfImprovement: stats.ProbabilityOfImprovement(ours, theirs), SeedsWon: stats.ShareWon(differences),
@@ -48,8 +49,33 @@ func compare(arm, rival *scored) *Comparison {
 			low, high = max(low, -1), min(high, 1)
 		}
 		comparison.CI95, comparison.PValue = &Interval{low, high}, new(stats.PairedPValue(differences))
+		leader := 0
+		if comparison.Difference < 0 {
+			leader = 1
+		}
+		if !slices.Equal(strict[leader], paired[leader]) {
+			*comparison.PValue = max(*comparison.PValue, pValueOfLead(strict[leader], paired[1-leader]))
+		}
 	}
 	return comparison
+}
+
+// pValueOfLead is 1 if there is none. It takes the leader's strict scores, since a policy that a failure left behind may
+// happen to score well, and no arm may win by failing.
+func pValueOfLead(leader, other []float64) float64 {
+	leads := subtract(leader, other)
+	if stats.Mean(leads) <= 0 {
+		return 1
+	}
+	return stats.PairedPValue(leads)
+}
+
+func subtract(ours, theirs []float64) []float64 {
+	differences := make([]float64, len(ours))
+	for i := range differences {
+		differences[i] = ours[i] - theirs[i]
+	}
+	return differences
 }
 
 // judge gives every comparison and every arm its verdict, and returns how many comparisons it corrected for.
@@ -81,6 +107,8 @@ func judge(arms []Arm) int {
 		switch arm := &arms[i]; {
 		case arm.Name == arm.Baseline:
 			arm.Verdict = Baseline
+		case len(arm.NotCompared) > 0 && arm.NotCompared[0].Against == arm.Baseline:
+			arm.Verdict = NotComparable
 		case arm.VsBaseline == nil:
 			arm.Verdict = NoEvidence
 		default:

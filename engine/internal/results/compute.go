@@ -14,6 +14,7 @@ func Compute(samples []Sample) Study {
 	for _, arm := range arms {
 		byName[armKey{arm.cell, arm.Name}] = arm
 	}
+	mismatches := Mismatches(samples)
 	study := Study{FormatVersion: Version, Missing: []string{}, Arms: make([]Arm, len(arms))}
 	var workers errgroup.Group
 	workers.SetLimit(runtime.GOMAXPROCS(0))
@@ -24,6 +25,7 @@ func Compute(samples []Sample) Study {
 	for i, arm := range arms {
 		workers.Go(func() error {
 			study.Arms[i] = describe(arm)
+			study.Arms[i].NotCompared = mismatches[i]
 			study.Arms[i].VsBaseline, study.Arms[i].VsOthers = compareWithRivals(arm, byName)
 			return nil
 		})

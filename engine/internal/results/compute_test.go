@@ -56,7 +56,7 @@ func TestAStudyWorkedByHand(t *testing.T) {
 		Label: plain.Label, N: 4, Seeds: []int64{0, 1, 2, 3}, FailedSeeds: []int64{},
 		Returns: []*float64{new(1.0), new(2.0), new(3.0), new(10.0)},
 		Mean:    new(4.0), Std: &std, IQM: new(2.5), CVaR20: new(1.0), FailureRate: new(0.25),
-		CI95: &Interval{4 - critical*std/2, 4 + critical*std/2}, Verdict: Baseline,
+		CI95: &Interval{4 - critical*std/2, 4 + critical*std/2}, Yardstick: 1, Verdict: Baseline,
 	})
 	margin, p := critical*math.Sqrt(2.0/3)/2, 0.000112180
 	expect(t, "the comparison", study.Arms[1].VsBaseline, &Comparison{
@@ -93,7 +93,7 @@ func TestASeedFailsOnlyOnce(t *testing.T) {
 }
 
 func TestAnArmThatWasNotEvaluatedIsNotWorse(t *testing.T) {
-	blind := sample("blind", nan, nan, nan, nan)
+	blind := sample("blind", nan, 0, 0, 0)
 	blind.Seeds[0].Failed = false
 	arm := Compute([]Sample{sample("plain", 0, 100, 100, 100), blind}).Arms[1]
 	if arm.Mean != nil || arm.VsBaseline != nil || arm.Verdict != NoEvidence {
@@ -155,15 +155,15 @@ func TestTheCorrectionCoversTheWholeStudy(t *testing.T) {
 }
 
 func TestQLearningIsJudgedOnSuccess(t *testing.T) {
-	table, network := sample("plain", 9, 9, 9, nan), sample("ppo", 1, 1, 1, 1)
-	table.Algorithm = qLearning
+	table, other := sample("plain", 9, 9, 9, nan), sample("other", 1, 1, 1, 1)
+	table.Algorithm, other.Algorithm = qLearning, qLearning
 	for i := range 3 {
 		table.Seeds[i] = Seed{Seed: int64(i), Return: 9, SuccessRate: 0.2, Steps: float64(10 * (i + 1)), Reward: float64(i), PathEfficiency: 0.5, RewardStability: 0.25 * float64(i+1)}
 	}
-	for i := range network.Seeds {
-		network.Seeds[i].SuccessRate = 1
+	for i := range other.Seeds {
+		other.Seeds[i].SuccessRate = 1
 	}
-	study := Compute([]Sample{table, network})
+	study := Compute([]Sample{table, other})
 
 	maze := study.Arms[0].Maze
 	expect(t, "the five means",
@@ -171,10 +171,10 @@ func TestQLearningIsJudgedOnSuccess(t *testing.T) {
 		[]float64{0.15, 22.5, 0.75, 0.5, 0.4375})
 	expect(t, "the low end of a share", maze.Success.CI95[0], 0)
 	expect(t, "success rates", study.Arms[0].SuccessRates, []*float64{new(0.2), new(0.2), new(0.2), nil})
-	expect(t, "PPO's maze", study.Arms[1].Maze, nil)
+	expect(t, "PPO's maze", Compute([]Sample{sample("ppo", 1)}).Arms[0].Maze, nil)
 	c := study.Arms[1].VsBaseline
 	expect(t, "the comparison", []any{c.Measure, c.Difference, c.CI95[1], c.Verdict}, []any{"success_rate", 0.85, 1.0, Better})
-	expect(t, "the ranking", []any{study.Rankings[0].Measure, study.Rankings[0].Order}, []any{"success_rate", []string{"ppo", "plain"}})
+	expect(t, "the ranking", []any{study.Rankings[0].Measure, study.Rankings[0].Order}, []any{"success_rate", []string{"other", "plain"}})
 }
 
 func TestWhichGroupsAreRanked(t *testing.T) {

@@ -1,12 +1,16 @@
 package results
 
-import "github.com/rltrain/rltrain/engine/internal/stats"
+import (
+	"slices"
+
+	"github.com/rltrain/rltrain/engine/internal/stats"
+)
 
 // describe gives what an arm shows by itself.
 func describe(s *scored) Arm {
 	arm := Arm{
 		Label: s.Label, N: len(s.Seeds), Seeds: []int64{}, FailedSeeds: []int64{},
-		Returns: s.observed(evalReturn), FailureRate: s.failureRate(),
+		Returns: s.observed(evalReturn), FailureRate: s.failureRate(), Yardstick: s.yardstickNumber,
 	}
 	for _, seed := range s.Seeds {
 		arm.Seeds = append(arm.Seeds, seed.Seed)
@@ -19,8 +23,8 @@ func describe(s *scored) Arm {
 		arm.Mean, arm.Std, arm.CI95 = &estimate.Mean, estimate.Std, estimate.CI95
 		arm.IQM, arm.CVaR20 = new(stats.IQM(returns)), new(stats.CVaR20(returns))
 	}
-	if s.scores[successRate] != nil {
-		arm.SuccessRates = s.observed(successRate)
+	if rates := s.observed(successRate); s.scores[successRate] != nil || slices.ContainsFunc(rates, func(rate *float64) bool { return rate != nil }) {
+		arm.SuccessRates = rates
 	}
 	if s.Algorithm == qLearning && arm.N > 0 {
 		arm.Maze = &Maze{

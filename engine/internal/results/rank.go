@@ -6,12 +6,12 @@ import (
 	"github.com/rltrain/rltrain/engine/internal/stats"
 )
 
-// rankGroups lists the groups in the order of their first arms that have seeds.
+// rankGroups lists the groups in the order of their first arms that have seeds which did not fail.
 func rankGroups(arms []*scored) []Ranking {
 	var keys []armKey
 	groups := map[armKey][]*scored{}
 	for _, arm := range arms {
-		if len(arm.Seeds) == 0 {
+		if !slices.ContainsFunc(arm.Seeds, func(seed Seed) bool { return !seed.Failed }) {
 			continue
 		}
 		key := armKey{arm.cell, arm.Group}
@@ -31,10 +31,10 @@ func rankGroups(arms []*scored) []Ranking {
 
 func rank(group []*scored) (Ranking, bool) {
 	first, m := group[0], commonMeasure(group...)
-	if len(group) < 2 || slices.ContainsFunc(group, func(arm *scored) bool { return arm.Env != first.Env }) {
+	if len(group) < 2 || slices.ContainsFunc(group, func(arm *scored) bool { return arm.yardstickNumber != first.yardstickNumber }) {
 		return Ranking{}, false
 	}
-	scores := pairedScores(m, group...)
+	_, scores := pairedScores(m, group...)
 	shared := len(scores[0])
 	if shared < 2 { // every resample of one seed is that seed, so any order would seem certain
 		return Ranking{}, false

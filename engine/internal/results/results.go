@@ -12,6 +12,8 @@ type Study struct {
 	Description   string `json:"description,omitempty"`
 	// Missing lists the units that have not finished, as folders relative to the study.
 	Missing []string `json:"missing"`
+	// Stale lists those of them that were trained on another source of the environment, or from other policies.
+	Stale []string `json:"stale,omitempty"`
 	// DamagedLogs lists the folders of the arms that have no Traces, because one of their logs is missing or damaged.
 	DamagedLogs []string `json:"damaged_logs,omitempty"`
 	// Comparisons is how many the verdicts are corrected for.
@@ -30,8 +32,10 @@ type Label struct {
 	Env       string `json:"env"`
 	Algorithm string `json:"algorithm"`
 	// Baseline names an arm of the same cell. A baseline names itself.
-	Baseline     string      `json:"baseline"`
-	AlsoAgainst  []string    `json:"also_against,omitempty"`
+	Baseline    string   `json:"baseline"`
+	AlsoAgainst []string `json:"also_against,omitempty"`
+	// Comparable lists the keys that, by the study's word, do not change what a return means.
+	Comparable   []string    `json:"comparable,omitempty"`
 	FailureBelow *float64    `json:"failure_below"`
 	Published    []Published `json:"published,omitempty"`
 }
@@ -68,9 +72,18 @@ type Arm struct {
 	// Traces describes learning_rate, epsilon, and what the regulators log as KIND/NAME.
 	Traces map[string]Trace `json:"traces,omitempty"`
 
-	VsBaseline *Comparison  `json:"vs_baseline"`
-	VsOthers   []Comparison `json:"vs_others,omitempty"`
-	Verdict    Verdict      `json:"verdict"`
+	// Yardstick is equal for those arms of a cell whose figures mean the same.
+	Yardstick   int          `json:"yardstick"`
+	VsBaseline  *Comparison  `json:"vs_baseline"`
+	VsOthers    []Comparison `json:"vs_others,omitempty"`
+	NotCompared []Mismatch   `json:"not_compared,omitempty"`
+	Verdict     Verdict      `json:"verdict"`
+}
+
+// Mismatch is a rival that another yardstick measures, and the keys in which the two differ.
+type Mismatch struct {
+	Against string   `json:"against"`
+	Keys    []string `json:"keys"`
 }
 
 // Interval is [low, high].
@@ -101,7 +114,7 @@ type Trace struct {
 // Comparison is an arm less another, on the seeds that both have finished.
 type Comparison struct {
 	Against string `json:"against"`
-	// Measure is "eval_return", or "success_rate" if either arm is Q-learning.
+	// Measure is "eval_return", or "success_rate" between arms of Q-learning that trained in the same world.
 	Measure    string    `json:"measure"`
 	Pairs      int       `json:"pairs"`
 	Difference float64   `json:"difference"`
@@ -124,6 +137,8 @@ const (
 	Worse      Verdict = "worse"
 	NoEvidence Verdict = "no evidence"
 	Baseline   Verdict = "baseline"
+	// NotComparable is no verdict: the arm and its baseline have different yardsticks.
+	NotComparable Verdict = "not comparable"
 )
 
 // Ranking is the order of a group's arms in a cell, and how far it can be trusted.
@@ -131,7 +146,7 @@ type Ranking struct {
 	Cell    map[string]any `json:"cell"`
 	Group   string         `json:"group,omitempty"`
 	Measure string         `json:"measure"`
-	Order   []string       `json:"order"` // by their means, best first
+	Order   []string       `json:"order"` // by their means, best first, with a failed seed as the worst
 	// Ties lists the places in Order, from 0, of the arms whose mean equals that of the arm before.
 	Ties []int `json:"ties,omitempty"`
 	// The shares of resamples of the seeds that give the same order, and the same best arm.
@@ -144,7 +159,8 @@ type Ranking struct {
 // Sample is what [Compute] takes for an arm.
 type Sample struct {
 	Label
-	Seeds []Seed // those that have finished or failed, in order
+	Seeds              []Seed // those that have finished or failed, in order
+	Trained, Evaluated World
 }
 
 // Seed is one run's outcome. A figure that does not exist is NaN.

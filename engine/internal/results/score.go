@@ -44,6 +44,9 @@ type scored struct {
 	cell     string                  // equal for equal Cell maps
 	position map[int64]int           // of each seed in Seeds
 	scores   [measureCount][]float64 // in the order of Seeds; nil for what the arm did not measure
+	worst    [measureCount]float64   // of all arms that have its cell and yardstick
+
+	yardstickNumber int
 }
 
 // CellID is equal for equal cells, since fmt prints a map in the order of its keys.
@@ -54,11 +57,9 @@ func CellID(cell map[string]any) string {
 	return fmt.Sprintf("%#v", cell)
 }
 
-// score gives a seed that lacks a figure the worst there is in its cell and environment, or 0 for a share. To drop it would
-// reward an arm for failing.
+// score gives a failed seed that lacks a figure the worst there is in its cell by its yardstick, or 0 for a share. To drop it
+// would reward an arm for failing.
 func score(samples []Sample) []*scored {
-	type task struct{ cell, env string }
-	tasks := map[task][]*scored{}
 	arms := make([]*scored, len(samples))
 	for i, sample := range samples {
 		if sample.Cell == nil {
@@ -69,14 +70,22 @@ func score(samples []Sample) []*scored {
 			arm.position[seed.Seed] = j
 		}
 		arms[i] = arm
-		key := task{arm.cell, arm.Env}
+	}
+	numberYardsticks(arms)
+	type task struct {
+		cell      string
+		yardstick int
+	}
+	tasks := map[task][]*scored{}
+	for _, arm := range arms {
+		key := task{arm.cell, arm.yardstickNumber}
 		tasks[key] = append(tasks[key], arm)
 	}
 	for _, peers := range tasks {
 		for m := range measureCount {
 			worst := m.worst(peers)
 			for _, arm := range peers {
-				arm.scores[m] = m.score(arm.Seeds, worst)
+				arm.scores[m], arm.worst[m] = m.score(arm.Seeds, worst), bounded(worst)
 			}
 		}
 	}
@@ -103,10 +112,10 @@ func (m measure) worst(arms []*scored) float64 {
 }
 
 func (m measure) score(seeds []Seed, worst float64) []float64 {
-	// An arm that ran to its end and has no figure at all was not measured, as with eval.episodes = 0. It did not do badly.
-	measured := slices.ContainsFunc(seeds, func(s Seed) bool { return finite(measures[m].of(s)) })
-	finished := slices.ContainsFunc(seeds, func(s Seed) bool { return !s.Failed })
-	if len(seeds) == 0 || !finite(worst) || (finished && !measured) {
+	// A seed that ran to its end and has no figure was not measured, as when its episodes never end. It may have done well or
+	// badly, so the others cannot speak for the arm.
+	unmeasured := slices.ContainsFunc(seeds, func(s Seed) bool { return !s.Failed && !finite(measures[m].of(s)) })
+	if len(seeds) == 0 || !finite(worst) || unmeasured {
 		return nil
 	}
 	scores := make([]float64, len(seeds))
@@ -115,22 +124,15 @@ func (m measure) score(seeds []Seed, worst float64) []float64 {
 		if !finite(value) {
 			value = worst
 		}
-		scores[i] = min(max(value, -largestScore), largestScore)
+		scores[i] = bounded(value)
 	}
 	return scores
 }
 
-// commonMeasure is what the arms are compared on. Q-learning's claim is about its training episodes, not its last policy.
-func commonMeasure(arms ...*scored) measure {
-	if slices.ContainsFunc(arms, func(arm *scored) bool { return arm.Algorithm == qLearning }) {
-		return successRate
-	}
-	return evalReturn
-}
-
-// pairedScores gives each arm's scores on the seeds that all of them have scored.
-func pairedScores(m measure, arms ...*scored) [][]float64 {
-	paired := make([][]float64, len(arms))
+// pairedScores gives each arm's scores on the seeds that all of them have scored. In the strict ones a seed that failed
+// has the worst score there is, whatever the policy that it kept could do.
+func pairedScores(m measure, arms ...*scored) (paired, strict [][]float64) {
+	paired, strict = make([][]float64, len(arms)), make([][]float64, len(arms))
 	for _, seed := range arms[0].Seeds {
 		lacks := func(arm *scored) bool {
 			_, has := arm.position[seed.Seed]
@@ -140,10 +142,18 @@ func pairedScores(m measure, arms ...*scored) [][]float64 {
 			continue
 		}
 		for i, arm := range arms {
-			paired[i] = append(paired[i], arm.scores[m][arm.position[seed.Seed]])
+			place := arm.position[seed.Seed]
+			score := arm.scores[m][place]
+			paired[i] = append(paired[i], score)
+			if arm.Seeds[place].Failed {
+				score = arm.worst[m]
+			}
+			strict[i] = append(strict[i], score)
 		}
 	}
-	return paired
+	return paired, strict
 }
+
+func bounded(score float64) float64 { return min(max(score, -largestScore), largestScore) }
 
 func finite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }

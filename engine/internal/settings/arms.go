@@ -36,7 +36,6 @@ func (s *studyFile) expand() ([]Arm, error) {
 		if err != nil {
 			return nil, err
 		}
-		first := len(arms)
 		offered = append(offered, settings...)
 		for _, table := range s.arms {
 			arm, err := s.resolveArm(table, settings)
@@ -53,12 +52,11 @@ func (s *studyFile) expand() ([]Arm, error) {
 					"seeds times arms times the grid's cells are over the limit of %d runs; split the study", MaxRuns)}
 			}
 		}
-		s.warnOfUnlikeTasks(arms[first:])
 	}
 	if i := slices.IndexFunc(offered, func(e entry) bool { return !s.used[e.key] }); i >= 0 {
 		return nil, offered[i].fault("no arm has that regulator on")
 	}
-	return arms, nil
+	return arms, s.checkComparable(arms)
 }
 
 func (s *studyFile) cell(number int) (cell map[string]any, settings []entry, err error) {
@@ -192,19 +190,6 @@ func (d *draft) chosen() string {
 		}
 	}
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(text.String())))[:16]
-}
-
-func (s *studyFile) warnOfUnlikeTasks(cell []Arm) {
-	tasks := map[string]string{}
-	for _, arm := range cell {
-		tasks[arm.Name] = arm.Env
-	}
-	for _, arm := range cell {
-		if task := tasks[arm.Baseline]; task != arm.Env {
-			s.warnOnce(fmt.Sprintf("arm %s runs on %s, but its baseline %s on %s; give it a baseline of its own, or put env.id in the [grid]",
-				shown(arm.Name), arm.Env, shown(arm.Baseline), task))
-		}
-	}
 }
 
 func (s *studyFile) warnOnce(message string) {

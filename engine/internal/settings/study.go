@@ -67,6 +67,7 @@ type studyFile struct {
 
 	name, description, baseline string
 	failureBelow                map[string]float64 // by environment, or under "" for all
+	comparable                  []string
 	base, seeds, flags          []entry
 	arms                        []armTable
 	grid                        []axis
@@ -100,7 +101,7 @@ func (s *studyFile) at(path string, err error) error {
 }
 
 var (
-	studyKeys = []string{"name", "description", "seeds", "seed", "baseline", "failure_below", "base", "arm", "grid"}
+	studyKeys = []string{"name", "description", "seeds", "seed", "baseline", comparableKey, "failure_below", "base", "arm", "grid"}
 	armKeys   = []string{"group", "baseline", "also_against", "published"}
 )
 
@@ -114,6 +115,8 @@ func (s *studyFile) read(document map[string]any) error {
 			s.description, err = parseText(value)
 		case "baseline":
 			s.baseline, err = parseName(value)
+		case comparableKey:
+			s.comparable, err = parseComparable(value)
 		case "seed", "seeds":
 			s.seeds = append(s.seeds, entry{key: key, value: value, layer: fileLayer, where: s.where(key)})
 		case "failure_below":
@@ -197,7 +200,7 @@ func (s *studyFile) changes(path string, value any, from layer) ([]entry, error)
 	}
 	entries, err := s.file.flatten(table, path, from, s.where)
 	for _, e := range entries {
-		if slices.Contains([]string{"baseline", "failure_below", "description"}, e.key) {
+		if slices.Contains([]string{"baseline", comparableKey, "failure_below", "description"}, e.key) {
 			return nil, e.fault("is a key of the study, which goes above the first [table]")
 		}
 	}
@@ -374,7 +377,7 @@ func (s *studyFile) linkArms() error {
 	err := check("baseline", s.baseline)
 	for i := range s.arms {
 		arm := &s.arms[i]
-		arm.Baseline = cmp.Or(arm.Baseline, s.baseline)
+		arm.Baseline, arm.Comparable = cmp.Or(arm.Baseline, s.baseline), s.comparable
 		err = cmp.Or(err, check(join(arm.path, "baseline"), arm.Baseline))
 		for j, other := range arm.AlsoAgainst {
 			path := join(arm.path, "also_against")

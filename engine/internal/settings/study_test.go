@@ -98,6 +98,9 @@ func TestStudyErrorsNameTheLineAndTheKey(t *testing.T) {
 		{"[[base]]\n" + twoArms, "run.toml:1: base: must be one table", ""},
 		{"[base]\nbaseline = 'plain'\n" + twoArms, "run.toml:2: baseline: is a key of the study", ""},
 		{"baseline = 'plane'\n" + twoArms, "run.toml:1: baseline: no arm is named", `"plain"`},
+		{"comparable = ['ppo.gamma']\n" + twoArms, "run.toml:1: comparable: takes env.id", `"ppo.gamma"`},
+		{"comparable = 'eval.options.bonsu'\n" + twoArms, "run.toml:1: comparable: no arm has the option", "env.options.bonsu"},
+		{twoArms + "comparable = ['env.id']", "run.toml:6: comparable: is a key of the study", ""},
 		{"seeds = 0\n" + twoArms, `arm "plain": run.toml:1: seeds: must be`, ""},
 		{"failure_below = {CartPol = 1}\n" + twoArms, "run.toml:1: failure_below.CartPol:", "CartPole-v1"},
 		{"failure_below = nan\n" + twoArms, "run.toml:1: failure_below: must be a finite", ""},
@@ -130,10 +133,10 @@ func TestStudyErrorsNameTheLineAndTheKey(t *testing.T) {
 
 func TestStudyWarnings(t *testing.T) {
 	_, warnings, err := study("failure_below = {CartPole-v1 = 1}\n" + twoArms + "env.id = 'Acrobot-v1'\nq.alpha = 0.5\n[grid]\nsteps = [1, 2]")
-	if err != nil || len(warnings) != 3 {
+	if err != nil || len(warnings) != 2 {
 		t.Fatalf("%v, %q", err, warnings)
 	}
-	for i, phrase := range []string{"q.alpha: has no effect", "no threshold for Acrobot-v1", `its baseline "plain" on CartPole-v1`} {
+	for i, phrase := range []string{"q.alpha: has no effect", "no threshold for Acrobot-v1"} {
 		if !strings.Contains(warnings[i], phrase) {
 			t.Errorf("%q lacks %q", warnings[i], phrase)
 		}

@@ -25,13 +25,16 @@ func (s *Study) Report(ctx context.Context) (*results.Study, error) {
 // gather also lists the folders of each arm's finished units.
 func (s *Study) gather(folders [][]string) (*results.Study, error) {
 	units, err := s.units()
-	if err := cmp.Or(err, s.eachArm(func(_ int, arm *Arm) error { return s.checkAlike(arm) })); err != nil {
+	samples, missing := make([]results.Sample, len(units)), []string{}
+	if err := cmp.Or(err, s.eachArm(func(i int, arm *Arm) error {
+		trained, err := s.trainedConfig(arm)
+		samples[i] = arm.sample(trained)
+		return err
+	})); err != nil {
 		return nil, err
 	}
 	var damaged []string
-	samples, missing := make([]results.Sample, len(units)), []string{}
 	for i, arm := range s.Arms {
-		samples[i].Label = arm.Label
 		for _, u := range units[i] {
 			if !u.finished {
 				missing = append(missing, u.dir())

@@ -90,18 +90,21 @@ func (s *Study) adoptStored(arm *Arm) error {
 	return nil
 }
 
-// checkAlike refuses to pool units whose settings differ in more than their length.
-func (s *Study) checkAlike(arm *Arm) error {
+// trainedConfig is nil for an arm that has not begun. It refuses to pool units whose settings differ in more than their length.
+func (s *Study) trainedConfig(arm *Arm) (*config.Config, error) {
 	folders, err := s.unlikeUnits(arm)
-	if err != nil || len(folders) < 2 {
-		return err
+	if err != nil || len(folders) == 0 {
+		return nil, err
 	}
 	stored, err := storedConfigs(folders, &config.Config{})
-	for i, c := range stored {
+	if err != nil {
+		return nil, err
+	}
+	for i, c := range stored[1:] {
 		c.Steps, c.Q.Episodes = stored[0].Steps, stored[0].Q.Episodes
 		if err := settings.CheckContinue(stored[0], c); err != nil {
-			return fmt.Errorf("%s and %s were trained with different settings; remove one of them: %w", folders[0], folders[i], err)
+			return nil, fmt.Errorf("%s and %s were trained with different settings; remove one of them: %w", folders[0], folders[i+1], err)
 		}
 	}
-	return err
+	return &stored[0], nil
 }

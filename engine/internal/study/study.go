@@ -70,7 +70,11 @@ func Load(ctx context.Context, name, dir string, overrides []settings.Override, 
 		if err != nil {
 			return nil, err
 		}
-		return place(dir, resolved)
+		s, err := place(dir, resolved)
+		if err == nil {
+			s.warnOfYardsticks(warn)
+		}
+		return s, err
 	})
 }
 

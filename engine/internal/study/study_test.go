@@ -142,11 +142,11 @@ func TestAnyNameMakesAFolderOfItsOwn(t *testing.T) {
 	}
 }
 
-func TestTheBuiltInStudiesAndExamplesResolve(t *testing.T) {
-	for _, name := range append(Names(), "Meta_Trust", "../../../examples/study.toml") {
-		file := must(settings.ResolveStudy(must(readFile(name)), nil, nil, nil, func(message string) { t.Errorf("%s: %s", name, message) }))
-		if len(file.Arms) < 2 {
-			t.Errorf("%s has %d arms", name, len(file.Arms))
+func TestTheBuiltInStudiesAndExamplesKeepEveryVerdict(t *testing.T) {
+	for _, name := range slices.Concat(Names(), []string{"Meta_Trust", "../../../examples/study.toml"}, must(filepath.Glob("../../../bench/guard/*.toml"))) {
+		s := must(Load(t.Context(), name, t.TempDir(), nil, func(message string) { t.Errorf("%s: %s", name, message) }))
+		if len(s.Arms) < 2 {
+			t.Errorf("%s has %d arms", name, len(s.Arms))
 		}
 	}
 }

@@ -1,0 +1,68 @@
+package settings
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/results"
+)
+
+const comparableKey = "comparable"
+
+// Worlds gives what an episode's worth depends on in training and in evaluation, beside the environment's ID.
+func Worlds(c *config.Config) (trained, evaluated results.World) {
+	return worldOf(c.Env), worldOf(c.EvalEnv())
+}
+
+// worldOf leaves out the options that are at the environment's own defaults, for which its ID speaks.
+func worldOf(env config.Env) results.World {
+	usual := &draft{keys: keysOf(&config.Config{}, &config.Corruption{})}
+	usual.Env.ID = env.ID
+	usual.declare()
+	world, defaults := leavesOf(optionsTable, env.Options), leavesOf(optionsTable, usual.Env.Options)
+	maps.DeleteFunc(world, func(key, value string) bool { return defaults[key] == value })
+	world[limitKey] = literal(env.MaxEpisodeSteps)
+	return world
+}
+
+func leavesOf(path string, table map[string]any) results.World {
+	leaves := results.World{}
+	for name, value := range table {
+		if inner, _ := value.(map[string]any); len(inner) > 0 {
+			maps.Copy(leaves, leavesOf(join(path, name), inner))
+		} else {
+			leaves[join(path, name)] = literal(plainNumbers(value))
+		}
+	}
+	return leaves
+}
+
+// parseComparable takes an option by either of its names.
+func parseComparable(value any) ([]string, error) {
+	keys, err := parseNames(value)
+	for i, key := range keys {
+		if results.Covers([]string{"eval.options"}, key) {
+			keys[i] = optionsTable + strings.TrimPrefix(key, "eval.options")
+		} else if !results.Covers([]string{optionsTable}, key) && key != idKey && key != limitKey {
+			return nil, fmt.Errorf("takes %s, %s and %s.NAME, not %s; keys that touch only training never stand in the way of a verdict",
+				idKey, limitKey, optionsTable, shown(key))
+		}
+	}
+	return keys, err
+}
+
+// checkComparable refuses an option that no arm has, which is likely misspelt.
+func (s *studyFile) checkComparable(arms []Arm) error {
+	for _, key := range s.comparable {
+		if within(key, optionsTable) && !slices.ContainsFunc(arms, func(arm Arm) bool {
+			options := slices.Collect(maps.Keys(leavesOf(optionsTable, arm.Config.EvalEnv().Options)))
+			return slices.ContainsFunc(options, func(option string) bool { return results.Covers([]string{key}, option) })
+		}) {
+			return s.fault(comparableKey, "no arm has the option %s", shown(key))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,70 @@
+package study
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/results"
+	"github.com/rltrain/rltrain/engine/internal/settings"
+)
+
+// namedItems is how many of a kind a message names.
+const namedItems = 5
+
+func someOf(items []string) string {
+	if more := len(items) - namedItems; more > 0 {
+		items = append(items[:namedItems:namedItems], fmt.Sprint(more, " more"))
+	}
+	return settings.Printable(english.OxfordWordSeries(items, "and"))
+}
+
+// sample has no seeds yet. The config is nil if it is not known.
+func (a *Arm) sample(c *config.Config) results.Sample {
+	sample := results.Sample{Label: a.Label}
+	if c != nil {
+		sample.Trained, sample.Evaluated = settings.Worlds(c)
+	}
+	return sample
+}
+
+// warnOfYardsticks says which pairs will get no verdict, once for each set of keys that is to blame.
+func (s *Study) warnOfYardsticks(warn func(string)) {
+	samples := make([]results.Sample, len(s.Arms))
+	for i, arm := range s.Arms {
+		samples[i] = arm.sample(&arm.config)
+	}
+	var causes [][]string
+	pairs := map[string][]string{}
+	for i, mismatches := range results.Mismatches(samples) {
+		for _, m := range mismatches {
+			cause, pair := fmt.Sprint(m.Keys), fmt.Sprintf("%q against %q", s.Arms[i].Name, m.Against)
+			if pairs[cause] == nil {
+				causes = append(causes, m.Keys)
+			}
+			if !slices.Contains(pairs[cause], pair) {
+				pairs[cause] = append(pairs[cause], pair)
+			}
+		}
+	}
+	for _, keys := range causes {
+		warn(fmt.Sprintf("there will be no verdict on %s: %s", someOf(pairs[fmt.Sprint(keys)]), explainMismatch(keys)))
+	}
+}
+
+func explainMismatch(keys []string) string {
+	if slices.Contains(keys, results.AlgorithmKey) {
+		return "they differ in algorithm, and q-learning is measured over its training episodes where ppo is evaluated. " +
+			"Neither [eval.options] nor comparable changes that; give each algorithm a baseline of its own"
+	}
+	quoted := make([]string, len(keys))
+	for i, key := range keys {
+		quoted[i] = fmt.Sprintf("%q", key)
+	}
+	return fmt.Sprintf("they are evaluated under different %s, so their returns may not mean the same. To get one, give an option "+
+		"that is for training alone one value under [eval.options], which a study writes [base.eval.options]; or, if a return "+
+		"means the same either way, put comparable = [%s] at the top of the file", someOf(keys), strings.Join(quoted, ", "))
+}
