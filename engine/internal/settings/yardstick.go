@@ -44,8 +44,8 @@ func leavesOf(path string, table map[string]any) results.World {
 func parseComparable(value any) ([]string, error) {
 	keys, err := parseNames(value)
 	for i, key := range keys {
-		if results.Covers([]string{"eval.options"}, key) {
-			keys[i] = optionsTable + strings.TrimPrefix(key, "eval.options")
+		if results.Covers([]string{evalOptionsTable}, key) {
+			keys[i] = optionsTable + strings.TrimPrefix(key, evalOptionsTable)
 		} else if !results.Covers([]string{optionsTable}, key) && key != idKey && key != limitKey {
 			return nil, fmt.Errorf("takes %s, %s and %s.NAME, not %s; keys that touch only training never stand in the way of a verdict",
 				idKey, limitKey, optionsTable, shown(key))
