@@ -7,6 +7,8 @@ import (
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/ppo"
+	"github.com/rltrain/rltrain/envs/host"
 	"github.com/rltrain/rltrain/kernels"
 	"github.com/rltrain/rltrain/nn"
 )
@@ -18,6 +20,7 @@ type actorNetwork struct {
 
 	shifts, factors, input []float32 // empty without normalisation
 	clip                   float32
+	rescaling              host.Rescaling
 }
 
 type actorLayer struct {
@@ -31,6 +34,9 @@ func networkScores(cfg *config.Config, inputs, outputs int, arrays []backend.Arr
 		return nil, err
 	}
 	n := &actorNetwork{isa: isa, clip: float32(cfg.Env.ClipObs)}
+	if arrays, n.rescaling, err = ppo.AsTrained(cfg, arrays); err != nil {
+		return nil, err
+	}
 	if cfg.Env.NormalizeObs {
 		if err := n.readStatistics(inputs, arrays); err != nil {
 			return nil, err
@@ -97,6 +103,9 @@ func (n *actorNetwork) forward(x []float32) ([]float32, error) {
 		layer := &n.layers[i]
 		n.isa.DenseRows(layer.output, x, layer.weights, layer.biases, layer.activation, 1, len(x))
 		x = layer.output
+	}
+	for i, scale := range n.rescaling.Scales {
+		x[i] = (x[i] - n.rescaling.Shifts[i]) * scale
 	}
 	return x, nil
 }

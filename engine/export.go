@@ -17,7 +17,7 @@ func (p *Policy) WriteSafetensors(path string) error {
 	if err := rundir.CheckExport(p.run.Dir, path); err != nil {
 		return invalid{err}
 	}
-	return rundir.WritePolicy(path, tensorfile.File{Metadata: policyMetadata(p.run.Config, "seed", p.seed), Arrays: p.arrays})
+	return rundir.WritePolicy(path, tensorfile.File{Metadata: policyMetadata(p.run.Config, "seed", p.seed), Arrays: ppo.Exported(p.arrays)})
 }
 
 // WriteONNX writes the policy as an ONNX model, from a batch of raw observations to the actions that an evaluation takes.

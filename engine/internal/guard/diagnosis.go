@@ -48,6 +48,14 @@ func (g *Guard) Diagnosis() string {
 	return "The rewards looked sound, and guard changed nothing."
 }
 
+// DiagnosisBefore stands for Diagnosis once the seed has failed, as the sentence says, on rewards that were never judged.
+func (g *Guard) DiagnosisBefore(failure string) string {
+	if g.spells > 0 {
+		return g.describeSpells() + " " + failure
+	}
+	return failure + " Until then guard had changed nothing."
+}
+
 func (g *Guard) describeSpells() string {
 	count := func(steps float64) string { return humanize.Comma(int64(steps)) }
 	var when string

@@ -8,7 +8,6 @@ import (
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/internal/learning"
-	"github.com/rltrain/rltrain/nn"
 )
 
 // evaluator plays whole episodes with frozen statistics and clean rewards, from the same starts every time. Each
@@ -70,7 +69,7 @@ func Evaluate(ctx context.Context, b backend.Backend, agent Agent, arrays []back
 	}
 	defer func() { err = errors.Join(err, e.close(), machine.Close()) }()
 
-	if err := errors.Join(p.configure(machine, []Agent{agent}), nn.Write(machine, p.parts(p.state()), arrays)); err != nil {
+	if err := errors.Join(p.configure(machine, []Agent{agent}), p.write(machine, p.state(), arrays)); err != nil {
 		return played, err
 	}
 	if err := e.play(ctx, machine, []int32{1}); err != nil {

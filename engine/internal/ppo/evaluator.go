@@ -46,20 +46,20 @@ func newDeviceEvaluator(plan *backend.Plan, p *policy, episodes int, stochastic 
 	observation, output, control := floats(p.Actor.Inputs()), floats(p.Head.Outputs()), floats(p.Head.Actions())
 	step := plan.Counter()
 	e.reset = plan.Program(p.observations.Freeze(), backend.Reset{Envs: e.envs, Observation: observation})
-	body := append(p.perceive(observation, observation),
-		backend.Forward{Network: p.Actor, Input: observation, Output: output},
-		backend.Sample{
+	body := slices.Concat(p.perceive(observation, observation),
+		[]backend.Op{backend.Forward{Network: p.Actor, Input: observation, Output: output}},
+		p.sample(plan, backend.Sample{
 			Head: p.Head, Output: output, Greedy: !stochastic,
 			Stream: backend.Stream{Purpose: random.EvalActions, Round: e.round}, Step: step, Low: p.low, High: p.high,
 			Action: floats(p.Head.Actions()), LogProb: floats(1), Control: control,
-		},
-		backend.Step{
+		}),
+		[]backend.Op{backend.Step{
 			Envs: e.envs, Control: control, Reward: e.reward.Each(step, envs),
 			Terminated: e.terminated.Each(step, envs), Truncated: e.truncated.Each(step, envs),
 			Next: floats(p.Actor.Inputs()), Observation: observation,
 			// A reset would replace the last state before it is seen. What follows an episode's end counts for nothing.
 			NoReset: watch != nil,
-		})
+		}})
 	if watch != nil {
 		e.trail = newTrail(plan, e.envs, watch)
 		body = append(body, e.trail.record(step))

@@ -46,6 +46,18 @@ func (l *Learner) guardRewards(ctx context.Context) error {
 	return nil
 }
 
+// diagnosis is the guard's. That rests on whole iterations, so it knows nothing of one in which the seed failed.
+func (s *seed) diagnosis() string {
+	switch s.fault.Quantity {
+	case faultNone:
+		return s.guard.Diagnosis()
+	case faultReward:
+		return s.guard.DiagnosisBefore("A reward was not finite, which guard does not repair, and the seed failed.")
+	default:
+		return s.guard.DiagnosisBefore("The seed failed, and guard cannot say whether its last rewards were the cause.")
+	}
+}
+
 // estimate is Learner.stage for the estimator's programs, dials and probe.
 func (l *Learner) estimate(ctx context.Context, program backend.Program, chosen func(*seed) bool) error {
 	if err := l.estimator.dials.Upload(l.machine); err != nil {

@@ -50,12 +50,12 @@ func newHostedEnvs(plan *backend.Plan, s shape, p *policy, envs, cores int, gree
 	}
 	output, actions := plan.Tensor(backend.Float32, envs*head.Outputs()), envs*h.columns
 	h.freeze = plan.Program(p.observations.Freeze())
-	h.act = plan.Program(append(p.perceive(observation, observation),
-		backend.Forward{Network: p.Actor, Input: observation, Output: output},
-		backend.Sample{
+	h.act = plan.Program(slices.Concat(p.perceive(observation, observation),
+		[]backend.Op{backend.Forward{Network: p.Actor, Input: observation, Output: output}},
+		p.sample(plan, backend.Sample{
 			Head: head, Output: output, Greedy: greedy, Stream: backend.Stream{Purpose: purpose, Round: round}, Low: p.low, High: p.high,
 			Action: h.chosen.Slice(0, actions), LogProb: h.chosen.Slice(actions, envs), Control: h.chosen.Slice(actions+envs, actions),
-		})...)
+		}))...)
 	if plan.Seeds*envs*p.Parameters.Len/2 < soloCost {
 		plan.Solo = append(plan.Solo, h.act)
 	}

@@ -16,9 +16,10 @@ type policy struct {
 	*nn.ActorCritic
 	observations nn.Normalizer
 	normalize    bool
+	rescaler     rescaler
 
 	task                          *task.Task
-	clipObs, low, high            backend.Tensor
+	clipObs, low, high            backend.Tensor // the bounds are in the policy's own units
 	options, maxEpisodeSteps, key backend.Tensor
 }
 
@@ -32,6 +33,7 @@ func newPolicy(plan *backend.Plan, s shape) *policy {
 		ActorCritic:     networks,
 		observations:    nn.NewNormalizer(plan, s.network.Observations, true),
 		normalize:       s.normalizeObs,
+		rescaler:        newRescaler(plan, s.rescaling),
 		task:            s.task,
 		clipObs:         plan.Tensor(backend.Float32, 1),
 		low:             plan.Tensor(backend.Float32, networks.Head.Actions()),
@@ -85,8 +87,9 @@ func (p *policy) configure(machine backend.Machine, agents []Agent) error {
 	}
 	return errors.Join(
 		writeEach(machine, p.key, agents, func(a Agent) []random.Key { return []random.Key{random.SeedKey(a.Seed)} }),
-		writeEach(machine, p.low, agents, func(Agent) []float32 { return low }),
-		writeEach(machine, p.high, agents, func(Agent) []float32 { return high }),
+		writeEach(machine, p.low, agents, func(Agent) []float32 { return p.rescaler.Undo(low) }),
+		writeEach(machine, p.high, agents, func(Agent) []float32 { return p.rescaler.Undo(high) }),
+		p.rescaler.configure(machine, agents, low, high),
 		writeEach(machine, p.clipObs, agents, func(a Agent) []float32 { return []float32{float32(a.Config.Env.ClipObs)} }),
 		writeEach(machine, p.options, agents, func(a Agent) []float32 { return options[a.Config] }),
 		writeEach(machine, p.maxEpisodeSteps, agents, func(a Agent) []int32 { return []int32{int32(a.Config.Env.MaxEpisodeSteps)} }),

@@ -49,19 +49,18 @@ func (t *tensors) playOps() []backend.Op {
 		shortest = t.shortest.Each(step, envs)
 	}
 
-	play := append(t.policy.perceive(observation, input),
-		backend.Forward{Network: t.policy.Actor, Input: input, Output: output},
-		backend.Sample{
-			Head: t.policy.Head, Output: output, Stream: t.stream(random.Actions), Step: step,
-			Low: t.policy.low, High: t.policy.high,
-			Action: t.action.Each(step, envs*columns), LogProb: t.logProb.Each(step, envs), Control: control,
-		},
-		backend.Step{
-			Envs: t.envs, Control: control, Reward: t.clean.Each(step, envs), Readout: shortest,
-			Terminated: t.rollout.Terminated.Each(step, envs), Truncated: t.rollout.Truncated.Each(step, envs),
-			Next:        t.next.Each(step, envs*width),
-			Observation: t.observation.Slice(envs*width, t.next.Len).Each(step, envs*width),
-		})
+	play := append(t.policy.perceive(observation, input), backend.Forward{Network: t.policy.Actor, Input: input, Output: output})
+	play = append(play, t.policy.sample(t.plan, backend.Sample{
+		Head: t.policy.Head, Output: output, Stream: t.stream(random.Actions), Step: step,
+		Low: t.policy.low, High: t.policy.high,
+		Action: t.action.Each(step, envs*columns), LogProb: t.logProb.Each(step, envs), Control: control,
+	})...)
+	play = append(play, backend.Step{
+		Envs: t.envs, Control: control, Reward: t.clean.Each(step, envs), Readout: shortest,
+		Terminated: t.rollout.Terminated.Each(step, envs), Truncated: t.rollout.Truncated.Each(step, envs),
+		Next:        t.next.Each(step, envs*width),
+		Observation: t.observation.Slice(envs*width, t.next.Len).Each(step, envs*width),
+	})
 	return []backend.Op{
 		backend.Copy{From: t.latestObservation(), To: t.observation.Slice(0, envs*width)},
 		backend.Repeat{Counter: step, Times: t.shape.steps, Body: play},

@@ -36,7 +36,7 @@ func (p *part) Results() []learning.Result {
 			TrainReturn: s.trainReturn, EvalReturn: s.evalReturn, SuccessRate: s.successRate,
 		}
 		if s.guard != nil {
-			results[i].Diagnosis, results[i].RepairedSteps, results[i].Alarmed = s.guard.Diagnosis(), s.guard.RepairedSteps(), s.guard.Alarmed()
+			results[i].Diagnosis, results[i].RepairedSteps, results[i].Alarmed = s.diagnosis(), s.guard.RepairedSteps(), s.guard.Alarmed()
 		}
 		switch {
 		case s.failed():

@@ -19,6 +19,7 @@ type shape struct {
 	task                       *task.Task
 	recipe                     host.Recipe // of a user's own environment, which all seeds then make alike
 	network                    nn.Architecture
+	rescaling                  host.Rescaling // of the actions
 	envs, steps, batch, epochs int
 	evalEpisodes               int
 
@@ -40,8 +41,12 @@ func shapeOf(c *config.Config) (shape, error) {
 	if c.Network.Activation == "relu" {
 		activation = backend.ReLU
 	}
+	var rescaling host.Rescaling
+	if c.Env.RescaleActions {
+		rescaling = spaces.Action.Rescaling()
+	}
 	return shape{
-		task: env, recipe: recipe,
+		task: env, recipe: recipe, rescaling: rescaling,
 		network: nn.Architecture{
 			Observations: spaces.Observation.Width(), Hidden: c.Network.Hidden,
 			Activation: activation, Segments: segmentsOf(spaces.Action),

@@ -60,15 +60,15 @@ func (p *part) Policies(best bool) ([]backend.Array, error) {
 			return nil, nil
 		}
 	}
-	return nn.Read(p.machine, len(p.seeds), p.learner.policy.parts(state))
+	return p.learner.policy.read(p.machine, state, len(p.seeds))
 }
 
 // SetPolicies is the reverse of Policies, for the latest and the best alike. It follows Init.
 func (p *part) SetPolicies(arrays []backend.Array) error {
 	l := p.learner
-	err := nn.Write(p.machine, l.policy.parts(l.policy.state()), arrays, len(p.seeds))
+	err := l.policy.write(p.machine, l.policy.state(), arrays, len(p.seeds))
 	if err == nil && l.best != nil {
-		err = nn.Write(p.machine, l.policy.parts(l.best), arrays, len(p.seeds))
+		err = l.policy.write(p.machine, l.best, arrays, len(p.seeds))
 	}
 	return err
 }
