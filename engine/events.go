@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"path/filepath"
 	"time"
 
 	"github.com/rltrain/rltrain/engine/internal/rundir"
@@ -19,7 +18,7 @@ func (t *trainer) openEvents(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	t.lines.events, err = tensorboard.Create(filepath.Join(t.path, rundir.TensorBoardFolder), birth, t.config.Seed, t.config.Seeds)
+	t.lines.events, err = tensorboard.Create(t.dir.Folder().In(rundir.TensorBoardFolder), birth, t.config.Seed, t.config.Seeds)
 	if err != nil {
 		return err
 	}

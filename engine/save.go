@@ -1,10 +1,13 @@
 package engine
 
 import (
+	"encoding/json"
 	"errors"
+	"fmt"
 	"runtime"
 	"time"
 
+	"github.com/rltrain/rltrain/engine/internal/folder"
 	"github.com/rltrain/rltrain/engine/internal/rundir"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/engine/internal/tensorfile"
@@ -48,9 +51,10 @@ func (t *trainer) save(status Status) error {
 	}
 	// Writing the same state twice would push out the checkpoint before it.
 	if t.unsaved {
+		provenance, _ := json.Marshal(t.provenance) // it is all strings
 		s.checkpoint = &rundir.Checkpoint{
 			Config: string(settings.Format(*t.config)), Device: t.device.Device,
-			MetricsBytes: t.dir.Logged(), TrainSeconds: t.trained.Seconds(),
+			MetricsBytes: t.dir.Logged(), TrainSeconds: t.trained.Seconds(), Provenance: provenance,
 		}
 	}
 	if t.unsaved && t.begun {
@@ -99,6 +103,17 @@ func (s *saver) write(state snapshot) error {
 			return err
 		}
 	}
+	err := s.writeResults(state)
+	if !errors.Is(err, folder.ErrHeld) {
+		return err
+	}
+	if state.summary.Status == StatusRunning { // a later save makes up for it
+		return nil
+	}
+	return fmt.Errorf("%w; the checkpoint has all the training, so close the file and continue the run", err)
+}
+
+func (s *saver) writeResults(state snapshot) error {
 	if err := s.dir.WritePolicies(rundir.PolicyFile, state.latest); err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/rltrain/rltrain/backend/testbackends"
+	"github.com/rltrain/rltrain/engine/internal/folder"
 	"github.com/rltrain/rltrain/engine/internal/rundir"
 )
 
@@ -171,13 +172,13 @@ func TestCUDAShardsThatStartAtOnceAgree(t *testing.T) {
 	testbackends.CUDA(t)
 	dir := newDir(t)
 	shard := func(flags ...string) []string { return studyOf(t, sizedStudy, dir, append(flags, large)...) }
-	choosing := filepath.Join(dir, "runs", "choosing.lock")
-	check(t, os.MkdirAll(filepath.Dir(choosing), 0o777))
+	runs := folder.At(dir).In("runs")
+	check(t, runs.Make())
 
 	// A shard without a GPU has found the folder empty, while another is still to save its first unit.
-	turn, err := rundir.LockFile(t.Context(), choosing)
+	turn, err := runs.Lock(t.Context(), "choosing.lock")
 	check(t, err)
-	late := run(t, with(noGPU, shard("--shard=1/2")...)...).await(func() bool { return rundir.Locked(filepath.Join(dir, "runs", "rltrain.lock")) })
+	late := run(t, with(noGPU, shard("--shard=1/2")...)...).await(func() bool { return runs.Locked("rltrain.lock") })
 	begun(t, dir, shard("--shard=0/2", "--backend=cuda")...).expect(75)
 	equal(t, "the units", unitBackends(t, dir), []string{"cuda cuda"})
 	check(t, turn.Close())
@@ -186,7 +187,7 @@ func TestCUDAShardsThatStartAtOnceAgree(t *testing.T) {
 	// The shard that chooses lets the others go on while it trains, and they follow it.
 	dir = newDir(t)
 	first := run(t, with(noGPU, shard("--shard=0/2")...)...).await(func() bool { return studyLines(dir) > 0 })
-	equal(t, "whether it is still choosing", rundir.Locked(filepath.Join(dir, "runs", "choosing.lock")), false)
+	equal(t, "whether it is still choosing", folder.At(dir).Locked("runs/choosing.lock"), false)
 	second := run(t, shard("--shard=1/2")...).await(func() bool { return len(unitBackends(t, dir)) == 2 })
 	first.signal(syscall.SIGTERM).expect(75, "auto chose cpu", "none is usable")
 	second.signal(syscall.SIGTERM).expect(75, "auto chose cpu", "saved on the CPU")

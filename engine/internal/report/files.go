@@ -4,13 +4,13 @@ import (
 	"bytes"
 	"context"
 	"io"
-	"os"
-	"path/filepath"
+	"path"
 	"runtime"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/rltrain/rltrain/engine/internal/folder"
 	"github.com/rltrain/rltrain/engine/internal/report/figure"
 	"github.com/rltrain/rltrain/engine/internal/rundir"
 )
@@ -21,20 +21,29 @@ const (
 	resultsCSV    = "results.csv"
 	curvesCSV     = "curves.csv"
 	markdownFile  = "report.md"
-	htmlFile      = "report.html"
-	figuresFolder = "figures"
+	htmlFile      = rundir.ReportFile
+	figuresFolder = rundir.FiguresFolder
 )
-
-// pdfTail is how much of a PDF's end is searched for its signature.
-const pdfTail = 8 << 10
 
 type file struct {
 	name   string
 	encode func(io.Writer) error
 }
 
-// writeFiles encodes a file whole before it replaces one, so that a failure or a cancellation leaves the old one.
+// writeFiles writes none if one of them is a user's.
 func writeFiles(ctx context.Context, dir string, files ...file) error {
+	var names []string
+	for _, f := range files {
+		names = append(names, f.name)
+	}
+	if err := checkReplaceable(dir, names...); err != nil {
+		return err
+	}
+	folder.At(dir).Sweep(folder.Named(names...))
+	return replace(ctx, folder.At(dir), files)
+}
+
+func replace(ctx context.Context, in folder.Folder, files []file) error {
 	group, stopped := errgroup.WithContext(ctx)
 	group.SetLimit(2 * runtime.GOMAXPROCS(0)) // half of the time goes to waiting for the disk
 	for _, f := range files {
@@ -46,56 +55,43 @@ func writeFiles(ctx context.Context, dir string, files ...file) error {
 			if err := f.encode(&content); err != nil {
 				return err
 			}
-			return rundir.WriteFile(filepath.Join(dir, f.name), func(w io.Writer) error {
-				_, err := w.Write(content.Bytes())
-				return err
-			})
+			if f.name == markdownFile {
+				content.WriteString(seal(content.Bytes()))
+			}
+			return in.WriteBytes(f.name, content.Bytes())
 		})
 	}
 	return group.Wait()
 }
 
-// signature marks a PDF as a report's. It has the file's name in it, so a copy that a user keeps is the user's.
-func signature(name string) string { return "rltrain report, as " + figuresFolder + "/" + name + ";" }
-
 // writePDFs also removes those that an earlier report wrote and this one does not have.
 func writePDFs(ctx context.Context, dir string, charts []chart) error {
-	folder := filepath.Join(dir, figuresFolder)
-	if err := os.MkdirAll(folder, 0o777); err != nil {
+	figures := folder.At(dir).In(figuresFolder)
+	if err := figures.Make(); err != nil {
 		return err
 	}
+	figures.Sweep(func(name string) bool { return path.Ext(name) == ".pdf" })
 	var files []file
+	taken := usersFigures(dir)
 	for _, c := range charts {
+		if taken[c.file] { // since the charts got their names
+			return folder.Refusef("%s is not rltrain's, and a report would replace it", figures.Path(c.file))
+		}
 		files = append(files, file{c.file, func(w io.Writer) error { return figure.WritePDF(w, c.Chart, c.title, signature(c.file)) }})
 	}
-	if err := writeFiles(ctx, folder, files...); err != nil {
+	if err := replace(ctx, figures, files); err != nil {
 		return err
 	}
-	entries, err := os.ReadDir(folder)
+	entries, err := figures.List()
 	if err != nil {
 		return err
 	}
 	for _, entry := range entries {
-		current := slices.ContainsFunc(charts, func(c chart) bool { return c.file == entry.Name() })
-		if path := filepath.Join(folder, entry.Name()); !current && entry.Type().IsRegular() && signed(path) {
-			if err := os.Remove(path); err != nil {
+		if current := slices.ContainsFunc(charts, func(c chart) bool { return c.file == entry.Name() }); !current && signed(figures, entry.Name()) {
+			if err := figures.Remove(entry.Name()); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
-}
-
-func signed(path string) bool {
-	pdf, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer pdf.Close() //nolint:errcheck // it is only read
-	info, err := pdf.Stat()
-	if err != nil {
-		return false
-	}
-	tail, _ := io.ReadAll(io.NewSectionReader(pdf, max(0, info.Size()-pdfTail), pdfTail))
-	return bytes.Contains(tail, []byte(signature(info.Name())))
 }

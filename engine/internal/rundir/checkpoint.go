@@ -8,8 +8,8 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"io/fs"
 	"math"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/engine/internal/folder"
 	"github.com/rltrain/rltrain/engine/internal/tensorfile"
 )
 
@@ -35,6 +36,8 @@ type Checkpoint struct {
 	Device       string  `json:"device"`
 	MetricsBytes int64   `json:"metrics_bytes"`
 	TrainSeconds float64 `json:"train_seconds"`
+	// Provenance is a provenance.Record.
+	Provenance json.RawMessage `json:"provenance,omitempty"`
 	// State is empty before the first iteration, when the seeds alone give it.
 	State []backend.Array `json:"-"`
 }
@@ -82,7 +85,7 @@ func decodeCheckpoint(path string, data []byte) (*Checkpoint, error) {
 
 // Load returns the newest intact checkpoint, or nil if the run has not been saved yet. It changes no file.
 func (d *Dir) Load(warn func(string)) (*Checkpoint, error) {
-	checkpoint, err := d.findIntact(warn)
+	checkpoint, err := d.findIntact(d.private(), warn)
 	if checkpoint != nil || err != nil {
 		return checkpoint, err
 	}
@@ -104,23 +107,28 @@ func (d *Dir) hasResults() bool {
 
 // LastCheckpoint returns the newest intact checkpoint of the run at path, or nil if it has none. It needs no lock.
 func LastCheckpoint(path string, warn func(string)) (*Checkpoint, error) {
-	checkpoint, err := (&Dir{path: path}).findIntact(warn)
-	if errors.Is(err, os.ErrNotExist) {
-		return nil, nil
+	parent, name := folder.Follow(filepath.Join(path, checkpointFolder))
+	for tries := 3; ; tries-- {
+		checkpoint, err := (&Dir{path: path}).findIntact(parent.In(name), warn)
+		if !errors.Is(err, fs.ErrNotExist) {
+			return checkpoint, err
+		}
+		if tries == 0 { // otherwise a live run may just have removed the one that was listed
+			return nil, nil
+		}
 	}
-	return checkpoint, err
 }
 
-func (d *Dir) findIntact(warn func(string)) (*Checkpoint, error) {
-	numbers, err := d.checkpoints()
+func (d *Dir) findIntact(private folder.Folder, warn func(string)) (*Checkpoint, error) {
+	numbers, err := checkpointsIn(private)
 	if err != nil {
 		return nil, err
 	}
 	for _, number := range slices.Backward(numbers) {
 		d.newest = max(d.newest, number)
-		path := d.checkpointPath(number)
+		path := filepath.Join(d.path, checkpointFolder, checkpointName(number))
 		// A file that cannot be read now may be intact, and falling back would cut the log from under it.
-		data, err := os.ReadFile(path)
+		data, err := readLinked(path)
 		if err != nil {
 			return nil, err
 		}
@@ -143,28 +151,31 @@ func (d *Dir) Save(checkpoint *Checkpoint) error {
 	if err := d.metrics.Sync(); err != nil {
 		return err
 	}
-	if err := WriteFile(d.checkpointPath(d.newest+1), checkpoint.encode); err != nil {
+	if err := d.private().Write(checkpointName(d.newest+1), checkpoint.encode); err != nil {
 		return err
 	}
 	previous := d.good
 	d.newest++
 	d.good = d.newest
-	numbers, err := d.checkpoints()
+	numbers, err := checkpointsIn(d.private())
 	for _, number := range numbers {
-		if number != d.good && number != previous {
-			err = errors.Join(err, os.Remove(d.checkpointPath(number)))
+		if number == d.good || number == previous {
+			continue
+		}
+		// One that a reader holds goes with a later save.
+		if failure := d.private().Remove(checkpointName(number)); !errors.Is(failure, folder.ErrHeld) {
+			err = errors.Join(err, failure)
 		}
 	}
 	return err
 }
 
-// checkpoints lists the numbers on disk, oldest first.
-func (d *Dir) checkpoints() ([]int, error) {
-	entries, err := os.ReadDir(filepath.Join(d.path, checkpointFolder))
+// checkpointsIn lists the numbers on disk, oldest first.
+func checkpointsIn(private folder.Folder) ([]int, error) {
+	entries, err := private.List()
 	var numbers []int
 	for _, entry := range entries {
-		number, err := strconv.Atoi(strings.TrimSuffix(entry.Name(), checkpointSuffix))
-		if err == nil && entry.Name() == filepath.Base(d.checkpointPath(number)) {
+		if number, ok := checkpointNumber(entry.Name()); ok {
 			numbers = append(numbers, number)
 		}
 	}
@@ -172,6 +183,9 @@ func (d *Dir) checkpoints() ([]int, error) {
 	return numbers, err
 }
 
-func (d *Dir) checkpointPath(number int) string {
-	return filepath.Join(d.path, checkpointFolder, fmt.Sprintf("%06d%s", number, checkpointSuffix))
+func checkpointName(number int) string { return fmt.Sprintf("%06d%s", number, checkpointSuffix) }
+
+func checkpointNumber(name string) (int, bool) {
+	number, err := strconv.Atoi(strings.TrimSuffix(name, checkpointSuffix))
+	return number, err == nil && name == checkpointName(number)
 }

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/folder"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 )
 
@@ -19,8 +20,10 @@ func StoredConfig(path string) (*config.Config, error) {
 		return nil, err
 	}
 	path = filepath.Join(path, ConfigFile)
-	if _, err := os.Stat(path); errors.Is(err, os.ErrNotExist) {
+	if info, err := os.Stat(path); errors.Is(err, os.ErrNotExist) {
 		return nil, nil
+	} else if err == nil && info.Mode()&(os.ModeNamedPipe|os.ModeDevice) != 0 { // reading would never end
+		return nil, folder.Refusef("%s is not a plain file", path)
 	}
 	file, err := settings.ReadFile(path)
 	if err != nil {

@@ -7,6 +7,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+
+	"github.com/rltrain/rltrain/engine/internal/folder"
 )
 
 // maxLine is far more than any line of metrics takes.
@@ -14,21 +16,27 @@ const maxLine = 1 << 16
 
 // openMetrics opens the log, and cuts it back to the whole lines in its first length bytes.
 func (d *Dir) openMetrics(length int64) (err error) {
-	if d.metrics, err = os.OpenFile(filepath.Join(d.path, MetricsFile), os.O_CREATE|os.O_RDWR, 0o666); err != nil {
-		return err
+	if d.logged, err = d.wholeLines(length); err == nil {
+		d.metrics, err = d.folder.OpenCut(MetricsFile, d.logged)
 	}
-	info, err := d.metrics.Stat()
+	return err
+}
+
+func (d *Dir) wholeLines(length int64) (int64, error) {
+	log, err := d.folder.OpenFile(MetricsFile, os.O_CREATE|os.O_RDONLY)
 	if err != nil {
-		return err
+		return 0, err
+	}
+	defer log.Close() //nolint:errcheck // nothing was written
+	info, err := log.Stat()
+	if err != nil {
+		return 0, err
 	}
 	length = min(length, info.Size())
 	start := max(0, length-maxLine)
 	tail := make([]byte, length-start)
-	if _, err := d.metrics.ReadAt(tail, start); err != nil {
-		return err
-	}
-	d.logged = start + int64(bytes.LastIndexByte(tail, '\n')+1)
-	return d.metrics.Truncate(d.logged)
+	_, err = log.ReadAt(tail, start)
+	return start + int64(bytes.LastIndexByte(tail, '\n')+1), err
 }
 
 // Log appends whole lines to the metrics, all or none. It may be called during a Save.
@@ -48,7 +56,8 @@ func (d *Dir) ReadLog() io.Reader { return io.NewSectionReader(d.metrics, 0, d.l
 
 // LoggedStep is the step of the last whole line of a run's log, or 0 if there is none to read.
 func LoggedStep(path string) int64 {
-	log, err := os.Open(filepath.Join(path, MetricsFile))
+	f, name := folder.Follow(filepath.Join(path, MetricsFile))
+	log, err := f.Open(name)
 	if err != nil {
 		return 0
 	}

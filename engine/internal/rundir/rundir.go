@@ -1,9 +1,10 @@
 // Package rundir keeps a run's files: it locks the folder, logs metrics, and saves so that no crash or failed write
 // costs the last good checkpoint. Only the lock's owner writes. Readers need no lock, because every file but the log is
-// replaced atomically.
+// replaced atomically. No write follows a link inside the folder.
 package rundir
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,8 +13,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
-	"time"
+
+	"github.com/rltrain/rltrain/engine/internal/folder"
 )
 
 // The names in a run directory.
@@ -28,6 +29,10 @@ const (
 	TensorBoardFolder = "tensorboard"
 	// StudyFile marks the folder of a study, which is no place for a run.
 	StudyFile = "study.json"
+	// ChosenFile is a study's, in the folder of each arm.
+	ChosenFile = "chosen.txt"
+	// FiguresFolder may hold other files than a report's.
+	FiguresFolder = "figures"
 
 	checkpointFolder = "checkpoint"
 	lockFile         = "rltrain.lock"
@@ -35,22 +40,20 @@ const (
 
 var ownFiles = []string{ConfigFile, SummaryFile, MetricsFile, PolicyFile, BestFile, ReportFile}
 
-// The lock is tried for long enough that an owner who has been told to stop can save.
-const (
-	lockWait = 3 * time.Second
-	lockPoll = 50 * time.Millisecond
-)
+// ReportFiles are those that a report may write, beside its figures.
+var ReportFiles = []string{ReportFile, "report.md", "results.json", "results.csv", "curves.csv"}
 
 var (
 	// ErrBusy means that the lock has another owner.
-	ErrBusy = errors.New("another process is training there")
-	// ErrForeign means that the path holds something other than a run.
-	ErrForeign = errors.New("is not a run directory")
+	ErrBusy = folder.ErrBusy
+	// ErrForeign means that the path holds something other than a run, or something else stands in a file's place.
+	ErrForeign = folder.ErrForeign
 )
 
 // Dir is a run directory whose lock is held.
 type Dir struct {
 	path    string
+	folder  folder.Folder
 	lock    io.Closer
 	metrics *os.File
 	logged  int64 // the bytes of whole lines in metrics
@@ -68,10 +71,10 @@ func Exists(path string) (bool, error) {
 		return false, err
 	}
 	if !info.IsDir() {
-		return false, fmt.Errorf("%s %w: it is a file", path, ErrForeign)
+		return false, folder.Refusef("%s is not a run directory: it is a file", path)
 	}
 	if present(path, StudyFile) {
-		return false, fmt.Errorf("%s %w: it holds a study, which \"rltrain study\" continues", path, ErrForeign)
+		return false, folder.Refusef("%s is not a run directory: it holds a study, which \"rltrain study\" continues", path)
 	}
 	// The lock file is a run's first file. Looking for it second keeps a run that another process is creating from
 	// passing for someone's own files.
@@ -80,7 +83,7 @@ func Exists(path string) (bool, error) {
 		return true, nil
 	}
 	if obstacle != "" {
-		return false, fmt.Errorf("%s %w, and a run there would replace its %s", path, ErrForeign, obstacle)
+		return false, folder.Refusef("%s is not a run directory, and a run there would replace its %s", path, obstacle)
 	}
 	return false, nil
 }
@@ -91,95 +94,78 @@ func inTheWay(path string) string {
 	if i := slices.IndexFunc(ownFiles, func(name string) bool { return present(path, name) }); i >= 0 {
 		return ownFiles[i]
 	}
-	if inside, err := os.ReadDir(filepath.Join(path, checkpointFolder)); len(inside) > 0 || err != nil && present(path, checkpointFolder) {
+	if inside, err := folder.At(path).In(checkpointFolder).List(); len(inside) > 0 || err != nil && present(path, checkpointFolder) {
 		return checkpointFolder
 	}
 	return ""
 }
 
-// Owns is whether writing to file would take the place of a file of the run at path.
-func Owns(path, file string) bool {
-	folder, name := filepath.Split(file)
-	parent, err := os.Stat(folder + ".")
-	if err != nil {
-		return false
-	}
-	isParent := func(folder string) bool {
-		info, err := os.Stat(folder)
-		return err == nil && os.SameFile(info, parent)
-	}
-	reserved := slices.ContainsFunc(ownFiles, func(own string) bool { return strings.EqualFold(own, name) })
-	return reserved && isParent(path) || isParent(filepath.Join(path, checkpointFolder))
-}
-
-// CheckExport refuses a file that the run at path [Owns].
-func CheckExport(path, file string) error {
-	if Owns(path, file) {
-		return fmt.Errorf("%s is one of the run's own files; choose another name", file)
-	}
-	return nil
-}
-
 func present(path ...string) bool {
-	_, err := os.Stat(filepath.Join(path...))
+	_, err := os.Lstat(filepath.Join(path...))
 	return err == nil
 }
 
-func lockPath(path string) string { return filepath.Join(path, checkpointFolder, lockFile) }
+// readLinked reads a plain file, also through links, as in a run that a store of large files has checked out.
+func readLinked(path string) ([]byte, error) {
+	f, name := folder.Follow(path)
+	return f.Read(name)
+}
 
 // InUse is whether a process is training at path.
-func InUse(path string) bool { return Locked(lockPath(path)) }
+func InUse(path string) bool { return folder.At(path).In(checkpointFolder).Locked(lockFile) }
 
 // Lock takes a run directory, creating it if need be. It waits a few seconds for another owner, then returns ErrBusy.
 func Lock(ctx context.Context, path string) (*Dir, error) {
-	if _, err := Exists(path); err != nil {
+	run := folder.At(path)
+	_, err := Exists(path)
+	if err := cmp.Or(err, Check(run)); err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(filepath.Join(path, checkpointFolder), 0o777); err != nil {
+	if err := run.In(checkpointFolder).Make(); err != nil {
 		return nil, err
 	}
-	lock, err := LockFile(ctx, lockPath(path))
-	switch {
-	case errors.Is(err, ErrBusy):
-		return nil, fmt.Errorf("%s is locked: %w", path, err)
-	case err != nil:
+	d := &Dir{path: path}
+	if d.folder, err = run.Hold(); err != nil {
 		return nil, err
 	}
-	return &Dir{path: path, lock: lock}, nil
+	if d.lock, err = d.private().Lock(ctx, lockFile); errors.Is(err, ErrBusy) {
+		err = fmt.Errorf("%s is locked: %w", path, err)
+	}
+	if err != nil {
+		_ = d.folder.Close() // nothing was written
+		return nil, err
+	}
+	return d, nil
 }
 
-// LockFile takes the lock of a file, creating it if need be. It waits as Lock does.
-func LockFile(ctx context.Context, path string) (io.Closer, error) {
-	deadline := time.After(lockWait)
-	for {
-		lock, err := tryLock(path)
-		if err == nil {
-			return lock, nil
-		}
-		if !errors.Is(err, ErrBusy) {
-			return nil, fmt.Errorf("locking %s: %w", path, err)
-		}
-		select {
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case <-deadline:
-			return nil, ErrBusy
-		case <-time.After(lockPoll):
+// Folder is the run's, for its other writers.
+func (d *Dir) Folder() folder.Folder { return d.folder }
+
+func (d *Dir) private() folder.Folder { return d.folder.In(checkpointFolder) }
+
+// Restart removes what a run has saved, so that it can begin under another config. A kill leaves a run that has lost
+// only what its checkpoint gives again, or else one that has not been saved.
+func (d *Dir) Restart() error {
+	for _, name := range []string{ReportFile, SummaryFile, BestFile, PolicyFile, MetricsFile} {
+		if err := d.folder.Remove(name); err != nil {
+			return err
 		}
 	}
+	numbers, err := checkpointsIn(d.private())
+	for _, number := range numbers {
+		err = errors.Join(err, d.private().Remove(checkpointName(number)))
+	}
+	d.good, d.newest = 0, 0
+	return err
 }
 
 // Begin readies the directory for training from a checkpoint, or from the start if it is nil: it stores the config,
 // and cuts the log back to where the checkpoint was taken.
 func (d *Dir) Begin(config []byte, from *Checkpoint, warn func(string)) error {
-	if err := d.removeUnfinishedWrites(); err != nil {
+	d.private().Sweep(isPrivate)
+	d.folder.Sweep(folder.Named(ownFiles...))
+	if err := d.folder.Update(ConfigFile, config); err != nil {
 		return err
-	}
-	configPath := filepath.Join(d.path, ConfigFile)
-	if stored, err := os.ReadFile(configPath); err != nil || !slices.Equal(stored, config) {
-		if err := WriteBytes(configPath, config); err != nil {
-			return err
-		}
 	}
 	var length int64
 	if from != nil {
@@ -191,28 +177,7 @@ func (d *Dir) Begin(config []byte, from *Checkpoint, warn func(string)) error {
 		return err
 	}
 	if d.logged != length {
-		warn(fmt.Sprintf("%s has been shortened or edited since the checkpoint; lines lost from it stay lost", d.metrics.Name()))
-	}
-	return nil
-}
-
-// removeUnfinishedWrites frees the space that a killed save took.
-func (d *Dir) removeUnfinishedWrites() error {
-	for folder, names := range map[string][]string{
-		d.path:                                  ownFiles,
-		filepath.Join(d.path, checkpointFolder): {""},
-	} {
-		entries, err := os.ReadDir(folder)
-		if err != nil {
-			return err
-		}
-		for _, entry := range entries {
-			if slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(entry.Name(), unfinishedPrefix+name) }) {
-				if err := os.Remove(filepath.Join(folder, entry.Name())); err != nil {
-					return err
-				}
-			}
-		}
+		warn(fmt.Sprintf("%s has been shortened or edited since the checkpoint; lines lost from it stay lost", d.folder.Path(MetricsFile)))
 	}
 	return nil
 }
@@ -223,7 +188,7 @@ func (d *Dir) Close() error {
 	if d.metrics != nil {
 		err = d.metrics.Close()
 	}
-	return errors.Join(err, d.lock.Close())
+	return errors.Join(err, d.lock.Close(), d.folder.Close())
 }
 
 // NewerError means that a file's format is one that a later release introduced.

@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -55,7 +54,7 @@ func TestADamagedCheckpointDoesNotCountAsTheOneBefore(t *testing.T) {
 	for _, line := range []string{"a", "b", "c"} {
 		logAndSave(t, d, line)
 	}
-	check(t, errors.Join(os.Truncate(d.checkpointPath(3), 40), d.Close()))
+	check(t, errors.Join(os.Truncate(d.private().Path(checkpointName(3)), 40), d.Close()))
 
 	d, from, warnings := begun(t, path)
 	if from.Config != "b" || len(warnings) != 1 {
@@ -63,7 +62,7 @@ func TestADamagedCheckpointDoesNotCountAsTheOneBefore(t *testing.T) {
 	}
 	logAndSave(t, d, "d")
 	wantLog(t, path, "a\nb\nd\n")
-	if numbers, err := d.checkpoints(); !slices.Equal(numbers, []int{2, 4}) {
+	if numbers, err := checkpointsIn(d.private()); !slices.Equal(numbers, []int{2, 4}) {
 		t.Errorf("the checkpoints are %v (%v), want 2 and 4", numbers, err)
 	}
 	check(t, d.Close())
@@ -116,7 +115,7 @@ func TestNewerFormatsAreRefusedAsSuch(t *testing.T) {
 	checkpoint[len(checkpointMagic)]++
 	checkpoint = binary.LittleEndian.AppendUint32(checkpoint, crc32.Checksum(checkpoint, crc32.MakeTable(crc32.Castagnoli)))
 	check(t, errors.Join(
-		WriteBytes(d.checkpointPath(2), checkpoint),
+		d.private().WriteBytes(checkpointName(2), checkpoint),
 		d.WriteSummary(map[string]int{"format_version": SummaryVersion + 1}),
 		d.WritePolicies(PolicyFile, tensorfile.File{Metadata: map[string]string{"format_version": "2"}})))
 
@@ -143,14 +142,4 @@ func TestTheLockHoldsWithinOneProcess(t *testing.T) {
 	next, err := Lock(impatient, path)
 	check(t, err)
 	check(t, next.Close())
-}
-
-func TestAFailedEncodingLeavesTheOldFile(t *testing.T) {
-	path := t.TempDir()
-	file := filepath.Join(path, MetricsFile)
-	check(t, WriteBytes(file, []byte("old")))
-	if err := WriteFile(file, func(io.Writer) error { return io.ErrUnexpectedEOF }); !errors.Is(err, io.ErrUnexpectedEOF) {
-		t.Errorf("got %v", err)
-	}
-	wantLog(t, path, "old")
 }

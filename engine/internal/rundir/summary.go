@@ -3,7 +3,6 @@ package rundir
 import (
 	"encoding/json"
 	"fmt"
-	"os"
 	"path/filepath"
 )
 
@@ -16,13 +15,13 @@ func (d *Dir) WriteSummary(summary any) error {
 	if err != nil {
 		return err
 	}
-	return WriteBytes(filepath.Join(d.path, SummaryFile), append(data, '\n'))
+	return d.folder.WriteBytes(SummaryFile, append(data, '\n'))
 }
 
 // ReadSummary decodes a run's summary, once its version has been checked.
 func ReadSummary(path string, summary any) error {
 	path = filepath.Join(path, SummaryFile)
-	data, err := os.ReadFile(path)
+	data, err := readLinked(path)
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/folder"
 	"github.com/rltrain/rltrain/engine/internal/hardware"
 	"github.com/rltrain/rltrain/engine/internal/learning"
 	"github.com/rltrain/rltrain/engine/internal/ppo"
@@ -78,7 +79,7 @@ func bySize(units []*unit) (hardware.Preference, error) {
 // awaitTurn lets shards that start at once choose one after another, so that all but the first find a unit to follow.
 func (s *Study) awaitTurn(ctx context.Context, info func(string)) (io.Closer, error) {
 	for first := true; ; first = false {
-		turn, err := rundir.LockFile(ctx, s.path(runsFolder, choosingFile))
+		turn, err := folder.At(s.Dir).In(runsFolder).Lock(ctx, choosingFile)
 		if !errors.Is(err, rundir.ErrBusy) {
 			return turn, err
 		}

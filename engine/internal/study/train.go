@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/rltrain/rltrain/engine"
-	"github.com/rltrain/rltrain/engine/internal/rundir"
+	"github.com/rltrain/rltrain/engine/internal/folder"
 )
 
 // largeBatch is the memory from which a batch's garbage must go before the next batch is measured against what is free.
@@ -32,7 +32,7 @@ func (s *Study) Train(ctx context.Context, shard Shard, monitor engine.Monitor) 
 	if err := s.save(); err != nil || len(w.batches) == 0 {
 		return err
 	}
-	presence, err := rundir.Share(s.path(runsFolder, liveFile))
+	presence, err := folder.At(s.Dir).In(runsFolder).Share(ctx, liveFile)
 	if err != nil {
 		return err
 	}

@@ -3,10 +3,11 @@ package tensorboard
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/rltrain/rltrain/engine/internal/folder"
 )
 
 // eventFile is the file that is being written in one folder.
@@ -21,14 +22,15 @@ type eventFile struct {
 //
 // A TensorBoard that is watching keeps its offset in each file, and goes on to later names. So a file is never written
 // again, and never removed either: the Python loader would fail on it for ever, and not go on.
-func create(folder string, birth time.Time) (*eventFile, error) {
-	if err := os.MkdirAll(folder, 0o777); err != nil {
+func create(curve folder.Folder, birth time.Time) (*eventFile, error) {
+	if err := curve.Make(); err != nil {
 		return nil, err
 	}
-	entries, err := os.ReadDir(folder)
+	entries, err := curve.List()
 	if err != nil {
 		return nil, err
 	}
+	curve.Sweep(folder.Named())
 	stem, last := fmt.Sprintf("events.out.tfevents.%d.%06d.rltrain.", birth.Unix(), birth.Nanosecond()/1000), 0
 	name := func(number int) string { return fmt.Sprintf("%s%06d", stem, number) }
 	for _, entry := range entries {
@@ -36,12 +38,16 @@ func create(folder string, birth time.Time) (*eventFile, error) {
 		if err != nil || entry.Name() != name(number) {
 			continue
 		}
-		if err := os.Truncate(filepath.Join(folder, entry.Name()), 0); err != nil {
+		earlier, err := curve.OpenCut(entry.Name(), 0)
+		if err != nil {
+			return nil, err
+		}
+		if err := earlier.Close(); err != nil {
 			return nil, err
 		}
 		last = max(last, number)
 	}
-	file, err := os.OpenFile(filepath.Join(folder, name(last+1)), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	file, err := curve.OpenFile(name(last+1), os.O_WRONLY|os.O_CREATE|os.O_EXCL)
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,8 @@ var tags = map[string]string{
 	"episode_length":     "rollout/ep_len_mean",
 	"epsilon":            "rollout/exploration_rate",
 	"eval_return":        "eval/mean_reward",
+	"eval_success_rate":  "eval/success_rate",
+	"success_rate":       "rollout/success_rate",
 	"policy_loss":        "train/policy_gradient_loss",
 	"value_loss":         "train/value_loss",
 	"entropy":            "train/entropy_loss",

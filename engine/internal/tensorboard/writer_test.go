@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rltrain/rltrain/engine/internal/folder"
 	"github.com/rltrain/rltrain/engine/internal/learning"
 )
 
@@ -17,7 +18,7 @@ var origin = time.Unix(1_700_000_000, 0)
 
 func newWriter(t *testing.T, seeds int) *Writer {
 	t.Helper()
-	w, err := Create(t.TempDir(), origin, 1, seeds)
+	w, err := Create(folder.At(t.TempDir()), origin, 1, seeds)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -2,6 +2,8 @@
 package tensorfile
 
 import (
+	"encoding/binary"
+	"encoding/json"
 	"fmt"
 	"io"
 	"math"
@@ -60,6 +62,23 @@ func Decode(data []byte) (File, error) {
 		})
 	}
 	return file, nil
+}
+
+// TypeName is the format's name for a type, such as F32.
+func TypeName(elements backend.Type) string { return dtypes[elements].String() }
+
+// MetadataOf reads only a file's header. It is nil for anything but a safetensors file.
+func MetadataOf(file io.Reader) map[string]string {
+	const longestHeader = 100_000_000 // as the format has it
+	var length uint64
+	var header struct {
+		Metadata map[string]string `json:"__metadata__"`
+	}
+	if binary.Read(file, binary.LittleEndian, &length) != nil || length > longestHeader ||
+		json.NewDecoder(io.LimitReader(file, int64(length))).Decode(&header) != nil {
+		return nil
+	}
+	return header.Metadata
 }
 
 // aligned makes data safe to view as numbers. The format does not make a writer pad its header or order its tensors.

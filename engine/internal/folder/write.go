@@ -1,0 +1,140 @@
+package folder
+
+import (
+	"bufio"
+	"bytes"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+)
+
+// A draft is a file's next content, under a name of its own. Its writer keeps it locked, so one without a lock is dead.
+const draftPrefix = ".tmp-rltrain-"
+
+var (
+	draftName = regexp.MustCompile(`^\.tmp-rltrain-[A-Z2-7]{26,}$`)
+	// Earlier releases named a draft after its file.
+	oldDraftName = regexp.MustCompile(`^\.tmp-(.+?)(?:[0-9]{6,10}|[A-Z2-7]{8})$`)
+)
+
+// writers keeps a batch of hundreds of runs, which all save at once, within a limit of 1,024 open files.
+var writers = make(chan struct{}, 64)
+
+// Write replaces a file with what encode writes, durably, or leaves it as it was. The umask gives the mode.
+func (f Folder) Write(name string, encode func(io.Writer) error) error {
+	writers <- struct{}{}
+	defer func() { <-writers }()
+	err := f.do(name, aFile, func(root *os.Root, local string) error {
+		parent := filepath.Dir(local)
+		file, draft, err := newDraft(root, parent)
+		if err != nil {
+			return err
+		}
+		// Closing ends the lock, so it comes last. By then Sync has reported all that it could.
+		defer file.Close() //nolint:errcheck // see above
+		if err = fill(file, encode); err == nil {
+			err = readers.outwait(func() error { return root.Rename(draft, local) })
+		}
+		if err != nil {
+			_ = root.Remove(draft) // or else Sweep does
+			return err
+		}
+		syncFolder(root, parent)
+		return nil
+	})
+	if err == nil || errors.Is(err, ErrForeign) {
+		return err
+	}
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		err = failure.Err
+	} else if failure, ok := errors.AsType[*os.LinkError](err); ok {
+		err = failure.Err
+	}
+	return fmt.Errorf("writing %s: %w", f.Path(name), err)
+}
+
+func newDraft(root *os.Root, parent string) (*os.File, string, error) {
+	for {
+		draft := filepath.Join(parent, draftPrefix+rand.Text())
+		file, err := root.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+		if err != nil {
+			return nil, "", err
+		}
+		// A sweep may come between creating and locking. Where the file system has no locks, none sweeps.
+		if err := lock(file, exclusive); !errors.Is(err, ErrBusy) && !removed(root, draft) {
+			return file, draft, nil
+		}
+		_, _ = file.Close(), root.Remove(draft)
+	}
+}
+
+func removed(root *os.Root, local string) bool {
+	_, err := root.Lstat(local)
+	return errors.Is(err, fs.ErrNotExist)
+}
+
+func fill(file *os.File, encode func(io.Writer) error) error {
+	buffered := bufio.NewWriter(file)
+	if err := encode(buffered); err != nil {
+		return err
+	}
+	if err := buffered.Flush(); err != nil {
+		return err
+	}
+	return file.Sync()
+}
+
+// syncFolder makes a rename last through a power cut. Windows and some network file systems cannot sync a folder, and
+// that is no reason to stop training.
+func syncFolder(root *os.Root, local string) {
+	if folder, err := root.Open(local); err == nil {
+		_, _ = folder.Sync(), folder.Close()
+	}
+}
+
+// WriteBytes is Write for content that is at hand.
+func (f Folder) WriteBytes(name string, data []byte) error {
+	return f.Write(name, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}
+
+// Update is Sweep and WriteBytes, but leaves alone a file that holds the data already.
+func (f Folder) Update(name string, data []byte) error {
+	f.In(path.Dir(name)).Sweep(Named(path.Base(name)))
+	if stored, err := f.Read(name); err == nil && bytes.Equal(stored, data) {
+		return nil
+	}
+	return f.WriteBytes(name, data)
+}
+
+// Named accepts the given names.
+func Named(names ...string) func(string) bool {
+	return func(name string) bool { return slices.Contains(names, name) }
+}
+
+// Sweep removes the drafts that killed writers left in the folder. Those of earlier releases have no lock, and go only
+// if the caller is about to write their file. What cannot be removed only takes space, so it is no error.
+func (f Folder) Sweep(writes func(name string) bool) {
+	entries, _ := f.List()
+	for _, entry := range entries {
+		name := entry.Name()
+		if old := oldDraftName.FindStringSubmatch(name); !draftName.MatchString(name) && (old == nil || !writes(old[1])) {
+			continue
+		}
+		if draft, err := f.Open(name); err == nil {
+			if lock(draft, shared) == nil {
+				_ = f.Remove(name)
+			}
+			_ = draft.Close()
+		}
+	}
+}
