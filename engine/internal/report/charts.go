@@ -87,7 +87,7 @@ func chartsOf(c cast) []chart {
 }
 
 func (ch *charter) learning() {
-	const caption = "The mean clean return of the last 100 training episodes."
+	const caption = "The mean return of the last 100 training episodes, before any env.corruption."
 	training := logged("Training return", "episode_return")
 	ch.stack(chart{file: "learning", title: "Learning curves", caption: caption}, training)
 	if len(ch.arms) >= crowded {

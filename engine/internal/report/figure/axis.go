@@ -50,11 +50,11 @@ func (a *axis) share(value float64) float64 {
 func (a *axis) x(value float64, b box) float64 { return b.left + a.share(value)*(b.right-b.left) }
 func (a *axis) y(value float64, b box) float64 { return b.bottom - a.share(value)*(b.bottom-b.top) }
 
-func (a *axis) widestTick() (widest float64) {
+func (a *axis) widestTick() (most float64) {
 	for _, t := range a.ticks {
-		widest = max(widest, textWidth(t.text, tickSize))
+		most = max(most, textWidth(t.text, tickSize))
 	}
-	return widest
+	return most
 }
 
 // linearAxis has at most about so many ticks, at multiples of 1, 2 or 5, and leaves a share of the span free at each end.

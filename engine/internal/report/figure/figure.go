@@ -22,6 +22,7 @@ const (
 	margin    = 4
 	labelSize = 12.5
 	tickSize  = 11.5
+	leading   = 15 // from one line of a label to the next
 )
 
 type point struct{ x, y float64 }
@@ -105,3 +106,13 @@ func (l *layer) rule(from, to point, c colour, width float64) {
 func (l *layer) write(text string, at point, size float64, a anchor, c colour) {
 	l.labels = append(l.labels, label{text, at, size, a, c})
 }
+
+// writeLines puts the first line at a point, and the others under it.
+func (l *layer) writeLines(lines []string, at point, size float64, a anchor) {
+	for i, line := range lines {
+		l.write(line, point{at.x, at.y + float64(i)*leading}, size, a, ink)
+	}
+}
+
+// overhang is the height that a label takes beyond its first line.
+func overhang(lines []string) float64 { return float64(max(len(lines)-1, 0)) * leading }

@@ -58,6 +58,40 @@ func TestEverythingStaysWithinTheFigure(t *testing.T) {
 	})
 }
 
+func TestALongLabelIsWrappedWhole(t *testing.T) {
+	var panels []Panel
+	var rows []Strip
+	names := []string{strings.Repeat("W", 200), "short", strings.Repeat("rate 0.001, ", 15) + "end", strings.Repeat("学", 60)}
+	for _, name := range names {
+		series := Series{Name: name}
+		panels = append(panels, Panel{Label: name, Lines: []Line{{series, []Point{{X: 1}, {X: 2}}}}})
+		rows = append(rows, Strip{Series: series, Values: []float64{1}})
+	}
+	for _, chart := range []Chart{Lines{Panels: panels}, Lines{Panels: panels, Tiled: true}, Strips{Rows: rows}} {
+		s := layOut(chart, spellInFace)
+		var drawn string
+		var boxes []box
+		for _, l := range append(s.series, &s.frame) {
+			for _, label := range l.labels {
+				w := textWidth(label.text, label.size)
+				left := label.at.x - float64(label.anchor)*w
+				own := box{left, label.at.y - 0.8*label.size, left + w, label.at.y}
+				if slices.ContainsFunc(boxes, func(b box) bool {
+					return own.left < b.right && b.left < own.right && own.top < b.bottom && b.top < own.bottom
+				}) {
+					t.Errorf("%T draws %q over another label", chart, label.text)
+				}
+				drawn, boxes = drawn+strings.ReplaceAll(label.text, " ", ""), append(boxes, own)
+			}
+		}
+		for _, name := range names {
+			if !strings.Contains(drawn, strings.ReplaceAll(spellInFace(name), " ", "")) || strings.Contains(drawn, "…") {
+				t.Errorf("%T clips %q", chart, name)
+			}
+		}
+	}
+}
+
 func (l *layer) extremes() (points []point) {
 	for _, a := range l.areas {
 		points = append(points, a.outline...)

@@ -13,8 +13,8 @@ import (
 	"github.com/rltrain/rltrain/engine/internal/report/words"
 )
 
-// longestLabel is more characters than a figure is wide.
-const longestLabel = 160
+// longestLabel is twice the characters that an arm's name may have. It bounds the name of a logged value.
+const longestLabel = 400
 
 // face is embedded in a PDF. It has Arial's widths, so it also measures what a browser will draw.
 var face = sync.OnceValue(func() *sfnt.Font {
@@ -54,16 +54,30 @@ func spellInFace(text string) string {
 	return b.String()
 }
 
-// fit shortens a name to the room that it has.
-func (s *scene) fit(name string, size, room float64) string {
-	for most := longestLabel; ; {
-		short := words.Shorten(name, most)
-		text := s.spell(short)
-		needed := textWidth(text, size)
-		if needed <= room || most == 1 {
-			return text
+// wrap breaks a text into lines that fit the room: after a space or a mark where it can, and else within a word.
+func (s *scene) wrap(text string, size, room float64) (lines []string) {
+	rest := []rune(words.Shorten(text, longestLabel))
+	for len(rest) > 0 {
+		fitting, lastBreak := 0, 0
+		for used := 0.0; fitting < len(rest); fitting++ {
+			if used += textWidth(s.spell(string(rest[fitting])), size); used > room && fitting > 0 && rest[fitting] != ' ' {
+				break
+			}
+			if strings.ContainsRune(" -_/,", rest[fitting]) {
+				lastBreak = fitting + 1
+			}
 		}
-		length := len([]rune(short))
-		most = max(1, min(length-1, int(float64(length)*room/needed)+1))
+		if fitting < len(rest) && lastBreak > 0 {
+			fitting = lastBreak
+		}
+		lines, rest = append(lines, s.spell(strings.TrimSpace(string(rest[:fitting])))), rest[fitting:]
 	}
+	return lines
+}
+
+func widest(lines []string, size float64) (most float64) {
+	for _, line := range lines {
+		most = max(most, textWidth(line, size))
+	}
+	return most
 }

@@ -37,10 +37,10 @@ const (
 )
 
 func (c Lines) draw(s *scene) {
-	across, height, timeTicks, valueTicks := 1, 220.0, 7, 7
+	across, height, timeTicks, valueTicks, size := 1, 220.0, 7, 7, labelSize
 	switch {
 	case c.Tiled:
-		across, height, timeTicks, valueTicks = tilesAcross, 62, 3, 4
+		across, height, timeTicks, valueTicks, size = tilesAcross, 62, 3, 4, tickSize
 	case len(c.Panels) > 1:
 		height, valueTicks = 86, 5
 	}
@@ -49,13 +49,25 @@ func (c Lines) draw(s *scene) {
 	for _, a := range values {
 		left = max(left, margin+a.widestTick()+6)
 	}
-	const gap = 22
+	const gap, under = 22, 6
 	stride := (width - margin - left + gap) / float64(across)
-	var b box
+	labels, overhangs := make([][]string, len(c.Panels)), make([]float64, len(c.Panels)) // of each panel, and each row
 	for i, panel := range c.Panels {
-		b.left, b.top = left+float64(i%across)*stride, float64(i/across)*(headroom+height+6)+headroom
+		if values[i].log {
+			panel.Label += " (log scale)"
+		}
+		labels[i] = s.wrap(panel.Label, size, stride-gap)
+		overhangs[i/across] = max(overhangs[i/across], overhang(labels[i]))
+	}
+	b := box{bottom: -under}
+	for i, panel := range c.Panels {
+		if i%across == 0 {
+			b.top = b.bottom + under + headroom + overhangs[i/across]
+		}
+		b.left = left + float64(i%across)*stride
 		b.right, b.bottom = b.left+stride-gap, b.top+height
-		s.panelFrame(panel.Label, &values[i], b, i%across == 0, c.Tiled)
+		s.frame.writeLines(labels[i], point{b.left, b.top - 6 - overhang(labels[i])}, size, start)
+		s.panelFrame(&values[i], b, i%across == 0)
 		if i+across >= len(c.Panels) {
 			s.frame.bottomTicks(&time, b)
 		}
@@ -97,15 +109,7 @@ func (c Lines) axes(timeTicks, valueTicks int) (time axis, values []axis) {
 	return timeAxis(times.high, timeTicks), values
 }
 
-func (s *scene) panelFrame(text string, values *axis, b box, numbered, tiled bool) {
-	size := labelSize
-	if tiled {
-		size = tickSize
-	}
-	if values.log {
-		text += " (log scale)"
-	}
-	s.frame.write(s.fit(text, size, b.right-b.left), point{b.left, b.top - 6}, size, start, ink)
+func (s *scene) panelFrame(values *axis, b box, numbered bool) {
 	for _, t := range values.ticks {
 		y := values.y(t.value, b)
 		s.frame.rule(point{b.left, y}, point{b.right, y}, grid, 0.8)
@@ -141,10 +145,12 @@ func (l *layer) curve(line Line, time, values *axis, b box, lines int) {
 // legend sets names in columns, of which a long name takes a whole row.
 func (s *scene) legend(layers []*layer) {
 	const room, beside, gap = width - 2*margin, swatch + 6, 14
-	names, needs, stride := make([]string, len(layers)), make([]float64, len(layers)), 0.0
+	names, needs, stride := make([][]string, len(layers)), make([]float64, len(layers)), 0.0
 	for i, l := range layers {
-		names[i] = s.fit(l.Name, labelSize, room-beside)
-		if needs[i] = beside + textWidth(names[i], labelSize); 2*needs[i]+gap <= room {
+		names[i] = s.wrap(l.Name, labelSize, room-beside)
+		if needs[i] = beside + widest(names[i], labelSize); len(names[i]) > 1 {
+			needs[i] = room
+		} else if 2*needs[i]+gap <= room {
 			stride = max(stride, needs[i]+gap)
 		}
 	}
@@ -159,8 +165,8 @@ func (s *scene) legend(layers []*layer) {
 		}
 		y := s.height - legendRow/2
 		l.strokes = append(l.strokes, l.Style.stroke(point{margin + x, y}, point{margin + x + swatch, y}))
-		l.write(names[i], point{margin + x + beside, y + 4}, labelSize, start, ink)
-		x += taken + gap
+		l.writeLines(names[i], point{margin + x + beside, y + 4}, labelSize, start)
+		x, s.height = x+taken+gap, s.height+overhang(names[i])
 	}
 	s.height += margin
 }

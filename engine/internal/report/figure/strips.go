@@ -30,17 +30,20 @@ func (c Strips) draw(s *scene) {
 		e.include(*c.Threshold)
 	}
 	left := float64(margin + 8)
-	for _, row := range c.Rows {
+	names, heights, total := make([][]string, len(c.Rows)), make([]float64, len(c.Rows)), 0.0
+	for i, row := range c.Rows {
 		e.include(row.Values...)
 		e.include(row.Failed...)
 		if row.Interval != nil {
 			e.include(row.Interval[:]...)
 		}
-		left = max(left, margin+textWidth(s.fit(row.Name, labelSize, widestName), labelSize)+10)
+		names[i] = s.wrap(row.Name, labelSize, widestName)
+		left = max(left, margin+widest(names[i], labelSize)+10)
+		heights[i] = max(min(240/float64(len(c.Rows)), 160), 30+overhang(names[i]))
+		total += heights[i]
 	}
 	values := linearAxis(e, int(width-left)/55, 0.04)
-	height := min(max(240/float64(len(c.Rows)), 30), 160)
-	b := box{left, margin, width - margin, margin + height*float64(len(c.Rows))}
+	b := box{left, margin, width - margin, margin + total}
 	for _, t := range values.ticks {
 		x := values.x(t.value, b)
 		s.frame.rule(point{x, b.top}, point{x, b.bottom}, grid, 0.8)
@@ -54,9 +57,11 @@ func (c Strips) draw(s *scene) {
 	s.frame.write(c.Label, point{(b.left + b.right) / 2, b.bottom + 33}, labelSize, middle, ink)
 	s.height = b.bottom + 40
 	for i, row := range c.Rows {
-		l, top := s.layerOf(row.Series), b.top+float64(i)*height
-		l.write(s.fit(row.Name, labelSize, widestName), point{left - 10, top + height/2 + 4}, labelSize, end, ink)
-		l.strip(row, &values, box{b.left, top, b.right, top + height})
+		l := s.layerOf(row.Series)
+		b.bottom = b.top + heights[i]
+		l.writeLines(names[i], point{left - 10, (b.top+b.bottom-overhang(names[i]))/2 + 4}, labelSize, end)
+		l.strip(row, &values, b)
+		b.top = b.bottom
 	}
 }
 

@@ -54,8 +54,13 @@ func (l *layer) writeSVG(b *bytes.Buffer) {
 		fmt.Fprintf(b, `" stroke="%s" stroke-width="%d" stroke-linecap="round" opacity="%g"/>`, d.colour, tenths(d.diameter), d.opacity)
 	}
 	for _, t := range l.labels {
-		fmt.Fprintf(b, `<text x="%d" y="%d" font-size="%d" text-anchor="%s" fill="%s">%s</text>`,
-			tenths(t.at.x), tenths(t.at.y), tenths(t.size), anchorNames[t.anchor], t.colour, template.HTMLEscapeString(t.text))
+		fmt.Fprintf(b, `<text x="%d" y="%d" font-size="%d" text-anchor="%s" fill="%s"`,
+			tenths(t.at.x), tenths(t.at.y), tenths(t.size), anchorNames[t.anchor], t.colour)
+		// A browser without Arial or its like would draw a name wider than its room, and off the figure's edge.
+		if t.colour == ink && spellInFace(t.text) == t.text {
+			fmt.Fprintf(b, ` textLength="%d" lengthAdjust="spacingAndGlyphs"`, tenths(textWidth(t.text, t.size)))
+		}
+		fmt.Fprintf(b, ">%s</text>", template.HTMLEscapeString(t.text))
 	}
 }
 
