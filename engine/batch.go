@@ -128,7 +128,9 @@ func (b *batch) newLearner() error {
 
 // train runs the learner between a first save and a last one.
 func (b *batch) train(ctx context.Context) error {
-	if err := b.each(func(t *trainer) error { return t.begin(ctx) }); err != nil {
+	b.monitor.Phase("initialising the policies", "")
+	err := b.each(func(t *trainer) error { return t.begin(ctx) })
+	if b.monitor.Phase("", ""); err != nil {
 		return err
 	}
 	// Whoever chose the backend may be keeping others waiting until the choice can be read from the disk.
@@ -143,7 +145,7 @@ func (b *batch) train(ctx context.Context) error {
 		}
 	}
 	b.monitor.Progress(progressOf(b.live...))
-	err := b.loop(ctx)
+	err = b.loop(ctx)
 	status := StatusInterrupted
 	if _, ofEnv := errors.AsType[*learning.EnvError](err); ofEnv {
 		status = StatusFailed
@@ -175,34 +177,30 @@ func (b *batch) loop(ctx context.Context) error {
 	return nil
 }
 
-// iterate takes one iteration and logs it. One that is cancelled counts for nothing, in the time as in the state.
-// The runs share its time by their numbers of seeds.
+// iterate takes one iteration and logs it. One that is cancelled before its evaluation counts for nothing, in the time as
+// in the state.
 func (b *batch) iterate(ctx context.Context) error {
-	start, evalBefore, seeds := time.Now(), b.learner.EvalTime(), 0
-	for _, t := range b.live {
-		if t.working = !t.learner.Done(); t.working {
-			seeds += t.config.Seeds
-		}
-	}
-	metrics, err := b.learner.Iterate(ctx)
-	if err != nil {
+	w := b.newWitness()
+	metrics, err := b.learner.Iterate(learning.Observed(ctx, w))
+	if w.end(); err != nil {
 		return err
 	}
-	share := func(t *trainer) time.Duration {
-		return (time.Since(start) - (b.learner.EvalTime() - evalBefore)) / time.Duration(seeds) * time.Duration(t.config.Seeds)
-	}
+	w.credit()
 	end := 0
 	return b.each(func(t *trainer) error {
 		if end += t.config.Seeds; !t.working {
 			return nil
 		}
 		own, _ := slices.BinarySearchFunc(metrics, end, func(m learning.Metrics, slot int) int { return m.Slot - slot })
-		t.begun, t.unsaved = true, true
-		err := t.lines.add(t.dir, metrics[:own], t.trained+share(t), t.config.Threads != 1)
-		t.trained, metrics = t.trained+share(t), metrics[own:]
+		t.unsaved = true
+		err := t.lines.add(t.dir, metrics[:own], t.trained, t.config.Threads != 1)
+		metrics = metrics[own:]
 		return err
 	})
 }
+
+// hosted is whether the learner's environments are a user's own.
+func (b *batch) hosted() bool { return len(b.live) > 0 && b.live[0].config.Env.Spaces != "" }
 
 func (b *batch) unload() (err error) {
 	if b.learner != nil {
@@ -218,6 +216,10 @@ func (b *batch) unload() (err error) {
 func (b *batch) close() (err error) {
 	for _, t := range b.all {
 		err = errors.Join(err, t.close())
+	}
+	if b.hosted() {
+		b.monitor.Phase(learning.Closing, "")
+		defer b.monitor.Phase("", "")
 	}
 	return errors.Join(err, b.unload())
 }

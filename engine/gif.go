@@ -26,11 +26,12 @@ func (p *Policy) newRecording(cfg *config.Config, path string) (recording, error
 	if err := rundir.CheckExport(p.run.Dir, path); err != nil {
 		return recording{}, invalid{err}
 	}
-	env, err := catalog.Task(cfg.Env.ID, cfg.Env.Options, cfg.Env.Spaces)
+	played := cfg.EvalEnv()
+	env, err := catalog.Task(played.ID, played.Options, played.Spaces)
 	if err != nil || env.Draw == nil {
 		return recording{}, invalidf("%s has no picture: only a built-in environment can be drawn as a GIF", cfg.Env.ID)
 	}
-	f := film.New(env, cfg.Env.Options)
+	f := film.New(env, played.Options)
 	return recording{path, f, f.Add}, nil
 }
 

@@ -18,7 +18,8 @@ type Monitor struct {
 	Info func(message string)
 	// Warn receives faults that the work survives, such as a damaged checkpoint.
 	Warn func(message string)
-	// Progress is called when training begins and ends, and up to ten times a second in between.
+	// Progress is called when training begins and ends, up to ten times a second in between, and before an evaluation that
+	// may take long.
 	Progress func(Progress)
 	// Phase names work that takes no steps of training, such as "evaluating", and is called again as its detail changes.
 	// The name "" ends it.

@@ -34,14 +34,14 @@ type EvalOptions struct {
 
 // Evaluation is how a policy played.
 type Evaluation struct {
-	Returns     []float64 // of each episode, in clean rewards
-	SuccessRate *float64  // nil if the task has no goal
+	Returns     []float64 // of each episode, before any env.corruption; the environment's own score where it keeps one
+	SuccessRate *float64  // nil if the task has no goal, and no episode reported is_success
 }
 
-// Evaluate plays cfg.Eval.Episodes episodes of cfg's environment on cfg's backend. For "auto" that is the one that trained
+// Evaluate plays cfg.Eval.Episodes episodes of cfg.EvalEnv() on cfg's backend. For "auto" that is the one that trained
 // the run, or the CPU where no GPU is usable. With the run's own config and no options, it repeats the run's own
 // evaluation. It imports any Python module that cfg names, so look at the ID of a run from elsewhere before you pass on
-// its config.
+// its config. An episode that does not end is an error, which names env.max_episode_steps.
 func (p *Policy) Evaluate(ctx context.Context, cfg *config.Config, options EvalOptions, monitor Monitor) (Evaluation, error) {
 	wanted := *cfg
 	wanted.Regulators = slices.DeleteFunc(slices.Clone(cfg.Regulators), settings.IsForeign) // playing needs none
@@ -56,21 +56,21 @@ func (p *Policy) Evaluate(ctx context.Context, cfg *config.Config, options EvalO
 	if err != nil {
 		return Evaluation{}, err
 	}
-	played, err := p.play(ctx, &valid, options, recording.watch, monitor.filled())
-	if err != nil {
+	observer := &narrator{monitor: monitor.filled()}
+	played, err := p.play(learning.Observed(ctx, observer), &valid, options, recording.watch, monitor.filled())
+	if observer.end(); err != nil {
 		return Evaluation{}, classify(err)
 	}
 	if i := slices.IndexFunc(played.Returns, func(value float64) bool { return !isFinite(value) }); i >= 0 {
 		return Evaluation{}, fmt.Errorf("the return of episode %d in %s was not finite", i+1, valid.Env.ID)
 	}
+	if played.Cut > 0 {
+		return Evaluation{}, errors.New(learning.CutNote(valid.Env.ID, played.Cut))
+	}
 	if err := recording.write(ctx, monitor.filled()); err != nil {
 		return Evaluation{}, err
 	}
-	evaluation := Evaluation{Returns: played.Returns}
-	if taskOf(&valid).Goal {
-		evaluation.SuccessRate = new(float64(played.Terminated) / float64(len(played.Returns)))
-	}
-	return evaluation, nil
+	return Evaluation{Returns: played.Returns, SuccessRate: finiteOrNil(played.SuccessRate)}, nil
 }
 
 func (p *Policy) play(ctx context.Context, cfg *config.Config, options EvalOptions, watch learning.Watch, monitor Monitor) (learning.Evaluation, error) {

@@ -278,13 +278,13 @@ func describeRewards(seeds []engine.SeedSummary) string {
 	return fmt.Sprintf("guard raised an alarm in %d of %d seeds. Seed %d: %s\n", repaired, len(seeds), worst.Seed, worst.Diagnosis)
 }
 
-// describeSuccess gives means over the seeds, for a task with a goal.
+// describeSuccess gives means over the seeds, for a task that has a goal or reports is_success.
 func describeSuccess(seeds []engine.SeedSummary) string {
 	var rates []float64
 	var sums engine.EpisodeSummary
 	for _, seed := range seeds {
 		if seed.SuccessRate != nil {
-			rates = append(rates, 100**seed.SuccessRate)
+			rates = append(rates, *seed.SuccessRate)
 		}
 		if e := seed.Episodes; e != nil {
 			sums.Return, sums.Length = sums.Return+e.Return, sums.Length+e.Length
@@ -295,9 +295,9 @@ func describeSuccess(seeds []engine.SeedSummary) string {
 		return ""
 	}
 	mean, deviation := meanAndDeviation(rates)
-	n, success := float64(len(rates)), fmt.Sprintf("%.1f%%", mean)
+	n, success := float64(len(rates)), words.Percent(mean)
 	if len(rates) > 1 {
-		success += fmt.Sprintf(" (standard deviation %.1f)", deviation)
+		success += " (standard deviation " + words.Percent(deviation) + ")"
 	}
 	if sums.Length == 0 {
 		return "eval success: " + success + "\n"

@@ -3,7 +3,9 @@ package learning
 
 import (
 	"context"
-	"time"
+	"fmt"
+
+	"github.com/dustin/go-humanize"
 
 	"github.com/rltrain/rltrain/backend"
 )
@@ -13,14 +15,16 @@ type Learner interface {
 	Seeds
 	// Iterate does a piece of the work, and returns the lines that it completed, in the order of the seeds. They are
 	// valid until the next call. After a cancellation the learner can be saved, and goes on to the same results.
+	// It reports to the context's Observer.
 	Iterate(ctx context.Context) ([]Metrics, error)
-	// EvalTime is how long Iterate has spent on evaluation, and on making environments.
-	EvalTime() time.Duration
 	Close() error
 }
 
 // EnvError is the failure of a user's own environment. The learner can be saved after it, as after a cancellation.
-type EnvError struct{ Cause error }
+type EnvError struct {
+	Cause   error
+	AtStart bool // whether it came of making the environments, or of their first reset
+}
 
 func (e *EnvError) Error() string { return e.Cause.Error() }
 func (e *EnvError) Unwrap() error { return e.Cause }
@@ -109,6 +113,17 @@ type Watch func(state []float32)
 
 // Evaluation is the episodes that a policy played.
 type Evaluation struct {
-	Returns    []float64
-	Terminated int
+	Returns     []float64
+	SuccessRate float64 // NaN if the task has no goal, and no episode said whether it succeeded
+	// Cut, unless it is 0, is the steps after which an episode had still not ended. The other fields then mean nothing.
+	Cut int64
+}
+
+// EvalSuccess is the name of an evaluation's success rate among the Values.
+const EvalSuccess = "eval_success_rate"
+
+// CutNote explains an evaluation that was cut after so many steps.
+func CutNote(env string, steps int64) string {
+	return fmt.Sprintf("an episode of %s had not ended after %s steps, so the evaluation has no return: "+
+		"set env.max_episode_steps to the most steps that an episode may take", env, humanize.Comma(steps))
 }

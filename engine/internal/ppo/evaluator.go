@@ -3,10 +3,13 @@ package ppo
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
 
 	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/learning"
+	"github.com/rltrain/rltrain/envs/task"
 	"github.com/rltrain/rltrain/kernels/random"
 )
 
@@ -21,6 +24,7 @@ const (
 type deviceEvaluator struct {
 	scores
 	plan                          *backend.Plan
+	task                          *task.Task
 	envs                          backend.Envs
 	round                         backend.Tensor
 	reward, terminated, truncated backend.Tensor
@@ -34,11 +38,16 @@ type deviceEvaluator struct {
 	playing             []int32
 }
 
-func newDeviceEvaluator(plan *backend.Plan, p *policy, episodes int, stochastic bool, watch learning.Watch) *deviceEvaluator {
+func newDeviceEvaluator(plan *backend.Plan, t *task.Task, p *policy, episodes int, stochastic bool, watch learning.Watch) *deviceEvaluator {
 	envs := min(episodes, evalEnvs)
 	floats := func(width int) backend.Tensor { return plan.Tensor(backend.Float32, envs*width) }
 	e := &deviceEvaluator{
-		plan: plan, scores: scores{episodes: episodes}, envs: p.newEnvs(plan, envs, random.EvalResets), round: plan.Tensor(backend.Int32, 1),
+		plan: plan, task: t, scores: scores{episodes: episodes}, round: plan.Tensor(backend.Int32, 1),
+		envs: backend.Envs{
+			Simulator: t.Simulator, Purpose: random.EvalResets, Limit: p.maxEpisodeSteps,
+			Options: plan.Tensor(backend.Float32, t.Simulator.Shape().Options), State: floats(t.Simulator.Shape().State),
+			Elapsed: plan.Tensor(backend.Int32, envs), Episodes: plan.Tensor(backend.Int32, envs),
+		},
 		reward:     floats(evalSteps),
 		terminated: plan.Tensor(backend.Int32, evalSteps*envs),
 		truncated:  plan.Tensor(backend.Int32, evalSteps*envs),
@@ -68,6 +77,21 @@ func newDeviceEvaluator(plan *backend.Plan, p *policy, episodes int, stochastic 
 	return e
 }
 
+func (e *deviceEvaluator) configure(machine backend.Machine, agents []Agent) error {
+	options := map[*config.Config][]float32{}
+	for _, a := range agents {
+		if _, known := options[a.Config]; !known {
+			env := a.Config.EvalEnv()
+			own, err := worldOf(env)
+			if err != nil {
+				return err
+			}
+			options[a.Config] = own.task.OptionValues(env.Options)
+		}
+	}
+	return writeEach(machine, e.envs.Options, agents, func(a Agent) []float32 { return options[a.Config] })
+}
+
 func (e *deviceEvaluator) hostBytes() int {
 	return 8*e.episodes + 3*e.reward.Bytes() + 5*e.envs.Count()
 }
@@ -80,7 +104,7 @@ func (e *deviceEvaluator) play(ctx context.Context, machine backend.Machine, mas
 		e.rewards, e.ends, e.cuts = make([]float32, seeds*e.reward.Len), make([]int32, seeds*e.reward.Len), make([]int32, seeds*e.reward.Len)
 		e.open, e.numbers, e.playing = make([]bool, seeds*envs), make([]int32, seeds*envs), make([]int32, seeds)
 	}
-	e.start(seeds)
+	e.start(mask)
 	for first := 0; first < e.episodes; first += envs {
 		copy(e.playing, mask)
 		for i := range e.open {
@@ -97,6 +121,9 @@ func (e *deviceEvaluator) play(ctx context.Context, machine backend.Machine, mas
 		}
 		// Waves start far apart in the action stream, so a seed's draws do not depend on how long others played.
 		for round := wave << 16; slices.Contains(e.playing, 1); round++ {
+			if err := e.report(ctx); err != nil {
+				return err
+			}
 			if err := e.run(ctx, machine, e.advance, e.round, round); err != nil {
 				return err
 			}
@@ -144,8 +171,10 @@ func (e *deviceEvaluator) collect(machine backend.Machine, first int) error {
 			for step := 0; step < evalSteps && open[env]; step++ {
 				i := (seed*evalSteps+step)*envs + env
 				returns[env] += float64(e.rewards[i])
-				e.terminations[seed] += int(e.ends[i])
-				open[env] = e.ends[i] == 0 && e.cuts[i] == 0
+				e.progress.Steps++
+				if open[env] = e.ends[i] == 0 && e.cuts[i] == 0; !open[env] {
+					e.end(seed, e.success(e.ends[i]))
+				}
 			}
 		}
 		if !slices.Contains(open, true) {
@@ -153,4 +182,11 @@ func (e *deviceEvaluator) collect(machine backend.Machine, first int) error {
 		}
 	}
 	return nil
+}
+
+func (e *deviceEvaluator) success(terminated int32) float64 {
+	if !e.task.Goal {
+		return math.NaN()
+	}
+	return float64(terminated)
 }

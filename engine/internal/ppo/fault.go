@@ -55,6 +55,6 @@ func (l *Learner) describeFault(failed *seed) string {
 		return fmt.Sprintf("regulator %s gave a knob a value that is negative or not finite at step %d",
 			failed.Config.Regulators[index].Kind, stepsBefore+int64(s.steps*s.envs))
 	default:
-		return afterRollout("the evaluation return")
+		return fmt.Sprintf("the evaluation return was not finite at step %d", stepsBefore)
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/internal/learning"
@@ -28,8 +27,8 @@ type hostedEnvs struct {
 	batch                host.Batch
 	frame                *host.Frame
 	seenHere, chosenHere []float32
-	rounds               []uint32      // of each seed's stream of actions
-	opening              time.Duration // so far
+	rounds               []uint32 // of each seed's stream of actions
+	starting             bool     // until the first reset is over
 }
 
 // soloCost is the multiply-adds under which a step's actions take one core about as long as an idle thread would poll.
@@ -74,7 +73,9 @@ func share[T any](h *hostedEnvs, values []T, seed int) []T {
 // begin makes the environments unless they are open, and readies the policies of the seeds in the mask.
 func (h *hostedEnvs) begin(ctx context.Context, machine backend.Machine, active backend.Tensor, mask []int32) error {
 	if h.batch == nil {
-		defer func(start time.Time) { h.opening += time.Since(start) }(time.Now())
+		learning.ObserverOf(ctx).Phase(learning.Making)
+		defer learning.ObserverOf(ctx).Phase("")
+		h.starting = true
 		maker, err := catalog.Maker(h.recipe.ID)
 		if err != nil {
 			return err
@@ -126,7 +127,9 @@ func (h *hostedEnvs) choice(seed int) (actions, logProbs []float32) {
 }
 
 func (h *hostedEnvs) reset(ctx context.Context) error {
-	return h.failure(ctx, h.batch.Reset(ctx, h.frame))
+	err := h.failure(ctx, h.batch.Reset(ctx, h.frame))
+	h.starting = false
+	return err
 }
 
 func (h *hostedEnvs) step(ctx context.Context) error {
@@ -154,7 +157,7 @@ func (h *hostedEnvs) failure(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	return &learning.EnvError{Cause: err}
+	return &learning.EnvError{Cause: err, AtStart: h.starting}
 }
 
 func (h *hostedEnvs) close() error {

@@ -14,20 +14,28 @@ import (
 	"github.com/rltrain/rltrain/engine/internal/learning"
 )
 
-// Iterate takes every unfinished seed through one iteration, with any evaluation that is due. It returns the metrics
-// of the seeds that completed it, which are valid until the next call. After an error, a cancellation included, the
-// learner is as it was before the call, except that a user's own environments start new episodes.
+// Iterate takes every unfinished seed through one iteration, and then through any evaluation that is due. It returns
+// the metrics of the seeds that completed it, which are valid until the next call.
+//
+// After an error in the iteration, a cancellation included, the learner is as it was before the call, except that a
+// user's own environments start new episodes. After one in the evaluation the iteration stands, and the next call only
+// evaluates.
 func (l *Learner) Iterate(ctx context.Context) ([]learning.Metrics, error) {
-	if err := l.begin(); err != nil {
-		return nil, err
+	if !slices.ContainsFunc(l.seeds, (*seed).waiting) {
+		if err := l.begin(); err != nil {
+			return nil, err
+		}
+		if err := l.iterate(ctx); err != nil {
+			return nil, errors.Join(err, l.rollBack())
+		}
 	}
-	if err := l.iterate(ctx); err != nil {
-		return nil, errors.Join(err, l.rollBack())
+	if err := l.evaluate(ctx); err != nil {
+		return nil, err
 	}
 	l.metrics = l.metrics[:0]
 	for _, s := range l.seeds {
-		if s.learning() {
-			l.metrics = append(l.metrics, s.metrics())
+		if s.held {
+			l.metrics, s.held = append(l.metrics, s.line), false
 		}
 	}
 	return l.metrics, nil
@@ -36,7 +44,7 @@ func (l *Learner) Iterate(ctx context.Context) ([]learning.Metrics, error) {
 func (l *Learner) iterate(ctx context.Context) error {
 	// Collect experience with the current policy.
 	if l.hosted != nil {
-		if err := l.playHosted(ctx); err != nil {
+		if err := l.takeTurnToTrain(ctx); err != nil {
 			return err
 		}
 	}
@@ -66,7 +74,7 @@ func (l *Learner) iterate(ctx context.Context) error {
 	}
 	l.each((*seed).afterUpdate)
 
-	return l.conclude(ctx)
+	return l.conclude()
 }
 
 // stage runs a program for the chosen seeds with their current dials, and reads their gauges.
@@ -127,30 +135,25 @@ func (l *Learner) each(hook func(*seed)) {
 	}
 }
 
-// conclude evaluates the seeds that are due, and takes those that failed back to where the iteration began.
-func (l *Learner) conclude(ctx context.Context) error {
-	if err := l.evaluate(ctx, (*seed).evaluationDue); err != nil {
-		return err
-	}
-	for _, s := range l.seeds {
-		if s.learning() && s.evaluated && math.IsNaN(s.evalReturn) {
-			s.fault = fault{Quantity: faultEvaluation}
-		}
-	}
+// conclude takes the seeds that failed back to where the iteration began, and notes what each has left to do.
+func (l *Learner) conclude() error {
 	if err := l.retire(); err != nil {
 		return err
 	}
-	if err := l.evaluate(ctx, (*seed).justFailed); err != nil {
-		return err
+	for _, s := range l.seeds {
+		s.owed = l.evaluator != nil && (s.justFailed() || s.evaluationDue() && !s.endless())
+		if s.held = s.learning(); s.held {
+			s.line = s.metrics()
+		}
 	}
+	// Until an evaluation has a return, the best policy is the latest, and not the untrained one.
+	return l.keepBest(func(s *seed) bool { return s.learning() && math.IsNaN(s.bestReturn) })
+}
+
+// keepBest cannot be cancelled.
+func (l *Learner) keepBest(chosen func(*seed) bool) error {
 	if !l.shape.keepBest {
 		return nil
 	}
-	for _, s := range l.seeds {
-		s.improved = s.evaluated && !math.IsNaN(s.evalReturn) && !(s.evalReturn <= s.bestReturn)
-		if s.improved {
-			s.bestReturn = s.evalReturn
-		}
-	}
-	return l.run(ctx, l.programs.keepBest, func(s *seed) bool { return s.improved })
+	return l.run(context.Background(), l.programs.keepBest, chosen)
 }

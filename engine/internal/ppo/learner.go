@@ -38,11 +38,13 @@ type Learner struct {
 	programs  programs
 	hosted    *hostedRollout // nil unless the environment is a user's own
 	evaluator evaluator      // nil if evaluation is off
+	// takeTurns is whether a user's environment has shown that training's instances must close before evaluation has any.
+	takeTurns   bool
+	warnedOfCut bool
 
-	mask     []int32
-	metrics  []learning.Metrics
-	evalTime time.Duration
-	times    []time.Duration // of each program that is a stage
+	mask    []int32
+	metrics []learning.Metrics
+	times   []time.Duration // of each program that is a stage
 }
 
 // layOut plans the agents' memory, and allocates little.
@@ -51,6 +53,10 @@ func layOut(agents []Agent) (*Learner, error) {
 	if err != nil {
 		return nil, err
 	}
+	return layOutAs(s, agents), nil
+}
+
+func layOutAs(s shape, agents []Agent) *Learner {
 	plan := backend.NewPlan(len(agents))
 	l := &Learner{tensors: newTensors(plan, s), mask: make([]int32, len(agents))}
 	l.part = part{learner: l, agents: agents}
@@ -64,7 +70,7 @@ func layOut(agents []Agent) (*Learner, error) {
 	if s.evalEpisodes > 0 {
 		l.evaluator = newEvaluator(plan, s, l.policy, agents, s.evalEpisodes, false, nil)
 	}
-	return l, nil
+	return l
 }
 
 // Memory is how many bytes New would take for the agents, on the device and the host together, or a *TooLargeError.
@@ -111,7 +117,10 @@ func New(b backend.Backend, agents []Agent) (*Learner, error) {
 	if l.machine, err = b.Load(l.plan); err != nil {
 		return nil, err
 	}
-	if err := l.policy.configure(l.machine, agents); err != nil {
+	if err = l.policy.configure(l.machine, agents); err == nil && l.evaluator != nil {
+		err = l.evaluator.configure(l.machine, agents)
+	}
+	if err != nil {
 		return nil, errors.Join(err, l.Close())
 	}
 	return l, nil
@@ -134,14 +143,6 @@ func commonShape(agents []Agent) (shape, error) {
 		}
 	}
 	return first, nil
-}
-
-// EvalTime is how long Iterate has spent on evaluation, and on making a user's environments.
-func (l *Learner) EvalTime() time.Duration {
-	if l.hosted != nil {
-		return l.evalTime + l.hosted.opening
-	}
-	return l.evalTime
 }
 
 // Close frees the learner's memory, and closes a user's environments.

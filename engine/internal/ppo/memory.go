@@ -1,6 +1,7 @@
 package ppo
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/dustin/go-humanize"
@@ -12,8 +13,9 @@ import (
 // TooLargeError says that a run does not fit the backend's memory. Nothing large has been allocated.
 type TooLargeError struct {
 	backend.Memory
-	seeds int
-	shape shape
+	seeds    int
+	shape    shape
+	episodes int // of the evaluation, if that is what does not fit
 }
 
 func (e *TooLargeError) Error() string {
@@ -21,8 +23,11 @@ func (e *TooLargeError) Error() string {
 	if e.OnHost {
 		place = "memory"
 	}
-	text := fmt.Sprintf("the run needs %s of %s, and %s is available: lower seeds (%d), env.n_envs (%d), ppo.n_steps (%d), "+
-		"ppo.batch_size (%d) or network.hidden (%v)", humanize.IBytes(uint64(e.Needed)), place, humanize.IBytes(uint64(e.Available)),
+	text := fmt.Sprintf("the run needs %s of %s, and %s is available: lower ", humanize.IBytes(uint64(e.Needed)), place, humanize.IBytes(uint64(e.Available)))
+	if e.episodes > 0 {
+		text += fmt.Sprintf("eval.episodes (%d), ", e.episodes)
+	}
+	text += fmt.Sprintf("seeds (%d), env.n_envs (%d), ppo.n_steps (%d), ppo.batch_size (%d) or network.hidden (%v)",
 		e.seeds, e.shape.envs, e.shape.steps, e.shape.batch, e.shape.network.Hidden)
 	if e.shape.task.Hosted != nil {
 		text += fmt.Sprintf(", or the %d numbers of an observation", e.shape.network.Observations)
@@ -41,7 +46,21 @@ const (
 	seedOverhead = 4096
 )
 
+// checkMemory blames the evaluation if the run would fit with one episode of it, or would need less than half as much.
 func (l *Learner) checkMemory(b backend.Backend) (int64, error) {
+	total, err := l.measure(b)
+	if tooLarge, ok := errors.AsType[*TooLargeError](err); ok && l.shape.evalEpisodes > 1 {
+		brief := l.shape
+		brief.evalEpisodes = 1
+		_, err := layOutAs(brief, l.agents).measure(b)
+		if still, ok := errors.AsType[*TooLargeError](err); !ok || still.Needed < tooLarge.Needed/2 {
+			tooLarge.episodes = l.shape.evalEpisodes
+		}
+	}
+	return total, err
+}
+
+func (l *Learner) measure(b backend.Backend) (int64, error) {
 	perSeed := seedOverhead
 	for _, part := range l.state {
 		perSeed += stateCopies * part.Tensor.Bytes()

@@ -83,5 +83,7 @@ func (p *part) initParameters(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// Done is whether every seed has finished or failed.
-func (p *part) Done() bool { return !slices.ContainsFunc(p.seeds, (*seed).unfinished) }
+// Done is whether every seed has finished or failed, and has had its last evaluation.
+func (p *part) Done() bool { return p.trained() && !slices.ContainsFunc(p.seeds, (*seed).waiting) }
+
+func (p *part) trained() bool { return !slices.ContainsFunc(p.seeds, (*seed).unfinished) }

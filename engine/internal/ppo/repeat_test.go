@@ -133,7 +133,9 @@ func TestCancellingAnywhereLosesNothing(t *testing.T) {
 				got = append(got, keep(metrics)...)
 				break
 			}
-			cancellations++
+			if cancellations++; l.seeds[1].waiting() { // the iteration stands, and its evaluation is to come
+				continue
+			}
 			if names := differing(before, stateOf(t, l, 1)); names != nil {
 				t.Fatalf("a cancelled iteration changed %v", names)
 			}

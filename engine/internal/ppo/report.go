@@ -18,9 +18,6 @@ func (s *seed) metrics() learning.Metrics {
 		Entropy:      s.signals.Entropy, ApproxKL: s.signals.KL, GradNorm: s.signals.GradNorm,
 		ExplainedVariance: math.NaN(), LearningRate: s.learningRate(), Values: s.values,
 	}
-	if s.evaluated {
-		m.EvalReturn = s.evalReturn
-	}
 	if g.Target.Variance > 0 {
 		m.ExplainedVariance = 1 - g.Advantage.Variance/g.Target.Variance
 	}
@@ -33,12 +30,13 @@ func (p *part) Results() []learning.Result {
 	for i, s := range p.seeds {
 		results[i] = learning.Result{
 			Seed: s.Seed, Status: learning.Running, Steps: s.steps(), PlannedSteps: s.Config.Iterations() * int64(s.Config.RolloutSize()),
-			TrainReturn: s.trainReturn, EvalReturn: s.evalReturn, SuccessRate: s.successRate,
+			TrainReturn: s.trainReturn, EvalReturn: s.evalReturn, EvalNote: s.evalNote(), SuccessRate: s.successRate,
 		}
 		if s.guard != nil {
 			results[i].Diagnosis, results[i].RepairedSteps, results[i].Alarmed = s.diagnosis(), s.guard.RepairedSteps(), s.guard.Alarmed()
 		}
 		switch {
+		case s.waiting():
 		case s.failed():
 			results[i].Status, results[i].Fault, results[i].PlannedSteps = learning.Failed, p.learner.describeFault(s), s.steps()
 		case !s.unfinished():

@@ -8,7 +8,7 @@ import "context"
 // begin enters the unfinished seeds into an iteration, and remembers how they stood.
 func (l *Learner) begin() error {
 	for _, s := range l.seeds {
-		s.began, s.evaluated = s.unfinished(), false
+		s.began = s.unfinished()
 		if !s.began {
 			continue
 		}
@@ -48,7 +48,7 @@ func (l *Learner) retire() error {
 }
 
 func (s *seed) rollBack() {
-	s.progress, s.evaluated = s.before, false
+	s.progress = s.before
 	for i, value := range s.state {
 		*value = s.variablesBefore[i]
 	}

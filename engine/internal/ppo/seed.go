@@ -13,7 +13,7 @@ import (
 type progress struct {
 	iterations                          int64 // completed
 	trainReturn, evalReturn, bestReturn float64
-	successRate                         float64 // of the latest evaluation, if the task has a goal
+	successRate                         float64 // of the latest evaluation; NaN if it had none
 	fault                               fault
 }
 
@@ -21,6 +21,7 @@ type progress struct {
 type seed struct {
 	Agent
 	progress
+	standing
 	slot    int
 	task    *task.Task
 	dials   *dials
@@ -35,13 +36,13 @@ type seed struct {
 	values     []learning.Value // of those, in the latest metrics
 
 	// The rest is of the current iteration.
-	infos               []learning.Value // what a user's environments reported
-	began               bool
-	evaluated, improved bool
-	signals             regulate.Signals
-	knobs               regulate.Knobs
-	before              progress
-	variablesBefore     []float64
+	infos           []learning.Value // what a user's environments reported
+	began           bool
+	improved        bool
+	signals         regulate.Signals
+	knobs           regulate.Knobs
+	before          progress
+	variablesBefore []float64
 }
 
 func newSeed(agent Agent, t *task.Task) (*seed, error) {

@@ -18,6 +18,7 @@ import (
 type shape struct {
 	task                       *task.Task
 	recipe                     host.Recipe // of a user's own environment, which all seeds then make alike
+	evalWorld                  world
 	network                    nn.Architecture
 	rescaling                  host.Rescaling // of the actions
 	envs, steps, batch, epochs int
@@ -36,6 +37,10 @@ func shapeOf(c *config.Config) (shape, error) {
 	if env.Hosted != nil {
 		recipe = settings.Recipe(&c.Env)
 	}
+	evalWorld, err := worldOf(c.EvalEnv())
+	if err != nil {
+		return shape{}, err
+	}
 	spaces := env.Spaces()
 	activation := backend.Tanh
 	if c.Network.Activation == "relu" {
@@ -46,7 +51,7 @@ func shapeOf(c *config.Config) (shape, error) {
 		rescaling = spaces.Action.Rescaling()
 	}
 	return shape{
-		task: env, recipe: recipe, rescaling: rescaling,
+		task: env, recipe: recipe, evalWorld: evalWorld, rescaling: rescaling,
 		network: nn.Architecture{
 			Observations: spaces.Observation.Width(), Hidden: c.Network.Hidden,
 			Activation: activation, Segments: segmentsOf(spaces.Action),
@@ -81,8 +86,9 @@ func (s shape) key() string {
 	if s.task.Hosted == nil {
 		sizes = fmt.Sprint(s.task.Simulator.Shape())
 	}
-	s.task = nil
-	return fmt.Sprintf("%s %s %#v", id, sizes, s)
+	evaluated := s.evalWorld.key()
+	s.task, s.evalWorld = nil, world{}
+	return fmt.Sprintf("%s %s %s %#v", id, sizes, evaluated, s)
 }
 
 // Shape is the same for configs that can train as one batch.

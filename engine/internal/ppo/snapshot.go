@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/internal/learning"
@@ -13,7 +14,7 @@ import (
 // Snapshot copies all that resuming needs, with the seed axis first. Any backend can restore it.
 func (p *part) Snapshot() ([]backend.Array, error) {
 	arrays, err := nn.Read(p.machine, len(p.seeds), p.learner.state)
-	return append(arrays, learning.Gather(p.seeds, (*seed).visit)...), err
+	return slices.Concat(arrays, learning.Gather(p.seeds, (*seed).visit), gatherPending(p.seeds)), err
 }
 
 // Restore continues from a snapshot of the same agents.
@@ -24,6 +25,7 @@ func (p *part) Restore(arrays []backend.Array) error {
 		learning.CheckCount(arrays, "fault.index", len(p.seeds), math.MaxInt32),
 		nn.Write(p.machine, p.learner.state, arrays, len(p.seeds)),
 		learning.Scatter(arrays, p.seeds, (*seed).visit),
+		p.scatterPending(arrays),
 	)
 	for _, s := range p.seeds {
 		if err == nil && s.fault.Quantity == faultKnob && int(s.fault.Index) >= len(s.regulators) {
@@ -43,9 +45,6 @@ func (s *seed) visit(v learning.Visitor) {
 	v.Number("return.train", &s.trainReturn)
 	v.Number("return.eval", &s.evalReturn)
 	v.Number("return.best", &s.bestReturn)
-	if s.task.Goal {
-		v.Number("success.eval", &s.successRate)
-	}
 	for _, variable := range s.variables {
 		v.Number(variable.Name, variable.Value)
 	}

@@ -7,7 +7,6 @@ import (
 	"math"
 	"slices"
 	"sync/atomic"
-	"time"
 
 	"github.com/dustin/go-humanize"
 	"golang.org/x/sync/errgroup"
@@ -25,12 +24,11 @@ const sliceSteps, blockSeeds = 256, 128
 // Learner is a learning.Learner. In each round every seed plays one episode, a block of seeds after another.
 type Learner struct {
 	*problem
-	seeds    []*seed
-	threads  int
-	round    int64
-	first    int // seed of the current block
-	metrics  []learning.Metrics
-	evalTime time.Duration
+	seeds   []*seed
+	threads int
+	round   int64
+	first   int // seed of the current block
+	metrics []learning.Metrics
 }
 
 // New makes the seeds of a valid config, or returns a *settings.Error if they do not fit in memory.
@@ -94,12 +92,10 @@ func (l *Learner) Iterate(ctx context.Context) ([]learning.Metrics, error) {
 	for _, s := range playing {
 		slice = min(slice, int(s.open.steps-count(s.open.ended))/sliceSteps)
 	}
-	if err := l.each(playing, func(s *seed) error { return s.advance(ctx, (slice+1)*sliceSteps) }); err != nil {
+	if err := l.each(playing, func(s *seed, _ bool) error { return s.advance(ctx, (slice+1)*sliceSteps) }); err != nil {
 		return nil, err
 	}
-	start := time.Now()
-	err := l.each(playing, func(s *seed) error { return s.evaluateIfDue(ctx) })
-	if l.evalTime += time.Since(start); err != nil {
+	if err := l.evaluate(ctx, playing); err != nil {
 		return nil, err
 	}
 
@@ -114,6 +110,21 @@ func (l *Learner) Iterate(ctx context.Context) ([]learning.Metrics, error) {
 	}
 	l.findWork()
 	return l.metrics, nil
+}
+
+// evaluate plays the tables of those seeds that are due, and changes nothing that is saved.
+func (l *Learner) evaluate(ctx context.Context, seeds []*seed) error {
+	var due []*seed
+	for _, s := range seeds {
+		if s.evaluation = (learning.Evaluation{}); s.evaluationDue() {
+			due = append(due, s)
+		}
+	}
+	tally := &tally{episodes: len(due) * l.config.Eval.Episodes}
+	return l.each(due, func(s *seed, onCaller bool) (err error) {
+		s.evaluation, err = l.evalProblem.play(ctx, s.table, s.number, nil, tally, onCaller)
+		return err
+	})
 }
 
 func (l *Learner) block() []*seed { return l.seeds[l.first:min(l.first+blockSeeds, len(l.seeds))] }
@@ -140,28 +151,26 @@ func (l *Learner) beginRound() {
 }
 
 // each shares seeds among the threads, of which the caller's is one.
-func (l *Learner) each(seeds []*seed, do func(*seed) error) error {
+func (l *Learner) each(seeds []*seed, do func(s *seed, onCaller bool) error) error {
 	var taken atomic.Int64
-	work := func() error {
-		for i := taken.Add(1); i <= int64(len(seeds)); i = taken.Add(1) {
-			if err := do(seeds[i-1]); err != nil {
+	work := func(first int64, onCaller bool) error {
+		for i := first; i <= int64(len(seeds)); i = taken.Add(1) {
+			if err := do(seeds[i-1], onCaller); err != nil {
 				return err
 			}
 		}
 		return nil
 	}
+	own := taken.Add(1) // the caller always has a seed, so that it can report
 	var others errgroup.Group
 	for range min(l.threads, len(seeds)) - 1 {
-		others.Go(work)
+		others.Go(func() error { return work(taken.Add(1), false) })
 	}
-	return cmp.Or(work(), others.Wait())
+	return cmp.Or(work(own, true), others.Wait())
 }
 
 // Done is whether every seed has finished or failed.
 func (l *Learner) Done() bool { return l.round >= l.config.Q.Episodes }
-
-// EvalTime is how long Iterate has spent on evaluation.
-func (l *Learner) EvalTime() time.Duration { return l.evalTime }
 
 // Results lists the seeds in order.
 func (l *Learner) Results() []learning.Result {

@@ -26,8 +26,8 @@ type seed struct {
 	best                   []float64 // the table that evaluated best, if one is kept
 	failed                 bool
 
-	evaluation float64          // of the episode that has just ended; NaN if none was due
-	values     []learning.Value // of the latest metrics
+	evaluation learning.Evaluation // after the episode that has just ended; empty if none was due
+	values     []learning.Value    // of the latest metrics
 }
 
 // episode is the one that is being played.
@@ -97,24 +97,18 @@ func (s *seed) retired() bool { return s.failed && !s.open.ended }
 
 func (s *seed) steps() int64 { return int64(s.totals.steps + s.open.steps) }
 
-// evaluateIfDue changes nothing that is saved. It is due after the last episode, and after one that passed a multiple
-// of eval.every.
-func (s *seed) evaluateIfDue(ctx context.Context) error {
+// evaluationDue is true after the last episode, and after one that passed a multiple of eval.every.
+func (s *seed) evaluationDue() bool {
 	c := s.config
-	s.evaluation = math.NaN()
 	passed := c.Eval.Every > 0 && s.steps()/c.Eval.Every > int64(s.totals.steps)/c.Eval.Every
-	if due := passed || s.failed || s.episodes+1 == c.Q.Episodes; !s.open.ended || !due || c.Eval.Episodes == 0 {
-		return nil
-	}
-	played, err := s.play(ctx, s.table, s.number, nil)
-	s.evaluation = mean(played.Returns)
-	return err
+	return s.open.ended && c.Eval.Episodes > 0 && (passed || s.failed || s.episodes+1 == c.Q.Episodes)
 }
 
 // conclude takes the episode that has ended into the record.
 func (s *seed) conclude() learning.Metrics {
-	if !math.IsNaN(s.evaluation) {
-		s.evalReturn = s.evaluation
+	evalReturn := mean(s.evaluation.Returns)
+	if !math.IsNaN(evalReturn) {
+		s.evalReturn = evalReturn
 		if s.best != nil && !(s.evalReturn <= s.bestReturn) {
 			s.bestReturn = s.evalReturn
 			copy(s.best, s.table.learnt())
@@ -136,10 +130,13 @@ func (s *seed) conclude() learning.Metrics {
 		{Name: "epsilon", Value: s.rates.Epsilon}, {Name: "alpha", Value: s.rates.Alpha},
 	}...)
 	s.values = learning.AppendValues(s.values, s.logged)
+	if !math.IsNaN(evalReturn) {
+		s.values = append(s.values, learning.Value{Name: learning.EvalSuccess, Value: s.evaluation.SuccessRate})
+	}
 	none := math.NaN()
 	return learning.Metrics{
 		Seed: s.number, Iteration: s.episodes - 1, Step: s.steps(), EpisodeReturn: s.recent(&s.returns), EpisodeLength: s.recent(&s.lengths),
-		EvalReturn: s.evaluation, LearningRate: s.rates.Alpha, Values: s.values,
+		EvalReturn: evalReturn, LearningRate: s.rates.Alpha, Values: s.values,
 		PolicyLoss: none, ValueLoss: none, Entropy: none, ApproxKL: none, ClipFraction: none, GradNorm: none, ExplainedVariance: none,
 	}
 }

@@ -3,6 +3,7 @@ package tabular
 import (
 	"cmp"
 	"errors"
+	"math"
 	"slices"
 
 	"github.com/rltrain/rltrain/backend"
@@ -118,11 +119,11 @@ func (s *seed) visit(v learning.Visitor, rows []float64, size *float64) {
 	}
 }
 
-// Policies copies every seed's latest or best table.
+// Policies copies every seed's latest or best table. Before its first evaluation the best is the latest.
 func (l *Learner) Policies(best bool) ([]backend.Array, error) {
 	return learning.Gather(l.seeds, func(s *seed, v learning.Visitor) {
 		switch {
-		case !best:
+		case !best || s.best != nil && math.IsNaN(s.bestReturn):
 			v(tableName, s.table.learnt(), s.shape...)
 		case s.best != nil:
 			v(tableName, s.best, s.shape...)
