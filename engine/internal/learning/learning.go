@@ -119,9 +119,6 @@ type Evaluation struct {
 	Cut int64
 }
 
-// EvalSuccess is the name of an evaluation's success rate among the Values.
-const EvalSuccess = "eval_success_rate"
-
 // CutNote explains an evaluation that was cut after so many steps.
 func CutNote(env string, steps int64) string {
 	return fmt.Sprintf("an episode of %s had not ended after %s steps, so the evaluation has no return: "+

@@ -78,7 +78,7 @@ func (s *seed) judge(played learning.Evaluation) {
 		s.bestReturn = s.evalReturn
 	}
 	if s.line.EvalReturn = s.evalReturn; !math.IsNaN(s.successRate) {
-		s.values = append(s.line.Values, learning.Value{Name: learning.EvalSuccess, Value: s.successRate}) //nolint:gocritic // the line's values are these
+		s.values = append(s.line.Values, learning.Value{Name: "eval_success_rate", Value: s.successRate}) //nolint:gocritic // the line's values are these
 		s.line.Values = s.values
 	}
 }

@@ -130,9 +130,6 @@ func (s *seed) conclude() learning.Metrics {
 		{Name: "epsilon", Value: s.rates.Epsilon}, {Name: "alpha", Value: s.rates.Alpha},
 	}...)
 	s.values = learning.AppendValues(s.values, s.logged)
-	if !math.IsNaN(evalReturn) {
-		s.values = append(s.values, learning.Value{Name: learning.EvalSuccess, Value: s.evaluation.SuccessRate})
-	}
 	none := math.NaN()
 	return learning.Metrics{
 		Seed: s.number, Iteration: s.episodes - 1, Step: s.steps(), EpisodeReturn: s.recent(&s.returns), EpisodeLength: s.recent(&s.lengths),
