@@ -10,13 +10,21 @@ import (
 // castSize is how many arms a figure has, besides their baselines.
 const castSize = 18
 
-// cast is arms that are drawn together: those of a cell and a group with one environment and algorithm, after the
-// baselines that they may share an axis with, and before any others that they are compared with.
+// cast is arms that are drawn together: those of a cell and a group that may share an axis, after the
+// baselines that may share it too, and before any others that they are compared with.
 type cast struct {
 	title     string
 	arms      []*arm
 	baselines int // how many of the first arms are one
 }
+
+// axis is equal for the arms of a cell that may be drawn on one.
+type axis struct {
+	env, algorithm string
+	yardstick      int
+}
+
+func (a *arm) axis() axis { return axis{a.Env, a.Algorithm, a.Yardstick} }
 
 type armID struct{ cell, name string }
 
@@ -31,7 +39,7 @@ func armsByID(arms []*arm) map[armID]*arm {
 func castsOf(arms []*arm) []cast {
 	byID := armsByID(arms)
 	rivalOf := func(a *arm, name string) *arm {
-		if b := byID[armID{a.cell, name}]; b != nil && b != a && b.Env == a.Env && b.Algorithm == a.Algorithm {
+		if b := byID[armID{a.cell, name}]; b != nil && b != a && b.axis() == a.axis() {
 			return b
 		}
 		return nil
@@ -45,7 +53,8 @@ func castsOf(arms []*arm) []cast {
 	namesEnv, namesAlgorithm := differ(func(a *arm) string { return a.Env }), differ(func(a *arm) string { return a.Algorithm })
 
 	var casts []cast
-	for _, group := range gather(arms, func(a *arm) [4]string { return [...]string{a.cell, a.Group, a.Env, a.Algorithm} }) {
+	titled := map[string]bool{}
+	for _, group := range gather(arms, func(a *arm) [3]any { return [...]any{a.cell, a.Group, a.axis()} }) {
 		first := group[0]
 		var apart []string
 		if namesEnv && first.Cell["env.id"] == nil && first.Group != first.Env {
@@ -57,6 +66,10 @@ func castsOf(arms []*arm) []cast {
 		if len(group) == 1 && baselineOf(first) == nil && drawnAsBaseline[first] {
 			continue
 		}
+		if titled[heading(first.Cell, first.Group, apart...)] {
+			apart = append(apart, "as measured for "+name(first.Name))
+		}
+		titled[heading(first.Cell, first.Group, apart...)] = true
 		parts := (len(group) + castSize - 1) / castSize
 		for i := range parts {
 			c := newCast(group[i*len(group)/parts:(i+1)*len(group)/parts], rivalOf)

@@ -48,7 +48,7 @@ func traced(key string) bool {
 
 // drawnInStudy leaves out PPO's diagnostics, which a run's own report has.
 func drawnInStudy(key string) bool {
-	return traced(key) || key == "episode_return" || key == "eval_return" ||
+	return traced(key) || key == "episode_return" || key == "eval_return" || key == "eval_success_rate" ||
 		slices.ContainsFunc(mazeMeasures, func(m mazeMeasure) bool { return m.logged == key })
 }
 
@@ -87,7 +87,7 @@ func chartsOf(c cast) []chart {
 }
 
 func (ch *charter) learning() {
-	const caption = "The mean return of the last 100 training episodes, before any env.corruption."
+	const caption = "The mean return of the last 100 training episodes, as the training environment pays it, before any env.corruption."
 	training := logged("Training return", "episode_return")
 	ch.stack(chart{file: "learning", title: "Learning curves", caption: caption}, training)
 	if len(ch.arms) >= crowded {
@@ -98,11 +98,12 @@ func (ch *charter) learning() {
 		ch.tiles(q)
 	}
 	// Without eval.every there is only the final evaluation, which the seeds' dots show.
-	evaluation := logged("Evaluation return", "eval_return")
+	evaluation, success := logged("Evaluation return", "eval_return"), logged("Success rate", "eval_success_rate")
 	if slices.ContainsFunc(ch.arms, func(a *arm) bool { return len(a.curves["eval_return"]) > 1 }) {
-		ch.stack(chart{file: "evaluation", title: "Evaluations", caption: "The return of the likeliest actions, during training."}, evaluation)
+		ch.stack(chart{file: "evaluation", title: "Evaluations", caption: "What the likeliest actions achieve, during training."}, evaluation, success)
 	} else {
 		ch.panel(evaluation, ch.arms)
+		ch.panel(success, ch.arms)
 	}
 }
 

@@ -26,9 +26,9 @@ type exhibition struct {
 	complete int
 }
 
-func exhibit(ctx context.Context, casts []cast, withPDFs bool) (exhibition, error) {
+func exhibit(ctx context.Context, casts []cast, files fileNames, withPDFs bool) (exhibition, error) {
 	var e exhibition
-	figures, size, files := 0, 0, fileNames{}
+	figures, size := 0, 0
 	for _, c := range casts {
 		gallery, full := page.Gallery{Title: c.title}, false
 		for _, ch := range chartsOf(c) {

@@ -41,6 +41,7 @@ type seedRecord struct {
 	EvalReturn    *float64 `json:"eval_return"`
 	SuccessRate   *float64 `json:"success_rate"`
 	Error         string   `json:"error"`
+	EvalNote      string   `json:"eval_note"`
 	Diagnosis     string   `json:"diagnosis"`
 	RepairedSteps int64    `json:"repaired_steps"`
 	Episodes      struct {
@@ -68,9 +69,7 @@ func readRecord(dir string) (*record, error) {
 	shown := private.OfRun(r.Env, config)
 	r.configText = shown.Config
 	for i, s := range r.Seeds {
-		if s.Error != "" {
-			r.Seeds[i].Error = shown.Message(s.Error)
-		}
+		r.Seeds[i].Error, r.Seeds[i].EvalNote = shown.Message(s.Error), shown.Message(s.EvalNote)
 	}
 	return &r, nil
 }

@@ -29,6 +29,9 @@ const (
 // WriteRun writes dir/report.html from the run's own files, which may be live. With everything, it also writes
 // report.md, results.csv, curves.csv and figures/*.pdf.
 func WriteRun(ctx context.Context, dir string, everything bool) error {
+	if err := checkRun(dir, everything); err != nil {
+		return err
+	}
 	r, err := readRecord(dir)
 	if err != nil {
 		return err
@@ -52,7 +55,7 @@ func WriteRun(ctx context.Context, dir string, everything bool) error {
 		fault := strings.ReplaceAll(sets[0].Fault.Error(), log, rundir.MetricsFile)
 		p.Alerts = append(p.Alerts, page.Alert{Text: "There are no curves:", Items: []string{name(fault)}})
 	}
-	shown, err := exhibit(ctx, []cast{{arms: []*arm{a}}}, everything)
+	shown, err := exhibit(ctx, []cast{{arms: []*arm{a}}}, usersFigures(dir), everything)
 	if err != nil {
 		return err
 	}
@@ -98,10 +101,13 @@ func runPage(r *record, a *arm) page.Page {
 	if r.Status != "finished" && slices.ContainsFunc(r.Seeds, func(s seedRecord) bool { return statusTones[s.Status] == "" }) {
 		p.Alerts = []page.Alert{{Text: "This run has not finished. The tables are from its last save, and the curves from its log."}}
 	}
-	var failures, diagnoses, unalarmed []string
+	var failures, unevaluated, diagnoses, unalarmed []string
 	for _, s := range r.Seeds {
 		if s.Error != "" {
 			failures = append(failures, fmt.Sprintf("seed %d: %s", s.Seed, s.Error))
+		}
+		if s.EvalNote != "" {
+			unevaluated = append(unevaluated, fmt.Sprintf("seed %d: %s", s.Seed, s.EvalNote))
 		}
 		if s.RepairedSteps > 0 {
 			diagnoses = append(diagnoses, fmt.Sprintf("seed %d: %s", s.Seed, s.Diagnosis))
@@ -111,6 +117,11 @@ func runPage(r *record, a *arm) page.Page {
 	}
 	if len(failures) > 0 {
 		p.Alerts = append(p.Alerts, page.Alert{Text: words.Count(len(failures), "seed") + " failed:", Items: firstOf(failures, alertItems, rundir.SummaryFile)})
+	}
+	if len(unevaluated) > 0 {
+		p.Alerts = append(p.Alerts, page.Alert{
+			Text: "The evaluation gave no return in " + words.Count(len(unevaluated), "seed") + ":", Items: firstOf(unevaluated, alertItems, rundir.SummaryFile),
+		})
 	}
 	if len(diagnoses) > 0 {
 		p.Alerts = append(p.Alerts, page.Alert{

@@ -49,3 +49,23 @@ func TestOnlyTheFullReportReadsEverySeed(t *testing.T) {
 		t.Error(row)
 	}
 }
+
+func TestARunsReportWithholdsWhatItsMessagesGiveAway(t *testing.T) {
+	a := ppoArm("", "")
+	a.Env = "gym:own:E-v0"
+	dir := makeRun(t, a, "finished")
+	write(t, filepath.Join(dir, "config.toml"), "[env.options]\nhost = \"MARK-host\"\n")
+	write(t, filepath.Join(dir, "summary.json"), `{"format_version":1,"status":"failed","env":"gym:own:E-v0","seeds":[
+		{"seed":1,"status":"failed","error":"MARK-host lacks C:\\MARK\\a b.csv\n  connect(MARK)"},
+		{"seed":2,"status":"finished","eval_note":"an episode did not end; see ~/MARK"}]}`)
+	write(t, filepath.Join(dir, "metrics.jsonl"), "damaged\n")
+	if err := WriteRun(t.Context(), dir, true); err != nil {
+		t.Fatal(err)
+	}
+	mustHaveInOrder(t, read(t, dir, htmlFile), "seed 1: &lt;withheld&gt; lacks", "seed 2: an episode did not end", "metrics.jsonl, line 1", "host = &lt;withheld&gt;")
+	for _, file := range []string{htmlFile, markdownFile, resultsCSV} {
+		if text := read(t, dir, file); strings.Contains(text, "MARK") || strings.Contains(text, filepath.Base(filepath.Dir(dir))) {
+			t.Errorf("%s gives something away:\n%s", file, text)
+		}
+	}
+}

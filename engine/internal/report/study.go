@@ -37,7 +37,7 @@ func WriteStudy(ctx context.Context, dir string, study *results.Study, units [][
 		return err
 	}
 	assignStyles(curvedCasts)
-	shown, err := exhibit(ctx, curvedCasts, true)
+	shown, err := exhibit(ctx, curvedCasts, usersFigures(dir), true)
 	if err != nil {
 		return err
 	}

@@ -138,7 +138,7 @@ func rankingTable(rankings []results.Ranking) page.Table {
 			{Name: "Arms", Text: true}, {Name: "Best first", Text: true}, {Name: "By", Text: true},
 			{Name: "Same best arm"}, {Name: "Same order"}, {Name: "Same order, 5 seeds"},
 		},
-		Note: "The arms in the order of their means, and the shares of resamples of the seeds that agree. " +
+		Note: "The arms in the order of their means, with a failed seed as the worst, and the shares of resamples of the seeds that agree. " +
 			"The last column resamples only five seeds, which is what papers often run.",
 	}
 	fill(&table, rankings, "ranking", resultsJSON, func(r results.Ranking) (string, []page.Row) {

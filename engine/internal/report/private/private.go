@@ -64,31 +64,29 @@ func eachLeaf(settings map[string]any, visit func(key string, value any)) {
 	})
 }
 
-// known is values that are withheld wherever else they turn up.
-type known map[string]bool
+// known is values that are withheld wherever else they turn up. The longest come first, as one may hold another.
+type known []string
 
-func (k known) add(value any) {
-	if text := fmt.Sprint(value); len(text) >= shortestKnown {
-		k[text] = true
+func (k *known) add(value any) {
+	text := fmt.Sprint(value)
+	place, has := slices.BinarySearchFunc(*k, text, func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
+	if !has && len(text) >= shortestKnown {
+		*k = slices.Insert(*k, place, text)
 	}
 }
 
-// replacer takes the longest first, as one may hold another.
-func (k known) replacer(standIn func(string) string) func(string) string {
-	values := slices.SortedFunc(maps.Keys(k), func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
-	return func(text string) string {
-		for _, value := range values {
-			switch {
-			case !strings.Contains(text, value):
-			case len(value) >= wholeWord:
-				text = strings.ReplaceAll(text, value, standIn(value))
-			default:
-				word := regexp.MustCompile(`(^|[^\pL\d])` + regexp.QuoteMeta(strings.ToValidUTF8(value, "")) + `($|[^\pL\d])`)
-				text = word.ReplaceAllString(text, "${1}"+standIn(value)+"${2}")
-			}
+func (k known) replace(text string, standIn func(string) string) string {
+	for _, value := range k {
+		switch {
+		case !strings.Contains(text, value):
+		case len(value) >= wholeWord:
+			text = strings.ReplaceAll(text, value, standIn(value))
+		default:
+			word := regexp.MustCompile(`(^|[^\pL\d])` + regexp.QuoteMeta(strings.ToValidUTF8(value, "")) + `($|[^\pL\d])`)
+			text = word.ReplaceAllString(text, "${1}"+standIn(value)+"${2}")
 		}
-		return text
 	}
+	return text
 }
 
 // prose is a text of any kind, without what looks like a path or a credential.

@@ -21,7 +21,7 @@ type Run struct {
 
 // OfRun takes a run's environment, and its config.toml, which must be valid TOML.
 func OfRun(env, config string) *Run {
-	r := &Run{known: known{}}
+	r := &Run{}
 	_, r.builtIn = builtin.Lookup(env)
 	var p unstable.Parser
 	p.Reset([]byte(config))
@@ -46,7 +46,7 @@ func OfRun(env, config string) *Run {
 
 // Message is the first line of an error. A traceback would follow it, with the user's source.
 func (r *Run) Message(text string) string {
-	text, _, _ = strings.Cut(r.known.replacer(unnumbered)(text), "\n")
+	text, _, _ = strings.Cut(r.known.replace(text, unnumbered), "\n")
 	return prose(text, unnumbered)
 }
 

@@ -16,8 +16,7 @@ type Study struct {
 	common  map[leaf]bool     // the texts of options that every cell has
 	folders map[string]string // each arm's, as it is shown
 	labels  map[string]string // those that have been screened
-
-	withoutKnown func(string) string
+	secrets known
 }
 
 // leaf is a text in a cell of the grid.
@@ -26,7 +25,6 @@ type leaf struct{ key, text string }
 // OfStudy takes all the arms, in the study's order, and whichever of their configs are at hand, as decoded TOML.
 func OfStudy(arms []results.Label, configs ...map[string]any) *Study {
 	s := &Study{numbers: map[string]int{}, common: commonTexts(arms), folders: map[string]string{}, labels: map[string]string{}}
-	secrets := known{}
 	for _, arm := range arms {
 		configs = append(configs, arm.Cell)
 	}
@@ -34,11 +32,10 @@ func OfStudy(arms []results.Label, configs ...map[string]any) *Study {
 		eachLeaf(settings, func(key string, value any) {
 			// A folder that is named by one word gives nothing away, and an arm may well be named after it.
 			if text, _ := value.(string); secret(key, value) && (key != "init_from" || strings.ContainsAny(text, `/\`)) {
-				secrets.add(value)
+				s.secrets.add(value)
 			}
 		})
 	}
-	s.withoutKnown = secrets.replacer(s.standIn)
 	var renamed []string
 	for _, arm := range arms {
 		s.folders[arm.Dir] = arm.Dir
@@ -107,14 +104,14 @@ func (s *Study) label(text string) string {
 		}
 	}
 	if _, screened := s.labels[text]; !screened {
-		s.labels[text] = replacePaths(homePath, replaceCredentials(s.withoutKnown(text), s.standIn), s.standIn)
+		s.labels[text] = replacePaths(homePath, replaceCredentials(s.secrets.replace(text, s.standIn), s.standIn), s.standIn)
 	}
 	return s.labels[text]
 }
 
 // Description is held to more than a name is, as it may tell where the data lay.
 func (s *Study) Description(text string) string {
-	return prose(s.withoutKnown(text), s.standIn)
+	return prose(s.secrets.replace(text, s.standIn), s.standIn)
 }
 
 // Shown copies a value, and screens every exported string and cell in it, so that a new field needs no thought.
