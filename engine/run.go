@@ -10,6 +10,7 @@ import (
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/rundir"
+	"github.com/rltrain/rltrain/engine/internal/saved"
 )
 
 // Run is a run directory as of its last save.
@@ -35,7 +36,7 @@ func Open(dir string) (*Run, error) {
 	return run, nil
 }
 
-// Policy reads the latest policy of a seed.
+// Policy reads the latest policy of a seed. If its file is damaged, the policy comes from the checkpoint.
 func (r *Run) Policy(seed int64) (*Policy, error) { return r.policy(rundir.PolicyFile, seed) }
 
 // BestPolicy reads the policy of a seed that evaluated best. Only a run with eval.every keeps one.
@@ -70,9 +71,12 @@ func (r *Run) shareOf(array backend.Array, seed int64) []byte {
 // policies reads those of all seeds, with the seed axis first.
 func (r *Run) policies(name string) ([]backend.Array, error) {
 	path := filepath.Join(r.Dir, name)
-	file, err := rundir.ReadPolicy(path)
+	file, err := saved.Read(r.Dir, name)
 	if err != nil {
 		return nil, unsaved(r.Dir, name, err)
+	}
+	if file.Config != nil {
+		file.Metadata = policyMetadata(file.Config, "first_seed", file.Config.Seed)
 	}
 	// The weights mean nothing under another config, so an edited config.toml must not pass.
 	for key, value := range policyMetadata(r.Config, "first_seed", r.Config.Seed) {
@@ -87,6 +91,15 @@ func (r *Run) policies(name string) ([]backend.Array, error) {
 		}
 	}
 	return file.Arrays, nil
+}
+
+// hasPolicies is whether no policy file of the run needs to be written again.
+func (r *Run) hasPolicies() bool {
+	whole := func(name string) bool {
+		file, err := saved.Read(r.Dir, name)
+		return !file.Restored && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, rundir.ErrDamaged)
+	}
+	return whole(rundir.PolicyFile) && (r.Config.Eval.Every == 0 || whole(rundir.BestFile))
 }
 
 // unsaved explains a file that a save would write.

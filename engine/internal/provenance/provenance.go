@@ -7,12 +7,12 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"runtime/debug"
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/rundir"
+	"github.com/rltrain/rltrain/engine/internal/saved"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/envs/catalog"
 )
@@ -32,7 +32,7 @@ func Of(ctx context.Context, cfg *config.Config) (Record, error) {
 	if err != nil || cfg.InitFrom == "" {
 		return record, err
 	}
-	origin, err := rundir.ReadPolicy(filepath.Join(cfg.InitFrom, rundir.PolicyFile))
+	origin, err := saved.Read(cfg.InitFrom, rundir.PolicyFile)
 	if err != nil {
 		return record, fmt.Errorf("init_from: %w", err)
 	}

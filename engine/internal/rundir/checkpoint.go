@@ -91,10 +91,15 @@ func (d *Dir) Load(warn func(string)) (*Checkpoint, error) {
 	}
 	// Starting again would overwrite what is left of the run.
 	if d.newest > 0 || d.hasResults() {
-		return nil, fmt.Errorf("%s has no intact checkpoint to continue from; training from %s into a new folder repeats the run",
+		err = fmt.Errorf("%s has no intact checkpoint to continue from; training from %s into a new folder repeats the run",
 			d.path, filepath.Join(d.path, ConfigFile))
+		for _, name := range []string{PolicyFile, BestFile} {
+			if _, damage := ReadPolicy(filepath.Join(d.path, name)); errors.Is(damage, ErrDamaged) {
+				err = fmt.Errorf("%w, and %w", damage, err)
+			}
+		}
 	}
-	return nil, nil
+	return nil, err
 }
 
 // hasResults is whether there is a file that is written only after a checkpoint. The log is not one.
