@@ -14,12 +14,12 @@ import (
 	"strings"
 	"time"
 
-	"al.essio.dev/pkg/shellescape"
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/rltrain/rltrain/engine"
+	"github.com/rltrain/rltrain/engine/internal/hint"
 	"github.com/rltrain/rltrain/engine/internal/report"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/engine/internal/study"
@@ -30,10 +30,10 @@ const listedArms = 50
 
 // studyRequest is what the flags of study ask for.
 type studyRequest struct {
-	overrides     *overrides
-	out           string
-	shard         *study.Shard
-	dryRun, quiet bool
+	overrides                   *overrides
+	out                         string
+	shard                       *study.Shard
+	dryRun, retrainStale, quiet bool
 }
 
 func studyCommand() *cobra.Command {
@@ -55,6 +55,8 @@ func studyCommand() *cobra.Command {
 	flags.StringVar(&r.out, "out", "", "keep the study in `DIR` (default: a new folder under runs/)")
 	flags.Func("shard", "do only part `I/N` of the work, counting from 0; \"rltrain report\" gathers the parts", r.setShard)
 	flags.BoolVar(&r.dryRun, "dry-run", false, "print the runs, their memory and a time estimate, and write nothing")
+	flags.BoolVar(&r.retrainStale, "retrain-stale", false,
+		"train again the units whose environment's source or init_from has changed since, and keep the old ones under other names")
 	flags.BoolVar(&r.quiet, "quiet", false, "show no progress; warnings and the result are still printed")
 	addJSONFlag(command)
 	command.RunE = func(command *cobra.Command, args []string) error { return r.run(command, args[0]) }
@@ -88,19 +90,22 @@ func (r *studyRequest) run(command *cobra.Command, name string) error {
 	case !errors.Is(err, context.Canceled):
 		return err
 	case study.Exists(dir) && !r.dryRun:
-		return fmt.Errorf("%w; to continue, run the same command with --out %s", stopped{err}, shellescape.Quote(dir))
+		return fmt.Errorf("%w; to continue, run the same command with --out %s", stopped{err}, hint.Path(dir))
 	}
 	return stopped{err}
 }
 
 func (r *studyRequest) runIn(ctx context.Context, command *cobra.Command, name, dir string) error {
 	display, shard := newDisplay(command.ErrOrStderr(), r.quiet), *cmp.Or(r.shard, &study.Whole)
-	s, err := study.Load(ctx, name, dir, *r.overrides, display.warn)
+	s, err := study.Load(ctx, name, study.Request{Dir: dir, Overrides: *r.overrides, RetrainStale: r.retrainStale, Warn: display.warn})
 	if err != nil {
 		return err
 	}
+	monitor := engine.Monitor{Info: display.info, Warn: display.warn, Progress: display.progress, Phase: display.phase}
 	if r.dryRun {
-		estimate, err := s.Estimate(ctx, shard, display.info)
+		display.start()
+		estimate, err := s.Estimate(ctx, shard, monitor)
+		display.finish()
 		if err != nil {
 			return err
 		}
@@ -109,7 +114,7 @@ func (r *studyRequest) runIn(ctx context.Context, command *cobra.Command, name, 
 
 	display.info("study directory: " + dir)
 	display.start()
-	err = s.Train(ctx, shard, engine.Monitor{Info: display.info, Warn: display.warn, Progress: display.progress})
+	err = s.Train(ctx, shard, monitor)
 	display.finish()
 	switch {
 	case err != nil:
@@ -150,8 +155,11 @@ func describeEstimate(e study.Estimate) string {
 
 func armName(name string, cell map[string]any) string {
 	for _, key := range slices.Sorted(maps.Keys(cell)) {
-		value, _ := json.Marshal(cell[key]) // it has been through a manifest, or will
-		name += fmt.Sprintf(" %s=%s", key, bytes.Trim(value, `"`))
+		var value bytes.Buffer
+		encoder := json.NewEncoder(&value)
+		encoder.SetEscapeHTML(false)
+		_ = encoder.Encode(cell[key]) // it has been through a manifest, or will
+		name += fmt.Sprintf(" %s=%s", key, bytes.Trim(value.Bytes(), "\"\n"))
 	}
 	return settings.Printable(name)
 }

@@ -196,7 +196,7 @@ func TestBadStudyCommands(t *testing.T) {
 		"needs --out":                   {"study", "reflection", "--shard", "0/2"},
 		"counts from 0":                 studyOf(t, smallStudy, dir, "--shard", "2/2"),
 		"such as 0/4":                   studyOf(t, smallStudy, dir, "--shard", "1"),
-		"replace its report.md":         studyOf(t, smallStudy, foreign),
+		"report.md is not as":           studyOf(t, smallStudy, foreign),
 		"single run":                    studyOf(t, smallStudy, trained(t)),
 		"ppo.n_steps":                   studyOf(t, smallStudy, dir, "--seeds", "16", "--set", "ppo.n_steps=5e8"),
 		"no run or study":               {"status", dir},

@@ -9,6 +9,7 @@ import (
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/hardware"
 	"github.com/rltrain/rltrain/engine/internal/ppo"
+	"github.com/rltrain/rltrain/engine/internal/rundir"
 	"github.com/rltrain/rltrain/engine/internal/tabular"
 )
 
@@ -16,7 +17,7 @@ import (
 const (
 	seedsPerThread = 32
 	seedsPerCard   = 4096
-	unitsPerBatch  = 256 // each holds two files open
+	unitsPerBatch  = 256 // each holds three files open
 )
 
 // batch is units that train at once.
@@ -86,7 +87,13 @@ func (s *Study) plan(shard Shard, info func(string)) (*work, error) {
 	}
 	all := slices.Concat(byArm...)
 	w := &work{units: shard.pick(all)}
-	left, err := byShape(slices.DeleteFunc(slices.Clone(w.units), func(u *unit) bool { return u.finished }))
+	unfinished := slices.DeleteFunc(slices.Clone(w.units), func(u *unit) bool { return u.finished || u.stale })
+	for _, u := range unfinished {
+		if err := rundir.Check(s.in(u.dir())); err != nil {
+			return nil, err
+		}
+	}
+	left, err := byShape(unfinished)
 	if err != nil || len(left) == 0 {
 		return w, err
 	}

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/rltrain/rltrain/engine/config"
-	"github.com/rltrain/rltrain/engine/internal/folder"
 	"github.com/rltrain/rltrain/engine/internal/hardware"
 	"github.com/rltrain/rltrain/engine/internal/learning"
 	"github.com/rltrain/rltrain/engine/internal/ppo"
@@ -17,7 +16,8 @@ import (
 // Backends round differently, so a study that mixed them would compare more than its arms. It has no record of its
 // choice but its units' own saves.
 
-// choosingFile is locked by the process that is choosing the backend, until its first unit is saved.
+// choosingFile is locked by the process that is choosing the backend, until its first unit is saved, and by one that
+// is setting stale units aside.
 const choosingFile = "choosing.lock"
 
 // preference takes all of the study's units, so that it is the same for every shard and at every stage.
@@ -79,12 +79,12 @@ func bySize(units []*unit) (hardware.Preference, error) {
 // awaitTurn lets shards that start at once choose one after another, so that all but the first find a unit to follow.
 func (s *Study) awaitTurn(ctx context.Context, info func(string)) (io.Closer, error) {
 	for first := true; ; first = false {
-		turn, err := folder.At(s.Dir).In(runsFolder).Lock(ctx, choosingFile)
+		turn, err := s.in(runsFolder).Lock(ctx, choosingFile)
 		if !errors.Is(err, rundir.ErrBusy) {
 			return turn, err
 		}
 		if first {
-			info("waiting for another process to choose the study's backend")
+			info("waiting for another process to choose the study's backend, or to set stale units aside")
 		}
 	}
 }

@@ -34,7 +34,7 @@ func TestWhichWorkGetsAGPU(t *testing.T) {
 		expect(name, run(must(bench.Workload(name))), true)
 	}
 	for _, name := range []string{"guard", "meta-trust"} {
-		expect(name, preferred(must(Load(t.Context(), name, t.TempDir(), nil, func(string) {}))), true)
+		expect(name, preferred(must(Load(t.Context(), name, Request{Dir: t.TempDir(), Warn: func(string) {}}))), true)
 	}
 	const arms = "seeds = 16\nbase = {preset = 'sb3', steps = 204_800}\narm = [{name = 'a'}, {name = 'b'}]\n"
 	expect("arms that are large only together", preferred(placed(t.TempDir(), arms+"grid.'ppo.gamma' = [0.9, 0.99]")), true)
@@ -46,7 +46,7 @@ func TestAReleasedStudyKeepsItsBackendWhenItGrows(t *testing.T) {
 	if err := os.CopyFS(dir, os.DirFS("testdata/study-v1")); err != nil {
 		t.Fatal(err)
 	}
-	s := must(Load(t.Context(), "testdata/study-v1.toml", dir, []settings.Override{{Key: "seeds", Value: "1000"}}, func(string) {}))
+	s := must(Load(t.Context(), "testdata/study-v1.toml", Request{Dir: dir, Overrides: []settings.Override{{Key: "seeds", Value: "1000"}}, Warn: func(string) {}}))
 	const want = "the study's units were saved on the CPU"
 	equal(t, "the reason", preferred(s).Reason, want)
 	if err := os.Remove(must(filepath.Glob(filepath.Join(dir, "runs/*/*/summary.json")))[0]); err != nil {

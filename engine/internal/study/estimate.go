@@ -3,10 +3,13 @@ package study
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/engine"
 	"github.com/rltrain/rltrain/engine/internal/bench"
+	"github.com/rltrain/rltrain/engine/internal/report/private"
 	"github.com/rltrain/rltrain/engine/internal/tabular"
 )
 
@@ -41,15 +44,15 @@ type ArmEstimate struct {
 	Seconds  float64        `json:"seconds"`
 }
 
-// Estimate writes nothing. It tells info which backend the work would have.
-func (s *Study) Estimate(ctx context.Context, shard Shard, info func(string)) (e Estimate, err error) {
-	w, err := abandonable(ctx, func() (*work, error) { return s.plan(shard, info) })
+// Estimate writes nothing. It tells the monitor which backend the work would have, and what it is timing.
+func (s *Study) Estimate(ctx context.Context, shard Shard, monitor engine.Monitor) (e Estimate, err error) {
+	w, err := abandonable(ctx, func() (*work, error) { return s.plan(shard, monitor.Info) })
 	if err != nil {
 		return e, err
 	}
 	defer func() { err = errors.Join(err, w.close()) }()
 	if len(w.batches) > 0 {
-		info(w.description)
+		monitor.Info(w.description)
 	}
 
 	e.Arms, e.Batches = make([]ArmEstimate, len(s.Arms)), len(w.batches)
@@ -62,13 +65,14 @@ func (s *Study) Estimate(ctx context.Context, shard Shard, info func(string)) (e
 		shares[u.arm].Runs += u.wanted()
 	}
 	paces := map[string]float64{} // seconds for one seed's whole run, over its arm's Steps; by shape, and by algorithm
-	for _, b := range w.batches {
+	for i, b := range w.batches {
 		algorithm := b.units[0].arm.Algorithm
 		pace, known := paces[b.shape]
 		if !known && len(paces) > timedShapes {
 			pace, known = paces[algorithm]
 		}
 		if !known {
+			monitor.Phase("timing the arms", fmt.Sprintf("batch %d of %d", i+1, len(w.batches)))
 			if pace, err = timeBriefly(ctx, w.backend, b); err != nil {
 				return e, err
 			}
@@ -82,7 +86,7 @@ func (s *Study) Estimate(ctx context.Context, shard Shard, info func(string)) (e
 			share.RunsLeft, share.Seconds = share.RunsLeft+u.wanted(), share.Seconds+seconds
 		}
 	}
-	return e, nil
+	return private.Shown(s.screen(), e), nil
 }
 
 // timeBriefly trains as many seeds as the batch has, with shorter rollouts, which cost the same for each step.

@@ -24,6 +24,9 @@ func (s *Study) Report(ctx context.Context) (*results.Study, error) {
 
 // gather also lists the folders of each arm's finished units.
 func (s *Study) gather(folders [][]string) (*results.Study, error) {
+	if err := s.checkFiles(); err != nil {
+		return nil, err
+	}
 	units, err := s.units()
 	samples, missing := make([]results.Sample, len(units)), []string{}
 	if err := cmp.Or(err, s.eachArm(func(i int, arm *Arm) error {
@@ -33,9 +36,12 @@ func (s *Study) gather(folders [][]string) (*results.Study, error) {
 	})); err != nil {
 		return nil, err
 	}
-	var damaged []string
+	var damaged, stale []string
 	for i, arm := range s.Arms {
 		for _, u := range units[i] {
+			if u.stale {
+				stale = append(stale, u.dir())
+			}
 			if !u.finished {
 				missing = append(missing, u.dir())
 				continue
@@ -50,7 +56,8 @@ func (s *Study) gather(folders [][]string) (*results.Study, error) {
 		}
 	}
 	gathered := results.Compute(samples)
-	gathered.Name, gathered.Description, gathered.Missing, gathered.DamagedLogs = s.Name, s.Description, missing, damaged
+	gathered.Name, gathered.Description = s.Name, s.Description
+	gathered.Missing, gathered.Stale, gathered.DamagedLogs = missing, stale, damaged
 	return &gathered, nil
 }
 

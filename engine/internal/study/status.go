@@ -3,7 +3,7 @@ package study
 import (
 	"github.com/rltrain/rltrain/engine"
 	"github.com/rltrain/rltrain/engine/config"
-	"github.com/rltrain/rltrain/engine/internal/folder"
+	"github.com/rltrain/rltrain/engine/internal/report/private"
 	"github.com/rltrain/rltrain/engine/internal/rundir"
 )
 
@@ -59,7 +59,7 @@ func (s *Study) Status() (Status, error) {
 		}
 		status.Arms = append(status.Arms, share)
 	}
-	return status.concluded(folder.At(s.Dir).In(runsFolder).Locked(liveFile)), err
+	return private.Shown(s.screen(), status.concluded(s.in(runsFolder).Locked(liveFile))), err
 }
 
 // RunStatus is for a run that belongs to no study, or one unit.

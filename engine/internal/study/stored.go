@@ -16,11 +16,9 @@ import (
 // Only the units' own configs say what they were trained with: the study's file may have been edited since, even while
 // another process was running it.
 
-// chosenFile, in an arm's folder, holds the digest of the settings under which one of its units last began to train.
-const chosenFile = "chosen.txt"
-
+// markChosen keeps the digest of the settings under which one of the arm's units last began to train.
 func (s *Study) markChosen(arm *Arm) error {
-	return update(s.path(arm.Dir, chosenFile), []byte(arm.chosen+"\n"))
+	return s.in(arm.Dir).Update(rundir.ChosenFile, []byte(arm.chosen+"\n"))
 }
 
 var ownToAUnit = regexp.MustCompile(`(?m)^(seeds?|backend|threads) = .*\n`)
@@ -73,7 +71,7 @@ func (s *Study) adoptStored(arm *Arm) error {
 		return err
 	}
 	// An ID can name a module to import, so it is never taken from the folder.
-	if chosen, _ := os.ReadFile(s.path(arm.Dir, chosenFile)); string(chosen) == arm.chosen+"\n" && stored[0].Env.ID == arm.config.Env.ID {
+	if chosen, _ := s.in(arm.Dir).Read(rundir.ChosenFile); string(chosen) == arm.chosen+"\n" && stored[0].Env.ID == arm.config.Env.ID {
 		adopted := stored[0]
 		adopted.Env.Timeout = arm.config.Env.Timeout
 		// Some units may have yet to take up a length that was raised.

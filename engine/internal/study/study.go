@@ -3,25 +3,22 @@
 package study
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/folder"
+	"github.com/rltrain/rltrain/engine/internal/report"
 	"github.com/rltrain/rltrain/engine/internal/results"
 	"github.com/rltrain/rltrain/engine/internal/rundir"
 	"github.com/rltrain/rltrain/engine/internal/settings"
@@ -52,29 +49,38 @@ type Arm struct {
 	// Steps is what each seed takes. Under Q-learning, which counts Episodes, it is the most that it can take.
 	Steps    int64 `json:"steps"`
 	Episodes int64 `json:"episodes,omitempty"`
+	// Digests are as of the study's last run. FirstDigests are the first that it took, and stand for those that a unit lacks.
+	Digests      digests `json:"digests,omitzero"`
+	FirstDigests digests `json:"first_digests,omitzero"`
 
 	// These are only of a study that came from Load.
-	config config.Config
-	chosen string // see settings.Arm
+	config   config.Config
+	chosen   string  // see settings.Arm
+	replaced []block // the stale units that count as gone, until Train has set them aside
+}
+
+// Request is what a command adds to a study's file.
+type Request struct {
+	Dir       string
+	Overrides []settings.Override
+	// RetrainStale has Train set stale units aside and train them again. Without it they are refused.
+	RetrainStale bool
+	Warn         func(string)
 }
 
 // Load reads a study's file, or takes a built-in one by its name, and places it in a folder, which may hold the work of an
 // earlier version of it. It writes nothing.
-func Load(ctx context.Context, name, dir string, overrides []settings.Override, warn func(string)) (*Study, error) {
+func Load(ctx context.Context, name string, r Request) (*Study, error) {
 	return abandonable(ctx, func() (*Study, error) {
 		file, err := readFile(name)
 		if err != nil {
 			return nil, err
 		}
-		resolved, err := settings.ResolveStudy(file, overrides, catalog.Asker(ctx), rundir.StoredConfig, warn)
+		resolved, err := settings.ResolveStudy(file, r.Overrides, catalog.Asker(ctx), rundir.StoredConfig, r.Warn)
 		if err != nil {
 			return nil, err
 		}
-		s, err := place(dir, resolved)
-		if err == nil {
-			s.warnOfYardsticks(warn)
-		}
-		return s, err
+		return place(ctx, resolved, r)
 	})
 }
 
@@ -96,21 +102,30 @@ func abandonable[T any](ctx context.Context, work func() (T, error)) (none T, _ 
 	}
 }
 
-func place(dir string, file *settings.Study) (*Study, error) {
-	s := &Study{Dir: dir, FormatVersion: manifestVersion, Name: file.Name, Description: file.Description}
+func place(ctx context.Context, file *settings.Study, r Request) (*Study, error) {
+	s := &Study{Dir: r.Dir, FormatVersion: manifestVersion, Name: file.Name, Description: file.Description}
 	for _, written := range file.Arms {
-		arm := &Arm{Label: written.Label, FirstSeed: written.Config.Seed, Seeds: written.Config.Seeds, config: written.Config, chosen: written.Chosen}
-		arm.Dir = folderOf(arm.Label)
-		s.Arms = append(s.Arms, arm)
+		s.Arms = append(s.Arms, &Arm{Label: written.Label, FirstSeed: written.Config.Seed, Seeds: written.Config.Seeds, config: written.Config, chosen: written.Chosen})
 	}
-	if err := s.checkFolder(); err != nil {
+	last, err := s.enterFolder()
+	if err != nil {
 		return nil, err
 	}
-	return s, s.eachArm(func(_ int, arm *Arm) error {
+	if err := s.takeDigests(ctx, last); err != nil {
+		return nil, err
+	}
+	if err := s.checkStale(r.RetrainStale, r.Warn); err != nil {
+		return nil, err
+	}
+	if err := s.eachArm(func(_ int, arm *Arm) error {
 		err := s.adoptStored(arm)
 		arm.Steps, arm.Episodes = lengthOf(&arm.config)
 		return err
-	})
+	}); err != nil {
+		return nil, err
+	}
+	s.warnOfYardsticks(r.Warn)
+	return s, nil
 }
 
 // eachArm visits them side by side, and returns the error of the first that has one.
@@ -129,24 +144,45 @@ func (s *Study) eachArm(visit func(i int, arm *Arm) error) error {
 	return cmp.Or(readers.Wait(), cmp.Or(errs...))
 }
 
-// checkFolder refuses one in which the study would write over something else.
-func (s *Study) checkFolder() error {
-	if Exists(s.Dir) {
-		_, err := Open(s.Dir)
-		return err
-	}
+// enterFolder gives the arms their folders, and returns the last manifest, which may be empty. It refuses a folder in which
+// the study would write over something else.
+func (s *Study) enterFolder() (*Study, error) {
 	if info, err := os.Stat(s.Dir); err == nil && !info.IsDir() {
-		return &settings.Error{Problem: s.Dir + " is a file, and a study needs a folder"}
+		return nil, &settings.Error{Problem: s.Dir + " is a file, and a study needs a folder"}
 	}
 	if isRun, _ := rundir.Exists(s.Dir); isRun {
-		return &settings.Error{Problem: s.Dir + " holds a single run; give the study a folder of its own"}
+		return nil, &settings.Error{Problem: s.Dir + " holds a single run; give the study a folder of its own"}
+	}
+	if err := cmp.Or(s.in(runsFolder).Check(liveFile, choosingFile), s.nameFolders()); err != nil {
+		return nil, err
+	}
+	if err := s.checkFiles(); err != nil {
+		return nil, err
+	}
+	if Exists(s.Dir) {
+		return Open(s.Dir)
 	}
 	for _, name := range []string{"results.json", "results.csv", "curves.csv", "report.md", "report.html"} {
 		if present(s.path(name)) && !slices.ContainsFunc(s.Arms, func(arm *Arm) bool { return present(s.path(arm.Dir)) }) {
-			return &settings.Error{Problem: fmt.Sprintf("%s holds no study, and one there would replace its %s", s.Dir, name)}
+			return nil, &settings.Error{Problem: fmt.Sprintf("%s holds no study, and one there would replace its %s", s.Dir, name)}
 		}
 	}
-	return nil
+	return &Study{}, nil
+}
+
+// checkFiles refuses a user's file in the place of a report's, and a link in the place of what a report reads or writes.
+func (s *Study) checkFiles() error {
+	if err := cmp.Or(s.in(".").Check(manifestFile), report.CheckStudy(s.Dir)); err != nil {
+		return err
+	}
+	return s.eachArm(func(_ int, arm *Arm) error {
+		blocks, err := s.storedBlocks(arm)
+		err = cmp.Or(s.in(arm.Dir).Check(rundir.ChosenFile), err)
+		for _, b := range blocks {
+			err = cmp.Or(err, s.in(arm.Dir, b.folder()).Check(rundir.ConfigFile, rundir.SummaryFile, rundir.MetricsFile))
+		}
+		return err
+	})
 }
 
 func present(path string) bool {
@@ -161,22 +197,13 @@ func lengthOf(c *config.Config) (steps, episodes int64) {
 	return c.Iterations() * int64(c.RolloutSize()), 0
 }
 
-var unsafeInPaths = regexp.MustCompile(`[^a-z0-9]+`)
-
-// folderOf is readable where the names allow. Its digest keeps apart those that differ only in case or punctuation.
-func folderOf(label results.Label) string {
-	words := label.Name
-	for _, key := range slices.Sorted(maps.Keys(label.Cell)) {
-		words += fmt.Sprint(" ", label.Cell[key])
-	}
-	words = unsafeInPaths.ReplaceAllString(strings.ToLower(words), "-")
-	identity, _ := json.Marshal([]any{label.Name, label.Cell}) // a valid config has no value that JSON lacks
-	digest := sha256.Sum256(identity)
-	return path.Join(runsFolder, strings.TrimLeft(fmt.Sprintf("%s-%x", strings.TrimRight(words[:min(len(words), 48)], "-"), digest[:6]), "-"))
-}
-
 func (s *Study) path(relative ...string) string {
 	return filepath.Join(s.Dir, filepath.FromSlash(path.Join(relative...)))
+}
+
+// in is a folder of the study, to which work is confined.
+func (s *Study) in(relative ...string) folder.Folder {
+	return folder.At(s.Dir).In(path.Join(relative...))
 }
 
 // Exists is whether a study has begun in dir.
@@ -185,7 +212,8 @@ func Exists(dir string) bool { return present(filepath.Join(dir, manifestFile)) 
 // Open reads the study in dir, for its status or its report.
 func Open(dir string) (*Study, error) {
 	file := filepath.Join(dir, manifestFile)
-	data, err := os.ReadFile(file)
+	parent, name := folder.Follow(file)
+	data, err := parent.Read(name)
 	if err != nil {
 		return nil, err
 	}
@@ -223,16 +251,8 @@ func (s *Study) save() error {
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(s.path(runsFolder), 0o777); err != nil {
+	if err := s.in(runsFolder).Make(); err != nil {
 		return err
 	}
-	return update(s.path(manifestFile), append(data, '\n'))
-}
-
-// update leaves alone a file that holds the data already.
-func update(path string, data []byte) error {
-	if stored, _ := os.ReadFile(path); bytes.Equal(stored, data) {
-		return nil
-	}
-	return rundir.WriteBytes(path, data)
+	return s.in(".").Update(manifestFile, append(data, '\n'))
 }

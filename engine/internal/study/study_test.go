@@ -1,6 +1,7 @@
 package study
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -35,7 +36,8 @@ func equal[T any](t *testing.T, what string, got, want T) {
 }
 
 func placed(dir, text string) *Study {
-	return must(place(dir, must(settings.ResolveStudy(&settings.File{Name: "study.toml", Data: []byte(text)}, nil, nil, nil, nil))))
+	return must(place(context.Background(), must(settings.ResolveStudy(&settings.File{Name: "study.toml", Data: []byte(text)}, nil, nil, nil, nil)),
+		Request{Dir: dir, Warn: func(string) {}}))
 }
 
 func folders(units []*unit) string {
@@ -133,7 +135,8 @@ func TestABatchFitsTheMemory(t *testing.T) {
 func TestAnyNameMakesAFolderOfItsOwn(t *testing.T) {
 	seen := map[string]bool{}
 	for _, name := range []string{"a", "A", "../a", "a/", "-a", "..", "con", "信頼", "疑い", strings.Repeat("a", 200)} {
-		dir := folderOf(results.Label{Name: name, Cell: map[string]any{"env.options.layout": "../x"}})
+		label := results.Label{Name: name, Cell: map[string]any{"env.options.layout": "../x"}}
+		dir := folderOf(label, label)
 		leaf := strings.TrimPrefix(dir, "runs/")
 		if seen[strings.ToLower(dir)] || strings.Trim(leaf, "abcdefghijklmnopqrstuvwxyz0123456789-") != "" || leaf[0] == '-' || len(leaf) > 64 {
 			t.Errorf("%q gets %q", name, dir)
@@ -144,7 +147,7 @@ func TestAnyNameMakesAFolderOfItsOwn(t *testing.T) {
 
 func TestTheBuiltInStudiesAndExamplesKeepEveryVerdict(t *testing.T) {
 	for _, name := range slices.Concat(Names(), []string{"Meta_Trust", "../../../examples/study.toml"}, must(filepath.Glob("../../../bench/guard/*.toml"))) {
-		s := must(Load(t.Context(), name, t.TempDir(), nil, func(message string) { t.Errorf("%s: %s", name, message) }))
+		s := must(Load(t.Context(), name, Request{Dir: t.TempDir(), Warn: func(message string) { t.Errorf("%s: %s", name, message) }}))
 		if len(s.Arms) < 2 {
 			t.Errorf("%s has %d arms", name, len(s.Arms))
 		}

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/rltrain/rltrain/engine"
-	"github.com/rltrain/rltrain/engine/internal/folder"
 )
 
 // largeBatch is the memory from which a batch's garbage must go before the next batch is measured against what is free.
@@ -29,10 +28,13 @@ func (s *Study) Train(ctx context.Context, shard Shard, monitor engine.Monitor) 
 	}
 	// Each batch opens the backend for itself. While this one stays open, a card keeps its kernels between them.
 	defer func() { err = errors.Join(err, w.close()) }()
-	if err := s.save(); err != nil || len(w.batches) == 0 {
+	if err := s.save(); err != nil {
 		return err
 	}
-	presence, err := folder.At(s.Dir).In(runsFolder).Share(ctx, liveFile)
+	if err := s.setAside(ctx, monitor.Info); err != nil || len(w.batches) == 0 {
+		return err
+	}
+	presence, err := s.in(runsFolder).Share(ctx, liveFile)
 	if err != nil {
 		return err
 	}
@@ -75,7 +77,7 @@ func (s *Study) Train(ctx context.Context, shard Shard, monitor engine.Monitor) 
 		}
 		done, total := sumSteps(b.units)
 		p.done, p.total = p.done-done, p.total-total
-		runs, err := s.trainBatch(ctx, w.backend.Info().Name, b, monitor.Warn, p.update)
+		runs, err := s.trainBatch(ctx, w.backend.Info().Name, b, monitor, p.update)
 		if err != nil {
 			return err
 		}
@@ -86,6 +88,9 @@ func (s *Study) Train(ctx context.Context, shard Shard, monitor engine.Monitor) 
 			}
 			p.done, p.total, p.failed = p.done+run.Summary.TotalSteps, p.total+run.Summary.TotalSteps, p.failed+failed
 		}
+		if err := s.checkSource(ctx, b.units[0].arm); err != nil {
+			return err
+		}
 		if b.memory >= largeBatch {
 			debug.FreeOSMemory()
 		}
@@ -93,7 +98,7 @@ func (s *Study) Train(ctx context.Context, shard Shard, monitor engine.Monitor) 
 	return nil
 }
 
-func (s *Study) trainBatch(ctx context.Context, backend string, b batch, warn func(string), report func(engine.Progress)) ([]*engine.Run, error) {
+func (s *Study) trainBatch(ctx context.Context, backend string, b batch, monitor engine.Monitor, report func(engine.Progress)) ([]*engine.Run, error) {
 	jobs := make([]engine.Job, len(b.units))
 	for i, u := range b.units {
 		jobs[i] = engine.Job{Config: u.config(), Dir: s.path(u.dir())}
@@ -105,7 +110,7 @@ func (s *Study) trainBatch(ctx context.Context, backend string, b batch, warn fu
 			notMarked = cmp.Or(notMarked, s.markChosen(u.arm))
 		}
 	})
-	runs, err := engine.TrainBatchOn(ctx, backend, jobs, engine.Monitor{Warn: warn, Progress: func(p engine.Progress) {
+	runs, err := engine.TrainBatchOn(ctx, backend, jobs, engine.Monitor{Warn: monitor.Warn, Phase: monitor.Phase, Progress: func(p engine.Progress) {
 		mark()
 		report(p)
 	}})

@@ -34,6 +34,7 @@ type unit struct {
 
 	summary  engine.Summary // as of its last save, if it has had one
 	finished bool
+	stale    bool // it then has no summary, and is not trained
 }
 
 // dir is relative to the study.
@@ -51,7 +52,7 @@ func (s *Study) storedBlocks(arm *Arm) (blocks []block, err error) {
 	for _, entry := range entries {
 		var b block
 		_, err := fmt.Sscanf(entry.Name(), blockFormat, &b.first, &b.last)
-		if err == nil && b.folder() == entry.Name() && 0 <= b.first && b.first <= b.last && b.last-b.first < largeWindow {
+		if err == nil && b.folder() == entry.Name() && 0 <= b.first && b.first <= b.last && b.last-b.first < largeWindow && !slices.Contains(arm.replaced, b) {
 			blocks = append(blocks, b)
 		}
 	}
@@ -90,13 +91,17 @@ func (s *Study) unitsOf(arm *Arm) ([]*unit, error) {
 // units lists every arm's, and how each stands.
 func (s *Study) units() ([][]*unit, error) {
 	units := make([][]*unit, len(s.Arms))
-	return units, s.eachArm(func(i int, arm *Arm) (err error) {
+	err := s.eachArm(func(i int, arm *Arm) (err error) {
 		units[i], err = s.unitsOf(arm)
 		for _, u := range units[i] {
-			err = cmp.Or(err, u.readSummary(s.path(u.dir())))
+			if !slices.Contains(arm.replaced, u.block) {
+				err = cmp.Or(err, u.readSummary(s.path(u.dir())))
+			}
 		}
 		return err
 	})
+	markStale(slices.Concat(units...))
+	return units, err
 }
 
 // readSummary takes a unit for unfinished if its summary is damaged or another's, or its config is gone. Training it

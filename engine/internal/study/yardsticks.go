@@ -5,22 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dustin/go-humanize/english"
-
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/results"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 )
-
-// namedItems is how many of a kind a message names.
-const namedItems = 5
-
-func someOf(items []string) string {
-	if more := len(items) - namedItems; more > 0 {
-		items = append(items[:namedItems:namedItems], fmt.Sprint(more, " more"))
-	}
-	return settings.Printable(english.OxfordWordSeries(items, "and"))
-}
 
 // sample has no seeds yet. The config is nil if it is not known.
 func (a *Arm) sample(c *config.Config) results.Sample {
@@ -45,9 +33,7 @@ func (s *Study) warnOfYardsticks(warn func(string)) {
 			if pairs[cause] == nil {
 				causes = append(causes, m.Keys)
 			}
-			if !slices.Contains(pairs[cause], pair) {
-				pairs[cause] = append(pairs[cause], pair)
-			}
+			pairs[cause] = withNew(pairs[cause], pair)
 		}
 	}
 	for _, keys := range causes {
