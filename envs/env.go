@@ -52,6 +52,7 @@ type Masker interface {
 // Reporter is an [Env] with numbers of its own for the metrics, which hold each name's mean over an iteration.
 type Reporter interface {
 	// Report is called after each step, before any reset. It may give different names, or none, each time. Values that are
-	// not finite, and names after the first 256, are dropped.
+	// not finite are dropped, and more than 4,096 names, or one of over 1,000 characters, is an error. An episode's last
+	// "is_success" says whether it succeeded.
 	Report(add func(name string, value float64))
 }

@@ -79,7 +79,7 @@ func describe(t *task.Task) Info {
 
 func describeRegistered(r host.Registration) (Info, error) {
 	info := Info{ID: r.ID, Options: maps.Clone(r.Options)}
-	described, err := r.Maker.Describe(context.Background(), host.Recipe{ID: r.ID, Options: r.Options})
+	described, err := r.Maker.Describe(context.Background(), host.Recipe{ID: r.ID, Options: r.Options, Timeout: host.CloseGrace})
 	if err != nil {
 		return info, err
 	}

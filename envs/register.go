@@ -1,12 +1,14 @@
 package envs
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
 	"math"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/rltrain/rltrain/envs/builtin"
 	"github.com/rltrain/rltrain/envs/host"
@@ -25,6 +27,9 @@ type Definition[O any] struct {
 	// New makes one copy of the environment, or says what is wrong with the options. Like the methods of different copies,
 	// it may be called from several goroutines at once.
 	New func(options O) (Env, error)
+	// Source is any text that changes when the environment does, such as its embedded code or a version. Runs record its
+	// digest, so that a study does not compare runs from before and after a change.
+	Source string
 }
 
 // An ID is part of the names of folders, and a colon would make it look like one of Gymnasium's.
@@ -67,6 +72,9 @@ func register[O any](d Definition[O]) error {
 		}
 		return adapt(env, into)
 	}}
+	if d.Source != "" {
+		maker.Digest = fmt.Sprintf("%x", sha256.Sum256([]byte(strings.ReplaceAll(d.Source, "\r\n", "\n"))))
+	}
 	if !host.Register(host.Registration{ID: d.ID, Options: options.Defaults(), Maker: maker}) {
 		return errors.New("the ID is taken")
 	}

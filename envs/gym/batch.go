@@ -27,6 +27,7 @@ func (b *batch) Step(ctx context.Context, frame *host.Frame) error {
 	return b.exchange(ctx, call{
 		kind: kindStep, rowLimit: b.layout.longestRow(),
 		send: func(w *worker, request []byte) ([]byte, bool) {
+			request = append(request, byte(flag(frame.Last)))
 			return appendRows(request, w.share, frame, frame.Control, b.layout.control), slices.Contains(w.active(frame), true)
 		},
 		receive: func(w *worker, reply []byte) error { return b.layout.decodeStep(reply, w.share, frame) },
@@ -34,7 +35,7 @@ func (b *batch) Step(ctx context.Context, frame *host.Frame) error {
 }
 
 func (b *batch) Infos(ctx context.Context) (infos []host.Info, err error) {
-	err = b.exchange(ctx, call{kind: kindInfos, receive: func(w *worker, reply []byte) error {
+	err = b.exchange(ctx, call{kind: kindInfos, rowLimit: maxInfoText, receive: func(w *worker, reply []byte) error {
 		more, err := decodeInfos(reply, w.share)
 		infos = append(infos, more...)
 		return err

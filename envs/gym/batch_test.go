@@ -54,7 +54,7 @@ func TestBatchesStepAsABareLoopDoes(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			python := needPython(t)
-			c.recipe.MaxEpisodeSteps = c.limit
+			c.recipe.MaxEpisodeSteps, c.recipe.SeedBits = c.limit, 32
 			spaces := describe(t, c.recipe)
 			b, frame := openAs(t, c.recipe, spaces, 3, 2)
 			frame.Seeds[1] = math.MaxUint32
@@ -192,7 +192,7 @@ func TestMasksAreReadInEachForm(t *testing.T) {
 func TestOutcomesOfAnyTypeArePassedOn(t *testing.T) {
 	needPython(t)
 	steps := [][2]string{ // the statements, and the reward, the flags and the observation that they give
-		{"reward = 2; observation = [1, 0, True]; info = None", "2 0 0 [1 0 1]"},
+		{"reward = 2; observation = [1, 0, True]", "2 0 0 [1 0 1]"},
 		{"reward = np.ones(1); terminated = np.True_; observation = np.arange(3)", "1 1 0 [0 1 2]"},
 		{"reward = np.float32(0.5); terminated = None; truncated = 1; observation = np.ones(3, '>f4')", "0.5 0 1 [1 1 1]"},
 		{"reward = np.nan; observation[:] = np.nan, np.inf, 0", "NaN 0 0 [NaN +Inf 0]"},
@@ -215,10 +215,12 @@ func TestInfosAddUpTheFiniteNumbers(t *testing.T) {
 	b, frame := solo(t, script{reset: "info['reset'] = 1", steps: []string{
 		"info = {'n': 1, 'won': np.True_, 7: np.float16(0.5), 'one': np.array([3]), 'a': {'b': {'c': {'d': 4, 'e': {'f': 5}}}}}",
 		"info = {'n': 2.5, 'won': False, 7: np.nan, 'inf': np.inf, 'huge': 10**400, 'text': '1', 'list': [1], 'two': np.ones(2), 'none': None}",
-		"info = {'x' * 201: 1, 'action_mask': 1, 'vast': 1e308}; terminated = True",
+		"info = {'action_mask': 1, 'vast': 1e308}; terminated = True",
 		"info = {'vast': 1e308}",
 		// The longest names, in the characters that take the most room in JSON.
-		"info = {chr(0x1F600 + i) * 200: 1 for i in range(300)}",
+		"info = {chr(0x1F600 + i) * 1000: 1 for i in range(300)}",
+		"info = {f'n{i}': 1 for i in range(4096 - 307)}",
+		"info = {'one too many': 1}",
 	}}.recipe())
 	check(t, b.Reset(t.Context(), frame))
 	after := func(steps int) []host.Info {
@@ -231,9 +233,10 @@ func TestInfosAddUpTheFiniteNumbers(t *testing.T) {
 	}
 	want := []host.Info{
 		{Name: "n", Sum: 3.5, Count: 2}, {Name: "won", Sum: 1, Count: 2}, {Name: "7", Sum: 0.5, Count: 1}, {Name: "one", Sum: 3, Count: 1},
-		{Name: "a/b/c/d", Sum: 4, Count: 1}, {Name: "vast", Sum: math.MaxFloat64, Count: 2},
+		{Name: "a/b/c/d", Sum: 4, Count: 1}, {Name: "a/b/c/e/f", Sum: 5, Count: 1}, {Name: "vast", Sum: math.MaxFloat64, Count: 2},
 	}
 	equal(t, "infos", after(4), want)
 	equal(t, "infos with no step between", after(0), nil)
-	equal(t, "further names", len(after(1)), host.MaxInfos-len(want))
+	equal(t, "further names", len(after(2)), host.MaxInfos-len(want))
+	wantError(t, b.Step(t.Context(), frame), "info/one too many is past the limit of 4096 names")
 }

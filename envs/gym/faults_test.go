@@ -93,6 +93,11 @@ func TestWrongValuesAreNamed(t *testing.T) {
 		{"", "reward = np.ones(2)", "its reward is an array of float64 with the shape (2,), and must be one number"},
 		{"", "truncated = [False]", "its truncated flag is the list [False], and must be one bool"},
 		{"", "result = observation, reward, terminated, info", "its step returned 4 values. That is the old Gym API"},
+		{"", "result = observation, reward, terminated, truncated", "and not (observation, reward, terminated, truncated, info)"},
+		{"", "info = None", "its step returned None as info, which must be a dict"},
+		{"", "info['x' * 1001] = 1", "past the limit of 1000 characters"},
+		{"", "info['me'] = info", "nested past the limit of 32 keys"},
+		{"", "observation = None; truncated = True", "observation is None"},
 		{"", "a, b, c, d, e = range(4)", "it raised ValueError while stepping"},
 		{"", "pass", `info["action_mask"] is missing after step`},
 		{"", "info['action_mask'] = [1, 1]", "is the list [1, 1] after step, where Discrete(3) needs 3 flags"},
@@ -142,7 +147,9 @@ func TestAnInnerTimeLimitIsNotLiftedInSilence(t *testing.T) {
 	wantError(t, err, "env.max_episode_steps is 21", "time limit of 20", "max_episode_steps=-1")
 
 	recipe.Options = options{"inner": -1}
-	openAs(t, recipe, faultySpaces, 1, 1)
+	b, frame := openAs(t, recipe, faultySpaces, 1, 1)
+	check(t, b.Reset(t.Context(), frame))
+	equal(t, "steps", playOut(t, b, frame, 0).steps, 21)
 }
 
 func TestMistakesInAModuleGetHints(t *testing.T) {
@@ -151,16 +158,17 @@ func TestMistakesInAModuleGetHints(t *testing.T) {
 		register = "gymnasium.register('Shop-v0', entry_point=Shop, max_episode_steps=5)\n"
 	)
 	for name, c := range map[string]struct{ id, source, want string }{
-		"unknown name":       {"CartPol-v1", "", "Did you mean: `CartPole`?\nIf a module or a package registers it, name that too"},
-		"a module alone":     {"my_pkg.envs", "", "as in gym:my_pkg.envs:NAME-v0"},
-		"missing module":     {"absent.envs:Shop-v0", "", "there is no module absent in the current folder"},
-		"missing dependency": {"shop:Shop-v0", "import absent", "raised ModuleNotFoundError while being imported"},
-		"syntax":             {"shop:Shop-v0", "def (", `shop.py", line 1`},
-		"another name":       {"shop:Mall-v0", class + register, "does not register Mall-v0; it registers gym:shop:Shop-v0"},
-		"unregistered":       {"shop:Shop", class, `gymnasium.register(id="Shop-v0", entry_point=Shop)`},
-		"imported class":     {"shop:Mall-v0", "from gymnasium.wrappers import TimeLimit\n" + class, `gymnasium.register(id="Mall-v0", entry_point=Shop)`},
-		"reset with no seed": {"shop:Shop-v0", class + "    def reset(self): return 0\n" + register, "does not take both seed and options. That is the old Gym API"},
-		"reset with no info": {"shop:Shop-v0", class + "    def reset(self, **_): return 0\n" + register, "its reset returned the int 0, and not an observation with a dict"},
+		"unknown name":         {"CartPol-v1", "", "Did you mean: `CartPole`?\nIf a module or a package registers it, name that too"},
+		"a module alone":       {"my_pkg.envs", "", "as in gym:my_pkg.envs:NAME-v0"},
+		"missing module":       {"absent.envs:Shop-v0", "", "there is no module absent in the current folder"},
+		"missing dependency":   {"shop:Shop-v0", "import absent", "raised ModuleNotFoundError while being imported"},
+		"syntax":               {"shop:Shop-v0", "def (", `shop.py", line 1`},
+		"another name":         {"shop:Mall-v0", class + register, "does not register Mall-v0; it registers gym:shop:Shop-v0"},
+		"unregistered":         {"shop:Shop", class, `gymnasium.register(id="Shop-v0", entry_point=Shop)`},
+		"imported class":       {"shop:Mall-v0", "from gymnasium.wrappers import TimeLimit\n" + class, `gymnasium.register(id="Mall-v0", entry_point=Shop)`},
+		"reset with no seed":   {"shop:Shop-v0", class + "    def reset(self): return 0\n" + register, "does not take both seed and options. That is the old Gym API"},
+		"reset with no return": {"shop:Shop-v0", class + "    def reset(self, **_): pass\n" + register, "its reset returned None, and must return (observation, info)"},
+		"reset with no info":   {"shop:Shop-v0", class + "    def reset(self, **_): return 0\n" + register, "its reset returned the int 0, and not an observation with a dict"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			needPython(t)

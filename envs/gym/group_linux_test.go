@@ -1,6 +1,7 @@
 package gym
 
 import (
+	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -54,6 +55,9 @@ func TestCloseLeavesNoProcess(t *testing.T) {
 			log := filepath.Join(t.TempDir(), "log")
 			b, frame := openAs(t, faulty(options{"fault": c.fault, "at": "close", "child": c.child, "log": log}), faultySpaces, 2, 1)
 			equal(t, "children", logged(log, "child"), 2)
+			if c.fault == "spin" {
+				b.(*batch).timeout = 5 * watchdogTick
+			}
 			check(t, b.Close())
 			eventually(t, "the processes to end", func() bool { return len(running(t, log)) == 0 })
 			equal(t, "environments that closed", logged(log, "closed"), c.closed)
@@ -63,6 +67,32 @@ func TestCloseLeavesNoProcess(t *testing.T) {
 			wantError(t, b.Step(t.Context(), frame), "closed")
 		})
 	}
+}
+
+func TestEachEnvironmentMayTakeItsTimeToClose(t *testing.T) {
+	needPython(t)
+	log := filepath.Join(t.TempDir(), "log")
+	b, _ := openAs(t, faulty(options{"fault": "dawdle", "at": "close", "log": log}), faultySpaces, 2, 1) // together, over host.CloseGrace
+	check(t, b.Close())
+	equal(t, "environments that closed", logged(log, "closed"), 2)
+}
+
+func TestAStopEndsACloseThatHasNoTimeout(t *testing.T) {
+	needPython(t)
+	log := filepath.Join(t.TempDir(), "log")
+	recipe := faulty(options{"fault": "hang", "at": "close", "log": log})
+	recipe.Timeout = 0
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	described := make(chan error)
+	go func() {
+		_, err := Maker{}.Describe(ctx, recipe)
+		described <- err
+	}()
+	eventually(t, "the close to hang", func() bool { return logged(log, "fault") > 0 })
+	cancel()
+	check(t, <-described)
+	eventually(t, "the processes to end", func() bool { return len(running(t, log)) == 0 })
 }
 
 func TestAFailedOpenLeavesNoProcess(t *testing.T) {

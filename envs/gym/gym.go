@@ -7,7 +7,9 @@
 package gym
 
 import (
+	"cmp"
 	"context"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -23,14 +25,23 @@ var _ host.Maker = Maker{}
 // Describe implements host.Maker. The time limit is the environment's own, whatever the recipe's.
 func (Maker) Describe(ctx context.Context, recipe host.Recipe) (description host.Description, err error) {
 	recipe.MaxEpisodeSteps = 0
-	p, err := open(ctx, recipe, 1, 1, func(d host.Description) error {
+	p, err := open(ctx, recipe, 1, 1, true, func(d host.Description) error {
 		description = d
 		return nil
 	})
 	if err != nil {
 		return description, err
 	}
-	return description, p.Close()
+	// The survey may take steps, each in a request of its own, so that the timeout means what it does in training.
+	for surveyed := false; !surveyed && err == nil; {
+		err = p.exchange(ctx, call{kind: kindSurvey, receive: func(_ *worker, reply []byte) error {
+			if surveyed = len(reply) > 0; surveyed && json.Unmarshal(reply, &description) != nil {
+				return errDamaged
+			}
+			return nil
+		}})
+	}
+	return description, cmp.Or(err, p.Close())
 }
 
 // Open implements host.Maker, with a process for each core.
@@ -39,12 +50,11 @@ func (Maker) Open(ctx context.Context, recipe host.Recipe, spaces host.Spaces, c
 		return nil, fmt.Errorf("%s: cannot make %d environments", recipe.ID, count)
 	}
 	want := spaces.Text()
-	p, err := open(ctx, recipe, count, min(count, max(cores, 1)), func(d host.Description) error {
+	if spaces.Masked {
+		recipe.ActionMask = cmp.Or(spaces.MaskFrom, "info")
+	}
+	p, err := open(ctx, recipe, count, min(count, max(cores, 1)), false, func(d host.Description) error {
 		switch {
-		case d.MaxEpisodeSteps < recipe.MaxEpisodeSteps:
-			// The inner limit may count other steps, as under a wrapper that skips frames, so it is not ours to change.
-			return fmt.Errorf("env.max_episode_steps is %d, and cannot lift the time limit of %d that its entry point applies; "+
-				"if that calls gymnasium.make, pass it max_episode_steps=-1", recipe.MaxEpisodeSteps, d.MaxEpisodeSteps)
 		case d.Spaces.Text() == want:
 			return nil
 		case d.Spaces.String() == spaces.String():
@@ -61,7 +71,7 @@ func (Maker) Open(ctx context.Context, recipe host.Recipe, spaces host.Spaces, c
 // Inspect takes random legal steps in one environment, and returns a sentence on each fault that training would bear
 // with and that only Python can see. A fault that would end training is an error, which comes with the sentences so far.
 func (Maker) Inspect(ctx context.Context, recipe host.Recipe, steps int) (findings []string, err error) {
-	p, err := open(ctx, recipe, 1, 1, func(host.Description) error { return nil })
+	p, err := open(ctx, recipe, 1, 1, true, func(host.Description) error { return nil })
 	if err != nil {
 		return nil, err
 	}
@@ -80,11 +90,11 @@ func (Maker) Inspect(ctx context.Context, recipe host.Recipe, steps int) (findin
 }
 
 // open starts the workers, and has them make their environments, each of which accept must pass.
-func open(ctx context.Context, recipe host.Recipe, count, workers int, accept func(host.Description) error) (*pool, error) {
+func open(ctx context.Context, recipe host.Recipe, count, workers int, probe bool, accept func(host.Description) error) (*pool, error) {
 	if err := CheckID(recipe.ID); err != nil {
 		return nil, err
 	}
-	order, err := encodeRecipe(recipe)
+	order, err := encodeRecipe(recipe, probe)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", recipe.ID, err)
 	}
@@ -99,18 +109,15 @@ func open(ctx context.Context, recipe host.Recipe, count, workers int, accept fu
 	if err == nil {
 		err = p.exchange(ctx, call{kind: kindImport, send: constant(order)})
 	}
-	// Each environment has a request, and so a timeout, of its own.
-	for made := 0; made*workers < count && err == nil; made++ {
-		err = p.exchange(ctx, call{
-			kind: kindMake,
-			send: func(w *worker, request []byte) ([]byte, bool) { return request, made < w.count },
-			receive: func(_ *worker, reply []byte) error {
-				description, err := decodeDescription(reply)
-				if err != nil {
-					return err
-				}
-				return accept(description)
-			},
+	if err == nil {
+		err = p.forEachEnv(ctx, call{kind: kindMake, receive: func(_ *worker, reply []byte) error {
+			description, err := decodeDescription(reply)
+			if err != nil {
+				return err
+			}
+			return accept(description)
+		}}, func(request []byte, row int) []byte {
+			return binary.NativeEndian.AppendUint32(request, constructorSeed(recipe, row, count))
 		})
 	}
 	if err != nil {

@@ -1,6 +1,7 @@
 package gym
 
 import (
+	"fmt"
 	"os"
 	"reflect"
 	"strings"
@@ -89,7 +90,7 @@ func begin(t testing.TB, recipe host.Recipe, count, cores int) (host.Batch, *hos
 func solo(t *testing.T, recipe host.Recipe) (host.Batch, *host.Frame) {
 	t.Helper()
 	var spaces host.Spaces
-	p, err := open(t.Context(), recipe, 1, 1, func(d host.Description) error {
+	p, err := open(t.Context(), recipe, 1, 1, true, func(d host.Description) error {
 		spaces = d.Spaces
 		return nil
 	})
@@ -111,4 +112,35 @@ func (s script) recipe() host.Recipe {
 		steps = append(steps, step)
 	}
 	return recipeOf("scripted:Scripted-v0", options{"observations": s.observations, "actions": s.actions, "reset": s.reset, "steps": steps})
+}
+
+// module is a recipe for the function make of a module with that source, in a new current folder. The source may use
+// the names of testdata/parts.py.
+func module(t *testing.T, source string) host.Recipe {
+	t.Helper()
+	needPython(t)
+	parts, err := os.ReadFile("parts.py")
+	check(t, err)
+	t.Chdir(t.TempDir())
+	check(t, os.WriteFile("own.py", fmt.Appendf(parts, "\n%s\ngymnasium.register('Own-v0', entry_point=make)\n", source), 0o600))
+	return recipeOf("own:Own-v0", nil)
+}
+
+// game is what the frames of one environment said, up to an end that was counted.
+type game struct {
+	steps, ends int
+	figures     string // Score, Length and Success
+}
+
+func playOut(t *testing.T, b host.Batch, frame *host.Frame, row int) (g game) {
+	t.Helper()
+	for g.steps = 1; g.steps < 1000; g.steps++ {
+		check(t, b.Step(t.Context(), frame))
+		g.ends += int(frame.Terminated[row] + frame.Truncated[row])
+		if frame.Counted[row] == 1 {
+			g.figures = fmt.Sprint(frame.Score[row], frame.Length[row], frame.Success[row])
+			break
+		}
+	}
+	return g
 }

@@ -8,7 +8,7 @@ import (
 )
 
 func TestInspectFindsEachFlawOnce(t *testing.T) {
-	const sloppy = "observation = np.array([0, 7, 0]); reward = np.ones(1); terminated = 0; truncated = None; info = None"
+	const sloppy = "observation = np.array([0, 7, 0]); reward = np.ones(1); terminated = 0; truncated = None"
 	for name, c := range map[string]struct {
 		recipe   host.Recipe
 		findings []string
@@ -16,7 +16,7 @@ func TestInspectFindsEachFlawOnce(t *testing.T) {
 	}{
 		"types and bounds": {recipe: script{steps: []string{sloppy, sloppy}}.recipe(), findings: []string{
 			"has the dtype int64, where its space has float32", "observation[1] was 7.0, outside its space",
-			"The reward is an array", "The terminated flag is the int 0", "The truncated flag is None", "info is None",
+			"The reward is an array", "The terminated flag is the int 0", "The truncated flag is None",
 		}},
 		"parts": {
 			recipe:   script{observations: "Dict(a=Tuple([MultiBinary(1)]))", reset: "observation = {'a': ([2],), 'b': 0}"}.recipe(),
@@ -26,9 +26,8 @@ func TestInspectFindsEachFlawOnce(t *testing.T) {
 			recipe:   script{reset: "np.random.rand()", steps: []string{"import random; random.random()"}}.recipe(),
 			findings: []string{"generator of numpy.random", "generator of random"},
 		},
-		"late mask":     {recipe: script{steps: []string{"info['action_mask'] = [1, 1, 1]"}}.recipe(), findings: []string{"the first reset did not give one"}},
-		"mask of a Box": {recipe: script{actions: "Box(0, 1, (1,))", reset: "info['action_mask'] = [1]"}.recipe(), findings: []string{"the action space is a Box"}},
-		"mask method":   {recipe: recipeOf("faulty:MaskMethod-v0", nil), findings: []string{"action_masks() method"}},
+		"late mask":        {recipe: script{steps: []string{"info['action_mask'] = [1, 1, 1]"}}.recipe(), err: "not after the first reset"},
+		"last observation": {recipe: script{steps: []string{"observation = None; terminated = True"}}.recipe()},
 		"empty mask after a finding": {
 			recipe:   script{reset: "info['action_mask'] = [0, 0, 1]", steps: []string{"assert action == 2; reward = True; info['action_mask'] = [0, 0, 0]"}}.recipe(),
 			findings: []string{"The reward is the bool True"}, err: "allows no action",

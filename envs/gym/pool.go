@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"os"
 	"sync"
 	"time"
 
@@ -16,11 +16,8 @@ const (
 	// startTimeout is the least time that Python has to import numpy and gymnasium, which is not the environment's doing,
 	// and is slow from a cluster's shared disk.
 	startTimeout = 2 * time.Minute
-	// Workers have closeGrace to close their environments, or busyGrace if they are in the middle of a request. They are
-	// then killed, and waited for during killGrace. All of that fits in the second that host.Batch allows.
-	closeGrace = 750 * time.Millisecond
-	busyGrace  = 200 * time.Millisecond
-	killGrace  = 200 * time.Millisecond
+	// killGrace is how long workers that were killed are waited for.
+	killGrace = 200 * time.Millisecond
 )
 
 // pool is the worker processes of one batch.
@@ -32,6 +29,7 @@ type pool struct {
 	watchdog *watchdog
 	err      error // once set, the workers may be out of step
 	closing  sync.Once
+	latest   context.Context // of the latest exchange, which tells Close whether the job is being stopped
 }
 
 // startPool shares count environments out. It does not wait for Python, so the workers start in parallel.
@@ -69,6 +67,7 @@ type call struct {
 
 // exchange sends every request before it reads any reply, so that the workers work at once. It does not allocate.
 func (p *pool) exchange(ctx context.Context, c call) error {
+	p.latest = ctx
 	if err := cmp.Or(ctx.Err(), p.err); err != nil {
 		return err
 	}
@@ -86,10 +85,26 @@ func (p *pool) exchange(ctx context.Context, c call) error {
 		err = w.explainExit(ctx, c.kind)
 	} else if fired && ctx.Err() == nil {
 		err = w.explainHang(ctx, c.kind, timeout)
+		w.release() // it would not get to close its environments
 	}
 	// A signal to the whole job may end an environment's own child process just as it cancels ctx.
 	p.err = cmp.Or(ctx.Err(), fmt.Errorf("%s: %w", p.id, err))
 	return p.err
+}
+
+// forEachEnv makes a call for each environment, which so has a timeout of its own. The payload, if any, is for a row.
+func (p *pool) forEachEnv(ctx context.Context, c call, payload func(request []byte, row int) []byte) (err error) {
+	// The last worker has the largest share.
+	for turn := 0; turn < p.workers[len(p.workers)-1].count && err == nil; turn++ {
+		c.send = func(w *worker, request []byte) ([]byte, bool) {
+			if turn < w.count && payload != nil {
+				request = payload(request, w.first+turn)
+			}
+			return request, turn < w.count
+		}
+		err = p.exchange(ctx, c)
+	}
+	return err
 }
 
 // converse returns the last worker that it waited for.
@@ -128,17 +143,18 @@ func (p *pool) hangUp() {
 	}
 }
 
-// Close implements host.Batch. What an environment's close() raises is printed, and is no error: the work is done.
+// Close implements host.Batch. A close() that raises or hangs is printed, and is no error: the work is done.
 func (p *pool) Close() (err error) {
 	p.closing.Do(func() {
+		if p.err == nil && p.latest != nil {
+			if err := p.forEachEnv(p.latest, call{kind: kindClose}, nil); err != nil && p.latest.Err() == nil {
+				fmt.Fprintln(os.Stderr, "rltrain:", err)
+			}
+		}
 		p.err = fmt.Errorf("%s: the environments are closed", p.id)
 		p.watchdog.stop()
-		grace := closeGrace
-		if slices.ContainsFunc(p.workers, func(w *worker) bool { return w.busy }) {
-			grace = busyGrace
-		}
 		p.hangUp()
-		p.await(grace)
+		p.await(host.CloseGrace)
 		if err = p.group.kill(); err != nil {
 			err = fmt.Errorf("%s: cannot stop its Python workers: %w", p.id, err)
 		}

@@ -20,11 +20,13 @@ type kind uint32
 const (
 	kindStart   kind = iota + 0x726c7400 // sources; nothing
 	kindImport                           // encodeRecipe; nothing
-	kindMake                             // nothing; decodeDescription
+	kindMake                             // a uint32 for the global generators; decodeDescription
 	kindReset                            // appendRows of the seeds; layout.decodeReset
-	kindStep                             // appendRows of the controls; layout.decodeStep
+	kindStep                             // Frame.Last in a byte, and appendRows of the controls; layout.decodeStep
 	kindInfos                            // nothing; decodeInfos
 	kindInspect                          // nothing; a JSON list of sentences
+	kindSurvey                           // nothing; the rest of a host.Description in JSON, or nothing if it must be asked again
+	kindClose                            // nothing; nothing, once one more environment is closed
 	kindFailure                          // only a reply: text for the user
 )
 
@@ -34,6 +36,8 @@ const (
 	readAhead = 1 << 16
 	// maxText bounds a failure, or a reply in JSON, for each of a worker's environments.
 	maxText = 2 * host.MaxText
+	// maxInfoText bounds the numbers in info instead. A character takes up to 12 bytes of JSON.
+	maxInfoText = host.MaxInfos * (12*host.MaxInfoName + 100)
 )
 
 var errDamaged = errors.New("its Python worker sent a damaged reply; does the environment write to a file descriptor that is not its own?")
@@ -131,12 +135,16 @@ const (
 	continued = iota
 	terminated
 	truncated
+	lostLife // terminated, in a game that goes on
 )
 
-const outcomeSize = 5 // a float32 for the reward, and a byte for how the step ended
+const (
+	outcomeSize = 5  // a float32 for the reward, and a byte for how the step ended
+	figuresSize = 24 // a float64 each for Score, Length and Success
+)
 
 // longestRow is the most bytes that a reply has for one environment.
-func (l layout) longestRow() int { return outcomeSize + 2*4*l.observation + l.mask }
+func (l layout) longestRow() int { return outcomeSize + figuresSize + 2*4*l.observation + l.mask }
 
 // decodeReset reads, for each active row, an observation in float32 and a mask with a byte for each choice.
 func (l layout) decodeReset(reply []byte, s share, frame *host.Frame) error {
@@ -152,8 +160,8 @@ func (l layout) decodeReset(reply []byte, s share, frame *host.Frame) error {
 	return expectEnd(reply)
 }
 
-// decodeStep reads, for each active row, an outcome, the final observation if the episode ended, and then what
-// decodeReset reads.
+// decodeStep reads, for each active row, an outcome, the figures and the final observation if the episode ended, and
+// then what decodeReset reads.
 func (l layout) decodeStep(reply []byte, s share, frame *host.Frame) error {
 	for i := s.first; i < s.first+s.count; i++ {
 		if !frame.Active[i] {
@@ -163,19 +171,30 @@ func (l layout) decodeStep(reply []byte, s share, frame *host.Frame) error {
 			return errDamaged
 		}
 		end := reply[4]
-		if end > truncated || end != continued && len(reply) < l.longestRow() {
+		if end > lostLife || end != continued && len(reply) < l.longestRow() {
 			return errDamaged
 		}
 		frame.Reward[i] = math.Float32frombits(binary.NativeEndian.Uint32(reply))
-		frame.Terminated[i], frame.Truncated[i] = int32(end&terminated), int32(end/truncated)
-		frame.Counted[i] = frame.Terminated[i] | frame.Truncated[i]
-		reply = reply[outcomeSize:]
+		frame.Terminated[i], frame.Truncated[i] = flag(end == terminated || end == lostLife), flag(end == truncated)
+		frame.Counted[i] = flag(end == terminated || end == truncated)
+		if reply = reply[outcomeSize:]; end != continued {
+			for _, figure := range [][]float64{frame.Score, frame.Length, frame.Success} {
+				figure[i], reply = math.Float64frombits(binary.NativeEndian.Uint64(reply)), reply[8:]
+			}
+		}
 		if size := copy(bytesOf(row(frame.Next, i, l.observation)), reply); end != continued {
 			reply = reply[size:]
 		}
 		reply = l.takeView(reply, i, frame)
 	}
 	return expectEnd(reply)
+}
+
+func flag(set bool) int32 {
+	if set {
+		return 1
+	}
+	return 0
 }
 
 // takeView moves what the policy sees next into row i, and returns the rest of the reply.

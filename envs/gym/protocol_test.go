@@ -75,10 +75,11 @@ var (
 		Action:      host.Space{Type: host.Discrete, Counts: []int{3}},
 		Masked:      true,
 	}
-	middle = share{first: 1, count: 3}
-	view   = floats(1, 2) + "\x01\x00\x01"
-	goesOn = floats(0.5) + "\x00" + view
-	isCut  = floats(-1) + "\x02" + floats(3, 4) + view
+	middle  = share{first: 1, count: 3}
+	view    = floats(1, 2) + "\x01\x00\x01"
+	figures = string(make([]byte, figuresSize))
+	goesOn  = floats(0.5) + "\x00" + view
+	isCut   = floats(-1) + "\x02" + figures + floats(3, 4) + view
 )
 
 // markedFrame has five rows, in which every number is 9. Bit i of active says whether row i is active.
@@ -104,7 +105,7 @@ func TestStepsAreDecodedIntoTheActiveRows(t *testing.T) {
 	equal(t, "observations", frame.Observation, []float32{9, 9, 1, 2, 9, 9, 1, 2, 9, 9})
 	equal(t, "masks", frame.Mask, []float32{9, 9, 9, 1, 0, 1, 9, 9, 9, 1, 0, 1, 9, 9, 9})
 
-	damaged := [][]byte{[]byte(goesOn + isCut + "\x00"), []byte(goesOn + floats(-1) + "\x03" + floats(3, 4) + view)}
+	damaged := [][]byte{[]byte(goesOn + isCut + "\x00"), []byte(goesOn + floats(-1) + "\x04" + figures + floats(3, 4) + view)}
 	for size := range reply {
 		damaged = append(damaged, reply[:size:size])
 	}
@@ -118,7 +119,7 @@ func TestStepsAreDecodedIntoTheActiveRows(t *testing.T) {
 func FuzzRows(f *testing.F) {
 	f.Add([]byte(view+view), uint8(0b11011), true)
 	f.Add([]byte(goesOn+isCut+goesOn), uint8(0b11111), true)
-	f.Add([]byte(floats(1)+"\x01"+floats(1, 2, 3, 4)), uint8(0b00100), false)
+	f.Add([]byte(floats(1)+"\x01"+figures+floats(1, 2, 3, 4)), uint8(0b00100), false)
 	f.Fuzz(func(t *testing.T, reply []byte, active uint8, masked bool) {
 		spaces := smallSpaces
 		spaces.Masked = masked

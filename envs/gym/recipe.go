@@ -1,16 +1,19 @@
 package gym
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
+	"math"
 	"strconv"
 
 	"github.com/rltrain/rltrain/envs/host"
+	"github.com/rltrain/rltrain/kernels/random"
 )
 
-// encodeRecipe is the payload of kindImport.
-func encodeRecipe(recipe host.Recipe) ([]byte, error) {
+// encodeRecipe is the payload of kindImport. With probe, a worker resets each environment as it makes it, to find its mask.
+func encodeRecipe(recipe host.Recipe, probe bool) ([]byte, error) {
 	keywords := map[string]any{}
 	maps.Copy(keywords, recipe.Options)
 	if recipe.MaxEpisodeSteps > 0 {
@@ -21,7 +24,20 @@ func encodeRecipe(recipe host.Recipe) ([]byte, error) {
 		return nil, err
 	}
 	module, name := split(recipe.ID)
-	return json.Marshal(map[string]any{"module": module, "name": name, "keywords": tagged})
+	return json.Marshal(map[string]any{
+		"module": module, "name": name, "keywords": tagged, "probe": probe,
+		"mask": cmp.Or(recipe.ActionMask, "auto"), "seed_bits": cmp.Or(recipe.SeedBits, 31),
+	})
+}
+
+// constructorSeed is what the global generators are seeded with before one of count environments is made. It follows
+// from its run's seed and its place in that run, whatever else the batch holds.
+func constructorSeed(recipe host.Recipe, row, count int) uint32 {
+	var seed int64
+	if runs := len(recipe.Seeds); runs > 0 && count%runs == 0 {
+		seed, row = recipe.Seeds[row/(count/runs)], row%(count/runs)
+	}
+	return random.SeedKey(seed).At(uint32(row), math.MaxUint32)[0]
 }
 
 // tag wraps floats, since JSON has no inf or nan and would turn 1.0 into 1, and tables, to tell them from floats.

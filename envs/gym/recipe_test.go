@@ -8,10 +8,11 @@ import (
 func TestRecipesTellFloatsFromIntegersAndTables(t *testing.T) {
 	recipe := recipeOf("pkg.envs:Shop-v0", options{"a": []any{int64(1), 1.0, true}, "b": options{"float": "1"}})
 	recipe.MaxEpisodeSteps = 7
-	payload, err := encodeRecipe(recipe)
+	payload, err := encodeRecipe(recipe, false)
 	check(t, err)
 	equal(t, "the payload", string(payload),
-		`{"keywords":{"table":{"a":[1,{"float":"1"},true],"b":{"table":{"float":"1"}},"max_episode_steps":7}},"module":"pkg.envs","name":"Shop-v0"}`)
+		`{"keywords":{"table":{"a":[1,{"float":"1"},true],"b":{"table":{"float":"1"}},"max_episode_steps":7}},`+
+			`"mask":"auto","module":"pkg.envs","name":"Shop-v0","probe":false,"seed_bits":31}`)
 	equal(t, "the number of the caller's options", len(recipe.Options), 2)
 }
 

@@ -99,6 +99,8 @@ var activities = map[kind]string{
 	kindStep:    "stepping the environment",
 	kindInfos:   "reporting the numbers in info",
 	kindInspect: "trying the environment",
+	kindSurvey:  "describing the environment",
+	kindClose:   "closing the environment",
 }
 
 // exitWait is how long a worker may outlive its pipes.

@@ -17,23 +17,30 @@ type Recipe struct {
 	Options map[string]any // its keywords: bool, int64, float64, string, and []any and map[string]any of those
 	// MaxEpisodeSteps truncates an episode. At 0 the environment keeps its own limit, if it has one.
 	MaxEpisodeSteps int
-	// Timeout is how long another process may take over one request. At 0 it may take for ever.
+	// Timeout is how long another process may take over one request, and any environment to close. At 0 it may take for ever.
 	Timeout time.Duration
 	// ActionMask and SeedBits are env.action_mask and env.seed_bits, for a gym: environment. "" is "auto", and 0 is 31.
 	ActionMask string
 	SeedBits   int
+	// Seeds are those of the runs that a batch is opened for, each of which has an equal share of it. What a gym:
+	// environment's constructor draws from the global generators follows from them.
+	Seeds []int64
 }
 
 // Description is what an environment says of itself.
 type Description struct {
 	Spaces          Spaces
-	MaxEpisodeSteps int // its own time limit, or 0 if it has none
+	MaxEpisodeSteps int // its own time limit, or 0 if it has none that is known to count the policy's steps
 	// Versions holds those of Python and of the packages that the environment uses, by name.
 	Versions map[string]string
 	// Digest changes when the environment's source does. It is empty if the source is not known.
 	Digest string
 	// Normalizers lists its wrappers that keep running statistics, which no run could save.
 	Normalizers []Normalizer
+	// Imprecise names a number of the observation whose changes float32 would lose, and the way around. As a rule it is empty.
+	Imprecise string
+	// Files has the SHA-256, in hexadecimal, of each file that Versions and Digest rest on, by its path on this machine.
+	Files map[string]string
 }
 
 // Normalizer is a wrapper, and the config key that does its job.
@@ -44,6 +51,7 @@ type Maker interface {
 	// Describe makes one environment, resets it, and closes it. The spaces that it returns are valid.
 	Describe(ctx context.Context, recipe Recipe) (Description, error)
 	// Open makes count environments, for at most so many cores to step. It fails if their spaces are not the given ones.
+	// It neither resets nor steps them.
 	Open(ctx context.Context, recipe Recipe, spaces Spaces, count, cores int) (Batch, error)
 }
 
@@ -60,9 +68,13 @@ type Batch interface {
 	Step(ctx context.Context, frame *Frame) error
 	// Infos returns the numbers that steps have reported since the call before, ordered by environment.
 	Infos(ctx context.Context) ([]Info, error)
-	// Close releases the environments, within a second if they hang, and leaves no process behind.
+	// Close releases the environments, and leaves no process behind. Each may take the recipe's Timeout. After an error,
+	// or once the context of the latest call is cancelled, they have only CloseGrace.
 	Close() error
 }
+
+// CloseGrace lets an environment finish a file, and is well within the time that a scheduler leaves a job that it stops.
+const CloseGrace = 3 * time.Second
 
 // Frame holds a row for each environment of a batch. The rows of those that are not active are left as they are.
 type Frame struct {
@@ -107,8 +119,11 @@ func NewFrame(spaces Spaces, count int) *Frame {
 	return f
 }
 
-// MaxInfos is how many names of numbers an environment may report. Later ones are dropped.
-const MaxInfos = 256
+// An environment that reports numbers under more names than MaxInfos, or a longer name than MaxInfoName characters, fails.
+const (
+	MaxInfos    = 4096
+	MaxInfoName = 1000
+)
 
 // Info adds up the finite values that one environment has reported under a name.
 type Info struct {

@@ -69,7 +69,7 @@ func (b *builtinBatch) Step(ctx context.Context, frame *host.Frame) error {
 		if env.elapsed++; env.elapsed == b.limit && frame.Terminated[i] == 0 {
 			frame.Truncated[i] = 1
 		}
-		if frame.Terminated[i]+frame.Truncated[i] > 0 {
+		if frame.Counted[i] = frame.Terminated[i] | frame.Truncated[i]; frame.Counted[i] == 1 && !frame.Last {
 			b.begin(env)
 		}
 		b.observe(frame.Observation, i)

@@ -70,6 +70,8 @@ type checker struct {
 	maker  host.Maker
 	recipe host.Recipe
 	spaces host.Spaces
+	// refusals is what the description alone would have a new run refused for.
+	refusals []Check
 
 	survey                             *survey
 	recording                          recording
@@ -85,7 +87,7 @@ func Run(ctx context.Context, maker host.Maker, recipe host.Recipe, threads int)
 	if err != nil {
 		return []Check{{"spaces", Fault, err.Error()}}, ctx.Err()
 	}
-	c := &checker{maker: maker, recipe: recipe, spaces: description.Spaces, survey: newSurvey(description, recipe)}
+	c := &checker{maker: maker, recipe: recipe, spaces: description.Spaces, refusals: refusals(description), survey: newSurvey(description, recipe)}
 	err = c.withPlayer(ctx, 1, "playing one environment", c.tryOne)
 	if err == nil {
 		err = c.withPlayer(ctx, 2, "playing two environments", c.tryTwo)
@@ -213,6 +215,7 @@ func (c *checker) checks(err error) []Check {
 	if c.spaces.Masked {
 		checks = append(checks, c.survey.judgeMasks().named("masks"))
 	}
+	checks = append(checks, c.refusals...)
 	checks = append(checks, c.survey.judgeEpisodes().named("episodes"), c.survey.judgeObservations().named("observations"),
 		c.survey.judgeRewards().named("rewards"), c.survey.judgeSpeed(c.parallel).named("speed"))
 	for _, remark := range c.remarks {

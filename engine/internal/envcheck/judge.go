@@ -36,6 +36,17 @@ func (s span) String() string {
 	return fmt.Sprintf("from %.4g to %.4g", s.low, s.high)
 }
 
+func refusals(description host.Description) (checks []Check) {
+	for _, n := range description.Normalizers {
+		checks = append(checks, Fault.because("%s keeps running statistics that no run or export would hold; take it out, and set %s = true",
+			n.Wrapper, n.Key).named("wrappers"))
+	}
+	if description.Imprecise != "" {
+		checks = append(checks, Check{"precision", Fault, description.Imprecise})
+	}
+	return checks
+}
+
 func judgeActions(space host.Space) verdict {
 	if space.Type != host.Box {
 		return OK.because("discrete")

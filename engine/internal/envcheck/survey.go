@@ -53,7 +53,9 @@ func newSurvey(description host.Description, recipe host.Recipe) *survey {
 func (s *survey) add(m moment, actions *simulate.Actions) bool {
 	if m.stepped() {
 		s.steps++
-		s.observe(m.next, m.at)
+		if !m.terminated { // no learner reads that one
+			s.observe(m.next, m.at)
+		}
 		s.rewards.add(float64(m.reward))
 		if !finite(m.reward) && s.notFinite == "" {
 			s.notFinite = fmt.Sprintf("the reward is %v at %v", m.reward, m.at)

@@ -90,6 +90,9 @@ class Faulty(gymnasium.Env[Any, Any]):
     def hang(self) -> None:
         time.sleep(600)
 
+    def dawdle(self) -> None:
+        time.sleep(1.7)
+
     def spin(self) -> None:
         """Hang in C code, holding the interpreter's lock."""
         re.match("(a+)+b", "a" * 100)
@@ -117,13 +120,6 @@ class Faulty(gymnasium.Env[Any, Any]):
         self.info["action_mask"][:] = 0
 
 
-class MaskMethod(Faulty):
-    """Has its mask where sb3-contrib looks for it."""
-
-    def action_masks(self) -> list[bool]:
-        return [True, False]
-
-
 class Unregistered(Faulty):
     pass
 
@@ -133,5 +129,4 @@ def wrapped(inner: int | None = None) -> gymnasium.Env[Any, Any]:
 
 
 gymnasium.register("Faulty-v0", entry_point=f"{__name__}:Faulty", max_episode_steps=20)
-gymnasium.register("MaskMethod-v0", entry_point=f"{__name__}:MaskMethod", max_episode_steps=20)
 gymnasium.register("Wrapped-v0", entry_point=f"{__name__}:wrapped")

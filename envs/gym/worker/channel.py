@@ -9,11 +9,12 @@ import sys
 import time
 from typing import BinaryIO
 
-START, IMPORT, MAKE, RESET, STEP, INFOS, INSPECT, FAILURE = range(0x726C7400, 0x726C7408)
-CONTINUED, TERMINATED, TRUNCATED = range(3)
+START, IMPORT, MAKE, RESET, STEP, INFOS, INSPECT, SURVEY, CLOSE, FAILURE = range(0x726C7400, 0x726C740A)
+CONTINUED, TERMINATED, TRUNCATED, LOST_LIFE = range(4)
 
 HEADER = struct.Struct("=II")
 OUTCOME = struct.Struct("=fB")
+FIGURES = struct.Struct("=ddd")
 
 MAX_JSON = 1 << 20  # bytes: maxText in protocol.go
 LINGER = 0.002  # seconds

@@ -6,29 +6,24 @@ import pickle
 import random
 from typing import Any
 
-import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from . import actions, loading, masks, observations
-from .faults import Fault, show
-from .outcomes import ending_of, reward_of
+from . import observations
+from .faults import show
+from .playing import RandomPlay
 
 MAX_FINDINGS = 50
 
 
 class Inspection:
-    def __init__(self, env: gymnasium.Env[Any, Any], masked: bool) -> None:
-        self.env = env
-        self.flatten = observations.flattener(env.observation_space)
-        self.decode = actions.decoder(env.action_space)
-        self.masks = masks.MaskReader(env.action_space) if masked else None
-        self.flags = b""
-        self.random = np.random.default_rng(0)
+    def __init__(self, play: RandomPlay) -> None:
+        self.play = play
+        self.env = play.env
+        self.flatten = observations.flattener(self.env.observation_space)
         self.begun = False
         self.topics: set[str] = set()
         self.findings: list[str] = []
-        env.action_space.seed(0)
 
     def note(self, topic: str, sentence: str) -> None:
         """Keep the first sentence on each topic."""
@@ -43,78 +38,28 @@ class Inspection:
             self.step()
         else:
             self.begun = True
-            self.reset(0)
-            self.check_mask_method()
+            self.check_observation(self.play.reset(0))
         for name, state in global_random_states().items():
             if state != before[name]:
                 self.note(
                     name,
-                    f"It uses the global generator of {name}, which the environments of a process share, so a seed"
-                    " will not repeat a run. Draw from self.np_random, after super().reset(seed=seed).",
+                    f"It uses the global generator of {name}, which the environments of a process share, so a run"
+                    " repeats only with the same threads and seeds. Draw from self.np_random, after super().reset(seed=seed).",
                 )
         findings, self.findings = self.findings, []
         return findings
 
-    def reset(self, seed: int | None) -> None:
-        observation, info = loading.reset(self.env, seed)
-        self.check_observation(observation)
-        if self.masks:
-            self.flags = self.masks.read(info, "reset")
-        else:
-            self.check_unused_mask(info)
-
     def step(self) -> None:
-        try:
-            result: Any = self.env.step(self.choose())
-        except ValueError as error:
-            loading.check_wrapped_step(error)
-            raise
-        try:
-            observation, reward, terminated, truncated, info = result
-        except (TypeError, ValueError):
-            raise loading.explain_step(result) from None
-        ending = ending_of(terminated, truncated)
-        reward_of(reward)
-        self.check_observation(observation)
+        observation, reward, terminated, truncated = self.play.step()
+        if not terminated:
+            self.check_observation(observation)
         if isinstance(reward, bool) or not isinstance(reward, (int, float, np.integer, np.floating)):
             self.note("reward", f"The reward is {show(reward)}, and should be a float.")
         for name, flag in ("terminated", terminated), ("truncated", truncated):
             if not isinstance(flag, (bool, np.bool_)):
                 self.note(name, f"The {name} flag is {show(flag)}, and should be a bool.")
-        if not isinstance(info, dict):
-            self.note("info", f"A step's info is {show(info)}, and should be a dict.")
-        elif not self.masks:
-            self.check_unused_mask(info)
-        if ending:
-            self.reset(None)
-        elif self.masks:
-            self.flags = self.masks.read(info, "step")
-
-    def choose(self) -> object:
-        if not self.masks:
-            return self.env.action_space.sample()
-        allowed = np.split(np.frombuffer(self.flags, np.uint8), np.cumsum(self.masks.counts.ravel())[:-1])
-        if not all(flags.any() for flags in allowed):
-            raise Fault(f"{masks.NAME} allows no action, in an episode that has not ended")
-        controls = np.array([self.random.choice(np.flatnonzero(flags)) for flags in allowed], np.float32)
-        return next(iter(self.decode(controls.tobytes())))
-
-    def check_mask_method(self) -> None:
-        layers = [*loading.wrappers(self.env), self.env.unwrapped]
-        if not self.masks and any(callable(getattr(type(layer), "action_masks", None)) for layer in layers):
-            self.note(
-                "action_masks",
-                f"It has an action_masks() method, which rltrain does not call. Return the mask as {masks.NAME} from"
-                " reset and step, or illegal actions will be taken.",
-            )
-
-    def check_unused_mask(self, info: dict[str, Any]) -> None:
-        if info.get(masks.KEY) is None:
-            return
-        if isinstance(self.env.action_space, spaces.Box):
-            self.note("mask", f"{masks.NAME} is ignored, since the action space is a Box.")
-        else:
-            self.note("mask", f"{masks.NAME} is ignored, since the first reset did not give one.")
+        if terminated or truncated:
+            self.check_observation(self.play.reset(None))
 
     def check_observation(self, observation: object) -> None:
         self.flatten(observation)  # from here on it is known to have the space's structure

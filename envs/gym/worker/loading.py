@@ -7,13 +7,16 @@ import json
 import os
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Mapping
 from types import ModuleType
 from typing import Any
 
 import gymnasium
+import numpy as np
 
 from .faults import Fault, show
+from .layers import wrappers
+from .seeding import seed_globals, seed_spaces
 
 OLD_API = (
     "That is the old Gym API. In Gymnasium's, reset(self, *, seed=None, options=None) returns (observation, info), and"
@@ -29,18 +32,30 @@ class Recipe:
         fields = json.loads(payload)
         self.name: str = fields["name"]
         self.keywords = fields["keywords"]
+        self.probe: bool = fields["probe"]
+        self.mask: str = fields["mask"]
+        self.seed_bits: int = fields["seed_bits"]
+        self.limit: int = self.keywords["table"].get("max_episode_steps", 0)
+        # What a module draws as it is imported is part of the task, and must be the same in every process.
+        seed_globals(0)
         before = set(gymnasium.registry)
         module = import_named(fields["module"]) if fields["module"] else None
-        if not any(self.name in (spec.id, spec.id.rpartition("-v")[0]) for spec in gymnasium.registry.values()):
+        specs = [spec for spec in gymnasium.registry.values() if self.name in (spec.id, spec.id.rpartition("-v")[0])]
+        if not specs:
             raise Fault(explain_unknown(self.name, module, sorted(set(gymnasium.registry) - before)))
+        self.spec = max(specs, key=lambda spec: spec.version or 0)
+        if isinstance(self.spec.entry_point, str):
+            importlib.import_module(self.spec.entry_point.partition(":")[0])
 
-    def make(self) -> gymnasium.Env[Any, Any]:
+    def make(self, seed: int) -> gymnasium.Env[Any, Any]:
+        seed_globals(seed)
         env = gymnasium.make(self.name, **{"disable_env_checker": True, **untag(self.keywords)})
         while is_needless(env):
             env = env.env  # type: ignore[attr-defined]
         for wrapper in wrappers(env):
             while is_needless(wrapper.env):
                 wrapper.env = wrapper.env.env  # type: ignore[attr-defined]
+        seed_spaces(env, seed)
         return env
 
 
@@ -53,21 +68,12 @@ def untag(value: Any) -> Any:  # noqa: ANN401
     return float(value["float"]) if "float" in value else {key: untag(item) for key, item in value["table"].items()}
 
 
-def wrappers(env: gymnasium.Env[Any, Any]) -> Iterator[gymnasium.Wrapper[Any, Any, Any, Any]]:
-    while isinstance(env, gymnasium.Wrapper):
-        yield env
-        env = env.env
-
-
 def is_needless(env: object) -> bool:
     """The worker always resets first, and Gymnasium 0.29's autoreset would hide an episode's final observation."""
+    if isinstance(env, gymnasium.wrappers.TimeLimit):
+        return env._max_episode_steps == -1  # which 0.29 takes for a limit, and later versions for none
     kind = type(env)
     return kind.__module__.startswith("gymnasium.") and kind.__name__ in ("OrderEnforcing", "AutoResetWrapper")
-
-
-def time_limit(env: gymnasium.Env[Any, Any]) -> int:
-    limits = (w._max_episode_steps for w in wrappers(env) if isinstance(w, gymnasium.wrappers.TimeLimit))
-    return int(min(limits, default=0))
 
 
 def reset(env: gymnasium.Env[Any, Any], seed: int | None) -> tuple[Any, dict[str, Any]]:
@@ -77,6 +83,8 @@ def reset(env: gymnasium.Env[Any, Any], seed: int | None) -> tuple[Any, dict[str
         if any(f"reset() got an unexpected keyword argument '{key}'" in str(error) for key in ("seed", "options")):
             raise Fault(f"its reset does not take both seed and options. {OLD_API}") from error
         raise
+    if result is None or isinstance(result, tuple) and len(result) > 2 and isinstance(result[-1], dict):
+        raise Fault(f"its reset returned {show(result)}, and must return (observation, info)")
     if not isinstance(result, (tuple, list)) or len(result) != 2:
         raise Fault(f"its reset returned {show(result)}, and not an observation with a dict. {OLD_API}")
     if not isinstance(result[1], dict):
@@ -84,8 +92,23 @@ def reset(env: gymnasium.Env[Any, Any], seed: int | None) -> tuple[Any, dict[str
     return result[0], result[1]
 
 
+def step(env: gymnasium.Env[Any, Any], action: object) -> tuple[Any, Any, Any, Any, Mapping[Any, Any]]:
+    try:
+        result: Any = env.step(action)
+    except ValueError as error:
+        check_wrapped_step(error)
+        raise
+    try:
+        observation, reward, terminated, truncated, info = result
+    except (TypeError, ValueError):
+        raise explain_step(result) from None
+    if type(info) is not dict and not isinstance(info, Mapping):
+        raise Fault(f"its step returned {show(info)} as info, which must be a dict")
+    return observation, reward, terminated, truncated, info
+
+
 def check_wrapped_step(error: ValueError) -> None:
-    """Explain an old step that a wrapper, such as the time limit, met before the worker could."""
+    """Explain a step of four values that a wrapper, such as the time limit, met before the worker could."""
     innermost = [frame for frame, _ in traceback.walk_tb(error.__traceback__)][-1]
     if "(expected 5, got 4)" in str(error) and innermost.f_globals.get("__name__", "").startswith("gymnasium."):
         raise Fault(OLD_STEP) from None
@@ -93,7 +116,7 @@ def check_wrapped_step(error: ValueError) -> None:
 
 def explain_step(result: object) -> Fault:
     """Explain a step that did not return five values."""
-    if isinstance(result, (tuple, list)) and len(result) == 4:
+    if isinstance(result, (tuple, list)) and len(result) == 4 and not isinstance(result[3], (bool, np.bool_)):
         return Fault(OLD_STEP)
     return Fault(f"its step returned {show(result)}, and not (observation, reward, terminated, truncated, info)")
 

@@ -21,6 +21,8 @@ ACTIVITIES = {
     channel.STEP: "stepping",
     channel.INFOS: "reporting the numbers in info",
     channel.INSPECT: "being tried",
+    channel.SURVEY: "being described",
+    channel.CLOSE: "closing",
 }
 
 

@@ -3,35 +3,37 @@
 from __future__ import annotations
 
 import json
-import math
 import sys
 from collections.abc import Callable
+from functools import cached_property
 from itertools import compress
 from typing import Any
 
 import gymnasium
 
-from . import actions, channel, loading, masks, observations
+from . import actions, channel, loading, masks, normalizers, observations, precision
 from .describing import describe
 from .faults import Fault, format_exception
-from .infos import Totals
 from .inspection import Inspection
-from .outcomes import ending_of, reward_of
+from .instance import Instance
+from .limits import Limits
+from .playing import RandomPlay
+from .seeding import seed_globals
+from .sources import Sources
 
 
 class Share:
     recipe: loading.Recipe
-    # The trainer refuses environments whose descriptions differ, so the first one's spaces serve for all.
-    flatten: observations.Flatten
-    decode: actions.Decode
-    masks: masks.MaskReader | None
+    source: str  # of the masks, as masks.find returns it
+    # These are set only in a probe, which has one environment.
+    sources: Sources
+    first: tuple[object, dict[str, Any]]  # what its reset returned
+    normalizers: list[dict[str, str]]
 
     def __init__(self) -> None:
-        self.envs: list[gymnasium.Env[Any, Any]] = []
-        self.totals: list[Totals] = []
-        self.masked = False
-        self.prepared = False
-        self.inspection: Inspection | None = None
+        self.envs: list[gymnasium.Env[Any, Any]] = []  # those that are still open
+        self.limits: list[Limits] = []
+        self.survey_so_far: dict[str, object] = {}
 
     def handlers(self) -> dict[int, Callable[[bytes], bytes]]:
         return {
@@ -41,22 +43,33 @@ class Share:
             channel.STEP: self.step,
             channel.INFOS: self.infos,
             channel.INSPECT: self.inspect,
+            channel.SURVEY: self.survey,
+            channel.CLOSE: self.close_one,
         }
 
     def load(self, payload: bytes) -> bytes:
+        if json.loads(payload)["probe"]:
+            self.sources = Sources()
         self.recipe = loading.Recipe(payload)
+        self.source = self.recipe.mask
         return b""
 
-    def make(self, _: bytes) -> bytes:
-        env = self.recipe.make()
+    def make(self, payload: bytes) -> bytes:
+        env = self.recipe.make(memoryview(payload).cast("I")[0])
         self.envs.append(env)
-        self.totals.append(Totals())
-        # Only a reset shows whether there is a mask. Each environment gets one, so that none differs by its place.
-        info = loading.reset(env, 0)[1]
-        self.masked = info.get(masks.KEY) is not None and not isinstance(env.action_space, gymnasium.spaces.Box)
-        spaces = {role: describe(getattr(env, f"{role}_space", None), role) for role in ("observation", "action")}
-        description = {"Spaces": {**spaces, "masked": self.masked}, "MaxEpisodeSteps": loading.time_limit(env)}
-        text = json.dumps(description, separators=(",", ":")).encode()
+        self.limits.append(Limits(env, self.recipe.limit, self.recipe.spec.max_episode_steps))
+        if self.recipe.probe:
+            before = normalizers.counts(env)
+            self.first = loading.reset(env, 0)
+            self.normalizers = normalizers.running(env, before)
+        spaces: dict[str, object] = {
+            role: describe(getattr(env, f"{role}_space", None), role) for role in ("observation", "action")
+        }
+        if self.recipe.probe:
+            self.source = masks.find(env, self.source, self.first[1])
+        if self.source in masks.NAMES:
+            spaces |= {"masked": True, "mask_from": "" if self.source == "info" else self.source}
+        text = json.dumps({"Spaces": spaces, "MaxEpisodeSteps": self.limits[-1].outer}, separators=(",", ":")).encode()
         if len(text) > channel.MAX_JSON:
             raise Fault(
                 "its spaces are too large to describe: the action has too many numbers, or the observation has too many"
@@ -64,67 +77,70 @@ class Share:
             )
         return text
 
-    def prepare(self) -> None:
-        """Not part of make, since the trainer may yet refuse the spaces for their type or size."""
-        env = self.envs[0]
-        self.flatten = observations.flattener(env.observation_space)
-        self.decode = actions.decoder(env.action_space)
-        self.masks = masks.MaskReader(env.action_space) if self.masked else None
-        self.prepared = True
+    # What follows is not part of make, since the trainer may yet refuse the spaces for their type or size. It refuses
+    # environments whose descriptions differ, so the first one's spaces serve for all.
 
-    def begin(self, env: gymnasium.Env[Any, Any], seed: int | None) -> bytes:
-        observation, info = loading.reset(env, seed)
-        return self.flatten(observation) + (self.masks.read(info, "reset") if self.masks else b"")
+    @cached_property
+    def instances(self) -> list[Instance]:
+        flatten = observations.flattener(self.envs[0].observation_space)
+        return [Instance(env, self.limits[i], self.source, flatten) for i, env in enumerate(self.envs)]
+
+    @cached_property
+    def decode(self) -> actions.Decode:
+        return actions.decoder(self.envs[0].action_space)
+
+    @cached_property
+    def play(self) -> RandomPlay:
+        return RandomPlay(self.envs[0], self.source)
+
+    @cached_property
+    def inspection(self) -> Inspection:
+        return Inspection(self.play)
+
+    @cached_property
+    def trial(self) -> precision.Trial:
+        return precision.Trial(self.play, self.first[0])
 
     def reset(self, payload: bytes) -> bytes:
-        if not self.prepared:
-            self.prepare()
         count = len(self.envs)
-        seeds = iter(memoryview(payload[:-count]).cast("I"))
-        return b"".join([self.begin(env, next(seeds)) for env in compress(self.envs, payload[-count:])])
+        seeds = memoryview(payload[:-count]).cast("I")
+        views = []
+        for instance, seed in zip(compress(self.instances, payload[-count:]), seeds):  # noqa: B905
+            seed_globals(seed)
+            instance.success = None
+            views.append(instance.begin(seed % (1 << self.recipe.seed_bits)))
+        return b"".join(views)
 
     def step(self, payload: bytes) -> bytes:
-        """The hot loop: a value of the usual type costs one comparison, and any other goes through a function."""
-        if not self.prepared:
-            self.prepare()
-        envs, flatten, mask_reader, outcome = self.envs, self.flatten, self.masks, channel.OUTCOME.pack
-        count = len(envs)
-        parts: list[bytes] = []
-        for i, action in zip(compress(range(count), payload[-count:]), self.decode(payload[:-count])):  # noqa: B905
-            try:
-                result: Any = envs[i].step(action)
-            except ValueError as error:
-                loading.check_wrapped_step(error)
-                raise
-            try:
-                observation, reward, terminated, truncated, info = result
-            except (TypeError, ValueError):
-                raise loading.explain_step(result) from None
-            ending = 0 if terminated is False and truncated is False else ending_of(terminated, truncated)
-            try:
-                parts.append(outcome(reward if isinstance(reward, float) else reward_of(reward), ending))
-            except OverflowError:  # the reward is past float32
-                parts.append(outcome(reward_of(reward) * math.inf, ending))
-            parts.append(flatten(observation))
-            if isinstance(info, dict) and info:
-                self.totals[i].add(info)
-            if ending:
-                parts.append(self.begin(envs[i], None))
-            elif mask_reader:
-                parts.append(mask_reader.read(info, "step"))
-        return b"".join(parts)
+        count, last = len(self.envs), payload[0] == 1
+        pairs = zip(compress(self.instances, payload[-count:]), self.decode(payload[1:-count]))  # noqa: B905
+        return b"".join([instance.step(action, last) for instance, action in pairs])
 
     def infos(self, _: bytes) -> bytes:
-        return json.dumps([info for i, totals in enumerate(self.totals) for info in totals.take(i)]).encode()
+        return json.dumps([info for i, each in enumerate(self.instances) for info in each.totals.take(i)]).encode()
 
     def inspect(self, _: bytes) -> bytes:
-        if self.inspection is None:
-            self.inspection = Inspection(self.envs[0], self.masked)
         return json.dumps(self.inspection.advance()).encode()
 
+    def survey(self, _: bytes) -> bytes:
+        if not self.survey_so_far:
+            self.survey_so_far = self.sources.describe() | {"Normalizers": self.normalizers}
+            if self.source in masks.NAMES:
+                observations.flattener(self.envs[0].observation_space)(self.first[0])
+                self.play.flags = self.play.masks.read(*self.first, "reset")
+        try:
+            imprecise = self.trial.advance()
+        except Exception:  # noqa: BLE001
+            imprecise = ""  # training names the fault if it meets it too, and random actions may be all that causes it
+        return b"" if imprecise is None else json.dumps(self.survey_so_far | {"Imprecise": imprecise}).encode()
+
+    def close_one(self, _: bytes = b"") -> bytes:
+        try:
+            self.envs.pop(0).close()
+        except Exception as error:  # noqa: BLE001
+            print(f"rltrain: {self.recipe.name} failed to close\n{format_exception(error)}", file=sys.stderr)
+        return b""
+
     def close(self) -> None:
-        for env in self.envs:
-            try:
-                env.close()
-            except Exception as error:  # noqa: BLE001
-                print(f"rltrain: {self.recipe.name} failed to close\n{format_exception(error)}", file=sys.stderr)
+        while self.envs:
+            self.close_one()

@@ -1,6 +1,7 @@
 package goenv
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,9 +10,6 @@ import (
 	"github.com/rltrain/rltrain/envs/host"
 )
 
-// closeTime leaves some of the second that host.Batch allows.
-const closeTime = 800 * time.Millisecond
-
 // batch is a host.Batch.
 type batch struct {
 	id    string
@@ -19,6 +17,9 @@ type batch struct {
 	crew  *crew
 	work  time.Duration // a moving average of what a step of all the environments takes on one core
 	err   error         // the first, which every later call repeats
+
+	timeout time.Duration
+	stop    <-chan struct{} // of the latest call's context
 }
 
 var errClosed = errors.New("the environments are closed")
@@ -46,7 +47,7 @@ func (b *batch) Step(ctx context.Context, frame *host.Frame) error {
 		return err
 	}
 	for i, s := range b.slots {
-		s.active = frame.Active[i]
+		s.active, s.last = frame.Active[i], frame.Last
 		copy(s.action, frame.Control[i*len(s.action):])
 	}
 	work, err := b.run(ctx, (*slot).step, b.crew.hands(b.work))
@@ -58,7 +59,7 @@ func (b *batch) Step(ctx context.Context, frame *host.Frame) error {
 		if s.active {
 			frame.Reward[i] = float32(s.outcome.Reward)
 			frame.Terminated[i], frame.Truncated[i] = flag(s.outcome.Terminated), flag(s.outcome.Truncated)
-			frame.Counted[i] = frame.Terminated[i] | frame.Truncated[i]
+			frame.Counted[i], frame.Success[i] = frame.Terminated[i]|frame.Truncated[i], s.success
 			copy(frame.Next[i*len(s.next):], s.next)
 			s.show(frame, i)
 		}
@@ -98,13 +99,14 @@ func (b *batch) Infos(ctx context.Context) ([]host.Info, error) {
 }
 
 func (b *batch) ready(ctx context.Context) error {
-	if b.err != nil {
+	if b.stop = ctx.Done(); b.err != nil {
 		return b.err
 	}
 	return ctx.Err()
 }
 
 func (b *batch) run(ctx context.Context, do func(*slot) error, hands int) (work time.Duration, _ error) {
+	b.stop = ctx.Done()
 	if work, b.err = b.crew.run(ctx, do, hands); b.err != nil {
 		return 0, b.err
 	}
@@ -129,6 +131,10 @@ func (b *batch) Close() (first error) {
 	if errors.Is(b.err, errClosed) {
 		return nil
 	}
+	limit, hurried := b.timeout, b.err != nil
+	if hurried {
+		limit = host.CloseGrace
+	}
 	b.err = errClosed
 	b.crew.dismiss()
 	results := make(chan error, len(b.slots))
@@ -138,18 +144,21 @@ func (b *batch) Close() (first error) {
 			s.call((*slot).close)
 		}()
 	}
-	deadline := time.After(closeTime)
-	for range b.slots {
+	var deadline <-chan time.Time
+	if limit > 0 {
+		deadline = time.After(limit)
+	}
+	for open, stop := len(b.slots), b.stop; open > 0; {
 		select {
 		case err := <-results:
-			if first == nil {
-				first = err
-			}
+			first, open = cmp.Or(first, err), open-1
+		case <-stop:
+			stop, hurried, deadline = nil, true, time.After(host.CloseGrace)
 		case <-deadline:
-			if first != nil || b.crew.stopped.Load() { // a call that was abandoned is no fault of Close
+			if first != nil || hurried { // a stop, or a call that was abandoned, is no fault of Close
 				return first
 			}
-			return fmt.Errorf("%s did not close within %v", b.id, closeTime)
+			return fmt.Errorf("%s did not close within %v; if it is only slow, raise env.timeout", b.id, limit)
 		}
 	}
 	return first

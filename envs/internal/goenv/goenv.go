@@ -30,6 +30,7 @@ type Outcome struct {
 // Maker is a host.Maker.
 type Maker struct {
 	MaxEpisodeSteps int
+	Digest          string
 	// New fills in an environment with valid spaces. A Close that it has set is called even if it then fails.
 	New func(options map[string]any, env *Env) error
 }
@@ -44,7 +45,7 @@ func (m Maker) Describe(ctx context.Context, recipe host.Recipe) (host.Descripti
 	if err := errors.Join(b.Reset(ctx, host.NewFrame(spaces, 1)), b.Close()); err != nil {
 		return host.Description{}, err
 	}
-	return host.Description{Spaces: spaces, MaxEpisodeSteps: m.MaxEpisodeSteps}, nil
+	return host.Description{Spaces: spaces, MaxEpisodeSteps: m.MaxEpisodeSteps, Digest: m.Digest}, nil
 }
 
 // Open implements host.Maker.
@@ -69,7 +70,7 @@ func (m Maker) Open(ctx context.Context, recipe host.Recipe, spaces host.Spaces,
 }
 
 func (m Maker) open(ctx context.Context, recipe host.Recipe, count, cores int) (*batch, error) {
-	b := &batch{id: recipe.ID, slots: make([]*slot, count)}
+	b := &batch{id: recipe.ID, timeout: recipe.Timeout, slots: make([]*slot, count)}
 	for i := range b.slots {
 		b.slots[i] = &slot{active: true, limit: cmp.Or(recipe.MaxEpisodeSteps, m.MaxEpisodeSteps)}
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"reflect"
 	"runtime"
 	"slices"
 	"strings"
@@ -16,6 +15,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/rltrain/rltrain/envs/host"
 )
@@ -80,7 +80,7 @@ func check(t testing.TB, err error) {
 
 // begun opens a batch, and resets it from the seeds 0, 1 and so on.
 func begun(t testing.TB, maker Maker, limit, count, cores int) (host.Batch, *host.Frame) {
-	b, err := maker.Open(t.Context(), host.Recipe{ID: "Counter", MaxEpisodeSteps: limit}, counterSpaces, count, cores)
+	b, err := maker.Open(t.Context(), host.Recipe{ID: "Counter", MaxEpisodeSteps: limit, Timeout: time.Minute}, counterSpaces, count, cores)
 	check(t, err)
 	t.Cleanup(func() { _ = b.Close() })
 	frame := host.NewFrame(counterSpaces, count)
@@ -153,7 +153,7 @@ func TestInfosAddUpTheFiniteValuesSinceTheLastCall(t *testing.T) {
 			add("steps", math.NaN())
 			add("never", math.Inf(1))
 			report(add)
-			for name := range 300 * i {
+			for name := range (host.MaxInfos - 1) * i {
 				add(fmt.Sprint(name), 1)
 			}
 		}
@@ -192,7 +192,7 @@ func TestOnlySlowStepsTakeSeveralCoresAndNothingElseChanges(t *testing.T) {
 		if alone != 12 || shared != 3 || quick != 12 {
 			t.Errorf("12 steps took the time of %d on one core, of %d on four, and of %d when quick", alone, shared, quick)
 		}
-		if diff := cmp.Diff(want, got); diff != "" {
+		if diff := cmp.Diff(want, got, cmpopts.EquateNaNs()); diff != "" {
 			t.Errorf("-one core +four:\n%s", diff)
 		}
 	})
@@ -218,6 +218,16 @@ func TestAFaultIsNamedAndEveryCopyIsClosed(t *testing.T) {
 		{func(e *Env) { e.Step = func(_, _ []float32) (Outcome, error) { return Outcome{}, broken } }, []string{"in Step: broken"}},
 		{func(e *Env) { e.Mask = func(allowed []bool) { allowed[3] = true } }, []string{"in Mask: panic", "out of range", "goenv_test.go"}},
 		{func(e *Env) { e.Report = func(func(string, float64)) { runtime.Goexit() } }, []string{"in Report", "Goexit"}},
+		{func(e *Env) {
+			e.Report = func(add func(string, float64)) { add(strings.Repeat("é", host.MaxInfoName+1), 1) }
+		}, []string{"in Report", "1000 characters"}},
+		{func(e *Env) {
+			e.Report = func(add func(string, float64)) {
+				for name := range host.MaxInfos + 1 {
+					add(fmt.Sprint("n", name), 1)
+				}
+			}
+		}, []string{`in Report: "n4096" is past the limit of 4096 names`}},
 		{func(e *Env) {
 			closeIt := e.Close
 			e.Close = func() error { return errors.Join(closeIt(), broken) }
@@ -269,21 +279,52 @@ func TestAStepThatHangsCanBeCancelled(t *testing.T) {
 		t.Fatal("an environment was closed in the middle of its step")
 	}
 	close(release)
-	if <-closed; !reflect.DeepEqual(f, untouched) {
+	if <-closed; !cmp.Equal(f, untouched, cmpopts.EquateNaNs()) {
 		t.Errorf("the abandoned step wrote in the frame: %+v", f)
 	}
 }
 
-func TestACloseThatHangsIsGivenUp(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		release := make(chan error)
-		defer close(release)
-		b, _ := begun(t, counter(func(_ int, env *Env) { env.Close = func() error { return <-release } }), 0, 1, 1)
-		began := time.Now()
-		if err := b.Close(); !strings.Contains(fmt.Sprint(err), "did not close") || time.Since(began) > time.Second {
-			t.Errorf("got %v after %v", err, time.Since(began))
+func TestACloseTakesItsTimeUpToTheTimeoutOrAStop(t *testing.T) {
+	for _, c := range []struct {
+		takes, stopAfter, want time.Duration
+		fails                  bool
+	}{
+		{takes: 50 * time.Second, stopAfter: time.Hour, want: 50 * time.Second},
+		{takes: 70 * time.Second, stopAfter: time.Hour, want: time.Minute, fails: true},
+		{takes: 70 * time.Second, stopAfter: time.Second, want: time.Second + host.CloseGrace},
+		{takes: 70 * time.Second, want: host.CloseGrace},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			b, f := begun(t, counter(func(_ int, env *Env) { env.Close = func() error { time.Sleep(c.takes); return nil } }), 0, 2, 1)
+			ctx, cancel := context.WithTimeout(t.Context(), c.stopAfter)
+			defer cancel()
+			_ = b.Step(ctx, f) // it fails if the stop has come already
+			began := time.Now()
+			if err := b.Close(); strings.Contains(fmt.Sprint(err), "env.timeout") != c.fails || time.Since(began) != c.want {
+				t.Errorf("%+v: got %v after %v", c, err, time.Since(began))
+			}
+			time.Sleep(c.takes)
+		})
+	}
+}
+
+func TestTheLastEpisodeHasItsSuccessAndNoResetAfterIt(t *testing.T) {
+	resets, reports := 0, []float64{1, 0, math.NaN(), math.NaN(), 0, 2}
+	b, f := begun(t, counter(func(_ int, env *Env) {
+		reset := env.Reset
+		env.Reset = func(random *rand.Rand, observation []float32) error { resets++; return reset(random, observation) }
+		env.Report = func(add func(string, float64)) { add("is_success", reports[0]); reports = reports[1:] }
+	}), 2, 1, 1)
+	var got []string
+	for step := range 6 {
+		f.Last = step >= 4
+		if check(t, b.Step(t.Context(), f)); f.Counted[0] == 1 {
+			got = append(got, fmt.Sprint(f.Success[0], f.Score[0], resets))
 		}
-	})
+	}
+	if want := []string{"0 NaN 2", "NaN NaN 3", "1 NaN 3"}; !slices.Equal(got, want) {
+		t.Errorf("got the successes, scores and resets %q, want %q", got, want)
+	}
 }
 
 func BenchmarkStep(b *testing.B) {

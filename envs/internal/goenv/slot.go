@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"runtime/debug"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/rltrain/rltrain/envs/host"
 	"github.com/rltrain/rltrain/kernels/random"
@@ -25,15 +26,17 @@ type slot struct {
 	source       rand.PCG
 	random       *rand.Rand
 
-	active                    bool
+	active, last              bool
 	seed                      uint32
 	action, next, observation []float32
 	allowed                   []bool
 	outcome                   Outcome
+	success                   float64 // the episode's latest is_success, or NaN
 
 	infos  []host.Info
 	places map[string]int // in infos
 	add    func(name string, value float64)
+	excess error // of a name that is past the limits
 }
 
 var errGoexit = errors.New("it ended its goroutine with runtime.Goexit")
@@ -94,17 +97,24 @@ func (s *slot) reset() error {
 
 func (s *slot) step() (err error) {
 	s.stage = "Step"
-	s.steps++
+	if s.steps++; s.steps == 1 {
+		s.success = math.NaN()
+	}
 	clear(s.next)
 	if s.outcome, err = s.env.Step(s.action, s.next); err != nil {
 		return err
 	}
 	if s.env.Report != nil {
 		s.stage = "Report"
-		s.env.Report(s.add)
+		if s.env.Report(s.add); s.excess != nil {
+			return s.excess
+		}
 	}
 	s.outcome.Truncated = !s.outcome.Terminated && (s.outcome.Truncated || s.steps == s.limit)
 	if s.outcome.Terminated || s.outcome.Truncated {
+		if s.last {
+			return nil
+		}
 		return s.reset()
 	}
 	copy(s.observation, s.next)
@@ -124,9 +134,17 @@ func (s *slot) record(name string, value float64) {
 	if math.IsNaN(value) || math.IsInf(value, 0) {
 		return
 	}
+	if name == "is_success" {
+		s.success = float64(flag(value != 0))
+	}
 	place, known := s.places[name]
 	if !known {
 		if place = len(s.infos); place == host.MaxInfos {
+			s.excess = fmt.Errorf("%.80q is past the limit of %d names; report each number under the same name every time", name, host.MaxInfos)
+			return
+		}
+		if utf8.RuneCountInString(name) > host.MaxInfoName {
+			s.excess = fmt.Errorf("the name that begins %.80q is past the limit of %d characters", name, host.MaxInfoName)
 			return
 		}
 		s.places[name], s.infos = place, append(s.infos, host.Info{Name: name})

@@ -1,0 +1,137 @@
+"""Say what an environment is made of: a digest of the user's own code, and the versions of installed packages."""
+
+from __future__ import annotations
+
+import ast
+import hashlib
+import importlib.metadata
+import importlib.util
+import os
+import platform
+import sys
+import warnings
+from collections.abc import Iterator
+from importlib.machinery import PathFinder
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+STANDARD = Path(os.__file__).resolve().parent
+INSTALLED = {"site-packages", "dist-packages"}
+
+
+class Sources:
+    """Made before the user's module is imported, since it watches what is run from then on."""
+
+    def __init__(self) -> None:
+        self.before = set(sys.modules)
+        self.executed: set[str] = set()
+        sys.addaudithook(self.hear)  # sys.modules lacks a file that is loaded by its path
+
+    def hear(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "exec":
+            self.executed.add(getattr(arguments[0], "co_filename", ""))
+
+    def describe(self) -> dict[str, object]:
+        """Return the fields of host.Description."""
+        modules = dict(sys.modules)
+        # Asking a lazy module for an attribute could import it.
+        paths = [namespace(module).get("__file__") for name, module in modules.items() if name not in self.before]
+        pending = [(path, "") for path in [*paths, *self.executed] if isinstance(path, str)]
+        used = {name.partition(".")[0] for name in modules}
+        packages = [(package, top_names(package)) for package in importlib.metadata.distributions()]
+        built_here = {name for package, names in packages if is_built_here(package) for name in names}
+        package_of = {
+            namespace(module).get("__file__"): namespace(module).get("__package__") for module in modules.values()
+        }
+
+        own: dict[Path, bytes] = {}
+        while pending:
+            name, parent = pending.pop()
+            path = Path(os.path.realpath(name))
+            if path in own or not (
+                is_own(Path(name), built_here) and is_own(path, built_here) and os.path.isfile(path)
+            ):
+                continue
+            own[path] = path.read_bytes()
+            for imported in imports(own[path], package_of.get(name) or parent) if path.suffix == ".py" else ():
+                used.add(imported.partition(".")[0])
+                pending += locate(imported)
+
+        files = {str(path): hashlib.sha256(data).hexdigest() for path, data in own.items()}
+        versions = {"python": platform.python_version(), "gymnasium": gymnasium.__version__, "numpy": np.__version__}
+        for package, names in packages:
+            if any(name in used and not name.startswith("_") for name in names) and (metadata := package.metadata):
+                versions.setdefault(str(metadata["Name"]).lower(), str(metadata["Version"]))
+                if (path := Path(str(getattr(package, "_path", "")), "METADATA")).is_file():
+                    files[str(path)] = hashlib.sha256(path.read_bytes()).hexdigest()
+        return {"Versions": versions, "Digest": digest(own), "Files": files}
+
+
+def namespace(module: object) -> dict[str, Any]:
+    try:
+        return object.__getattribute__(module, "__dict__")  # type: ignore[no-any-return]
+    except AttributeError:
+        return {}
+
+
+def digest(files: dict[Path, bytes]) -> str:
+    """Neither a file's folder nor its line endings count."""
+    lines = sorted(
+        hashlib.sha256(os.fsencode(path.name) + b"\0" + data.replace(b"\r\n", b"\n")).digest()
+        for path, data in files.items()
+    )
+    return hashlib.sha256(b"".join(lines)).hexdigest() if lines else ""
+
+
+def is_own(path: Path, built_here: set[str]) -> bool:
+    for folder, inside in zip(path.parts, path.parts[1:]):  # noqa: B905, RUF007
+        if folder in INSTALLED:
+            return inside.partition(".")[0] in built_here
+    return STANDARD not in path.parents and path.parent != STANDARD.parent / "DLLs"
+
+
+def is_built_here(package: importlib.metadata.Distribution) -> bool:
+    """Whether it was installed from a folder, as by `pip install .`, and so may change under one version."""
+    return '"dir_info"' in (package.read_text("direct_url.json") or "") and (
+        package.read_text("INSTALLER") or ""
+    ).strip() in ("pip", "uv")
+
+
+def top_names(package: importlib.metadata.Distribution) -> set[str]:
+    listing = package.read_text("top_level.txt") or package.read_text("RECORD") or ""
+    return {line.partition("/")[0].partition(".")[0] for line in listing.splitlines()}
+
+
+def imports(source: bytes, package: str) -> Iterator[str]:
+    """Yield what the source may import, which a step may be the first to do."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            tree = ast.parse(source)
+    except (SyntaxError, ValueError):
+        return
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.level <= len(package.split(".") if package else ()):
+            module = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+            yield from (f"{module}.{alias.name}" for alias in node.names)
+
+
+def locate(name: str) -> Iterator[tuple[str, str]]:
+    """Yield the file and the package of a module and of each of its parents, and import none."""
+    top, *rest = name.split(".")
+    try:
+        spec, package = importlib.util.find_spec(top), ""
+    except (ImportError, ValueError):
+        return
+    while spec is not None:
+        folders = spec.submodule_search_locations
+        if folders is not None:
+            package = f"{package}.{spec.name}".lstrip(".")
+        if spec.has_location and spec.origin:
+            yield spec.origin, package
+        spec = PathFinder.find_spec(rest.pop(0), list(folders)) if rest and folders else None
