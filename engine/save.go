@@ -103,11 +103,15 @@ func (s *saver) write(state snapshot) error {
 			return err
 		}
 	}
-	err := s.writeResults(state)
-	if !errors.Is(err, folder.ErrHeld) {
+	return despiteReaders(s.writeResults(state), state.summary.Status)
+}
+
+// despiteReaders lets a run go on while another program holds one of its results open: a later save makes up for it.
+func despiteReaders(err error, status Status) error {
+	switch {
+	case !errors.Is(err, folder.ErrHeld):
 		return err
-	}
-	if state.summary.Status == StatusRunning { // a later save makes up for it
+	case status == StatusRunning:
 		return nil
 	}
 	return fmt.Errorf("%w; the checkpoint has all the training, so close the file and continue the run", err)

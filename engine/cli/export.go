@@ -3,6 +3,7 @@ package cli
 import (
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -44,11 +45,11 @@ func exportCommand() *cobra.Command {
 	return command
 }
 
-// samePath is whether two paths have one name in one folder. The file need not exist.
+// samePath is whether two paths have one name in one folder, on a file system that ignores case. The file need not exist.
 func samePath(a, b string) bool {
 	folderA, nameA := filepath.Split(a)
 	folderB, nameB := filepath.Split(b)
 	infoA, errA := os.Stat(folderA + ".")
 	infoB, errB := os.Stat(folderB + ".")
-	return nameA == nameB && errA == nil && errB == nil && os.SameFile(infoA, infoB)
+	return strings.EqualFold(nameA, nameB) && errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }

@@ -118,7 +118,8 @@ func TestLostResultsAreRebuiltFromTheCheckpoint(t *testing.T) {
 		equal(t, "files after losing "+name, files(t, dir), before)
 	}
 	write(t, filepath.Join(dir, "policy.safetensors"), before["policy.safetensors"][:100])
-	run(t, "eval", dir).expect(1, "policy.safetensors is damaged", "resume")
+	succeed(t, "resume", dir)
+	equal(t, "files after damage", files(t, dir), before)
 }
 
 func TestMoreStepsLengthenARun(t *testing.T) {

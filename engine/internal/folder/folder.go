@@ -199,11 +199,10 @@ func (f Folder) OpenCut(name string, length int64) (*os.File, error) {
 		return file, nil
 	}
 	err = f.Write(name, func(w io.Writer) error {
-		_, err := io.CopyN(w, file, length)
-		return errors.Join(err, file.Close())
+		_, err := io.Copy(w, io.NewSectionReader(file, 0, length))
+		return err
 	})
-	if err != nil {
-		_ = file.Close() // it is still open if the copy never began
+	if err := errors.Join(err, file.Close()); err != nil {
 		return nil, err
 	}
 	return f.OpenFile(name, os.O_RDWR)

@@ -123,9 +123,25 @@ func TestASweepTakesOnlyDeadWritersDrafts(t *testing.T) {
 	}
 	check(t, f.Write("live", func(io.Writer) error {
 		f.Sweep(Named("a.md"))
+		if entries, _ := f.List(); len(entries) != len(kept)+1 {
+			t.Errorf("during a write the folder holds %v", entries)
+		}
 		return nil
 	}))
 	wantNames(t, f, append(kept, "live")...)
+}
+
+func TestAWriteOutlivesTheLossOfItsDraft(t *testing.T) {
+	f, drafts := At(t.TempDir()), 0
+	check(t, f.Write("a", func(w io.Writer) error {
+		if drafts++; drafts == 1 {
+			entries, _ := f.List()
+			check(t, f.Remove(entries[0].Name()))
+		}
+		_, err := io.WriteString(w, "whole")
+		return err
+	}))
+	wantContent(t, f.Path("a"), "whole")
 }
 
 func TestAChangeOutwaitsAReader(t *testing.T) {

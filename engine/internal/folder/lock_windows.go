@@ -2,25 +2,18 @@ package folder
 
 import (
 	"errors"
-	"math"
 	"os"
-	"path/filepath"
-	"strings"
 
 	"golang.org/x/sys/windows"
 )
 
-// lock takes a file's first byte, as every release has. Windows lets no one else read a locked byte, so for a draft it
-// takes one far past the end.
+// lock takes the file's first byte.
 func lock(file *os.File, mode lockMode) error {
-	flags, at := uint32(windows.LOCKFILE_FAIL_IMMEDIATELY), windows.Overlapped{}
+	flags := uint32(windows.LOCKFILE_FAIL_IMMEDIATELY)
 	if mode == exclusive {
 		flags |= windows.LOCKFILE_EXCLUSIVE_LOCK
 	}
-	if strings.HasPrefix(filepath.Base(file.Name()), draftPrefix) {
-		at.OffsetHigh = math.MaxInt32
-	}
-	err := windows.LockFileEx(windows.Handle(file.Fd()), flags, 0, 1, 0, &at)
+	err := windows.LockFileEx(windows.Handle(file.Fd()), flags, 0, 1, 0, &windows.Overlapped{})
 	if errors.Is(err, windows.ERROR_LOCK_VIOLATION) {
 		return ErrBusy
 	}

@@ -3,6 +3,7 @@ package folder
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -16,7 +17,10 @@ import (
 )
 
 // A draft is a file's next content, under a name of its own. Its writer keeps it locked, so one without a lock is dead.
-const draftPrefix = ".tmp-rltrain-"
+const (
+	draftPrefix = ".tmp-rltrain-"
+	mostDrafts  = 8 // for one write
+)
 
 var (
 	draftName = regexp.MustCompile(`^\.tmp-rltrain-[A-Z2-7]{26,}$`)
@@ -27,27 +31,18 @@ var (
 // writers keeps a batch of hundreds of runs, which all save at once, within a limit of 1,024 open files.
 var writers = make(chan struct{}, 64)
 
-// Write replaces a file with what encode writes, durably, or leaves it as it was. The umask gives the mode.
+// Write replaces a file with what encode writes, durably, or leaves it as it was. The umask gives the mode. It may call
+// encode more than once.
 func (f Folder) Write(name string, encode func(io.Writer) error) error {
 	writers <- struct{}{}
 	defer func() { <-writers }()
 	err := f.do(name, aFile, func(root *os.Root, local string) error {
-		parent := filepath.Dir(local)
-		file, draft, err := newDraft(root, parent)
-		if err != nil {
-			return err
+		for tries := 1; ; tries++ {
+			// A sweep may take the draft in the instant before it is locked, or after it is closed.
+			if err := replace(root, local, encode); !errors.Is(err, fs.ErrNotExist) || tries == mostDrafts {
+				return err
+			}
 		}
-		// Closing ends the lock, so it comes last. By then Sync has reported all that it could.
-		defer file.Close() //nolint:errcheck // see above
-		if err = fill(file, encode); err == nil {
-			err = readers.outwait(func() error { return root.Rename(draft, local) })
-		}
-		if err != nil {
-			_ = root.Remove(draft) // or else Sweep does
-			return err
-		}
-		syncFolder(root, parent)
-		return nil
 	})
 	if err == nil || errors.Is(err, ErrForeign) {
 		return err
@@ -60,24 +55,23 @@ func (f Folder) Write(name string, encode func(io.Writer) error) error {
 	return fmt.Errorf("writing %s: %w", f.Path(name), err)
 }
 
-func newDraft(root *os.Root, parent string) (*os.File, string, error) {
-	for {
-		draft := filepath.Join(parent, draftPrefix+rand.Text())
-		file, err := root.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-		if err != nil {
-			return nil, "", err
-		}
-		// A sweep may come between creating and locking. Where the file system has no locks, none sweeps.
-		if err := lock(file, exclusive); !errors.Is(err, ErrBusy) && !removed(root, draft) {
-			return file, draft, nil
-		}
-		_, _ = file.Close(), root.Remove(draft)
+func replace(root *os.Root, local string, encode func(io.Writer) error) error {
+	draft := filepath.Join(filepath.Dir(local), draftPrefix+rand.Text())
+	file, err := root.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
 	}
-}
-
-func removed(root *os.Root, local string) bool {
-	_, err := root.Lstat(local)
-	return errors.Is(err, fs.ErrNotExist)
+	_ = lock(file, exclusive) // where the file system has no locks, no sweep gets one either
+	// Some mounts cannot rename an open file.
+	if err = cmp.Or(fill(file, encode), file.Close()); err == nil {
+		err = readers.outwait(func() error { return root.Rename(draft, local) })
+	}
+	if err != nil {
+		_ = root.Remove(draft) // or else Sweep does
+		return err
+	}
+	syncFolder(root, filepath.Dir(local))
+	return nil
 }
 
 func fill(file *os.File, encode func(io.Writer) error) error {
