@@ -1,5 +1,7 @@
 package backend
 
+import "math"
+
 // MeanVariance is the layout of Moments.Out. The variance is the population's.
 type MeanVariance struct{ Mean, Variance float64 }
 
@@ -20,11 +22,24 @@ type Track struct {
 }
 
 // Scaling turns running statistics into what Normalize applies: a shift of the mean (0 unless Center) and a factor of
-// 1 / sqrt(variance + 1e-8).
+// 1 / sqrt(variance + [Epsilon]).
 type Scaling struct {
 	Stats  Tensor // as Track's
 	Center bool
 	Out    Tensor // [2*width]: the shifts, then the factors
+}
+
+// UsualEpsilon is what Stable-Baselines3 and Gymnasium add to a variance.
+const UsualEpsilon = 1e-8
+
+// Epsilon is what keeps Scaling from dividing by nothing. It is the usual one, except where that would outweigh the
+// variance: there it shrinks to the variance, though not to where rounding errors would pass for a signal. Statistics
+// that began from those libraries' prior, and so count no whole number of rows, always have the usual one.
+func Epsilon(count, mean, variance float64) float64 {
+	if !(variance > 0) || count != math.Floor(count) {
+		return UsualEpsilon
+	}
+	return min(UsualEpsilon, max(variance, 1e-10*mean*mean, 1e-24))
 }
 
 // Normalize writes clip((In - shift) * factor, -Clip, Clip). A NaN stays NaN. Out may be In.

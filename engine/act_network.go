@@ -2,7 +2,6 @@ package engine
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/rltrain/rltrain/backend"
@@ -34,13 +33,15 @@ func networkScores(cfg *config.Config, inputs, outputs int, arrays []backend.Arr
 		return nil, err
 	}
 	n := &actorNetwork{isa: isa, clip: float32(cfg.Env.ClipObs)}
-	if arrays, n.rescaling, err = ppo.AsTrained(cfg, arrays); err != nil {
-		return nil, err
+	if cfg.Env.RescaleActions {
+		n.rescaling = taskOf(cfg).Spaces().Action.Rescaling()
 	}
+	arrays = ppo.Unfold(arrays, 1, len(cfg.Network.Hidden), n.rescaling)
 	if cfg.Env.NormalizeObs {
-		if err := n.readStatistics(inputs, arrays); err != nil {
+		if n.shifts, n.factors, err = nn.FindScaling(arrays, "observation", inputs); err != nil {
 			return nil, err
 		}
+		n.input = make([]float32, inputs)
 	}
 	for i, width := range slices.Concat(cfg.Network.Hidden, []int{outputs}) {
 		layer, err := readLayer(fmt.Sprint("actor.", i), inputs, width, arrays)
@@ -57,23 +58,6 @@ func networkScores(cfg *config.Config, inputs, outputs int, arrays []backend.Arr
 		n.layers, inputs = append(n.layers, layer), width
 	}
 	return n.forward, nil
-}
-
-// readStatistics does what backend.Scaling does.
-func (n *actorNetwork) readStatistics(width int, arrays []backend.Array) error {
-	means, err := nn.Find(arrays, "observation.mean", backend.Float64, []int{width})
-	if err != nil {
-		return err
-	}
-	variances, err := nn.Find(arrays, "observation.var", backend.Float64, []int{width})
-	if err != nil {
-		return err
-	}
-	n.shifts, n.factors, n.input = make([]float32, width), make([]float32, width), make([]float32, width)
-	for i, variance := range backend.Values[float64](variances) {
-		n.shifts[i], n.factors[i] = float32(backend.Values[float64](means)[i]), float32(1/math.Sqrt(variance+1e-8))
-	}
-	return nil
 }
 
 func readLayer(name string, in, out int, arrays []backend.Array) (actorLayer, error) {

@@ -10,6 +10,7 @@ import (
 	"github.com/rltrain/rltrain/engine/internal/ppo"
 	"github.com/rltrain/rltrain/engine/internal/rundir"
 	"github.com/rltrain/rltrain/engine/internal/tensorfile"
+	"github.com/rltrain/rltrain/envs/host"
 )
 
 // WriteSafetensors writes the policy to a file, in which nothing depends on the time or on the run's other seeds.
@@ -17,7 +18,7 @@ func (p *Policy) WriteSafetensors(path string) error {
 	if err := rundir.CheckExport(p.run.Dir, path); err != nil {
 		return invalid{err}
 	}
-	return rundir.WritePolicy(path, tensorfile.File{Metadata: policyMetadata(p.run.Config, "seed", p.seed), Arrays: ppo.Exported(p.arrays)})
+	return rundir.WritePolicy(path, tensorfile.File{Metadata: policyMetadata(p.run.Config, "seed", p.seed), Arrays: ppo.Exported(p.arrays, p.run.Config.Env.ClipObs)})
 }
 
 // WriteONNX writes the policy as an ONNX model, from a batch of raw observations to the actions that an evaluation takes.
@@ -36,7 +37,8 @@ func (p *Policy) WriteONNX(path string) error {
 		return err
 	}
 	model, err := onnx.Encode(onnx.Policy{
-		Network: network, Arrays: p.arrays, Normalize: cfg.Env.NormalizeObs, ClipObs: float32(cfg.Env.ClipObs),
+		Network: network, Arrays: ppo.Unfold(p.arrays, 1, len(network.Hidden), host.Rescaling{}),
+		Normalize: cfg.Env.NormalizeObs, ClipObs: float32(cfg.Env.ClipObs),
 		Spaces: env.Spaces(), Metadata: policyMetadata(cfg, "seed", p.seed),
 	})
 	if err != nil {

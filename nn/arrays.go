@@ -13,6 +13,12 @@ type Part struct {
 	Tensor backend.Tensor
 	// Shape is one seed's. A matrix is stored [out][in], as PyTorch has it, and so is the tensor's transpose.
 	Shape []int
+	// Optional is whether files may lack it. Write then leaves the tensor as it is.
+	Optional bool
+}
+
+func newPart(name string, t backend.Tensor, shape ...int) Part {
+	return Part{Name: name, Tensor: t, Shape: shape}
 }
 
 // Parts names the weights and biases in parameters, which is m.Parameters or a tensor laid out like it.
@@ -21,14 +27,14 @@ func (m *ActorCritic) Parts(parameters backend.Tensor) []Part {
 	add := func(name string, network backend.Network) {
 		for i, layer := range network.Layers {
 			parts = append(parts,
-				Part{fmt.Sprintf("%s.%d.weight", name, i), parameters.Slice(layer.Weight, layer.In*layer.Out), []int{layer.Out, layer.In}},
-				Part{fmt.Sprintf("%s.%d.bias", name, i), parameters.Slice(layer.Bias, layer.Out), []int{layer.Out}})
+				newPart(fmt.Sprintf("%s.%d.weight", name, i), parameters.Slice(layer.Weight, layer.In*layer.Out), layer.Out, layer.In),
+				newPart(fmt.Sprintf("%s.%d.bias", name, i), parameters.Slice(layer.Bias, layer.Out), layer.Out))
 		}
 	}
 	add("actor", m.Actor)
 	add("critic", m.Critic)
 	if m.Head.LogStd.Present() {
-		parts = append(parts, Part{"log_std", m.LogStdOf(parameters), []int{m.Head.LogStd.Len}})
+		parts = append(parts, newPart("log_std", m.LogStdOf(parameters), m.Head.LogStd.Len))
 	}
 	return parts
 }
@@ -36,9 +42,9 @@ func (m *ActorCritic) Parts(parameters backend.Tensor) []Part {
 // Parts names the pieces of stats, which is n.Stats or a tensor laid out like it.
 func (n Normalizer) Parts(name string, stats backend.Tensor) []Part {
 	return []Part{
-		{name + ".count", stats.Slice(0, 1), []int{1}},
-		{name + ".mean", stats.Slice(1, n.width), []int{n.width}},
-		{name + ".var", stats.Slice(1+n.width, n.width), []int{n.width}},
+		newPart(name+".count", stats.Slice(0, 1), 1),
+		newPart(name+".mean", stats.Slice(1, n.width), n.width),
+		newPart(name+".var", stats.Slice(1+n.width, n.width), n.width),
 	}
 }
 
@@ -61,6 +67,9 @@ func Read(machine backend.Machine, seeds int, parts []Part) ([]backend.Array, er
 // Write is the reverse of Read. The arrays' shapes start with the given axes: the seeds, or none for a lone policy.
 func Write(machine backend.Machine, parts []Part, arrays []backend.Array, axes ...int) error {
 	for _, part := range parts {
+		if part.Optional && !slices.ContainsFunc(arrays, func(a backend.Array) bool { return a.Name == part.Name }) {
+			continue
+		}
 		data, err := Find(arrays, part.Name, part.Tensor.Type, slices.Concat(axes, part.Shape))
 		if err != nil {
 			return err

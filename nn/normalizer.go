@@ -1,14 +1,21 @@
 package nn
 
-import "github.com/rltrain/rltrain/backend"
+import (
+	"cmp"
+	"math"
 
-// priorCount is the weight of the first statistics, a mean of 0 and a variance of 1. It is Stable-Baselines3's.
-const priorCount = 1e-4
+	"github.com/rltrain/rltrain/backend"
+)
+
+// usualPrior is Stable-Baselines3's and Gymnasium's.
+const usualPrior = 1e-4
 
 // Normalizer scales rows by their running statistics. Until it has tracked anything it only clips.
 type Normalizer struct {
 	// Stats is its whole state, laid out as backend.Track has it.
 	Stats backend.Tensor
+	// Prior is how many rows the first statistics count for: a mean of 0 and a variance of 1.
+	Prior float64
 
 	width   int
 	center  bool
@@ -19,6 +26,7 @@ type Normalizer struct {
 func NewNormalizer(plan *backend.Plan, width int, center bool) Normalizer {
 	return Normalizer{
 		Stats:   plan.Tensor(backend.Float64, 1+2*width),
+		Prior:   usualPrior,
 		width:   width,
 		center:  center,
 		scaling: plan.Tensor(backend.Float32, 2*width),
@@ -28,7 +36,7 @@ func NewNormalizer(plan *backend.Plan, width int, center bool) Normalizer {
 // Initial returns one seed's first Stats.
 func (n Normalizer) Initial() []float64 {
 	stats := make([]float64, n.Stats.Len)
-	stats[0] = priorCount
+	stats[0] = n.Prior
 	for i := range n.width {
 		stats[1+n.width+i] = 1
 	}
@@ -48,4 +56,22 @@ func (n Normalizer) Freeze() backend.Op {
 // Apply scales rows and clips them.
 func (n Normalizer) Apply(in, out, clip backend.Tensor) backend.Op {
 	return backend.Normalize{Scaling: n.scaling, Clip: clip, In: in, Out: out}
+}
+
+// FindScaling is what Freeze makes of one seed's centred statistics, which the arrays hold as Parts names them.
+func FindScaling(arrays []backend.Array, name string, width int) (shifts, factors []float32, err error) {
+	find := func(part string, size int) []float64 {
+		data, missing := Find(arrays, name+part, backend.Float64, []int{size})
+		err = cmp.Or(err, missing)
+		return backend.Values[float64](data)
+	}
+	means, variances, count := find(".mean", width), find(".var", width), find(".count", 1)
+	if err != nil {
+		return nil, nil, err
+	}
+	for i, mean := range means {
+		shifts = append(shifts, float32(mean))
+		factors = append(factors, float32(1/math.Sqrt(variances[i]+backend.Epsilon(count[0], mean, variances[i]))))
+	}
+	return shifts, factors, nil
 }

@@ -58,7 +58,8 @@ func (s *seed) scaling(op backend.Scaling) {
 	width := op.Out.Len / 2
 	for c := range width {
 		s.put(op.Out, c, indicator(op.Center)*s.at(op.Stats, 1+c), exact)
-		s.near(op.Out, width+c, 1/math.Sqrt(s.at(op.Stats, 1+width+c)+1e-8), single)
+		variance := s.at(op.Stats, 1+width+c)
+		s.near(op.Out, width+c, 1/math.Sqrt(variance+backend.Epsilon(s.at(op.Stats, 0), s.at(op.Stats, 1+c), variance)), single)
 	}
 }
 
@@ -136,7 +137,15 @@ func trackCase(r *rig, rows, width int) []backend.Op {
 func scalingCase(r *rig, width int) []backend.Op {
 	stats := r.doubles("Stats", 1+2*width, uniform(0.1, 2))
 	r.fills = append(r.fills, func(s *seed) { s.put(stats, 2*width, bySeed(0, 1e-8, 1e4)(s, 0), exact) })
+	// Each column of tiny meets another limit of backend.Epsilon, unless the count has a prior in it.
+	tiny := r.doubles("tiny", 9, uniform(0.1, 2))
+	r.fills = append(r.fills, func(s *seed) {
+		for i, value := range []float64{bySeed(2048, 2048.0001, 1)(s, 0), 0, 1, 0, 0, 1e-14, 1e-14, 1e-30, 0} {
+			s.put(tiny, i, value, exact)
+		}
+	})
 	return []backend.Op{
+		backend.Scaling{Stats: tiny, Center: true, Out: r.output("of tiny", 8)},
 		backend.Scaling{Stats: stats, Center: true, Out: r.output("centred", 2*width)},
 		backend.Scaling{Stats: stats, Out: r.output("uncentred", 2*width)},
 	}

@@ -61,13 +61,14 @@ func track(w *worker, op *backend.Track) {
 }
 
 func scaling(w *worker, op *backend.Scaling) {
-	_, means, variances := runningStats(w, &op.Stats)
+	count, means, variances := runningStats(w, &op.Stats)
 	out := w.floats(&op.Out)
 	for column, mean := range means {
+		epsilon := backend.Epsilon(*count, mean, variances[column])
 		if !op.Center {
 			mean = 0
 		}
-		out[column], out[len(means)+column] = float32(mean), float32(1/math.Sqrt(variances[column]+1e-8))
+		out[column], out[len(means)+column] = float32(mean), float32(1/math.Sqrt(variances[column]+epsilon))
 	}
 }
 

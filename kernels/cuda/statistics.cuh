@@ -64,9 +64,12 @@ __device__ void track(const Seed& seed, const TrackArgs& a) {
 
 __device__ void scaling(const Seed& seed, const Scaling& a) {
   const int64_t width = a.stats.len / 2, c = seed.index;
-  const double* means = seed.doubles(a.stats) + 1;
-  seed.floats(a.out)[c] = a.center ? float(means[c]) : 0;
-  seed.floats(a.out)[width + c] = float(1 / sqrt(means[width + c] + 1e-8));
+  const double* stats = seed.doubles(a.stats);
+  const double count = stats[0], mean = stats[1 + c], variance = stats[1 + width + c];
+  double epsilon = 1e-8;  // as backend.Epsilon
+  if (variance > 0 && count == floor(count)) epsilon = fmin(epsilon, fmax(fmax(variance, 1e-10 * mean * mean), 1e-24));
+  seed.floats(a.out)[c] = a.center ? float(mean) : 0;
+  seed.floats(a.out)[width + c] = float(1 / sqrt(variance + epsilon));
 }
 
 __device__ void variance_weights(const Seed& seed, const VarianceWeightsArgs& a) {

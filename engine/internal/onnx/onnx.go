@@ -24,7 +24,7 @@ const description = "A deterministic policy. It takes raw observations: any norm
 // Policy is what a model is made from.
 type Policy struct {
 	Network nn.Architecture
-	// Arrays are one seed's, named as in a policy file.
+	// Arrays are one seed's, named as in a policy file. The last layer gives the environment's units.
 	Arrays []backend.Array
 	// Normalize scales observations by the statistics in Arrays, and clips them to ±ClipObs.
 	Normalize bool
@@ -76,19 +76,9 @@ func (p Policy) checkSpaces() error {
 // normalize rounds as backend.Scaling and backend.Normalize do. Folding it into the first layer would lose the clip,
 // and dividing by the deviation would round otherwise.
 func (p Policy) normalize(g *graph, x string) (string, error) {
-	shape := []int{p.Network.Observations}
-	means, err := nn.Find(p.Arrays, "observation.mean", backend.Float64, shape)
+	shifts, factors, err := nn.FindScaling(p.Arrays, "observation", p.Network.Observations)
 	if err != nil {
 		return "", err
-	}
-	variances, err := nn.Find(p.Arrays, "observation.var", backend.Float64, shape)
-	if err != nil {
-		return "", err
-	}
-	var shifts, factors []float32
-	for i, mean := range backend.Values[float64](means) {
-		shifts = append(shifts, float32(mean))
-		factors = append(factors, float32(1/math.Sqrt(backend.Values[float64](variances)[i]+1e-8)))
 	}
 	x = g.node("Sub", "observation.centered", []string{x, g.vector("observation.mean", shifts)})
 	x = g.node("Mul", "observation.scaled", []string{x, g.vector("observation.factor", factors)})

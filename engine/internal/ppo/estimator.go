@@ -66,7 +66,7 @@ func (t *tensors) newEstimator() *estimator {
 	samples, width := t.order.Len, backend.TransitionFeatures(t.shape.network.Observations, t.shape.network.Segments)
 	e := &estimator{
 		network:  nn.NewRegressor(t.plan, width, []int{estimatorWidth, estimatorWidth}),
-		features: nn.NewNormalizer(t.plan, width, true),
+		features: t.shape.newNormalizer(t.plan, width, true),
 		dials:    backend.NewRecord[estimatorDials](t.plan), probe: backend.NewRecord[probed](t.plan),
 		input: t.floats(samples * width), continues: t.floats(samples), target: t.floats(samples), estimate: t.floats(samples),
 		order: t.plan.Tensor(backend.Int32, samples), loss: t.floats(1), norm: t.floats(1),

@@ -21,6 +21,8 @@ type hostedRollout struct {
 
 	observation, mask, action, logProb, next, reward series[float32]
 	terminated, truncated                            series[int32]
+	tally                                            tally
+	unprimed                                         []*seed // in this rollout
 }
 
 // series is the host's copy of one of the rollout's tensors, for all seeds.
@@ -36,6 +38,11 @@ func (s *series[T]) record(h *hostedEnvs, seed, step int, row []T) {
 	copy(share(h, s.values, seed)[step*len(row):], row)
 }
 
+func (s *series[T]) download(h *hostedEnvs, machine backend.Machine) error {
+	s.record(h, 0, 0, nil)
+	return machine.Read(s.tensor, 0, backend.Bytes(s.values))
+}
+
 func (s *series[T]) upload(machine backend.Machine) error {
 	if len(s.values) == 0 {
 		return nil
@@ -48,15 +55,17 @@ func (t *tensors) newHostedRollout(cores int) *hostedRollout {
 	r.observation.tensor, r.mask.tensor, r.action.tensor, r.logProb.tensor = t.observation, t.actionMask, t.action, t.logProb
 	r.next.tensor, r.reward.tensor = t.next, t.clean
 	r.terminated.tensor, r.truncated.tensor = t.rollout.Terminated, t.rollout.Truncated
+	r.tally.recent.tensor, r.tally.successes.tensor, r.tally.means.tensor = t.recentEpisodes, t.recentSuccesses, t.recentMeans
 	return r
 }
 
 func (r *hostedRollout) hostBytes() int {
-	return r.hostedEnvs.hostBytes() + 2*r.observation.tensor.Bytes() + r.mask.tensor.Bytes() + r.action.tensor.Bytes() + 4*r.reward.tensor.Bytes()
+	return r.hostedEnvs.hostBytes() + 2*r.observation.tensor.Bytes() + r.mask.tensor.Bytes() + r.action.tensor.Bytes() + 4*r.reward.tensor.Bytes() +
+		2*r.tally.recent.tensor.Bytes()
 }
 
 // playHosted takes n_steps in every environment of the seeds that are learning.
-func (l *Learner) playHosted(ctx context.Context) error {
+func (l *Learner) playHosted(ctx context.Context) (err error) {
 	r := l.hosted
 	if !l.choose((*seed).learning) {
 		return nil
@@ -68,6 +77,12 @@ func (l *Learner) playHosted(ctx context.Context) error {
 		if err := l.restartHosted(ctx); err != nil {
 			return err
 		}
+	}
+	if r.unprimed, err = l.findUnprimed(); err != nil {
+		return err
+	}
+	if err := r.tally.load(r.hostedEnvs, l.machine); err != nil {
+		return err
 	}
 	l.each(func(s *seed) { r.rounds[s.slot] = uint32(s.iterations) * uint32(l.shape.steps) })
 	for step := range l.shape.steps {
@@ -82,7 +97,8 @@ func (l *Learner) playHosted(ctx context.Context) error {
 		r.observation.record(r.hostedEnvs, s.slot, l.shape.steps, share(r.hostedEnvs, r.frame.Observation, s.slot))
 	})
 	m := l.machine
-	return errors.Join(l.readInfos(ctx), r.observation.upload(m), r.mask.upload(m), r.action.upload(m), r.logProb.upload(m),
+	return errors.Join(l.prime(ctx, l.shape.steps), r.tally.store(r.hostedEnvs, m), l.readInfos(ctx),
+		r.observation.upload(m), r.mask.upload(m), r.action.upload(m), r.logProb.upload(m),
 		r.next.upload(m), r.reward.upload(m), r.terminated.upload(m), r.truncated.upload(m))
 }
 
@@ -96,7 +112,7 @@ func (l *Learner) restartHosted(ctx context.Context) error {
 	if err := r.reset(ctx); err != nil {
 		return err
 	}
-	r.underWay = true
+	r.underWay, r.tally.open = true, make([]episode, len(r.frame.Active))
 	return l.machine.Run(ctx, l.programs.reset)
 }
 
@@ -109,7 +125,15 @@ func (l *Learner) stepHosted(ctx context.Context, step int) error {
 			clear(share(h, frame.Active, s.slot))
 		}
 	}
-	l.each(func(s *seed) { check(s, share(h, frame.Observation, s.slot), faultFirstObservation) })
+	l.each(func(s *seed) {
+		check(s, share(h, frame.Observation, s.slot), faultFirstObservation)
+		r.observation.record(h, s.slot, step, share(h, frame.Observation, s.slot))
+	})
+	if seen := step + 1; seen&step == 0 { // a power of two
+		if err := l.prime(ctx, seen); err != nil {
+			return err
+		}
+	}
 	if err := r.checkMasks(ctx); err != nil {
 		return err
 	}
@@ -119,7 +143,6 @@ func (l *Learner) stepHosted(ctx context.Context, step int) error {
 	l.each(func(s *seed) {
 		actions, logProbs := r.choice(s.slot)
 		check(s, logProbs, faultLogProb)
-		r.observation.record(h, s.slot, step, share(h, frame.Observation, s.slot))
 		r.mask.record(h, s.slot, step, share(h, frame.Mask, s.slot))
 		r.action.record(h, s.slot, step, actions)
 		r.logProb.record(h, s.slot, step, logProbs)
@@ -128,6 +151,8 @@ func (l *Learner) stepHosted(ctx context.Context, step int) error {
 		return err
 	}
 	l.each(func(s *seed) {
+		r.dropLastObservations(s.slot, step)
+		r.tally.count(h, s.slot, frame)
 		check(s, share(h, frame.Next, s.slot), faultObservation)
 		check(s, share(h, frame.Reward, s.slot), faultReward)
 		r.next.record(h, s.slot, step, share(h, frame.Next, s.slot))
@@ -138,7 +163,18 @@ func (l *Learner) stepHosted(ctx context.Context, step int) error {
 	return nil
 }
 
-// readInfos gives each seed the means of the numbers that its environments reported in this rollout.
+// dropLastObservations puts the step's own observation in the place of one that came with a termination. Nothing is
+// learnt from that one, so it may be anything, and must reach neither a check nor a guard's statistics.
+func (r *hostedRollout) dropLastObservations(seed, step int) {
+	seen, next := share(r.hostedEnvs, r.observation.values, seed)[step*r.envs*r.width:], share(r.hostedEnvs, r.frame.Next, seed)
+	for env, terminated := range share(r.hostedEnvs, r.frame.Terminated, seed) {
+		if terminated != 0 {
+			copy(next[env*r.width:][:r.width], seen[env*r.width:])
+		}
+	}
+}
+
+// readInfos gives each seed the means of the numbers that its environments reported in this rollout, and its rate of success.
 func (l *Learner) readInfos(ctx context.Context) error {
 	infos, err := l.hosted.batch.Infos(ctx)
 	if err != nil {
@@ -151,6 +187,9 @@ func (l *Learner) readInfos(ctx context.Context) error {
 			totals[infos[0].Name] = total{sofar.Sum + infos[0].Sum, sofar.Count + infos[0].Count}
 		}
 		s.infos = s.infos[:0]
+		if rate, known := l.hosted.tally.successRate(l.hosted.hostedEnvs, s.slot); known {
+			s.infos = append(s.infos, learning.Value{Name: "success_rate", Value: rate})
+		}
 		for _, name := range slices.Sorted(maps.Keys(totals)) {
 			s.infos = append(s.infos, learning.Value{Name: "info/" + name, Value: totals[name].mean()})
 		}

@@ -31,7 +31,7 @@ func newPolicy(plan *backend.Plan, s shape) *policy {
 	}
 	return &policy{
 		ActorCritic:     networks,
-		observations:    nn.NewNormalizer(plan, s.network.Observations, true),
+		observations:    s.newNormalizer(plan, s.network.Observations, true),
 		normalize:       s.normalizeObs,
 		rescaler:        newRescaler(plan, s.rescaling),
 		task:            s.task,

@@ -73,7 +73,7 @@ func (t *tensors) playOps() []backend.Op {
 // rolloutOps plays, and then lets the critic value all that was seen at once.
 func (t *tensors) rolloutOps() []backend.Op {
 	envs, width := t.shape.envs, t.policy.Actor.Inputs()
-	dial, gauge := &t.dials.Layout, &t.gauges.Layout
+	dial := &t.dials.Layout
 	return slices.Concat(
 		[]backend.Op{backend.Clear{Tensor: t.gauges.Tensor}, t.policy.observations.Freeze()},
 		t.playOps(),
@@ -84,31 +84,38 @@ func (t *tensors) rolloutOps() []backend.Op {
 		t.transitionOps(),
 		t.policy.perceive(t.latestObservation(), t.input.Slice(t.next.Len, envs*width)),
 		t.policy.perceive(t.next, t.next),
+		t.episodeOps(),
 		[]backend.Op{
-			backend.Episodes{
-				Rollout: t.rollout, Clean: t.clean, Reported: t.reported, Shortest: t.shortest,
-				Running: t.openEpisodes, Recent: t.recentEpisodes, Stats: t.gauge(&gauge.Episodes), Returns: t.returns.Field(&t.returns.Layout),
-			},
 			backend.Forward{Network: t.policy.Critic, Input: t.input, Output: t.value},
 			backend.Forward{Network: t.policy.Critic, Input: t.next, Output: t.finalValue, Only: t.rollout.Truncated},
 		})
 }
 
+// episodeOps adds up the rewards by episode. The logged means of a user's own environments are the host's tally.
+func (t *tensors) episodeOps() []backend.Op {
+	stats := &t.gauges.Layout.Episodes
+	episodes := backend.Episodes{
+		Rollout: t.rollout, Clean: t.clean, Reported: t.reported, Shortest: t.shortest,
+		Running: t.openEpisodes, Recent: t.recentEpisodes, Stats: t.gauge(stats), Returns: t.returns.Field(&t.returns.Layout),
+	}
+	if t.shape.task.Hosted == nil {
+		return []backend.Op{episodes}
+	}
+	episodes.Recent = t.plan.Tensor(backend.Float64, t.recentEpisodes.Len)
+	return []backend.Op{
+		episodes,
+		backend.Copy{From: t.recentMeans.Slice(0, 1), To: t.gauge(&stats.Return)},
+		backend.Copy{From: t.recentMeans.Slice(1, 1), To: t.gauge(&stats.Length)},
+	}
+}
+
 // advantageOps repairs and scales the rewards, and estimates the advantages.
 func (t *tensors) advantageOps() []backend.Op {
 	dial, gauge := &t.dials.Layout, &t.gauges.Layout
-	discounted := t.target // not needed yet for its own purpose
 	return slices.Concat(
 		t.repairOps(),
-		when(t.shape.normalizeReward,
-			backend.Discount{
-				Rollout: t.rollout, Gamma: t.dial(&dial.Gamma), Reward: t.repaired, Returns: discounted, Running: t.openReturns,
-			},
-			t.check(discounted, faultDiscounted),
-			t.rewards.Track(discounted)),
+		t.rewardOps(),
 		[]backend.Op{
-			t.rewards.Freeze(),
-			t.rewards.Apply(t.repaired, t.reward, t.dial(&dial.RewardClip)),
 			backend.Advantages{
 				Rollout: t.rollout, Gamma: t.dial(&dial.Gamma), Lambda: t.dial(&dial.Lambda),
 				Reward: t.reward, Value: t.value, FinalValue: t.finalValue,

@@ -1,6 +1,7 @@
 package ppo
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/rltrain/rltrain/engine/internal/guard"
@@ -87,6 +88,8 @@ func (s *seed) beforeRollout() {
 	*s.dials = dials{
 		Iteration:      int32(s.iterations),
 		Gamma:          float32(c.Gamma),
+		RewardGamma:    float32(cmp.Or(s.Config.Env.RewardGamma, c.Gamma)),
+		One:            1,
 		Lambda:         float32(c.GAELambda),
 		MaxGradNorm:    float32(c.MaxGradNorm),
 		KLLimit:        float32(1.5 * c.TargetKL),

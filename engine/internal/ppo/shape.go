@@ -26,6 +26,7 @@ type shape struct {
 
 	normalizeObs, normalizeReward, normalizeAdvantage bool
 	corrupt, guarded, weighted, keepBest              bool
+	gymnasiumRewards                                  bool // whether they are normalised, and as Gymnasium does it
 }
 
 func shapeOf(c *config.Config) (shape, error) {
@@ -61,6 +62,7 @@ func shapeOf(c *config.Config) (shape, error) {
 
 		normalizeObs:       c.Env.NormalizeObs,
 		normalizeReward:    c.Env.NormalizeReward,
+		gymnasiumRewards:   c.Env.NormalizeReward && c.Env.RewardNormalizer == "gymnasium",
 		normalizeAdvantage: c.PPO.NormalizeAdvantage,
 		corrupt:            c.Env.Corruption != nil,
 		guarded:            slices.ContainsFunc(c.Regulators, func(r config.Regulator) bool { return r.Kind == guard.Kind }),

@@ -11,8 +11,9 @@ import (
 // dials is every number that the host sets for a seed. None is baked into a program, so seeds may differ in them all.
 type dials struct {
 	Iteration                          int32
-	Gamma, Lambda, RewardClip          float32
-	Alarm                              int32 // of a guard
+	Gamma, Lambda                      float32
+	RewardGamma, RewardClip, One       float32 // operations take even constants from tensors
+	Alarm                              int32   // of a guard
 	LearningRate, MaxGradNorm, KLLimit float32
 	ClipRange, EntropyWeight           float32
 	ValueClipRange, ValueWeight        float32
@@ -61,6 +62,7 @@ type tensors struct {
 	envs      backend.Envs // unless they are a user's own
 
 	openEpisodes, recentEpisodes, openReturns backend.Tensor
+	recentSuccesses, recentMeans              backend.Tensor // of a user's own environments, as a tally keeps them
 
 	// The rollout, [steps][envs]. Those with one more row end on what follows its last step.
 	rollout                   backend.Rollout
@@ -85,7 +87,7 @@ func newTensors(plan *backend.Plan, s shape) *tensors {
 	t.returns = backend.NewRecord[[backend.RecentEpisodes]float64](plan)
 	t.policy = newPolicy(plan, s)
 	t.optimizer = nn.NewAdam(plan, t.policy.Parameters)
-	t.rewards = nn.NewNormalizer(plan, 1, false)
+	t.rewards = t.newRewardNormalizer()
 	if s.task.Hosted == nil {
 		t.envs = t.policy.newEnvs(plan, s.envs, random.Resets)
 	}
@@ -107,6 +109,11 @@ func newTensors(plan *backend.Plan, s shape) *tensors {
 	if s.task.Hosted == nil {
 		t.state = append(t.state, whole("env.state", t.envs.State), whole("env.elapsed", t.envs.Elapsed),
 			whole("env.episodes", t.envs.Episodes), whole("env.observation", t.latestObservation()))
+	} else {
+		t.recentSuccesses, t.recentMeans = plan.Tensor(backend.Float64, backend.RecentEpisodes), plan.Tensor(backend.Float64, 2)
+		successes := whole("episodes.successes", t.recentSuccesses)
+		successes.Optional = true
+		t.state = append(t.state, successes)
 	}
 	if s.guarded {
 		t.estimator = t.newEstimator()
