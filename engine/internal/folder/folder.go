@@ -102,10 +102,12 @@ func (f Folder) vet(root *os.Root, local string, want kind) error {
 	switch shown := filepath.Join(f.top, local); {
 	case info.Mode()&fs.ModeSymlink != 0:
 		return Refusef("%s is a symbolic link, which rltrain neither follows nor replaces; remove it, or put what it points to in its place", shown)
+	case info.Mode().Type()&^(fs.ModeDir|fs.ModeIrregular) != 0: // Windows calls a file in a synced folder irregular
+		return Refusef("%s is not a plain file or folder, and rltrain needs one there; move it away", shown)
 	case want == aFolder && !info.IsDir():
-		return Refusef("%s is not a folder, and rltrain needs one there; move it away", shown)
-	case want == aFile && info.Mode().Type()&^fs.ModeIrregular != 0: // Windows calls a file in a synced folder irregular
-		return Refusef("%s is not a plain file, and rltrain needs one there; move it away", shown)
+		return fmt.Errorf("%s is not a folder", shown)
+	case want == aFile && info.IsDir():
+		return fmt.Errorf("%s is a folder, not a file", shown)
 	}
 	return nil
 }

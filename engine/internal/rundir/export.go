@@ -61,12 +61,12 @@ func ownerOf(file string) string {
 	above, twoAbove := filepath.Join(parent, ".."), filepath.Join(parent, "..", "..")
 	isIn := func(top, sub string) bool { return isRunOrStudy(top) && sameFile(filepath.Join(top, sub), parent) }
 	switch {
-	case isRunOrStudy(parent) && (slices.Contains(ownFiles, name) || slices.Contains(ReportFiles, name) || name == StudyFile),
-		present(parent, lockFile) && (isPrivate(name) || filepath.Ext(name) == ".lock"):
-		return parent
 	case isIn(above, checkpointFolder),
 		isIn(above, FiguresFolder) && filepath.Ext(name) == ".pdf":
 		return above
+	case isRunOrStudy(parent) && (slices.Contains(ownFiles, name) || slices.Contains(ReportFiles, name) || name == StudyFile),
+		present(parent, lockFile) && (isPrivate(name) || filepath.Ext(name) == ".lock"):
+		return parent
 	case isRunOrStudy(twoAbove) && (eventFile.MatchString(name) || name == ChosenFile):
 		return twoAbove
 	}

@@ -2,6 +2,7 @@ package rundir
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"io/fs"
@@ -19,19 +20,21 @@ func Check(run folder.Folder) error {
 	if err := checkEach(run.In(checkpointFolder), isPrivate); err != nil {
 		return err
 	}
-	events := run.In(TensorBoardFolder)
-	curves, err := events.List()
-	if err != nil {
+	// What else keeps the events from being written is for their writer to say, since a study's units have none.
+	if err := checkEvents(run.In(TensorBoardFolder)); errors.Is(err, ErrForeign) {
 		return err
 	}
+	return CheckReplaceable(run, ReportFile, IsPage)
+}
+
+func checkEvents(events folder.Folder) error {
+	curves, err := events.List()
 	for _, curve := range curves {
 		if curveFolder.MatchString(curve.Name()) {
-			if err := checkEach(events.In(curve.Name()), eventFile.MatchString); err != nil {
-				return err
-			}
+			err = cmp.Or(err, checkEach(events.In(curve.Name()), eventFile.MatchString))
 		}
 	}
-	return CheckReplaceable(run, ReportFile, IsPage)
+	return err
 }
 
 var (

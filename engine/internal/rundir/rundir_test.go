@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -142,4 +143,19 @@ func TestTheLockHoldsWithinOneProcess(t *testing.T) {
 	next, err := Lock(impatient, path)
 	check(t, err)
 	check(t, next.Close())
+}
+
+func TestARestartKeepsOnlyTheLockTheConfigAndUsersFiles(t *testing.T) {
+	path := t.TempDir()
+	d, _, _ := begun(t, path)
+	logAndSave(t, d, "a")
+	check(t, errors.Join(d.WritePolicies(PolicyFile, tensorfile.File{}), d.WriteSummary(map[string]int{"format_version": 1, "total_steps": 1}),
+		d.private().WriteBytes("mine.ckpt", nil), d.Restart(), d.Close()))
+	left, err := fs.Glob(os.DirFS(path), "*/*")
+	check(t, err)
+	d, from, warnings := begun(t, path)
+	if from != nil || warnings != nil || !slices.Equal(left, []string{"checkpoint/mine.ckpt", "checkpoint/" + lockFile}) {
+		t.Errorf("it goes on from %v with the warnings %q, and has kept %q", from, warnings, left)
+	}
+	check(t, d.Close())
 }
