@@ -17,6 +17,9 @@ type Actor struct {
 	spaces  host.Spaces
 	choices []int // of each number of a discrete action
 	sizes   ActorSizes
+	// maskColumns is where the observation holds its own mask, if it does, and observed is room for that.
+	maskColumns []int
+	observed    []bool
 	// score gives the means of continuous actions, or a number for each choice. They are valid until the next call.
 	score func(observation []float32) ([]float32, error)
 }
@@ -44,6 +47,8 @@ func (p *Policy) NewActor() (*Actor, error) {
 	for _, count := range a.choices {
 		a.sizes.Mask += count
 	}
+	a.maskColumns = spaces.MaskColumns()
+	a.observed = make([]bool, len(a.maskColumns))
 	for i, start := range spaces.Action.Starts {
 		if i < len(a.choices) && (start < -exactWhole || start > exactWhole-int64(a.choices[i]-1)) {
 			return nil, invalidf("the actions %v do not all fit in a float32", spaces.Action)
@@ -65,18 +70,19 @@ func (a *Actor) Sizes() ActorSizes { return a.sizes }
 
 // Act writes the action for an observation, as the environment gives the one and takes the other: normalisation and
 // clipping happen inside. An observation that is a Dict, a Tuple or discrete must be flattened as Gymnasium's flatten does
-// it. A policy that was trained under a mask needs [Actor.ActMasked].
+// it. A policy that was trained under a mask needs [Actor.ActMasked], unless the mask is part of the observation.
 //
 // An error matches [ErrInvalid], and leaves the action as it was.
 func (a *Actor) Act(observation, action []float32) error {
-	if a.spaces.Masked {
+	if a.spaces.Masked && a.maskColumns == nil {
 		return invalidf("the policy was trained under a mask: call ActMasked")
 	}
 	return a.act(observation, nil, action)
 }
 
 // ActMasked is [Actor.Act] among the choices that are allowed, for any policy with discrete actions. The choices of each
-// number of the action follow those of the one before, and at least one of each must be allowed.
+// number of the action follow those of the one before, and at least one of each must be allowed. A mask in the observation
+// holds as well.
 func (a *Actor) ActMasked(observation []float32, allowed []bool, action []float32) error {
 	switch {
 	case a.choices == nil:
@@ -84,14 +90,23 @@ func (a *Actor) ActMasked(observation []float32, allowed []bool, action []float3
 	case len(allowed) != a.sizes.Mask:
 		return invalidf("the mask has %d entries, and the policy has %d choices", len(allowed), a.sizes.Mask)
 	}
-	rest := allowed
-	for i, count := range a.choices {
-		if !slices.Contains(rest[:count], true) {
-			return invalidf("the mask allows no choice for action[%d]", i)
-		}
-		rest = rest[count:]
-	}
 	return a.act(observation, allowed, action)
+}
+
+// narrow takes from the allowed choices, which are all if nil, those that the observation forbids.
+func (a *Actor) narrow(observation []float32, allowed []bool) ([]bool, error) {
+	if a.maskColumns != nil {
+		for i, column := range a.maskColumns {
+			a.observed[i] = observation[column] != 0 && (allowed == nil || allowed[i])
+		}
+		allowed = a.observed
+	}
+	for i, rest := 0, allowed; len(rest) > 0; i, rest = i+1, rest[a.choices[i]:] {
+		if !slices.Contains(rest[:a.choices[i]], true) {
+			return nil, invalidf("the mask allows no choice for action[%d]", i)
+		}
+	}
+	return allowed, nil
 }
 
 func (a *Actor) act(observation []float32, allowed []bool, action []float32) error {
@@ -103,6 +118,10 @@ func (a *Actor) act(observation []float32, allowed []bool, action []float32) err
 	}
 	if i := firstNotFinite(observation); i >= 0 {
 		return invalidf("observation%s is %v", a.spaces.Observation.Path(i), observation[i])
+	}
+	allowed, err := a.narrow(observation, allowed)
+	if err != nil {
+		return err
 	}
 	scores, err := a.score(observation)
 	switch {

@@ -38,6 +38,7 @@ func TestAnActorEarnsWhatAnEvaluationDoes(t *testing.T) {
 	for name, toml := range map[string]string{
 		"discrete":   briefPPO + "env.id = 'CartPole-v1'",
 		"normalised": briefPPO + "env.id = 'Pendulum-v1'\nenv.normalize_obs = true\nenv.clip_obs = 1.2\nnetwork.hidden = [19, 5]",
+		"rescaled":   briefPPO + "env.id = 'Pendulum-v1'\nenv.rescale_actions = true\nnetwork.ortho_init = false",
 		"relu":       briefPPO + "env.id = 'HalfCheetah-v5'\nnetwork.activation = 'relu'",
 		"table":      briefTable,
 	} {

@@ -18,7 +18,17 @@ func (p *Policy) WriteSafetensors(path string) error {
 	if err := rundir.CheckExport(p.run.Dir, path); err != nil {
 		return invalid{err}
 	}
-	return rundir.WritePolicy(path, tensorfile.File{Metadata: policyMetadata(p.run.Config, "seed", p.seed), Arrays: ppo.Exported(p.arrays, p.run.Config.Env.ClipObs)})
+	cfg := p.run.Config
+	metadata := policyMetadata(cfg, "seed", p.seed)
+	if !cfg.Tabular() {
+		// These let a reader correct an action as training does, without the environment.
+		spaces := taskOf(cfg).Spaces()
+		metadata["spaces"] = spaces.Text()
+		if columns := spaces.MaskColumns(); columns != nil {
+			metadata["mask_columns"] = listText(columns)
+		}
+	}
+	return rundir.WritePolicy(path, tensorfile.File{Metadata: metadata, Arrays: ppo.Exported(p.arrays, cfg.Env.ClipObs)})
 }
 
 // WriteONNX writes the policy as an ONNX model, from a batch of raw observations to the actions that an evaluation takes.
@@ -59,10 +69,13 @@ func policyMetadata(cfg *config.Config, seedKey string, seed int64) map[string]s
 		metadata["algorithm"] = cfg.Algorithm
 		return metadata
 	}
-	metadata["hidden"] = strings.ReplaceAll(fmt.Sprint(cfg.Network.Hidden), " ", ", ")
+	metadata["hidden"] = listText(cfg.Network.Hidden)
 	metadata["activation"], metadata["normalize_obs"] = cfg.Network.Activation, strconv.FormatBool(cfg.Env.NormalizeObs)
 	if cfg.Env.NormalizeObs {
 		metadata["clip_obs"] = strconv.FormatFloat(cfg.Env.ClipObs, 'g', -1, 64)
 	}
 	return metadata
 }
+
+// listText is JSON.
+func listText(numbers []int) string { return strings.ReplaceAll(fmt.Sprint(numbers), " ", ", ") }

@@ -31,8 +31,7 @@ func act(g *graph, x string, spaces host.Spaces) {
 		return
 	}
 	if spaces.Masked {
-		g.input(maskName, int8Type, spaces.MaskWidth())
-		x = mask(g, x)
+		x = mask(g, x, spaces)
 	}
 	if slices.ContainsFunc(action.Starts, func(start int64) bool { return start != 0 }) {
 		indices := likeliest(g, x, action, "action.indices")
@@ -61,11 +60,30 @@ func continuous(g *graph, x string, action host.Space) {
 	}
 }
 
-// mask puts every allowed logit above every other, even one that is NaN or -Inf.
-func mask(g *graph, x string) string {
-	lowest := g.scalar("logits.lowest", -math.MaxFloat32)
-	x = g.node("Where", "logits.raised", []string{g.node("Greater", "logits.ordinary", []string{x, lowest}), x, lowest})
-	allowed := g.node("Cast", "logits.allowed", []string{maskName}, attribute{"to", boolType})
+// mask puts every allowed logit above every other, and requires a choice for each number of the action.
+func mask(g *graph, x string, spaces host.Spaces) string {
+	flags := maskName
+	if columns := spaces.MaskColumns(); columns != nil {
+		flags = g.node("Gather", "mask.observed", []string{inputName, g.indices("mask.columns", columns)}, attribute{"axis", 1})
+	} else {
+		g.input(maskName, int8Type, spaces.MaskWidth())
+	}
+	allowed := g.node("Cast", "mask.allowed", []string{flags}, attribute{"to", boolType})
+
+	// A number has a choice if the count of allowed ones grows between its first and its last.
+	var firsts, lasts []int
+	end := 0
+	for _, count := range spaces.Action.Choices() {
+		firsts, lasts, end = append(firsts, end), append(lasts, end+count-1), end+count
+	}
+	ones := g.node("Cast", "mask.ones", []string{allowed}, attribute{"to", float32Type})
+	through := g.node("CumSum", "mask.through", []string{ones, g.integers("mask.along", []int64{1})})
+	before := g.node("Sub", "mask.before", []string{through, ones})
+	some := g.node("Less", "mask.some", []string{
+		g.node("Gather", "mask.before_first", []string{before, g.indices("mask.firsts", firsts)}, attribute{"axis", 1}),
+		g.node("Gather", "mask.through_last", []string{through, g.indices("mask.lasts", lasts)}, attribute{"axis", 1}),
+	})
+	x = require(g, x, some, "mask", "mask_allows_no_choice")
 	return g.node("Where", "logits.masked", []string{allowed, x, g.scalar("logits.never", float32(math.Inf(-1)))})
 }
 

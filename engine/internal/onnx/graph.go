@@ -97,6 +97,14 @@ func (g *graph) integers(name string, values []int64, shape ...int) string {
 	return g.initializer(name, int64Type, backend.Bytes(values), shape)
 }
 
+func (g *graph) indices(name string, values []int) string {
+	wide := make([]int64, len(values))
+	for i, value := range values {
+		wide[i] = int64(value)
+	}
+	return g.integers(name, wide, len(wide))
+}
+
 func (g *graph) vector(name string, values []float32) string {
 	return g.constant(name, backend.Bytes(values), len(values))
 }

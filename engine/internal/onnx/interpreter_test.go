@@ -60,8 +60,8 @@ func initializer(t *testing.T, tensor fields) (v value) {
 }
 
 // interpret runs a model on each row, and knows only the operators and attributes that a policy has. It stands in for a
-// real runtime where there is no Python.
-func interpret(t *testing.T, file []byte, observations, masks [][]float32) (actions value) {
+// real runtime where there is no Python. A node that fails ends it, and is named.
+func interpret(t *testing.T, file []byte, observations, masks [][]float32) (actions value, failed string) {
 	t.Helper()
 	graph, values := decode(t, decode(t, file)[7][0]), map[string]value{}
 	for _, encoded := range graph[5] {
@@ -82,11 +82,14 @@ func interpret(t *testing.T, file []byte, observations, masks [][]float32) (acti
 			for _, name := range node[1] {
 				inputs = append(inputs, values[string(name.([]byte))])
 			}
+			if node.text(4) == "Gather" && int(slices.Max(inputs[1].data)) >= len(inputs[0].data) {
+				return value{}, node.text(3)
+			}
 			values[node.text(2)] = apply(t, node.text(4), inputs)
 		}
 		actions = value{values["action"].shape, append(actions.data, values["action"].data...)}
 	}
-	return actions
+	return actions, ""
 }
 
 func apply(t *testing.T, operator string, in []value) (out value) {
@@ -102,6 +105,15 @@ func apply(t *testing.T, operator string, in []value) (out value) {
 		out.shape = in[1].shape
 		for _, i := range in[1].data {
 			out.data = append(out.data, x.data[int(i)])
+		}
+	case "CumSum", "ReduceSum":
+		sum := 0.0
+		for _, term := range x.data {
+			sum += term
+			out.data = append(out.data, sum)
+		}
+		if out.shape = x.shape; operator == "ReduceSum" {
+			out = value{[]int{1}, []float64{sum}}
 		}
 	case "Concat":
 		for _, part := range in {
@@ -139,25 +151,26 @@ func choose(condition bool, yes, no float64) float64 {
 func elementwise(t *testing.T, operator string, in []value) value {
 	t.Helper()
 	element, known := map[string]func(x []float64) float64{
-		"Add":     func(x []float64) float64 { return x[0] + x[1] }, // of integers
-		"Sub":     func(x []float64) float64 { return single(x[0] - x[1]) },
-		"Mul":     func(x []float64) float64 { return single(x[0] * x[1]) },
-		"Max":     slices.Max[[]float64],
-		"Min":     slices.Min[[]float64],
-		"Clip":    func(x []float64) float64 { return min(max(x[0], x[1]), x[2]) },
-		"Relu":    func(x []float64) float64 { return max(x[0], 0) },
-		"Tanh":    func(x []float64) float64 { return single(math.Tanh(x[0])) },
-		"Round":   func(x []float64) float64 { return math.RoundToEven(x[0]) },
-		"Cast":    func(x []float64) float64 { return choose(x[0] != 0, 1, 0) },
-		"Greater": func(x []float64) float64 { return choose(x[0] > x[1], 1, 0) },
-		"Where":   func(x []float64) float64 { return choose(x[0] != 0, x[1], x[2]) },
+		"Add":   func(x []float64) float64 { return x[0] + x[1] }, // of integers, or of 0
+		"Sub":   func(x []float64) float64 { return single(x[0] - x[1]) },
+		"Mul":   func(x []float64) float64 { return single(x[0] * x[1]) },
+		"Max":   slices.Max[[]float64],
+		"Min":   slices.Min[[]float64],
+		"Clip":  func(x []float64) float64 { return min(max(x[0], x[1]), x[2]) },
+		"Relu":  func(x []float64) float64 { return max(x[0], 0) },
+		"Tanh":  func(x []float64) float64 { return single(math.Tanh(x[0])) },
+		"Round": func(x []float64) float64 { return math.RoundToEven(x[0]) },
+		"Cast":  func(x []float64) float64 { return choose(x[0] != 0, 1, 0) },
+		"Abs":   func(x []float64) float64 { return math.Abs(x[0]) },
+		"Less":  func(x []float64) float64 { return choose(x[0] < x[1], 1, 0) },
+		"Where": func(x []float64) float64 { return choose(x[0] != 0, x[1], x[2]) },
 	}[operator]
 	if !known {
 		t.Fatalf("unknown operator %s", operator)
 	}
 	out, operands := value{in[0].shape, make([]float64, len(in[0].data))}, make([]float64, len(in))
 	for _, operand := range in {
-		if len(operand.shape) > 0 && !slices.Equal(operand.shape, out.shape) {
+		if len(operand.data) > 1 && !slices.Equal(operand.shape, out.shape) {
 			t.Fatalf("%s of the shapes %v and %v", operator, out.shape, operand.shape)
 		}
 	}

@@ -19,7 +19,8 @@ const (
 	outputName = "action"
 )
 
-const description = "A deterministic policy. It takes raw observations: any normalisation and clipping are in the graph."
+const description = "A deterministic policy. It takes raw observations: any normalisation and clipping are in the graph. " +
+	"It fails on an observation that is not finite."
 
 // Policy is what a model is made from.
 type Policy struct {
@@ -39,8 +40,9 @@ func Encode(p Policy) ([]byte, error) {
 	if err := p.checkSpaces(); err != nil {
 		return nil, err
 	}
-	g, x := &graph{}, inputName
-	g.input(x, float32Type, p.Network.Observations)
+	g := &graph{}
+	g.input(inputName, float32Type, p.Network.Observations)
+	x := requireFinite(g, inputName, "observation")
 	var err error
 	if p.Normalize {
 		if x, err = p.normalize(g, x); err != nil {
@@ -50,7 +52,7 @@ func Encode(p Policy) ([]byte, error) {
 	if x, err = p.actor(g, x); err != nil {
 		return nil, err
 	}
-	act(g, x, p.Spaces)
+	act(g, requireFinite(g, x, "output"), p.Spaces)
 	metadata := map[string]string{"spaces": p.Spaces.Text(), "observation_layout": layout(p.Spaces.Observation)}
 	maps.Copy(metadata, p.Metadata)
 	file := g.model(description, metadata)

@@ -17,7 +17,10 @@ func TestTheGraphActsAsRltrainDoes(t *testing.T) {
 		t.Run(e.name, func(t *testing.T) {
 			file, err := os.ReadFile(e.path)
 			check(t, err)
-			actions := interpret(t, file, e.observations, e.masks)
+			actions, failed := interpret(t, file, e.observations, e.maskInput())
+			if failed != "" {
+				t.Fatalf("the node %s failed", failed)
+			}
 			if !slices.Equal(actions.shape, e.spaces.Action.Shape) {
 				t.Errorf("an action has the shape %v, want %v", actions.shape, e.spaces.Action.Shape)
 			}
@@ -44,8 +47,9 @@ func linear() onnx.Policy {
 func TestEachActionHasItsOwnBounds(t *testing.T) {
 	file, err := onnx.Encode(linear())
 	check(t, err)
-	if got, want := interpret(t, file, [][]float32{{-9}, {1}, {9}}, nil).data, []float64{-1, 0, 1, 1, 2, 3}; !slices.Equal(got, want) {
-		t.Errorf("actions %v, want %v", got, want)
+	got, _ := interpret(t, file, [][]float32{{-9}, {1}, {9}}, nil)
+	if want := []float64{-1, 0, 1, 1, 2, 3}; !slices.Equal(got.data, want) {
+		t.Errorf("actions %v, want %v", got.data, want)
 	}
 }
 

@@ -46,7 +46,7 @@ func ask[T any](t *testing.T, python string, request any, arguments ...string) (
 // signature is the inputs and the output as onnxruntime prints them.
 func signature(spaces host.Spaces) []string {
 	values := []string{fmt.Sprintf("observation tensor(float) ['batch', %d]", spaces.Observation.Width())}
-	if spaces.Masked {
+	if spaces.Masked && spaces.MaskFrom != "observation" {
 		values = append(values, fmt.Sprintf("action_mask tensor(int8) ['batch', %d]", spaces.MaskWidth()))
 	}
 	action := "action tensor(int64) ['batch'"
@@ -73,7 +73,7 @@ func TestONNXRuntimeActsAsRltrainDoes(t *testing.T) {
 	all, request := examples(t), map[string]map[string][][]float32{}
 	for _, e := range all {
 		request[e.path] = map[string][][]float32{"observation": e.observations}
-		if e.spaces.Masked {
+		if e.maskInput() != nil {
 			request[e.path]["action_mask"] = e.masks
 		}
 	}

@@ -54,9 +54,17 @@ type example struct {
 	unbounded bool
 }
 
+// maskInput is what the model's second input takes, if it has one.
+func (e example) maskInput() [][]float32 {
+	if e.spaces.MaskFrom == "observation" {
+		return nil
+	}
+	return e.masks
+}
+
 func examples(t *testing.T) []example {
 	t.Helper()
-	return slices.Concat(trainedExamples(t), spaceExamples(t), []example{overflowing(t)})
+	return slices.Concat(trainedExamples(t), spaceExamples(t))
 }
 
 // trainedExamples has every kind of built-in action, activation and normalisation. Pendulum's bounds are not 1, and it

@@ -92,7 +92,28 @@ func spaceExamples(t *testing.T) (all []example) {
 			all = append(all, spaceExample(t, name+" masked", host.Spaces{Observation: nested, Action: action, Masked: true}))
 		}
 	}
+	for name, flags := range map[string]host.Space{
+		"bits":    {Type: host.MultiBinary, Shape: []int{5}},
+		"one-hot": multiDiscrete(2, 2, 2, 2, 2),
+		"a tuple": {Type: host.Tuple, Parts: []host.Space{{Type: host.Box, Shape: []int{2}}, {Type: host.MultiBinary, Shape: []int{3}}}},
+	} {
+		observation := host.Space{Type: host.Dict, Keys: []string{"a", "action_mask"}, Parts: []host.Space{nested, flags}}
+		spaces := host.Spaces{Observation: observation, Action: multiDiscrete(2, 3), Masked: true, MaskFrom: "observation"}
+		all = append(all, spaceExample(t, "mask observed as "+name, spaces))
+	}
 	return all
+}
+
+// observe writes a mask at the end of an observation, where the spaces have it.
+func observe(observation, mask []float32, spaces host.Spaces) {
+	flattened := mask
+	if spaces.Observation.Parts[1].Type == host.MultiDiscrete {
+		flattened = nil
+		for _, flag := range mask {
+			flattened = append(flattened, 1-flag, flag)
+		}
+	}
+	copy(observation[len(observation)-len(flattened):], flattened)
 }
 
 func spaceExample(t *testing.T, name string, spaces host.Spaces) example {
@@ -121,7 +142,9 @@ func spaceExample(t *testing.T, name string, spaces host.Spaces) example {
 				}
 			}
 		}
-		e.masks = append(e.masks, mask)
+		if e.masks = append(e.masks, mask); spaces.MaskFrom == "observation" {
+			observe(e.observations[len(e.observations)-1], mask, spaces)
+		}
 	}
 	for i, array := range policy.Arrays {
 		policy.Arrays[i].Shape = append([]int{1}, array.Shape...) // a policy file's axis of seeds
@@ -136,28 +159,10 @@ func TestAGraphStaysSmallBesideItsWeights(t *testing.T) {
 		file, err := onnx.Encode(policy)
 		check(t, err)
 		outputs := backend.Head{Segments: policy.Network.Segments}.Outputs()
-		if nodes := len(decode(t, decode(t, file)[7][0])[1]); nodes > 40 || len(file) > 4000+40*outputs {
+		if nodes := len(decode(t, decode(t, file)[7][0])[1]); nodes > 55 || len(file) > 6000+40*outputs {
 			t.Errorf("%s: %d nodes and %d bytes for %d outputs", name, nodes, len(file), outputs)
 		}
 	}
-}
-
-// overflowing is a masked policy whose one observation of 1e30 gives logits of NaN, -Inf, 0 and +Inf, with a row for each
-// class that allows it alone.
-func overflowing(t *testing.T) example {
-	t.Helper()
-	spaces := host.Spaces{Observation: host.Space{Type: host.Box}, Action: host.Space{Type: host.Discrete, Counts: []int{4}}, Masked: true}
-	policy := policyFor(spaces)
-	policy.Arrays[0].Data = backend.Bytes([]float32{float32(math.NaN()), -1e30, 0, 1e30})
-	file, err := onnx.Encode(policy)
-	check(t, err)
-	e := example{
-		name: "logits that are not finite", path: filepath.Join(t.TempDir(), "policy.onnx"), spaces: spaces,
-		observations: slices.Repeat([][]float32{{1e30}}, 4), actions: []float64{0, 1, 2, 3},
-		masks: [][]float32{{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}, {0, 0, 0, 1}},
-	}
-	check(t, os.WriteFile(e.path, file, 0o600))
-	return e
 }
 
 func TestMetadataSaysHowAnObservationIsFlattened(t *testing.T) {

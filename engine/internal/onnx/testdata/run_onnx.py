@@ -67,6 +67,14 @@ def act(policy: Policy, rows: dict[str, list[list[float]]]) -> dict[str, object]
     }
 
 
+def refusal(policy: Policy, rows: dict[str, list[list[str]]]) -> str:
+    """Returns onnxruntime's error for the rows, whose numbers are text because JSON has no NaN."""
+    try:
+        return f"no error, and the actions {policy(**{name: np.array(batch, float) for name, batch in rows.items()})}"
+    except onnxruntime.capi.onnxruntime_pybind11_state.InvalidArgument as error:
+        return str(error)
+
+
 def flatten(policy: Policy) -> dict[str, list[Any]]:
     """Flattens random observations by the model's layout alone, and as Gymnasium does."""
     space = make_space(policy.spaces["observation"])
@@ -104,6 +112,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("act", help="act on the inputs that stdin lists under each model's path")
+    commands.add_parser("refuse", help="the same, for inputs that the models should fail on")
     commands.add_parser("flatten", help="flatten observations of the model's space").add_argument("model")
     playing = commands.add_parser("play", help="play episodes of the environment that the model names")
     playing.add_argument("model")
@@ -111,6 +120,8 @@ def main() -> None:
     arguments = parser.parse_args()
     if arguments.command == "act":
         print(json.dumps({path: act(Policy(path), rows) for path, rows in json.load(sys.stdin).items()}))
+    elif arguments.command == "refuse":
+        print(json.dumps({path: refusal(Policy(path), rows) for path, rows in json.load(sys.stdin).items()}))
     elif arguments.command == "flatten":
         print(json.dumps(flatten(Policy(arguments.model))))
     else:
