@@ -38,3 +38,34 @@ func TestNoSeedsDiagnosisHidesAnothers(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestAPhaseTakesThePlaceOfTheTimeLeft(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var stderr strings.Builder
+		d := newDisplay(&stderr, false)
+		d.start()
+		for _, name := range []string{"initialising", "", "initialising"} { // only the first time earns a line before one is due
+			d.phase(name, "")
+			time.Sleep(2500 * time.Millisecond)
+		}
+		d.phase("evaluating", "")
+		d.progress(engine.Progress{Steps: 100, TotalSteps: 100, StepsPerSecond: 5})
+		d.phase("evaluating", "3 of 10 episodes")
+		time.Sleep(5 * time.Second)
+		d.finish()
+		want := "initialising\nstep 100 of 100  evaluating\nstep 100 of 100  evaluating: 3 of 10 episodes\n"
+		if diff := cmp.Diff(want, stderr.String()); diff != "" {
+			t.Errorf("-want +got:\n%s", diff)
+		}
+	})
+}
+
+func TestSmallReturnsKeepThreeDigits(t *testing.T) {
+	seed := engine.SeedSummary{TrainReturn: new(-0.01234), EvalReturn: new(-0.01), SuccessRate: new(1.0)}
+	text := describeRun(&engine.Run{Summary: engine.Summary{Seeds: []engine.SeedSummary{seed, seed, seed}}})
+	for _, want := range []string{"-0.0123  ", "mean -0.0100, standard deviation 0.0, ", "eval success: 100%"} {
+		if !strings.Contains(text, want) {
+			t.Errorf("no %q in\n%s", want, text)
+		}
+	}
+}

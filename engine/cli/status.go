@@ -91,7 +91,9 @@ func describeStatus(s study.Status) string {
 	if s.FailedRuns > 0 {
 		text += fmt.Sprintf(", %d of them failed", s.FailedRuns)
 	}
-	if s.SecondsLeft != nil && *s.SecondsLeft > 0 {
+	if s.Steps == s.TotalSteps && s.FinishedRuns < s.Runs {
+		text += "; only evaluation is left"
+	} else if s.SecondsLeft != nil && *s.SecondsLeft > 0 {
 		text += "; about " + roughly(*s.SecondsLeft) + " left for one process"
 	}
 	return text + "\n"
