@@ -27,6 +27,7 @@ type hostedEvaluator struct {
 
 func newHostedEvaluator(plan *backend.Plan, s shape, p *policy, agents []Agent, episodes int, stochastic bool) *hostedEvaluator {
 	s.recipe = s.evalWorld.recipe
+	s.recipe.Seeds = seedsOf(agents)
 	return &hostedEvaluator{
 		hostedEnvs: newHostedEnvs(plan, s, p, min(episodes, s.envs), agents[0].cores(), !stochastic, random.EvalActions),
 		scores:     scores{episodes: episodes}, active: plan.Active, agents: agents,

@@ -21,6 +21,13 @@ type Agent struct {
 // cores is how many the host's own work may use.
 func (a Agent) cores() int { return cmp.Or(a.Config.Threads, runtime.GOMAXPROCS(0)) }
 
+func seedsOf(agents []Agent) (seeds []int64) {
+	for _, a := range agents {
+		seeds = append(seeds, a.Seed)
+	}
+	return seeds
+}
+
 // AgentsOf lists the seeds of runs.
 func AgentsOf(runs ...*config.Config) (agents []Agent) {
 	for _, c := range runs {
@@ -66,6 +73,7 @@ func layOutAs(s shape, agents []Agent) *Learner {
 	}
 	if s.task.Hosted != nil {
 		l.hosted = l.newHostedRollout(agents[0].cores())
+		l.hosted.recipe.Seeds = seedsOf(agents)
 	}
 	if s.evalEpisodes > 0 {
 		l.evaluator = newEvaluator(plan, s, l.policy, agents, s.evalEpisodes, false, nil)
