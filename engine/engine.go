@@ -25,8 +25,15 @@ var (
 
 // LoadConfig resolves a TOML document against its preset. An empty one gives PPO on CartPole-v1. An environment that
 // is not built in is made once, to learn its spaces, so a document that names a Python module runs that module's code.
+//
+// A program may change the result's fields. The preset, the environment and the algorithm decide other keys' defaults,
+// so they belong in the document: [Train] refuses a change to them that would keep the earlier defaults.
 func LoadConfig(toml []byte) (*config.Config, error) {
-	resolved, err := settings.Resolve(settings.Sources{File: &settings.File{Name: "config", Data: toml}, Ask: catalog.Asker(context.Background())})
+	sources := settings.Sources{File: &settings.File{Name: "config", Data: toml}, Ask: catalog.Asker(context.Background())}
+	if origin := sources.InitFrom(); origin != "" {
+		sources.Origin, _ = rundir.StoredConfig(origin) // Train refuses it if it still needs that run
+	}
+	resolved, err := settings.Resolve(sources)
 	if err != nil {
 		return nil, classify(err)
 	}

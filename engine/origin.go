@@ -1,14 +1,19 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/provenance"
 	"github.com/rltrain/rltrain/engine/internal/rundir"
+	"github.com/rltrain/rltrain/engine/internal/settings"
 )
 
-// readOrigin reads the policies that the seeds start from, if the config names a run for that. Each seed takes that of the
-// same number, or else that run's first.
+// readOrigin reads the policies that the seeds start from, if the config names a run for that.
 func (t *trainer) readOrigin() (err error) {
 	if t.config.InitFrom == "" || t.origin != nil {
 		return nil
@@ -22,23 +27,46 @@ func (t *trainer) readOrigin() (err error) {
 	if err != nil {
 		return err
 	}
-	if err := checkFits(run.Config, t.config); err != nil {
+	if err := cmp.Or(checkFits(run.Config, t.config), settings.CheckCarried(run.Config, t.config)); err != nil {
+		return err
+	}
+	sources, err := sourceSeeds(run, t.config)
+	if err != nil {
 		return err
 	}
 	arrays, err := run.policies(rundir.PolicyFile)
+	if err != nil {
+		return err
+	}
+	t.provenance.InitDigest = provenance.Digest(arrays)
+	if changed := settings.CriticChanges(run.Config, t.config); len(changed) > 0 {
+		t.monitor.Info("the critic starts afresh, since its values would have another scale under this run's " + strings.Join(changed, " and "))
+		arrays = slices.DeleteFunc(arrays, func(array backend.Array) bool { return strings.HasPrefix(array.Name, "critic.") })
+	}
 	for i, array := range arrays {
 		var data []byte
-		for seed := t.config.Seed; seed < t.config.Seed+int64(t.config.Seeds); seed++ {
-			source := seed
-			if seed < run.Config.Seed || seed >= run.Config.Seed+int64(run.Config.Seeds) {
-				source = run.Config.Seed
-			}
+		for _, source := range sources {
 			data = append(data, run.shareOf(array, source)...)
 		}
 		arrays[i].Shape[0], arrays[i].Data = t.config.Seeds, data
 	}
 	t.origin = arrays
-	return err
+	return nil
+}
+
+// sourceSeeds gives each seed the origin's of the same number, or else its first.
+func sourceSeeds(origin *Run, cfg *config.Config) ([]int64, error) {
+	sources := make([]int64, cfg.Seeds)
+	for i := range sources {
+		slot := cfg.Seed + int64(i) - origin.Config.Seed
+		if slot < 0 || slot >= int64(origin.Config.Seeds) {
+			slot = 0
+		}
+		if sources[i] = origin.Config.Seed + slot; slot >= int64(len(origin.Summary.Seeds)) || origin.Summary.Seeds[slot].Steps == 0 {
+			return nil, invalidf("seed %d of the run in %s has saved no trained step, so its policy is untrained; train that run first", sources[i], origin.Dir)
+		}
+	}
+	return sources, nil
 }
 
 // adoptOrigin follows the learner's Init. The seeds alone no longer give the run's state, so its first save holds it, and
@@ -47,8 +75,18 @@ func (t *trainer) adoptOrigin() error {
 	if err := t.readOrigin(); err != nil || t.origin == nil {
 		return err
 	}
+	fresh, err := t.learner.Policies(false)
+	if err != nil {
+		return err
+	}
+	arrays := t.origin
+	for _, array := range fresh { // for what the origin does not give
+		if !slices.ContainsFunc(t.origin, func(given backend.Array) bool { return given.Name == array.Name }) && strings.HasPrefix(array.Name, "critic.") {
+			arrays = append(arrays, array)
+		}
+	}
 	// The config is valid, so the learner is PPO.
-	err := t.learner.(interface{ SetPolicies([]backend.Array) error }).SetPolicies(t.origin)
+	err = t.learner.(interface{ SetPolicies([]backend.Array) error }).SetPolicies(arrays)
 	t.origin, t.begun, t.unsaved = nil, true, true
 	return err
 }

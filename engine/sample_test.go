@@ -98,8 +98,11 @@ func checkResumes(t *testing.T, sample string) {
 		t.Fatal(err)
 	}
 	cfg := must(engine.Open(dir)).Config
-	cfg.Steps += int64(cfg.RolloutSize())
-	cfg.Q.Episodes++
+	if cfg.Tabular() {
+		cfg.Q.Episodes++
+	} else {
+		cfg.Steps += int64(cfg.RolloutSize())
+	}
 	must(engine.Train(t.Context(), cfg, dir, engine.Monitor{}))
 
 	added, kept := bytes.CutPrefix(must(os.ReadFile(filepath.Join(dir, "metrics.jsonl"))), must(os.ReadFile(filepath.Join(sample, "metrics.jsonl"))))

@@ -110,28 +110,28 @@ func benchPreference(configs []config.Config) (_ hardware.Preference, err error)
 	return auto, nil
 }
 
-func resolveWorkloads(names []string, flags overrides) (configs []config.Config, err error) {
-	configs = make([]config.Config, len(names))
-	for i := 0; i < len(names) && err == nil; i++ {
-		configs[i], err = resolveWorkload(names[i], flags)
+func resolveWorkloads(names []string, flags overrides) ([]config.Config, error) {
+	each := make([]settings.Sources, len(names))
+	for i, name := range names {
+		open := bench.Workload
+		if strings.HasSuffix(name, ".toml") {
+			open = settings.ReadFile
+		}
+		file, err := open(name)
+		if err != nil {
+			return nil, err
+		}
+		each[i] = settings.Sources{File: file, Overrides: flags, Ask: catalog.Asker(context.Background())}
 	}
-	return configs, err
-}
-
-func resolveWorkload(name string, flags overrides) (config.Config, error) {
-	open := bench.Workload
-	if strings.HasSuffix(name, ".toml") {
-		open = settings.ReadFile
+	configs, err := settings.ResolveEach(each...)
+	if i := slices.IndexFunc(configs, func(cfg config.Config) bool { return cfg.Tabular() }); i >= 0 {
+		return nil, usagef("%s: bench times PPO, not q-learning", names[i])
 	}
-	file, err := open(name)
-	if err != nil {
-		return config.Config{}, err
+	if err != nil || len(names) == 0 {
+		return nil, err
 	}
-	cfg, err := settings.Resolve(settings.Sources{File: file, Overrides: flags, Ask: catalog.Asker(context.Background())})
-	if err == nil && cfg.Tabular() {
-		err = usagef("%s: bench times PPO, not q-learning", name)
-	}
-	return cfg, err
+	// It neither evaluates nor saves, and starts from no run.
+	return configs, settings.CheckRead(flags, "preset", "seed", "seeds", "steps", "backend", "threads", "algorithm", "env", "network", "ppo", "regulator")
 }
 
 func runBenchmarks(command *cobra.Command, b backend.Backend, names []string, configs []config.Config, least time.Duration) error {

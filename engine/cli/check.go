@@ -32,7 +32,9 @@ func envCheckCommand() *cobra.Command {
 	}
 	addJSONFlag(command)
 	runOnEnv(command, func(env *chosenEnv) error {
-		env.warnUnused("threads")
+		if err := env.checkRead("threads"); err != nil {
+			return err
+		}
 		var maker host.Maker
 		threads := hardware.Threads(env.Threads)
 		if env.builtin != nil {

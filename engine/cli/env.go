@@ -16,7 +16,6 @@ import (
 	"github.com/rltrain/rltrain/envs"
 	"github.com/rltrain/rltrain/envs/builtin"
 	"github.com/rltrain/rltrain/envs/catalog"
-	"github.com/rltrain/rltrain/envs/gym"
 	"github.com/rltrain/rltrain/envs/host"
 	"github.com/rltrain/rltrain/envs/task"
 )
@@ -130,17 +129,16 @@ func anySpaces(host.Recipe) (host.Description, error) {
 	return host.Description{Spaces: host.Spaces{Observation: host.Space{Type: host.Box}, Action: host.Space{Type: host.MultiBinary}}}, nil
 }
 
-// warnUnused takes the keys that a command reads beside those that make the environment.
-func (e *chosenEnv) warnUnused(used ...string) {
-	if strings.HasPrefix(e.Env.ID, gym.Prefix) {
-		used = append(used, "env.timeout")
-	}
-	e.flags.warnUnused(e.display, append(used, "env.options", "env.max_episode_steps")...)
+// checkRead takes the keys that a command reads beside those that make the environment.
+func (e *chosenEnv) checkRead(read ...string) error {
+	return settings.CheckRead(*e.flags, append(read, "env.options", "env.max_episode_steps", "env.timeout", "env.action_mask", "env.seed_bits")...)
 }
 
 // onBackend opens the backend for a built-in environment.
 func (e *chosenEnv) onBackend(auto hardware.Preference, run func(backend.Backend) error) error {
-	e.warnUnused("backend", "threads")
+	if err := e.checkRead("backend", "threads"); err != nil {
+		return err
+	}
 	b, description, err := hardware.Open(e.Backend, e.Threads, auto, e.display.info)
 	if err != nil {
 		return err

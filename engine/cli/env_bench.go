@@ -61,7 +61,9 @@ func benchBuiltin(ctx context.Context, env *chosenEnv) (result envSpeed, err err
 
 // benchHosted opens no backend, since a user's own environment runs on the host under either.
 func benchHosted(ctx context.Context, env *chosenEnv) (envSpeed, error) {
-	env.warnUnused("threads", "env.n_envs")
+	if err := env.checkRead("threads", "env.n_envs"); err != nil {
+		return envSpeed{}, err
+	}
 	maker, err := catalog.Maker(env.Env.ID)
 	if err != nil {
 		return envSpeed{}, err

@@ -82,16 +82,6 @@ func (o *overrides) add(flag, key, value string) error {
 	return nil
 }
 
-// warnUnused names the keys that were set but are not among the keys and tables that a command reads.
-func (o *overrides) warnUnused(display *display, used ...string) {
-	for _, override := range *o {
-		key := override.Key + "."
-		if !slices.ContainsFunc(used, func(name string) bool { return strings.HasPrefix(key, name+".") || strings.HasPrefix(name, key) }) {
-			display.warn(override.Key + " has no effect on this command")
-		}
-	}
-}
-
 func addJSONFlag(command *cobra.Command) {
 	command.Flags().Bool("json", false, "print the result as one JSON object")
 }

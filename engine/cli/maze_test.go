@@ -40,7 +40,7 @@ func TestATabularRun(t *testing.T) {
 	}
 
 	run(t, "eval", dir, "--stochastic").expect(2, "no distribution")
-	run(t, "eval", dir, "--env", "Maze-Static-v0").expect(2, "states: 3x4", "states: 10x10")
+	run(t, "eval", dir, "--env", "Maze-Static-v0", "--set", "env.options={}").expect(2, "states: 3x4", "states: 10x10")
 	run(t, "eval", dir, "--set", "algorithm=ppo").expect(2, "algorithm")
 	run(t, append(tabular, "--backend=cuda")...).expect(2, "CPU only")
 }

@@ -81,8 +81,12 @@ func TestAStudyTakesOverWhatARunWould(t *testing.T) {
 	t.Parallel()
 	origin, dir := trained(t), newDir(t)
 	text := fmt.Sprintf("seeds = 2\nbase = {init_from = %q, steps = 16, backend = 'cpu', env.n_envs = 1, ppo.n_steps = 16}\n[[arm]]\nname = 'tuned'", origin)
-	run(t, studyOf(t, text, dir)...).expect(0, "--set env.max_episode_steps=21")
-	equal(t, "the environment", gathered(t, dir).Arms[0].Env, "Pendulum-v1")
-	check(t, os.RemoveAll(origin))
-	succeed(t, studyOf(t, text, dir, "--set", "env.id=Pendulum-v1", "--set", "network.hidden=[8]", "--set", "env.normalize_obs=true")...)
+	succeed(t, studyOf(t, text, dir)...)
+	arm := gathered(t, dir).Arms[0]
+	equal(t, "the environment", arm.Env, "Pendulum-v1")
+	units, err := filepath.Glob(filepath.Join(dir, arm.Dir, "seeds-*"))
+	check(t, err)
+	unit, err := rundir.StoredConfig(units[0])
+	check(t, err)
+	equal(t, "the time limit", unit.Env.MaxEpisodeSteps, 21)
 }

@@ -1,27 +1,19 @@
 package cli
 
 import (
-	"cmp"
-	"context"
-	"fmt"
-	"slices"
-
 	"github.com/spf13/cobra"
 
 	"github.com/rltrain/rltrain/engine"
-	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/report/words"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/envs/catalog"
 )
-
-// defaultEpisodes is for a run that trained with its evaluation off.
-const defaultEpisodes = 10
 
 func evalCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "eval DIR",
 		Short: "Play a run's policy and print its returns",
-		Long: "Play a run's policy on clean rewards. Without flags this repeats the run's final evaluation.\n" +
+		Long: "Play a run's policy on the rewards before any env.corruption. Without flags this repeats the run's final evaluation.\n" +
 			"On a live run it plays the policy of the last save.",
 		Args: takes("the run directory"),
 	}
@@ -39,12 +31,14 @@ func evalCommand() *cobra.Command {
 			return err
 		}
 		display := newDisplay(command.ErrOrStderr(), false)
-		cfg, err := evalConfig(command.Context(), run, *flags, display.warn)
+		cfg, err := settings.ResolveEval(*run.Config, *flags, catalog.Asker(command.Context()), display.warn)
 		if err != nil {
 			return err
 		}
-		flags.warnUnused(display, "backend", "threads", "eval.episodes", "env.id", "env.options", "env.max_episode_steps", "env.clip_obs", "env.timeout")
-		played, err := policy.Evaluate(command.Context(), &cfg, engine.EvalOptions{Stochastic: *stochastic, GIF: *gif}, engine.Monitor{Info: display.info})
+		display.start()
+		played, err := policy.Evaluate(command.Context(), &cfg, engine.EvalOptions{Stochastic: *stochastic, GIF: *gif},
+			engine.Monitor{Info: display.info, Warn: display.warn, Phase: display.phase})
+		display.finish()
 		if err != nil {
 			return err
 		}
@@ -57,19 +51,11 @@ func evalCommand() *cobra.Command {
 		result.Mean, result.Std = meanAndDeviation(played.Returns)
 		text := "return: " + describeReturns(played.Returns, "episode")
 		if played.SuccessRate != nil {
-			text += fmt.Sprintf("success: %.1f%%\n", 100**played.SuccessRate)
+			text += "success: " + words.Percent(*played.SuccessRate) + "\n"
 		}
 		return printResult(command, result, text)
 	}
 	return command
-}
-
-func evalConfig(ctx context.Context, run *engine.Run, flags overrides, warn func(string)) (config.Config, error) {
-	stored := *run.Config
-	stored.Regulators = slices.DeleteFunc(slices.Clone(stored.Regulators), settings.IsForeign)
-	stored.Eval.Episodes = cmp.Or(stored.Eval.Episodes, defaultEpisodes)
-	stored.Backend, stored.Threads = "auto", 0 // a run that asked for a GPU must open on a laptop too
-	return settings.Resolve(settings.Sources{Stored: &stored, Overrides: slices.Clone(flags), Ask: catalog.Asker(ctx), Warn: warn})
 }
 
 // addPolicyFlags adds the flags that pick one of a run's policies, and returns the function that opens it.

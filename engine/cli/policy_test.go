@@ -56,7 +56,9 @@ func TestEvalsFlags(t *testing.T) {
 			t.Errorf("%q changed nothing", flags)
 		}
 	}
-	run(t, "eval", dir, "--set", "ppo.gamma=0.5").expect(0, "ppo.gamma has no effect")
+	run(t, "eval", dir, "--set", "ppo.gamma=0.5").expect(2, "ppo.gamma: has no effect")
+	run(t, "eval", dir, "--set", "env={corruption.kind='flip'}").expect(2, "env.corruption.kind: has no effect")
+	equal(t, "without corruption", evaluate(t, dir, "--set", "env.corruption.kind=none"), plain)
 	run(t, "eval", dir, "--env", "CartPole-v1").expect(2, "env.id", "observations Box(3)", "observations Box(4)")
 	run(t, "eval", dir, "--set", "network.activation=relu").expect(2, "network.activation")
 	run(t, "eval", dir, "--set", "network.hidden=[9]").expect(2, "network.hidden")

@@ -17,6 +17,7 @@ import (
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/internal/hardware"
+	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/engine/internal/simulate"
 	"github.com/rltrain/rltrain/envs/task"
 )
@@ -36,6 +37,9 @@ func envStepCommand() *cobra.Command {
 	runOnEnv(command, func(env *chosenEnv) error {
 		if env.builtin == nil {
 			return usagef(`env step sets a state, which only a built-in environment allows; "rltrain env check" tries %s`, env.Env.ID)
+		}
+		if err := settings.CheckRead(*env.flags, "backend", "threads", "env.options"); err != nil { // one step meets no time limit
+			return err
 		}
 		return env.onBackend(hardware.Preference{Reason: "one step at a time is too little for a GPU"}, func(b backend.Backend) error {
 			stepper, err := simulate.NewStepper(b, env.builtin, &env.Env)

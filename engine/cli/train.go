@@ -53,10 +53,7 @@ func configCommand() *cobra.Command {
 		command.Flags().Lookup(name).Hidden = true
 	}
 	command.RunE = func(command *cobra.Command, args []string) error {
-		sources, cfg, err := request.resolve(command, args, catalog.Asker(command.Context()))
-		if err == nil && sources.Stored != nil {
-			err = settings.CheckContinue(*sources.Stored, cfg)
-		}
+		_, cfg, err := request.resolve(command, args, catalog.Asker(command.Context()))
 		if err != nil {
 			return err
 		}
@@ -126,27 +123,55 @@ func (r *trainRequest) resolve(command *cobra.Command, args []string, ask settin
 			return sources, cfg, err
 		}
 	}
+	if err := r.readRuns(&sources); err != nil {
+		return sources, cfg, err
+	}
+	if cfg, err = settings.Resolve(sources); err != nil || sources.Stored == nil || untrained(r.out) {
+		return sources, cfg, err
+	}
+	if err := settings.CheckContinue(*sources.Stored, cfg); err != nil && sources.Resume {
+		return sources, cfg, fmt.Errorf("%s: %w", r.out, err)
+	} else if err != nil {
+		return sources, cfg, fmt.Errorf("%s: %w\nfor these settings, choose another --out; to go on with the run's own: %s",
+			r.out, err, resumeHint(command.Root().Name(), r.out, sources.Stored.Env.ID))
+	}
+	return sources, cfg, nil
+}
+
+func untrained(string) bool { return false }
+
+// readRuns adds the run in the folder, and the one that it starts from.
+func (r *trainRequest) readRuns(sources *settings.Sources) (err error) {
 	if r.out != "" {
 		if sources.Stored, err = rundir.StoredConfig(r.out); err != nil {
-			return sources, cfg, err
+			return err
 		}
 	}
 	if r.mustExist && sources.Stored == nil {
-		return sources, cfg, usagef("there is no run in %s: it has no %s", r.out, rundir.ConfigFile)
+		return usagef("there is no run in %s: it has no %s", r.out, rundir.ConfigFile)
 	}
-	if origin := sources.InitFrom(); origin != "" && sources.Stored == nil {
-		if sources.Origin, err = rundir.StoredConfig(origin); err == nil && sources.Origin == nil {
-			err = usagef("there is no run in %s", origin)
-		}
-		if err != nil {
-			return sources, cfg, fmt.Errorf("init_from: %w", err)
+	if sources.Stored != nil {
+		run, err := engine.Open(r.out)
+		sources.Resume = r.mustExist || sources.OnlyResumes(err == nil && run.Summary.Status == engine.StatusFinished)
+		if !sources.Resume && untrained(r.out) { // it has nothing to hold on to
+			sources.Stored = nil
 		}
 	}
-	cfg, err = settings.Resolve(sources)
-	return sources, cfg, err
+	origin := sources.InitFrom()
+	if origin == "" || sources.Resume {
+		return nil
+	}
+	if sources.Origin, err = rundir.StoredConfig(origin); err == nil && sources.Origin == nil {
+		err = usagef("there is no run in %s", origin)
+	}
+	if err != nil && sources.Stored == nil { // a run that has begun needs it no more
+		return fmt.Errorf("init_from: %w", err)
+	}
+	return nil
 }
 
 func train(command *cobra.Command, request *trainRequest, args []string) error {
+	display := newDisplay(command.ErrOrStderr(), request.quiet)
 	// Signals are caught from the first long work on. Until then they must end a read of the config from a terminal.
 	stoppable := sync.OnceValue(func() context.Context { return trainingContext(command) })
 	sources, cfg, err := request.resolve(command, args, func(recipe host.Recipe) (host.Description, error) {
@@ -157,31 +182,35 @@ func train(command *cobra.Command, request *trainRequest, args []string) error {
 	}
 	ctx := stoppable()
 	dir := cmp.Or(request.out, newRunPath(cfg.Env.ID))
-	display := newDisplay(command.ErrOrStderr(), request.quiet)
 	if sources.Stored == nil {
 		display.showPreset(cfg.Preset, settings.PresetChoices(sources))
 	}
 	display.start()
-	run, err := engine.Train(ctx, &cfg, dir, engine.Monitor{Info: display.info, Warn: display.warn, Progress: display.progress})
+	run, err := engine.Train(ctx, &cfg, dir, engine.Monitor{Info: display.info, Warn: display.warn, Progress: display.progress, Phase: display.phase})
 	display.finish()
 	if run == nil {
 		return err
 	}
-	if err != nil && slices.ContainsFunc(run.Summary.Seeds, func(seed engine.SeedSummary) bool { return seed.Status == engine.StatusInterrupted }) {
+	if err != nil && !errors.Is(err, engine.ErrInvalid) && slices.ContainsFunc(run.Summary.Seeds, func(seed engine.SeedSummary) bool { return seed.Status == engine.StatusInterrupted }) {
 		err = withResumeHint(err, command.Root().Name(), dir, cfg.Env.ID)
 	}
 	return cmp.Or(err, printResult(command, run.Summary, describeRun(run)))
 }
 
 func withResumeHint(err error, program, dir, env string) error {
-	words, separator := []string{program, "resume", hint.Path(dir)}, "; "
-	if gym.Module(env) != "" {
-		words = append(words, "--env", shellescape.Quote(env))
-	}
+	separator := "; "
 	if strings.Contains(err.Error(), "\n") { // it ends in a traceback
 		separator = "\n"
 	}
-	return fmt.Errorf("%w%sto continue: %s", err, separator, strings.Join(words, " "))
+	return fmt.Errorf("%w%sto continue: %s", err, separator, resumeHint(program, dir, env))
+}
+
+func resumeHint(program, dir, env string) string {
+	line := program + " resume " + hint.Path(dir)
+	if gym.Module(env) != "" {
+		line += " --env " + shellescape.Quote(env)
+	}
+	return line
 }
 
 // trainingContext readies the process for long work, which a stop signal cancels.

@@ -24,7 +24,24 @@ type Config struct {
 	Regulators []Regulator `toml:"regulator"`
 	Eval       Eval        `toml:"eval"`
 	Checkpoint Checkpoint  `toml:"checkpoint"`
+
+	// Defaults is no setting. It is nil in a config that is built by hand.
+	Defaults *Defaults `toml:"-" json:"-"`
 }
+
+// Defaults is rltrain's own record of which settings nobody chose. Programs neither read nor change it.
+type Defaults struct {
+	Basis Basis
+	// Values holds, by key and as TOML, the settings that were the preset's when the config was resolved.
+	Values map[string]string
+	// Named lists the keys that were written out, whatever their values.
+	Named []string
+	// Stored is whether the values are those that a stored run began with, which today's preset may no longer give.
+	Stored bool
+}
+
+// Basis is all that a preset's values depend on.
+type Basis struct{ Preset, Algorithm, ID, Spaces string }
 
 // Env is the [env] table.
 type Env struct {

@@ -3,7 +3,6 @@ package settings
 import (
 	"slices"
 
-	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/envs/task"
 	"github.com/rltrain/rltrain/regulate"
 )
@@ -20,27 +19,8 @@ func applies(name, algorithm string) bool {
 	return !within(name, "ppo") && !within(name, "network") && !slices.Contains(onlyPPO, name)
 }
 
-// applicable sets aside the entries of the other algorithm. It keeps those of unknown keys, to be refused.
-func (d *draft) applicable(entries []entry) []entry {
-	return slices.DeleteFunc(entries, func(e entry) bool {
-		ignored := !applies(e.key, d.Algorithm) && slices.ContainsFunc(d.keys, func(k key) bool { return k.name == e.key })
-		if ignored && e.layer >= fileLayer {
-			d.warnings = append(d.warnings, d.noEffect(e))
-		}
-		return ignored
-	})
-}
-
-func (d *draft) noEffect(e entry) error {
-	hint := ""
-	if e.key == "steps" {
-		hint = "; q.episodes sets its length"
-	}
-	return e.fault("has no effect under algorithm = %q%s", d.Algorithm, hint)
-}
-
 // checkTabular refuses what Q-learning cannot do.
-func (d *draft) checkTabular(t *task.Task, defaults config.Q) error {
+func (d *draft) checkTabular(t *task.Task) error {
 	switch {
 	case !d.Tabular():
 		return nil
@@ -69,15 +49,6 @@ func (d *draft) checkTabular(t *task.Task, defaults config.Q) error {
 	}
 	if len(d.Regulators) > 1 {
 		return d.origins[regulatorKey].fault("%s and %s would both set epsilon; q-learning takes one regulator", d.Regulators[0].Kind, d.Regulators[1].Kind)
-	}
-	// A printed config has both keys, at their defaults.
-	for _, unused := range []struct {
-		name    string
-		changed bool
-	}{{"q.epsilon_min", d.Q.EpsilonMin != defaults.EpsilonMin}, {"q.epsilon_decay", d.Q.EpsilonDecay != defaults.EpsilonDecay}} {
-		if e := d.origins[unused.name]; len(d.Regulators) > 0 && unused.changed && e.layer >= fileLayer {
-			d.warnings = append(d.warnings, e.fault("has no effect, because the regulator %s sets epsilon by keys of its own", d.Regulators[0].Kind))
-		}
 	}
 	return nil
 }

@@ -56,7 +56,7 @@ func (s *studyFile) expand() ([]Arm, error) {
 	if i := slices.IndexFunc(offered, func(e entry) bool { return !s.used[e.key] }); i >= 0 {
 		return nil, offered[i].fault("no arm has that regulator on")
 	}
-	return arms, s.checkComparable(arms)
+	return arms, errors.Join(s.usage.check(), s.checkComparable(arms))
 }
 
 func (s *studyFile) cell(number int) (cell map[string]any, settings []entry, err error) {
@@ -122,10 +122,7 @@ func (s *studyFile) resolveArm(table armTable, cell []entry) (Arm, error) {
 	if err != nil {
 		return Arm{}, fmt.Errorf("arm %s: init_from: %w", shown(table.Name), err)
 	}
-	if origin != nil {
-		entries = append(inherited(origin), entries...)
-	}
-	d, err := resolve(nil, entries, s.ask)
+	d, err := resolve(Sources{Origin: origin, Ask: s.ask}, entries)
 	if fault, ok := errors.AsType[*Error](err); ok && fault.Key == idKey { // the study command has no such flag
 		fault.Problem = strings.Replace(fault.Problem, "--env ", "--set env.id=", 1)
 	}
@@ -140,7 +137,8 @@ func (s *studyFile) resolveArm(table armTable, cell []entry) (Arm, error) {
 	if d.Eval.Episodes == 0 {
 		return Arm{}, d.origins["eval.episodes"].fault("a study compares final evaluations, so it must be at least 1")
 	}
-	for _, warning := range append(d.warnings, d.leftBehind(origin)...) {
+	s.usage.add(d)
+	for _, warning := range d.warnings {
 		s.warnOnce(warning.Error())
 	}
 

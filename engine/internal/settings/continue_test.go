@@ -10,12 +10,21 @@ import (
 func carryOn(t *testing.T, stored config.Config, file string, sets ...string) (config.Config, error) {
 	t.Helper()
 	s := sources(file, sets...)
-	s.Stored = &stored
+	s.Stored, s.Resume = &stored, file == ""
 	wanted, err := Resolve(s)
 	if err != nil {
 		return wanted, err
 	}
 	return wanted, CheckContinue(stored, wanted)
+}
+
+func reopened(t *testing.T, text string) config.Config {
+	t.Helper()
+	c, err := ResolveStored(&File{Name: "config.toml", Data: []byte(text)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return c
 }
 
 func TestTheSameCommandContinues(t *testing.T) {
@@ -38,6 +47,8 @@ func TestNewDefaultsDoNotDisturbAStoredRun(t *testing.T) {
 	const file = "[[regulator]]\nkind = 'meta-trust'"
 	stored := mustResolve(t, file)
 	stored.PPO.NEpochs, stored.Env.MaxEpisodeSteps, stored.Regulators[0].Settings["beta"] = 77, 123, 0.75
+	stored.Defaults.Values["ppo.n_epochs"], stored.Defaults.Values[limitKey], stored.Defaults.Values["regulator.meta-trust.beta"] = "77", "123", "0.75"
+	stored = reopened(t, string(Format(stored)))
 	got, err := carryOn(t, stored, file)
 	if err != nil {
 		t.Fatal(err)
@@ -115,9 +126,8 @@ func TestStepsMayGrowUnlessSomethingIsSpreadOverThem(t *testing.T) {
 // Evaluation may play a stored policy in another environment.
 func TestAnotherEnvironmentBringsItsOwnLimitAndOptions(t *testing.T) {
 	stored := mustResolve(t, everyKey)
-	s := sources("", "env.id=MountainCarContinuous-v0")
-	s.Stored = &stored
-	got, err := Resolve(s)
+	stored.Env.MaxEpisodeSteps, stored.Env.Options["g"] = 200, 10.0
+	got, err := ResolveEval(stored, sources("", "env.id=MountainCarContinuous-v0").Overrides, nil, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

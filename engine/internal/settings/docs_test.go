@@ -78,7 +78,7 @@ func checkValues(t *testing.T, name, values string, set func(any) error) {
 func TestConfigDocsHaveEveryKeyDefaultAndRange(t *testing.T) {
 	text := readText(t, root+"/docs/config.md")
 	rows := documentedKeys(text)
-	d, err := resolve(nil, []entry{{key: "preset", value: "sb3"}}, nil)
+	d, err := resolve(Sources{}, []entry{{key: "preset", value: "sb3"}})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -33,8 +33,18 @@ const (
 	defaultSeedBits = 31
 )
 
-// gymKeys are those that only a gym: environment reads.
-var gymKeys = []string{timeoutKey, maskKey, seedBitsKey}
+// appliesTo is whether a resolved environment reads a key.
+func appliesTo(name string, env *config.Env) bool {
+	switch name {
+	case maskKey, seedBitsKey:
+		return isGym(env.ID)
+	case timeoutKey:
+		return isGym(env.ID) || env.Spaces != ""
+	case spacesKey:
+		return env.Spaces != ""
+	}
+	return true
+}
 
 // Ask has a user's own environment describe itself, which runs the user's code.
 type Ask func(host.Recipe) (host.Description, error)
@@ -81,7 +91,8 @@ func environment(target *string) field {
 }
 
 // declare adds the keys of the environment's options. Its task is nil unless it is a built-in one.
-func (d *draft) declare() (t *task.Task, options []task.Option) {
+func (d *draft) declare() *task.Task {
+	var options []task.Option
 	d.Env.Options, d.Eval.Options = map[string]any{}, map[string]any{}
 	d.Env.Timeout, d.Env.ActionMask, d.Env.SeedBits = defaultTimeout, defaultMask, defaultSeedBits
 	t, isBuiltIn := builtin.Lookup(d.Env.ID)
@@ -89,7 +100,7 @@ func (d *draft) declare() (t *task.Task, options []task.Option) {
 	if isBuiltIn {
 		d.Env.MaxEpisodeSteps, options = t.MaxEpisodeSteps, t.Options
 	} else {
-		d.keys[slices.IndexFunc(d.keys, func(k key) bool { return k.name == limitKey })].field = integer(&d.Env.MaxEpisodeSteps, 0, math.MaxInt32)
+		d.keys[d.indexOf(limitKey)].field = integer(&d.Env.MaxEpisodeSteps, 0, math.MaxInt32)
 	}
 	for _, name := range slices.Sorted(maps.Keys(registered.Options)) {
 		options = append(options, task.Option{Name: name, Default: registered.Options[name], Min: -unbounded, Max: unbounded})
@@ -102,22 +113,39 @@ func (d *draft) declare() (t *task.Task, options []task.Option) {
 		d.keys = append(d.keys, key{join(evalOptionsTable, option.Name), d.optionField(d.Eval.Options, option)})
 	}
 	d.anyKeyword = !isBuiltIn && !isRegistered
-	return t, options
+	return t
 }
 
-// belongsToEnv is whether an entry means nothing to another environment, which has the given options.
-func belongsToEnv(e entry, options []task.Option) bool {
-	observed := slices.ContainsFunc(options, func(o task.Option) bool { return o.Observed && e.key == join(optionsTable, o.Name) })
-	return e.key == limitKey || e.key == spacesKey || optionsOf(e.key) != "" && !observed
+// belongsToEnv is whether an entry is for one environment alone.
+func belongsToEnv(e entry) bool {
+	return e.key == limitKey || e.key == spacesKey || optionsOf(e.key) != ""
 }
 
-// describe finds the task of a user's own environment: by asking it under the entries' options, or else from their record.
-func (d *draft) describe(entries []entry, ask Ask) (*task.Task, error) {
-	if err := d.apply(slices.DeleteFunc(entries, func(e entry) bool {
-		return !slices.Contains(gymKeys, e.key) && e.key != spacesKey && !within(e.key, optionsTable)
-	})); err != nil {
-		return nil, err
+// isObserved is whether an environment has an option of that name which decides what a policy sees.
+func isObserved(id, name string) bool {
+	t, isBuiltIn := builtin.Lookup(id)
+	return isBuiltIn && slices.ContainsFunc(t.Options, func(o task.Option) bool { return o.Observed && o.Name == name })
+}
+
+// describe finds the task of a user's own environment, or nil if the entries that make it are at fault. It tries them on a
+// draft of their own, so that they do not pass for the preset's.
+func (d *draft) describe(s Sources, entries []entry) (*task.Task, error) {
+	trial := newDraft(Sources{}, nil)
+	trial.Env.ID, trial.origins[idKey], trial.carried = d.Env.ID, d.origins[idKey], d.carried
+	trial.declare()
+	trial.apply(slices.DeleteFunc(entries, func(e entry) bool {
+		return !slices.Contains([]string{timeoutKey, maskKey, seedBitsKey, spacesKey}, e.key) && !within(e.key, optionsTable)
+	}))
+	if len(trial.faults) > 0 || d.undecided {
+		return nil, nil // the draft meets the same faults
 	}
+	t, err := trial.ask(s.Ask)
+	d.Env.MaxEpisodeSteps, d.ownLimit = trial.Env.MaxEpisodeSteps, trial.Env.MaxEpisodeSteps
+	return t, err
+}
+
+// ask has the environment describe itself, or else reads its record.
+func (d *draft) ask(ask Ask) (*task.Task, error) {
 	named := d.origins[idKey]
 	if ask == nil {
 		if d.Env.Spaces == "" {
@@ -130,15 +158,15 @@ func (d *draft) describe(entries []entry, ask Ask) (*task.Task, error) {
 		return t, nil
 	}
 
-	if module := gym.Module(d.Env.ID); isGym(d.Env.ID) && module != "" && named.layer == storedLayer {
+	if module := gym.Module(d.Env.ID); isGym(d.Env.ID) && module != "" && named.layer < fileLayer {
 		return nil, named.fault("%s would import the module %s, which runs its code; to allow that, repeat the name: --env %s",
 			Printable(d.Env.ID), Printable(module), shellescape.Quote(d.Env.ID))
 	}
 	described, err := describeEnv(ask, &d.Env, entry{})
 	if err != nil {
-		return nil, err
+		return nil, d.blameCarried(err, optionsTable)
 	}
-	d.Env.MaxEpisodeSteps, d.ownLimit = described.MaxEpisodeSteps, described.MaxEpisodeSteps
+	d.Env.MaxEpisodeSteps = described.MaxEpisodeSteps
 	return &task.Task{ID: d.Env.ID, Hosted: &described.Spaces}, nil
 }
 
@@ -152,16 +180,20 @@ func describeEnv(ask Ask, env *config.Env, blamed entry) (host.Description, erro
 	return described, err
 }
 
-// CheckNew refuses to begin a run of a valid config whose policy would depend on statistics that no run can save.
+// CheckNew refuses to begin a run of a valid config that holds another preset's values, whose policy would depend on
+// statistics that no run can save, or whose observations a float32 cannot hold.
 func CheckNew(c config.Config, ask Ask) error {
-	if c.Env.Spaces == "" {
-		return nil
+	if err := checkPreset(c, ask); err != nil || c.Env.Spaces == "" {
+		return err
 	}
 	described, err := describeEnv(ask, &c.Env, entry{})
 	if err == nil && len(described.Normalizers) == 0 && len(c.Eval.Options) > 0 {
 		described, err = describeEnv(ask, new(c.EvalEnv()), entry{key: evalOptionsTable})
 	}
 	faults := []error{err}
+	if described.Imprecise != "" {
+		faults = append(faults, entry{key: idKey}.fault("%s", described.Imprecise))
+	}
 	for _, n := range described.Normalizers {
 		faults = append(faults, entry{key: idKey}.fault(
 			"%s is wrapped in %s, whose running statistics no run or export can hold; remove the wrapper, and write %s = true instead",
@@ -173,9 +205,10 @@ func CheckNew(c config.Config, ask Ask) error {
 // finishEnv drops what the entries say of another kind of environment, or said of this one before it was asked.
 func (d *draft) finishEnv(t *task.Task) error {
 	if !isGym(d.Env.ID) {
-		d.Env.Timeout, d.Env.ActionMask, d.Env.SeedBits = defaultTimeout, defaultMask, defaultSeedBits
+		d.Env.ActionMask, d.Env.SeedBits = defaultMask, defaultSeedBits
 	}
 	if d.Env.Spaces = ""; t.Hosted == nil {
+		d.Env.Timeout = defaultTimeout
 		return nil
 	}
 	d.Env.Spaces = t.Hosted.Text()

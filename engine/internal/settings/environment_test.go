@@ -95,12 +95,12 @@ func TestAStoredModuleIsImportedOnlyIfTheUserNamesIt(t *testing.T) {
 		Sources
 		allowed bool
 	}{
-		"a resume":                {Sources{Stored: &stored}, false},
+		"a resume":                {Sources{Stored: &stored, Resume: true}, false},
 		"a start from its policy": {Sources{Origin: &stored}, false},
-		"a file of other keys":    {Sources{Stored: &stored, File: sources("steps = 5").File}, false},
+		"a file of other keys":    {Sources{Stored: &stored, Resume: true, File: sources("steps = 5").File}, false},
 		"a flag":                  {Sources{Stored: &stored, Overrides: sources("", "env.id="+warehouse).Overrides}, true},
 		"the user's file":         {Sources{Stored: &stored, File: sources("env.id = '" + warehouse + "'").File}, true},
-		"no module":               {Sources{Stored: &plain}, true},
+		"no module":               {Sources{Stored: &plain, Resume: true}, true},
 	} {
 		var python asker
 		test.Ask = python.ask
@@ -116,15 +116,15 @@ func TestAStoredModuleIsImportedOnlyIfTheUserNamesIt(t *testing.T) {
 
 func TestARecordStandsInForAnEnvironmentThatIsNotAsked(t *testing.T) {
 	text := string(Format(gymConfig(t, "env.options.shelves = 2")))
-	elsewhere := mustResolve(t, strings.Replace(text, warehouse, "OfAnotherProgram-v0", 1))
+	elsewhere := reopened(t, strings.Replace(text, warehouse, "OfAnotherProgram-v0", 1))
 	wantEqual(t, elsewhere.Env.Options, map[string]any{"shelves": int64(2)})
 	wantRefusal(t, sources("env.id = '"+warehouse+"'"), "run.toml:1: env.id", "env.spaces")
 	wantRefusal(t, sources(strings.Replace(text, `"Box"`, `"Graph"`, 1)), "run.toml:", "env.spaces", "Graph")
 	wantRefusal(t, sources(text, "env.id=CartPol"), "--set: env.id", "did you mean")
 
-	builtIn, err := Resolve(Sources{Stored: &elsewhere, Overrides: sources("", "env.id=Pendulum-v1").Overrides})
+	builtIn, err := Resolve(Sources{Stored: &elsewhere, Resume: true, Overrides: sources("", "env.id=Pendulum-v1").Overrides})
 	wantEqual(t, err, nil)
-	wantEqual(t, builtIn.Env, mustResolve(t, "preset = 'sb3'", "env.id=Pendulum-v1", "env.reward_gamma=0").Env)
+	wantEqual(t, []any{builtIn.Env.Spaces, builtIn.Env.MaxEpisodeSteps, builtIn.Env.Options}, []any{"", 200, map[string]any{"g": 10.0}})
 }
 
 func TestAContinuedRunKeepsItsKeywordsAndSpacesButNotItsTimeout(t *testing.T) {
@@ -143,35 +143,6 @@ func TestACancelledQuestionIsNoFaultOfTheSettings(t *testing.T) {
 	s.Ask = func(host.Recipe) (host.Description, error) { return host.Description{}, context.Canceled }
 	if _, err := Resolve(s); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
-	}
-}
-
-func TestOptionsThatAPolicyLeavesBehindAreNamed(t *testing.T) {
-	plain, heavy := mustResolve(t, "env.id = 'Pendulum-v1'"), mustResolve(t, "env = {id = 'Pendulum-v1', options.g = 12, max_episode_steps = 50}")
-	own := gymConfig(t, "env.options.layout = {aisles = 3}")
-	for _, c := range []struct {
-		stored, origin *config.Config
-		sets, want     []string
-	}{
-		{stored: &heavy},
-		{stored: &plain, sets: []string{"env.id=gym:Pendulum-v1"}},
-		{stored: &heavy, sets: []string{"env.id=gym:Pendulum-v1"}, want: []string{"env.max_episode_steps=50", "env.options.g=12.0"}},
-		{stored: &own, sets: []string{"env.id=CartPole-v1", "env.max_episode_steps=9"}, want: []string{"CartPole-v1 has no such option"}},
-		{origin: &plain},
-		{origin: &heavy, sets: []string{"env.options.g=3"}, want: []string{"env.max_episode_steps=50"}},
-		{origin: &own, sets: []string{"env.id=" + warehouse}, want: []string{"'env.options.layout={aisles = 3}'"}},
-		{origin: &own, sets: []string{"env.id=" + warehouse, "env.options.layout.aisles=4"}},
-	} {
-		var got []string
-		s := asking(sources("", c.sets...))
-		s.Stored, s.Origin, s.Warn = c.stored, c.origin, func(message string) {
-			_, remedy, _ := strings.Cut(message, "; ")
-			got = append(got, strings.TrimPrefix(remedy, "to keep it, add --set "))
-		}
-		if _, err := Resolve(s); err != nil {
-			t.Fatal(err)
-		}
-		wantEqual(t, got, c.want)
 	}
 }
 

@@ -31,21 +31,22 @@ func (d *draft) finishEvalOptions(trained *task.Task, ask Ask) error {
 	if trained.Hosted != nil && ask != nil {
 		described, err := describeEnv(ask, &env, blamed)
 		if err != nil {
-			return err
+			return d.blameCarried(err, evalOptionsTable)
 		}
 		played = &task.Task{ID: env.ID, Hosted: &described.Spaces}
-		if own := described.MaxEpisodeSteps; own != d.ownLimit && d.origins[limitKey].layer < storedLayer {
+		if own := described.MaxEpisodeSteps; own != d.ownLimit && d.origins[limitKey].layer < originLayer {
 			return blamed.fault("changes the environment's own time limit from %d to %d, and a run has one for both: choose it with %s",
 				d.ownLimit, own, limitKey)
 		}
 	}
-	if was, now := Misfit(trained, played, d.Tabular()); was != now {
+	if was, now := misfit(trained, played, d.Tabular()); was != now {
 		return blamed.fault("a policy trained with %s cannot be evaluated with %s", was, now)
 	}
-	for _, option := range trained.Options {
-		if was, now := literal(d.Env.Options[option.Name]), literal(env.Options[option.Name]); option.Observed && was != now {
-			return d.origins[join(evalOptionsTable, option.Name)].fault("a policy trained with %s cannot be evaluated with %s", was, now)
-		}
+	if played.FewestSteps > max(trained.FewestSteps, d.Env.MaxEpisodeSteps) {
+		return blamed.fault("no episode can succeed in the %d steps of %s: the shortest path takes %d", d.Env.MaxEpisodeSteps, limitKey, played.FewestSteps)
+	}
+	if name, was, now := changedView(trained, d.Env.Options, env.Options); name != "" {
+		return d.origins[join(evalOptionsTable, name)].fault("a policy trained with %s cannot be evaluated with %s", was, now)
 	}
 	return nil
 }

@@ -6,12 +6,45 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/envs/catalog"
 	"github.com/rltrain/rltrain/envs/host"
 	"github.com/rltrain/rltrain/envs/task"
 )
 
-// Misfit describes two tasks where they differ in what a policy takes or gives. Both texts are empty if one policy fits both.
-func Misfit(first, second *task.Task, tabular bool) (ofFirst, ofSecond string) {
+// ChangedMeaning names the key under which one valid config's environment gives a policy of another's different inputs, or
+// takes different actions from it, and describes both. The key is empty if the policy fits.
+func ChangedMeaning(trained, c *config.Config) (key, was, wanted string) {
+	before, _ := catalog.Task(trained.Env.ID, trained.Env.Options, trained.Env.Spaces)
+	after, _ := catalog.Task(c.Env.ID, c.Env.Options, c.Env.Spaces)
+	if was, wanted = misfit(before, after, c.Tabular()); was != wanted {
+		switch key = idKey; {
+		case c.Env.ActionMask != trained.Env.ActionMask && isGym(trained.Env.ID) && isGym(c.Env.ID) && before.Spaces().Masked != after.Spaces().Masked:
+			key = maskKey
+		case c.Env.ID == trained.Env.ID && literal(c.Env.Options) != literal(trained.Env.Options):
+			key = optionsTable
+		}
+		return key, fmt.Sprintf("%s (%s)", trained.Env.ID, was), fmt.Sprintf("%s (%s)", c.Env.ID, wanted)
+	}
+	name, was, wanted := changedView(before, trained.Env.Options, c.Env.Options)
+	if name == "" {
+		return "", "", ""
+	}
+	return join(optionsTable, name), was, wanted
+}
+
+// changedView names an option that changes what an observation means, even if not its size.
+func changedView(t *task.Task, before, after map[string]any) (name, was, wanted string) {
+	for _, option := range t.Options {
+		if now, has := after[option.Name]; option.Observed && has && literal(now) != literal(before[option.Name]) {
+			return option.Name, literal(before[option.Name]), literal(now)
+		}
+	}
+	return "", "", ""
+}
+
+// misfit describes two tasks where they differ in what a policy takes or gives. Both texts are empty if one policy fits both.
+func misfit(first, second *task.Task, tabular bool) (ofFirst, ofSecond string) {
 	if tabular {
 		if slices.Equal(first.Levels, second.Levels) && first.Choices == second.Choices {
 			return "", ""

@@ -44,6 +44,7 @@ func Format(c config.Config) []byte {
 			fmt.Fprintf(&out, "%s = %s\n", name, literal(r.Settings[name]))
 		}
 	}
+	out.WriteString(formatChanged(c))
 	return out.Bytes()
 }
 
@@ -68,15 +69,14 @@ func entriesOf(c config.Config) []entry {
 		corruption = *c.Env.Corruption
 	}
 	for _, k := range keysOf(&c, &corruption) {
-		if k.name == "env.corruption.kind" {
+		if k.name == corruptionKindKey {
 			addAll(optionsTable, c.Env.Options)
 		} else if k.name == "checkpoint.every" {
 			addAll(evalOptionsTable, c.Eval.Options)
 		} else if within(k.name, corruptionTable) && c.Env.Corruption == nil {
 			continue
 		}
-		unused := k.name == spacesKey && c.Env.Spaces == "" || slices.Contains(gymKeys, k.name) && !isGym(c.Env.ID)
-		if applies(k.name, c.Algorithm) && !unused {
+		if applies(k.name, c.Algorithm) && appliesTo(k.name, &c.Env) {
 			add(k.name, k.get())
 		}
 	}

@@ -33,15 +33,18 @@ var foreignKeys = []struct{ names, answer string }{
 	{"norm_adv", "use ppo.normalize_advantage"},
 	{"net_arch", "use network.hidden"},
 	{"activation_fn", "use network.activation"},
-	{"policy policy_kwargs", "the policy is always an MLP: use network.hidden, network.activation, network.ortho_init and network.log_std_init"},
+	{"policy policy_kwargs", "other policies than an MLP are not supported: use network.hidden, network.activation, network.ortho_init and network.log_std_init"},
 	{"device cuda", "use backend"},
 	{"algo", "use algorithm"},
 	{"n_eval_episodes eval_episodes", "use eval.episodes"},
 	{"eval_freq", "use eval.every"},
 	{"save_freq", "use checkpoint.every"},
 	{"regulators", "use [[regulator]]"},
-	{"use_sde sde_sample_freq", "state-dependent exploration is not available"},
-	{"verbose tensorboard_log track capture_video exp_name torch_deterministic", "it has no counterpart here; leave it out"},
+	{"use_sde sde_sample_freq", "state-dependent exploration is not supported"},
+	{"buffer_size learning_starts tau train_freq gradient_steps exploration_fraction target_update_interval", "off-policy learners' keys are not supported"},
+	{"frame_stack n_stack env_wrapper vec_env_wrapper", "wrappers are not supported here; register the wrapped environment under an ID of its own"},
+	{"callback stats_window_size rollout_buffer_class optimizer_class optimizer_kwargs weight_decay share_features_extractor squash_output", "it is not supported; leave it out"},
+	{"verbose tensorboard_log track capture_video exp_name torch_deterministic", "it is not supported; leave it out"},
 }
 
 // unknownKey says what to write instead of a name that is no key.
@@ -100,7 +103,7 @@ func (d *draft) unknownKey(name string) string {
 	}
 	guess, near := nearestKey(name, names)
 	if !near {
-		return "unknown key; the nearest is " + guess + ", and docs/config.md lists them all"
+		return "unknown key; it is not supported, and docs/config.md lists the keys that are"
 	}
 	return "unknown key" + suggest(guess, name)
 }
@@ -122,7 +125,9 @@ func nearestKey(name string, names []string) (guess string, near bool) {
 		return 1000*min(whole, distance(leaf, knownLeaf)+1) + whole
 	}
 	guess = slices.MinFunc(names, func(a, b string) int { return score(a) - score(b) })
-	return guess, score(guess)/1000 <= 1+len(leaf)/3
+	// A slip of the fingers changes a letter or two. More than that makes another word, as in reward_scale and reward_gamma.
+	_, guessed := split(guess)
+	return guess, min(distance(name, guess), distance(leaf, guessed)) <= min(2, len(leaf)/3)
 }
 
 // nearest finds the choice most like a name, and whether it is near enough to be what was meant.

@@ -23,6 +23,9 @@ const (
 	corruptionTable     = "env.corruption"
 	optionsTable        = "env.options"
 	evalOptionsTable    = "eval.options"
+	presetKey           = "preset"
+	algorithmKey        = "algorithm"
+	corruptionKindKey   = "env.corruption.kind"
 	rescaleKey          = "env.rescale_actions"
 	probabilityKey      = "env.corruption.probability"
 	finalProbabilityKey = "env.corruption.final_probability"
@@ -42,13 +45,13 @@ type key struct {
 func keysOf(c *config.Config, corruption *config.Corruption) []key {
 	schedules := []string{"constant", "linear", "cosine"}
 	return []key{
-		{"preset", choice(&c.Preset, "tuned", "sb3", "cleanrl")},
+		{presetKey, choice(&c.Preset, "tuned", "sb3", "cleanrl")},
 		{"seed", integer(&c.Seed, 0, maxSeed)},
 		{"seeds", integer(&c.Seeds, 1, maxSeeds)},
 		{"steps", integer(&c.Steps, 1, maxSteps)},
 		{"backend", choice(&c.Backend, "auto", "cpu", "cuda")},
 		{"threads", integer(&c.Threads, 0, 4096)},
-		{"algorithm", choice(&c.Algorithm, "ppo", "q-learning")},
+		{algorithmKey, choice(&c.Algorithm, "ppo", "q-learning")},
 		{initFromKey, newField(&c.InitFrom, parsePath)},
 
 		{idKey, environment(&c.Env.ID)},
@@ -66,7 +69,7 @@ func keysOf(c *config.Config, corruption *config.Corruption) []key {
 		{timeoutKey, duration(&c.Env.Timeout)},
 		{spacesKey, newField(&c.Env.Spaces, parseString)},
 
-		{"env.corruption.kind", choice(&corruption.Kind, "uniform", "gaussian", "flip", "drop", "spike", none)},
+		{corruptionKindKey, choice(&corruption.Kind, "uniform", "gaussian", "flip", "drop", "spike", none)},
 		{probabilityKey, number(&corruption.Probability, 0, 1)},
 		{finalProbabilityKey, number(&corruption.FinalProbability, 0, 1)},
 		{"env.corruption.scale", number(&corruption.Scale, 0, unbounded)},

@@ -12,15 +12,9 @@ import (
 const tabular = "algorithm = 'Q_Learning'\nenv.id = 'Maze-Dynamic-v0'\n"
 
 func TestQLearningHasItsOwnKeys(t *testing.T) {
-	s := sources(tabular+"[q]\nepisodes = 7\nalpha = 0.1\ngamma = 0.2\nepsilon = 0.6\nepsilon_min = 0.4\nepsilon_decay = 0.5", "steps=9", "ppo.gamma=0.1")
-	var warnings []string
-	s.Warn = func(message string) { warnings = append(warnings, message) }
+	s := sources(tabular + "[q]\nepisodes = 7\nalpha = 0.1\ngamma = 0.2\nepsilon = 0.6\nepsilon_min = 0.4\nepsilon_decay = 0.5")
 	c, err := Resolve(s)
 	wantEqual(t, []any{err, c.Q, c.Env.Options["observation"]}, []any{nil, config.Q{Episodes: 7, Alpha: 0.1, Gamma: 0.2, Epsilon: 0.6, EpsilonMin: 0.4, EpsilonDecay: 0.5}, "position"})
-	wantEqual(t, warnings, []string{
-		`--set: steps: has no effect under algorithm = "q-learning"; q.episodes sets its length`,
-		`--set: ppo.gamma: has no effect under algorithm = "q-learning"`,
-	})
 	text := string(Format(c))
 	wantEqual(t, mustResolve(t, text), c)
 	if ppo := string(Format(mustResolve(t, ""))); strings.Contains(text, "[ppo]") || strings.Contains(ppo, "[q]") {
@@ -35,7 +29,6 @@ func TestQLearningHasItsOwnKeys(t *testing.T) {
 
 func TestWarningsOfWhatCanHardlyBeMeant(t *testing.T) {
 	for sets, want := range map[string]string{
-		"regulator=reflection q.epsilon_min=0.5":                       "--set: q.epsilon_min: has no effect, because the regulator reflection sets epsilon by keys of its own",
 		"regulator=reflection q.epsilon_min=0.3 q.epsilon_decay=0.999": "",
 		"env.id=Maze-Static-v0 env.max_episode_steps=13":               "env.max_episode_steps: no episode can succeed in 13 steps: the shortest path takes 14",
 		"env.id=Maze-Static-v0 env.max_episode_steps=14":               "",

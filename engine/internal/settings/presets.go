@@ -95,12 +95,12 @@ ppo.ent_coef = 0.01
 )
 
 // presetFile is what a preset lays over the defaults.
-func presetFile(c *config.Config, t *task.Task) *File {
+func presetFile(c *config.Config, t *task.Task, untuned bool) *File {
 	name, text := c.Preset, ""
 	switch {
 	case c.Tabular():
 		text = t.Tabular
-	case name == "tuned" && t.Hosted != nil:
+	case name == "tuned" && t.Hosted != nil && !untuned:
 		text = tunedFor(*t.Hosted)
 	case name == "tuned":
 		text = t.Tuned

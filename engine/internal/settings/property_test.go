@@ -32,7 +32,7 @@ func checkAny(t *testing.T, s Sources) (accepted bool) {
 	if err := errors.Join(printedErr, validatedErr, continuedErr); err != nil {
 		t.Fatalf("%q with %q: %v", s.File.Data, s.Overrides, err)
 	}
-	if diff := cmp.Diff([]config.Config{c, c, c}, []config.Config{printed, validated, continued}); diff != "" {
+	if diff := cmp.Diff([]config.Config{c, c, c}, []config.Config{printed, validated, continued}, settingsOnly); diff != "" {
 		t.Fatalf("%q with %q:\n%s", s.File.Data, s.Overrides, diff)
 	}
 	return true

@@ -32,12 +32,14 @@ type layer int
 const (
 	defaultLayer layer = iota + 1 // 0 is a key that nothing set
 	presetLayer
+	originLayer
 	storedLayer
 	fileLayer
 	flagLayer
 )
 
 // entry is one key that a source sets. Its value is a table only if that table is empty, or an environment's option.
+// It is an error if the entry could not be read, so that it is reported with the others' faults.
 type entry struct {
 	key   string
 	value any
@@ -80,9 +82,6 @@ func (s Sources) entries() (entries []entry, err error) {
 		if entries, err = s.File.entries(fileLayer); err != nil {
 			return nil, err
 		}
-	}
-	if s.Origin != nil {
-		entries = append(inherited(s.Origin), entries...)
 	}
 	for _, o := range s.Overrides {
 		name := strings.TrimSpace(o.Key)
@@ -135,6 +134,9 @@ func (f *File) flatten(table map[string]any, path string, from layer, where func
 	}
 	seen := map[string]string{}
 	for _, e := range entries {
+		if _, faulty := e.value.(error); faulty {
+			continue
+		}
 		// TOML itself tells "ppo.gamma" in quotes from ppo.gamma.
 		if other, twice := seen[e.key]; twice {
 			return nil, e.fault("is also set at %s", other)
@@ -148,7 +150,7 @@ func (f *File) flatten(table map[string]any, path string, from layer, where func
 func flatten(e entry, path string, where func(path string) string) ([]entry, error) {
 	table, _ := e.value.(map[string]any)
 	if _, hasKind := table["kind"]; e.key == regulatorKey && (len(table) == 0 || hasKind) {
-		return flattenRegulators(e, path, where)
+		return flattenRegulators(e, path, where), nil
 	}
 	if owner, _ := split(e.key); len(table) == 0 || owner == optionsTable || owner == evalOptionsTable {
 		return []entry{e}, nil

@@ -31,7 +31,7 @@ func (s *selection) add(name any) (kind string, err error) {
 }
 
 // flattenRegulators reads every form of "regulator": "A,B", a list of names or tables, or one table.
-func flattenRegulators(e entry, path string, where func(string) string) ([]entry, error) {
+func flattenRegulators(e entry, path string, where func(string) string) []entry {
 	items, isList := asList(e.value)
 	if text, ok := asText(e.value); ok {
 		items, _ = asList(strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ' ' }))
@@ -56,13 +56,17 @@ func flattenRegulators(e entry, path string, where func(string) string) ([]entry
 		if isTable {
 			if item = table["kind"]; item == nil {
 				at.where = where(itemPath)
-				return nil, at.fault("each [[regulator]] needs a kind, one of %s", strings.Join(regulate.Kinds(), ", "))
+				at.value = fmt.Errorf("each [[regulator]] needs a kind, one of %s", strings.Join(regulate.Kinds(), ", "))
+				settings = append(settings, at)
+				continue
 			}
 			at.key, at.where = "regulator.kind", where(join(itemPath, "kind"))
 		}
 		kind, err := chosen.add(item)
 		if err != nil {
-			return nil, at.fault("%v", err)
+			at.value = err
+			settings = append(settings, at)
+			continue
 		}
 		if isTable {
 			chosen.tables = append(chosen.tables, kind)
@@ -74,7 +78,7 @@ func flattenRegulators(e entry, path string, where func(string) string) ([]entry
 		}
 	}
 	e.value = chosen
-	return append([]entry{e}, settings...), nil
+	return append([]entry{e}, settings...)
 }
 
 // IsForeign is whether this program lacks a regulator, as it may one that another program's run names.
@@ -109,6 +113,7 @@ func dropReplaced(entries []entry) []entry {
 
 // finishRegulators lets each kind that is on judge its settings, and refuses settings that would have no effect.
 func (d *draft) finishRegulators() error {
+	var faults []error
 	for _, kind := range d.regulators.kinds {
 		_, err := regulate.New(kind, d.regulatorSettings[kind])
 		if refused, ok := errors.AsType[*regulate.SettingError](err); ok {
@@ -117,7 +122,8 @@ func (d *draft) finishRegulators() error {
 			if where == "" {
 				where = d.origins[regulatorKey].where
 			}
-			return &Error{Where: where, Key: name, Problem: refused.Problem}
+			faults = append(faults, &Error{Where: where, Key: name, Problem: refused.Problem})
+			continue
 		}
 		d.Regulators = append(d.Regulators, config.Regulator{Kind: kind, Settings: d.regulatorSettings[kind]})
 	}
@@ -125,9 +131,9 @@ func (d *draft) finishRegulators() error {
 		table, _ := split(k.name)
 		kind, isSetting := strings.CutPrefix(table, regulatorKey+".")
 		// A later layer may turn a regulator off, and its settings go with it.
-		if e, set := d.origins[k.name]; isSetting && set && !slices.Contains(d.regulators.kinds, kind) && e.layer >= d.origins[regulatorKey].layer {
-			return e.fault("%s is not on; add --regulator %[1]s, or a [[regulator]] table with kind = %[1]q", kind)
+		if e, set := d.origins[k.name]; isSetting && set && !slices.Contains(d.regulators.kinds, kind) && e.layer >= max(fileLayer, d.origins[regulatorKey].layer) {
+			faults = append(faults, e.fault("%s is not on; add --regulator %[1]s, or a [[regulator]] table with kind = %[1]q", kind))
 		}
 	}
-	return nil
+	return errors.Join(faults...)
 }

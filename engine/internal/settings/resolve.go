@@ -1,7 +1,8 @@
 package settings
 
 import (
-	"cmp"
+	"context"
+	"errors"
 	"maps"
 	"math"
 	"slices"
@@ -25,7 +26,14 @@ type draft struct {
 	keys       []key
 	origins    map[string]entry // the last entry of each key
 	folder     string           // of the entry that is being applied
-	warnings   []error
+	undecided  bool             // whether the environment, the preset or the algorithm could not be read
+
+	user, carried  []entry           // the latter is the world of a policy's run
+	preset, stored map[string]string // each key's value there, as TOML
+	printed        bool              // whether rltrain wrote the user's file
+	printedChanges []string          // the keys that it then had changed from the preset
+
+	warnings, faults []error
 }
 
 var parsed sync.Map // of ownEntries, by a file's name and text
@@ -43,36 +51,89 @@ func ownEntries(f *File, from layer) ([]entry, error) {
 	return entries, err
 }
 
-func resolve(stored *config.Config, user []entry, ask Ask) (*draft, error) {
+// decides is whether an entry settles what the other keys are and start from.
+func decides(e entry) bool { return e.key == idKey || e.key == presetKey || e.key == algorithmKey }
+
+// resolve applies the user's entries over what lies below them, and reports all their faults. It returns a draft even then,
+// if that is whole enough to say which keys it reads.
+func resolve(s Sources, user []entry) (*draft, error) {
+	d := newDraft(s, user)
+	defaults, err := ownEntries(&File{Name: "defaults", Data: []byte(defaults)}, defaultLayer)
+	if err != nil {
+		return nil, err
+	}
+	kept, origin := keptEntries(s), inherited(s.Origin)
+	all := slices.Concat(defaults, origin, kept, user)
+	markRecorded(all)
+	d.apply(slices.DeleteFunc(all, func(e entry) bool { return !decides(e) }))
+	d.undecided = len(d.faults) > 0
+	t := d.declare()
+	d.declareRegulators()
+
+	if s.Origin != nil {
+		// A run that has begun takes over no more than it did then.
+		d.carried = slices.DeleteFunc(d.carriedWorld(s.Origin, s.Ask), func(e entry) bool { return s.Stored != nil && d.stored[e.key] == "" })
+	}
+	changesOptions := slices.ContainsFunc(user, func(e entry) bool { return e.key == optionsTable || within(e.key, optionsTable) })
+	if s.Stored != nil && (s.Stored.Env.ID != d.Env.ID || s.playing && changesOptions) {
+		kept = slices.DeleteFunc(kept, belongsToEnv)
+		if s.playing {
+			d.carried = d.carriedWorld(s.Stored, s.Ask)
+		}
+	}
+	if t == nil {
+		if t, err = d.describe(s, slices.Concat(d.carried, kept, user)); errors.Is(err, context.Canceled) {
+			return nil, err
+		}
+		d.note(err)
+	}
+	var preset []entry
+	if t != nil {
+		if preset, err = ownEntries(presetFile(&d.Config, t, s.untuned), presetLayer); err != nil {
+			return nil, err
+		}
+	}
+	d.applyRest(defaults, preset, origin, d.carried)
+	d.notePreset(slices.Concat(defaults, origin))
+	d.applyRest(kept, dropReplaced(user))
+	d.finishCorruption()
+	d.note(d.finishRegulators())
+	if t == nil || d.undecided {
+		return nil, errors.Join(d.faults...)
+	}
+	d.note(d.finishSizes())
+	if d.Eval.Every > 0 && d.Eval.Episodes == 0 {
+		d.note(d.latest("eval.every", "eval.episodes").fault("eval.every asks for evaluations, but eval.episodes = 0 turns them off"))
+	}
+	d.note(d.finishEnv(t))
+	if t, err = d.finishOptions(t); err == nil {
+		d.note(d.checkTabular(t))
+		err = d.finishEvalOptions(t, s.Ask)
+	}
+	if errors.Is(err, context.Canceled) {
+		return nil, err
+	}
+	d.note(err)
+	d.finishDefaults(s)
+	return d, errors.Join(d.faults...)
+}
+
+func newDraft(s Sources, user []entry) *draft {
 	d := &draft{
 		corruption:        config.Corruption{Kind: "uniform", Probability: 0.5, Scale: 10, Window: [2]float64{0, 1}},
 		regulatorSettings: map[string]map[string]any{},
 		origins:           map[string]entry{},
+		user:              user,
 	}
 	d.keys = append(keysOf(&d.Config, &d.corruption), key{"ppo.n_minibatches", integer(&d.minibatches, 1, maxRollout)})
+	d.printedChanges, d.printed = s.File.changed()
+	if s.Stored != nil {
+		d.stored = valuesOf(*s.Stored)
+	}
+	return d
+}
 
-	below, err := ownEntries(&File{Name: "defaults", Data: []byte(defaults)}, defaultLayer)
-	if err != nil {
-		return nil, err
-	}
-	var kept []entry
-	if stored != nil {
-		kept = entriesOf(*stored)
-		// Left in, a kind of "none" would swallow the corruption that a user's other keys ask for.
-		kept = slices.DeleteFunc(kept, func(e entry) bool { return stored.Env.Corruption == nil && within(e.key, corruptionTable) })
-		for i := range kept {
-			kept[i].layer, kept[i].where = storedLayer, "the run's config"
-		}
-	}
-
-	// These decide what the other keys are and start from, so they are settled first.
-	decides := func(e entry) bool { return e.key == idKey || e.key == "preset" || e.key == "algorithm" }
-	all := slices.Concat(below, kept, user)
-	markRecorded(all)
-	if err := d.apply(slices.DeleteFunc(all, func(e entry) bool { return !decides(e) })); err != nil {
-		return nil, err
-	}
-	t, options := d.declare()
+func (d *draft) declareRegulators() {
 	for _, kind := range regulate.Kinds() {
 		values := regulate.Defaults(kind)
 		d.regulatorSettings[kind] = values
@@ -81,51 +142,45 @@ func resolve(stored *config.Config, user []entry, ask Ask) (*draft, error) {
 			d.keys = append(d.keys, key{regulatorSetting(kind, name), mapped(values, name, parse)})
 		}
 	}
-
-	if stored != nil && stored.Env.ID != d.Env.ID {
-		kept = slices.DeleteFunc(kept, func(e entry) bool { return belongsToEnv(e, options) })
-	}
-	if t == nil {
-		if t, err = d.describe(slices.Concat(kept, user), ask); err != nil {
-			return nil, err
-		}
-	}
-	if stored == nil {
-		if kept, err = ownEntries(presetFile(&d.Config, t), presetLayer); err != nil {
-			return nil, err
-		}
-	}
-	if err := d.apply(slices.DeleteFunc(below, decides)); err != nil {
-		return nil, err
-	}
-	defaultQ := d.Q
-	if err := d.apply(slices.DeleteFunc(d.applicable(slices.Concat(kept, dropReplaced(user))), decides)); err != nil {
-		return nil, err
-	}
-	d.finishCorruption()
-	t, err = d.finishOptions(t)
-	if err := cmp.Or(err, d.finishSizes(), d.finishRegulators()); err != nil {
-		return nil, err
-	}
-	if err := d.finishEvalOptions(t, ask); err != nil {
-		return nil, err
-	}
-	return d, cmp.Or(d.finishEnv(t), d.checkTabular(t, defaultQ))
 }
 
-func (d *draft) apply(entries []entry) error {
+func (d *draft) note(err error) {
+	if err != nil {
+		d.faults = append(d.faults, err)
+	}
+}
+
+// applyRest leaves out the entries that decide, and the user's for the other algorithm.
+func (d *draft) applyRest(layers ...[]entry) {
+	d.apply(slices.DeleteFunc(slices.Concat(layers...), func(e entry) bool {
+		return decides(e) || e.layer > defaultLayer && !applies(e.key, d.Algorithm) && d.indexOf(e.key) >= 0
+	}))
+}
+
+func (d *draft) apply(entries []entry) {
 	for _, e := range entries {
 		e.key, d.folder = canonicalKey(e.key), e.folder
+		if d.undecided && (optionsOf(e.key) != "" || e.key == limitKey) { // they would be judged for the wrong environment
+			continue
+		}
 		if err := d.set(e); err != nil {
-			return err
+			d.note(err)
+			continue
 		}
 		d.origins[e.key] = e
-		d.corrupted = d.corrupted || e.key == corruptionTable || within(e.key, corruptionTable)
+		// Any key of the table turns corruption on, but for the defaults that a stored run keeps.
+		d.corrupted = d.corrupted || e.key == corruptionKindKey || e.layer != storedLayer && within(e.key+".", corruptionTable)
 	}
-	return nil
+}
+
+func (d *draft) indexOf(name string) int {
+	return slices.IndexFunc(d.keys, func(k key) bool { return k.name == name })
 }
 
 func (d *draft) set(e entry) error {
+	if err, faulty := e.value.(error); faulty {
+		return e.fault("%v", err)
+	}
 	if chosen, ok := e.value.(selection); ok {
 		d.regulators = selection{}
 		for _, kind := range chosen.kinds { // those of a stored run, or of a config built in Go, are not checked yet
@@ -141,10 +196,13 @@ func (d *draft) set(e entry) error {
 	if d.anyKeyword && optionsOf(e.key) != "" {
 		return d.setKeyword(e)
 	}
-	i := slices.IndexFunc(d.keys, func(k key) bool { return k.name == e.key })
+	i := d.indexOf(e.key)
 	if i < 0 {
 		if _, empty := e.value.(map[string]any); empty && d.isTable(e.key) {
 			return nil
+		}
+		if e.layer == originLayer {
+			return e.fault("%s has no such option; %s", d.Env.ID, howToDrop(optionsOf(e.key)))
 		}
 		return e.fault("%s", d.unknownKey(e.key))
 	}
@@ -159,7 +217,9 @@ func (d *draft) set(e entry) error {
 	if e.key == initFromKey {
 		e.value = e.path()
 	}
-	if err := d.keys[i].set(e.value); err != nil {
+	if err := d.keys[i].set(e.value); err != nil && e.layer == originLayer && optionsOf(e.key) != "" {
+		return e.fault("%v; %s", err, howToDrop(optionsOf(e.key)))
+	} else if err != nil {
 		return e.fault("%v", err)
 	}
 	return nil
@@ -215,8 +275,6 @@ func (d *draft) finishSizes() error {
 		return d.latest("ppo.n_steps", "env.n_envs").fault("a rollout (env.n_envs * ppo.n_steps) of %s", remedy)
 	case d.PPO.NormalizeAdvantage && d.PPO.BatchSize == 1:
 		return d.origins[sizeKey].fault("a minibatch of %s", remedy)
-	case d.Eval.Every > 0 && d.Eval.Episodes == 0:
-		return d.latest("eval.every", "eval.episodes").fault("eval.every asks for evaluations, but eval.episodes = 0 turns them off")
 	}
 	return nil
 }

@@ -158,7 +158,7 @@ func TestSetTakesTOMLOrABareString(t *testing.T) {
 		"env.normalize_obs=True":                     "env.normalize_obs = true",
 		"checkpoint.every=5m":                        "checkpoint.every = '300s'",
 		"env.options.sutton_barto_reward=true":       "[env.options]\nsutton_barto_reward = true",
-		"env.corruption={kind='drop', scale=1}":      "[env.corruption]\nkind = 'drop'\nscale = 1",
+		"env.corruption={kind='spike', scale=1}":     "[env.corruption]\nkind = 'spike'\nscale = 1",
 		"regulator=[{kind='elastic', beta=0.5}]":     "[[regulator]]\nkind = 'elastic'\nbeta = 0.5",
 		"regulator={kind='elastic', beta=0.5}":       "[regulator]\nkind = 'elastic'\nbeta = 0.5",
 		"regulator=meta-trust, elastic":              "[[regulator]]\nkind = 'meta-trust'\n[[regulator]]\nkind = 'elastic'",

@@ -5,8 +5,7 @@
 package settings
 
 import (
-	"cmp"
-	"fmt"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -14,11 +13,13 @@ import (
 	"github.com/rltrain/rltrain/engine/config"
 )
 
-// Sources is what a config is resolved from. Later wins: the preset or Stored, then File, then each override.
+// Sources is what a config is resolved from. Later wins: the preset, Origin or Stored, then File, then each override.
 type Sources struct {
-	// Stored is the config of the run that is being continued. It takes the preset's place.
+	// Stored is the config of the run that is being continued. It gives the keys that it left to its preset, or with
+	// Resume all of them.
 	Stored *config.Config
-	// Origin is the config of the run that a new one starts from. What shapes its policy comes after the preset.
+	Resume bool
+	// Origin is the config of the run that a new one starts from. It gives its world, and what its weights rest on.
 	Origin    *config.Config
 	File      *File
 	Overrides []Override
@@ -26,6 +27,9 @@ type Sources struct {
 	Ask Ask
 	// Warn, if set, is told of settings that are allowed but can hardly be meant.
 	Warn func(message string)
+
+	playing bool // whether Stored's policy is to be played, perhaps in another environment
+	untuned bool // whether the config dates from when "tuned" had no values for users' environments
 }
 
 // File is a config file. Name is for messages, and paths in the file are relative to its folder.
@@ -47,7 +51,7 @@ type Override struct {
 // Setting is a key and its value as TOML.
 type Setting struct{ Key, Value string }
 
-// Error is a fault in the user's settings. Every error of this package is one, but a cancellation.
+// Error is a fault in the user's settings. Every error of this package is one or joins several, but a cancellation.
 type Error struct {
 	Where   string // "FILE:LINE", a flag, or empty
 	Key     string // empty if the fault is not in one key
@@ -61,23 +65,58 @@ func (e *Error) Error() string {
 
 // Resolve returns the valid config that the sources describe.
 func Resolve(sources Sources) (config.Config, error) {
-	entries, err := sources.entries()
+	configs, err := ResolveEach(sources)
 	if err != nil {
 		return config.Config{}, err
 	}
-	d, err := resolve(sources.Stored, entries, sources.Ask)
-	if err == nil && sources.Warn != nil {
-		for _, warning := range append(d.warnings, d.leftBehind(cmp.Or(sources.Stored, sources.Origin))...) {
-			sources.Warn(warning.Error())
+	return configs[0], nil
+}
+
+// ResolveEach is Resolve for runs that share their overrides. It refuses one of those only if no run reads it.
+func ResolveEach(each ...Sources) (configs []config.Config, _ error) {
+	var used usage
+	for _, sources := range each {
+		entries, err := sources.entries()
+		if err != nil {
+			return nil, err
 		}
+		d, err := resolve(sources, entries)
+		if d != nil {
+			used.add(d)
+		}
+		if err != nil {
+			return nil, errors.Join(err, used.check())
+		}
+		for _, warning := range d.warnings {
+			if sources.Warn != nil {
+				sources.Warn(warning.Error())
+			}
+		}
+		configs = append(configs, d.Config)
 	}
-	return configOf(d, err)
+	return configs, used.check()
 }
 
 // Validate checks a config that was built in Go, and returns it as Resolve would: choices in their canonical spelling,
 // and every option and regulator setting present.
 func Validate(c config.Config, ask Ask) (config.Config, error) {
-	return configOf(resolve(nil, entriesOf(c), ask))
+	if c.Defaults != nil && fold(c.Defaults.Basis.ID) != fold(c.Env.ID) { // another environment has defaults of its own
+		c.Env.Options = maps.Clone(c.Env.Options)
+		maps.DeleteFunc(c.Env.Options, func(name string, value any) bool {
+			key := join(optionsTable, name)
+			return isDefault(&c, key, literal(value)) && !slices.Contains(c.Defaults.Named, key) && !isObserved(c.Env.ID, name)
+		})
+	}
+	valid, err := configOf(resolve(Sources{Ask: ask}, entriesOf(c)))
+	if err != nil {
+		return valid, err
+	}
+	if c.Defaults == nil {
+		valid.Defaults.Named = nil // a struct names every key
+		return valid, nil
+	}
+	valid.Defaults = c.Defaults
+	return valid, checkChanges(&c, &valid)
 }
 
 func configOf(d *draft, err error) (config.Config, error) {
@@ -94,7 +133,7 @@ func PresetChoices(sources Sources) []Setting {
 	if err != nil || sources.Stored != nil {
 		return nil
 	}
-	d, err := resolve(nil, entries, sources.Ask)
+	d, err := resolve(sources, entries)
 	if err != nil {
 		return nil
 	}
@@ -107,69 +146,4 @@ func PresetChoices(sources Sources) []Setting {
 		}
 	}
 	return choices
-}
-
-// incidental lists the keys that say where a run trains, and not what it learns.
-var incidental = []string{"backend", "threads", timeoutKey}
-
-// CheckContinue refuses, by name, the settings that may not change between a stored run and its continuation.
-func CheckContinue(stored, wanted config.Config) error {
-	before := map[string]string{}
-	for _, e := range entriesOf(stored) {
-		before[e.key] = literal(e.value)
-	}
-	after := entriesOf(wanted)
-	if stored.Env.ID == wanted.Env.ID && isGym(stored.Env.ID) { // whose options may be on one side alone
-		after = append(after, entry{key: optionsTable, value: wanted.Env.Options})
-		maps.DeleteFunc(before, func(name, _ string) bool { return within(name, optionsTable) })
-		before[optionsTable] = literal(stored.Env.Options)
-	}
-	if stored.Env.ID == wanted.Env.ID {
-		after = append(after, entry{key: evalOptionsTable, value: wanted.Eval.Options})
-		maps.DeleteFunc(before, func(name, _ string) bool { return within(name, evalOptionsTable) })
-		before[evalOptionsTable] = literal(stored.Eval.Options)
-	}
-	var first string
-	var problems []string
-	for _, e := range after {
-		// A key that only one side has follows from a change in algorithm, env.id, env.corruption.kind or regulator.
-		was, shared := before[e.key]
-		longer := e.key == "q.episodes" && wanted.Q.Episodes > stored.Q.Episodes
-		if !shared || was == literal(e.value) || slices.Contains(incidental, e.key) || longer {
-			continue
-		}
-		problem := fmt.Sprintf("the run has %s and cannot continue with %s", was, literal(e.value))
-		if e.key == "steps" && wanted.Steps > stored.Steps {
-			dependent := dependsOnSteps(stored)
-			if dependent == "" {
-				continue
-			}
-			problem += ", because " + dependent + " depends on it"
-		}
-		if first == "" {
-			first = e.key
-		} else {
-			problem = e.key + ": " + problem
-		}
-		problems = append(problems, problem)
-	}
-	if first == "" {
-		return nil
-	}
-	return &Error{Key: first, Problem: strings.Join(problems, "\n")}
-}
-
-// dependsOnSteps names a key whose effect is spread over the length of the run, if there is one.
-func dependsOnSteps(c config.Config) string {
-	switch corruption := c.Env.Corruption; {
-	case c.PPO.LRSchedule != "constant":
-		return "ppo.lr_schedule"
-	case c.PPO.ClipRangeSchedule != "constant":
-		return "ppo.clip_range_schedule"
-	case corruption != nil && corruption.FinalProbability != corruption.Probability:
-		return finalProbabilityKey
-	case corruption != nil && corruption.Window != [2]float64{0, 1}:
-		return "env.corruption.window"
-	}
-	return ""
 }

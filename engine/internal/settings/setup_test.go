@@ -6,9 +6,12 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/rltrain/rltrain/engine/config"
 )
+
+var settingsOnly = cmpopts.IgnoreFields(config.Config{}, "Defaults")
 
 // sources is the file run.toml, and a --set for each KEY=VALUE.
 func sources(file string, sets ...string) Sources {
@@ -31,7 +34,7 @@ func mustResolve(t *testing.T, file string, sets ...string) config.Config {
 
 func wantEqual(t *testing.T, got, want any) {
 	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
+	if diff := cmp.Diff(want, got, settingsOnly); diff != "" {
 		t.Errorf("-want +got:\n%s", diff)
 	}
 }

@@ -27,13 +27,31 @@ func ResolveStored(file *File) (config.Config, error) {
 	if err != nil {
 		return config.Config{}, err
 	}
-	c, err := configOf(resolve(nil, append(beforeTheKeys(entries), entries...), nil))
+	changed, recorded := file.changed()
+	implied := slices.DeleteFunc(beforeTheKeys(entries), func(old entry) bool {
+		return slices.ContainsFunc(entries, func(e entry) bool { return e.key == old.key })
+	})
+	c, err := configOf(resolve(Sources{untuned: !recorded}, append(implied, entries...)))
 	for i, item := range items {
 		if r, foreign := item.(config.Regulator); foreign && err == nil {
 			c.Regulators = slices.Insert(c.Regulators, min(i, len(c.Regulators)), r)
 		}
 	}
-	return c, err
+	if err != nil {
+		return c, err
+	}
+
+	// Without a record, what differs from the preset of its day was chosen, unless it was implied or inherited.
+	for name, value := range valuesOf(c) {
+		unchosen := slices.ContainsFunc(implied, func(e entry) bool { return e.key == name }) || c.InitFrom != "" && slices.Contains(actorKeys, name)
+		if recorded && slices.Contains(changed, name) {
+			delete(c.Defaults.Values, name)
+		} else if recorded || unchosen {
+			c.Defaults.Values[name] = value
+		}
+	}
+	c.Defaults.Named, c.Defaults.Stored = nil, true
+	return c, nil
 }
 
 // beforeTheKeys says how a run was trained that was stored before these keys existed, whatever its preset says today.

@@ -61,6 +61,7 @@ type studyFile struct {
 	warn   func(string)
 	warned map[string]bool
 	used   map[string]bool // the keys of the grid and the flags that some arm has taken
+	usage  usage
 
 	readRun ReadRun
 	origins map[string]*config.Config // what it gave

@@ -132,11 +132,11 @@ func TestStudyErrorsNameTheLineAndTheKey(t *testing.T) {
 }
 
 func TestStudyWarnings(t *testing.T) {
-	_, warnings, err := study("failure_below = {CartPole-v1 = 1}\n" + twoArms + "env.id = 'Acrobot-v1'\nq.alpha = 0.5\n[grid]\nsteps = [1, 2]")
-	if err != nil || len(warnings) != 2 {
+	_, warnings, err := study("failure_below = {CartPole-v1 = 1}\n" + twoArms + "env.id = 'Acrobot-v1'\n[grid]\nsteps = [1, 2]")
+	if err != nil || len(warnings) != 1 {
 		t.Fatalf("%v, %q", err, warnings)
 	}
-	for i, phrase := range []string{"q.alpha: has no effect", "no threshold for Acrobot-v1"} {
+	for i, phrase := range []string{"no threshold for Acrobot-v1"} {
 		if !strings.Contains(warnings[i], phrase) {
 			t.Errorf("%q lacks %q", warnings[i], phrase)
 		}

@@ -1,0 +1,149 @@
+package settings
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/rltrain/rltrain/engine/config"
+)
+
+// incidental lists the keys that say where a run trains, and not what it learns.
+var incidental = []string{"backend", "threads", timeoutKey}
+
+func lengthKey(c *config.Config) string {
+	if c.Tabular() {
+		return "q.episodes"
+	}
+	return "steps"
+}
+
+func length(c *config.Config) int64 {
+	if c.Tabular() {
+		return c.Q.Episodes
+	}
+	return c.Steps
+}
+
+// OnlyResumes is whether the sources say no more than where, and for how long, the stored run goes on. If they also give it
+// the length that it began with, they are its first command with the other flags dropped.
+func (s Sources) OnlyResumes(finished bool) bool {
+	entries, err := s.entries()
+	if err != nil || s.File != nil {
+		return false
+	}
+	name, stored := lengthKey(s.Stored), length(s.Stored)
+	chosen := !isDefault(s.Stored, name, literal(stored))
+	sameLength := finished && !chosen
+	for _, e := range entries {
+		if e.key == name {
+			wanted, _ := parseInteger(e.value, 1, maxSteps)
+			sameLength = chosen && wanted == stored
+		} else if !slices.Contains(incidental, e.key) {
+			return false
+		}
+	}
+	return !sameLength
+}
+
+// keptEntries is what a stored run still decides. A command that describes a run in full must repeat what was chosen for it,
+// as far as that shapes the result.
+func keptEntries(s Sources) []entry {
+	if s.Stored == nil {
+		return nil
+	}
+	kept := slices.DeleteFunc(entriesOf(*s.Stored), func(e entry) bool {
+		// A kind of "none" would swallow the corruption that the user's other keys ask for, and the final probability follows the first.
+		if e.key == corruptionKindKey && s.Stored.Env.Corruption == nil || e.key == finalProbabilityKey && !s.Resume {
+			return true
+		}
+		return !s.Resume && !isDefault(s.Stored, e.key, literal(e.value)) && !slices.Contains(incidental, e.key) && e.key != "checkpoint.every"
+	})
+	for i := range kept {
+		kept[i].layer, kept[i].where = storedLayer, "the run's config"
+	}
+	return kept
+}
+
+// Continue returns the config under which a stored run goes on, or refuses as CheckContinue does. What both configs leave to
+// their presets stays as it is stored.
+func Continue(stored, wanted config.Config) (config.Config, error) {
+	if wanted.Defaults == nil || wanted.Defaults.Stored || stored.Defaults == nil {
+		return wanted, CheckContinue(stored, wanted)
+	}
+	before, after := valuesOf(stored), valuesOf(wanted)
+	unchosen := func(name string) bool {
+		was, inStored := before[name]
+		now, inWanted := after[name]
+		return (!inStored || isDefault(&stored, name, was)) && (!inWanted || isDefault(&wanted, name, now)) &&
+			!slices.Contains(wanted.Defaults.Named, name) && !slices.Contains(incidental, name)
+	}
+	// The spaces say whether the environment has changed, unless they were found under another convention for masks.
+	sameMask := before[maskKey] == after[maskKey]
+	fromStored := func(e entry) bool {
+		return e.key == spacesKey && !sameMask || e.key != spacesKey && unchosen(e.key) && !within(e.key, corruptionTable)
+	}
+	merged, err := configOf(resolve(Sources{}, slices.Concat(
+		slices.DeleteFunc(entriesOf(stored), func(e entry) bool { return !fromStored(e) }), slices.DeleteFunc(entriesOf(wanted), fromStored))))
+	if err != nil { // the two are too unlike to mix
+		return wanted, CheckContinue(stored, wanted)
+	}
+	merged.Defaults = stored.Defaults
+	return merged, CheckContinue(stored, merged)
+}
+
+// CheckContinue refuses, by name, the settings that may not change between a stored run and its continuation.
+func CheckContinue(stored, wanted config.Config) error {
+	before := map[string]string{}
+	for _, e := range entriesOf(stored) {
+		before[e.key] = literal(e.value)
+	}
+	after := entriesOf(wanted)
+	// These may have a key on one side alone.
+	compareWhole := func(table string, was, now map[string]any) {
+		after = append(after, entry{key: table, value: now})
+		maps.DeleteFunc(before, func(name, _ string) bool { return within(name, table) })
+		before[table] = literal(was)
+	}
+	if stored.Env.ID == wanted.Env.ID {
+		if isGym(stored.Env.ID) {
+			compareWhole(optionsTable, stored.Env.Options, wanted.Env.Options)
+		}
+		compareWhole(evalOptionsTable, stored.Eval.Options, wanted.Eval.Options)
+	}
+	var faults []error
+	for _, e := range after {
+		// A key that only one side has follows from a change in algorithm, env.id, env.corruption.kind or regulator.
+		was, shared := before[e.key]
+		longer := e.key == "q.episodes" && wanted.Q.Episodes > stored.Q.Episodes
+		if !shared || was == literal(e.value) || slices.Contains(incidental, e.key) || longer {
+			continue
+		}
+		problem := fmt.Sprintf("the run has %s and cannot continue with %s", was, literal(e.value))
+		if e.key == "steps" && wanted.Steps > stored.Steps {
+			dependent := dependsOnSteps(stored)
+			if dependent == "" {
+				continue
+			}
+			problem += ", because " + dependent + " depends on it"
+		}
+		faults = append(faults, &Error{Key: e.key, Problem: problem})
+	}
+	return errors.Join(faults...)
+}
+
+// dependsOnSteps names a key whose effect is spread over the length of the run, if there is one.
+func dependsOnSteps(c config.Config) string {
+	switch corruption := c.Env.Corruption; {
+	case c.PPO.LRSchedule != "constant":
+		return "ppo.lr_schedule"
+	case c.PPO.ClipRangeSchedule != "constant":
+		return "ppo.clip_range_schedule"
+	case corruption != nil && corruption.FinalProbability != corruption.Probability:
+		return finalProbabilityKey
+	case corruption != nil && corruption.Window != [2]float64{0, 1}:
+		return "env.corruption.window"
+	}
+	return ""
+}
