@@ -119,3 +119,14 @@ func TestFineTuningStartsFromTheRestoredPolicy(t *testing.T) {
 		t.Error("the damage reached the new run")
 	}
 }
+
+func TestAReleasedBestPolicyMayBeCopiedOverTheLatest(t *testing.T) {
+	const sample, latest, best = "testdata/run-v1", "policy.safetensors", "best.safetensors"
+	dir, want := copyOf(t, sample), must(exportOf(t, sample, best))
+	if err := os.Rename(filepath.Join(dir, best), filepath.Join(dir, latest)); err != nil {
+		t.Fatal(err)
+	}
+	if got := must(exportOf(t, dir, latest)); !bytes.Equal(got, want) || bytes.Equal(got, must(exportOf(t, sample, latest))) {
+		t.Error("the checkpoint's latest policy took its place")
+	}
+}

@@ -40,13 +40,22 @@ func Read(dir, name string) (Policies, error) {
 		return stored, err
 	}
 	arrays, cfg, lost := fromCheckpoint(dir, name == rundir.BestFile)
+	same := slices.EqualFunc(arrays, file.Arrays, sameArray)
 	switch {
+	case lost == nil && !same && err == nil && isBest(dir, file.Arrays):
+		return stored, nil
 	case lost == nil:
-		return Policies{arrays, file.Metadata, cfg, !slices.EqualFunc(arrays, file.Arrays, sameArray)}, nil
+		return Policies{arrays, file.Metadata, cfg, !same}, nil
 	case err == nil:
 		return stored, nil
 	}
 	return Policies{}, fmt.Errorf("%w, and cannot be restored: %w", err, lost)
+}
+
+// isBest knows a best policy that its user has copied over the latest, which is no damage.
+func isBest(dir string, arrays []backend.Array) bool {
+	best, _, err := fromCheckpoint(dir, true)
+	return err == nil && slices.EqualFunc(best, arrays, sameArray)
 }
 
 func fromCheckpoint(dir string, best bool) ([]backend.Array, *config.Config, error) {
