@@ -8,7 +8,7 @@ NVCC = $(eval NVCC := $(or $(shell kernels/cuda/toolkit.sh),$(error no CUDA tool
 # that every checkout builds the same bytes.
 NVCC_FLAGS := kernels/cuda/nvcc.flags
 
-.PHONY: build test dist generate fatbins check-generated check-assembly check-fatbins machine-code check-machine-code emulator test-emulator record-launches test-driver rltrain-cu test-cu test-cluster test-image gpu-bundle compare FORCE
+.PHONY: build test dist generate fatbins check-generated check-assembly check-fatbins machine-code check-machine-code emulator test-emulator record-launches test-driver rltrain-cu test-cu test-cluster image-notices test-image gpu-bundle compare FORCE
 .DELETE_ON_ERROR:
 
 build:
@@ -21,16 +21,26 @@ test:
 
 VERSION ?= $(patsubst v%,%,$(shell git describe --tags --always --dirty 2>/dev/null || echo dev))
 PLATFORMS ?= linux_amd64 linux_arm64 darwin_amd64 darwin_arm64 windows_amd64 windows_arm64
+# The first lists what a build links, and the second turns that into its licences.
+LINKED := list -deps -json=Module
+NOTICES := CGO_ENABLED=0 go run ./cmd/rltrain/internal/notices
 
 dist:
 	rm -rf build/dist
 	set -e; for platform in $(PLATFORMS); do \
 		folder=build/dist/$$platform; \
-		CGO_ENABLED=0 GOOS=$${platform%_*} GOARCH=$${platform#*_} go build -trimpath -ldflags='-s -w' -o $$folder/ ./cmd/rltrain; \
-		tar -czf "build/dist/rltrain_$(VERSION)_$$platform.tar.gz" README.md docs examples -C $$folder $$(ls $$folder); \
+		go="env CGO_ENABLED=0 GOOS=$${platform%_*} GOARCH=$${platform#*_} go"; \
+		$$go build -trimpath -ldflags='-s -w' -o $$folder/ ./cmd/rltrain; \
+		$$go $(LINKED) ./cmd/rltrain | $(NOTICES) >$$folder/NOTICES.txt; \
+		tar -czf "build/dist/rltrain_$(VERSION)_$$platform.tar.gz" README.md CHANGELOG.md docs examples -C $$folder $$(ls $$folder); \
 		rm -r $$folder; \
 	done
 	cd build/dist && sha256sum -- *.tar.gz >checksums.txt
+
+# Dockerfile.cuda ships both builds.
+image-notices:
+	mkdir -p build
+	{ CGO_ENABLED=0 go $(LINKED) ./cmd/rltrain && CGO_ENABLED=1 go $(LINKED) -tags cu ./cmd/rltrain; } | $(NOTICES) >build/NOTICES.txt
 
 # Generated files
 
@@ -169,12 +179,14 @@ BUNDLE_BUILD := CGO_ENABLED=0 GOOS=linux go
 BUNDLE_FLAGS := -trimpath -ldflags='-s -w'
 GPU_WORKLOADS := large-agent many-agents locomotion many-cheetahs
 FAMILIES := $(sort $(dir $(wildcard envs/*/*.cu)))
+BUNDLED_TESTS := ./backend/cuda ./engine/internal/ppo $(FAMILIES:%=./%)
 
 # The programs hold the same fatbins and much the same code, which xz stores once if its dictionary spans two of them.
 gpu-bundle:
 	rm -rf build/gpu && mkdir -p build/gpu/programs
 	$(BUNDLE_BUILD) build $(BUNDLE_FLAGS) -o build/gpu/programs/ ./cmd/rltrain
-	$(BUNDLE_BUILD) test -c $(BUNDLE_FLAGS) -o build/gpu/programs/ ./backend/cuda ./engine/internal/ppo $(FAMILIES:%=./%)
+	$(BUNDLE_BUILD) test -c $(BUNDLE_FLAGS) -o build/gpu/programs/ $(BUNDLED_TESTS)
+	{ $(BUNDLE_BUILD) $(LINKED) ./cmd/rltrain && $(BUNDLE_BUILD) $(LINKED) -test $(BUNDLED_TESTS); } | $(NOTICES) >build/gpu/NOTICES.txt
 	tar -c -I 'xz --lzma2=preset=1,dict=96MiB' -f build/gpu/programs.tar.xz -C build/gpu/programs --owner=0 --group=0 --sort=name .
 	rm -r build/gpu/programs
 	cp backend/cuda/check.sh bench/peer_jax.py $(GPU_WORKLOADS:%=engine/internal/bench/workloads/%.toml) build/gpu/
