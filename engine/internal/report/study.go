@@ -29,7 +29,7 @@ const (
 // curves.csv and figures/*.pdf into dir. units[i] is the folders of the finished units of study.Arms[i], in seed order;
 // of the seeds in them, those count that the arm lists.
 func WriteStudy(ctx context.Context, dir string, study *results.Study, units [][]string) error {
-	withhold(study, units)
+	withhold(dir, study)
 	arms := armsOf(study)
 	casts := castsOf(arms)
 	curvedCasts, curved := withinCurveLimit(casts)

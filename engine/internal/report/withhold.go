@@ -13,23 +13,27 @@ import (
 
 // withhold takes out of a study what must not be sent. The units' configs tell of the secrets that are in no cell,
 // which an arm may still be named after.
-func withhold(study *results.Study, units [][]string) {
-	labels := make([]results.Label, len(study.Arms))
-	var configs []map[string]any
+func withhold(dir string, study *results.Study) {
+	labels, configs := make([]results.Label, len(study.Arms)), make([]map[string]any, len(study.Arms))
 	for i, a := range study.Arms {
-		labels[i] = a.Label
-		if len(units[i]) == 0 {
-			continue
-		}
-		var config struct {
-			InitFrom  string `toml:"init_from"`
-			Env, Eval struct{ Options map[string]any }
-		}
-		if text, err := os.ReadFile(filepath.Join(units[i][0], rundir.ConfigFile)); err == nil && toml.Unmarshal(text, &config) == nil {
-			configs = append(configs, map[string]any{"init_from": config.InitFrom, "env.options": config.Env.Options, "eval.options": config.Eval.Options})
-		}
+		labels[i], configs[i] = a.Label, ownSettings(filepath.Join(dir, filepath.FromSlash(a.Dir)))
 	}
 	screen, description := private.OfStudy(labels, configs...), study.Description
 	*study = private.Shown(screen, *study)
 	study.Description = screen.Description(description)
+}
+
+// ownSettings are those that may be private, from any unit that has begun in an arm's folder.
+func ownSettings(folder string) map[string]any {
+	units, _ := os.ReadDir(folder) // an arm that has not begun has none
+	for _, unit := range units {
+		var config struct {
+			InitFrom  string `toml:"init_from"`
+			Env, Eval struct{ Options map[string]any }
+		}
+		if text, err := os.ReadFile(filepath.Join(folder, unit.Name(), rundir.ConfigFile)); err == nil && toml.Unmarshal(text, &config) == nil {
+			return map[string]any{"init_from": config.InitFrom, "env.options": config.Env.Options, "eval.options": config.Eval.Options}
+		}
+	}
+	return nil
 }
