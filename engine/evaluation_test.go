@@ -190,6 +190,10 @@ func TestAnEnvironmentThatAllowsOneInstance(t *testing.T) {
 		if log := resultsIn(run.Dir); strings.Count(log, `"eval_return":0.5,`) != 3 {
 			t.Errorf("%s: training and evaluation did not take turns:\n%s", at, log)
 		}
+		long := must(engine.Train(t.Context(), rigRun(exclusive+"env.options.length = 20\neval.every = 16"), t.TempDir(), engine.Monitor{}))
+		if long.Summary.Seeds[0].TrainReturn == nil {
+			t.Errorf("%s: evaluations kept training from the end of any episode", at)
+		}
 		for _, several := range []string{"seeds = 2", "env.n_envs = 2"} {
 			_, err := engine.Train(t.Context(), rigRun(exclusive+several), t.TempDir(), engine.Monitor{})
 			if err == nil || !strings.Contains(err.Error(), "env.n_envs = 1 and seeds = 1") || !strings.Contains(err.Error(), "the seat is taken") ||

@@ -141,7 +141,8 @@ func (l *Learner) conclude() error {
 		return err
 	}
 	for _, s := range l.seeds {
-		s.owed = l.evaluator != nil && (s.justFailed() || s.evaluationDue() && !s.endless())
+		s.ended = s.ended || s.signals.Episodes > 0
+		s.owed = l.evaluator != nil && (s.justFailed() || s.evaluationDue() && !l.skips(s))
 		if s.held = s.learning(); s.held {
 			s.line = s.metrics()
 		}

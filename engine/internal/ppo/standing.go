@@ -12,6 +12,8 @@ import (
 type standing struct {
 	owed bool // an evaluation
 	cut  bool // whether the latest one met an episode that did not end
+	// ended is whether a training episode has since then. No checkpoint holds it, as a resume begins new episodes.
+	ended bool
 
 	held bool // whether line waits for the evaluation
 	line learning.Metrics
@@ -20,9 +22,11 @@ type standing struct {
 func (s *seed) owes() bool    { return s.owed }
 func (s *seed) waiting() bool { return s.owed || s.held }
 
-// endless is whether an evaluation before the last is not worth its time: no episode of the task has been seen to end.
-func (s *seed) endless() bool {
-	return s.unfinished() && s.cut && math.IsNaN(s.trainReturn) && math.IsNaN(s.bestReturn)
+// skips is whether a seed goes without an evaluation before its last: because no episode of the task has been seen to
+// end, or because it would restart training's episodes before any has, so that training would never meet their ends.
+func (l *Learner) skips(s *seed) bool {
+	endless := s.cut && math.IsNaN(s.trainReturn) && math.IsNaN(s.bestReturn)
+	return s.unfinished() && (endless || l.takeTurns && !s.ended)
 }
 
 // evaluate plays the evaluations that are owed. After an error they all still are.
@@ -60,6 +64,7 @@ func (l *Learner) play(ctx context.Context) error {
 // judge takes in the evaluation that the seed owed.
 func (s *seed) judge(played learning.Evaluation) {
 	s.owed, s.cut, s.evalReturn, s.successRate = false, played.Cut > 0, math.NaN(), math.NaN()
+	s.ended = false
 	sum := 0.0
 	for _, episode := range played.Returns {
 		sum += episode

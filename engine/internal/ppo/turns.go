@@ -52,7 +52,7 @@ func (l *Learner) takeTurnToEvaluate(ctx context.Context, last bool) error {
 	}
 	l.takeTurns = true
 	learning.ObserverOf(ctx).Warn("evaluation could start " + l.shape.task.ID + " only once training had closed it, so the two take turns: " +
-		"training begins new episodes after each evaluation")
+		"training begins new episodes after each evaluation, and eval.every waits until one has ended")
 	return nil
 }
 
