@@ -1,7 +1,6 @@
 package settings
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -19,6 +18,14 @@ type Arm struct {
 	Config config.Config // of all its seeds
 	// Chosen is a digest of the settings that the study chose, as against those that it left to rltrain.
 	Chosen string
+
+	choices     []Setting
+	inherited   []string // the keys that it has from the run of init_from
+	resolveOver func(below []entry) (*draft, error)
+
+	trained bool              // whether it has units
+	old     []entry           // the defaults that it has adopted from them
+	today   map[string]string // what those keys would be otherwise
 }
 
 // expand resolves every arm in every cell. The grid's last key changes fastest.
@@ -56,7 +63,7 @@ func (s *studyFile) expand() ([]Arm, error) {
 	if i := slices.IndexFunc(offered, func(e entry) bool { return !s.used[e.key] }); i >= 0 {
 		return nil, offered[i].fault("no arm has that regulator on")
 	}
-	return arms, errors.Join(s.usage.check(), s.checkComparable(arms))
+	return arms, s.checkComparable(arms)
 }
 
 func (s *studyFile) cell(number int) (cell map[string]any, settings []entry, err error) {
@@ -122,15 +129,12 @@ func (s *studyFile) resolveArm(table armTable, cell []entry) (Arm, error) {
 	if err != nil {
 		return Arm{}, fmt.Errorf("arm %s: init_from: %w", shown(table.Name), err)
 	}
-	d, err := resolve(Sources{Origin: origin, Ask: s.ask}, entries)
-	if fault, ok := errors.AsType[*Error](err); ok && fault.Key == idKey { // the study command has no such flag
-		fault.Problem = strings.Replace(fault.Problem, "--env ", "--set env.id=", 1)
+	resolveOver := func(below []entry) (*draft, error) {
+		d, err := resolve(Sources{Origin: origin, Ask: s.ask}, slices.Concat(below, entries))
+		rewordForStudy(err)
+		return d, err
 	}
-	if fault, ok := errors.AsType[*Error](err); ok && strings.HasPrefix(fault.Problem, "unknown key") {
-		if guess, near := nearest(fault.Key, armKeys); near {
-			fault.Problem = "unknown key; did you mean an arm's " + guess + "?"
-		}
-	}
+	d, err := resolveOver(nil)
 	if err != nil {
 		return Arm{}, fmt.Errorf("arm %s: %w", shown(table.Name), err)
 	}
@@ -142,7 +146,13 @@ func (s *studyFile) resolveArm(table armTable, cell []entry) (Arm, error) {
 		s.warnOnce(warning.Error())
 	}
 
-	arm := Arm{Label: table.Label, Config: d.Config, Chosen: d.chosen()}
+	arm := Arm{Label: table.Label, Config: d.Config, choices: d.choices(), resolveOver: resolveOver}
+	arm.Chosen = digestOf(arm.choices)
+	for key, e := range d.origins {
+		if e.layer == originLayer {
+			arm.inherited = append(arm.inherited, key)
+		}
+	}
 	arm.Env, arm.Algorithm = d.Env.ID, d.Algorithm
 	for _, id := range []string{"", d.Env.ID} {
 		if threshold, set := s.failureBelow[id]; set {
@@ -153,6 +163,25 @@ func (s *studyFile) resolveArm(table armTable, cell []entry) (Arm, error) {
 		s.warnOnce(s.fault("failure_below", "has no threshold for %s", d.Env.ID).Error())
 	}
 	return arm, nil
+}
+
+// rewordForStudy goes through all the faults of a config.
+func rewordForStudy(err error) {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		for _, one := range joined.Unwrap() {
+			rewordForStudy(one)
+		}
+		return
+	}
+	switch fault, ok := errors.AsType[*Error](err); {
+	case !ok:
+	case fault.Key == idKey: // the study command has no such flag
+		fault.Problem = strings.Replace(fault.Problem, "--env ", "--set env.id=", 1)
+	case strings.HasPrefix(fault.Problem, "unknown key"):
+		if guess, near := nearest(fault.Key, armKeys); near {
+			fault.Problem = "unknown key; did you mean an arm's " + guess + "?"
+		}
+	}
 }
 
 // origin is nil for a run that is gone, which units that have begun no longer need.
@@ -176,18 +205,6 @@ func regulatorsOn(entries []entry) (tables []string) {
 		}
 	}
 	return tables
-}
-
-// chosen leaves out the keys that may differ between the units of an arm.
-func (d *draft) chosen() string {
-	var text strings.Builder
-	for _, e := range entriesOf(d.Config) {
-		// An empty table turns corruption on.
-		if set := d.origins[e.key].layer >= fileLayer || e.key == "env.corruption.kind"; set && !slices.Contains([]string{"seed", "seeds", "backend", "threads"}, e.key) {
-			fmt.Fprintf(&text, "%s = %s\n", e.key, literal(e.value))
-		}
-	}
-	return fmt.Sprintf("%x", sha256.Sum256([]byte(text.String())))[:16]
 }
 
 func (s *studyFile) warnOnce(message string) {

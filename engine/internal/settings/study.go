@@ -29,6 +29,8 @@ const (
 type Study struct {
 	Name, Description string
 	Arms              []Arm // every arm of the first cell, then of the second, and so on
+	// Unused names the values that no arm uses, if there are any.
+	Unused error
 }
 
 // ReadRun gives the config of the run in a folder, or nil if there is none.
@@ -50,7 +52,7 @@ func ResolveStudy(file *File, overrides []Override, ask Ask, readRun ReadRun, wa
 	}
 	arms, err := s.expand()
 	name := strings.TrimSuffix(filepath.Base(file.Name), filepath.Ext(file.Name))
-	return &Study{Name: cmp.Or(s.name, name), Description: s.description, Arms: arms}, err
+	return &Study{Name: cmp.Or(s.name, name), Description: s.description, Arms: arms, Unused: s.usage.check()}, err
 }
 
 // studyFile is a study as it is written.

@@ -6,7 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"regexp"
-	"slices"
+	"strings"
 
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/rundir"
@@ -61,27 +61,22 @@ func storedConfigs(folders []string, like *config.Config) (configs []config.Conf
 
 // adoptStored holds an arm to the settings of all the units that it has. If the study says what it said when they were
 // trained, those settings stand, so that a new release's defaults do not disturb it.
-func (s *Study) adoptStored(arm *Arm) error {
+func (s *Study) adoptStored(arm *Arm, written *settings.Arm, ask settings.Ask) error {
 	folders, err := s.unlikeUnits(arm)
-	if err != nil || len(folders) == 0 {
-		return err
-	}
-	stored, err := storedConfigs(folders, &arm.config)
 	if err != nil {
 		return err
 	}
-	// An ID can name a module to import, so it is never taken from the folder.
-	if chosen, _ := s.in(arm.Dir).Read(rundir.ChosenFile); string(chosen) == arm.chosen+"\n" && stored[0].Env.ID == arm.config.Env.ID {
-		adopted := stored[0]
-		adopted.Env.Timeout = arm.config.Env.Timeout
-		// Some units may have yet to take up a length that was raised.
-		if slices.ContainsFunc(stored, func(c config.Config) bool { return c.Steps != adopted.Steps || c.Q.Episodes != adopted.Q.Episodes }) {
-			adopted.Steps, adopted.Q.Episodes = arm.config.Steps, arm.config.Q.Episodes
-		}
-		arm.config = adopted
+	if len(folders) == 0 {
+		return settings.CheckNew(written.Config, ask)
 	}
+	stored, err := storedConfigs(folders, &written.Config)
+	if err != nil {
+		return err
+	}
+	chosen, _ := s.in(arm.Dir).Read(rundir.ChosenFile) // without it, nothing is known of what the study said
+	written.Adopt(stored, strings.TrimSpace(string(chosen)))
 	for i := range stored {
-		if err := settings.CheckContinue(stored[i], arm.config); err != nil {
+		if err := settings.CheckContinue(stored[i], written.Config); err != nil {
 			return fmt.Errorf("%s: %w\nfor other settings, give the arm a new name, or the study a new folder", folders[i], err)
 		}
 	}

@@ -39,6 +39,9 @@ type Study struct {
 	Name          string `json:"name"`
 	Description   string `json:"description,omitempty"`
 	Arms          []*Arm `json:"arms"`
+	// AllUsed is whether some arm uses each value that the study chose. One that began with an idle value may keep it, since
+	// to remove it could change its arms.
+	AllUsed bool `json:"all_used,omitempty"`
 }
 
 // Arm is an arm in one cell of the grid.
@@ -105,11 +108,17 @@ func abandonable[T any](ctx context.Context, work func() (T, error)) (none T, _ 
 func place(ctx context.Context, file *settings.Study, r Request) (*Study, error) {
 	s := &Study{Dir: r.Dir, FormatVersion: manifestVersion, Name: file.Name, Description: file.Description}
 	for _, written := range file.Arms {
-		s.Arms = append(s.Arms, &Arm{Label: written.Label, FirstSeed: written.Config.Seed, Seeds: written.Config.Seeds, config: written.Config, chosen: written.Chosen})
+		s.Arms = append(s.Arms, &Arm{Label: written.Label, FirstSeed: written.Config.Seed, Seeds: written.Config.Seeds, config: written.Config})
 	}
 	last, err := s.enterFolder()
 	if err != nil {
 		return nil, err
+	}
+	if s.AllUsed = file.Unused == nil; !s.AllUsed {
+		if last.AllUsed || len(last.Arms) == 0 {
+			return nil, file.Unused
+		}
+		r.Warn(file.Unused.Error())
 	}
 	if err := s.takeDigests(ctx, last); err != nil {
 		return nil, err
@@ -117,12 +126,15 @@ func place(ctx context.Context, file *settings.Study, r Request) (*Study, error)
 	if err := s.checkStale(r.RetrainStale, r.Warn); err != nil {
 		return nil, err
 	}
-	if err := s.eachArm(func(_ int, arm *Arm) error {
-		err := s.adoptStored(arm)
-		arm.Steps, arm.Episodes = lengthOf(&arm.config)
-		return err
-	}); err != nil {
+	if err := s.eachArm(func(i int, arm *Arm) error { return s.adoptStored(arm, &file.Arms[i], catalog.Asker(ctx)) }); err != nil {
 		return nil, err
+	}
+	if err := file.ShareDefaults(r.Warn); err != nil {
+		return nil, err
+	}
+	for i, arm := range s.Arms {
+		arm.config, arm.chosen = file.Arms[i].Config, file.Arms[i].Chosen
+		arm.Steps, arm.Episodes = lengthOf(&arm.config)
 	}
 	s.warnOfYardsticks(r.Warn)
 	return s, nil

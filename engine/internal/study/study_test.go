@@ -40,6 +40,14 @@ func placed(dir, text string) *Study {
 		Request{Dir: dir, Warn: func(string) {}}))
 }
 
+func trainQuietly(t *testing.T, s *Study) {
+	t.Helper()
+	quiet := func(string) {}
+	if err := s.Train(t.Context(), Whole, engine.Monitor{Info: quiet, Warn: quiet, Progress: func(engine.Progress) {}}); err != nil {
+		t.Fatal(err)
+	}
+}
+
 func folders(units []*unit) string {
 	var names []string
 	for _, u := range units {
@@ -169,10 +177,7 @@ func TestTheSampleStudyOpensAndContinues(t *testing.T) {
 	// The trained arm's gamma is not today's default, as if that had changed since.
 	s := placed(dir, string(must(os.ReadFile("testdata/study-v1.toml"))))
 	equal(t, "the stored gamma", s.Arms[0].config.PPO.Gamma, 0.9)
-	quiet := func(string) {}
-	if err := s.Train(t.Context(), Whole, engine.Monitor{Info: quiet, Warn: quiet, Progress: func(engine.Progress) {}}); err != nil {
-		t.Fatal(err)
-	}
+	trainQuietly(t, s)
 	after := must(s.Report(t.Context()))
 	equal(t, "the trained arm", after.Arms[0], before.Arms[0])
 	equal(t, "what is missing, and the other's seeds", []int{len(after.Missing), after.Arms[1].N}, []int{0, 2})

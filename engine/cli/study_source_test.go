@@ -1,0 +1,70 @@
+package cli_test
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/rltrain/rltrain/engine/internal/results"
+)
+
+const payingSource = `import pathlib
+import gymnasium as gym
+
+class Pays(gym.Env):
+    observation_space = gym.spaces.Discrete(2)
+    action_space = gym.spaces.Discrete(2)
+
+    def __init__(self, fragile: bool = False) -> None:
+        self.fragile, self.steps = fragile, 0
+
+    def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple:
+        return 0, {}
+
+    def step(self, action: int) -> tuple:
+        self.steps += 1
+        pass  # more
+        return 0, 1.0, True, False, {"is_success": True}
+
+gym.register("Pays-v0", entry_point=Pays)
+`
+
+// payingStudy returns a function that runs a study of that environment, with its source edited.
+func payingStudy(t *testing.T, arms string) (dir string, runWith func(before, after string, flags ...string) *process) {
+	t.Helper()
+	dir, project := newDir(t), t.TempDir()
+	text := "comparable = 'env.options.fragile'\n" + strings.Replace(tinyBase, "seeds = 4", "seeds = 2", 1) + "threads = 1\nenv.id = 'gym:pays:Pays-v0'\n" + arms
+	return dir, func(before, after string, flags ...string) *process {
+		write(t, filepath.Join(project, "pays.py"), strings.Replace(payingSource, before, after, 1))
+		p := command(t, with("PYTHONDONTWRITEBYTECODE=1", studyOf(t, text, dir, append(flags, "--python", python(t))...)...)...)
+		p.Dir = project
+		return p.start()
+	}
+}
+
+const sturdyAndFragile = "[[arm]]\nname = 'sturdy'\n[[arm]]\nname = 'fragile'\nenv.options.fragile = true"
+
+func TestGymStudyResumesAfterAFixAndRetrainsWhatItMadeStale(t *testing.T) {
+	t.Parallel()
+	dir, runWith := payingStudy(t, sturdyAndFragile)
+	runWith("pass  # more", "assert not self.fragile or self.steps < 20").expect(1, "AssertionError")
+
+	runWith("1.0", "1001.0").expect(0, `"sturdy"`, "--retrain-stale")
+	study := gathered(t, dir)
+	equal(t, "the stale units, the fixed arm, and its comparison", []any{len(study.Stale), *study.Arms[1].Mean, study.Arms[1].VsBaseline},
+		[]any{1, 1001.0, (*results.Comparison)(nil)})
+
+	runWith("1.0", "1001.0").expect(2, "source of gym:pays:Pays-v0", "--retrain-stale")
+	if table := runWith("1.0", "1001.0", "--retrain-stale").expect(0).stdout.String(); !strings.Contains(table, "Success") || !strings.Contains(table, "100%") {
+		t.Errorf("the table has no success rate:\n%s", table)
+	}
+	equal(t, "the difference", gathered(t, dir).Arms[1].VsBaseline.Difference, 0)
+}
+
+func TestGymStudyStopsIfTheSourceChangesWhileItRuns(t *testing.T) {
+	t.Parallel()
+	dir, runWith := payingStudy(t, sturdyAndFragile)
+	runWith("pass  # more", "if self.steps == 1: pathlib.Path(__file__).write_text(pathlib.Path(__file__).read_text().replace('1.0,', '1001.0,'))").
+		expect(2, "changed while the study ran")
+	equal(t, "the stale units", len(gathered(t, dir).Stale), 1)
+}
