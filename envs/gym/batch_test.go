@@ -45,7 +45,7 @@ func TestBatchesStepAsABareLoopDoes(t *testing.T) {
 	}{
 		"both endings":     {recipeOf("CartPole-v1", options{}), 18, 60},
 		"continuous":       {recipeOf("Pendulum-v1", options{"g": 3.5}), 7, 20},
-		"one-hot and mask": {recipeOf("Taxi-v3", options{}), 7, 20},
+		"one-hot and mask": {recipeOf("Taxi", options{}), 7, 20},
 		"every space": {script{observations: everySpace, steps: []string{
 			`observation["matrix"] = np.asfortranarray(observation["matrix"])`,
 			`observation = dict(reversed(observation.items())); observation["nested"] = list(observation["nested"])`,

@@ -62,7 +62,7 @@ func TestTheCurrentFolderIsOnThePathOnlyForANamedModule(t *testing.T) {
 
 	// This one is imported as late as can be, when the environment is made.
 	check(t, os.WriteFile("mujoco.py", []byte("import os; os._exit(9)"), 0o600))
-	if _, err := (Maker{}).Describe(t.Context(), recipeOf("InvertedPendulum-v5", nil)); err != nil {
+	if _, err := (Maker{}).Describe(t.Context(), recipeOf("InvertedPendulum-v4", nil)); err != nil {
 		wantError(t, err, "DependencyNotInstalled")
 	}
 }

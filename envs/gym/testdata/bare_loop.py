@@ -17,14 +17,14 @@ def main() -> None:
     def flat(observation: object) -> list[float]:
         return [float(x) for x in np.asarray(spaces.flatten(envs[0].observation_space, observation), np.float32)]
 
-    for env, seed in zip(envs, plan["seeds"], strict=True):
+    for env, seed in zip(envs, plan["seeds"]):  # noqa: B905
         env.reset(seed=seed)
     frames = []
     for controls in plan["controls"]:
         frame: dict[str, list[Any]] = {
             k: [] for k in ("Reward", "Terminated", "Truncated", "Next", "Observation", "Mask")
         }
-        for env, control in zip(envs, np.array(controls, np.float32).reshape(len(envs), -1), strict=True):
+        for env, control in zip(envs, np.array(controls, np.float32).reshape(len(envs), -1)):  # noqa: B905
             action = control if isinstance(space, spaces.Box) else int(control[0])
             observation, reward, terminated, truncated, info = env.step(action)
             frame["Reward"].append(float(np.float32(float(reward))))

@@ -27,9 +27,16 @@ def format_exception(error: BaseException) -> str:
     whole = traceback.TracebackException.from_exception(error)
     link: traceback.TracebackException | None = whole
     while link is not None:
-        link.stack[:] = [frame for frame in link.stack if not is_noise(frame)]
+        link.stack[:] = [without_command(frame) for frame in link.stack if not is_noise(frame)]
         link = link.__cause__ or link.__context__
     return "".join(whole.format()).rstrip()
+
+
+def without_command(frame: traceback.FrameSummary) -> traceback.FrameSummary:
+    """From 3.13 on, Python shows the worker's command line as the source of any text that was given to exec."""
+    if frame.filename != "<string>":
+        return frame
+    return traceback.FrameSummary(frame.filename, frame.lineno, frame.name, line="")
 
 
 def is_noise(frame: traceback.FrameSummary) -> bool:

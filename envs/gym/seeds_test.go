@@ -1,0 +1,56 @@
+package gym
+
+import (
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/rltrain/rltrain/envs/host"
+)
+
+func TestGlobalGeneratorsFollowFromTheSeeds(t *testing.T) {
+	recipe := module(t, `
+import random, sys, types
+sys.modules["torch"] = torch = types.SimpleNamespace(generator=random.Random())
+torch.manual_seed = torch.generator.seed
+IMPORTED = [random.random(), np.random.rand()]
+def draw(): return [random.random(), np.random.rand(), torch.generator.random()]
+class make(Game):
+    def __init__(self):
+        super().__init__()
+        self.observation_space, self.made = spaces.Box(0, 1, (9,)), draw()
+    def observe(self): return [*IMPORTED, *self.made, self.observation_space.sample()[0], *draw()]`)
+	spaces := host.Spaces{Observation: host.Space{Type: host.Box, Shape: []int{9}}, Action: host.Space{Type: host.Discrete, Counts: []int{3}}}
+	start := func(seeds []int64, resets ...uint32) [][]float32 {
+		recipe.Seeds = seeds
+		b, frame := openAs(t, recipe, spaces, len(resets), 1)
+		copy(frame.Seeds, resets)
+		check(t, b.Reset(t.Context(), frame))
+		return slices.Collect(slices.Chunk(frame.Observation, 9))
+	}
+	rows := start([]int64{5, 6}, 1, 2, 3, 4)
+	equal(t, "a seed in a batch of its own", start([]int64{6}, 3, 4), rows[2:])
+	for _, other := range rows[1:] {
+		for i, drawn := range other {
+			if (drawn == rows[0][i]) != (i < 2) { // only what the module drew is shared
+				t.Errorf("number %d: one environment drew %v, and another %v", i, rows[0], other)
+			}
+		}
+	}
+}
+
+func TestSeedsFitTheirBits(t *testing.T) {
+	for bits, want := range map[int]string{0: "2**31 - 1", 32: "2**32 - 1"} {
+		t.Run(want, func(t *testing.T) {
+			recipe := module(t, `
+class make(Game):
+    def reset(self, *, seed=None, options=None):
+        assert type(seed) is int and seed in (0, `+want+`), seed
+        return super().reset()`)
+			recipe.SeedBits = bits
+			b, frame := solo(t, recipe)
+			frame.Seeds[0] = math.MaxUint32
+			check(t, b.Reset(t.Context(), frame))
+		})
+	}
+}
