@@ -1,10 +1,15 @@
 package cli
 
 import (
+	"path/filepath"
+
 	"github.com/spf13/cobra"
 
 	"github.com/rltrain/rltrain/engine"
+	"github.com/rltrain/rltrain/engine/internal/hint"
 	"github.com/rltrain/rltrain/engine/internal/report/words"
+	"github.com/rltrain/rltrain/engine/internal/rundir"
+	"github.com/rltrain/rltrain/engine/internal/saved"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/envs/catalog"
 )
@@ -70,19 +75,27 @@ func addPolicyFlags(command *cobra.Command) func(dir string) (*engine.Run, *engi
 		if !command.Flags().Changed("policy-seed") {
 			*seed = run.Config.Seed
 		}
-		open := run.Policy
+		open, file := run.Policy, rundir.PolicyFile
 		if *best {
-			open = run.BestPolicy
+			open, file = run.BestPolicy, rundir.BestFile
 		}
 		policy, err := open(*seed)
 		if err != nil {
 			return nil, nil, err
 		}
+		sayIfRestored(command, dir, file)
 		for _, summary := range run.Summary.Seeds {
 			if summary.Seed == *seed && summary.Status != engine.StatusFinished {
 				command.PrintErrf("seed %d has not finished (%s): this policy was saved by step %d\n", *seed, summary.Status, summary.Steps)
 			}
 		}
 		return run, policy, nil
+	}
+}
+
+func sayIfRestored(command *cobra.Command, dir, name string) {
+	if file, _ := saved.Read(dir, name); file.Restored { // whoever uses the policy reports a failure
+		command.PrintErrf("%s is damaged or was changed, so its policy comes from the checkpoint; to write the file again: %s resume %s\n",
+			filepath.Join(dir, name), command.Root().Name(), hint.Path(dir))
 	}
 }

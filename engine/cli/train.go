@@ -173,25 +173,34 @@ func (r *trainRequest) readRuns(sources *settings.Sources) (err error) {
 func train(command *cobra.Command, request *trainRequest, args []string) error {
 	display := newDisplay(command.ErrOrStderr(), request.quiet)
 	// Signals are caught from the first long work on. Until then they must end a read of the config from a terminal.
-	stoppable := sync.OnceValue(func() context.Context { return trainingContext(command) })
+	stoppable := sync.OnceValue(func() context.Context {
+		display.start()
+		return trainingContext(command)
+	})
 	sources, cfg, err := request.resolve(command, args, func(recipe host.Recipe) (host.Description, error) {
+		display.phase("making the environment", "")
+		defer display.phase("", "")
 		return catalog.Asker(stoppable())(recipe)
 	})
 	if err != nil {
+		display.finish()
 		return err
 	}
 	ctx := stoppable()
 	dir := cmp.Or(request.out, newRunPath(cfg.Env.ID))
 	if sources.Stored == nil {
 		display.showPreset(cfg.Preset, settings.PresetChoices(sources))
+		if cfg.InitFrom != "" {
+			sayIfRestored(command, cfg.InitFrom, rundir.PolicyFile)
+		}
 	}
-	display.start()
 	run, err := engine.Train(ctx, &cfg, dir, engine.Monitor{Info: display.info, Warn: display.warn, Progress: display.progress, Phase: display.phase})
 	display.finish()
 	if run == nil {
 		return err
 	}
-	if err != nil && !errors.Is(err, engine.ErrInvalid) && slices.ContainsFunc(run.Summary.Seeds, func(seed engine.SeedSummary) bool { return seed.Status == engine.StatusInterrupted }) {
+	interrupted := func(seed engine.SeedSummary) bool { return seed.Status == engine.StatusInterrupted }
+	if err != nil && !errors.Is(err, engine.ErrInvalid) && slices.ContainsFunc(run.Summary.Seeds, interrupted) {
 		err = withResumeHint(err, command.Root().Name(), dir, cfg.Env.ID)
 	}
 	return cmp.Or(err, printResult(command, run.Summary, describeRun(run)))

@@ -15,14 +15,20 @@ import (
 var brief = strings.Fields("--steps 8 --backend cpu --set env.n_envs=1 --set ppo={learning_rate=0,n_steps=8,lr_schedule='constant'} --set eval.episodes=1")
 
 func TestADroppedFlagIsRefusedWithAHintThatRuns(t *testing.T) {
-	t.Chdir(t.TempDir())
-	command := append(slices.Clone(brief), "--out=-x")
-	succeed(t, append(command, "--regulator", "meta-trust")...)
-	run(t, command...).expect(2, "regulator: the run has", "resume ./-x")
-	run(t, "--out=-x", "--steps", "8").expect(2, "regulator: the run has")
-	run(t, "resume", "./-x").expect(0, "nothing to do")
-	succeed(t, "--out=-x", "--steps", "16")
-	run(t, "--out=-x", "--steps", "16").expect(0, "nothing to do")
+	t.Parallel()
+	folder := t.TempDir()
+	here := func(args ...string) *process {
+		p := command(t, args...)
+		p.Dir = folder
+		return p.start()
+	}
+	plain := append(slices.Clone(brief), "--out=-x")
+	here(append(plain, "--regulator", "meta-trust")...).expect(0)
+	here(plain...).expect(2, "regulator: the run has", "resume ./-x")
+	here("--out=-x", "--steps", "8").expect(2, "regulator: the run has")
+	here("resume", "./-x").expect(0, "nothing to do")
+	here("--out=-x", "--steps", "16").expect(0)
+	here("--out=-x", "--steps", "16").expect(0, "nothing to do")
 }
 
 func TestTheCriticStartsAfreshUnderAnotherScale(t *testing.T) {

@@ -18,7 +18,7 @@ const changedComment = "# Changed from the preset:"
 
 // valuesOf has every key as TOML, those that the config's learner or environment does not read too.
 func valuesOf(c config.Config) map[string]string {
-	values := map[string]string{}
+	c, values := filled(c), map[string]string{}
 	for _, k := range keysOf(&c, &config.Corruption{}) {
 		if !within(k.name, corruptionTable) {
 			values[k.name] = literal(k.get())

@@ -60,10 +60,7 @@ func entriesOf(c config.Config) []entry {
 		}
 	}
 
-	// A config that is built in Go may leave these out.
-	c.Env.RewardNormalizer = cmp.Or(c.Env.RewardNormalizer, "sb3")
-	c.Env.ActionMask, c.Env.SeedBits = cmp.Or(c.Env.ActionMask, defaultMask), cmp.Or(c.Env.SeedBits, defaultSeedBits)
-
+	c = filled(c)
 	corruption := config.Corruption{Kind: none}
 	if c.Env.Corruption != nil {
 		corruption = *c.Env.Corruption
@@ -90,6 +87,13 @@ func entriesOf(c config.Config) []entry {
 		addAll(join(regulatorKey, r.Kind), r.Settings)
 	}
 	return entries
+}
+
+// filled gives their meaning to the zero values that a config built in Go may have.
+func filled(c config.Config) config.Config {
+	c.Env.RewardNormalizer = cmp.Or(c.Env.RewardNormalizer, "sb3")
+	c.Env.ActionMask, c.Env.SeedBits = cmp.Or(c.Env.ActionMask, defaultMask), cmp.Or(c.Env.SeedBits, defaultSeedBits)
+	return c
 }
 
 // literal writes a value as TOML.

@@ -197,7 +197,7 @@ func TestRegulatorsAcrossLayers(t *testing.T) {
 
 func TestPresetChoicesLeaveOutWhatTheUserSet(t *testing.T) {
 	wantEqual(t, PresetChoices(sources("preset = 'cleanrl'\nppo.n_epochs = 2", "steps=5000", "ppo.value_loss=sb3")), []Setting{
-		{"env.n_envs", "4"}, {"env.reward_normalizer", `"gymnasium"`}, {"network.hidden", "[64, 64]"}, {"ppo.n_steps", "128"}, {"ppo.batch_size", "128"},
+		{"env.n_envs", "4"}, {"network.hidden", "[64, 64]"}, {"ppo.n_steps", "128"}, {"ppo.batch_size", "128"},
 		{"ppo.learning_rate", "0.00025"}, {"ppo.lr_schedule", `"linear"`}, {"ppo.clip_range_vf", "0.2"}, {"ppo.ent_coef", "0.01"},
 	})
 }

@@ -139,7 +139,11 @@ func PresetChoices(sources Sources) []Setting {
 	}
 	always := []string{"steps", "env.n_envs", "network.hidden", "ppo.n_steps", "ppo.batch_size", "ppo.n_epochs", "ppo.learning_rate", "q.episodes"}
 	var choices []Setting
+	idle := idleKeys(&d.Config)
 	for _, e := range entriesOf(d.Config) {
+		if _, unread := idle[e.key]; unread {
+			continue
+		}
 		origin := d.origins[e.key]
 		if origin.layer == presetLayer || origin.layer == defaultLayer && slices.Contains(always, e.key) {
 			choices = append(choices, Setting{e.key, literal(e.value)})

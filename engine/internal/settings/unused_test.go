@@ -48,7 +48,7 @@ func TestSwitchingAFeatureOffIsLegalAndSoIsWhatItPrints(t *testing.T) {
 		sources(plainPendulum+"env.corruption.scale = 2", "env.corruption.kind=drop"),
 		sources(tabular+"q.epsilon_min = 0.5", "regulator=reflection"),
 		sources(tabular, "env.normalize_obs=false"),
-		sources(string(Format(mustResolve(t, "preset = 'sb3'\nenv.id = 'Maze-Static-v0'"))), "algorithm=q-learning"),
+		sources(string(Format(mustResolve(t, "preset = 'sb3'\nenv = {id = 'Maze-Static-v0', options.observation = 'local'}"))), "algorithm=q-learning"),
 	} {
 		if !checkAny(t, s) {
 			_, err := Resolve(s)
