@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"strings"
 	"testing"
 
@@ -59,12 +60,13 @@ func TestSwitchingAFeatureOffIsLegalAndSoIsWhatItPrints(t *testing.T) {
 
 func TestAStudyRefusesOnlyWhatNoArmReads(t *testing.T) {
 	const arms = "[base]\nenv.clip_obs = 5\n[[arm]]\nname = 'plain'\n[[arm]]\nname = 'other'\n"
-	_, _, err := study(arms + "env.normalize_obs = true")
-	wantEqual(t, err, nil)
-	_, _, err = study(arms)
-	wantError(t, err, "run.toml:2: env.clip_obs: has no effect")
-	_, _, err = study(arms + "env.normalize_obs = true\nq.alpha = 0.5")
-	wantError(t, err, "run.toml:8: q.alpha: has no effect")
+	unused := func(file string) error {
+		s, _, err := study(file)
+		return cmp.Or(err, s.Unused)
+	}
+	wantEqual(t, unused(arms+"env.normalize_obs = true"), nil)
+	wantError(t, unused(arms), "run.toml:2: env.clip_obs: has no effect")
+	wantError(t, unused(arms+"env.normalize_obs = true\nq.alpha = 0.5"), "run.toml:8: q.alpha: has no effect")
 }
 
 func TestWorkloadsShareAnOverrideThatOneOfThemReads(t *testing.T) {
