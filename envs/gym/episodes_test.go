@@ -9,6 +9,8 @@ import (
 
 const wrapperNames = "from gymnasium.wrappers import RecordEpisodeStatistics as Record, TimeLimit, TransformReward\n"
 
+var gameSpaces = host.Spaces{Observation: host.Space{Type: host.Box, Shape: []int{2}}, Action: host.Space{Type: host.Discrete, Counts: []int{3}}}
+
 // variants opens a batch whose environments are those expressions in turn, which one process is quicker to make.
 func variants(t *testing.T, limit int, expressions ...string) (host.Batch, *host.Frame) {
 	t.Helper()
@@ -18,8 +20,7 @@ func variants(t *testing.T, limit int, expressions ...string) (host.Batch, *host
 	}
 	recipe := module(t, source+"])\ndef make(): return next(made)")
 	recipe.MaxEpisodeSteps = limit
-	spaces := host.Spaces{Observation: host.Space{Type: host.Box, Shape: []int{2}}, Action: host.Space{Type: host.Discrete, Counts: []int{3}}}
-	return openAs(t, recipe, spaces, len(expressions), 1)
+	return openAs(t, recipe, gameSpaces, len(expressions), 1)
 }
 
 func only(frame *host.Frame, row int) {
@@ -60,6 +61,26 @@ func TestAGameIsCountedByItsOwnScoreAndResetOnlyWhenNeeded(t *testing.T) {
 	}
 }
 
+func TestAGameMayKeepItsOwnLives(t *testing.T) {
+	recipe := module(t, `
+class make(Game):
+    def __init__(self, lives):
+        super().__init__(2)
+        self.lives = lives
+    def step(self, action):
+        *rest, info = super().step(action)
+        if self.steps == 2 and self.resets % self.lives == 0:
+            info["episode"] = {"r": 100, "l": 2 * self.lives}
+        return *rest, info`)
+	// One that never reports is soon counted by its episodes.
+	for lives, want := range map[int][]game{3: {{6, 3, "100 6 NaN"}, {6, 3, "100 6 NaN"}}, 999: {{34, 17, "14 2 NaN"}, {2, 1, "14 2 NaN"}}} {
+		recipe.Options = options{"lives": lives}
+		b, frame := openAs(t, recipe, gameSpaces, 1, 1)
+		check(t, b.Reset(t.Context(), frame))
+		equal(t, "the games", []game{playOut(t, b, frame, 0), playOut(t, b, frame, 0)}, want)
+	}
+}
+
 func TestTheObservationOfATerminationMayBeAnything(t *testing.T) {
 	needPython(t)
 	s := script{observations: "Dict(a=Discrete(2), b=Box(0, 1, (1,)))"}
@@ -91,14 +112,14 @@ func TestALimitUnderAWrapperIsNotTheEnvironmentsOwn(t *testing.T) {
 func TestAChosenLimitCountsThePolicysSteps(t *testing.T) {
 	b, frame := variants(t, 20,
 		"Paced(TimeLimit(Game(-1), 10), 0, 0, 1)", "Paced(TimeLimit(Game(-1), 10), 0, 1)", "Paced(TimeLimit(Game(-1), 20), 4)",
-		"Paced(TimeLimit(Game(9), 15), 1)")
+		"TimeLimit(Paced(TimeLimit(Game(-1), 10), 1), 20)", "Paced(TimeLimit(Game(9), 15), 1)")
 	check(t, b.Reset(t.Context(), frame))
-	for i, want := range []int{20, 20, 5} {
+	for i, want := range []int{20, 20, 5, 10} {
 		only(frame, i)
 		equal(t, "steps", playOut(t, b, frame, i).steps, want)
 	}
 	// The last one's limit keeps pace, so 20 is out of reach, which shows before any episode is that long.
-	only(frame, 3)
+	only(frame, 4)
 	for range 8 {
 		check(t, b.Step(t.Context(), frame))
 	}

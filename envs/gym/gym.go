@@ -49,13 +49,12 @@ func (Maker) Open(ctx context.Context, recipe host.Recipe, spaces host.Spaces, c
 	if count < 1 {
 		return nil, fmt.Errorf("%s: cannot make %d environments", recipe.ID, count)
 	}
-	want := spaces.Text()
 	if spaces.Masked {
 		recipe.ActionMask = cmp.Or(spaces.MaskFrom, "info")
 	}
 	p, err := open(ctx, recipe, count, min(count, max(cores, 1)), false, func(d host.Description) error {
 		switch {
-		case d.Spaces.Text() == want:
+		case d.Spaces.Like(spaces):
 			return nil
 		case d.Spaces.String() == spaces.String():
 			return fmt.Errorf("its spaces (%v) have other bounds, shapes or types than were expected", d.Spaces)

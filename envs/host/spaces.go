@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -75,6 +76,19 @@ func (s Spaces) Text() string {
 	text, _ := json.Marshal(s) // valid bounds are finite
 	return string(text)
 }
+
+// Like is whether the spaces are the same, but for the rounding of their bounds.
+func (s Spaces) Like(other Spaces) bool {
+	if !slices.EqualFunc(s.Action.Low, other.Action.Low, SameBound) || !slices.EqualFunc(s.Action.High, other.Action.High, SameBound) {
+		return false
+	}
+	other.Action.Low, other.Action.High = s.Action.Low, s.Action.High
+	return s.Text() == other.Text()
+}
+
+// SameBound is whether two bounds are equal or neighbours. One that a float32 cannot hold is rounded inwards, and stored
+// runs may have it rounded to the nearest.
+func SameBound(a, b float32) bool { return math.Nextafter32(a, b) == b }
 
 // Validate refuses spaces that cannot be trained on. The other methods take only those that pass.
 func (s Spaces) Validate() error {

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import math
 import struct
 from collections.abc import Mapping
@@ -50,25 +49,29 @@ class Instance:
         self.limits.check(self.steps)
         final = self.blank
         # No learner reads the observation that comes with a termination, so it may be anything.
-        with contextlib.suppress(*[Exception] if ending == TERMINATED else []):
+        try:
             final = self.flatten(observation)
+        except Exception:
+            if ending != TERMINATED:
+                raise
         success = scores.number(self.success)
         score, view = scores.reported(info), None
         if score is None and self.scorer:
-            score = self.scorer.tally()
+            score = self.scorer.game
             if ending == TERMINATED:
                 view = self.begin_life(self.scorer, last)
-                score, ending = (self.scorer.final, ending) if self.scorer.was_reset else (score, LOST_LIFE)
+                score, ending = (self.scorer.ended, ending) if self.scorer.ended else (None, LOST_LIFE)
         if view is None:
             view = self.blank + bytes(self.masks.width) if last else self.begin(None)
         if ending != LOST_LIFE:
             self.success = None
-        figures = FIGURES.pack(*(score or scores.UNKNOWN), success if math.isnan(success) else success != 0)
+        score = score or scores.Tally(math.nan, math.nan)
+        figures = FIGURES.pack(score.score, score.length, success if math.isnan(success) else success != 0)
         return outcome(reward, ending) + figures + final + view
 
     def begin_life(self, scorer: scores.Scorer, last: bool) -> bytes | None:
         """Reset, which shows whether the game goes on. Return None if it was the last one, and is over."""
-        scorer.was_reset, scorer.is_last = False, last
+        scorer.ended, scorer.is_last = None, last
         try:
             return self.begin(None)
         except scores.GameOver:

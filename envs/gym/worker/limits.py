@@ -28,11 +28,13 @@ class Limits:
         self.wanted, self.outer = wanted, 0
         self.suspects: list[TimeLimit[Any, Any]] = []
         in_step = True
+        limits = [wrapper._max_episode_steps for wrapper in wrappers(env) if isinstance(wrapper, TimeLimit)]
+        chosen = wanted != registered and limits.count(wanted) == 1  # or else it only repeats one of its own
         for wrapper in wrappers(env):
             if isinstance(wrapper, TimeLimit) and (limit := wrapper._max_episode_steps) <= LONGEST:
                 if in_step:
                     self.outer = int(min(self.outer or limit, limit))
-                elif limit < wanted != registered:
+                elif chosen and limit < wanted:
                     self.suspects.append(wrapper)
             in_step = in_step and passes_steps_on(wrapper)
         if 0 < self.outer < wanted:

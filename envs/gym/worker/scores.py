@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import gymnasium
@@ -11,7 +12,7 @@ import numpy as np
 
 from .layers import layers
 
-UNKNOWN = (math.nan, math.nan)
+MOST_LIVES = 16  # after which a layer that has never reported is taken to have that turned off
 
 
 def number(value: Any) -> float:  # noqa: ANN401
@@ -23,12 +24,12 @@ def number(value: Any) -> float:  # noqa: ANN401
     return float(array.item()) if array.size == 1 and array.dtype.kind in "biuf" else math.nan
 
 
-def reported(info: Mapping[Any, Any]) -> tuple[float, float] | None:
+def reported(info: Mapping[Any, Any]) -> Tally | None:
     """Return the score and the length, if an episode's last info has them."""
     episode = info.get("episode")
     if not isinstance(episode, Mapping) or math.isnan(score := number(episode.get("r"))):
         return None
-    return score, number(episode.get("l"))
+    return Tally(score, number(episode.get("l")))
 
 
 def keeps_score(layer: object) -> bool:
@@ -40,7 +41,17 @@ def keeps_score(layer: object) -> bool:
         if code := getattr(vars(kind).get("step"), "__code__", None):
             for constant in code.co_consts:
                 words += constant if isinstance(constant, tuple) else [constant]
-    return {"episode", "r"} <= {word for word in words if isinstance(word, str)}
+    return {"episode", "r", "l"} <= {word for word in words if isinstance(word, str)}
+
+
+@dataclass
+class Tally:
+    score: float = 0.0
+    length: float = 0
+
+    def add(self, reward: float) -> None:
+        self.score += reward
+        self.length += 1
 
 
 class GameOver(BaseException):
@@ -48,37 +59,44 @@ class GameOver(BaseException):
 
 
 class Scorer:
-    """Stands in the calls to the layer that keeps the score, for the episodes that a wrapper outside it ends.
+    """Stands in the calls to the layer that keeps the score, for the episodes that end with no report from it.
 
-    That layer then reports nothing. Either the next reset reaches it, and the game was over, or only a life was lost.
+    If a wrapper outside it has ended one, either the next reset reaches it, and the game was over, or only a life was
+    lost. If it has terminated one itself, that too was a life.
     """
 
     def __init__(self, layer: Any) -> None:  # noqa: ANN401
         self.layer = layer
-        self.score, self.length = 0.0, 0
-        self.was_reset = self.is_last = False
-        self.final = UNKNOWN  # the tally that the first reset since was_reset was cleared has ended
+        self.game, self.life = Tally(), Tally()
+        self.between_lives = False
+        self.lives_left: float = MOST_LIVES
+        self.is_last = False
+        self.ended: Tally | None = None  # the first game that a reset has ended, since this was cleared
         layer.step, layer.reset = self.step, self.reset
 
     @staticmethod
     def of(env: gymnasium.Env[Any, Any]) -> Scorer | None:
-        keeper = next(filter(keeps_score, layers(env)), None)
-        return None if keeper is None or keeper is env else Scorer(keeper)
-
-    def tally(self) -> tuple[float, float]:
-        return self.score, self.length
+        return next(map(Scorer, filter(keeps_score, layers(env))), None)
 
     def step(self, action: object) -> object:
         result = type(self.layer).step(self.layer, action)
-        if isinstance(result, tuple) and len(result) == 5:
-            self.score += number(result[1])
-            self.length += 1
+        if isinstance(result, tuple) and len(result) == 5 and isinstance(result[4], Mapping):
+            reward = number(result[1])
+            self.game.add(reward)
+            self.life.add(reward)
+            if "episode" in result[4]:
+                self.lives_left = math.inf
+            elif result[2] and self.lives_left:
+                self.between_lives, self.lives_left = True, self.lives_left - 1
+            elif result[2]:
+                self.game = self.life
         return result
 
     def reset(self, *arguments: object, **keywords: object) -> object:
-        if not self.was_reset:
-            self.was_reset, self.final = True, self.tally()
-        if self.is_last:
-            raise GameOver
-        self.score, self.length = 0.0, 0
+        if not self.between_lives:
+            self.ended = self.ended or self.game
+            if self.is_last:
+                raise GameOver
+            self.game = Tally()
+        self.life, self.between_lives = Tally(), False
         return type(self.layer).reset(self.layer, *arguments, **keywords)
