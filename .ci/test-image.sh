@@ -60,7 +60,8 @@ done
 root=$(buildah mount "$(buildah from --pull-never localhost/rltrain)")
 base=$(buildah mount "$(buildah from --pull-never localhost/runtime)")
 same "what the image adds to its base" "$(comm -13 <(cd "$base" && find . | sort) <(cd "$root" && find . | sort) | xargs)" \
-	"./data ./usr/local ./usr/local/bin ./usr/local/bin/rltrain ./usr/local/bin/rltrain-cu"
+	"./data ./usr/local ./usr/local/bin ./usr/local/bin/rltrain ./usr/local/bin/rltrain-cu ./usr/local/share ./usr/local/share/doc ./usr/local/share/doc/rltrain ./usr/local/share/doc/rltrain/NOTICES.txt"
+grep -q "^==== gorgonia.org/cu@" "$root/usr/local/share/doc/rltrain/NOTICES.txt" || fail "the notices lack what rltrain-cu links"
 same "the owner of $folder" "$(stat -c %u:%g "$root$folder")" "$user"
 step "the image adds $(du -cm "$root"/usr/local/bin/* | tail -n 1 | cut -f 1) MiB to its base"
 

@@ -48,12 +48,13 @@ type SeedSummary struct {
 	Seed        int64    `json:"seed"`
 	Status      Status   `json:"status"` // StatusFailed only after a number that was not finite
 	Steps       int64    `json:"steps"`
-	TrainReturn *float64 `json:"train_return"` // the mean clean return of the last 100 training episodes
+	TrainReturn *float64 `json:"train_return"` // the mean of the last 100 training episodes, before any corruption
 	EvalReturn  *float64 `json:"eval_return"`  // of the latest evaluation
-	// SuccessRate is for a task with a goal: over the latest evaluation for PPO, and over all episodes for Q-learning.
+	// SuccessRate is for a task that has a goal or reports is_success: over the latest evaluation for PPO, and over all episodes for Q-learning.
 	SuccessRate *float64        `json:"success_rate,omitempty"`
-	Episodes    *EpisodeSummary `json:"episodes,omitempty"` // of Q-learning
-	Error       string          `json:"error,omitempty"`    // why it failed: the quantity and the step
+	Episodes    *EpisodeSummary `json:"episodes,omitempty"`  // of Q-learning
+	Error       string          `json:"error,omitempty"`     // why it failed: the quantity and the step
+	EvalNote    string          `json:"eval_note,omitempty"` // why the latest evaluation gave no return
 	// Diagnosis is what the regulator guard makes of the rewards, in words, and RepairedSteps for how long it replaced them.
 	Diagnosis     string `json:"diagnosis,omitempty"`
 	RepairedSteps int64  `json:"repaired_steps,omitempty"`
@@ -79,7 +80,7 @@ func (t *trainer) summary(status Status) Summary {
 	for _, seed := range t.learner.Results() {
 		s.TotalSteps += seed.Steps
 		summary := SeedSummary{
-			Seed: seed.Seed, Status: Status(seed.Status), Steps: seed.Steps, Error: seed.Fault,
+			Seed: seed.Seed, Status: Status(seed.Status), Steps: seed.Steps, Error: seed.Fault, EvalNote: seed.EvalNote,
 			Diagnosis: seed.Diagnosis, RepairedSteps: seed.RepairedSteps,
 			TrainReturn: finiteOrNil(seed.TrainReturn), EvalReturn: finiteOrNil(seed.EvalReturn), SuccessRate: finiteOrNil(seed.SuccessRate),
 		}

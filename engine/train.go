@@ -3,21 +3,20 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
-	"math"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/config"
-	"github.com/rltrain/rltrain/engine/internal/hardware"
 	"github.com/rltrain/rltrain/engine/internal/learning"
 	"github.com/rltrain/rltrain/engine/internal/provenance"
 	"github.com/rltrain/rltrain/engine/internal/report"
 	"github.com/rltrain/rltrain/engine/internal/rundir"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/envs/catalog"
+	"github.com/rltrain/rltrain/envs/gym"
 )
 
 // Train trains every seed of cfg, and keeps the run in dir. If dir holds a run with the same settings, Train continues
@@ -74,8 +73,9 @@ func TrainBatchOn(ctx context.Context, backend string, jobs []Job, monitor Monit
 }
 
 func (b *batch) trainJobs(ctx context.Context, jobs []Job) ([]*Run, error) {
+	ask := catalog.Asker(ctx)
 	for _, job := range jobs {
-		valid, err := settings.Validate(*job.Config, catalog.Asker(ctx))
+		valid, err := settings.Validate(*job.Config, ask)
 		switch {
 		case err != nil:
 			return nil, classify(err)
@@ -84,11 +84,7 @@ func (b *batch) trainJobs(ctx context.Context, jobs []Job) ([]*Run, error) {
 		case valid.Tabular() && len(jobs) > 1:
 			return nil, invalidf("q-learning trains one run at a time")
 		}
-		record, err := provenance.OfSoftware(ctx, &valid)
-		if err != nil {
-			return nil, err
-		}
-		b.all = append(b.all, &trainer{config: &valid, path: job.Dir, monitor: b.monitor, provenance: record})
+		b.all = append(b.all, &trainer{config: &valid, path: job.Dir, monitor: b.monitor, ask: ask})
 	}
 	runs, err := b.run(ctx)
 	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
@@ -102,8 +98,10 @@ type trainer struct {
 	config  *config.Config
 	path    string
 	monitor Monitor
+	ask     settings.Ask
 
 	provenance provenance.Record
+	untrained  bool // whether its folder held no trained step
 
 	device  backend.Info
 	learner learning.Seeds
@@ -120,87 +118,16 @@ type trainer struct {
 	unsaved  bool // whether no checkpoint holds the present state
 }
 
-// checkStored refuses a stored run that has other settings, and notes one that has nothing left to do.
-func (t *trainer) checkStored() error {
-	stored, err := rundir.StoredConfig(t.path)
-	if stored == nil {
-		return err
-	}
-	if err := settings.CheckContinue(*stored, *t.config); err != nil {
-		return fmt.Errorf("%s: %w", t.path, err)
-	}
-	// A summary that does not open is rebuilt from the checkpoint, and so is a lost policy file.
-	run, err := Open(t.path)
-	if ended := err == nil && run.Summary.covers(t.config) && rundir.HasPolicies(t.path, t.config.Eval.Every > 0); !ended {
-		return nil
-	}
-	checkpoint, err := rundir.LastCheckpoint(t.path, t.monitor.Warn)
-	if checkpoint != nil {
-		err = t.checkUnedited(checkpoint)
-	}
-	if err != nil {
-		return err
-	}
-	t.monitor.Info("the run in " + t.path + " has ended; there is nothing to do")
-	t.ended = run
-	return nil
-}
-
-// restore takes the learner and the log back to the last checkpoint, if there is one.
-func (t *trainer) restore() error {
-	checkpoint, err := t.dir.Load(t.monitor.Warn)
-	if checkpoint != nil {
-		err = t.adopt(checkpoint)
-	}
-	if err != nil {
-		return err
-	}
-	t.unsaved, t.saver = checkpoint == nil, saver{dir: t.dir, saved: t.summary(StatusRunning)}
-	return t.dir.Begin(settings.Format(*t.config), checkpoint, t.monitor.Warn)
-}
-
-// checkUnedited refuses settings that agree with config.toml only because that file was edited.
-func (t *trainer) checkUnedited(checkpoint *rundir.Checkpoint) error {
-	saved, err := settings.Resolve(settings.Sources{File: &settings.File{Name: "the checkpoint's config", Data: []byte(checkpoint.Config)}})
-	if err != nil {
-		return err
-	}
-	if err := settings.CheckContinue(saved, *t.config); err != nil {
-		return fmt.Errorf("%s no longer matches the checkpoint: %w", filepath.Join(t.path, rundir.ConfigFile), err)
-	}
-	return nil
-}
-
-func (t *trainer) adopt(checkpoint *rundir.Checkpoint) error {
-	if err := t.checkUnedited(checkpoint); err != nil {
-		return err
-	}
-	if t.begun = len(checkpoint.State) > 0; !t.begun {
-		t.monitor.Info("continuing " + t.path + " from its start")
-		return nil
-	}
-	if err := t.learner.Restore(checkpoint.State); err != nil {
-		return fmt.Errorf("the checkpoint in %s does not fit the run: %w", t.path, err)
-	}
-	t.trained = time.Duration(math.Round(checkpoint.TrainSeconds * float64(time.Second)))
-	t.monitor.Info(fmt.Sprintf("continuing %s from step %d", t.path, progressOf(t).Steps))
-	if t.config.Env.Spaces != "" && !t.learner.Done() {
-		t.monitor.Warn("no checkpoint can hold the state of " + t.config.Env.ID + ", so it restarts its episodes: " +
-			"the run will not have the same bytes as an unbroken one")
-	}
-	if t.learner.Done() { // only lost files are written again, and the summary must still say what trained the run
-		t.device.Name, t.device.Device = hardware.NameOf(checkpoint.Device), checkpoint.Device
-	}
-	if device := t.device.Device; device != checkpoint.Device && !t.config.Tabular() {
-		t.monitor.Warn(fmt.Sprintf("the run was saved on %s and continues on %s, which rounds differently: "+
-			"it will not have the same bytes as an unbroken run", checkpoint.Device, device))
-	}
-	return nil
+var maskSources = map[string]string{
+	"": `info["action_mask"]`, "method": "the method action_masks()", "observation": `the observation's key "action_mask"`,
 }
 
 // begin readies the seeds and saves at once, which gives a live run a policy to read, and finds a disk that cannot be
 // written before work is lost.
 func (t *trainer) begin(ctx context.Context) error {
+	if spaces := taskOf(t.config).Spaces(); spaces.Masked && strings.HasPrefix(t.config.Env.ID, gym.Prefix) {
+		t.monitor.Info("the action mask comes from " + maskSources[spaces.MaskFrom])
+	}
 	if !t.begun {
 		if err := t.learner.Init(ctx); err != nil {
 			return err

@@ -24,6 +24,7 @@ import (
 	"github.com/rltrain/rltrain/engine"
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/hint"
+	"github.com/rltrain/rltrain/engine/internal/provenance"
 	"github.com/rltrain/rltrain/engine/internal/rundir"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/envs/catalog"
@@ -126,7 +127,7 @@ func (r *trainRequest) resolve(command *cobra.Command, args []string, ask settin
 	if err := r.readRuns(&sources); err != nil {
 		return sources, cfg, err
 	}
-	if cfg, err = settings.Resolve(sources); err != nil || sources.Stored == nil || untrained(r.out) {
+	if cfg, err = settings.Resolve(sources); err != nil || sources.Stored == nil || rundir.Untrained(r.out) {
 		return sources, cfg, err
 	}
 	if err := settings.CheckContinue(*sources.Stored, cfg); err != nil && sources.Resume {
@@ -137,8 +138,6 @@ func (r *trainRequest) resolve(command *cobra.Command, args []string, ask settin
 	}
 	return sources, cfg, nil
 }
-
-func untrained(string) bool { return false }
 
 // readRuns adds the run in the folder, and the one that it starts from.
 func (r *trainRequest) readRuns(sources *settings.Sources) (err error) {
@@ -153,7 +152,7 @@ func (r *trainRequest) readRuns(sources *settings.Sources) (err error) {
 	if sources.Stored != nil {
 		run, err := engine.Open(r.out)
 		sources.Resume = r.mustExist || sources.OnlyResumes(err == nil && run.Summary.Status == engine.StatusFinished)
-		if !sources.Resume && untrained(r.out) { // it has nothing to hold on to
+		if !sources.Resume && rundir.Untrained(r.out) { // it has nothing to hold on to
 			sources.Stored = nil
 		}
 	}
@@ -196,6 +195,12 @@ func train(command *cobra.Command, request *trainRequest, args []string) error {
 	}
 	run, err := engine.Train(ctx, &cfg, dir, engine.Monitor{Info: display.info, Warn: display.warn, Progress: display.progress, Phase: display.phase})
 	display.finish()
+	if sources.Resume && errors.Is(err, provenance.ErrEdited) { // it asks for the stored run, not for a new result
+		display.info(err.Error())
+		if run, err = engine.Open(dir); err == nil && run.Summary.Status == engine.StatusFailed {
+			err = fmt.Errorf("the run in %s has failed", dir)
+		}
+	}
 	if run == nil {
 		return err
 	}

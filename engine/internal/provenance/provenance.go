@@ -5,6 +5,7 @@ package provenance
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"maps"
 	"runtime/debug"
@@ -19,6 +20,9 @@ import (
 
 const module = "github.com/rltrain/rltrain"
 
+// ErrEdited means that a stored result is not that of the environment as it is now.
+var ErrEdited = errors.New("its environment's source has changed")
+
 // Record is a run's provenance. A digest is empty if there is no such thing, or it is not known.
 type Record struct {
 	Versions   map[string]string `json:"versions,omitempty"`
@@ -28,7 +32,7 @@ type Record struct {
 
 // Of is the record that a run of a valid config would get if it began now. It runs a user's own environment.
 func Of(ctx context.Context, cfg *config.Config) (Record, error) {
-	record, err := OfSoftware(ctx, cfg)
+	record, err := OfSoftware(cfg, catalog.Asker(ctx))
 	if err != nil || cfg.InitFrom == "" {
 		return record, err
 	}
@@ -41,10 +45,10 @@ func Of(ctx context.Context, cfg *config.Config) (Record, error) {
 }
 
 // OfSoftware leaves out the policy, which a run that has begun needs no more.
-func OfSoftware(ctx context.Context, cfg *config.Config) (Record, error) {
+func OfSoftware(cfg *config.Config, ask settings.Ask) (Record, error) {
 	record := Record{Versions: map[string]string{}}
 	if cfg.Env.Spaces != "" {
-		described, err := catalog.Asker(ctx)(settings.Recipe(&cfg.Env))
+		described, err := ask(settings.Recipe(&cfg.Env))
 		if err != nil {
 			return record, err
 		}

@@ -4,9 +4,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -109,13 +107,4 @@ func verify(policy tensorfile.File) error {
 		}
 	}
 	return nil
-}
-
-// HasPolicies is whether the run at path has its policy file whole, and its best one if it keeps one.
-func HasPolicies(path string, best bool) bool {
-	whole := func(name string) bool {
-		_, err := ReadPolicy(filepath.Join(path, name))
-		return !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, ErrDamaged)
-	}
-	return whole(PolicyFile) && (!best || whole(BestFile))
 }

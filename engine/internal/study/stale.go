@@ -79,7 +79,7 @@ func (s *Study) takeDigests(ctx context.Context, last *Study) error {
 	}
 	origins := map[string]string{"": ""}
 	for _, arm := range s.Arms {
-		record, err := provenance.OfSoftware(ctx, &arm.config)
+		record, err := provenance.OfSoftware(&arm.config, catalog.Asker(ctx))
 		if err != nil {
 			return fmt.Errorf("arm %q: %w", arm.Name, err)
 		}
