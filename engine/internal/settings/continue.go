@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/envs/host"
 )
 
 // incidental lists the keys that say where a run trains, and not what it learns.
@@ -69,6 +70,9 @@ func keptEntries(s Sources) []entry {
 // Continue returns the config under which a stored run goes on, or refuses as CheckContinue does. What both configs leave to
 // their presets stays as it is stored.
 func Continue(stored, wanted config.Config) (config.Config, error) {
+	if alike(stored.Env.Spaces, wanted.Env.Spaces) {
+		wanted.Env.Spaces = stored.Env.Spaces
+	}
 	if wanted.Defaults == nil || wanted.Defaults.Stored || stored.Defaults == nil {
 		return wanted, CheckContinue(stored, wanted)
 	}
@@ -117,6 +121,9 @@ func CheckContinue(stored, wanted config.Config) error {
 		// A key that only one side has follows from a change in algorithm, env.id, env.corruption.kind or regulator.
 		was, shared := before[e.key]
 		longer := e.key == "q.episodes" && wanted.Q.Episodes > stored.Q.Episodes
+		if e.key == spacesKey && alike(stored.Env.Spaces, wanted.Env.Spaces) {
+			continue
+		}
 		if !shared || was == literal(e.value) || slices.Contains(incidental, e.key) || longer {
 			continue
 		}
@@ -131,6 +138,13 @@ func CheckContinue(stored, wanted config.Config) error {
 		faults = append(faults, &Error{Key: e.key, Problem: problem})
 	}
 	return errors.Join(faults...)
+}
+
+// alike is whether two records of spaces differ at most in the rounding of their bounds.
+func alike(first, second string) bool {
+	a, errA := host.ParseSpaces(first)
+	b, errB := host.ParseSpaces(second)
+	return errA == nil && errB == nil && a.Like(b)
 }
 
 // dependsOnSteps names a key whose effect is spread over the length of the run, if there is one.

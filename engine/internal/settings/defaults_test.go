@@ -73,6 +73,20 @@ func TestARunStoredWithoutAKeyGoesOnAsItWasTrained(t *testing.T) {
 	wantEqual(t, withoutNewKeys(t, masked).Env.ActionMask, "info")
 }
 
+func TestARunKeepsTheRoundingOfItsBounds(t *testing.T) {
+	s := swinging("env.id = 'gym:Swing-v0'")
+	loaded, _ := Resolve(s)
+	run := reopened(t, strings.Replace(string(Format(loaded)), `"high":[2]`, `"high":[2.0000002]`, 1))
+	if run.Env.Spaces == loaded.Env.Spaces {
+		t.Fatal("the bound is unchanged")
+	}
+	continued, err := Continue(run, loaded)
+	wantEqual(t, []any{continued.Env.Spaces, err, again(run, s)}, []any{run.Env.Spaces, nil, nil})
+	played, err := ResolveEval(run, nil, swing, nil)
+	key, _, _ := ChangedMeaning(&run, &loaded)
+	wantEqual(t, []any{played.Env.Spaces, err, key}, []any{run.Env.Spaces, nil, ""})
+}
+
 func TestAFineTunedRunContinuesWithOrWithoutItsOrigin(t *testing.T) {
 	s := sources("init_from = 'a'")
 	s.Origin = new(stored(t, everyKey))

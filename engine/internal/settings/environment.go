@@ -167,6 +167,9 @@ func (d *draft) ask(ask Ask) (*task.Task, error) {
 		return nil, d.blameCarried(err, optionsTable)
 	}
 	d.Env.MaxEpisodeSteps = described.MaxEpisodeSteps
+	if recorded, err := host.ParseSpaces(d.Env.Spaces); err == nil && recorded.Like(described.Spaces) {
+		described.Spaces = recorded // a run keeps the rounding of its bounds
+	}
 	return &task.Task{ID: d.Env.ID, Hosted: &described.Spaces}, nil
 }
 

@@ -60,7 +60,7 @@ func misfit(first, second *task.Task, tabular bool) (ofFirst, ofSecond string) {
 		return kind[a.Action.Integer], kind[b.Action.Integer]
 	}
 	for i := range a.Action.Low {
-		if a.Action.Low[i] != b.Action.Low[i] || a.Action.High[i] != b.Action.High[i] {
+		if !host.SameBound(a.Action.Low[i], b.Action.Low[i]) || !host.SameBound(a.Action.High[i], b.Action.High[i]) {
 			return describeBounds(a.Action, i), describeBounds(b.Action, i)
 		}
 	}
