@@ -32,14 +32,14 @@ type Scaling struct {
 // UsualEpsilon is what Stable-Baselines3 and Gymnasium add to a variance.
 const UsualEpsilon = 1e-8
 
-// Epsilon is what keeps Scaling from dividing by nothing. It is the usual one, except where that would outweigh the
-// variance: there it shrinks to the variance, though not to where rounding errors would pass for a signal. Statistics
-// that began from those libraries' prior, and so count no whole number of rows, always have the usual one.
+// Epsilon is what keeps Scaling from dividing by nothing. It shrinks to the variance where the usual one would outweigh
+// that, unless the variance is no more than rounding errors give. Statistics that began from those libraries' prior, and
+// so count no whole number of rows, always have the usual one.
 func Epsilon(count, mean, variance float64) float64 {
-	if !(variance > 0) || count != math.Floor(count) {
-		return UsualEpsilon
+	if variance > max(1e-12*mean*mean, 1e-24) && count == math.Floor(count) {
+		return min(UsualEpsilon, variance)
 	}
-	return min(UsualEpsilon, max(variance, 1e-10*mean*mean, 1e-24))
+	return UsualEpsilon
 }
 
 // Normalize writes clip((In - shift) * factor, -Clip, Clip). A NaN stays NaN. Out may be In.

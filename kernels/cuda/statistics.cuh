@@ -67,7 +67,7 @@ __device__ void scaling(const Seed& seed, const Scaling& a) {
   const double* stats = seed.doubles(a.stats);
   const double count = stats[0], mean = stats[1 + c], variance = stats[1 + width + c];
   double epsilon = 1e-8;  // as backend.Epsilon
-  if (variance > 0 && count == floor(count)) epsilon = fmin(epsilon, fmax(fmax(variance, 1e-10 * mean * mean), 1e-24));
+  if (variance > fmax(1e-12 * mean * mean, 1e-24) && count == floor(count)) epsilon = fmin(epsilon, variance);
   seed.floats(a.out)[c] = a.center ? float(mean) : 0;
   seed.floats(a.out)[width + c] = float(1 / sqrt(variance + epsilon));
 }
