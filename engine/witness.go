@@ -7,6 +7,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/rltrain/rltrain/engine/internal/learning"
+	"github.com/rltrain/rltrain/engine/internal/report/words"
 )
 
 // briefEvaluation is how long one in a built-in environment may last before it is worth a word and a save.
@@ -35,7 +36,7 @@ func (n *narrator) Evaluating(p learning.EvalProgress) error {
 	}
 	detail := ""
 	if p.Steps > 0 {
-		detail = fmt.Sprintf("%s of %s episodes, %s steps", humanize.Comma(int64(p.Ended)), humanize.Comma(int64(p.Episodes)), humanize.Comma(p.Steps))
+		detail = fmt.Sprintf("%s of %s, at step %s", humanize.Comma(int64(p.Ended)), words.Count(p.Episodes, "episode"), humanize.Comma(p.Steps))
 	}
 	n.reported = time.Now()
 	n.monitor.Phase(evaluating, detail)

@@ -213,8 +213,10 @@ func describeProgress(p engine.Progress, doing phase) string {
 	case p.StepsPerSecond == 0:
 		return "starting"
 	}
-	left := time.Duration(min(float64(p.TotalSteps-p.Steps)/p.StepsPerSecond, math.MaxInt32)) * time.Second
-	text := fmt.Sprintf("return %7s  %9s steps/s  %6s left", formatReturn(&p.Return), humanize.Comma(int64(p.StepsPerSecond)), left)
+	text := fmt.Sprintf("return %7s  %9s steps/s", formatReturn(&p.Return), humanize.Comma(int64(p.StepsPerSecond)))
+	if p.Steps < p.TotalSteps { // an evaluation may follow the last step
+		text += fmt.Sprintf("  %6s left", time.Duration(min(float64(p.TotalSteps-p.Steps)/p.StepsPerSecond, math.MaxInt32))*time.Second)
+	}
 	if p.FailedSeeds > 0 {
 		text += "  " + english.Plural(p.FailedSeeds, "seed", "") + " failed"
 	}
