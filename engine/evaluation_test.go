@@ -14,6 +14,7 @@ import (
 
 	"github.com/rltrain/rltrain/engine"
 	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/learning"
 	"github.com/rltrain/rltrain/envs"
 )
 
@@ -113,7 +114,7 @@ func TestAnEpisodeThatDoesNotEndGivesNoReturn(t *testing.T) {
 	rigSteps.Store(0)
 	run := must(engine.Train(t.Context(), rigRun("env.options.length = 0\neval.every = 16"), t.TempDir(),
 		engine.Monitor{Warn: func(message string) { warnings = append(warnings, message) }}))
-	if seed := run.Summary.Seeds[0]; seed.Status != engine.StatusFinished || seed.EvalReturn != nil {
+	if seed := run.Summary.Seeds[0]; seed.Status != engine.StatusFinished || seed.EvalReturn != nil || !strings.Contains(seed.EvalNote, "env.max_episode_steps") {
 		t.Errorf("the seed is %+v", seed)
 	}
 	if len(warnings) != 1 || !strings.Contains(warnings[0], "env.max_episode_steps") {
@@ -128,7 +129,8 @@ func TestAnEpisodeThatDoesNotEndGivesNoReturn(t *testing.T) {
 	}
 
 	policy, cfg := must(run.Policy(run.Config.Seed)), *run.Config
-	if _, err := policy.Evaluate(t.Context(), &cfg, engine.EvalOptions{}, engine.Monitor{}); err == nil || !strings.Contains(err.Error(), "env.max_episode_steps") {
+	if _, err := policy.Evaluate(t.Context(), &cfg, engine.EvalOptions{}, engine.Monitor{}); !errors.Is(err, learning.ErrNoReturn) ||
+		!strings.Contains(err.Error(), "env.max_episode_steps") {
 		t.Errorf("got %v", err)
 	}
 	cfg.Env.MaxEpisodeSteps, cfg.Eval.Episodes, cfg.Eval.Options = 200_000, 1, map[string]any{"length": int64(100_001)}

@@ -62,10 +62,10 @@ func (p *Policy) Evaluate(ctx context.Context, cfg *config.Config, options EvalO
 		return Evaluation{}, classify(err)
 	}
 	if i := slices.IndexFunc(played.Returns, func(value float64) bool { return !isFinite(value) }); i >= 0 {
-		return Evaluation{}, fmt.Errorf("the return of episode %d in %s was not finite", i+1, valid.Env.ID)
+		return Evaluation{}, learning.NoReturn(fmt.Sprintf("the return of episode %d in %s was not finite", i+1, valid.Env.ID))
 	}
 	if played.Cut > 0 {
-		return Evaluation{}, errors.New(learning.CutNote(valid.Env.ID, played.Cut))
+		return Evaluation{}, learning.NoReturn(learning.CutNote(valid.Env.ID, played.Cut))
 	}
 	if err := recording.write(ctx, monitor.filled()); err != nil {
 		return Evaluation{}, err

@@ -254,7 +254,16 @@ func describeRun(run *engine.Run) string {
 	if len(evaluated) > 1 {
 		text += "eval return: " + describeReturns(evaluated, "seed")
 	}
-	return text + describeSuccess(summary.Seeds) + describeRewards(summary.Seeds) + "run directory: " + run.Dir + "\n"
+	return text + describeMissing(summary.Seeds) + describeSuccess(summary.Seeds) + describeRewards(summary.Seeds) + "run directory: " + run.Dir + "\n"
+}
+
+// describeMissing says why seeds have no evaluation return, since the mean above it leaves them out.
+func describeMissing(seeds []engine.SeedSummary) string {
+	missing := slices.DeleteFunc(slices.Clone(seeds), func(seed engine.SeedSummary) bool { return seed.EvalNote == "" })
+	if len(missing) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("in %d of %s, %s\n", len(missing), english.Plural(len(seeds), "seed", ""), words.Visible(missing[0].EvalNote))
 }
 
 // describeRewards gives a guard's diagnosis of the seed that it repaired for longest, or else each one that a seed has.

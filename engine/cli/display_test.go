@@ -60,10 +60,10 @@ func TestAPhaseTakesThePlaceOfTheTimeLeft(t *testing.T) {
 	})
 }
 
-func TestSmallReturnsKeepThreeDigits(t *testing.T) {
+func TestAResultKeepsSmallReturnsAndExplainsMissingOnes(t *testing.T) {
 	seed := engine.SeedSummary{TrainReturn: new(-0.01234), EvalReturn: new(-0.01), SuccessRate: new(1.0)}
-	text := describeRun(&engine.Run{Summary: engine.Summary{Seeds: []engine.SeedSummary{seed, seed, seed}}})
-	for _, want := range []string{"-0.0123  ", "mean -0.0100, standard deviation 0.0, ", "eval success: 100%"} {
+	text := describeRun(&engine.Run{Summary: engine.Summary{Seeds: []engine.SeedSummary{seed, seed, seed, {EvalNote: "it was cut"}}}})
+	for _, want := range []string{"-0.0123  ", "mean -0.0100, standard deviation 0.0, ", "in 1 of 4 seeds, it was cut\n", "eval success: 100%"} {
 		if !strings.Contains(text, want) {
 			t.Errorf("no %q in\n%s", want, text)
 		}

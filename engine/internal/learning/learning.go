@@ -3,6 +3,7 @@ package learning
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/dustin/go-humanize"
@@ -118,6 +119,15 @@ type Evaluation struct {
 	// Cut, unless it is 0, is the steps after which an episode had still not ended. The other fields then mean nothing.
 	Cut int64
 }
+
+// ErrNoReturn matches the error of an evaluation that was played, and was cut or not finite.
+var ErrNoReturn = errors.New("no return")
+
+// NoReturn is such an error, with its text.
+type NoReturn string
+
+func (e NoReturn) Error() string { return string(e) }
+func (NoReturn) Unwrap() error   { return ErrNoReturn }
 
 // CutNote explains an evaluation that was cut after so many steps.
 func CutNote(env string, steps int64) string {
