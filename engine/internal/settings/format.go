@@ -66,11 +66,12 @@ func entriesOf(c config.Config) []entry {
 		corruption = *c.Env.Corruption
 	}
 	for _, k := range keysOf(&c, &corruption) {
-		if k.name == corruptionKindKey {
+		switch {
+		case k.name == corruptionKindKey:
 			addAll(optionsTable, c.Env.Options)
-		} else if k.name == "checkpoint.every" {
+		case k.name == "checkpoint.every":
 			addAll(evalOptionsTable, c.Eval.Options)
-		} else if within(k.name, corruptionTable) && c.Env.Corruption == nil {
+		case within(k.name, corruptionTable) && c.Env.Corruption == nil:
 			continue
 		}
 		if applies(k.name, c.Algorithm) && appliesTo(k.name, &c.Env) {
