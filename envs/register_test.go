@@ -53,6 +53,23 @@ func refusal[O any](definition envs.Definition[O]) (message string) {
 	return ""
 }
 
+func TestTheDigestFollowsTheSource(t *testing.T) {
+	digest := func(source string) string {
+		definition := valid(newID(), struct{}{})
+		definition.Source = source
+		envs.Register(definition)
+		r, _ := host.Lookup(definition.ID)
+		described, err := r.Maker.Describe(t.Context(), host.Recipe{ID: r.ID})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return described.Digest
+	}
+	if none, a, b := digest(""), digest("a\n"), digest("b\n"); none != "" || a == b || a != digest("a\r\n") {
+		t.Errorf("got %q with no source, and %q and %q", none, a, b)
+	}
+}
+
 func TestRegisterRefusesWhatAConfigCouldNotHold(t *testing.T) {
 	type none = struct{}
 	negative := valid("Bad", none{})

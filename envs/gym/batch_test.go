@@ -158,6 +158,17 @@ func TestActionsArriveInTheirSpacesTypeAndShape(t *testing.T) {
 	}
 }
 
+func TestBoundsAreRoundedIntoTheSpace(t *testing.T) {
+	needPython(t)
+	recipe := script{actions: "Box(np.array([-0.1, 0.7, 0.1, -np.inf]), np.array([0.1, 1, 0.1, np.inf]), dtype=np.float64)"}.recipe()
+	spaces := describe(t, recipe)
+	tenth := math.Nextafter32(0.1, 0)
+	equal(t, "the bounds", [][]float32{spaces.Action.Low, spaces.Action.High},
+		[][]float32{{-tenth, math.Nextafter32(0.7, 1), 0.1, -math.MaxFloat32}, {tenth, 1, 0.1, math.MaxFloat32}})
+	spaces.Action.High[0] = 0.1 // as a stored run may have it
+	openAs(t, recipe, spaces, 1, 1)
+}
+
 func TestMasksAreReadInEachForm(t *testing.T) {
 	for space, c := range map[string]struct {
 		want  []float32

@@ -126,7 +126,7 @@ func TestEachPlantedFaultIsNamedAlone(t *testing.T) {
 		},
 		"an unseeded last observation": {
 			func(f *fake) {
-				f.onStep = at(2, 3, func(w *walker) { w.observation[1], w.terminated = unseeded.Float32(), true })
+				f.onStep = at(2, 3, func(w *walker) { w.observation[1], w.truncated = unseeded.Float32(), true })
 			},
 			`fault seeding: …observation["arm"][0] is …at step 3 of episode 2`,
 		},
@@ -184,9 +184,19 @@ func TestEachPlantedFaultIsNamedAlone(t *testing.T) {
 			"note starts: …after the first all start alike",
 		},
 		"a NaN in an episode's last observation": {
-			func(f *fake) { f.onStep = at(4, 2, func(w *walker) { w.observation[2], w.terminated = nan, true }) },
+			func(f *fake) { f.onStep = at(4, 2, func(w *walker) { w.observation[2], w.truncated = nan, true }) },
 			`fault finite: observation["arm"][1] is NaN at step 2 of episode 4`,
 		},
+		"junk that comes with a termination": {
+			func(f *fake) {
+				f.onStep = at(4, 2, func(w *walker) { w.observation[1], w.observation[2], w.terminated = unseeded.Float32(), nan, true })
+			}, "",
+		},
+		"a wrapper with running statistics": {
+			func(f *fake) { f.Normalizers = []host.Normalizer{{Wrapper: "Scale", Key: "env.normalize_obs"}} },
+			"fault wrappers: Scale keeps running statistics…env.normalize_obs = true",
+		},
+		"lost precision": {func(f *fake) { f.Imprecise = "it is blurred" }, "fault precision: it is blurred"},
 		"a NaN at the first reset": {
 			func(f *fake) { f.onReset = at(1, 0, func(w *walker) { w.observation[1] = nan }) },
 			`fault finite: observation["arm"][0] is NaN at the start of episode 1`,

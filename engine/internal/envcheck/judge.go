@@ -22,7 +22,7 @@ const (
 	manyEpisodes = 10
 )
 
-// evaluationLimit is where evaluation cuts an episode that has no time limit.
+// evaluationLimit is where evaluation gives up on an episode that has no time limit.
 const evaluationLimit = 100_000
 
 func count(n int, noun string) string {
@@ -58,7 +58,7 @@ func judgeActions(space host.Space) verdict {
 			return Note.because("action[%d] is unbounded, so nothing clips what a policy draws; give it bounds, at best -1 and 1", i)
 		}
 		if half := (bounds.high - bounds.low) / 2; half < narrowActions || half > wideActions || bounds.low > 0 || bounds.high < 0 {
-			return Note.because("action[%d] is %v, and a new policy draws about -1 to 1; rescale it to that", i, bounds)
+			return Note.because("action[%d] is %v, and a new policy draws about -1 to 1; rescale it to that, as env.rescale_actions does", i, bounds)
 		}
 		all.add(bounds.low)
 		all.add(bounds.high)
@@ -115,7 +115,7 @@ func (s *survey) judgeEpisodes() verdict {
 	case s.terminated < s.episodes:
 		return OK.because("%s; it keeps its own time limit", seen)
 	}
-	return Note.because("%s; with no time limit, evaluation cuts an episode at %s: set env.max_episode_steps if one may never end",
+	return Note.because("%s; with no time limit in sight, an evaluation gives no return after %s: set env.max_episode_steps if one may never end",
 		seen, count(evaluationLimit, "step"))
 }
 

@@ -98,6 +98,9 @@ func (p *player) moment() moment {
 	if m.stepped() {
 		m.control, m.next, m.reward = p.row(f.Control, i), p.row(f.Next, i), f.Reward[i]
 		m.terminated, m.truncated = f.Terminated[i] != 0, f.Truncated[i] != 0
+		if m.terminated {
+			m.next = nil // no learner reads it, so it may be anything
+		}
 	}
 	return m
 }

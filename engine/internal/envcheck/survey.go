@@ -53,7 +53,7 @@ func newSurvey(description host.Description, recipe host.Recipe) *survey {
 func (s *survey) add(m moment, actions *simulate.Actions) bool {
 	if m.stepped() {
 		s.steps++
-		if !m.terminated { // no learner reads that one
+		if !m.terminated {
 			s.observe(m.next, m.at)
 		}
 		s.rewards.add(float64(m.reward))

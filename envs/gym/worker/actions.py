@@ -35,7 +35,7 @@ def converter(space: spaces.Space[Any], dtype: np.dtype[Any]) -> Callable[[np.nd
         return lambda block: (block.astype(np.int64) + starts).astype(dtype, copy=False)
     if not isinstance(space, spaces.Box) or dtype == np.float32:
         return lambda block: block.astype(dtype)
-    # The trainer's bounds are rounded to float32, and may lie just outside the space's.
+    # A stored run's bounds may be rounded to a float32 that lies just outside the space.
     low, high = space.low.astype(np.float64), space.high.astype(np.float64)
     if dtype.kind == "f":
         return lambda block: np.minimum(np.maximum(block, low), high).astype(dtype, copy=False)

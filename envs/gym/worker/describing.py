@@ -17,7 +17,7 @@ def describe(space: object, role: str) -> dict[str, Any]:
     if isinstance(space, spaces.Box):
         box: dict[str, Any] = {"type": "Box", "shape": [int(n) for n in space.shape]}
         if role == "action":
-            box["low"], box["high"] = bounds(space.low), bounds(space.high)
+            box["low"], box["high"] = bounds(space)
             box["integer"] = space.low.dtype.kind != "f"
         return box
     if isinstance(space, spaces.MultiBinary):
@@ -44,8 +44,13 @@ SUPPORTED = {
 }
 
 
-def bounds(side: np.ndarray[Any, Any]) -> list[float]:
-    return [float(bound) for bound in np.clip(side.astype(np.float64).ravel(), -LARGEST, LARGEST).astype(np.float32)]
+def bounds(space: spaces.Box) -> tuple[list[float], list[float]]:
+    """Round them inwards, so that an export's action, which is a float32, is in the space too."""
+    exact = np.clip(np.stack([space.low.ravel(), space.high.ravel()]).astype(np.float64), -LARGEST, LARGEST)
+    low, high = exact.astype(np.float32)
+    low = np.where(low < exact[0], np.nextafter(low, high), low)
+    high = np.where(high > exact[1], np.nextafter(high, low), high)
+    return low.tolist(), high.tolist()
 
 
 def starts(start: Any) -> list[int]:  # noqa: ANN401

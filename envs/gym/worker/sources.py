@@ -87,7 +87,7 @@ def digest(files: dict[Path, bytes]) -> str:
 
 
 def is_own(path: Path, built_here: set[str]) -> bool:
-    for folder, inside in zip(path.parts, path.parts[1:]):  # noqa: B905, RUF007
+    for folder, inside in zip(path.parts, path.parts[1:]):  # noqa: B905
         if folder in INSTALLED:
             return inside.partition(".")[0] in built_here
     return STANDARD not in path.parents and path.parent != STANDARD.parent / "DLLs"
