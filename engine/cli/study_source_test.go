@@ -1,6 +1,7 @@
 package cli_test
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -67,4 +68,25 @@ func TestGymStudyStopsIfTheSourceChangesWhileItRuns(t *testing.T) {
 	runWith("pass  # more", "if self.steps == 1: pathlib.Path(__file__).write_text(pathlib.Path(__file__).read_text().replace('1.0,', '1001.0,'))").
 		expect(2, "changed while the study ran")
 	equal(t, "the stale units", len(gathered(t, dir).Stale), 1)
+}
+
+// The sample has one of two identical arms, trained by a release that had other defaults and summed the learner's rewards.
+// Users have such studies, so never make it again.
+func TestGymStudyOfAnEarlierReleaseGoesOnByOneYardstick(t *testing.T) {
+	t.Parallel()
+	p := command(t, "PYTHONDONTWRITEBYTECODE=1", "study", "study.toml", "--out", "out", "--python", python(t))
+	check(t, os.CopyFS(p.Dir, os.DirFS("testdata/gym-study-v1")))
+	dir := filepath.Join(p.Dir, "out")
+	stored := gathered(t, dir).Arms[0]
+	unit := filepath.Join(dir, stored.Dir, "seeds-1-1")
+	before := files(t, unit)
+	p.start().expect(0, "env.seed_bits = 32")
+
+	arms := gathered(t, dir).Arms
+	equal(t, "the stored return, and both since", []float64{*stored.Mean, *arms[0].Mean, *arms[1].Mean}, []float64{1, 7, 7})
+	equal(t, "the stored unit", files(t, unit), before)
+	equal(t, "the new arm's policy", export(t, filepath.Join(dir, arms[1].Dir, "seeds-1-1")), export(t, unit))
+
+	check(t, os.Remove(unit+".replay.json"))
+	equal(t, "what is missing without the new figures", gathered(t, dir).Missing, []string{stored.Dir + "/seeds-1-1"})
 }

@@ -241,3 +241,13 @@ func TestAnArmIsDrawnWithThoseItIsComparedWith(t *testing.T) {
 		t.Errorf("the controls' figures have %d arms", len(arms))
 	}
 }
+
+func TestAMeanSuccessRateIsOfAllSeedsOrNone(t *testing.T) {
+	a := &arm{Arm: &results.Arm{Seeds: []int64{1, 2}, SuccessRates: []*float64{new(1.0), nil}}}
+	if mean := meanSuccess(a); mean != nil {
+		t.Errorf("with a seed that reported none it is %v", *mean)
+	}
+	if a.FailedSeeds = []int64{2}; *meanSuccess(a) != 0.5 {
+		t.Errorf("with a seed that failed it is %v", *meanSuccess(a))
+	}
+}

@@ -160,17 +160,20 @@ func differenceCell(c *results.Comparison) page.Cell {
 	return cell
 }
 
+// meanSuccess counts a failed seed that has no rate as 0. Where another has none, the rest cannot speak for the arm.
 func meanSuccess(a *arm) *float64 {
-	sum, count := 0.0, 0.0
-	for _, rate := range a.SuccessRates {
-		if rate != nil {
-			sum, count = sum+*rate, count+1
-		}
-	}
-	if count == 0 {
+	if len(a.SuccessRates) == 0 {
 		return nil
 	}
-	return new(sum / count)
+	sum := 0.0
+	for i, rate := range a.SuccessRates {
+		if rate != nil {
+			sum += *rate
+		} else if !slices.Contains(a.FailedSeeds, a.Seeds[i]) {
+			return nil
+		}
+	}
+	return new(sum / float64(len(a.SuccessRates)))
 }
 
 func intervalText(interval *results.Interval, format func(float64) string) string {

@@ -67,7 +67,7 @@ func ownerOf(file string) string {
 	case isRunOrStudy(parent) && (slices.Contains(ownFiles, name) || slices.Contains(ReportFiles, name) || name == StudyFile),
 		present(parent, lockFile) && (isPrivate(name) || filepath.Ext(name) == ".lock"):
 		return parent
-	case isRunOrStudy(twoAbove) && (eventFile.MatchString(name) || name == ChosenFile):
+	case isRunOrStudy(twoAbove) && (eventFile.MatchString(name) || name == ChosenFile || strings.HasSuffix(name, ReplaySuffix)):
 		return twoAbove
 	}
 	return ""

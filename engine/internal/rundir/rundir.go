@@ -29,8 +29,9 @@ const (
 	TensorBoardFolder = "tensorboard"
 	// StudyFile marks the folder of a study, which is no place for a run.
 	StudyFile = "study.json"
-	// ChosenFile is a study's, in the folder of each arm.
-	ChosenFile = "chosen.txt"
+	// ChosenFile is a study's, in the folder of each arm, and so is a file there that ends in ReplaySuffix.
+	ChosenFile   = "chosen.txt"
+	ReplaySuffix = ".replay.json"
 	// FiguresFolder may hold other files than a report's.
 	FiguresFolder = "figures"
 

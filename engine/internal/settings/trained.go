@@ -155,7 +155,7 @@ func (s *Study) ShareDefaults(warn func(string)) error {
 			case !changed || chooses(arm.choices, own.key) || literal(h.value) == literal(own.value):
 			case !arm.trained:
 				entries = append(entries, h.entry)
-				if setting := h.key + " = " + literal(h.value); !slices.Contains(taken, setting) {
+				if setting := Printable(h.key + " = " + literal(h.value)); !slices.Contains(taken, setting) {
 					taken = append(taken, setting)
 				}
 			case cmp.Or(arm.today[own.key], literal(own.value)) == h.arm.today[own.key]:
@@ -173,7 +173,7 @@ func (s *Study) ShareDefaults(warn func(string)) error {
 		}
 	}
 	if len(taken) > 0 {
-		warn("the study's new arms take the defaults that its others were trained with, and not today's: " + Printable(strings.Join(taken, ", ")))
+		warn("the study's new arms take the defaults that its others were trained with, and not today's: " + strings.Join(taken, ", "))
 	}
 	return nil
 }

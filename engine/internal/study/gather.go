@@ -29,13 +29,17 @@ func (s *Study) gather(folders [][]string) (*results.Study, error) {
 	}
 	units, err := s.units()
 	samples, missing := make([]results.Sample, len(units)), []string{}
+	hosted := make([][]*unit, len(units))
 	if err := cmp.Or(err, s.eachArm(func(i int, arm *Arm) error {
 		trained, err := s.trainedConfig(arm)
-		samples[i] = arm.sample(trained)
+		if samples[i] = arm.sample(trained); trained != nil && trained.Env.Spaces != "" {
+			hosted[i] = units[i]
+		}
 		return err
 	})); err != nil {
 		return nil, err
 	}
+	s.measureAlike(slices.Concat(hosted...))
 	var damaged, stale []string
 	for i, arm := range s.Arms {
 		for _, u := range units[i] {

@@ -15,7 +15,6 @@ import (
 
 	"github.com/rltrain/rltrain/engine/internal/report/private"
 	"github.com/rltrain/rltrain/engine/internal/results"
-	"github.com/rltrain/rltrain/engine/internal/settings"
 )
 
 // screen withholds from what is said of the arms what their report would.
@@ -75,7 +74,7 @@ func someOf(items []string) string {
 	if more := len(items) - namedItems; more > 0 {
 		items = append(items[:namedItems:namedItems], fmt.Sprint(more, " more"))
 	}
-	return settings.Printable(english.OxfordWordSeries(items, "and"))
+	return english.OxfordWordSeries(items, "and")
 }
 
 func withNew(items []string, item string) []string {

@@ -31,7 +31,10 @@ func (s *Study) Train(ctx context.Context, shard Shard, monitor engine.Monitor) 
 	if err := s.save(); err != nil {
 		return err
 	}
-	if err := s.setAside(ctx, monitor.Info); err != nil || len(w.batches) == 0 {
+	if err := s.setAside(ctx, monitor.Info); err != nil {
+		return err
+	}
+	if err := s.replayOld(ctx, w.units, monitor); err != nil || len(w.batches) == 0 {
 		return err
 	}
 	presence, err := s.in(runsFolder).Share(ctx, liveFile)

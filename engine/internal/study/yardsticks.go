@@ -52,5 +52,5 @@ func explainMismatch(keys []string) string {
 	}
 	return fmt.Sprintf("they are evaluated under different %s, so their returns may not mean the same. To get one, give an option "+
 		"that is for training alone one value under [eval.options], which a study writes [base.eval.options]; or, if a return "+
-		"means the same either way, put comparable = [%s] at the top of the file", someOf(keys), strings.Join(quoted, ", "))
+		"means the same either way, put comparable = [%s] at the top of the file", someOf(quoted), strings.Join(quoted, ", "))
 }
