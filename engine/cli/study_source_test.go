@@ -90,3 +90,13 @@ func TestGymStudyOfAnEarlierReleaseGoesOnByOneYardstick(t *testing.T) {
 	check(t, os.Remove(unit+".replay.json"))
 	equal(t, "what is missing without the new figures", gathered(t, dir).Missing, []string{stored.Dir + "/seeds-1-1"})
 }
+
+func TestGymStudyWithNoStepsBeginsAgainAfterAFix(t *testing.T) {
+	t.Parallel()
+	dir, runWith := payingStudy(t, "[[arm]]\nname = 'plain'")
+	runWith("pass  # more", "assert self.steps < 5").expect(1, "AssertionError")
+	runWith("1.0", "float('nan')", "--set", "ppo.gamma=0.5").expect(0, "failed")
+	runWith("", "", "--set", "ppo.gamma=0.5").expect(0)
+	arm := gathered(t, dir).Arms[0]
+	equal(t, "the failed seeds and the mean", []any{arm.FailedSeeds, *arm.Mean}, []any{[]int64{}, 1.0})
+}

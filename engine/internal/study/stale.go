@@ -65,7 +65,9 @@ func markStale(units []*unit) {
 		}
 	}
 	for _, u := range units {
-		if u.stale = u.changed(u.arm.Digests.or(digests{sources[u.arm.Env], origins[u.arm]})) != ""; u.stale {
+		now := u.arm.Digests.or(digests{sources[u.arm.Env], origins[u.arm]})
+		// Seeds that failed before their first step have nothing to lose, and begin again on the new source.
+		if u.stale = u.changed(now) != ""; u.stale || u.summary.TotalSteps == 0 && differ(u.digests().Env, now.Env) {
 			u.summary, u.finished = engine.Summary{}, false
 		}
 	}

@@ -29,6 +29,9 @@ func (s *Study) unlikeUnits(arm *Arm) (folders []string, err error) {
 	blocks, err := s.storedBlocks(arm)
 	seen := map[string]bool{}
 	for _, block := range blocks {
+		if s.mayBeginAgain(arm, block) {
+			continue
+		}
 		data, err := os.ReadFile(s.path(arm.Dir, block.folder(), rundir.ConfigFile))
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
@@ -41,6 +44,16 @@ func (s *Study) unlikeUnits(arm *Arm) (folders []string, err error) {
 		}
 	}
 	return folders, err
+}
+
+// mayBeginAgain is whether a unit holds its arm to nothing: it has no step, no failed seed to count, and not the only copy of
+// the policies that it starts from.
+func (s *Study) mayBeginAgain(arm *Arm, b block) bool {
+	if origin := arm.config.InitFrom; !rundir.Untrained(s.path(arm.Dir, b.folder())) || origin != "" && !present(origin) {
+		return false
+	}
+	u, err := s.storedUnit(arm, b)
+	return err == nil && failedSeeds(u.summary.Seeds) == 0
 }
 
 // storedConfigs gives them the seeds and the hardware of another.
