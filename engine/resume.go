@@ -20,7 +20,8 @@ func (t *trainer) checkStored() error {
 	if err != nil {
 		return err
 	}
-	if t.untrained = stored == nil || rundir.Untrained(t.path); t.untrained {
+	// A run that has lost its config.toml may have trained, and its checkpoint then says under what.
+	if t.untrained = rundir.Untrained(t.path); t.untrained || stored == nil {
 		err = settings.CheckNew(*t.config, t.ask)
 	} else if *t.config, err = settings.Continue(*stored, *t.config); err != nil {
 		err = fmt.Errorf("%s: %w", t.path, err)

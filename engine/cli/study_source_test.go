@@ -93,7 +93,7 @@ func TestGymStudyOfAnEarlierReleaseGoesOnByOneYardstick(t *testing.T) {
 
 func TestGymStudyWithNoStepsBeginsAgainAfterAFix(t *testing.T) {
 	t.Parallel()
-	dir, runWith := payingStudy(t, "[[arm]]\nname = 'plain'")
+	dir, runWith := payingStudy(t, "[[arm]]\nname = 'plain'\nenv.options.fragile = false")
 	runWith("pass  # more", "assert self.steps < 5").expect(1, "AssertionError")
 	runWith("1.0", "float('nan')", "--set", "ppo.gamma=0.5").expect(0, "failed")
 	runWith("", "", "--set", "ppo.gamma=0.5").expect(0)

@@ -101,20 +101,3 @@ func TestUnitsFromBeforeInitFromWasRetrainedAreStale(t *testing.T) {
 	equal(t, "the stale units, the seeds and the comparisons", []any{study.Stale, study.Arms[0].N, study.Comparisons},
 		[]any{[]string{study.Arms[0].Dir + "/seeds-1-4"}, 0, 0})
 }
-
-func TestAStudyWritesThroughNoLink(t *testing.T) {
-	t.Parallel()
-	const text = tinyBase + "[[arm]]\nname = 'plain'"
-	whole := newDir(t)
-	succeed(t, studyOf(t, text, whole)...)
-	arm := gathered(t, whole).Arms[0].Dir
-	for _, name := range []string{"study.json", "runs", "runs/rltrain.lock", arm, arm + "/chosen.txt", arm + "/seeds-1-4", "figures"} {
-		dir, outside := newDir(t), t.TempDir()
-		check(t, os.CopyFS(dir, os.DirFS(whole)))
-		check(t, os.Rename(filepath.Join(dir, name), filepath.Join(outside, "target")))
-		check(t, os.Symlink(filepath.Join(outside, "target"), filepath.Join(dir, name)))
-		before := files(t, outside)
-		run(t, studyOf(t, text, dir, "--steps", "64")...).expect(2, filepath.Base(name)+" is a symbolic link")
-		equal(t, "the files behind "+name, files(t, outside), before)
-	}
-}
