@@ -135,3 +135,9 @@ func TestAnActorReadsAMaskThatIsObserved(t *testing.T) {
 		t.Errorf("under an empty mask: %v", err)
 	}
 }
+
+// This sample has a last layer both folded and as it was trained, and reward statistics for each environment.
+func TestTheSampleOfARescaledRun(t *testing.T) {
+	checkOpens(t, "testdata/rescaled-v1")
+	checkResumes(t, "testdata/rescaled-v1")
+}

@@ -103,7 +103,7 @@ func TestATaskIsLearntAlikeInAnyUnits(t *testing.T) {
 func TestTheFirstRolloutCountsOnceAndActsOnWhatItHasSeen(t *testing.T) {
 	c := configure(t, pointerRun("env.options.offset", "1e6", "network.ortho_init", "false", "ppo.learning_rate", "0", "ppo.n_steps", "200", "steps", "1200")...)
 	l := start(t, onCPU(t, 1), agentsOf(c, 1))
-	if m := advance(t, l)[0]; m.ApproxKL > 1e-3 {
+	if m := advance(t, l)[0]; m.ApproxKL > 4e-5 {
 		t.Errorf("the update saw other inputs than the rollout: KL %v", m.ApproxKL)
 	}
 	if count := peek[float64](t, l, l.policy.observations.Stats, 0)[0]; count != 600 {
