@@ -24,3 +24,13 @@ func TestALoadedConfigDoesNotTrainWithAnotherPresetsValues(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEvaluationRefusesCorruptionOfItsOwn(t *testing.T) {
+	run := must(engine.Open("testdata/run-v1"))
+	cfg := *run.Config
+	cfg.Env.Corruption = &config.Corruption{Kind: "flip", Probability: 1, FinalProbability: 1, Window: [2]float64{0, 1}}
+	_, err := must(run.Policy(cfg.Seed)).Evaluate(t.Context(), &cfg, engine.EvalOptions{}, engine.Monitor{})
+	if !errors.Is(err, engine.ErrInvalid) || !strings.Contains(err.Error(), "env.corruption") {
+		t.Errorf("got %v", err)
+	}
+}

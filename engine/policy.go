@@ -94,6 +94,9 @@ func (p *Policy) checkPlayable(cfg *config.Config) error {
 	if cfg.Eval.Episodes == 0 {
 		return invalidf("eval.episodes: an evaluation needs at least one episode")
 	}
+	if noise, own := cfg.Env.Corruption, p.run.Config.Env.Corruption; noise != nil && (own == nil || *noise != *own) {
+		return invalidf("env.corruption: has no effect on an evaluation, which counts the rewards before it")
+	}
 	return checkFits(p.run.Config, cfg)
 }
 
