@@ -41,7 +41,7 @@ func (t *trainer) readOrigin() (err error) {
 	t.provenance.InitDigest = provenance.Digest(arrays)
 	if changed := settings.CriticChanges(run.Config, t.config); len(changed) > 0 {
 		t.monitor.Info("the critic starts afresh, since its values would have another scale under this run's " + strings.Join(changed, " and "))
-		arrays = slices.DeleteFunc(arrays, func(array backend.Array) bool { return strings.HasPrefix(array.Name, "critic.") })
+		arrays = slices.DeleteFunc(arrays, func(array backend.Array) bool { return strings.Contains(array.Name, "critic.") })
 	}
 	for i, array := range arrays {
 		var data []byte
@@ -81,7 +81,7 @@ func (t *trainer) adoptOrigin() error {
 	}
 	arrays := t.origin
 	for _, array := range fresh { // for what the origin does not give
-		if !slices.ContainsFunc(t.origin, func(given backend.Array) bool { return given.Name == array.Name }) && strings.HasPrefix(array.Name, "critic.") {
+		if !slices.ContainsFunc(t.origin, func(given backend.Array) bool { return given.Name == array.Name }) && strings.Contains(array.Name, "critic.") {
 			arrays = append(arrays, array)
 		}
 	}
