@@ -104,7 +104,7 @@ func TestALimitUnderAWrapperIsNotTheEnvironmentsOwn(t *testing.T) {
 		t.Run(env, func(t *testing.T) {
 			description, err := Maker{}.Describe(t.Context(), module(t, wrapperNames+"def make(): return "+env))
 			check(t, err)
-			equal(t, "the limit", description.MaxEpisodeSteps, want)
+			equal(t, "the limit, and the least", []int{description.MaxEpisodeSteps, description.LeastLimit}, []int{want, 10})
 		})
 	}
 }

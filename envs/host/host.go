@@ -31,6 +31,9 @@ type Recipe struct {
 type Description struct {
 	Spaces          Spaces
 	MaxEpisodeSteps int // its own time limit, or 0 if it has none that is known to count the policy's steps
+	// LeastLimit is the least of its time limits, whatever steps they count. A run that was stored without
+	// env.seed_bits has that as its default.
+	LeastLimit int
 	// Versions holds those of Python and of the packages that the environment uses, by name.
 	Versions map[string]string
 	// Digest changes when the environment's source does. It is empty if the source is not known.

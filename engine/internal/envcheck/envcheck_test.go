@@ -138,6 +138,13 @@ func TestEachPlantedFaultIsNamedAlone(t *testing.T) {
 			func(f *fake) { f.onStep = always(func(w *walker) { w.terminated = unseeded.IntN(9) == 0 }) },
 			"fault seeding: …terminated is ",
 		},
+		"a termination only in the first instance": {
+			func(f *fake) {
+				var first *walker
+				f.onStep = at(1, 1, func(w *walker) { w.terminated, first = first == nil, w })
+			},
+			"fault seeding: …terminated is false, not true",
+		},
 		"an unseeded truncation": {
 			func(f *fake) { f.onStep = always(func(w *walker) { w.truncated = unseeded.IntN(9) == 0 }) },
 			"fault seeding: …truncated is ",

@@ -72,7 +72,7 @@ func difference(space host.Space, got, want moment) string {
 
 // mismatch is the first index at which two rows differ, or -1.
 func mismatch(a, b []float32) int {
-	for i := range a {
+	for i := range min(len(a), len(b)) { // a termination has no observation
 		if !same(a[i], b[i]) {
 			return i
 		}

@@ -29,6 +29,7 @@ class Limits:
         self.suspects: list[TimeLimit[Any, Any]] = []
         in_step = True
         limits = [wrapper._max_episode_steps for wrapper in wrappers(env) if isinstance(wrapper, TimeLimit)]
+        self.least = int(min((limit for limit in limits if limit <= LONGEST), default=0))
         chosen = wanted != registered and limits.count(wanted) == 1  # or else it only repeats one of its own
         for wrapper in wrappers(env):
             if isinstance(wrapper, TimeLimit) and (limit := wrapper._max_episode_steps) <= LONGEST:

@@ -124,7 +124,10 @@ class Share:
 
     def survey(self, _: bytes) -> bytes:
         if not self.survey_so_far:
-            self.survey_so_far = self.sources.describe() | {"Normalizers": self.normalizers}
+            self.survey_so_far = self.sources.describe() | {
+                "Normalizers": self.normalizers,
+                "LeastLimit": self.limits[0].least,
+            }
             if self.source in masks.NAMES:
                 observations.flattener(self.envs[0].observation_space)(self.first[0])
                 self.play.flags = self.play.masks.read(*self.first, "reset")
