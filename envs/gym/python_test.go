@@ -50,7 +50,7 @@ func TestTheCurrentFolderIsOnThePathOnlyForANamedModule(t *testing.T) {
 	t.Setenv("PYTHONPATH", "")
 	t.Chdir(t.TempDir())
 	// Python or the worker imports each of these, before a named module can put the folder on the path.
-	for _, name := range []string{"sitecustomize", "linecache", "json", "gymnasium", "numpy"} {
+	for _, name := range []string{"sitecustomize", "linecache", "json", "quopri", "gymnasium", "numpy"} {
 		check(t, os.WriteFile(name+".py", []byte("import os; os._exit(9)"), 0o600))
 	}
 	check(t, os.WriteFile("shop.py", []byte("import shelf"), 0o600))

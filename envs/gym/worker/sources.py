@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ast
+import email.message  # importlib.metadata would import these later, with the current folder on the path
+import email.parser  # noqa: F401
 import hashlib
 import importlib.metadata
 import importlib.util
