@@ -40,7 +40,7 @@ func TestARunsFiles(t *testing.T) {
 		"tensorboard/mean/", "tensorboard/seed-7/", "tensorboard/seed-8/", "tensorboard/seed-9/",
 	})
 	equal(t, "the summary's keys", slices.Sorted(maps.Keys(decode[map[string]any](t, p.stdout.Bytes()))),
-		strings.Fields("backend device env format_version seeds status steps_per_second threads total_steps train_seconds"))
+		strings.Fields("backend device env format_version seeds status steps_per_second threads total_steps train_seconds versions"))
 
 	s, lines := summary(t, dir), metrics(t, dir)
 	equal(t, "summary", []any{s.FormatVersion, s.Status, s.Env, s.Backend, s.Threads, s.TotalSteps},
