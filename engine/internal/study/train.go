@@ -34,8 +34,8 @@ func (s *Study) Train(ctx context.Context, shard Shard, monitor engine.Monitor) 
 	if err := s.setAside(ctx, monitor.Info); err != nil {
 		return err
 	}
-	if err := s.replayOld(ctx, w.units, monitor); err != nil || len(w.batches) == 0 {
-		return err
+	if len(w.batches) == 0 {
+		return s.replayOld(ctx, w.units, monitor)
 	}
 	presence, err := s.in(runsFolder).Share(ctx, liveFile)
 	if err != nil {
@@ -62,6 +62,9 @@ func (s *Study) Train(ctx context.Context, shard Shard, monitor engine.Monitor) 
 		}
 	}
 	monitor.Info(w.description)
+	if err := s.replayOld(ctx, w.units, monitor); err != nil {
+		return err
+	}
 
 	p := &progress{start: time.Now(), report: func(whole engine.Progress) {
 		settled() // a unit has been saved by now

@@ -16,4 +16,4 @@ class Scored(gym.Env[Any, Any]):
         return 0, 1.0, True, False, {"episode": {"r": 7.0, "l": 1}}
 
 
-gym.register("Scored-v0", entry_point=Scored)
+gym.register("Scored-v0", entry_point="scored:Scored")
