@@ -126,6 +126,9 @@ func comparisonCells(a *arm, c *results.Comparison) page.Row {
 	case c != nil:
 		row[1], row[2].Text = verdictCell(c.Verdict), name(c.Against)
 		row[3], row[4].Text = differenceCell(c), fmt.Sprintf("%.2f", c.ProbabilityOfImprovement)
+		if len(a.FailedSeeds) == a.N { // more of them would change nothing
+			row[1].Aside = "(all seeds failed)"
+		}
 	case a.Verdict == results.Baseline:
 		row[1] = verdictCell(a.Verdict)
 	case a.Verdict == results.NotComparable:
