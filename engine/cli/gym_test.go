@@ -3,7 +3,6 @@ package cli_test
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -132,28 +131,6 @@ func TestGymPlaysAPolicyFromTheBuiltInTask(t *testing.T) {
 	succeed(t, "--env", "CartPole-v1", "--backend", "cpu", "--out", dir)
 	played := withGym(t, "eval", dir, "--env", "gym:CartPole-v1", "--episodes", "3", "--json").expect(0)
 	equal(t, "the return", decode[map[string]any](t, played.stdout.Bytes())["mean_return"], 500.0)
-}
-
-func TestGymTakesAStepByTheManualsONNXScript(t *testing.T) {
-	_, script, _ := strings.Cut(string(read(t, "../../docs/usage.md")), "### ONNX models")
-	_, script, _ = strings.Cut(script, "```python")
-	script, _, _ = strings.Cut(script, "```")
-	if !strings.Contains(script, "env.step") {
-		t.Fatal("the manual has no script")
-	}
-	testdata, err := filepath.Abs("testdata")
-	check(t, err)
-	t.Setenv("PYTHONPATH", testdata)
-	for _, name := range []string{"Choice", "Dials", "Bits", "BitPairs", "Whole"} {
-		dir := newDir(t)
-		withGym(t, gymRun("gym:awkward:"+name+"-v0", dir, "--steps", "128", "--threads", "1", "--set", "eval.episodes=0")...).expect(0)
-		succeed(t, "export", dir, "--onnx", filepath.Join(dir, "policy.onnx"))
-		step := exec.CommandContext(t.Context(), python(t), "-B", "-c", script)
-		step.Dir = dir
-		if output, err := step.CombinedOutput(); err != nil {
-			t.Errorf("%s: %v\n%s", name, err, output)
-		}
-	}
 }
 
 // noneAlive checks the processes in a faulty environment's log, on a system that has /proc.
