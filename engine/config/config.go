@@ -38,6 +38,8 @@ type Defaults struct {
 	Named []string
 	// Stored is whether the values are those that a stored run began with, which today's preset may no longer give.
 	Stored bool
+	// LeastLimit is the time limit that a run stored without env.seed_bits would have had by default.
+	LeastLimit int
 }
 
 // Basis is all that a preset's values depend on.

@@ -73,6 +73,7 @@ func Continue(stored, wanted config.Config) (config.Config, error) {
 	if alike(stored.Env.Spaces, wanted.Env.Spaces) {
 		wanted.Env.Spaces = stored.Env.Spaces
 	}
+	wanted = withEarlierLimit(stored, wanted)
 	if wanted.Defaults == nil || wanted.Defaults.Stored || stored.Defaults == nil {
 		return wanted, CheckContinue(stored, wanted)
 	}
@@ -99,6 +100,7 @@ func Continue(stored, wanted config.Config) (config.Config, error) {
 
 // CheckContinue refuses, by name, the settings that may not change between a stored run and its continuation.
 func CheckContinue(stored, wanted config.Config) error {
+	wanted = withEarlierLimit(stored, wanted)
 	before := map[string]string{}
 	for _, e := range entriesOf(stored) {
 		before[e.key] = literal(e.value)
@@ -160,4 +162,19 @@ func dependsOnSteps(c config.Config) string {
 		return "env.corruption.window"
 	}
 	return ""
+}
+
+// hasEarlierLimit is whether a run's time limit is the default of the release that had no env.seed_bits, and so was no
+// choice. That release took a limit under a wrapper for the environment's own.
+func hasEarlierLimit(run *config.Config, least int) bool {
+	return least > 0 && run.Env.MaxEpisodeSteps == least && run.Env.SeedBits != defaultSeedBits
+}
+
+// withEarlierLimit lets such a run go on as it was trained, under a config that chooses no limit.
+func withEarlierLimit(stored, wanted config.Config) config.Config {
+	if d := wanted.Defaults; d != nil && hasEarlierLimit(&stored, d.LeastLimit) && !slices.Contains(d.Named, limitKey) &&
+		(d.Stored || isDefault(&wanted, limitKey, literal(wanted.Env.MaxEpisodeSteps))) {
+		wanted.Env.MaxEpisodeSteps = stored.Env.MaxEpisodeSteps
+	}
+	return wanted
 }

@@ -57,7 +57,7 @@ func (d *draft) notePreset(below []entry) {
 
 // finishDefaults keeps a stored run's own record, since the preset may since have changed.
 func (d *draft) finishDefaults(s Sources) {
-	d.Defaults = &config.Defaults{Basis: presetOf(&d.Config), Values: valuesOf(d.Config), Stored: s.Stored != nil}
+	d.Defaults = &config.Defaults{Basis: presetOf(&d.Config), Values: valuesOf(d.Config), Stored: s.Stored != nil, LeastLimit: d.leastLimit}
 	before := d.preset
 	if s.Stored != nil && s.Stored.Defaults != nil {
 		before = s.Stored.Defaults.Values

@@ -140,7 +140,7 @@ func (d *draft) describe(s Sources, entries []entry) (*task.Task, error) {
 		return nil, nil // the draft meets the same faults
 	}
 	t, err := trial.ask(s.Ask)
-	d.Env.MaxEpisodeSteps, d.ownLimit = trial.Env.MaxEpisodeSteps, trial.Env.MaxEpisodeSteps
+	d.Env.MaxEpisodeSteps, d.ownLimit, d.leastLimit = trial.Env.MaxEpisodeSteps, trial.Env.MaxEpisodeSteps, trial.leastLimit
 	return t, err
 }
 
@@ -166,7 +166,7 @@ func (d *draft) ask(ask Ask) (*task.Task, error) {
 	if err != nil {
 		return nil, d.blameCarried(err, optionsTable)
 	}
-	d.Env.MaxEpisodeSteps = described.MaxEpisodeSteps
+	d.Env.MaxEpisodeSteps, d.leastLimit = described.MaxEpisodeSteps, described.LeastLimit
 	if recorded, err := host.ParseSpaces(d.Env.Spaces); err == nil && recorded.Like(described.Spaces) {
 		described.Spaces = recorded // a run keeps the rounding of its bounds
 	}

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -23,6 +24,7 @@ type draft struct {
 
 	anyKeyword bool // whether the environment declares no options, and takes whatever it is given
 	ownLimit   int  // the time limit that a user's environment gave when it was asked
+	leastLimit int  // its host.Description.LeastLimit
 	keys       []key
 	origins    map[string]entry // the last entry of each key
 	folder     string           // of the entry that is being applied
@@ -86,6 +88,9 @@ func resolve(s Sources, user []entry) (*draft, error) {
 			return nil, err
 		}
 		d.note(err)
+		if from := cmp.Or(s.Origin, s.Stored); from != nil && hasEarlierLimit(from, d.leastLimit) && (s.Stored == nil || s.playing) {
+			d.carried = slices.DeleteFunc(d.carried, func(e entry) bool { return e.key == limitKey })
+		}
 	}
 	var preset []entry
 	if t != nil {
