@@ -14,6 +14,7 @@ import (
 
 	"github.com/rltrain/rltrain/engine/internal/report/curves"
 	"github.com/rltrain/rltrain/engine/internal/report/page"
+	"github.com/rltrain/rltrain/engine/internal/report/private"
 	"github.com/rltrain/rltrain/engine/internal/report/words"
 	"github.com/rltrain/rltrain/engine/internal/rundir"
 )
@@ -51,7 +52,7 @@ func WriteRun(ctx context.Context, dir string, everything bool) error {
 	if err != nil {
 		return err
 	}
-	if a.curves = sets[0].Curves; sets[0].Fault != nil {
+	if a.curves = withholdKeys(private.OfStudy(nil, ownSettings(dir)), sets[0].Curves); sets[0].Fault != nil {
 		fault := strings.ReplaceAll(sets[0].Fault.Error(), log, rundir.MetricsFile)
 		p.Alerts = append(p.Alerts, page.Alert{Text: "There are no curves:", Items: []string{name(fault)}})
 	}

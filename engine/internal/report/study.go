@@ -29,12 +29,15 @@ const (
 // curves.csv and figures/*.pdf into dir. units[i] is the folders of the finished units of study.Arms[i], in seed order;
 // of the seeds in them, those count that the arm lists.
 func WriteStudy(ctx context.Context, dir string, study *results.Study, units [][]string) error {
-	withhold(dir, study)
+	screen := withhold(dir, study)
 	arms := armsOf(study)
 	casts := castsOf(arms)
 	curvedCasts, curved := withinCurveLimit(casts)
 	if err := readLogs(ctx, study, arms, curved, units); err != nil {
 		return err
+	}
+	for _, a := range arms {
+		a.Traces, a.curves = withholdKeys(screen, a.Traces), withholdKeys(screen, a.curves)
 	}
 	assignStyles(curvedCasts)
 	shown, err := exhibit(ctx, curvedCasts, usersFigures(dir), true)

@@ -18,7 +18,9 @@ const (
 var (
 	homePath = regexp.MustCompile(beforePath + `((?:` + homeStart + `)` + restOfPath + `)`)
 	anyPath  = regexp.MustCompile(beforePath + `((?:` + homeStart + `|` + rootStart + `|` + relativeStart + `)` + restOfPath + `)`)
-	pathKey  = regexp.MustCompile(`(?i)path|dir|file|folder|root|data|checkpoint`)
+	// The name of a logged value has slashes of its own, so only a path from a root counts, and it runs to the end.
+	loggedPath = regexp.MustCompile(`(^|[^\pL\d])((?:` + homeStart + `|/[^\s/]+/|[A-Za-z]:[/\\]|\\\\\S).*)`)
+	pathKey    = regexp.MustCompile(`(?i)path|dir|file|folder|root|data|checkpoint`)
 )
 
 func replacePaths(paths *regexp.Regexp, text string, standIn func(string) string) string {

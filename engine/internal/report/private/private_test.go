@@ -120,3 +120,10 @@ func TestAStudysArmsStayApart(t *testing.T) {
 		t.Errorf("%+v", got)
 	}
 }
+
+func TestAPathThatIsAKeyIsWithheldFromAListOfKeys(t *testing.T) {
+	s := OfStudy(nil, map[string]any{"env.options": map[string]any{"weights": map[string]any{"/mnt/share/a.csv": 2}}})
+	if got := Shown(s, "env.options.weights./mnt/share/a.csv"); got != "env.options.weights.<withheld-1>" {
+		t.Error(got)
+	}
+}

@@ -29,11 +29,17 @@ func OfStudy(arms []results.Label, configs ...map[string]any) *Study {
 		configs = append(configs, arm.Cell)
 	}
 	for _, settings := range configs {
-		eachLeaf(settings, func(key string, value any) {
+		mapLeaves("", settings, func(name string) string {
+			if secretName(name) { // it comes again among the keys in which two yardsticks differ
+				s.secrets.add(name)
+			}
+			return name
+		}, func(key string, value any) any {
 			// A folder that is named by one word gives nothing away, and an arm may well be named after it.
 			if text, _ := value.(string); secret(key, value) && (key != "init_from" || strings.ContainsAny(text, `/\`)) {
 				s.secrets.add(value)
 			}
+			return nil
 		})
 	}
 	var renamed []string
@@ -107,6 +113,15 @@ func (s *Study) label(text string) string {
 		s.labels[text] = replacePaths(homePath, replaceCredentials(s.secrets.replace(text, s.standIn), s.standIn), s.standIn)
 	}
 	return s.labels[text]
+}
+
+// Logged screens the key of a logged value, which an environment may have named after a file or an account.
+func (s *Study) Logged(key string) string {
+	name, isInfo := strings.CutPrefix(key, "info/")
+	if !isInfo {
+		return key
+	}
+	return "info/" + replacePaths(loggedPath, replaceCredentials(s.secrets.replace(name, s.standIn), s.standIn), s.standIn)
 }
 
 // Description is held to more than a name is, as it may tell where the data lay.
