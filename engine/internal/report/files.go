@@ -2,11 +2,13 @@ package report
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"io"
 	"path"
 	"runtime"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -39,26 +41,65 @@ func writeFiles(ctx context.Context, dir string, files ...file) error {
 	if err := checkReplaceable(dir, names...); err != nil {
 		return err
 	}
-	folder.At(dir).Sweep(folder.Named(names...))
-	return replace(ctx, folder.At(dir), files)
+	in, contents := folder.At(dir), make([][]byte, len(files))
+	in.Sweep(folder.Named(names...))
+	if err := each(ctx, files, func(i int, f file) (err error) { contents[i], err = f.bytes(); return err }); err != nil {
+		return err
+	}
+	seal(names, contents)
+	markdown := slices.Index(names, markdownFile)
+	writeMarkdown := func() error {
+		if markdown < 0 {
+			return nil
+		}
+		return in.WriteBytes(markdownFile, contents[markdown])
+	}
+	// report.md goes first and last, so that a data file which it does not list is older than it, whatever kills or
+	// overtakes this report. A newer one is the user's.
+	if err := writeMarkdown(); err != nil {
+		return err
+	}
+	err := each(ctx, files, func(i int, f file) error {
+		if i == markdown {
+			return nil
+		}
+		return in.WriteBytes(f.name, contents[i])
+	})
+	return cmp.Or(err, writeMarkdown())
 }
 
-func replace(ctx context.Context, in folder.Folder, files []file) error {
+func seal(names []string, contents [][]byte) {
+	var listed []string
+	for i, name := range names {
+		if slices.Contains(dataFiles, name) {
+			listed = append(listed, listing(name, contents[i]))
+		}
+	}
+	for i, name := range names {
+		switch name {
+		case htmlFile:
+			contents[i] = rundir.PageSeal.Add(contents[i])
+		case markdownFile:
+			contents[i] = rundir.MarkdownSeal.Add(append(contents[i], listStart+strings.Join(listed, ", ")+".\n"...))
+		}
+	}
+}
+
+func (f file) bytes() ([]byte, error) {
+	var content bytes.Buffer
+	err := f.encode(&content)
+	return content.Bytes(), err
+}
+
+func each(ctx context.Context, files []file, do func(int, file) error) error {
 	group, stopped := errgroup.WithContext(ctx)
 	group.SetLimit(2 * runtime.GOMAXPROCS(0)) // half of the time goes to waiting for the disk
-	for _, f := range files {
+	for i, f := range files {
 		group.Go(func() error {
 			if err := stopped.Err(); err != nil {
 				return err
 			}
-			var content bytes.Buffer
-			if err := f.encode(&content); err != nil {
-				return err
-			}
-			if f.name == markdownFile {
-				content.WriteString(seal(content.Bytes()))
-			}
-			return in.WriteBytes(f.name, content.Bytes())
+			return do(i, f)
 		})
 	}
 	return group.Wait()
@@ -79,7 +120,7 @@ func writePDFs(ctx context.Context, dir string, charts []chart) error {
 		}
 		files = append(files, file{c.file, func(w io.Writer) error { return figure.WritePDF(w, c.Chart, c.title, signature(c.file)) }})
 	}
-	if err := replace(ctx, figures, files); err != nil {
+	if err := each(ctx, files, func(_ int, f file) error { return figures.Write(f.name, f.encode) }); err != nil {
 		return err
 	}
 	entries, err := figures.List()

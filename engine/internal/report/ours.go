@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/csv"
-	"fmt"
-	"hash/crc32"
+	"errors"
 	"io"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,47 +19,63 @@ import (
 var recognisers = map[string]func(io.Reader) bool{
 	htmlFile:     rundir.IsPage,
 	markdownFile: isMarkdown,
-	resultsJSON:  func(r io.Reader) bool { return resultsOpening.Match(head(r)) },
+	resultsJSON:  func(r io.Reader) bool { return resultsOpening.Match(rundir.ReadText(r)) },
 	resultsCSV:   hasHeader(`seed,status,steps,train_return,eval_return,.*,error|name,(.*,)?group,env,algorithm,n,failed_seeds,.*,dir`),
 	curvesCSV:    hasHeader(`(name,(.*,)?group,)?metric,iteration,step,n,mean,std,low,high`),
 }
 
 var resultsOpening = regexp.MustCompile(`(?s)^\{\s*"format_version": \d+,\s*"name": ".*\n  "missing": `)
 
-// longestHead is more than any report.md or header takes.
-const longestHead = 16 << 20
-
-// head undoes a checkout's change of line ends.
-func head(r io.Reader) []byte {
-	data, _ := io.ReadAll(io.LimitReader(r, longestHead)) // what cannot be read is not recognised
-	return bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
-}
+// longestHeader is more than any sheet's takes.
+const longestHeader = 16 << 20
 
 func hasHeader(pattern string) func(io.Reader) bool {
 	return func(r io.Reader) bool {
-		header, err := csv.NewReader(io.LimitReader(r, longestHead)).Read()
+		header, err := csv.NewReader(io.LimitReader(r, longestHeader)).Read()
 		return err == nil && regexp.MustCompile(`(?s)^(`+pattern+`)$`).MatchString(strings.Join(header, ","))
 	}
 }
 
-// seal ends report.md, which is the file that users write their own notes into.
-func seal(text []byte) string {
-	return fmt.Sprintf("\nWritten by rltrain, which replaces this file only while it has the checksum %08x.\n", crc32.ChecksumIEEE(text))
-}
-
-// unsealedEndings are the last lines of report.md from before it had a seal.
-var unsealedEndings = []string{
-	"\nThe seeds' numbers are in results.csv, and the curves' in curves.csv.\n",
-	"\nEvery number is in results.json, the tables' in results.csv and the curves' in curves.csv.\n",
-}
+// unsealedMarkdown is a report.md from before seals, in which every line is of a kind that was written then.
+var unsealedMarkdown = regexp.MustCompile(`^# .+\n(\n.+\n)?\n(- [^:\n]+: .*\n)*((` + strings.Join([]string{
+	``, `[>|].*`, `### .+`, `- \[.*\]\(figures/.*`,
+	`## (Verdicts|Maze measures|Beside the published figures|Rankings|Evaluation return|Seeds|Figures)`,
+	`(A difference is|A line is|A long log is|Each seed's mean|Over the seeds'|The arms in|This table has|The figures are|Some values have) .*\.`,
+}, "|") + `)\n)*` +
+	`(The seeds' numbers are in results.csv,|Every number is in results.json, the tables' in results.csv) and the curves' in curves.csv.\n$`)
 
 func isMarkdown(r io.Reader) bool {
-	text := head(r)
-	if end := len(text) - len(seal(nil)); end >= 0 && string(text[end:]) == seal(text[:end]) {
-		return true
-	}
-	return bytes.HasPrefix(text, []byte("# ")) &&
-		slices.ContainsFunc(unsealedEndings, func(ending string) bool { return bytes.HasSuffix(text, []byte(ending)) })
+	text := rundir.ReadText(r)
+	return rundir.MarkdownSeal.Intact(text) || unsealedMarkdown.Match(text)
+}
+
+// dataFiles have no room for a seal, so report.md lists their checksums.
+var dataFiles = []string{resultsJSON, resultsCSV, curvesCSV}
+
+func listing(name string, content []byte) string { return name + " " + rundir.Checksum(content) }
+
+// isEdited is whether a data file has changed since report.md listed it. One that is older than report.md is left from a
+// report that was killed, or overtaken by another.
+func isEdited(dir folder.Folder, name string) bool {
+	// In this order, a report that is being written meanwhile is no edit.
+	data, err := os.Lstat(dir.Path(name))
+	content, _ := dir.Read(name)
+	list, _ := dir.Read(markdownFile)
+	markdown, unlisted := os.Lstat(dir.Path(markdownFile))
+	return err == nil && unlisted == nil && data.ModTime().After(markdown.ModTime()) &&
+		bytes.Contains(list, []byte(listStart)) && !bytes.Contains(list, []byte(listing(name, content)))
+}
+
+const listStart = "\nChecksums: "
+
+// hasReported is whether anything but a sheet shows that a full report was written in dir.
+func hasReported(dir folder.Folder) bool {
+	return slices.ContainsFunc([]string{markdownFile, resultsJSON, figuresFolder}, func(name string) bool { return exists(dir, name) })
+}
+
+func exists(dir folder.Folder, name string) bool {
+	_, err := os.Lstat(dir.Path(name))
+	return err == nil
 }
 
 // pdfTail is how much of a PDF's end is searched for its signature.
@@ -79,7 +95,8 @@ func signed(figures folder.Folder, name string) bool {
 		return false
 	}
 	tail, _ := io.ReadAll(io.NewSectionReader(pdf, max(0, info.Size()-pdfTail), pdfTail))
-	return bytes.Contains(tail, []byte(signature(name)))
+	// A reader's notes are added after the end, with a table of their own.
+	return bytes.Contains(tail, []byte(signature(name))) && bytes.Count(tail, []byte("startxref")) == 1
 }
 
 // usersFigures are the names in dir's figures that a report's must keep clear of.
@@ -108,11 +125,14 @@ func checkRun(dir string, everything bool) error {
 	return cmp.Or(checkReplaceable(dir, htmlFile, markdownFile, resultsCSV, curvesCSV), run.In(figuresFolder).Check())
 }
 
-func checkReplaceable(dir string, names ...string) error {
+func checkReplaceable(path string, names ...string) (refusals error) {
+	dir := folder.At(path)
 	for _, name := range names {
-		if err := rundir.CheckReplaceable(folder.At(dir), name, recognisers[name]); err != nil {
-			return err
+		err := rundir.CheckReplaceable(dir, name, recognisers[name])
+		if err == nil && slices.Contains(dataFiles, name) && exists(dir, name) && (!hasReported(dir) || isEdited(dir, name)) {
+			err = rundir.NotOurs(dir, name)
 		}
+		refusals = errors.Join(refusals, err)
 	}
-	return nil
+	return refusals
 }

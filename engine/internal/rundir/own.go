@@ -1,7 +1,6 @@
 package rundir
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"io"
@@ -71,13 +70,12 @@ func CheckReplaceable(f folder.Folder, name string, ours func(content io.Reader)
 	}
 	defer file.Close() //nolint:errcheck // it is only read
 	if !ours(file) {
-		return folder.Refusef("%s is not as rltrain wrote it, and a report would replace it; move it away, or give it another name", f.Path(name))
+		return NotOurs(f, name)
 	}
 	return nil
 }
 
-// IsPage recognises a report.html, of any release, by the heading that follows its styles.
-func IsPage(content io.Reader) bool {
-	head, _ := io.ReadAll(io.LimitReader(content, 64<<10)) // what cannot be read is not recognised
-	return bytes.Contains(head, []byte(" · rltrain</title>")) && bytes.Contains(head, []byte(`<p class="kind">rltrain `))
+// NotOurs is the refusal to replace a user's file with a report's.
+func NotOurs(f folder.Folder, name string) error {
+	return folder.Refusef("%s is not as rltrain wrote it, and a report would replace it; move it away, or give it another name", f.Path(name))
 }
