@@ -39,6 +39,9 @@ func (t *trainer) save(status Status) error {
 	if err := errors.Join(t.saver.wait(), t.lines.flush(t.dir, t.begun && t.learner.Done())); err != nil {
 		return err
 	}
+	if t.unsaved && t.begun && t.learner.Done() {
+		t.provenance.NoteEdit(t.config, t.ask)
+	}
 	s := snapshot{summary: t.summary(status)}
 	s.latest.Metadata = policyMetadata(t.config, "first_seed", t.config.Seed)
 	s.best.Metadata = s.latest.Metadata

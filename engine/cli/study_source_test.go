@@ -65,9 +65,20 @@ func TestGymStudyResumesAfterAFixAndRetrainsWhatItMadeStale(t *testing.T) {
 func TestGymStudyStopsIfTheSourceChangesWhileItRuns(t *testing.T) {
 	t.Parallel()
 	dir, runWith := payingStudy(t, sturdyAndFragile)
-	runWith("pass  # more", "if self.steps == 1: pathlib.Path(__file__).write_text(pathlib.Path(__file__).read_text().replace('1.0,', '1001.0,'))").
-		expect(2, "changed while the study ran")
+	const edit = "if self.steps == 1: pathlib.Path(__file__).write_text(pathlib.Path(__file__).read_text().replace('1.0,', '1001.0,'))"
+	runWith("pass  # more", edit).expect(2, "changed while the study ran")
 	equal(t, "the stale units", len(gathered(t, dir).Stale), 1)
+	// The unit was trained on one source and evaluated on another, so to undo the edit does not redeem it.
+	runWith("pass  # more", edit).expect(2, `1 unit of "sturdy"`, "--retrain-stale")
+}
+
+func TestGymStudyComparesAnOptionAtItsDefaultWithNone(t *testing.T) {
+	t.Parallel()
+	dir, runWith := payingStudy(t, "env.options.fragile = false\n[[arm]]\nname = 'plain'\n[[arm]]\nname = 'paid'\nenv.options.bonus = 5\n"+
+		"[[arm]]\nname = 'shaped'\nenv.options.bonus = 5\neval.options.bonus = 0")
+	runWith("False) ->", "False, bonus: float = 0.0) ->").expect(0, `no verdict on "paid" against "plain":`)
+	arms := gathered(t, dir).Arms
+	equal(t, "the verdicts", []results.Verdict{arms[1].Verdict, arms[2].Verdict}, []results.Verdict{results.NotComparable, results.NoEvidence})
 }
 
 // The sample has one of two identical arms, trained by a release that had other defaults and summed the learner's rewards.

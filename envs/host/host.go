@@ -38,6 +38,8 @@ type Description struct {
 	Versions map[string]string
 	// Digest changes when the environment's source does. It is empty if the source is not known.
 	Digest string
+	// AtDefault lists the recipe's options that are known to have the values which they would have anyway.
+	AtDefault []string
 	// Normalizers lists its wrappers that keep running statistics, which no run could save.
 	Normalizers []Normalizer
 	// Imprecise names a number of the observation whose changes float32 would lose, and the way around. As a rule it is empty.

@@ -55,8 +55,31 @@ func OfSoftware(cfg *config.Config, ask settings.Ask) (Record, error) {
 		maps.Copy(record.Versions, described.Versions)
 		record.EnvDigest = described.Digest
 	}
+	if cfg.Env.Spaces != "" && len(cfg.Eval.Options) > 0 { // which may name other files
+		described, err := ask(settings.Recipe(new(cfg.EvalEnv())))
+		if err != nil {
+			return record, err
+		}
+		record.EnvDigest = ofBoth(record.EnvDigest, described.Digest)
+	}
 	record.Versions["rltrain"] = Version()
 	return record, nil
+}
+
+// NoteEdit is for the end of a run. An evaluation starts its environments anew, so after an edit the result rests on two
+// sources, and its digest must be that of neither.
+func (r *Record) NoteEdit(cfg *config.Config, ask settings.Ask) {
+	if r.EnvDigest != "" {
+		now, _ := OfSoftware(cfg, ask) // only an edit makes it ask again, and so only one can make it fail
+		r.EnvDigest = ofBoth(r.EnvDigest, now.EnvDigest)
+	}
+}
+
+func ofBoth(a, b string) string {
+	if a == b {
+		return a
+	}
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(a+" "+b)))
 }
 
 // Digest goes by the weights alone, so a policy file that was written again from its checkpoint keeps it.

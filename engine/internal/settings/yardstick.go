@@ -28,6 +28,20 @@ func worldOf(env config.Env) results.World {
 	return world
 }
 
+// AtDefault lists the keys that [Worlds] cannot leave out of an evaluation's, since only a gym: environment itself knows
+// its defaults.
+func AtDefault(c *config.Config, ask Ask) (keys []string, err error) {
+	env := c.EvalEnv()
+	if !isGym(env.ID) || len(env.Options) == 0 {
+		return nil, nil
+	}
+	described, err := ask(Recipe(&env))
+	for _, name := range slices.Sorted(slices.Values(described.AtDefault)) {
+		keys = append(keys, join(optionsTable, name))
+	}
+	return keys, err
+}
+
 func leavesOf(path string, table map[string]any) results.World {
 	leaves := results.World{}
 	for name, value := range table {

@@ -196,19 +196,15 @@ func (s *Study) checkSource(ctx context.Context, arm *Arm) error {
 	if before == "" {
 		return nil
 	}
-	maker, err := catalog.Maker(arm.Env)
-	if err != nil {
-		return err
-	}
-	described, err := maker.Describe(ctx, settings.Recipe(&arm.config.Env))
-	if err != nil || !differ(described.Digest, before) {
+	now, err := provenance.OfSoftware(&arm.config, catalog.Asker(ctx))
+	if err != nil || !differ(now.EnvDigest, before) {
 		return err
 	}
 	for _, arm := range s.Arms {
 		if arm.Digests.Env == before {
-			arm.Digests.Env = described.Digest
+			arm.Digests.Env = now.EnvDigest
 		}
 	}
 	return errors.Join(s.save(), &settings.Error{Problem: fmt.Sprintf(
-		"the source of %s changed while the study ran, so its units are stale. %s Or undo the change", settings.Printable(arm.Env), staleRemedy)})
+		"the source of %s changed while the study ran, so its units are stale. %s", settings.Printable(arm.Env), staleRemedy)})
 }

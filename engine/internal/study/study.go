@@ -55,6 +55,8 @@ type Arm struct {
 	// Digests are as of the study's last run. FirstDigests are the first that it took, and stand for those that a unit lacks.
 	Digests      digests `json:"digests,omitzero"`
 	FirstDigests digests `json:"first_digests,omitzero"`
+	// AtDefault lists the options of its evaluation that only restate the defaults of a gym: environment.
+	AtDefault []string `json:"at_default,omitempty"`
 
 	// These are only of a study that came from Load.
 	config   config.Config
@@ -135,6 +137,9 @@ func place(ctx context.Context, file *settings.Study, r Request) (*Study, error)
 	for i, arm := range s.Arms {
 		arm.config, arm.chosen = file.Arms[i].Config, file.Arms[i].Chosen
 		arm.Steps, arm.Episodes = lengthOf(&arm.config)
+		if arm.AtDefault, err = settings.AtDefault(&arm.config, catalog.Asker(ctx)); err != nil {
+			return nil, fmt.Errorf("arm %q: %w", arm.Name, err)
+		}
 	}
 	s.warnOfYardsticks(r.Warn)
 	return s, nil

@@ -15,6 +15,9 @@ func (a *Arm) sample(c *config.Config) results.Sample {
 	sample := results.Sample{Label: a.Label}
 	if c != nil {
 		sample.Trained, sample.Evaluated = settings.Worlds(c)
+		for _, key := range a.AtDefault {
+			delete(sample.Evaluated, key)
+		}
 	}
 	return sample
 }

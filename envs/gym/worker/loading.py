@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import inspect
 import json
 import os
 import sys
@@ -13,6 +14,7 @@ from typing import Any
 
 import gymnasium
 import numpy as np
+from gymnasium.envs.registration import load_env_creator
 
 from .faults import Fault, show
 from .layers import wrappers
@@ -57,6 +59,20 @@ class Recipe:
                 wrapper.env = wrapper.env.env  # type: ignore[attr-defined]
         seed_spaces(env, seed)
         return env
+
+    def at_default(self) -> list[str]:
+        """List the keywords whose values it would have without them."""
+        maker = self.spec.entry_point
+        try:
+            parameters = inspect.signature(load_env_creator(maker) if isinstance(maker, str) else maker).parameters  # type: ignore[arg-type]
+        except (TypeError, ValueError):
+            return []
+        defaults = {name: parameter.default for name, parameter in parameters.items()} | self.spec.kwargs
+        return [
+            name
+            for name, value in untag(self.keywords).items()
+            if isinstance(default := defaults.get(name), (int, float, str)) and default == value
+        ]
 
 
 def untag(value: Any) -> Any:  # noqa: ANN401

@@ -124,7 +124,8 @@ class Share:
 
     def survey(self, _: bytes) -> bytes:
         if not self.survey_so_far:
-            self.survey_so_far = self.sources.describe() | {
+            self.survey_so_far = self.sources.describe(self.envs[0], loading.untag(self.recipe.keywords)) | {
+                "AtDefault": self.recipe.at_default(),
                 "Normalizers": self.normalizers,
                 "LeastLimit": self.limits[0].least,
             }

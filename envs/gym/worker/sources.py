@@ -22,6 +22,9 @@ import numpy as np
 
 STANDARD = Path(os.__file__).resolve().parent
 INSTALLED = {"site-packages", "dist-packages"}
+# People write these. Other files that an environment reads may be its cache, its saved state or too large to hash.
+SETTINGS = {".cfg", ".ini", ".json", ".toml", ".urdf", ".xml", ".yaml", ".yml"}
+LARGEST_SETTINGS = 4 << 20
 
 
 class Sources:
@@ -30,13 +33,18 @@ class Sources:
     def __init__(self) -> None:
         self.before = set(sys.modules)
         self.executed: set[str] = set()
+        self.opened: set[str] = set()
+        self.written: set[str] = set()
         sys.addaudithook(self.hear)  # sys.modules lacks a file that is loaded by its path
 
     def hear(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "exec":
             self.executed.add(getattr(arguments[0], "co_filename", ""))
+        elif event == "open" and isinstance(arguments[0], (str, os.PathLike)):
+            writes = arguments[2] & (os.O_WRONLY | os.O_RDWR)
+            (self.written if writes else self.opened).add(os.path.abspath(os.fsdecode(arguments[0])))
 
-    def describe(self) -> dict[str, object]:
+    def describe(self, env: gymnasium.Env[Any, Any], keywords: dict[str, Any]) -> dict[str, object]:
         """Return the fields of host.Description."""
         modules = dict(sys.modules)
         # Asking a lazy module for an attribute could import it.
@@ -45,6 +53,8 @@ class Sources:
         used = {name.partition(".")[0] for name in modules}
         packages = [(package, top_names(package)) for package in importlib.metadata.distributions()]
         built_here = {name for package, names in packages if is_built_here(package) for name in names}
+        # The package that defines the environment is its source, wherever it came from. Gymnasium's IDs have versions.
+        built_here |= {type(env.unwrapped).__module__.partition(".")[0]} - {"gymnasium"}
         package_of = {
             namespace(module).get("__file__"): namespace(module).get("__package__") for module in modules.values()
         }
@@ -62,6 +72,10 @@ class Sources:
                 used.add(imported.partition(".")[0])
                 pending += locate(imported)
 
+        # MuJoCo opens its model where Python does not hear it.
+        self.opened.add(str(namespace(env.unwrapped).get("fullpath")))
+        own |= {path: path.read_bytes() for path in self.settings(own, keywords) if is_own(path, built_here)}
+
         files = {str(path): hashlib.sha256(data).hexdigest() for path, data in own.items()}
         versions = {"python": platform.python_version(), "gymnasium": gymnasium.__version__, "numpy": np.__version__}
         for package, names in packages:
@@ -70,6 +84,23 @@ class Sources:
                 if (path := Path(str(getattr(package, "_path", "")), "METADATA")).is_file():
                     files[str(path)] = hashlib.sha256(path.read_bytes()).hexdigest()
         return {"Versions": versions, "Digest": digest(own), "Files": files}
+
+    def settings(self, code: dict[Path, bytes], keywords: dict[str, Any]) -> Iterator[Path]:
+        """Yield the files of settings that it has read, if an option names them or they are part of the project."""
+        folders = {Path.cwd(), *(path.parent for path in code)}
+        named = {os.path.abspath(value) for value in keywords.values() if isinstance(value, str)}
+        # Programs also keep their own state in JSON, which a later step may be the first to write.
+        suffixes = SETTINGS - {".json"} if any(b"dump" in source for source in code.values()) else SETTINGS
+        for name in self.opened - self.written:
+            if Path(name).suffix in suffixes and os.path.isfile(name) and os.path.getsize(name) <= LARGEST_SETTINGS:
+                path = Path(name).resolve()
+                if name in named or any(is_within(path, folder) for folder in folders):
+                    yield path
+
+
+def is_within(path: Path, folder: Path) -> bool:
+    """Hidden folders do not count, since libraries keep their caches in them."""
+    return folder in path.parents and not any(part.startswith(".") for part in path.relative_to(folder).parts)
 
 
 def namespace(module: object) -> dict[str, Any]:
