@@ -145,6 +145,7 @@ func TestAnExportReplacesNoFileOfAnyRunOrStudy(t *testing.T) {
 	} {
 		run(t, "export", dir, "--safetensors", path).expect(2, path)
 	}
+	run(t, "export", dir, "--onnx", links+"/file").expect(2, "choose another name")
 	run(t, "eval", dir, "--gif", other+"/metrics.jsonl").expect(2, other+"/metrics.jsonl")
 	equal(t, "files", []map[string]string{files(t, other), files(t, study)}, before)
 

@@ -40,8 +40,8 @@ func CheckExport(path, file string) error {
 		return fmt.Errorf("%s is one of the run's own files; choose another name", file)
 	}
 	f, name := folder.Of(file)
-	if err := f.Check(name); errors.Is(err, folder.ErrForeign) {
-		return err
+	if err := f.Check(name); errors.Is(err, folder.ErrForeign) { // such as /dev/stdout, which nobody should be told to remove
+		return fmt.Errorf("%s is a symbolic link, a device or a pipe, and an export needs a plain file; choose another name", file)
 	}
 	if holdsRunPolicies(f, name) {
 		return fmt.Errorf("%s holds the policies of a run, and is no export; choose another name", file)
