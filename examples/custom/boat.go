@@ -1,6 +1,7 @@
 package main
 
 import (
+	_ "embed"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -8,9 +9,14 @@ import (
 	"github.com/rltrain/rltrain/envs"
 )
 
+// boatSource lets a study tell the runs from before an edit of this file from those after.
+//
+//go:embed boat.go
+var boatSource string
+
 func init() {
 	envs.Register(envs.Definition[boatOptions]{
-		ID: "Boat-v0", MaxEpisodeSteps: 50, Defaults: boatOptions{Current: 0.5}, New: newBoat,
+		ID: "Boat-v0", MaxEpisodeSteps: 50, Defaults: boatOptions{Current: 0.5}, New: newBoat, Source: boatSource,
 	})
 }
 
