@@ -38,6 +38,8 @@ type Defaults struct {
 	Named []string
 	// Stored is whether the values are those that a stored run began with, which today's preset may no longer give.
 	Stored bool
+	// CarriedLimit is whether the time limit among the values was a choice in the run that this one started from.
+	CarriedLimit bool
 	// LeastLimit is the time limit that a run stored without env.seed_bits would have had by default.
 	LeastLimit int
 }

@@ -13,8 +13,12 @@ import (
 // A config remembers which of its values are merely the preset's. Without that, a key that its user has removed could not
 // be told from one whose default a later release has changed.
 
-// changedComment begins the last line of a printed config, which lists the keys that are not the preset's.
-const changedComment = "# Changed from the preset:"
+const (
+	// changedComment begins the last line of a printed config, which lists the keys that are not the preset's.
+	changedComment = "# Changed from the preset:"
+	// carriedLimit stands in that list for a limit that no command need repeat, and that still goes with the policy.
+	carriedLimit = initFromKey + ":" + limitKey
+)
 
 // valuesOf has every key as TOML, those that the config's learner or environment does not read too.
 func valuesOf(c config.Config) map[string]string {
@@ -58,9 +62,10 @@ func (d *draft) notePreset(below []entry) {
 // finishDefaults keeps a stored run's own record, since the preset may since have changed.
 func (d *draft) finishDefaults(s Sources) {
 	d.Defaults = &config.Defaults{Basis: presetOf(&d.Config), Values: valuesOf(d.Config), Stored: s.Stored != nil, LeastLimit: d.leastLimit}
+	d.Defaults.CarriedLimit = slices.ContainsFunc(d.carried, func(e entry) bool { return e.key == limitKey })
 	before := d.preset
 	if s.Stored != nil && s.Stored.Defaults != nil {
-		before = s.Stored.Defaults.Values
+		before, d.Defaults.CarriedLimit = s.Stored.Defaults.Values, s.Stored.Defaults.CarriedLimit
 	}
 	maps.DeleteFunc(d.Defaults.Values, func(name, value string) bool {
 		// The command that began the run says nothing of a length that a resume gave it, and must still continue it.
@@ -80,6 +85,9 @@ func formatChanged(c config.Config) string {
 		if !isDefault(&c, e.key, literal(e.value)) && !slices.Contains(incidental, e.key) {
 			changed = append(changed, e.key)
 		}
+	}
+	if c.Defaults != nil && c.Defaults.CarriedLimit && !slices.Contains(changed, limitKey) {
+		changed = append(changed, carriedLimit)
 	}
 	if len(changed) == 0 {
 		changed = []string{"nothing"}

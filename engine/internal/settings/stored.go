@@ -50,7 +50,7 @@ func ResolveStored(file *File) (config.Config, error) {
 			c.Defaults.Values[name] = value
 		}
 	}
-	c.Defaults.Named, c.Defaults.Stored = nil, true
+	c.Defaults.Named, c.Defaults.Stored, c.Defaults.CarriedLimit = nil, true, slices.Contains(changed, carriedLimit)
 	return c, nil
 }
 

@@ -62,6 +62,9 @@ func (d *draft) carriedWorld(trained *config.Config, ask Ask) []entry {
 	usual.Env.ID = trained.Env.ID
 	usual.declare()
 	_, toBuiltIn := builtin.Lookup(d.Env.ID)
+	if module := gym.Module(trained.Env.ID); module != "" && (module != gym.Module(d.Env.ID) || d.origins[idKey].layer < fileLayer) {
+		ask = nil // no module may be imported unless the user has named it
+	}
 	return carry(trained, func(e entry) bool {
 		table, name := split(e.key)
 		switch {
@@ -69,7 +72,7 @@ func (d *draft) carriedWorld(trained *config.Config, ask Ask) []entry {
 			return true
 		case table == optionsTable || table == evalOptionsTable:
 			fallback, declared := usual.Env.Options[name]
-			return !d.clears(table) && (table == evalOptionsTable || !declared || literal(fallback) != literal(e.value))
+			return !clears(d.user, table) && (table == evalOptionsTable || !declared || literal(fallback) != literal(e.value))
 		case e.key == limitKey:
 			return (trained.Env.MaxEpisodeSteps > 0 || !toBuiltIn) && choseLimit(trained, usual.Env.MaxEpisodeSteps, ask)
 		}
@@ -82,8 +85,8 @@ func choseLimit(trained *config.Config, own int, ask Ask) bool {
 	limit := trained.Env.MaxEpisodeSteps
 	switch {
 	case isDefault(trained, limitKey, literal(limit)):
-		return false
-	case own == 0 && ask != nil && gym.Module(trained.Env.ID) == "": // the earliest runs do not say, and no module may be imported unasked
+		return trained.Defaults.CarriedLimit
+	case own == 0 && ask != nil: // the earliest runs do not say
 		described, err := describeEnv(ask, &trained.Env, entry{})
 		return err != nil || described.MaxEpisodeSteps != limit
 	}
@@ -91,8 +94,8 @@ func choseLimit(trained *config.Config, own int, ask Ask) bool {
 }
 
 // clears is whether a flag gives a table of options as {}, which leaves behind those of the policy's run.
-func (d *draft) clears(table string) bool {
-	return slices.ContainsFunc(d.user, func(e entry) bool { return e.key == table && e.layer == flagLayer })
+func clears(user []entry, table string) bool {
+	return slices.ContainsFunc(user, func(e entry) bool { return e.key == table && e.layer == flagLayer })
 }
 
 func howToDrop(table string) string {
@@ -116,6 +119,9 @@ func (d *draft) blameCarried(err error, table string) error {
 // ResolveEval returns the config that plays a run's policy: in the world of its evaluations, as the overrides change it.
 func ResolveEval(run config.Config, overrides []Override, ask Ask, warn func(string)) (config.Config, error) {
 	const episodesIfOff = 10
+	if entries, _ := (Sources{Overrides: overrides}).entries(); clears(entries, evalOptionsTable) {
+		run.Eval.Options = nil
+	}
 	run.Env, run.Eval = run.EvalEnv(), config.Eval{Episodes: cmp.Or(run.Eval.Episodes, episodesIfOff), Every: run.Eval.Every}
 	run.Regulators = slices.DeleteFunc(slices.Clone(run.Regulators), IsForeign)
 	run.Backend, run.Threads = "auto", 0 // a run that asked for a GPU must open on a laptop too

@@ -92,7 +92,7 @@ func TestAnOptionThatTheOtherEnvironmentLacksIsRefusedByName(t *testing.T) {
 
 func TestEvalPlaysTheEvaluationsWorldUnlessAFlagChangesIt(t *testing.T) {
 	run := stored(t, plainPendulum+"env.options.g = 5\neval.options.g = 7")
-	for sets, want := range map[string]any{"": 7.0, "env.options.g=2": 2.0, "eval.options.g=3": 3.0, "env.id=gym:Swing-v0": 7.0} {
+	for sets, want := range map[string]any{"": 7.0, "env.options.g=2": 2.0, "eval.options.g=3": 3.0, "eval.options={}": 5.0, "env.id=gym:Swing-v0": 7.0} {
 		played, err := ResolveEval(run, sources("", strings.Fields(sets)...).Overrides, swing, nil)
 		wantEqual(t, []any{played.EvalEnv().Options["g"], err}, []any{want, nil})
 	}
@@ -151,4 +151,32 @@ func TestANewRunIsRefusedANormaliserThatItCannotSave(t *testing.T) {
 		wantError(t, CheckNew(stored(t, "env.id = 'gym:Swing-v0'\n"+table+".wrapped = true"), swing), "env.id", "NormalizeObservation", "env.normalize_obs = true")
 	}
 	wantEqual(t, CheckNew(stored(t, "env.id = 'gym:Swing-v0'"), swing), nil)
+}
+
+func TestAChosenLimitOutlastsAChainOfFineTunings(t *testing.T) {
+	for file, want := range map[string]int{"env.max_episode_steps = 50": 50, "": 77} {
+		run := stored(t, plainPendulum+file)
+		for range 2 {
+			_, tuned, _ := elsewhere(run, "init_from=a")
+			run = reopened(t, string(Format(tuned)))
+		}
+		played, tuned, errs := elsewhere(run, "env.id=gym:Swing-v0", "env.options.g=3")
+		wantEqual(t, []any{played.Env.MaxEpisodeSteps, tuned.Env.MaxEpisodeSteps, errs}, []any{want, want, [2]error{}})
+		wantEqual(t, again(run, sources("init_from = 'a'")), nil)
+	}
+}
+
+func TestAnEarlierRunsOwnLimitIsNotCarriedWithinItsModule(t *testing.T) {
+	run := withoutNewKeys(t, stored(t, "preset = 'sb3'\nenv.id = 'gym:own:Swing-v0'"))
+	played, tuned, errs := elsewhere(run, "env.id=gym:own:Other-v0", "env.options.horizon=500")
+	wantEqual(t, []any{played.Env.MaxEpisodeSteps, tuned.Env.MaxEpisodeSteps, errs}, []any{500, 500, [2]error{}})
+
+	for _, sets := range [][]string{nil, {"env.id=Pendulum-v1"}} {
+		s := sources("", sets...)
+		s.Origin, s.Ask = &run, func(recipe host.Recipe) (host.Description, error) {
+			t.Errorf("%s was made, and nobody named it", recipe.ID)
+			return swing(recipe)
+		}
+		_, _ = Resolve(s)
+	}
 }
