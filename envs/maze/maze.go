@@ -72,13 +72,15 @@ func newTask(id string, limit int, layout []string, period int64, tuned string) 
 	reward := func(name string, value float64) task.Option {
 		return task.Option{Name: name, Default: value, Min: -1e6, Max: 1e6}
 	}
+	inWindow := func(observation any) bool { return observation == "window" }
+	changing := func(every any) bool { return every != int64(0) }
 	base := task.Task{
 		ID: id, Choices: len(moves), MaxEpisodeSteps: limit, Goal: true, ShortestPath: true,
 		Draw: draw, StepSeconds: stepSeconds,
 		Tuned: tuned, Tabular: `env.options.observation = "position"`,
 		Options: []task.Option{
 			{Name: "observation", Default: "window", Choices: []string{"position", "local", "window"}, Observed: true},
-			{Name: "window_radius", Default: int64(2), Min: 1, Max: maxSide - 1, Observed: true},
+			{Name: "window_radius", Default: int64(2), Min: 1, Max: maxSide - 1, Observed: true, Switch: "observation", On: inWindow},
 			{Name: "layout", Default: layout, ParseRows: parseLayout},
 			{Name: "size", Default: int64(10), Min: 4, Max: maxSide},
 			{Name: "density", Default: 0.25, Max: 0.5},
@@ -86,9 +88,9 @@ func newTask(id string, limit int, layout []string, period int64, tuned string) 
 			{Name: "corner_size", Default: int64(4), Min: 1, Max: maxSide / 2},
 			{Name: "min_distance", Default: int64(10), Max: 2 * (maxSide - 1)},
 			{Name: "change_every", Default: period, Max: 1e6},
-			{Name: "min_flips", Default: int64(1), Max: maxSide},
-			{Name: "max_flips", Default: int64(3), Max: maxSide},
-			{Name: "goal_move_probability", Default: 0.3, Max: 1},
+			{Name: "min_flips", Default: int64(1), Max: maxSide, Switch: "change_every", On: changing},
+			{Name: "max_flips", Default: int64(3), Max: maxSide, Switch: "change_every", On: changing},
+			{Name: "goal_move_probability", Default: 0.3, Max: 1, Switch: "change_every", On: changing},
 			reward("goal_reward", 10), reward("collision_reward", -1), reward("step_reward", -0.1), reward("progress_reward", 1),
 		},
 	}

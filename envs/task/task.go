@@ -79,6 +79,9 @@ type Option struct {
 	Choices []string
 	// Observed is whether it decides what a policy sees, and so goes with a policy to another task that has it.
 	Observed bool
+	// Switch, unless it is empty, names the option that decides whether this one is read. On says if it is, for that value.
+	Switch string
+	On     func(value any) bool
 	// ParseRows checks the text that a user gives for a []string, and returns its rows in their plain form.
 	ParseRows func(text string) ([]string, error)
 }

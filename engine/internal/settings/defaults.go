@@ -62,7 +62,7 @@ func (d *draft) notePreset(below []entry) {
 // finishDefaults keeps a stored run's own record, since the preset may since have changed.
 func (d *draft) finishDefaults(s Sources) {
 	d.Defaults = &config.Defaults{Basis: presetOf(&d.Config), Values: valuesOf(d.Config), Stored: s.Stored != nil, LeastLimit: d.leastLimit}
-	d.Defaults.CarriedLimit = slices.ContainsFunc(d.carried, func(e entry) bool { return e.key == limitKey })
+	d.Defaults.CarriedLimit = sets(d.carried, limitKey)
 	before := d.preset
 	if s.Stored != nil && s.Stored.Defaults != nil {
 		before, d.Defaults.CarriedLimit = s.Stored.Defaults.Values, s.Stored.Defaults.CarriedLimit

@@ -8,11 +8,37 @@ import (
 	"github.com/rltrain/rltrain/engine/config"
 )
 
-// withoutNewKeys is a config as the first release stored it.
+// earlierText is a config as the first release printed it.
+func earlierText(c config.Config) string {
+	later := regexp.MustCompile(`(?m)^(reward_normalizer|reward_gamma|rescale_actions|action_mask|seed_bits|#) .*\n`)
+	return later.ReplaceAllString(string(Format(c)), "")
+}
+
 func withoutNewKeys(t *testing.T, c config.Config) config.Config {
 	t.Helper()
-	later := regexp.MustCompile(`(?m)^(reward_normalizer|reward_gamma|rescale_actions|action_mask|seed_bits|#) .*\n`)
-	return reopened(t, later.ReplaceAllString(string(Format(c)), ""))
+	return reopened(t, earlierText(c))
+}
+
+func TestAnEarlierConfigRepeatsItsRunInANewFolder(t *testing.T) {
+	newKeys := func(file string, sets ...string) []any {
+		t.Helper()
+		c, err := Resolve(swinging(file, sets...))
+		wantEqual(t, err, nil)
+		return []any{c.Env.RewardNormalizer, c.Env.RewardGamma, c.Env.RescaleActions, c.Env.SeedBits, c.Env.ActionMask}
+	}
+	const own = "env.id = 'gym:Swing-v0'\n"
+	for _, preset := range []string{"tuned", "sb3", "cleanrl"} {
+		wantEqual(t, newKeys(earlierText(stored(t, own+"preset = "+quote(preset)))), []any{"sb3", 0.0, false, 32, "auto"})
+	}
+	file := earlierText(stored(t, own))
+	wantEqual(t, newKeys(file, "env.rescale_actions=true"), []any{"sb3", 0.0, true, 32, "auto"})
+	wantEqual(t, newKeys(file, "env.id=gym:Other-v0"), []any{"sb3", 0.0, true, 31, "auto"})
+	wantEqual(t, newKeys(strings.Replace(file, "n_epochs", "# n_epochs", 1)), []any{"sb3", 0.0, true, 31, "auto"})
+	wantRefusal(t, swinging(file, "preset=sb3"), "--set: preset: has no effect")
+
+	// That release printed values that it did not read.
+	mustResolve(t, strings.Replace(earlierText(mustResolve(t, tabular)), `"tuned"`, `"sb3"`, 1))
+	mustResolve(t, strings.Replace(earlierText(mustResolve(t, "env.corruption.kind = 'flip'")), "scale = 10.0", "scale = 3.0", 1))
 }
 
 // again gives the error of a train command into a run's folder.

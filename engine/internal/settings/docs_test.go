@@ -163,5 +163,5 @@ func TestExamplesResolve(t *testing.T) {
 
 // Run directories hold this form, so every later release must read the sample to the same settings.
 func TestAStoredConfigStillReads(t *testing.T) {
-	wantEqual(t, mustResolve(t, readText(t, "testdata/stored.toml")), mustResolve(t, everyKey))
+	wantEqual(t, mustResolve(t, readText(t, "testdata/stored.toml")), mustResolve(t, everyKey, "env.reward_normalizer=sb3", "env.reward_gamma=0", "env.rescale_actions=false"))
 }

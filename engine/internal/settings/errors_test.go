@@ -14,6 +14,8 @@ func TestFileErrorsNameTheLineAndTheKey(t *testing.T) {
 		{"[ppo]\nsteps = 4", "run.toml:2: ppo.steps: unknown key", "steps, which goes above the first [table]?"},
 		{"[PPO]\ngamma = 0.9", "run.toml:2: PPO.gamma: unknown key", "did you mean ppo.gamma?"},
 		{"[networks]\nhidden = [8]", "run.toml:2: networks.hidden: unknown key", "did you mean network.hidden?"},
+		{"sac.gamma = 0.9", "run.toml:1: sac.gamma: unknown key", "not supported"},
+		{"[eval]\nseed = 3", "run.toml:2: eval.seed: unknown key", "not supported for evaluation alone; did you mean seed"},
 		{"\n[weather]", "run.toml:2: weather: unknown key", "not supported"},
 		{"ppo = {gamma = 0.9, gama = 1}", "run.toml:1: ppo.gama: unknown key", "did you mean ppo.gamma?"},
 		{"[[ppo]]\ngamma = 0.9", "run.toml:1: ppo: is a table", "ppo.n_steps"},
@@ -106,7 +108,7 @@ func TestOtherTrainersSpellingsAreAnsweredWithOurs(t *testing.T) {
 		"anneal_lr": "ppo.lr_schedule", "clip_coef": "ppo.clip_range", "clip_vloss": "ppo.clip_range_vf",
 		"norm_adv": "ppo.normalize_advantage", "normalize": "env.normalize_obs", "policy_kwargs": "network.hidden",
 		"policy_kwargs.net_arch": "network.hidden", "use_sde": "not supported", "learning_starts": "not supported",
-		"reward_scale": "not supported", "dropout": "not supported",
+		"reward_scale": "not supported", "kl_coef": "not supported", "alpha": "not supported", "beta": "not supported", "dropout": "not supported",
 	} {
 		wantRefusal(t, sources(theirs+" = 1"), "run.toml:1: "+theirs+": unknown key", ours)
 		wantRefusal(t, sources("[ppo]\n"+theirs+" = 1"), "run.toml:2: ppo."+theirs+": unknown key", ours)

@@ -61,8 +61,12 @@ func (d *draft) unknownKey(name string) string {
 	if table == "q" && (leaf == "lr" || leaf == "learning_rate") {
 		return "unknown key; use q.alpha"
 	}
-	if first, _, _ := strings.Cut(name, "."); first == "arm" || first == "base" || first == "grid" {
+	first, _, _ := strings.Cut(name, ".")
+	switch fold(first) {
+	case "arm", "base", "grid":
 		return `unknown key here; it belongs in a study's file, which "rltrain study" runs`
+	case "a2c", "ddpg", "dqn", "sac", "td3", "trpo":
+		return "unknown key; that algorithm is not supported"
 	}
 	if name == "regulator.kind" {
 		return "unknown key; choose the kinds with --regulator A[,B]"
@@ -101,9 +105,16 @@ func (d *draft) unknownKey(name string) string {
 		}
 		return "is a table; set its keys, such as " + example
 	}
-	guess, near := nearestKey(name, names)
-	if !near {
+	// A word such as alpha or beta does not point to a regulator, or to the other algorithm, that merely has one of that name.
+	guess, near := nearestKey(name, slices.DeleteFunc(names, func(known string) bool {
+		owner, _, _ := strings.Cut(known, ".")
+		return !strings.Contains(leaf, "_") && distance(first, owner) > 1 && (owner == regulatorKey || !applies(known, d.Algorithm))
+	}))
+	switch {
+	case !near:
 		return "unknown key; it is not supported, and docs/config.md lists the keys that are"
+	case table == "eval" && !within(guess, table): // it may as well ask for a seed or a limit of evaluation's own
+		return "unknown key; it is not supported for evaluation alone" + suggest(guess, name)
 	}
 	return "unknown key" + suggest(guess, name)
 }
@@ -127,6 +138,14 @@ func nearestKey(name string, names []string) (guess string, near bool) {
 	guess = slices.MinFunc(names, func(a, b string) int { return score(a) - score(b) })
 	// A slip of the fingers changes a letter or two. More than that makes another word, as in reward_scale and reward_gamma.
 	_, guessed := split(guess)
+	// In a short word, two are enough for that: kl_coef is not vf_coef.
+	if written, known := strings.Split(leaf, "_"), strings.Split(guessed, "_"); len(written) == len(known) {
+		for i, word := range written {
+			if distance(word, known[i]) >= max(2, len(word)) {
+				return guess, false
+			}
+		}
+	}
 	return guess, min(distance(name, guess), distance(leaf, guessed)) <= min(2, len(leaf)/3)
 }
 

@@ -34,6 +34,7 @@ type draft struct {
 	preset, stored map[string]string // each key's value there, as TOML
 	printed        bool              // whether rltrain wrote the user's file
 	printedChanges []string          // the keys that it then had changed from the preset
+	earlier        bool              // whether that was the first release, which did not list them
 
 	warnings, faults []error
 }
@@ -72,7 +73,8 @@ func resolve(s Sources, user []entry) (*draft, error) {
 	t := d.declare()
 	d.declareRegulators()
 
-	if s.Origin != nil {
+	implied := d.readPrinted(s.File)
+	if s.Origin != nil && !d.holdsItsWorld() {
 		// A run that has begun takes over no more than it did then.
 		d.carried = slices.DeleteFunc(d.carriedWorld(s.Origin, s.Ask), func(e entry) bool { return s.Stored != nil && d.stored[e.key] == "" })
 	}
@@ -98,7 +100,7 @@ func resolve(s Sources, user []entry) (*draft, error) {
 			return nil, err
 		}
 	}
-	d.applyRest(defaults, preset, origin, d.carried)
+	d.applyRest(defaults, preset, implied, origin, d.carried)
 	d.notePreset(slices.Concat(defaults, origin))
 	d.applyRest(kept, dropReplaced(user))
 	d.finishCorruption()
@@ -112,7 +114,7 @@ func resolve(s Sources, user []entry) (*draft, error) {
 	}
 	d.note(d.finishEnv(t))
 	if t, err = d.finishOptions(t); err == nil {
-		d.note(d.checkTabular(t))
+		d.checkTabular(t)
 		err = d.finishEvalOptions(t, s.Ask)
 	}
 	if errors.Is(err, context.Canceled) {
@@ -131,7 +133,6 @@ func newDraft(s Sources, user []entry) *draft {
 		user:              user,
 	}
 	d.keys = append(keysOf(&d.Config, &d.corruption), key{"ppo.n_minibatches", integer(&d.minibatches, 1, maxRollout)})
-	d.printedChanges, d.printed = s.File.changed()
 	if s.Stored != nil {
 		d.stored = valuesOf(*s.Stored)
 	}

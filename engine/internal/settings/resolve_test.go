@@ -15,7 +15,7 @@ func TestEveryKeyReachesItsField(t *testing.T) {
 		Preset: "cleanrl", Seed: 7, Seeds: 3, Steps: 50_000, Backend: "cpu", Threads: 2, Algorithm: "ppo",
 		Env: config.Env{
 			ID: "Pendulum-v1", NEnvs: 5, MaxEpisodeSteps: 150, NormalizeObs: true, NormalizeReward: true, ClipObs: 4, ClipReward: 6.5, Timeout: time.Minute,
-			RewardNormalizer: "gymnasium", ActionMask: "auto", SeedBits: 31,
+			RewardNormalizer: "gymnasium", RewardGamma: 0.75, RescaleActions: true, ActionMask: "auto", SeedBits: 31,
 			Options:    map[string]any{"g": 9.81},
 			Corruption: &config.Corruption{Kind: "spike", Probability: 0.2, FinalProbability: 0.6, Scale: 3, Window: [2]float64{0.25, 0.75}},
 		},

@@ -78,6 +78,8 @@ max_episode_steps = 150
 normalize_obs = true
 normalize_reward = true
 clip_obs = 4
+reward_gamma = 0.75
+rescale_actions = true
 clip_reward = 6.5
 
 [env.options]

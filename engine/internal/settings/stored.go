@@ -28,9 +28,7 @@ func ResolveStored(file *File) (config.Config, error) {
 		return config.Config{}, err
 	}
 	changed, recorded := file.changed()
-	implied := slices.DeleteFunc(beforeTheKeys(entries), func(old entry) bool {
-		return slices.ContainsFunc(entries, func(e entry) bool { return e.key == old.key })
-	})
+	implied := beforeTheKeys(entries)
 	c, err := configOf(resolve(Sources{untuned: !recorded}, append(implied, entries...)))
 	for i, item := range items {
 		if r, foreign := item.(config.Regulator); foreign && err == nil {
@@ -43,7 +41,7 @@ func ResolveStored(file *File) (config.Config, error) {
 
 	// Without a record, what differs from the preset of its day was chosen, unless it was implied or inherited.
 	for name, value := range valuesOf(c) {
-		unchosen := slices.ContainsFunc(implied, func(e entry) bool { return e.key == name }) || c.InitFrom != "" && slices.Contains(actorKeys, name)
+		unchosen := sets(implied, name) || c.InitFrom != "" && slices.Contains(actorKeys, name)
 		if recorded && slices.Contains(changed, name) {
 			delete(c.Defaults.Values, name)
 		} else if recorded || unchosen {
@@ -54,21 +52,61 @@ func ResolveStored(file *File) (config.Config, error) {
 	return c, nil
 }
 
-// beforeTheKeys says how a run was trained that was stored before these keys existed, whatever its preset says today.
+// beforeTheKeys says how a run was trained that was stored before these keys existed, whatever its preset says today. It
+// leaves out those that the run has.
 func beforeTheKeys(stored []entry) []entry {
 	mask := none
-	for _, e := range stored {
-		if text, _ := e.value.(string); e.key == spacesKey {
-			if spaces, _ := host.ParseSpaces(text); spaces.Masked {
-				mask = "info"
-			}
-		}
+	if spaces, _ := host.ParseSpaces(textOf(stored, spacesKey)); spaces.Masked {
+		mask = "info"
 	}
-	return []entry{
+	return slices.DeleteFunc([]entry{
 		{key: "env.reward_normalizer", value: "sb3", layer: storedLayer},
 		{key: "env.reward_gamma", value: 0.0, layer: storedLayer},
 		{key: rescaleKey, value: false, layer: storedLayer},
 		{key: maskKey, value: mask, layer: storedLayer},
 		{key: seedBitsKey, value: int64(32), layer: storedLayer},
+	}, func(old entry) bool { return sets(stored, old.key) })
+}
+
+// readPrinted notes whether rltrain wrote the user's file. The first release left no comment, and is known by its setting
+// every key that there was. The entries that are returned make such a file train what it trained then.
+func (d *draft) readPrinted(file *File) (implied []entry) {
+	if d.printedChanges, d.printed = file.changed(); d.printed || file == nil {
+		return nil
 	}
+	written := slices.DeleteFunc(slices.Clone(d.user), func(e entry) bool { return e.layer != fileLayer })
+	implied = beforeTheKeys(written)
+	algorithm := textOf(written, algorithmKey)
+	for _, k := range keysOf(&config.Config{}, &config.Corruption{}) {
+		always := applies(k.name, algorithm) && appliesTo(k.name, &config.Env{}) && k.name != initFromKey && !within(k.name, corruptionTable)
+		if always && !sets(written, k.name) && !sets(implied, k.name) {
+			return nil
+		}
+	}
+	if !sets(implied, "env.reward_gamma") && !sets(implied, rescaleKey) { // it is today's, without its comment
+		return nil
+	}
+	d.printed, d.earlier = true, true
+	for i := range implied {
+		implied[i].layer = presetLayer
+	}
+	// A new run uses a mask that the release overlooked. Another environment has no run to repeat.
+	elsewhere := fold(textOf(written, idKey)) != fold(d.Env.ID)
+	return slices.DeleteFunc(implied, func(e entry) bool {
+		return e.key == maskKey || elsewhere && (e.key == rescaleKey || e.key == seedBitsKey)
+	})
+}
+
+func sets(entries []entry, name string) bool {
+	return slices.ContainsFunc(entries, func(e entry) bool { return e.key == name })
+}
+
+// textOf is the value of a key's last entry, if that is text.
+func textOf(entries []entry, name string) (text string) {
+	for _, e := range entries {
+		if e.key == name {
+			text, _ = e.value.(string)
+		}
+	}
+	return text
 }

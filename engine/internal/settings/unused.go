@@ -42,6 +42,14 @@ func idleKeys(c *config.Config) map[string]idleness {
 	if t, err := catalog.Task(c.Env.ID, c.Env.Options, c.Env.Spaces); err == nil {
 		mark(t.Spaces().Action.Type != host.Box, idleness{cause: idKey, reason: "on " + Printable(c.Env.ID) + ", whose actions are discrete"},
 			"network.log_std_init", rescaleKey)
+		played := c.EvalEnv().Options
+		for _, option := range t.Options {
+			if value := played[option.Switch]; option.Switch != "" && !option.On(value) {
+				why := idleness{join(optionsTable, option.Switch), fmt.Sprintf("with %s = %s", option.Switch, literal(value)), true}
+				mark(true, why, join(evalOptionsTable, option.Name))
+				mark(!option.On(c.Env.Options[option.Switch]), why, join(optionsTable, option.Name))
+			}
+		}
 	}
 	mark(c.InitFrom != "", idleness{cause: initFromKey, reason: "with init_from, whose policy has a deviation of its own", toggle: true}, "network.log_std_init")
 	mark(len(c.Network.Hidden) == 0 && len(c.Regulators) == 0, idleness{"network.hidden", "without hidden layers", true}, "network.activation")
@@ -55,7 +63,19 @@ func idleKeys(c *config.Config) map[string]idleness {
 		mark(true, idleness{cause: regulatorKey, reason: "with the regulator " + c.Regulators[0].Kind + ", which sets epsilon by keys of its own"},
 			"q.epsilon_min", "q.epsilon_decay")
 	}
+	for _, r := range c.Regulators {
+		for _, name := range unreadUnder[[2]string{r.Kind, c.Algorithm}] {
+			mark(true, idleness{cause: algorithmKey, reason: under}, regulatorSetting(r.Kind, name))
+		}
+	}
 	return idle
+}
+
+// unreadUnder lists, by a regulator's kind and an algorithm, the keys that it has for the other algorithm.
+var unreadUnder = map[[2]string][]string{
+	{"confidence", "q-learning"}: {"median_window", "max_entropy"},
+	{"reflection", "q-learning"}: {"median_window", "max_entropy", "initial_epsilon", "initial_alpha", "max_scale"},
+	{"reflection", "ppo"}:        {"replay_batch", "replay_pool", "visit_damping"},
 }
 
 var rewardKeys = []string{"env.clip_reward", "env.reward_normalizer", "env.reward_gamma"}
@@ -81,13 +101,13 @@ func (u *usage) add(d *draft) {
 		u.read = map[[2]string]bool{}
 	}
 	idle := idleKeys(&d.Config)
-	if d.printed && !slices.ContainsFunc(entriesOf(d.Config), d.leftToPreset) {
+	if d.printed && !d.Tabular() && (d.earlier || !slices.ContainsFunc(entriesOf(d.Config), d.leftToPreset)) {
 		idle[presetKey] = idleness{reason: "over a file that sets every key; remove from it those that the preset should decide"}
 	}
 	for i, e := range d.user {
 		id := [2]string{e.where, e.key}
 		why, unread := idle[e.key]
-		replaced := slices.ContainsFunc(d.user[i+1:], func(later entry) bool { return later.key == e.key })
+		replaced := sets(d.user[i+1:], e.key)
 		if _, seen := u.read[id]; !unread || replaced || d.excuses(e, why) {
 			u.read[id] = true
 		} else if !seen {
@@ -128,14 +148,14 @@ func (d *draft) excuses(e entry, why idleness) bool {
 		})
 	case kept && value == d.preset[e.key]:
 		return true
-	case printed && kept && (slices.Contains(d.printedChanges, e.key) || slices.Contains(rewardKeys[1:], e.key)): // rltrain wrote it
+	case printed && kept && (d.earlier || slices.Contains(d.printedChanges, e.key) || slices.Contains(rewardKeys[1:], e.key)): // rltrain wrote it
 		return true
 	}
 
 	// The value has an effect in its own source, and the user has since switched that feature off.
 	var below, beside, above bool
 	for _, other := range d.user {
-		if other.key == why.cause {
+		if other.key == why.cause || other.key == idKey && other.layer > e.layer && within(why.cause, optionsTable) {
 			below, beside, above = below || other.layer < e.layer, beside || other.layer == e.layer, above || other.layer > e.layer
 		}
 	}

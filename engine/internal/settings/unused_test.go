@@ -28,11 +28,16 @@ func TestAChosenValueThatNoRunReadsIsRefused(t *testing.T) {
 		{plainPendulum + "env.corruption.kind = 'flip'\n", "env.corruption.scale=2", "flip"},
 		{"", "network.log_std_init=-1", "discrete"},
 		{"", "env.rescale_actions=true", "discrete"},
+		{tabular, "env.options.window_radius=3", `observation = "position"`},
+		{"env.id = 'Maze-Static-v0'\n", "env.options.max_flips=5", "change_every = 0"},
+		{"env.id = 'Maze-Static-v0'\n", "eval.options.goal_move_probability=1", "change_every = 0"},
 	} {
 		name, _, _ := strings.Cut(c.set, "=")
 		wantRefusal(t, sources(c.file, c.set), "--set: "+name+": has no effect", c.reason)
 		wantRefusal(t, sources(c.file+c.set), "run.toml:", name+": has no effect", c.reason)
 	}
+	wantRefusal(t, sources("regulator = 'reflection'", "regulator.reflection.replay_batch=8"), "--set: regulator.reflection.replay_batch: has no effect", "ppo")
+	wantRefusal(t, sources(tabular+"[[regulator]]\nkind = 'confidence'\nmax_entropy = 1"), "run.toml:", "max_entropy: has no effect", "q-learning")
 	printed := string(Format(mustResolve(t, plainPendulum)))
 	wantRefusal(t, sources(strings.Replace(printed, "clip_obs = 10.0", "clip_obs = 5.0", 1)), "run.toml:", "env.clip_obs: has no effect")
 	wantRefusal(t, sources(printed, "preset=cleanrl"), "--set: preset: has no effect", "sets every key")
@@ -49,6 +54,10 @@ func TestSwitchingAFeatureOffIsLegalAndSoIsWhatItPrints(t *testing.T) {
 		sources(plainPendulum+"env.corruption.scale = 2", "env.corruption.kind=drop"),
 		sources(tabular+"q.epsilon_min = 0.5", "regulator=reflection"),
 		sources(tabular, "env.normalize_obs=false"),
+		sources("env = {id = 'Maze-Dynamic-v0', options.max_flips = 5}", "env.options.change_every=0"),
+		sources("env = {id = 'Maze-Dynamic-v0', options.max_flips = 5}", "env.id=Maze-Static-v0"),
+		sources("env = {id = 'Maze-Static-v0', options.max_flips = 5}\neval.options.change_every = 9"),
+		sources(tabular+"[[regulator]]\nkind = 'reflection'\nreplay_batch = 8", "algorithm=ppo"),
 		sources(string(Format(mustResolve(t, "preset = 'sb3'\nenv = {id = 'Maze-Static-v0', options.observation = 'local'}"))), "algorithm=q-learning"),
 	} {
 		if !checkAny(t, s) {
@@ -115,6 +124,8 @@ func TestAProgramCannotKeepAnotherPresetsValues(t *testing.T) {
 func TestAllErrorsComeAtOnce(t *testing.T) {
 	wantRefusal(t, sources("ppo.gama = 1\nseeds = 0\nenv.clip_obs = 5\neval = {episodes = 0, every = 5}\n[[regulator]]\nkind = 'brake'", "network.hidden=3"), "",
 		"run.toml:1: ppo.gama", "run.toml:2: seeds", "run.toml:3: env.clip_obs", "run.toml:4: eval.every", "run.toml:6: regulator.kind", "--set: network.hidden")
+
+	wantRefusal(t, sources(tabular, "backend=cuda", "env.corruption.kind=flip", "regulator=elastic"), "", "CPU only", "remove the table", "cannot steer")
 
 	// Options are not judged for an environment that is unknown.
 	_, err := Resolve(sources("env.id = 'Pendulm-v1'\nenv.options.g = 3\nseeds = 0"))

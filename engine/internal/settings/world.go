@@ -80,6 +80,12 @@ func (d *draft) carriedWorld(trained *config.Config, ask Ask) []entry {
 	})
 }
 
+// holdsItsWorld is whether the file was printed for a run from this origin, and so has all that was to be carried.
+func (d *draft) holdsItsWorld() bool {
+	return slices.Contains(d.printedChanges, initFromKey) &&
+		!slices.ContainsFunc(d.user, func(e entry) bool { return e.key == initFromKey && e.layer == flagLayer })
+}
+
 // choseLimit takes a built-in environment's own limit, or else 0.
 func choseLimit(trained *config.Config, own int, ask Ask) bool {
 	limit := trained.Env.MaxEpisodeSteps

@@ -180,3 +180,14 @@ func TestAnEarlierRunsOwnLimitIsNotCarriedWithinItsModule(t *testing.T) {
 		_, _ = Resolve(s)
 	}
 }
+
+func TestAFineTunedRunsConfigDoesNotBringBackWhatWasLeftBehind(t *testing.T) {
+	origin := stored(t, "env = {id = 'gym:Swing-v0', options.a = 1}")
+	_, tuned, _ := elsewhere(origin, "init_from=a", "env.options={}")
+	for sets, want := range map[string]string{"": "{}", "init_from=b": "{a = 1}"} {
+		s := swinging(string(Format(tuned)), strings.Fields(sets)...)
+		s.Origin = &origin
+		repeated, err := Resolve(s)
+		wantEqual(t, []any{literal(repeated.Env.Options), err}, []any{want, nil})
+	}
+}
