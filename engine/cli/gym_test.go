@@ -93,6 +93,14 @@ func TestGymEnvironmentsThatCannotBeMadeLeaveNothing(t *testing.T) {
 	}
 }
 
+func TestGymRefusalsThatOnlyAStepShowsDoNotAdviseAResume(t *testing.T) {
+	flags := []string{"--set", `env.options={observations = "Discrete(2)", actions = "Discrete(2)", reset = "", steps = ["info = {'action_mask': [1, 0]}"]}`}
+	p := withGym(t, gymRun("gym:scripted:Scripted-v0", newDir(t), flags...)...).expect(2, `env.action_mask = "none"`)
+	if strings.Contains(p.stderr.String(), "resume") {
+		t.Errorf("a resume would meet the same refusal:\n%s", p.stderr.String())
+	}
+}
+
 func TestGymFaultsAreNamedAndLeaveAUsableRun(t *testing.T) {
 	const id = "gym:faulty:Faulty-v0"
 	for fault, mentions := range map[string][]string{

@@ -50,28 +50,53 @@ func TestTheDigestFollowsTheUsersSourceAlone(t *testing.T) {
 	}
 }
 
-func TestRunningStatisticsAreListedUnlessFrozen(t *testing.T) {
-	description, err := Maker{}.Describe(t.Context(), module(t, `
-from gymnasium.wrappers import NormalizeObservation, NormalizeReward
-class Scaled(NormalizeReward): pass
-class Fixed(NormalizeObservation):
-    def observation(self, observation): return observation
-    normalize = observation
-class Welford(gymnasium.ObservationWrapper):
-    def __init__(self, env):
-        super().__init__(env)
-        self.mean, self.var, self.count = 0, 1, 0
-    def observation(self, observation):
-        self.count += 1
-        return observation
-def make():
-    frozen = NormalizeReward(Fixed(Game()))
-    frozen.update_running_mean = False
-    return Layer(Scaled(Welford(Layer(NormalizeObservation(frozen)))))`))
-	check(t, err)
-	equal(t, "the normalisers", description.Normalizers, []host.Normalizer{
-		{Wrapper: "Scaled", Key: "env.normalize_reward"}, {Wrapper: "Welford", Key: "env.normalize_obs"}, {Wrapper: "NormalizeObservation", Key: "env.normalize_obs"},
-	})
+func TestRunningStatisticsAreListedIfTheyChangeWhatThePolicyGets(t *testing.T) {
+	const parts = `
+from gymnasium.wrappers import NormalizeObservation, NormalizeReward, TransformReward
+class Same(Game):
+    def observe(self): return np.float32([1, self.steps])
+class Stat:
+    def __init__(self): self._n, self._M, self._S = 0, 0.0, 1.0
+    def __call__(self, x):
+        self._n += 1
+        self._M += (np.mean(x) - self._M) / self._n
+        return x - self._M
+class Filter(gymnasium.ObservationWrapper):
+    def __init__(self, env): super().__init__(env); self.stats = {"all": Stat()}
+    def observation(self, x): return self.stats["all"](x)
+class Frozen(Filter):
+    def observation(self, x): return x - self.stats["all"]._M
+class Logged(Filter):
+    def observation(self, x): self.stats["all"](x); return x
+class Moving(gymnasium.ObservationWrapper):
+    def __init__(self, env): super().__init__(env); self.obs_mean, self.obs_var = 0.0, 1.0
+    def observation(self, x): self.obs_mean += (x - self.obs_mean) / 100; return x - self.obs_mean
+class Holder(Game):
+    def __init__(self, held): super().__init__(); self.held = held
+    def reset(self, **keywords): return self.held.reset(**keywords)
+    def step(self, action): return self.held.step(action)
+class Trader(Game):
+    def observe(self):
+        if not self.steps: self.returns = Stat()
+        self.price_mean, self.price_std = self.resets + self.steps, 1
+        return self.returns(super().observe())
+`
+	const obs, reward = "env.normalize_obs", "env.normalize_reward"
+	for env, want := range map[string][]host.Normalizer{
+		"NormalizeReward(Moving(Holder(NormalizeObservation(Filter(Same())))))": {
+			{Wrapper: "Moving", Key: obs}, {Wrapper: "NormalizeReward", Key: reward}, {Wrapper: "NormalizeObservation", Key: obs}, {Wrapper: "Filter", Key: obs},
+		},
+		"TransformReward(Same(), (lambda stat: lambda r: stat(r * np.random.rand()))(Stat()))": {{Wrapper: "TransformReward", Key: reward}},
+		"NormalizeReward(TransformReward(Same(), lambda _: 0.0))":                              {{Wrapper: "NormalizeReward", Key: reward}},
+		"Logged(Same())":   {},
+		"Frozen(Trader())": {},
+	} {
+		t.Run(env, func(t *testing.T) {
+			description, err := Maker{}.Describe(t.Context(), module(t, parts+"def make(): return "+env))
+			check(t, err)
+			equal(t, "the normalisers", description.Normalizers, want)
+		})
+	}
 }
 
 func TestOnlyChangesThatFloat32LosesAreRefused(t *testing.T) {

@@ -1,7 +1,10 @@
 package gym
 
 import (
+	"errors"
 	"testing"
+
+	"github.com/rltrain/rltrain/envs/host"
 )
 
 // Each source has a mask of its own, which moves with the steps.
@@ -14,6 +17,8 @@ class Seen(Game):
         super().__init__(**keywords)
         self.observation_space = spaces.Dict(action_mask=spaces.MultiBinary(3))
     def observe(self): return {"action_mask": mask(self, 2)}
+class Passes(Game):
+    def __getattr__(self, name): return {"action_masks": lambda: mask(self, 1)[None]}[name]
 INFOS = {step: {"action_mask": np.arange(3) == step} for step in range(2)}
 `
 
@@ -22,11 +27,12 @@ func TestAMaskIsTakenFromWhereItIs(t *testing.T) {
 		env, setting, from string
 		allowed            []float32 // after the reset and a step
 	}{
-		"info first":            {"Method(Seen(infos=INFOS))", "auto", "", []float32{0, 1}},
-		"method under wrappers": {"Layer(Layer(Method(Seen())))", "", "method", []float32{1, 2}},
-		"observation":           {"Seen()", "auto", "observation", []float32{2, 0}},
-		"chosen":                {"Method(Seen(infos=INFOS))", "observation", "observation", []float32{2, 0}},
-		"none":                  {"Method(Seen(infos=INFOS))", "none", "", []float32{-1, -1}},
+		"info first":                {"Method(Seen(infos=INFOS))", "auto", "", []float32{0, 1}},
+		"method under wrappers":     {"Layer(Layer(Method(Seen())))", "", "method", []float32{1, 2}},
+		"a batch of one, passed on": {"Passes()", "auto", "method", []float32{1, 2}},
+		"observation":               {"Seen()", "auto", "observation", []float32{2, 0}},
+		"chosen":                    {"Method(Seen(infos=INFOS))", "observation", "observation", []float32{2, 0}},
+		"none":                      {"Method(Seen(infos=INFOS))", "none", "", []float32{-1, -1}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			recipe := module(t, maskSources+"def make(): return "+c.env)
@@ -48,6 +54,8 @@ func TestAMaskThatCannotBeUsedIsRefusedWithTheKey(t *testing.T) {
 		`it has action_masks(), so set it to "me`: {"env = Method(Game())", "info"},
 		"there is no action_masks()":              {"env = Game()", "method"},
 		`a wrapper hides observation["action_mas`: {"env = gymnasium.wrappers.FlattenObservation(Seen())", "auto"},
+		`it has info["action_masks"]`:             {"env = Game(infos={0: {'action_masks': [1, 0, 0]}})", "auto"},
+		"it has the method action_mask,":          {"env = Game(); env.action_mask = lambda: [1, 0, 0]", "auto"},
 		"MultiBinary(3) needs 6 flags":            {"env = Seen(); env.action_space = spaces.MultiBinary(3)", "auto"},
 	} {
 		t.Run(want, func(t *testing.T) {
@@ -63,5 +71,6 @@ func TestAMaskThatTurnsUpLaterIsRefused(t *testing.T) {
 	b, frame := variants(t, 0, "Game(infos={2: {'action_mask': [1, 0, 0]}})")
 	check(t, b.Reset(t.Context(), frame))
 	check(t, b.Step(t.Context(), frame))
-	wantError(t, b.Step(t.Context(), frame), `info["action_mask"] came after a step`, `env.action_mask = "none"`)
+	refusal, _ := errors.AsType[host.Refusal](b.Step(t.Context(), frame))
+	wantError(t, refusal, `info["action_mask"] came after a step`, `env.action_mask = "none"`)
 }

@@ -13,8 +13,8 @@ import (
 )
 
 // A message is a kind and the length of its payload, each a uint32, and then the payload. Both ends are on one machine,
-// so numbers are in its byte order. A reply has the kind of its request, or kindFailure. A worker whose pipes are closed
-// closes its environments and exits. worker/channel.py is the other end.
+// so numbers are in its byte order. A reply has the kind of its request, kindFailure or kindRefusal. A worker whose pipes
+// are closed closes its environments and exits. worker/channel.py is the other end.
 type kind uint32
 
 const (
@@ -28,6 +28,7 @@ const (
 	kindSurvey                           // nothing; the rest of a host.Description in JSON, or nothing if it must be asked again
 	kindClose                            // nothing; nothing, once one more environment is closed
 	kindFailure                          // only a reply: text for the user
+	kindRefusal                          // the same, for a host.Refusal
 )
 
 const (
@@ -66,7 +67,7 @@ func (r *replyReader) read(want kind, limit int) ([]byte, error) {
 		return nil, err
 	}
 	got, length := kind(binary.NativeEndian.Uint32(r.buffer)), int(binary.NativeEndian.Uint32(r.buffer[4:]))
-	if got == kindFailure {
+	if got == kindFailure || got == kindRefusal {
 		limit = maxText
 	} else if got != want {
 		return nil, errDamaged
@@ -82,6 +83,8 @@ func (r *replyReader) read(want kind, limit int) ([]byte, error) {
 		return nil, errDamaged
 	case got == kindFailure:
 		return nil, failure(payload)
+	case got == kindRefusal:
+		return nil, host.Refusal(payload)
 	default:
 		return payload, nil
 	}

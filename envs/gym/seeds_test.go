@@ -18,15 +18,16 @@ def draw(): return [random.random(), np.random.rand(), torch.generator.random()]
 class make(Game):
     def __init__(self):
         super().__init__()
-        self.observation_space, self.made = spaces.Box(0, 1, (9,)), draw()
-    def observe(self): return [*IMPORTED, *self.made, self.observation_space.sample()[0], *draw()]`)
-	spaces := host.Spaces{Observation: host.Space{Type: host.Box, Shape: []int{9}}, Action: host.Space{Type: host.Discrete, Counts: []int{3}}}
+        self.observation_space, self.made = spaces.Box(0, 1, (10,)), draw()
+    def reset(self, *, seed=None, options=None): return super().reset()
+    def observe(self): return [*IMPORTED, *self.made, self.observation_space.sample()[0], *draw(), self.np_random.random()]`)
+	spaces := host.Spaces{Observation: host.Space{Type: host.Box, Shape: []int{10}}, Action: host.Space{Type: host.Discrete, Counts: []int{3}}}
 	start := func(seeds []int64, resets ...uint32) [][]float32 {
 		recipe.Seeds = seeds
 		b, frame := openAs(t, recipe, spaces, len(resets), 1)
 		copy(frame.Seeds, resets)
 		check(t, b.Reset(t.Context(), frame))
-		return slices.Collect(slices.Chunk(frame.Observation, 9))
+		return slices.Collect(slices.Chunk(frame.Observation, 10))
 	}
 	rows := start([]int64{5, 6}, 1, 2, 3, 4)
 	equal(t, "a seed in a batch of its own", start([]int64{6}, 3, 4), rows[2:])

@@ -51,6 +51,11 @@ type Description struct {
 // Normalizer is a wrapper, and the config key that does its job.
 type Normalizer struct{ Wrapper, Key string }
 
+// Refusal is an error that says how a setting does not suit the environment, so that trying again would not help.
+type Refusal string
+
+func (r Refusal) Error() string { return string(r) }
+
 // Maker makes environments. Both methods run the user's code.
 type Maker interface {
 	// Describe makes one environment, resets it, and closes it. The spaces that it returns are valid.

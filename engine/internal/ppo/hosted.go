@@ -2,11 +2,13 @@ package ppo
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/internal/learning"
+	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/envs/catalog"
 	"github.com/rltrain/rltrain/envs/host"
 	"github.com/rltrain/rltrain/kernels/random"
@@ -156,6 +158,9 @@ func (h *hostedEnvs) failure(ctx context.Context, err error) error {
 	_ = h.close() // the first error is the better message
 	if ctx.Err() != nil {
 		return ctx.Err()
+	}
+	if _, refused := errors.AsType[host.Refusal](err); refused {
+		return &learning.EnvError{Cause: &settings.Error{Problem: err.Error()}}
 	}
 	return &learning.EnvError{Cause: err, AtStart: h.starting}
 }

@@ -12,6 +12,10 @@ class Fault(Exception):
     """A fault that a sentence explains. The traceback of its __cause__, if it has one, follows."""
 
 
+class Refusal(Fault):
+    """A setting that does not suit the environment, which may show only in play. Trying again would not help."""
+
+
 def show(value: object) -> str:
     """Quote a value briefly, with its type."""
     if value is None:

@@ -42,7 +42,8 @@ class Instance:
             self.totals.add(info)
             self.success = info.get("is_success", self.success)
         if (terminated is False and truncated is False) or not (ending := ending_of(terminated, truncated)):
-            return outcome(reward, 0) + self.flatten(observation) + self.masks.read(observation, info, "step")
+            reply = outcome(reward, 0) + self.flatten(observation)
+            return reply + self.masks.read(observation, info, "step") if info or self.masks.width else reply
         return self.end(observation, reward_of(reward), ending, info, last)
 
     def end(self, observation: object, reward: float, ending: int, info: Mapping[Any, Any], last: bool) -> bytes:

@@ -7,7 +7,7 @@ from typing import Any
 import gymnasium
 from gymnasium.wrappers import TimeLimit
 
-from .faults import Fault
+from .faults import Refusal
 from .layers import wrappers
 
 LONGEST = 2**31 - 1  # that a config holds
@@ -48,8 +48,8 @@ class Limits:
             if steps < self.wanted and (elapsed >= inner._max_episode_steps or elapsed >= steps >= TELLING):
                 raise self.refusal(inner._max_episode_steps)
 
-    def refusal(self, inner: int) -> Fault:
-        return Fault(
+    def refusal(self, inner: int) -> Refusal:
+        return Refusal(
             f"env.max_episode_steps is {self.wanted}, and cannot lift the time limit of {inner} that its entry point"
             " applies; if that calls gymnasium.make, pass it max_episode_steps=-1"
         )

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from .faults import Fault, show
+from .faults import Fault, Refusal, show
 from .layers import layers, own_attribute
 
 KEY = "action_mask"
@@ -36,6 +36,8 @@ def find(env: gymnasium.Env[Any, Any], wanted: str, info: Mapping[Any, Any]) -> 
                 f"a wrapper hides {NAMES['observation']}; leave the observation a Dict, which rltrain flattens, or give"
                 f" the mask as {NAMES['method']}; {WITHOUT}"
             )
+        if not isinstance(env.action_space, spaces.Box) and (stray := next(strays(env, info), "")):
+            raise Fault(f"it has {stray}, and a mask must be one of {', '.join(NAMES.values())}; {WITHOUT}")
         return wanted
     source = found[0] if wanted == "auto" else wanted
     if isinstance(env.action_space, spaces.Box):
@@ -43,13 +45,25 @@ def find(env: gymnasium.Env[Any, Any], wanted: str, info: Mapping[Any, Any]) -> 
     return source
 
 
+def strays(env: gymnasium.Env[Any, Any], info: Mapping[Any, Any]) -> Iterator[str]:
+    """Name what is surely meant as a mask, but has the name that belongs to another of the places."""
+    if info.get(METHOD) is not None:
+        yield f'info["{METHOD}"]'
+    if observes(env, METHOD):
+        yield f'observation["{METHOD}"]'
+    for layer in layers(env):
+        for name in (KEY, METHOD):
+            if callable(value := own_attribute(layer, name)) or isinstance(value, (list, np.ndarray)):
+                yield f"the {'method' if callable(value) else 'attribute'} {name}"
+
+
 def method_owner(env: gymnasium.Env[Any, Any]) -> object:
     return next((layer for layer in layers(env) if callable(own_attribute(layer, METHOD))), None)
 
 
-def observes(env: gymnasium.Env[Any, Any]) -> bool:
+def observes(env: gymnasium.Env[Any, Any], key: str = KEY) -> bool:
     space = getattr(env, "observation_space", None)
-    return isinstance(space, spaces.Dict) and KEY in space.spaces
+    return isinstance(space, spaces.Dict) and key in space.spaces
 
 
 class Masks:
@@ -72,7 +86,7 @@ class Masks:
         """Take what the method that `after` names has returned."""
         if not self.name:
             if self.source == "auto" and info.get(KEY) is not None:
-                raise Fault(
+                raise Refusal(
                     f"{NAMES['info']} came after a {after}, and not after the first reset; give it after every reset and"
                     f" step, or illegal actions would be taken; {WITHOUT}"
                 )
@@ -82,7 +96,7 @@ class Masks:
         else:
             mask = observation[KEY] if self.source == "observation" else getattr(self.owner, METHOD)()
         if mask is None:
-            raise Fault(f"{self.name} is missing after {after}, and each reset and step must give it; {WITHOUT}")
+            raise Refusal(f"{self.name} is missing after {after}, and each reset and step must give it; {WITHOUT}")
         try:
             flags = self.flags(mask)
         except Fault as fault:
@@ -95,14 +109,15 @@ class Masks:
 
     def flags(self, mask: object) -> bytes | None:
         array = as_array(mask)
-        if array is not None and array.shape == (self.width,):
+        # As in sb3-contrib, a Discrete's flags may have the shape of a board, and any flags that of a batch of one.
+        if array is not None and array.size == self.width and (self.counts.ndim == 0 or self.width in array.shape):
             return as_bytes(array, b"\0\1")
         if self.forcing and array is not None and array.shape in (self.counts.shape, (self.counts.size,)):
             return b"".join([BINARY_CHOICES[value] for value in as_bytes(array, b"\0\1\2")])
         return nested(mask, self.counts)
 
     def forms(self) -> str:
-        flat = f"{self.width} flags in one dimension"
+        flat = f"{self.width} flags in one dimension" if self.counts.ndim else f"{self.width} flags"
         if isinstance(self.space, spaces.MultiDiscrete):
             return f"{flat}, or a tuple with an array of flags for each number"
         if self.forcing:

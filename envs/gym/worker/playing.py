@@ -21,6 +21,10 @@ class RandomPlay:
         self.flags = b""
         self.random = np.random.default_rng(0)
 
+    def seed(self, seed: int) -> None:
+        self.random = np.random.default_rng(seed)
+        self.env.action_space.seed(seed)
+
     def reset(self, seed: int | None) -> object:
         observation, info = loading.reset(self.env, seed)
         self.flags = self.masks.read(observation, info, "reset")

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -52,41 +53,36 @@ class Range:
         return np.asarray(self.coarse() & self.rounded & (self.high - self.low >= noise))
 
 
-class Trial:
-    """Plays only while some large number has not yet been seen to change enough, so most environments take no step."""
+def refusal(play: RandomPlay, observation: object) -> Generator[None, None, str]:
+    """Yield before each step, and return "" if nothing is lost.
 
-    def __init__(self, play: RandomPlay, first: object) -> None:
-        self.play, self.first = play, first
-        self.ranges: dict[str, Range] = {}
-        self.steps, self.start = 0, time.monotonic()
-
-    def add(self, observation: object) -> None:
-        for path, array in wide_parts(self.play.env.observation_space, observation, "observation"):
-            self.ranges.setdefault(path, Range(array)).add(array)
-
-    def advance(self) -> str | None:
-        """Take a step and return None, or else return the refusal, which is empty if nothing is lost."""
+    It plays only while some large number has not yet been seen to change enough, so most environments take no step.
+    """
+    ranges: dict[str, Range] = {}
+    deadline = time.monotonic() + SECONDS
+    for steps in count():
         with np.errstate(all="ignore"):
-            if self.steps == 0:
-                self.add(self.first)
-            if not any(each.coarse().any() for each in self.ranges.values()):
-                return ""
-            if self.steps == MOST_STEPS or self.steps >= FEWEST_STEPS and time.monotonic() > self.start + SECONDS:
-                return self.verdict()
-        self.steps += 1
-        observation, _, terminated, truncated = self.play.step()
-        with np.errstate(all="ignore"):
-            self.add(self.play.reset(None) if terminated or truncated else observation)
-        return None
+            for path, array in wide_parts(play.env.observation_space, observation, "observation"):
+                ranges.setdefault(path, Range(array)).add(array)
+            if not any(each.coarse().any() for each in ranges.values()):
+                break
+            if steps == MOST_STEPS or steps >= FEWEST_STEPS and time.monotonic() > deadline:
+                return verdict(ranges, steps)
+        yield
+        observation, _, terminated, truncated = play.step()
+        if terminated or truncated:
+            observation = play.reset(None)
+    return ""
 
-    def verdict(self) -> str:
-        for path, each in self.ranges.items():
-            for index in map(tuple, np.argwhere(each.lost())[:1]):
-                low, high = each.low[index], each.high[index]
-                return (
-                    f"{path}{''.join(f'[{n}]' for n in index)} went from {low:.12g} to {high:.12g} in {self.steps} random"
-                    f" steps, where float32, which the policy takes, tells only differences of {each.spacing()[index]:g};"
-                    f" subtract an offset such as {(low + high) / 2:.9g} in the environment, or cast it to float32 there"
-                    " if its changes do not matter"
-                )
-        return ""
+
+def verdict(ranges: dict[str, Range], steps: int) -> str:
+    for path, each in ranges.items():
+        for index in map(tuple, np.argwhere(each.lost())[:1]):
+            low, high = each.low[index], each.high[index]
+            return (
+                f"{path}{''.join(f'[{n}]' for n in index)} went from {low:.12g} to {high:.12g} in {steps} random"
+                f" steps, where float32, which the policy takes, tells only differences of {each.spacing()[index]:g};"
+                f" subtract an offset such as {(low + high) / 2:.9g} in the environment, or cast it to float32 there"
+                " if its changes do not matter"
+            )
+    return ""

@@ -17,6 +17,10 @@ MOST_LIVES = 16  # after which a layer that has never reported is taken to have 
 
 def number(value: Any) -> float:  # noqa: ANN401
     """Return nan for anything but one number, which may be in an array, as Gymnasium 0.29 has it."""
+    if isinstance(value, float):
+        return value
+    if value is None:
+        return math.nan
     try:
         array = np.asarray(value)
     except (TypeError, ValueError, RuntimeError):
@@ -27,7 +31,7 @@ def number(value: Any) -> float:  # noqa: ANN401
 def reported(info: Mapping[Any, Any]) -> Tally | None:
     """Return the score and the length, if an episode's last info has them."""
     episode = info.get("episode")
-    if not isinstance(episode, Mapping) or math.isnan(score := number(episode.get("r"))):
+    if episode is None or not isinstance(episode, Mapping) or math.isnan(score := number(episode.get("r"))):
         return None
     return Tally(score, number(episode.get("l")))
 
@@ -35,7 +39,7 @@ def reported(info: Mapping[Any, Any]) -> Tally | None:
 def keeps_score(layer: object) -> bool:
     """Stable-Baselines3's Monitor and its many copies have no class in common, only the keys that their step writes."""
     if isinstance(layer, gymnasium.wrappers.RecordEpisodeStatistics):
-        return bool(vars(layer).get("_stats_key", "episode") == "episode")
+        return bool(getattr(layer, "_stats_key", "episode") == "episode")
     words: list[object] = []
     for kind in type(layer).__mro__:
         if code := getattr(vars(kind).get("step"), "__code__", None):
@@ -80,7 +84,7 @@ class Scorer:
 
     def step(self, action: object) -> object:
         result = type(self.layer).step(self.layer, action)
-        if isinstance(result, tuple) and len(result) == 5 and isinstance(result[4], Mapping):
+        if isinstance(result, tuple) and len(result) == 5 and isinstance(result[4], (dict, Mapping)):
             reward = number(result[1])
             self.game.add(reward)
             self.life.add(reward)

@@ -19,10 +19,21 @@ def seed_globals(seed: int) -> None:
         torch.manual_seed(seed)
 
 
+def is_unseeded(owner: object) -> bool:
+    """It avoids vars(), after which CPython is slower at each of the object's attributes."""
+    return getattr(owner, "_np_random", None) is None
+
+
 def seed_spaces(env: gymnasium.Env[Any, Any], seed: int) -> None:
     """An environment may call sample() on its spaces. One that has seeded them itself keeps its seed."""
     for layer in layers(env):
         for offset, role in enumerate(("action_space", "observation_space")):
             space = getattr(layer, role, None)
-            if isinstance(space, gymnasium.Space) and vars(space).get("_np_random") is None:
+            if isinstance(space, gymnasium.Space) and is_unseeded(space):
                 space.seed(seed ^ offset)
+
+
+def seed_unseeded(env: gymnasium.Env[Any, Any], seed: int) -> None:
+    """Stand in for super().reset(seed=seed), which an environment that draws on self.np_random may have left out."""
+    if is_unseeded(inner := layers(env)[-1]):
+        inner.np_random = np.random.default_rng(seed)

@@ -8,7 +8,7 @@ import sys
 from typing import TYPE_CHECKING, BinaryIO
 
 from . import channel
-from .faults import Fault, report
+from .faults import Fault, Refusal, report
 
 if TYPE_CHECKING:
     from .share import Share
@@ -58,7 +58,8 @@ def serve(reader: BinaryIO, replies: int, kind: int) -> None:
     except BaseException as error:
         if os.getpid() != worker:
             raise  # a process that the environment forked is on its way out, and must not speak for the worker
-        if channel.send(replies, channel.FAILURE, report(error, ACTIVITIES.get(kind, "working"))):
+        failure = channel.REFUSAL if isinstance(error, Refusal) else channel.FAILURE
+        if channel.send(replies, failure, report(error, ACTIVITIES.get(kind, "working"))):
             reader.read()  # an exit could overtake the report
     if share is not None:
         share.close()

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from itertools import compress
 from typing import Any
@@ -18,7 +19,7 @@ from .inspection import Inspection
 from .instance import Instance
 from .limits import Limits
 from .playing import RandomPlay
-from .seeding import seed_globals
+from .seeding import seed_globals, seed_unseeded
 from .sources import Sources
 
 
@@ -28,12 +29,11 @@ class Share:
     # These are set only in a probe, which has one environment.
     sources: Sources
     first: tuple[object, dict[str, Any]]  # what its reset returned
-    normalizers: list[dict[str, str]]
 
     def __init__(self) -> None:
         self.envs: list[gymnasium.Env[Any, Any]] = []  # those that are still open
         self.limits: list[Limits] = []
-        self.survey_so_far: dict[str, object] = {}
+        self.surveyor = self.surveying()
 
     def handlers(self) -> dict[int, Callable[[bytes], bytes]]:
         return {
@@ -59,9 +59,7 @@ class Share:
         self.envs.append(env)
         self.limits.append(Limits(env, self.recipe.limit, self.recipe.spec.max_episode_steps))
         if self.recipe.probe:
-            before = normalizers.counts(env)
             self.first = loading.reset(env, 0)
-            self.normalizers = normalizers.running(env, before)
         spaces: dict[str, object] = {
             role: describe(getattr(env, f"{role}_space", None), role) for role in ("observation", "action")
         }
@@ -97,16 +95,13 @@ class Share:
     def inspection(self) -> Inspection:
         return Inspection(self.play)
 
-    @cached_property
-    def trial(self) -> precision.Trial:
-        return precision.Trial(self.play, self.first[0])
-
     def reset(self, payload: bytes) -> bytes:
         count = len(self.envs)
         seeds = memoryview(payload[:-count]).cast("I")
         views = []
         for instance, seed in zip(compress(self.instances, payload[-count:]), seeds):  # noqa: B905
             seed_globals(seed)
+            seed_unseeded(instance.env, seed)
             instance.success = None
             views.append(instance.begin(seed % (1 << self.recipe.seed_bits)))
         return b"".join(views)
@@ -123,20 +118,21 @@ class Share:
         return json.dumps(self.inspection.advance()).encode()
 
     def survey(self, _: bytes) -> bytes:
-        if not self.survey_so_far:
-            self.survey_so_far = self.sources.describe(self.envs[0], loading.untag(self.recipe.keywords)) | {
-                "AtDefault": self.recipe.at_default(),
-                "Normalizers": self.normalizers,
-                "LeastLimit": self.limits[0].least,
-            }
-            if self.source in masks.NAMES:
-                observations.flattener(self.envs[0].observation_space)(self.first[0])
-                self.play.flags = self.play.masks.read(*self.first, "reset")
-        try:
-            imprecise = self.trial.advance()
-        except Exception:  # noqa: BLE001
-            imprecise = ""  # training names the fault if it meets it too, and random actions may be all that causes it
-        return b"" if imprecise is None else json.dumps(self.survey_so_far | {"Imprecise": imprecise}).encode()
+        return next(self.surveyor) or b""
+
+    def surveying(self) -> Iterator[bytes | None]:
+        """Yield None before each step that it takes, and at last the rest of the description."""
+        found = self.sources.describe(self.envs[0], loading.untag(self.recipe.keywords))
+        found |= {"AtDefault": self.recipe.at_default(), "LeastLimit": self.limits[0].least}
+        if self.source in masks.NAMES:
+            observations.flattener(self.envs[0].observation_space)(self.first[0])
+            self.play.flags = self.play.masks.read(*self.first, "reset")
+        # Training names a fault if it meets it too, and random actions may be all that causes it.
+        with suppress(Exception):
+            found["Imprecise"] = yield from precision.refusal(self.play, self.first[0])
+        with suppress(Exception):
+            found["Normalizers"] = yield from normalizers.running(self.play)
+        yield json.dumps(found).encode()
 
     def close_one(self, _: bytes = b"") -> bytes:
         try:

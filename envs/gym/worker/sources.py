@@ -20,6 +20,8 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from .layers import namespace
+
 STANDARD = Path(os.__file__).resolve().parent
 INSTALLED = {"site-packages", "dist-packages"}
 # People write these. Other files that an environment reads may be its cache, its saved state or too large to hash.
@@ -101,13 +103,6 @@ class Sources:
 def is_within(path: Path, folder: Path) -> bool:
     """Hidden folders do not count, since libraries keep their caches in them."""
     return folder in path.parents and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-
-
-def namespace(module: object) -> dict[str, Any]:
-    try:
-        return object.__getattribute__(module, "__dict__")  # type: ignore[no-any-return]
-    except AttributeError:
-        return {}
 
 
 def digest(files: dict[Path, bytes]) -> str:
