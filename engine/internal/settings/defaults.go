@@ -138,3 +138,13 @@ func checkPreset(c config.Config, ask Ask) error {
 	return entry{key: changed}.fault("was changed after the config was loaded, and %s would keep the earlier preset's values; set it in the TOML that LoadConfig reads",
 		strings.Join(stale, ", "))
 }
+
+// checkOwnLimit refuses a time limit that was a user's environment's own only until a program changed its options.
+func checkOwnLimit(c *config.Config, own int) error {
+	limit, d := c.Env.MaxEpisodeSteps, c.Defaults
+	if own == limit || !isDefault(c, limitKey, literal(limit)) || d.Stored || d.CarriedLimit || slices.Contains(d.Named, limitKey) {
+		return nil
+	}
+	return entry{key: limitKey}.fault(
+		"is still %d, and the environment's own has become %d since the config was loaded; set it, or put the options in the TOML that LoadConfig reads", limit, own)
+}

@@ -190,6 +190,9 @@ func CheckNew(c config.Config, ask Ask) error {
 		return err
 	}
 	described, err := describeEnv(ask, &c.Env, entry{})
+	if err == nil {
+		err = checkOwnLimit(&c, described.MaxEpisodeSteps)
+	}
 	if err == nil && len(described.Normalizers) == 0 && len(c.Eval.Options) > 0 {
 		described, err = describeEnv(ask, new(c.EvalEnv()), entry{key: evalOptionsTable})
 	}

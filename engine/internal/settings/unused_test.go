@@ -121,6 +121,17 @@ func TestAProgramCannotKeepAnotherPresetsValues(t *testing.T) {
 	}
 }
 
+func TestAProgramCannotKeepTheLimitOfOtherOptions(t *testing.T) {
+	c, _ := Resolve(swinging("env.id = 'gym:Swing-v0'"))
+	c.Env.Options["horizon"] = int64(500)
+	wantError(t, CheckNew(c, swing), "env.max_episode_steps: is still 77", "500")
+	c.Env.MaxEpisodeSteps = 90
+	wantEqual(t, CheckNew(c, swing), nil)
+
+	_, tuned, _ := elsewhere(stored(t, "env = {id = 'gym:Swing-v0', max_episode_steps = 9}"))
+	wantEqual(t, CheckNew(tuned, swing), nil)
+}
+
 func TestAllErrorsComeAtOnce(t *testing.T) {
 	wantRefusal(t, sources("ppo.gama = 1\nseeds = 0\nenv.clip_obs = 5\neval = {episodes = 0, every = 5}\n[[regulator]]\nkind = 'brake'", "network.hidden=3"), "",
 		"run.toml:1: ppo.gama", "run.toml:2: seeds", "run.toml:3: env.clip_obs", "run.toml:4: eval.every", "run.toml:6: regulator.kind", "--set: network.hidden")
