@@ -29,6 +29,7 @@ type rigOptions struct {
 	Length    int    `toml:"length"`    // of an episode; at 0 it has no end
 	Exclusive string `toml:"exclusive"` // "new" or "reset", where it takes the only seat
 	Judged    bool   `toml:"judged"`    // whether its next step calls onJudgedStep
+	Jams      bool   `toml:"jams"`      // whether Close fails once it has trained
 }
 
 var (
@@ -57,6 +58,9 @@ func (r *rig) sit(at string) error {
 func (r *rig) Close() error {
 	if r.seated {
 		rigSeat.Store(false)
+	}
+	if r.Jams && r.resets > 10 {
+		return errors.New("the lid is jammed")
 	}
 	return nil
 }
@@ -106,6 +110,15 @@ func TestAnEvaluationBeginsOnlyTheEpisodesThatItPlays(t *testing.T) {
 	played := must(must(run.Policy(run.Config.Seed)).Evaluate(t.Context(), run.Config, engine.EvalOptions{}, engine.Monitor{}))
 	if got := *run.Summary.Seeds[0].EvalReturn; got != 2.0/3 || !slices.Equal(played.Returns, []float64{1, 0, 1}) {
 		t.Errorf("the run's evaluation returned %v, and a later one %v", got, played.Returns)
+	}
+}
+
+func TestAFailureToCloseCostsNoEvaluation(t *testing.T) {
+	var warnings []string
+	run := must(engine.Train(t.Context(), rigRun("env.options.jams = true\neval.episodes = 2"), t.TempDir(),
+		engine.Monitor{Warn: func(message string) { warnings = append(warnings, message) }}))
+	if seed := run.Summary.Seeds[0]; seed.EvalReturn == nil || len(warnings) != 1 || !strings.Contains(warnings[0], "the lid is jammed") {
+		t.Errorf("the seed is %+v, and the warnings are %q", seed, warnings)
 	}
 }
 

@@ -101,7 +101,8 @@ func Evaluate(ctx context.Context, b backend.Backend, agent Agent, arrays []back
 	if err != nil {
 		return played, err
 	}
-	defer func() { err = errors.Join(err, release(ctx, e.close), machine.Close()) }()
+	defer func() { err = errors.Join(err, machine.Close()) }()
+	defer release(ctx, e.close)
 
 	if err := errors.Join(p.configure(machine, []Agent{agent}), e.configure(machine, []Agent{agent}), p.write(machine, p.state(), arrays)); err != nil {
 		return played, err

@@ -16,9 +16,7 @@ import (
 func (l *Learner) takeTurnToTrain(ctx context.Context) error {
 	h := l.hosted
 	if h.batch == nil && l.evaluator != nil {
-		if err := release(ctx, l.evaluator.close); err != nil {
-			return err
-		}
+		release(ctx, l.evaluator.close)
 	}
 	err := l.playHosted(ctx)
 	if !failedToStart(err) || h.seeds*h.envs == 1 {
@@ -36,9 +34,7 @@ func (l *Learner) takeTurnToTrain(ctx context.Context) error {
 // Evaluate's does, since one may remember its earlier episodes.
 func (l *Learner) takeTurnToEvaluate(ctx context.Context, last bool) error {
 	if last {
-		if err := release(ctx, l.evaluator.close); err != nil {
-			return err
-		}
+		release(ctx, l.evaluator.close)
 	}
 	if l.takeTurns || l.trained() {
 		return l.evaluateAlone(ctx)
@@ -58,9 +54,7 @@ func (l *Learner) takeTurnToEvaluate(ctx context.Context, last bool) error {
 
 func (l *Learner) evaluateAlone(ctx context.Context) error {
 	l.hosted.underWay = false
-	if err := release(ctx, l.hosted.close); err != nil {
-		return err
-	}
+	release(ctx, l.hosted.close)
 	return l.evaluator.play(ctx, l.machine, l.mask)
 }
 
@@ -69,12 +63,12 @@ func failedToStart(err error) bool {
 	return ofEnv && failure.AtStart
 }
 
-// release closes a user's environments, which may take them long.
-func release(ctx context.Context, closeAll func() error) error {
+// release closes a user's environments, which may take them long. One that fails to close costs no training and no
+// evaluation.
+func release(ctx context.Context, closeAll func() error) {
 	learning.ObserverOf(ctx).Phase(learning.Closing)
 	defer learning.ObserverOf(ctx).Phase("")
 	if err := closeAll(); err != nil {
-		return &learning.EnvError{Cause: err}
+		learning.ObserverOf(ctx).Warn(err.Error())
 	}
-	return nil
 }
