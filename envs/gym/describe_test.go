@@ -87,7 +87,8 @@ class Trader(Game):
 			{Wrapper: "Moving", Key: obs}, {Wrapper: "NormalizeReward", Key: reward}, {Wrapper: "NormalizeObservation", Key: obs}, {Wrapper: "Filter", Key: obs},
 		},
 		"TransformReward(Same(), (lambda stat: lambda r: stat(r * np.random.rand()))(Stat()))": {{Wrapper: "TransformReward", Key: reward}},
-		"NormalizeReward(TransformReward(Same(), lambda _: 0.0))":                              {{Wrapper: "NormalizeReward", Key: reward}},
+		"TransformReward(NormalizeReward(Same()), np.sign)":                                    {{Wrapper: "NormalizeReward", Key: reward}},
+		"TransformReward(Same(), (lambda returns: lambda r: 0 * returns(r))(Stat()))":          {{Wrapper: "TransformReward", Key: reward}},
 		"Logged(Same())":   {},
 		"Frozen(Trader())": {},
 	} {

@@ -27,6 +27,9 @@ class make(Game):
 		b, frame := openAs(t, recipe, spaces, len(resets), 1)
 		copy(frame.Seeds, resets)
 		check(t, b.Reset(t.Context(), frame))
+		drawn := frame.Observation[9]
+		check(t, b.Reset(t.Context(), frame))
+		equal(t, "np_random after the same seed", frame.Observation[9], drawn)
 		return slices.Collect(slices.Chunk(frame.Observation, 10))
 	}
 	rows := start([]int64{5, 6}, 1, 2, 3, 4)

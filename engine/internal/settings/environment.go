@@ -202,7 +202,7 @@ func CheckNew(c config.Config, ask Ask) error {
 	}
 	for _, n := range described.Normalizers {
 		faults = append(faults, entry{key: idKey}.fault(
-			"%s is wrapped in %s, whose running statistics no run or export can hold; remove the wrapper, and write %s = true instead",
+			"%s keeps running statistics in %s, which no run or export can hold; take that normaliser out, and write %s = true instead",
 			Printable(c.Env.ID), Printable(n.Wrapper), n.Key))
 	}
 	return errors.Join(faults...)

@@ -25,6 +25,7 @@ from .playing import RandomPlay
 from .scores import number
 from .seeding import seed_globals
 
+OBSERVATIONS, REWARDS = "env.normalize_obs", "env.normalize_reward"
 STEPS = 8  # of each play
 MOST_OBJECTS, MOST_ITEMS = 5000, 64  # that are searched, and in a list or a dict that is
 ROLES = {
@@ -120,21 +121,30 @@ def replay(play: RandomPlay) -> Generator[None, None, Replay]:
     return Replay(start, find(play.env), seen, paid)
 
 
+def key_of(layer: object, name: str, first: Replay, second: Replay) -> str:
+    """Return the key that does the job of a layer's running statistics, or "" if they are only kept for the record."""
+    of_rewards = ("rew" in name or "ret" in name) and "obs" not in name
+    # Clipping can hide what they do in so few steps, and no scale changes a reward of 0. A wrapper's name then tells.
+    declared = isinstance(layer, gymnasium.Wrapper) and (
+        any("normali" in kind.__name__.lower() for kind in type(layer).__mro__) or of_rewards and not any(first.paid)
+    )
+    if not of_rewards and first.seen != second.seen:
+        return OBSERVATIONS
+    if first.paid != second.paid:
+        return REWARDS
+    return (REWARDS if of_rewards else OBSERVATIONS) if declared else ""
+
+
 def running(play: RandomPlay) -> Generator[None, None, list[dict[str, str]]]:
     """Yield before each reset and step, and return the normalisers as host.Normalizer has them."""
     if not find(play.env):
         return []
     first = yield from replay(play)
     second = yield from replay(play)
-    found = []
-    for path, end in second.end.items():
-        if path in first.end and path in second.start and carry_over(first.end[path], second.start[path], end):
-            name = path.rpartition("/")[2].lower()
-            of_rewards = ("rew" in name or "ret" in name) and "obs" not in name
-            # No scale changes a reward of 0, so sparse rewards leave a wrapper's name to go by.
-            unpaid = of_rewards and isinstance(end.layer, gymnasium.Wrapper) and not any(first.paid)
-            if first.seen != second.seen and not of_rewards:
-                found.append((type(end.layer).__name__, "env.normalize_obs"))
-            elif first.paid != second.paid or unpaid:
-                found.append((type(end.layer).__name__, "env.normalize_reward"))
+    found = [
+        (type(end.layer).__name__, key)
+        for path, end in second.end.items()
+        if path in first.end and path in second.start and carry_over(first.end[path], second.start[path], end)
+        if (key := key_of(end.layer, path.rpartition("/")[2].lower(), first, second))
+    ]
     return [{"Wrapper": wrapper, "Key": key} for wrapper, key in dict.fromkeys(found)]

@@ -33,7 +33,11 @@ def seed_spaces(env: gymnasium.Env[Any, Any], seed: int) -> None:
                 space.seed(seed ^ offset)
 
 
+class StandIn(np.random.Generator):
+    """A generator that the worker gave, and so may replace."""
+
+
 def seed_unseeded(env: gymnasium.Env[Any, Any], seed: int) -> None:
     """Stand in for super().reset(seed=seed), which an environment that draws on self.np_random may have left out."""
-    if is_unseeded(inner := layers(env)[-1]):
-        inner.np_random = np.random.default_rng(seed)
+    if is_unseeded(inner := layers(env)[-1]) or isinstance(inner._np_random, StandIn):
+        inner.np_random = StandIn(np.random.PCG64(seed))
