@@ -19,7 +19,8 @@ func tunedFor(spaces host.Spaces) string {
 		text += "env.normalize_obs = true\n"
 	}
 	if spaces.Action.Type != host.Box {
-		return text + "ppo.n_steps = 512\nppo.ent_coef = 0.01\n"
+		// Once all rewards are equal, normalised advantages are the critic's noise, and one update on them can undo a policy.
+		return text + "ppo.n_steps = 512\nppo.ent_coef = 0.01\nppo.target_kl = 0.02\n"
 	}
 	text += "env.rescale_actions = true\n"
 	if spaces.Action.Columns() >= manyJoints {

@@ -14,24 +14,24 @@ func TestTunedGoesByTheSpacesOfAUsersEnvironment(t *testing.T) {
 	nested := host.Space{Type: host.Tuple, Parts: []host.Space{choice, {Type: host.Tuple, Parts: []host.Space{reading}}}}
 	type chosen struct {
 		normalizeObs, normalizeReward, rescale bool
-		logStd, entropy                        float64
+		logStd, entropy, targetKL              float64
 	}
 	for name, c := range map[string]struct {
 		preset string
 		spaces host.Spaces
 		want   chosen
 	}{
-		"a valve":  {"tuned", host.Spaces{Observation: reading, Action: box(1)}, chosen{true, true, true, 0, 0}},
-		"a robot":  {"tuned", host.Spaces{Observation: reading, Action: box(4)}, chosen{true, true, true, -1, 0}},
-		"a board":  {"tuned", host.Spaces{Observation: choice, Action: choice}, chosen{false, true, false, 0, 0.01}},
-		"a mix":    {"tuned", host.Spaces{Observation: nested, Action: choice}, chosen{true, true, false, 0, 0.01}},
+		"a valve":  {"tuned", host.Spaces{Observation: reading, Action: box(1)}, chosen{true, true, true, 0, 0, 0}},
+		"a robot":  {"tuned", host.Spaces{Observation: reading, Action: box(4)}, chosen{true, true, true, -1, 0, 0}},
+		"a board":  {"tuned", host.Spaces{Observation: choice, Action: choice}, chosen{false, true, false, 0, 0.01, 0.02}},
+		"a mix":    {"tuned", host.Spaces{Observation: nested, Action: choice}, chosen{true, true, false, 0, 0.01, 0.02}},
 		"bare sb3": {"sb3", host.Spaces{Observation: reading, Action: box(4)}, chosen{}},
 	} {
 		cfg, err := Resolve(Sources{
 			Overrides: []Override{{Key: "env.id", Value: "gym:Own-v0"}, {Key: "preset", Value: c.preset}},
 			Ask:       func(host.Recipe) (host.Description, error) { return host.Description{Spaces: c.spaces}, nil },
 		})
-		got := chosen{cfg.Env.NormalizeObs, cfg.Env.NormalizeReward, cfg.Env.RescaleActions, cfg.Network.LogStdInit, cfg.PPO.EntCoef}
+		got := chosen{cfg.Env.NormalizeObs, cfg.Env.NormalizeReward, cfg.Env.RescaleActions, cfg.Network.LogStdInit, cfg.PPO.EntCoef, cfg.PPO.TargetKL}
 		if err != nil || got != c.want || cfg.Env.NEnvs != 1 || dependsOnSteps(cfg) != "" {
 			t.Errorf("%s: got %+v with %d environments (%v), want %+v", name, got, cfg.Env.NEnvs, err, c.want)
 		}
