@@ -1,7 +1,7 @@
 import gymnasium
 
 
-def make() -> gymnasium.Env[object, object]:
+def make(**_: object) -> gymnasium.Env[object, object]:
     """Pendulum's own time limit stays inside the wrapper."""
     return gymnasium.wrappers.TransformReward(gymnasium.make("Pendulum-v1"), lambda reward: float(reward) / 10)
 
