@@ -39,8 +39,8 @@ func (t *trainer) save(status Status) error {
 	if err := errors.Join(t.saver.wait(), t.lines.flush(t.dir, t.begun && t.learner.Done())); err != nil {
 		return err
 	}
-	if t.unsaved && t.begun && t.learner.Done() {
-		t.provenance.NoteEdit(t.config, t.ask)
+	if t.unsaved && t.begun && t.learner.Done() && t.provenance.NoteEdit(t.config, t.ask) {
+		t.monitor.Warn("the source of " + t.config.Env.ID + " changed during training: the last evaluation played the new one")
 	}
 	s := snapshot{summary: t.summary(status)}
 	s.latest.Metadata = policyMetadata(t.config, "first_seed", t.config.Seed)

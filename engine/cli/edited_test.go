@@ -58,6 +58,12 @@ func TestGymRunsFollowTheEditsOfTheirEnvironment(t *testing.T) {
 	}
 }
 
+func TestGymRunSaysThatItsEvaluationPlayedAnEdit(t *testing.T) {
+	p, dir := lampProject{t, t.TempDir()}, newDir(t)
+	p.edit(1, `open(__file__, "a").write("#") * 1.0`)
+	p.run("--out", dir, "--steps", "16", "--set", "ppo.n_steps=16").expect(0, "changed during training")
+}
+
 func TestARunKeepsTheDigestOfItsOrigin(t *testing.T) {
 	one, other, again := newDir(t), newDir(t), newDir(t)
 	origin := trained(t)

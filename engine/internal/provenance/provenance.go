@@ -67,12 +67,14 @@ func OfSoftware(cfg *config.Config, ask settings.Ask) (Record, error) {
 }
 
 // NoteEdit is for the end of a run. An evaluation starts its environments anew, so after an edit the result rests on two
-// sources, and its digest must be that of neither.
-func (r *Record) NoteEdit(cfg *config.Config, ask settings.Ask) {
-	if r.EnvDigest != "" {
+// sources, and its digest must be that of neither. It reports whether there was one.
+func (r *Record) NoteEdit(cfg *config.Config, ask settings.Ask) bool {
+	before := r.EnvDigest
+	if before != "" {
 		now, _ := OfSoftware(cfg, ask) // only an edit makes it ask again, and so only one can make it fail
-		r.EnvDigest = ofBoth(r.EnvDigest, now.EnvDigest)
+		r.EnvDigest = ofBoth(before, now.EnvDigest)
 	}
+	return r.EnvDigest != before
 }
 
 func ofBoth(a, b string) string {
