@@ -58,7 +58,7 @@ func judgeActions(space host.Space) verdict {
 			return Note.because("action[%d] is unbounded, so nothing clips what a policy draws; give it bounds, at best -1 and 1", i)
 		}
 		if half := (bounds.high - bounds.low) / 2; half < narrowActions || half > wideActions || bounds.low > 0 || bounds.high < 0 {
-			return Note.because("action[%d] is %v, and a new policy draws about -1 to 1; rescale it to that, as env.rescale_actions does", i, bounds)
+			return Note.because("action[%d] is %v, and a new policy draws about -1 to 1; it needs env.rescale_actions, which the preset tuned sets", i, bounds)
 		}
 		all.add(bounds.low)
 		all.add(bounds.high)
@@ -126,7 +126,7 @@ func (s *survey) judgeObservations() verdict {
 	case !s.moved:
 		return Note.because("the same at all of %s, so a policy has nothing to go by", count(s.steps, "step"))
 	case s.observations.size() > largeNumber:
-		return Note.because("%v, and largest at observation%s; set env.normalize_obs = true", s.observations, s.spaces.Observation.Path(s.largest))
+		return Note.because("%v, and largest at observation%s; they need env.normalize_obs, which the preset tuned sets", s.observations, s.spaces.Observation.Path(s.largest))
 	}
 	return OK.because("%v", s.observations)
 }
@@ -136,7 +136,7 @@ func (s *survey) judgeRewards() verdict {
 	case !s.complete:
 		return verdict{}
 	case s.rewards.size() > largeNumber:
-		return Note.because("%v; set env.normalize_reward = true", s.rewards)
+		return Note.because("%v; they need env.normalize_reward, which the preset tuned sets", s.rewards)
 	case !s.rewards.constant():
 		return OK.because("%v", s.rewards)
 	case s.rewards.low != 0 && s.lengths.low < s.lengths.high:
