@@ -244,11 +244,11 @@ func TestEachPlantedFaultIsNamedAlone(t *testing.T) {
 		},
 		"a huge observation": {
 			func(f *fake) { f.onStep = at(2, 2, func(w *walker) { w.observation[1] = -5000 }) },
-			`note observations: from -5000 to …observation["arm"][0]; set env.normalize_obs`,
+			`note observations: from -5000 to …observation["arm"][0]; they need env.normalize_obs`,
 		},
 		"a huge reward": {
 			func(f *fake) { f.onStep = at(2, 2, func(w *walker) { w.reward = 1e6 }) },
-			"note rewards: …to 1e+06; set env.normalize_reward",
+			"note rewards: …to 1e+06; they need env.normalize_reward",
 		},
 		"no reward":             {func(f *fake) { f.onStep = always(func(w *walker) { w.reward = 0 }) }, "note rewards: always 0 in 1,500 steps"},
 		"a reward for survival": {func(f *fake) { f.onStep = always(func(w *walker) { w.reward = 1 }) }, ""},
