@@ -24,7 +24,8 @@ func tunedFor(spaces host.Spaces) string {
 	}
 	text += "env.rescale_actions = true\n"
 	if spaces.Action.Columns() >= manyJoints {
-		text += "network.log_std_init = -1.0\n"
+		// A narrow policy of many numbers moves far with each step of Adam, so it takes fewer, as the built-in robots do.
+		text += "network.log_std_init = -1.0\nppo.batch_size = 256\nppo.n_epochs = 5\n"
 	}
 	return text
 }

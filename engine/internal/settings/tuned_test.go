@@ -32,6 +32,9 @@ func TestTunedGoesByTheSpacesOfAUsersEnvironment(t *testing.T) {
 			Ask:       func(host.Recipe) (host.Description, error) { return host.Description{Spaces: c.spaces}, nil },
 		})
 		got := chosen{cfg.Env.NormalizeObs, cfg.Env.NormalizeReward, cfg.Env.RescaleActions, cfg.Network.LogStdInit, cfg.PPO.EntCoef, cfg.PPO.TargetKL}
+		if fewerSteps := cfg.PPO.BatchSize == 256 && cfg.PPO.NEpochs == 5; fewerSteps != (name == "a robot") {
+			t.Errorf("%s: %d epochs in minibatches of %d", name, cfg.PPO.NEpochs, cfg.PPO.BatchSize)
+		}
 		if err != nil || got != c.want || cfg.Env.NEnvs != 1 || dependsOnSteps(cfg) != "" {
 			t.Errorf("%s: got %+v with %d environments (%v), want %+v", name, got, cfg.Env.NEnvs, err, c.want)
 		}
