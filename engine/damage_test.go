@@ -130,3 +130,12 @@ func TestAReleasedBestPolicyMayBeCopiedOverTheLatest(t *testing.T) {
 		t.Error("the checkpoint's latest policy took its place")
 	}
 }
+
+func TestADamagedPolicyComesBackInTheEnvironmentsUnits(t *testing.T) {
+	const sample, name = "testdata/rescaled-v1", "policy.safetensors"
+	dir := copyOf(t, sample)
+	damage(t, dir, name)
+	if !bytes.Equal(must(exportOf(t, dir, name)), must(exportOf(t, sample, name))) {
+		t.Error("the checkpoint's policy is not the one that was saved")
+	}
+}

@@ -30,7 +30,7 @@ func PoliciesIn(c *config.Config, snapshot []backend.Array, best bool) ([]backen
 	if err := nn.Write(memory, state, snapshot, c.Seeds); err != nil {
 		return nil, err
 	}
-	return nn.Read(memory, c.Seeds, p.parts(state))
+	return p.read(memory, state, c.Seeds)
 }
 
 // hostMemory is a machine that only holds tensors.
