@@ -96,7 +96,7 @@ func (t *trainer) releaseUntrained() error {
 
 // checkUnedited refuses settings that agree with config.toml only because that file was edited.
 func (t *trainer) checkUnedited(checkpoint *rundir.Checkpoint) error {
-	saved, err := settings.ResolveStored(&settings.File{Name: "the checkpoint's config", Data: []byte(checkpoint.Config)})
+	saved, err := checkpoint.Settings()
 	if err != nil {
 		return err
 	}

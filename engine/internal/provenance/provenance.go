@@ -3,7 +3,6 @@
 package provenance
 
 import (
-	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -15,7 +14,6 @@ import (
 	"github.com/rltrain/rltrain/engine/internal/rundir"
 	"github.com/rltrain/rltrain/engine/internal/saved"
 	"github.com/rltrain/rltrain/engine/internal/settings"
-	"github.com/rltrain/rltrain/envs/catalog"
 )
 
 const module = "github.com/rltrain/rltrain"
@@ -30,21 +28,16 @@ type Record struct {
 	InitDigest string            `json:"init_digest,omitempty"`
 }
 
-// Of is the record that a run of a valid config would get if it began now. It runs a user's own environment.
-func Of(ctx context.Context, cfg *config.Config) (Record, error) {
-	record, err := OfSoftware(cfg, catalog.Asker(ctx))
-	if err != nil || cfg.InitFrom == "" {
-		return record, err
-	}
-	origin, err := saved.Read(cfg.InitFrom, rundir.PolicyFile)
+// OfOrigin is the InitDigest that a run would get if it began now from the run in dir, or empty if that cannot be read.
+func OfOrigin(dir string) string {
+	origin, err := saved.Read(dir, rundir.PolicyFile)
 	if err != nil {
-		return record, fmt.Errorf("init_from: %w", err)
+		return ""
 	}
-	record.InitDigest = Digest(origin.Arrays)
-	return record, nil
+	return Digest(origin.Arrays)
 }
 
-// OfSoftware leaves out the policy, which a run that has begun needs no more.
+// OfSoftware is the record of a valid config but for its InitDigest. It runs a user's own environment.
 func OfSoftware(cfg *config.Config, ask settings.Ask) (Record, error) {
 	record := Record{Versions: map[string]string{}}
 	if cfg.Env.Spaces != "" {

@@ -35,3 +35,8 @@ func StoredConfig(path string) (*config.Config, error) {
 	}
 	return &stored, nil
 }
+
+// Settings is the config that the checkpoint was saved under.
+func (c *Checkpoint) Settings() (config.Config, error) {
+	return settings.ResolveStored(&settings.File{Name: "the checkpoint's config", Data: []byte(c.Config)})
+}

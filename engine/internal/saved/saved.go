@@ -14,7 +14,6 @@ import (
 	"github.com/rltrain/rltrain/engine/internal/hint"
 	"github.com/rltrain/rltrain/engine/internal/ppo"
 	"github.com/rltrain/rltrain/engine/internal/rundir"
-	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/engine/internal/tabular"
 	"github.com/rltrain/rltrain/engine/internal/tensorfile"
 )
@@ -73,7 +72,7 @@ func fromCheckpoint(dir string, best bool) ([]backend.Array, *config.Config, err
 	case len(checkpoint.State) == 0 || checkpoint.TrainSeconds < summary.TrainSeconds || noSummary && skipped:
 		return nil, nil, fmt.Errorf("the last whole checkpoint is from before it; to train on from there: rltrain resume %s", hint.Path(dir))
 	}
-	cfg, err := settings.ResolveStored(&settings.File{Name: "the checkpoint's config", Data: []byte(checkpoint.Config)})
+	cfg, err := checkpoint.Settings()
 	if err != nil {
 		return nil, nil, err
 	}

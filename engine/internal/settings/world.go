@@ -56,11 +56,17 @@ func CriticChanges(origin, c *config.Config) (changed []string) {
 	return changed
 }
 
+// usualEnv has the options and the time limit that an environment declares, which a gym: one does not.
+func usualEnv(id string) config.Env {
+	d := &draft{keys: keysOf(&config.Config{}, &config.Corruption{})}
+	d.Env.ID = id
+	d.declare()
+	return d.Env
+}
+
 // carriedWorld is what the user changed in a policy's environment, for the draft's.
 func (d *draft) carriedWorld(trained *config.Config, ask Ask) []entry {
-	usual := &draft{keys: keysOf(&config.Config{}, &config.Corruption{})}
-	usual.Env.ID = trained.Env.ID
-	usual.declare()
+	usual := usualEnv(trained.Env.ID)
 	_, toBuiltIn := builtin.Lookup(d.Env.ID)
 	if module := gym.Module(trained.Env.ID); module != "" && (module != gym.Module(d.Env.ID) || d.origins[idKey].layer < fileLayer) {
 		ask = nil // no module may be imported unless the user has named it
@@ -71,10 +77,10 @@ func (d *draft) carriedWorld(trained *config.Config, ask Ask) []entry {
 		case table == optionsTable && isObserved(trained.Env.ID, name) && isObserved(d.Env.ID, name):
 			return true
 		case table == optionsTable || table == evalOptionsTable:
-			fallback, declared := usual.Env.Options[name]
+			fallback, declared := usual.Options[name]
 			return !clears(d.user, table) && (table == evalOptionsTable || !declared || literal(fallback) != literal(e.value))
 		case e.key == limitKey:
-			return (trained.Env.MaxEpisodeSteps > 0 || !toBuiltIn) && choseLimit(trained, usual.Env.MaxEpisodeSteps, ask)
+			return (trained.Env.MaxEpisodeSteps > 0 || !toBuiltIn) && choseLimit(trained, usual.MaxEpisodeSteps, ask)
 		}
 		return e.key == maskKey || e.key == timeoutKey
 	})

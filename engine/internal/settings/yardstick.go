@@ -19,10 +19,7 @@ func Worlds(c *config.Config) (trained, evaluated results.World) {
 
 // worldOf leaves out the options that are at the environment's own defaults, for which its ID speaks.
 func worldOf(env config.Env) results.World {
-	usual := &draft{keys: keysOf(&config.Config{}, &config.Corruption{})}
-	usual.Env.ID = env.ID
-	usual.declare()
-	world, defaults := leavesOf(optionsTable, env.Options), leavesOf(optionsTable, usual.Env.Options)
+	world, defaults := leavesOf(optionsTable, env.Options), leavesOf(optionsTable, usualEnv(env.ID).Options)
 	maps.DeleteFunc(world, func(key, value string) bool { return defaults[key] == value })
 	world[limitKey] = literal(env.MaxEpisodeSteps)
 	return world

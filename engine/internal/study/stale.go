@@ -87,8 +87,7 @@ func (s *Study) takeDigests(ctx context.Context, last *Study) error {
 		}
 		folder := arm.config.InitFrom
 		if _, read := origins[folder]; !read {
-			whole, _ := provenance.Of(ctx, &arm.config) // a unit that needs it says why it cannot be read
-			origins[folder] = whole.InitDigest
+			origins[folder] = provenance.OfOrigin(folder) // a unit that needs it says why it cannot be read
 		}
 		arm.Digests = digests{record.EnvDigest, origins[folder]}.or(digests{Init: before[arm.Dir].Digests.Init})
 		arm.FirstDigests = before[arm.Dir].FirstDigests.or(arm.Digests)
