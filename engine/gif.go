@@ -19,7 +19,8 @@ type recording struct {
 }
 
 // newRecording refuses what it can before any episode is played.
-func (p *Policy) newRecording(cfg *config.Config, path string) (recording, error) {
+func (p *Policy) newRecording(cfg *config.Config, options EvalOptions) (recording, error) {
+	path := options.GIF
 	if path == "" {
 		return recording{}, nil
 	}
@@ -32,7 +33,7 @@ func (p *Policy) newRecording(cfg *config.Config, path string) (recording, error
 		return recording{}, invalidf("%s has no picture: only a built-in environment can be drawn as a GIF", cfg.Env.ID)
 	}
 	f := film.New(env, played.Options)
-	return recording{path, f, f.Add}, nil
+	return recording{path, f, learning.Watch{State: f.Add}}, nil
 }
 
 func (r recording) write(ctx context.Context, monitor Monitor) error {

@@ -30,6 +30,10 @@ type EvalOptions struct {
 	Stochastic bool
 	// GIF, unless it is empty, is a file to draw the first episode in. The environment must be a built-in one.
 	GIF string
+	// Trajectory, unless it is empty, is a CSV file to write every step in.
+	Trajectory string
+	// Plot, unless it is empty, is an SVG or PDF file to chart the first episode in.
+	Plot string
 }
 
 // Evaluation is how a policy played.
@@ -52,7 +56,7 @@ func (p *Policy) Evaluate(ctx context.Context, cfg *config.Config, options EvalO
 	if err != nil {
 		return Evaluation{}, classify(err)
 	}
-	recording, err := p.newRecording(&valid, options.GIF)
+	recording, err := p.newRecording(&valid, options)
 	if err != nil {
 		return Evaluation{}, err
 	}

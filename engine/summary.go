@@ -55,6 +55,10 @@ type SeedSummary struct {
 	Episodes    *EpisodeSummary `json:"episodes,omitempty"`  // of Q-learning
 	Error       string          `json:"error,omitempty"`     // why it failed: the quantity and the step
 	EvalNote    string          `json:"eval_note,omitempty"` // why the latest evaluation gave no return
+	// Metrics holds every metric of the latest evaluation by its name, as eval.metric takes it.
+	Metrics map[string]float64 `json:"metrics,omitempty"`
+	// StoppedEarly is whether the seed finished by reaching eval.stop_at.
+	StoppedEarly bool `json:"stopped_early,omitempty"`
 	// Diagnosis is what the regulator guard makes of the rewards, in words, and RepairedSteps for how long it replaced them.
 	Diagnosis     string `json:"diagnosis,omitempty"`
 	RepairedSteps int64  `json:"repaired_steps,omitempty"`
@@ -81,7 +85,7 @@ func (t *trainer) summary(status Status) Summary {
 		s.TotalSteps += seed.Steps
 		summary := SeedSummary{
 			Seed: seed.Seed, Status: Status(seed.Status), Steps: seed.Steps, Error: seed.Fault, EvalNote: seed.EvalNote,
-			Diagnosis: seed.Diagnosis, RepairedSteps: seed.RepairedSteps,
+			Metrics: seed.Metrics, StoppedEarly: seed.StoppedEarly, Diagnosis: seed.Diagnosis, RepairedSteps: seed.RepairedSteps,
 			TrainReturn: finiteOrNil(seed.TrainReturn), EvalReturn: finiteOrNil(seed.EvalReturn), SuccessRate: finiteOrNil(seed.SuccessRate),
 		}
 		if episodes := EpisodeSummary(seed.Episodes); episodes.Count > 0 {

@@ -4,6 +4,7 @@ package config
 
 import (
 	"maps"
+	"math"
 	"time"
 )
 
@@ -59,6 +60,7 @@ type Env struct {
 	RewardNormalizer string         `toml:"reward_normalizer"` // "sb3" or "gymnasium"
 	RewardGamma      float64        `toml:"reward_gamma"`      // the reward normaliser's discount; 0 is ppo.gamma
 	RescaleActions   bool           `toml:"rescale_actions"`
+	Curriculum       bool           `toml:"curriculum"` // whether the environment is told how far training has come
 	Options          map[string]any `toml:"options"`
 	Corruption       *Corruption    `toml:"corruption"` // nil is none
 
@@ -132,8 +134,31 @@ type Regulator struct {
 type Eval struct {
 	Episodes int   `toml:"episodes"`
 	Every    int64 `toml:"every"`
+	// Metric is what policies are judged by: "return", "success_rate", "info/NAME" or "final/NAME". Empty is "return".
+	Metric   string `toml:"metric"`
+	Minimize bool   `toml:"minimize"`
+	// StopAt, unless it is nil, finishes a seed at the first evaluation whose metric reaches it.
+	StopAt *float64 `toml:"stop_at"`
+	// Seed, unless it is nil, gives every seed the same episodes.
+	Seed *int64 `toml:"seed"`
 	// Options holds those of the environment's options that differ in evaluation.
 	Options map[string]any `toml:"options"`
+}
+
+// Better is whether one value of the metric beats another. Any number beats NaN, which stands for no value.
+func (e *Eval) Better(value, other float64) bool {
+	if math.IsNaN(value) {
+		return false
+	}
+	return math.IsNaN(other) || e.Minimize && value < other || !e.Minimize && value > other
+}
+
+// EpisodeSeed is what the episodes that evaluate a seed are drawn from.
+func (e *Eval) EpisodeSeed(seed int64) int64 {
+	if e.Seed != nil {
+		return *e.Seed
+	}
+	return seed
 }
 
 // Checkpoint is the [checkpoint] table.

@@ -6,6 +6,7 @@ package host
 
 import (
 	"context"
+	"image"
 	"math"
 	"slices"
 	"time"
@@ -25,6 +26,10 @@ type Recipe struct {
 	// Seeds are those of the runs that a batch is opened for, each of which has an equal share of it. What a gym:
 	// environment's constructor draws from the global generators follows from them.
 	Seeds []int64
+	// Curriculum is whether each episode begins with word of the frame's Progress.
+	Curriculum bool
+	// Render is whether the batch must be a [Renderer]. Open fails with a [Refusal] if the environment has no picture.
+	Render bool
 }
 
 // Description is what an environment says of itself.
@@ -83,6 +88,12 @@ type Batch interface {
 	Close() error
 }
 
+// Renderer is a [Batch] whose first environment can be drawn. Drawing it changes nothing that it does.
+type Renderer interface {
+	// Render draws it as it stands. The frame rate is its own, or 0 if it states none.
+	Render(ctx context.Context) (picture *image.RGBA, framesPerSecond float64, err error)
+}
+
 // CloseGrace lets an environment finish a file, and is well within the time that a scheduler leaves a job that it stops.
 const CloseGrace = 3 * time.Second
 
@@ -92,6 +103,8 @@ type Frame struct {
 	Seeds  []uint32
 	// Last keeps Step from beginning another episode after one that is Counted. Observation and Mask then mean nothing.
 	Last bool
+	// Progress is how far training has come, from 0 to 1, for the episodes that Reset and Step begin. A new frame has 1.
+	Progress []float64
 	// Control has a column for each of Space.Columns. A continuous action is within its bounds, and a discrete one is an
 	// index from 0, whatever its space starts at.
 	Control []float32
@@ -122,6 +135,7 @@ func NewFrame(spaces Spaces, count int) *Frame {
 		Reward: floats(1), Terminated: make([]int32, count), Truncated: make([]int32, count),
 		Next: floats(spaces.Observation.Width()), Observation: floats(spaces.Observation.Width()), Mask: floats(spaces.MaskWidth()),
 		Counted: make([]int32, count), Score: unknown(), Length: unknown(), Success: unknown(),
+		Progress: slices.Repeat([]float64{1}, count),
 	}
 	for i := range f.Active {
 		f.Active[i] = true
@@ -140,4 +154,7 @@ type Info struct {
 	Env        int
 	Name       string
 	Sum, Count float64
+	// FinalSum and FinalCount are over the episodes that have been Counted meanwhile, each by its last value of the name.
+	// Count may be 0 beside them.
+	FinalSum, FinalCount float64
 }

@@ -3,10 +3,6 @@ package learning
 
 import (
 	"context"
-	"errors"
-	"fmt"
-
-	"github.com/dustin/go-humanize"
 
 	"github.com/rltrain/rltrain/backend"
 )
@@ -90,7 +86,9 @@ type Result struct {
 	EvalNote     string  // why that gave no return, if the seed is not at fault
 	SuccessRate  float64 // PPO's in the latest evaluation, or Q-learning's in training
 	Episodes     Episodes
-	Fault        string // why it failed: the quantity and the step
+	Metrics      map[string]float64 // of the latest evaluation, by name; nil if it gave none
+	StoppedEarly bool               // whether it finished by reaching eval.stop_at
+	Fault        string             // why it failed: the quantity and the step
 
 	// These are of a guard.
 	Diagnosis     string
@@ -102,35 +100,4 @@ type Result struct {
 type Episodes struct {
 	Count                                           int64
 	Return, Length, PathEfficiency, RewardStability float64
-}
-
-// EvalEnvs numbers the episodes of an evaluation: episode i is environment i mod EvalEnvs's episode i / EvalEnvs, so
-// its start depends neither on the learner nor on how many are asked for.
-const EvalEnvs = 128
-
-// Watch is shown an evaluation's first episode: the state that it begins in, and then the one after each step. A state
-// is valid only during the call.
-type Watch func(state []float32)
-
-// Evaluation is the episodes that a policy played.
-type Evaluation struct {
-	Returns     []float64
-	SuccessRate float64 // NaN if the task has no goal, and no episode said whether it succeeded
-	// Cut, unless it is 0, is the steps after which an episode had still not ended. The other fields then mean nothing.
-	Cut int64
-}
-
-// ErrNoReturn matches the error of an evaluation that was played, and was cut or not finite.
-var ErrNoReturn = errors.New("no return")
-
-// NoReturn is such an error, with its text.
-type NoReturn string
-
-func (e NoReturn) Error() string { return string(e) }
-func (NoReturn) Unwrap() error   { return ErrNoReturn }
-
-// CutNote explains an evaluation that was cut after so many steps.
-func CutNote(env string, steps int64) string {
-	return fmt.Sprintf("an episode of %s had not ended after %s steps, so the evaluation has no return: "+
-		"set env.max_episode_steps to the most steps that an episode may take", env, humanize.Comma(steps))
 }

@@ -82,7 +82,7 @@ func (s *scores) played(seed int) learning.Evaluation {
 }
 
 // Evaluate plays a stored policy. The arrays are one seed's share of Policies, with no seed axis. With the run's own
-// config and episodes, the mean is the run's evaluation return. watch may be nil.
+// config and episodes, the mean is the run's evaluation return.
 func Evaluate(ctx context.Context, b backend.Backend, agent Agent, arrays []backend.Array, episodes int, stochastic bool, watch learning.Watch) (played learning.Evaluation, err error) {
 	s, err := shapeOf(agent.Config)
 	if err != nil || episodes <= 0 {

@@ -9,13 +9,14 @@ import (
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/backend/testbackends"
+	"github.com/rltrain/rltrain/engine/internal/learning"
 )
 
 func replay(t *testing.T, b backend.Backend, l *Learner, slot int, best bool, episodes int, stochastic bool) []float64 {
 	t.Helper()
 	policies, err := l.Policies(best)
 	must(t, err)
-	played, err := Evaluate(t.Context(), b, l.agents[slot], shareOf(policies, slot), episodes, stochastic, nil)
+	played, err := Evaluate(t.Context(), b, l.agents[slot], shareOf(policies, slot), episodes, stochastic, learning.Watch{})
 	must(t, err)
 	return played.Returns
 }

@@ -67,9 +67,9 @@ func newDeviceEvaluator(plan *backend.Plan, t *task.Task, p *policy, episodes in
 			Terminated: e.terminated.Each(step, envs), Truncated: e.truncated.Each(step, envs),
 			Next: floats(p.Actor.Inputs()), Observation: observation,
 			// A reset would replace the last state before it is seen. What follows an episode's end counts for nothing.
-			NoReset: watch != nil,
+			NoReset: watch.State != nil,
 		}})
-	if watch != nil {
+	if watch.State != nil {
 		e.trail = newTrail(plan, e.envs, watch)
 		body = append(body, e.trail.record(step))
 	}

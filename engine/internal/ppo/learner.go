@@ -76,7 +76,7 @@ func layOutAs(s shape, agents []Agent) *Learner {
 		l.hosted.recipe.Seeds = seedsOf(agents)
 	}
 	if s.evalEpisodes > 0 {
-		l.evaluator = newEvaluator(plan, s, l.policy, agents, s.evalEpisodes, false, nil)
+		l.evaluator = newEvaluator(plan, s, l.policy, agents, s.evalEpisodes, false, learning.Watch{})
 	}
 	return l
 }

@@ -29,7 +29,7 @@ func (t *trail) begin(machine backend.Machine) error {
 	if err := machine.Read(t.state, 0, backend.Bytes(state)); err != nil {
 		return err
 	}
-	t.watch(state)
+	t.watch.State(state)
 	return nil
 }
 
@@ -39,7 +39,7 @@ func (t *trail) follow(machine backend.Machine, ended func(step int) bool) error
 		return err
 	}
 	for step := range evalSteps {
-		if t.watch(t.host[step*t.state.Len:][:t.state.Len]); ended(step) {
+		if t.watch.State(t.host[step*t.state.Len:][:t.state.Len]); ended(step) {
 			break
 		}
 	}

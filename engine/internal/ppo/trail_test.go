@@ -7,6 +7,7 @@ import (
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/backend/testbackends"
+	"github.com/rltrain/rltrain/engine/internal/learning"
 )
 
 func TestTheWatchedEpisodeIsTheFirst(t *testing.T) {
@@ -16,7 +17,7 @@ func TestTheWatchedEpisodeIsTheFirst(t *testing.T) {
 			policies, err := l.Policies(false)
 			must(t, err)
 			played, err := Evaluate(t.Context(), b, l.agents[0], shareOf(policies, 0), episodes, true,
-				func(state []float32) { states = append(states, slices.Clone(state)) })
+				learning.Watch{State: func(state []float32) { states = append(states, slices.Clone(state)) }})
 			must(t, err)
 			if plain := replay(t, b, l, 0, false, episodes, true); !slices.Equal(played.Returns, plain) {
 				t.Errorf("watched episodes return %v, and others %v", played.Returns, plain)

@@ -20,13 +20,13 @@ type tally struct {
 	ended, steps atomic.Int64
 }
 
-// play evaluates a table by its greedy actions, from the same starts every time. watch may be nil. Only the learner's
+// play evaluates a table by its greedy actions, from the same starts every time. Only the learner's
 // caller reports to the observer.
 func (p *problem) play(ctx context.Context, t table, seed int64, watch learning.Watch, all *tally, onCaller bool) (learning.Evaluation, error) {
 	w, key, played := p.newWorld(), random.SeedKey(seed), learning.Evaluation{Returns: make([]float64, p.config.Eval.Episodes)}
 	show := func(episode int) {
-		if episode == 0 && watch != nil {
-			watch(w.state)
+		if episode == 0 && watch.State != nil {
+			watch.State(w.state)
 		}
 	}
 	observer, untallied, successes := learning.ObserverOf(ctx), int64(0), 0.0
@@ -62,7 +62,7 @@ func (p *problem) play(ctx context.Context, t table, seed int64, watch learning.
 	return played, nil
 }
 
-// Evaluate plays a stored policy. The arrays are one seed's share of Policies, with no seed axis. watch may be nil.
+// Evaluate plays a stored policy. The arrays are one seed's share of Policies, with no seed axis.
 func Evaluate(ctx context.Context, c *config.Config, seed int64, arrays []backend.Array, watch learning.Watch) (learning.Evaluation, error) {
 	p, err := problemIn(c, c.EvalEnv())
 	if err != nil {

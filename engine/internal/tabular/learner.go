@@ -122,7 +122,7 @@ func (l *Learner) evaluate(ctx context.Context, seeds []*seed) error {
 	}
 	tally := &tally{episodes: len(due) * l.config.Eval.Episodes}
 	return l.each(due, func(s *seed, onCaller bool) (err error) {
-		s.evaluation, err = l.evalProblem.play(ctx, s.table, s.number, nil, tally, onCaller)
+		s.evaluation, err = l.evalProblem.play(ctx, s.table, s.number, learning.Watch{}, tally, onCaller)
 		return err
 	})
 }

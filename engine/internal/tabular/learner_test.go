@@ -149,7 +149,7 @@ func TestTheBestTableIsKept(t *testing.T) {
 		arrays, err := l.Policies(wantBest)
 		must(t, err)
 		arrays[0].Shape = arrays[0].Shape[1:]
-		played, err := Evaluate(t.Context(), c, 1, arrays, nil)
+		played, err := Evaluate(t.Context(), c, 1, arrays, learning.Watch{})
 		must(t, err)
 		wantNear(t, "the stored table's return", mean(played.Returns), want)
 	}
