@@ -82,7 +82,7 @@ func (p *Policy) play(ctx context.Context, cfg *config.Config, options EvalOptio
 		return learning.Evaluation{}, invalidf("a table of q-learning has no distribution to sample actions from")
 	}
 	if cfg.Tabular() {
-		return tabular.Evaluate(ctx, cfg, p.seed, p.arrays, watch)
+		return tabular.Evaluate(ctx, cfg, cfg.Eval.EpisodeSeed(p.seed), p.arrays, watch)
 	}
 	// The backend that trained repeats the summary's figure exactly.
 	b, description, err := hardware.Open(cfg.Backend, cfg.Threads, hardware.Keep("the run was", p.run.Summary.Backend), monitor.Info)
@@ -90,7 +90,7 @@ func (p *Policy) play(ctx context.Context, cfg *config.Config, options EvalOptio
 		return learning.Evaluation{}, err
 	}
 	monitor.Info(description)
-	played, err := ppo.Evaluate(ctx, b, ppo.Agent{Config: cfg, Seed: p.seed}, p.arrays, cfg.Eval.Episodes, options.Stochastic, watch)
+	played, err := ppo.Evaluate(ctx, b, ppo.Agent{Config: cfg, Seed: cfg.Eval.EpisodeSeed(p.seed)}, p.arrays, cfg.Eval.Episodes, options.Stochastic, watch)
 	return played, errors.Join(err, b.Close())
 }
 

@@ -26,10 +26,12 @@ func evalCommand() *cobra.Command {
 	flags := addSettingFlags(command, "episodes", "env", "set", "backend", "threads")
 	stochastic := command.Flags().Bool("stochastic", false, "sample actions instead of taking the likeliest")
 	gif := command.Flags().String("gif", "", "draw the first episode in `FILE`, as an animated GIF")
+	trajectory := command.Flags().String("trajectory", "", "write every step's observation, action, reward and info to `FILE`, as CSV")
+	plot := command.Flags().String("plot", "", "chart the first episode in `FILE`, which ends in .svg or .pdf")
 	addJSONFlag(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
-		if command.Flags().Changed("gif") && *gif == "" {
-			return usagef("--gif needs a file's name")
+		if err := checkOutputs(command, "gif", "trajectory", "plot"); err != nil {
+			return err
 		}
 		run, policy, err := openPolicy(args[0])
 		if err != nil {
@@ -41,7 +43,7 @@ func evalCommand() *cobra.Command {
 			return err
 		}
 		display.start()
-		played, err := policy.Evaluate(command.Context(), &cfg, engine.EvalOptions{Stochastic: *stochastic, GIF: *gif},
+		played, err := policy.Evaluate(command.Context(), &cfg, engine.EvalOptions{Stochastic: *stochastic, GIF: *gif, Trajectory: *trajectory, Plot: *plot},
 			engine.Monitor{Info: display.info, Warn: display.warn, Phase: display.phase})
 		display.finish()
 		if err != nil {
@@ -61,6 +63,25 @@ func evalCommand() *cobra.Command {
 		return printResult(command, result, text)
 	}
 	return command
+}
+
+// checkOutputs refuses flags that name no file, or one file twice.
+func checkOutputs(command *cobra.Command, names ...string) error {
+	for i, name := range names {
+		flag := command.Flag(name)
+		if !flag.Changed {
+			continue
+		}
+		if flag.Value.String() == "" {
+			return usagef("--%s needs a file's name", name)
+		}
+		for _, earlier := range names[:i] {
+			if other := command.Flag(earlier); other.Changed && samePath(other.Value.String(), flag.Value.String()) {
+				return usagef("--%s and --%s name the same file", earlier, name)
+			}
+		}
+	}
+	return nil
 }
 
 // addPolicyFlags adds the flags that pick one of a run's policies, and returns the function that opens it.
