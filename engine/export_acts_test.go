@@ -45,7 +45,7 @@ func (doser) Step(action, _ []float32) (envs.Outcome, error) {
 	return envs.Outcome{Reward: -math.Abs(float64(action[0]) - 70), Terminated: true}, nil
 }
 
-// plainly computes an action from a file of one seed as docs/usage.md does, knowing nothing of how it was trained.
+// plainly computes an action from a file of one seed as docs/export.md does, knowing nothing of how it was trained.
 func plainly(file tensorfile.File, observation []float32) (x []float64) {
 	tensors := map[string][]byte{}
 	for _, array := range file.Arrays {

@@ -7,9 +7,9 @@ import (
 	"testing"
 )
 
-// manualScript is the first Python under a heading of the manual.
+// manualScript is the first Python under a heading of the page on exports.
 func manualScript(t *testing.T, heading string) string {
-	_, script, _ := strings.Cut(string(read(t, "../../docs/usage.md")), heading)
+	_, script, _ := strings.Cut(string(read(t, "../../docs/export.md")), heading)
 	_, script, _ = strings.Cut(script, "```python")
 	script, _, _ = strings.Cut(script, "```")
 	return script
@@ -25,7 +25,7 @@ for _ in range(50):
 `
 
 func TestGymTakesAStepByTheManualsScripts(t *testing.T) {
-	script := manualScript(t, "### ONNX models") + manualScript(t, "### Policy files") + bothAgree
+	script := manualScript(t, "## ONNX models") + manualScript(t, "## Safetensors") + bothAgree
 	testdata, err := filepath.Abs("testdata")
 	check(t, err)
 	t.Setenv("PYTHONPATH", testdata)
