@@ -13,7 +13,10 @@ const (
 const Logged = "eval/"
 
 // Share is what one episode adds to a metric. Count is 1, but for an Info metric, which counts steps.
-type Share struct{ Sum, Count float64 }
+type Share struct {
+	Episode    int // from 0; two policies are compared episode by episode
+	Sum, Count float64
+}
 
 // Sample has a share for each episode that has the metric, in the episodes' order.
 type Sample []Share
