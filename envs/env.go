@@ -49,7 +49,8 @@ type Masker interface {
 	Mask(allowed []bool)
 }
 
-// Reporter is an [Env] with numbers of its own for the metrics, which hold each name's mean over an iteration.
+// Reporter is an [Env] with numbers of its own for the metrics, which hold each name's mean over steps as info/NAME,
+// and the mean of its last value in each episode as final/NAME.
 type Reporter interface {
 	// Report is called after each step, before any reset. It may give different names, or none, each time. Values that are
 	// not finite are dropped, and more than 4,096 names, or one of over 1,000 characters, is an error. An episode's last

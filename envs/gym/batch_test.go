@@ -243,8 +243,10 @@ func TestInfosAddUpTheFiniteNumbers(t *testing.T) {
 		return infos
 	}
 	want := []host.Info{
-		{Name: "n", Sum: 3.5, Count: 2}, {Name: "won", Sum: 1, Count: 2}, {Name: "7", Sum: 0.5, Count: 1}, {Name: "one", Sum: 3, Count: 1},
-		{Name: "a/b/c/d", Sum: 4, Count: 1}, {Name: "a/b/c/e/f", Sum: 5, Count: 1}, {Name: "vast", Sum: math.MaxFloat64, Count: 2},
+		{Name: "n", Sum: 3.5, Count: 2, FinalSum: 2.5, FinalCount: 1}, {Name: "won", Sum: 1, Count: 2, FinalCount: 1},
+		{Name: "7", Sum: 0.5, Count: 1}, {Name: "one", Sum: 3, Count: 1, FinalSum: 3, FinalCount: 1},
+		{Name: "a/b/c/d", Sum: 4, Count: 1, FinalSum: 4, FinalCount: 1}, {Name: "a/b/c/e/f", Sum: 5, Count: 1, FinalSum: 5, FinalCount: 1},
+		{Name: "vast", Sum: math.MaxFloat64, Count: 2, FinalSum: 1e308, FinalCount: 1},
 	}
 	equal(t, "infos", after(4), want)
 	equal(t, "infos with no step between", after(0), nil)

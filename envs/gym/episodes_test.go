@@ -61,6 +61,50 @@ func TestAGameIsCountedByItsOwnScoreAndResetOnlyWhenNeeded(t *testing.T) {
 	}
 }
 
+func TestAGamesFinalValueIsTheLastThatItReported(t *testing.T) {
+	b, frame := variants(t, 0,
+		"Game(3, {1: {'x': 1, 'nan': 1, 'none': 1, 'huge': 1}, 2: {'x': 2, 'nan': np.nan, 'none': None, 'huge': 10**400}})",
+		"Lives(Record(Game(infos={1: {'x': 1}, 3: {'x': 3}})))",
+		"Game(2, {2: {'episode': {'t': 5}}})")
+	// It asks after every step, so that a last value must outlast the asking.
+	finals := func(steps int) map[string]float64 {
+		found := map[string]float64{}
+		for range steps {
+			check(t, b.Step(t.Context(), frame))
+			infos, err := b.Infos(t.Context())
+			check(t, err)
+			for _, info := range infos {
+				if info.FinalCount > 0 {
+					found[info.Name] += info.FinalSum
+				}
+				if info.Name == "episode/t" && info.Env == 1 {
+					t.Error("the wall clock is reported")
+				}
+			}
+		}
+		return found
+	}
+	for row, want := range []map[string]float64{{"x": 4}, {"x": 3, "episode/r": 42, "episode/l": 6}, {"episode/t": 15}} {
+		only(frame, row)
+		check(t, b.Reset(t.Context(), frame))
+		equal(t, "the sums of the last values", finals(6), want)
+	}
+}
+
+func TestNoFinalValueComesFromAnotherEpisode(t *testing.T) {
+	needPython(t)
+	b, frame := solo(t, script{steps: []string{"info['x'] = 1; truncated = True", "terminated = True", "info['x'] = 2", "terminated = True"}}.recipe())
+	for _, steps := range []int{3, 1} {
+		check(t, b.Reset(t.Context(), frame))
+		for range steps {
+			check(t, b.Step(t.Context(), frame))
+		}
+	}
+	infos, err := b.Infos(t.Context())
+	check(t, err)
+	equal(t, "infos", infos, []host.Info{{Name: "x", Sum: 3, Count: 2, FinalSum: 1, FinalCount: 1}})
+}
+
 func TestAGameMayKeepItsOwnLives(t *testing.T) {
 	recipe := module(t, `
 class make(Game):

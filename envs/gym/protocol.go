@@ -38,7 +38,7 @@ const (
 	// maxText bounds a failure, or a reply in JSON, for each of a worker's environments.
 	maxText = 2 * host.MaxText
 	// maxInfoText bounds the numbers in info instead. A character takes up to 12 bytes of JSON.
-	maxInfoText = host.MaxInfos * (12*host.MaxInfoName + 100)
+	maxInfoText = host.MaxInfos * (12*host.MaxInfoName + 200)
 )
 
 var errDamaged = errors.New("its Python worker sent a damaged reply; does the environment write to a file descriptor that is not its own?")

@@ -155,6 +155,6 @@ type Info struct {
 	Name       string
 	Sum, Count float64
 	// FinalSum and FinalCount are over the episodes that have been Counted meanwhile, each by its last value of the name.
-	// Count may be 0 beside them.
+	// An episode whose last value is not finite has none. Count may be 0 beside them.
 	FinalSum, FinalCount float64
 }

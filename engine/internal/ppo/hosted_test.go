@@ -88,15 +88,15 @@ func TestAHostedRolloutHoldsWhatHappened(t *testing.T) {
 		}
 
 		observations, actions := peek[float32](t, l, l.observation, 1), peek[float32](t, l, l.action, 1)
-		logProbs, terminations, truncations, places := peek[float32](t, l, l.logProb, 1), 0, 0, 0.0
+		logProbs, terminations, truncations, places, ends := peek[float32](t, l, l.logProb, 1), 0, 0, 0.0, 0.0
 		for i, delta := range peek[float32](t, l, l.delta, 1) {
 			place, age, move, bonus := observations[2*i], observations[2*i+1], actions[2*i], actions[2*i+1]
 			next := place + move - 1
 			want := float64(next+bonus) - value(place, age)
 			if places += float64(next); next*next == 9 {
-				terminations++
+				terminations, ends = terminations+1, ends+float64(next)
 			} else if want += c.PPO.Gamma * value(next, age+1); age == 4 {
-				truncations++
+				truncations, ends = truncations+1, ends+float64(next)
 			}
 			if !near(float64(delta), want, 1e-5) {
 				t.Errorf("sample %d, from %v at age %v: TD error %v, want %v", i, place, age, delta, want)
@@ -110,7 +110,8 @@ func TestAHostedRolloutHoldsWhatHappened(t *testing.T) {
 		if terminations == 0 || truncations == 0 {
 			t.Errorf("%d terminations and %d truncations", terminations, truncations)
 		}
-		if want := []learning.Value{{Name: "info/place", Value: places / 60}}; !slices.Equal(m.Values, want) {
+		want := []learning.Value{{Name: "final/place", Value: ends / float64(terminations+truncations)}, {Name: "info/place", Value: places / 60}}
+		if !slices.Equal(m.Values, want) {
 			t.Errorf("logged %v, want %v", m.Values, want)
 		}
 	})

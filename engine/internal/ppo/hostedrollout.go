@@ -8,6 +8,7 @@ import (
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/internal/learning"
+	"github.com/rltrain/rltrain/engine/internal/metric"
 	"github.com/rltrain/rltrain/kernels/random"
 )
 
@@ -174,7 +175,8 @@ func (r *hostedRollout) dropLastObservations(seed, step int) {
 	}
 }
 
-// readInfos gives each seed the means of the numbers that its environments reported in this rollout, and its rate of success.
+// readInfos gives each seed its rate of success, and the means of the numbers that its environments reported: over this
+// rollout's steps, and over the last values of the episodes that ended in it.
 func (l *Learner) readInfos(ctx context.Context) error {
 	infos, err := l.hosted.batch.Infos(ctx)
 	if err != nil {
@@ -182,16 +184,21 @@ func (l *Learner) readInfos(ctx context.Context) error {
 	}
 	for _, s := range l.seeds {
 		totals := map[string]total{}
+		add := func(key string, sum, count float64) {
+			if sofar := totals[key]; count > 0 {
+				totals[key] = total{sofar.Sum + sum, sofar.Count + count}
+			}
+		}
 		for ; len(infos) > 0 && infos[0].Env/l.shape.envs == s.slot; infos = infos[1:] {
-			sofar := totals[infos[0].Name]
-			totals[infos[0].Name] = total{sofar.Sum + infos[0].Sum, sofar.Count + infos[0].Count}
+			add(metric.Info+infos[0].Name, infos[0].Sum, infos[0].Count)
+			add(metric.Final+infos[0].Name, infos[0].FinalSum, infos[0].FinalCount)
 		}
 		s.infos = s.infos[:0]
 		if rate, known := l.hosted.tally.successRate(l.hosted.hostedEnvs, s.slot); known {
-			s.infos = append(s.infos, learning.Value{Name: "success_rate", Value: rate})
+			s.infos = append(s.infos, learning.Value{Name: metric.SuccessRate, Value: rate})
 		}
-		for _, name := range slices.Sorted(maps.Keys(totals)) {
-			s.infos = append(s.infos, learning.Value{Name: "info/" + name, Value: totals[name].mean()})
+		for _, key := range slices.Sorted(maps.Keys(totals)) {
+			s.infos = append(s.infos, learning.Value{Name: key, Value: totals[key].mean()})
 		}
 	}
 	return nil

@@ -65,10 +65,14 @@ class Instance:
         if view is None:
             view = self.blank + bytes(self.masks.width) if last else self.begin(None)
         if ending != LOST_LIFE:
-            self.success = None
+            self.end_game(counted=True)
         score = score or scores.Tally(math.nan, math.nan)
         figures = FIGURES.pack(score.score, score.length, success if math.isnan(success) else success != 0)
         return outcome(reward, ending) + figures + final + view
+
+    def end_game(self, counted: bool) -> None:
+        self.success = None
+        self.totals.end_episode(counted)
 
     def begin_life(self, scorer: scores.Scorer, last: bool) -> bytes | None:
         """Reset, which shows whether the game goes on. Return None if it was the last one, and is over."""

@@ -102,7 +102,7 @@ class Share:
         for instance, seed in zip(compress(self.instances, payload[-count:]), seeds):  # noqa: B905
             seed_globals(seed)
             seed_unseeded(instance.env, seed)
-            instance.success = None
+            instance.end_game(counted=False)
             views.append(instance.begin(seed % (1 << self.recipe.seed_bits)))
         return b"".join(views)
 

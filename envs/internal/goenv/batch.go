@@ -89,7 +89,7 @@ func (b *batch) Infos(ctx context.Context) ([]host.Info, error) {
 	var all []host.Info
 	for i, s := range b.slots {
 		for j, info := range s.infos {
-			if info.Count > 0 {
+			if info.Count > 0 || info.FinalCount > 0 {
 				info.Env = i
 				all, s.infos[j] = append(all, info), host.Info{Name: info.Name}
 			}

@@ -158,7 +158,7 @@ func TestInfosAddUpTheFiniteValuesSinceTheLastCall(t *testing.T) {
 			}
 		}
 	}), 0, 2, 1)
-	for _, want := range []host.Info{{Sum: 1 + 2 + 3, Count: 3}, {Sum: 1, Count: 1}} {
+	for _, want := range []host.Info{{Sum: 1 + 2 + 3, Count: 3, FinalSum: 3, FinalCount: 1}, {Sum: 1, Count: 1}} {
 		for range int(want.Count) {
 			check(t, b.Step(t.Context(), f))
 		}
@@ -171,6 +171,39 @@ func TestInfosAddUpTheFiniteValuesSinceTheLastCall(t *testing.T) {
 	}
 	if infos, err := b.Infos(t.Context()); len(infos) > 0 || err != nil {
 		t.Errorf("with no step got %v, %v", infos, err)
+	}
+}
+
+func TestAnEpisodesFinalValueIsTheLastThatItReported(t *testing.T) {
+	var reported []float64
+	b, f := begun(t, counter(func(_ int, env *Env) {
+		env.Report = func(add func(string, float64)) {
+			for _, value := range reported {
+				add("x", value)
+			}
+		}
+	}), 100, 1, 1)
+	for i, step := range []struct {
+		abandon  bool
+		action   float32
+		reported []float64
+		want     []host.Info
+	}{
+		{false, goOn, []float64{1, 2}, []host.Info{{Name: "x", Sum: 3, Count: 2}}},
+		{false, truncate, nil, []host.Info{{Name: "x", FinalSum: 2, FinalCount: 1}}},
+		{false, terminate, nil, nil},
+		{false, terminate, []float64{4, math.Inf(1)}, []host.Info{{Name: "x", Sum: 4, Count: 1}}},
+		{false, goOn, []float64{5}, []host.Info{{Name: "x", Sum: 5, Count: 1}}},
+		{true, terminate, nil, nil},
+	} {
+		if step.abandon {
+			check(t, b.Reset(t.Context(), f))
+		}
+		reported, f.Control[0] = step.reported, step.action
+		check(t, b.Step(t.Context(), f))
+		if infos, err := b.Infos(t.Context()); err != nil || !slices.Equal(infos, step.want) {
+			t.Errorf("step %d: got %+v, %v; want %+v", i, infos, err, step.want)
+		}
 	}
 }
 

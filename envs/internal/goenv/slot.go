@@ -34,6 +34,7 @@ type slot struct {
 	success                   float64 // the episode's latest is_success, or NaN
 
 	infos  []host.Info
+	lasts  []float64      // the open episode's latest value for each of infos, or NaN
 	places map[string]int // in infos
 	add    func(name string, value float64)
 	excess error // of a name that is past the limits
@@ -82,6 +83,7 @@ func (s *slot) reseed() error {
 		return uint64(halves[0])<<32 | uint64(halves[1])
 	}
 	s.source.Seed(word(0), word(1))
+	s.endEpisode(false)
 	return s.reset()
 }
 
@@ -112,7 +114,7 @@ func (s *slot) step() (err error) {
 	}
 	s.outcome.Truncated = !s.outcome.Terminated && (s.outcome.Truncated || s.steps == s.limit)
 	if s.outcome.Terminated || s.outcome.Truncated {
-		if s.last {
+		if s.endEpisode(true); s.last {
 			return nil
 		}
 		return s.reset()
@@ -131,13 +133,16 @@ func (s *slot) mask() {
 }
 
 func (s *slot) record(name string, value float64) {
+	place, known := s.places[name]
 	if math.IsNaN(value) || math.IsInf(value, 0) {
+		if known {
+			s.lasts[place] = math.NaN()
+		}
 		return
 	}
 	if name == "is_success" {
 		s.success = float64(flag(value != 0))
 	}
-	place, known := s.places[name]
 	if !known {
 		if place = len(s.infos); place == host.MaxInfos {
 			s.excess = fmt.Errorf("%.80q is past the limit of %d names; report each number under the same name every time", name, host.MaxInfos)
@@ -147,10 +152,22 @@ func (s *slot) record(name string, value float64) {
 			s.excess = fmt.Errorf("the name that begins %.80q is past the limit of %d characters", name, host.MaxInfoName)
 			return
 		}
-		s.places[name], s.infos = place, append(s.infos, host.Info{Name: name})
+		s.places[name], s.infos, s.lasts = place, append(s.infos, host.Info{Name: name}), append(s.lasts, 0)
 	}
 	s.infos[place].Sum += value
 	s.infos[place].Count++
+	s.lasts[place] = value
+}
+
+// endEpisode takes in each name's last value, or forgets it if the episode was abandoned.
+func (s *slot) endEpisode(counted bool) {
+	for i, last := range s.lasts {
+		if counted && !math.IsNaN(last) {
+			s.infos[i].FinalSum += last
+			s.infos[i].FinalCount++
+		}
+		s.lasts[i] = math.NaN()
+	}
 }
 
 func (s *slot) close() error {
