@@ -81,8 +81,9 @@ func (p *Policy) play(ctx context.Context, cfg *config.Config, options EvalOptio
 	if cfg.Tabular() && options.Stochastic {
 		return learning.Evaluation{}, invalidf("a table of q-learning has no distribution to sample actions from")
 	}
+	plays := []learning.Play{{Config: cfg, Arrays: p.arrays, EpisodeSeed: cfg.Eval.EpisodeSeed(p.seed)}}
 	if cfg.Tabular() {
-		return tabular.Evaluate(ctx, cfg, cfg.Eval.EpisodeSeed(p.seed), p.arrays, watch)
+		return onlyPlay(tabular.Evaluate(ctx, plays, watch))
 	}
 	// The backend that trained repeats the summary's figure exactly.
 	b, description, err := hardware.Open(cfg.Backend, cfg.Threads, hardware.Keep("the run was", p.run.Summary.Backend), monitor.Info)
@@ -90,8 +91,15 @@ func (p *Policy) play(ctx context.Context, cfg *config.Config, options EvalOptio
 		return learning.Evaluation{}, err
 	}
 	monitor.Info(description)
-	played, err := ppo.Evaluate(ctx, b, ppo.Agent{Config: cfg, Seed: cfg.Eval.EpisodeSeed(p.seed)}, p.arrays, cfg.Eval.Episodes, options.Stochastic, watch)
+	played, err := onlyPlay(ppo.Evaluate(ctx, b, plays, options.Stochastic, watch))
 	return played, errors.Join(err, b.Close())
+}
+
+func onlyPlay(played []learning.Evaluation, err error) (learning.Evaluation, error) {
+	if err != nil {
+		return learning.Evaluation{}, err
+	}
+	return played[0], nil
 }
 
 func (p *Policy) checkPlayable(cfg *config.Config) error {

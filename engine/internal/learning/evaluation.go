@@ -4,12 +4,15 @@ import (
 	"errors"
 	"fmt"
 	"image"
+	"math"
+	"slices"
 
 	"github.com/dustin/go-humanize"
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/metric"
+	"github.com/rltrain/rltrain/engine/internal/settings"
 )
 
 // EvalEnvs numbers the episodes of an evaluation: episode i is environment i mod EvalEnvs's episode i / EvalEnvs, so
@@ -22,6 +25,31 @@ type Play struct {
 	Config      *config.Config
 	Arrays      []backend.Array // one seed's share of Policies, with no seed axis
 	EpisodeSeed int64           // what the episodes are drawn from, whatever Config.Eval.Seed is
+}
+
+// PlayError says which play an error came from. Its text is the cause's.
+type PlayError struct {
+	Index int
+	// Shared is whether later plays were under way in the same environments, so that another's policy may be the cause.
+	Shared bool
+	Cause  error
+}
+
+func (e *PlayError) Error() string { return e.Cause.Error() }
+func (e *PlayError) Unwrap() error { return e.Cause }
+
+// Settled gives the plays copies of their configs without eval.seed, so that Eval.EpisodeSeed of a play's EpisodeSeed is
+// itself. Plays that shared a config still do.
+func Settled(plays []Play) []Play {
+	plays, copies := slices.Clone(plays), map[*config.Config]*config.Config{}
+	for i, play := range plays {
+		if copies[play.Config] == nil {
+			c := *play.Config
+			c.Eval.Seed, copies[play.Config] = nil, &c
+		}
+		plays[i].Config = copies[play.Config]
+	}
+	return plays
 }
 
 // Watch is shown the first play of an evaluation, and changes none of its figures. Any function may be nil. What one is
@@ -49,10 +77,47 @@ type Step struct {
 type Evaluation struct {
 	Returns     []float64
 	SuccessRate float64 // NaN if the task has no goal, and no episode said whether it succeeded
-	// Samples holds every metric that exists by its name, the return and the success rate included.
+	// Samples holds every metric that exists by its name, the return and the success rate included. In training,
+	// which needs only their means, one share of an info metric stands for all episodes.
 	Samples map[string]metric.Sample
 	// Cut, unless it is 0, is the steps after which an episode had still not ended. The other fields then mean nothing.
 	Cut int64
+}
+
+// EpisodeBytes is what an Evaluation holds for each episode, apart from its info metrics.
+const EpisodeBytes = 8 + 2*ShareBytes
+
+// ShareBytes is the size of a metric.Share.
+const ShareBytes = 24
+
+// CheckRoom refuses to keep so many more bytes of episodes' figures, if the host lacks them.
+func CheckRoom(bytes int64) error {
+	memory, err := backend.HostMemory(bytes)
+	if err == nil && memory.Needed > memory.Available {
+		return &settings.Error{Problem: fmt.Sprintf("the figures of the episodes need %s of memory, and %s is available: lower eval.episodes",
+			humanize.IBytes(uint64(memory.Needed)), humanize.IBytes(uint64(memory.Available)))}
+	}
+	return err
+}
+
+// NewEvaluation has the metrics of episodes with these returns. If succeeded is nil there is no success rate.
+func NewEvaluation(returns []float64, succeeded []bool) Evaluation {
+	shares := make(metric.Sample, len(returns))
+	for i, value := range returns {
+		shares[i] = metric.Share{Episode: i, Sum: value, Count: 1}
+	}
+	e := Evaluation{Returns: returns, SuccessRate: math.NaN(), Samples: map[string]metric.Sample{metric.Return: shares}}
+	if succeeded == nil {
+		return e
+	}
+	shares = make(metric.Sample, len(succeeded))
+	for i, success := range succeeded {
+		if shares[i] = (metric.Share{Episode: i, Count: 1}); success {
+			shares[i].Sum = 1
+		}
+	}
+	e.SuccessRate, e.Samples[metric.SuccessRate] = shares.Mean(), shares
+	return e
 }
 
 // ErrNoReturn matches the error of an evaluation that was played, and was cut or not finite.

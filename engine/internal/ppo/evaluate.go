@@ -3,112 +3,172 @@ package ppo
 import (
 	"context"
 	"errors"
-	"math"
+	"slices"
 
 	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/learning"
 )
 
-// evaluator plays whole episodes under eval.options, with frozen statistics and without env.corruption, from the same
-// starts every time. Each environment counts for a fixed number of episodes: taking the first to end would favour short
-// ones.
-type evaluator interface {
-	// configure writes the settings that hold for the whole run.
-	configure(machine backend.Machine, agents []Agent) error
-	// play plays every episode of the seeds in the mask, and played is a seed's share of that.
-	play(ctx context.Context, machine backend.Machine, mask []int32) error
-	played(seed int) learning.Evaluation
-	// hostBytes is what the host keeps for each seed.
-	hostBytes() int
-	// close releases a user's environments. The next play makes new ones.
-	close() error
-}
+const (
+	// mostPlays is how many go side by side at most. More would take memory, and save no time.
+	mostPlays = 1024
+	// mostInstances bounds a user's environments that exist at once, unless one play needs more. Each play gets new ones,
+	// since an environment may remember its earlier episodes.
+	mostInstances = 256
+)
 
-func newEvaluator(plan *backend.Plan, s shape, p *policy, agents []Agent, episodes int, stochastic bool, watch learning.Watch) evaluator {
-	if s.task.Hosted != nil {
-		return newHostedEvaluator(plan, s, p, agents, episodes, stochastic)
+// Evaluate plays stored policies, side by side where one plan can hold them. With a run's own config and episodes, a play
+// repeats the run's evaluation. An error of one play is a *learning.PlayError.
+func Evaluate(ctx context.Context, b backend.Backend, plays []learning.Play, stochastic bool, watch learning.Watch) ([]learning.Evaluation, error) {
+	t := &tournament{
+		Observer: learning.ObserverOf(ctx), backend: b, stochastic: stochastic, watch: watch,
+		plays: learning.Settled(plays), played: make([]learning.Evaluation, len(plays)),
 	}
-	return newDeviceEvaluator(plan, s.evalWorld.task, p, episodes, stochastic, watch)
-}
-
-// scores is how an evaluator's latest episodes went.
-type scores struct {
-	episodes int
-	returns  []float64 // [seeds][episodes]
-	outcomes []outcome // [seeds]
-	progress learning.EvalProgress
-}
-
-// outcome is what a seed's episodes came to, beside their returns.
-type outcome struct {
-	successes float64
-	judged    bool  // whether any episode said if it succeeded. One that is silent then counts as no success.
-	cut       int64 // as learning.Evaluation has it
-}
-
-func (s *scores) start(mask []int32) {
-	if s.returns == nil {
-		s.returns, s.outcomes = make([]float64, len(mask)*s.episodes), make([]outcome, len(mask))
-	}
-	clear(s.returns)
-	clear(s.outcomes)
-	s.progress = learning.EvalProgress{}
-	for _, chosen := range mask {
-		s.progress.Episodes += int(chosen) * s.episodes
-	}
-}
-
-func (s *scores) report(ctx context.Context) error {
-	return learning.ObserverOf(ctx).Evaluating(s.progress)
-}
-
-// end counts an episode of a seed. Its success is 0, 1, or NaN if there is no telling.
-func (s *scores) end(seed int, success float64) {
-	s.progress.Ended++
-	if o := &s.outcomes[seed]; !math.IsNaN(success) {
-		o.successes, o.judged = o.successes+success, true
-	}
-}
-
-func (s *scores) returnsOf(seed int) []float64 { return s.returns[seed*s.episodes:][:s.episodes] }
-
-func (s *scores) played(seed int) learning.Evaluation {
-	o := s.outcomes[seed]
-	played := learning.Evaluation{Returns: s.returnsOf(seed), SuccessRate: math.NaN(), Cut: o.cut}
-	if o.judged {
-		played.SuccessRate = o.successes / float64(s.episodes)
-	}
-	return played
-}
-
-// Evaluate plays a stored policy. The arrays are one seed's share of Policies, with no seed axis. With the run's own
-// config and episodes, the mean is the run's evaluation return.
-func Evaluate(ctx context.Context, b backend.Backend, agent Agent, arrays []backend.Array, episodes int, stochastic bool, watch learning.Watch) (played learning.Evaluation, err error) {
-	s, err := shapeOf(agent.Config)
-	if err != nil || episodes <= 0 {
-		return played, err
-	}
-	plan := backend.NewPlan(1)
-	p := newPolicy(plan, s)
-	e := newEvaluator(plan, s, p, []Agent{agent}, episodes, stochastic, watch)
-	if _, err := checkMemory(b, plan, s, int64(e.hostBytes())); err != nil {
-		if tooLarge, ok := errors.AsType[*TooLargeError](err); ok {
-			tooLarge.episodes = episodes
-		}
-		return played, err
-	}
-	machine, err := b.Load(plan)
+	groups, err := t.group()
 	if err != nil {
-		return played, err
+		return nil, err
+	}
+	ctx = learning.Observed(ctx, t)
+	for _, g := range groups {
+		most := mostPlays
+		if g.shape.task.Hosted != nil {
+			most = max(mostInstances/min(g.shape.envs, g.shape.evalEpisodes), 1)
+		}
+		for indices := range slices.Chunk(g.indices, most) {
+			if err := t.play(ctx, g.shape, indices); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return t.played, nil
+}
+
+// tournament is a call of Evaluate. As an observer, it passes on the progress of each heat as that of all plays.
+type tournament struct {
+	learning.Observer
+	backend    backend.Backend
+	stochastic bool
+	watch      learning.Watch
+	plays      []learning.Play
+	played     []learning.Evaluation
+	// before is the progress when the heat began, and latest the one that was last reported.
+	before, latest learning.EvalProgress
+}
+
+func (t *tournament) Evaluating(heat learning.EvalProgress) error {
+	t.latest = learning.EvalProgress{Ended: t.before.Ended + heat.Ended, Episodes: t.before.Episodes, Steps: t.before.Steps + heat.Steps}
+	return t.Observer.Evaluating(t.latest)
+}
+
+// group is plays of one shape.
+type group struct {
+	shape   shape
+	indices []int
+}
+
+// group leaves out plays of no episodes, and keeps a watched one apart, so that the others need no room for its trail.
+func (t *tournament) group() (groups []*group, err error) {
+	byConfig, byKey := map[*config.Config]*group{}, map[string]*group{}
+	for i, play := range t.plays {
+		c := play.Config
+		if c.Eval.Episodes <= 0 {
+			continue
+		}
+		t.before.Episodes += c.Eval.Episodes
+		g := byConfig[c]
+		if g == nil {
+			s, err := shapeOf(c)
+			if err != nil {
+				return nil, &learning.PlayError{Index: i, Cause: err}
+			}
+			if i == 0 && (t.watch.State != nil || t.watch.Picture != nil || t.watch.Step != nil) {
+				groups = append(groups, &group{s, []int{0}})
+				continue
+			}
+			key := s.key()
+			if byKey[key] == nil {
+				byKey[key] = &group{shape: s}
+				groups = append(groups, byKey[key])
+			}
+			g, byConfig[c] = byKey[key], byKey[key]
+		}
+		g.indices = append(g.indices, i)
+	}
+	return groups, nil
+}
+
+// heat is plays that go side by side, each in the place of a seed.
+type heat struct {
+	indices   []int
+	agents    []Agent
+	plan      *backend.Plan
+	policy    *policy
+	evaluator evaluator
+}
+
+func (t *tournament) newHeat(s shape, indices []int) heat {
+	h := heat{indices: indices, plan: backend.NewPlan(len(indices))}
+	for _, i := range indices {
+		h.agents = append(h.agents, Agent{t.plays[i].Config, t.plays[i].EpisodeSeed})
+	}
+	var watch learning.Watch
+	if indices[0] == 0 {
+		watch = t.watch
+	}
+	h.policy = newPolicy(h.plan, s)
+	h.evaluator = newEvaluator(h.plan, s, h.policy, h.agents, s.evalEpisodes, t.stochastic, watch)
+	h.evaluator.itemize()
+	return h
+}
+
+// play plays them as one heat, or by halves if that does not fit in memory.
+func (t *tournament) play(ctx context.Context, s shape, indices []int) error {
+	h := t.newHeat(s, indices)
+	// The figures of all later heats count too, so that a refusal comes before the work.
+	figures := int64(t.before.Episodes-t.before.Ended) * learning.EpisodeBytes
+	_, err := checkMemory(t.backend, h.plan, s, int64(len(indices))*int64(h.evaluator.hostBytes())+figures)
+	if tooLarge, ok := errors.AsType[*TooLargeError](err); ok {
+		if half := len(indices) / 2; half > 0 {
+			if err := t.play(ctx, s, indices[:half]); err != nil {
+				return err
+			}
+			return t.play(ctx, s, indices[half:])
+		}
+		tooLarge.episodes = s.evalEpisodes
+	}
+	if err == nil {
+		err = t.run(ctx, h)
+	}
+	if _, blamed := errors.AsType[*learning.PlayError](err); err == nil || blamed || ctx.Err() != nil {
+		return err
+	}
+	return &learning.PlayError{Index: indices[0], Shared: len(indices) > 1, Cause: err}
+}
+
+func (t *tournament) run(ctx context.Context, h heat) (err error) {
+	machine, err := t.backend.Load(h.plan)
+	if err != nil {
+		return err
 	}
 	defer func() { err = errors.Join(err, machine.Close()) }()
-	defer release(ctx, e.close)
+	defer release(ctx, h.evaluator.close)
 
-	if err := errors.Join(p.configure(machine, []Agent{agent}), e.configure(machine, []Agent{agent}), p.write(machine, p.state(), arrays)); err != nil {
-		return played, err
+	if err := errors.Join(h.policy.configure(machine, h.agents), h.evaluator.configure(machine, h.agents)); err != nil {
+		return err
 	}
-	if err := e.play(ctx, machine, []int32{1}); err != nil {
-		return played, err
+	for slot, i := range h.indices {
+		if err := h.policy.write(shifted{machine, slot}, h.policy.state(), t.plays[i].Arrays); err != nil {
+			return &learning.PlayError{Index: i, Cause: err}
+		}
 	}
-	return e.played(0), nil
+	if err := h.evaluator.play(ctx, machine, slices.Repeat([]int32{1}, len(h.indices))); err != nil {
+		return err
+	}
+	for slot, i := range h.indices {
+		t.played[i] = h.evaluator.played(slot)
+		t.before.Ended += len(t.played[i].Returns)
+	}
+	t.before.Steps = t.latest.Steps
+	return nil
 }

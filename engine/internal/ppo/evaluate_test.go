@@ -1,6 +1,7 @@
 package ppo
 
 import (
+	"context"
 	"math"
 	"slices"
 	"testing"
@@ -16,9 +17,19 @@ func replay(t *testing.T, b backend.Backend, l *Learner, slot int, best bool, ep
 	t.Helper()
 	policies, err := l.Policies(best)
 	must(t, err)
-	played, err := Evaluate(t.Context(), b, l.agents[slot], shareOf(policies, slot), episodes, stochastic, learning.Watch{})
+	played, err := evaluateOne(t.Context(), b, l.agents[slot], shareOf(policies, slot), episodes, stochastic, learning.Watch{})
 	must(t, err)
 	return played.Returns
+}
+
+func evaluateOne(ctx context.Context, b backend.Backend, a Agent, arrays []backend.Array, episodes int, stochastic bool, watch learning.Watch) (learning.Evaluation, error) {
+	c := *a.Config
+	c.Eval.Episodes = episodes
+	played, err := Evaluate(ctx, b, []learning.Play{{Config: &c, Arrays: arrays, EpisodeSeed: a.episodeSeed()}}, stochastic, watch)
+	if err != nil {
+		return learning.Evaluation{}, err
+	}
+	return played[0], nil
 }
 
 func TestStoredPoliciesRepeatTheRunsEvaluations(t *testing.T) {

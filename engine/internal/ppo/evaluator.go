@@ -1,6 +1,7 @@
 package ppo
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -29,7 +30,9 @@ type deviceEvaluator struct {
 	round                         backend.Tensor
 	reward, terminated, truncated backend.Tensor
 	reset, advance                backend.Program
-	trail                         *trail // nil unless the first episode is watched
+	trail                         *trail // nil unless the first seed is watched
+	// keys are those of the seeds' episodes. They stand in the plan's only while it plays, as training draws on that too.
+	keys, trainingKeys []random.Key
 
 	// The host's side, made by the first play.
 	open                []bool // [seeds][envs]
@@ -55,7 +58,12 @@ func newDeviceEvaluator(plan *backend.Plan, t *task.Task, p *policy, episodes in
 	observation, output, control := floats(p.Actor.Inputs()), floats(p.Head.Outputs()), floats(p.Head.Actions())
 	step := plan.Counter()
 	e.reset = plan.Program(p.observations.Freeze(), backend.Reset{Envs: e.envs, Observation: observation})
-	body := slices.Concat(p.perceive(observation, observation),
+	var before, after []backend.Op
+	if watch.State != nil || watch.Step != nil {
+		e.trail = newTrail(plan, e.envs, watch)
+		before, after = e.trail.record(step, observation, control)
+	}
+	body := slices.Concat(before, p.perceive(observation, observation),
 		[]backend.Op{backend.Forward{Network: p.Actor, Input: observation, Output: output}},
 		p.sample(plan, backend.Sample{
 			Head: p.Head, Output: output, Greedy: !stochastic,
@@ -68,18 +76,16 @@ func newDeviceEvaluator(plan *backend.Plan, t *task.Task, p *policy, episodes in
 			Next: floats(p.Actor.Inputs()), Observation: observation,
 			// A reset would replace the last state before it is seen. What follows an episode's end counts for nothing.
 			NoReset: watch.State != nil,
-		}})
-	if watch.State != nil {
-		e.trail = newTrail(plan, e.envs, watch)
-		body = append(body, e.trail.record(step))
-	}
+		}}, after)
 	e.advance = plan.Program(backend.Repeat{Counter: step, Times: evalSteps, Body: body})
 	return e
 }
 
 func (e *deviceEvaluator) configure(machine backend.Machine, agents []Agent) error {
 	options := map[*config.Config][]float32{}
-	for _, a := range agents {
+	e.keys, e.trainingKeys = make([]random.Key, len(agents)), make([]random.Key, len(agents))
+	for i, a := range agents {
+		e.keys[i] = random.SeedKey(a.episodeSeed())
 		if _, known := options[a.Config]; !known {
 			env := a.Config.EvalEnv()
 			own, err := worldOf(env)
@@ -93,12 +99,23 @@ func (e *deviceEvaluator) configure(machine backend.Machine, agents []Agent) err
 }
 
 func (e *deviceEvaluator) hostBytes() int {
-	return 8*e.episodes + 3*e.reward.Bytes() + 5*e.envs.Count()
+	return e.scores.hostBytes() + 3*e.reward.Bytes() + 5*e.envs.Count() + e.trail.hostBytes()
 }
 
 func (*deviceEvaluator) close() error { return nil }
 
 func (e *deviceEvaluator) play(ctx context.Context, machine backend.Machine, mask []int32) error {
+	if err := machine.Read(e.plan.Key, 0, backend.Bytes(e.trainingKeys)); err != nil {
+		return err
+	}
+	err := machine.Write(e.plan.Key, 0, backend.Bytes(e.keys))
+	if err == nil {
+		err = e.playWaves(ctx, machine, mask)
+	}
+	return cmp.Or(machine.Write(e.plan.Key, 0, backend.Bytes(e.trainingKeys)), err)
+}
+
+func (e *deviceEvaluator) playWaves(ctx context.Context, machine backend.Machine, mask []int32) error {
 	seeds, envs := len(mask), e.envs.Count()
 	if e.open == nil {
 		e.rewards, e.ends, e.cuts = make([]float32, seeds*e.reward.Len), make([]int32, seeds*e.reward.Len), make([]int32, seeds*e.reward.Len)
@@ -114,8 +131,8 @@ func (e *deviceEvaluator) play(ctx context.Context, machine backend.Machine, mas
 		if err := e.run(ctx, machine, e.reset, e.envs.Episodes, wave); err != nil {
 			return err
 		}
-		if e.trail != nil && first == 0 {
-			if err := e.trail.begin(machine); err != nil {
+		if e.trail != nil {
+			if err := e.trail.begin(machine, first); err != nil {
 				return err
 			}
 		}
@@ -157,8 +174,8 @@ func (e *deviceEvaluator) collect(machine backend.Machine, first int) error {
 		return err
 	}
 	envs := e.envs.Count()
-	if e.trail != nil && first == 0 && e.open[0] {
-		if err := e.trail.follow(machine, func(step int) bool { return e.ends[step*envs] != 0 || e.cuts[step*envs] != 0 }); err != nil {
+	if e.trail != nil {
+		if err := e.trail.follow(machine, e.open[:envs], e.rewards, func(i int) bool { return e.ends[i] != 0 || e.cuts[i] != 0 }); err != nil {
 			return err
 		}
 	}
@@ -173,7 +190,7 @@ func (e *deviceEvaluator) collect(machine backend.Machine, first int) error {
 				returns[env] += float64(e.rewards[i])
 				e.progress.Steps++
 				if open[env] = e.ends[i] == 0 && e.cuts[i] == 0; !open[env] {
-					e.end(seed, e.success(e.ends[i]))
+					e.end(seed, first+env, e.success(e.ends[i]))
 				}
 			}
 		}

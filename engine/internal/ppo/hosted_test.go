@@ -166,7 +166,7 @@ func TestAHostedSeedLearnsTheSameAloneAndAmongOthers(t *testing.T) {
 	must(t, err)
 	narrow := *c
 	narrow.Env.NEnvs = 1
-	played, err := Evaluate(t.Context(), onCPU(t, 1), Agent{&narrow, 5}, shareOf(policy, 0), 7, false, learning.Watch{})
+	played, err := evaluateOne(t.Context(), onCPU(t, 1), Agent{&narrow, 5}, shareOf(policy, 0), 7, false, learning.Watch{})
 	must(t, err)
 	sum := 0.0
 	for _, episode := range played.Returns {

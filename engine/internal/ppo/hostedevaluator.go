@@ -6,6 +6,9 @@ import (
 	"slices"
 
 	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/engine/internal/learning"
+	"github.com/rltrain/rltrain/engine/internal/metric"
+	"github.com/rltrain/rltrain/envs/host"
 	"github.com/rltrain/rltrain/kernels/random"
 )
 
@@ -22,19 +25,25 @@ type hostedEvaluator struct {
 	*hostedEnvs
 	scores
 	active backend.Tensor
-	agents []Agent
+	watch  learning.Watch
+	// reported adds up what each row's open episode has reported, by name.
+	reported []map[string]host.Info
+	observed []float32 // what the watched seed's latest actions were chosen for
 }
 
-func newHostedEvaluator(plan *backend.Plan, s shape, p *policy, agents []Agent, episodes int, stochastic bool) *hostedEvaluator {
+func newHostedEvaluator(plan *backend.Plan, s shape, p *policy, agents []Agent, episodes int, stochastic bool, watch learning.Watch) *hostedEvaluator {
 	s.recipe = s.evalWorld.recipe
-	s.recipe.Seeds = seedsOf(agents)
+	s.recipe.Render = watch.Picture != nil
+	for _, a := range agents {
+		s.recipe.Seeds = append(s.recipe.Seeds, a.episodeSeed())
+	}
 	return &hostedEvaluator{
 		hostedEnvs: newHostedEnvs(plan, s, p, min(episodes, s.envs), agents[0].cores(), !stochastic, random.EvalActions),
-		scores:     scores{episodes: episodes}, active: plan.Active, agents: agents,
+		scores:     scores{episodes: episodes}, active: plan.Active, watch: watch,
 	}
 }
 
-func (e *hostedEvaluator) hostBytes() int { return 8*e.episodes + e.hostedEnvs.hostBytes() }
+func (e *hostedEvaluator) hostBytes() int { return e.scores.hostBytes() + e.hostedEnvs.hostBytes() }
 
 func (*hostedEvaluator) configure(backend.Machine, []Agent) error { return nil }
 
@@ -48,7 +57,7 @@ func (e *hostedEvaluator) play(ctx context.Context, machine backend.Machine, mas
 			return err
 		}
 		for row := range e.frame.Seeds {
-			episode, key := first+row%e.envs, random.SeedKey(e.agents[row/e.envs].Seed)
+			episode, key := first+row%e.envs, random.SeedKey(e.recipe.Seeds[row/e.envs])
 			e.frame.Active[row] = e.frame.Active[row] && episode < e.episodes && e.outcomes[row/e.envs].cut == 0
 			e.frame.Seeds[row] = key.Stream(random.EvalResets, uint32(episode%evalEnvs)).At(uint32(episode/evalEnvs), 0)[0]
 		}
@@ -67,33 +76,133 @@ func (e *hostedEvaluator) playWave(ctx context.Context, machine backend.Machine,
 	if err := e.reset(ctx); err != nil {
 		return err
 	}
+	if first == 0 { // an evaluation that was interrupted may have left some
+		if _, err := e.batch.Infos(ctx); err != nil {
+			return e.failure(ctx, err)
+		}
+	}
+	e.reported = make([]map[string]host.Info, len(e.frame.Active))
 	for seed := range e.seeds {
 		e.rounds[seed] = uint32(first) << 16
 	}
 	frame := e.frame
 	frame.Last = true
+	if err := e.draw(ctx); err != nil {
+		return err
+	}
 	for step := 0; slices.Contains(frame.Active, true); step++ {
-		e.abandonUnlessFinite(frame.Observation, first)
-		if err := e.checkMasks(ctx); err != nil {
+		if err := e.playStep(ctx, machine, first, step); err != nil {
 			return err
-		}
-		if err := e.choose(ctx, machine, step); err != nil {
-			return err
-		}
-		e.abandonUnlessFinite(frame.Control, first)
-		if err := e.step(ctx); err != nil {
-			return err
-		}
-		for row, active := range frame.Active {
-			if active {
-				e.count(row, first, int64(step)+1)
-			}
 		}
 		if err := e.report(ctx); err != nil {
 			return err
 		}
 	}
+	if _, err := e.gather(ctx); err != nil {
+		return err
+	}
+	for row, infos := range e.reported {
+		episode := first + row%e.envs
+		for _, info := range infos {
+			e.add(row/e.envs, metric.Info+info.Name, metric.Share{Episode: episode, Sum: info.Sum, Count: info.Count})
+			e.add(row/e.envs, metric.Final+info.Name, metric.Share{Episode: episode, Sum: info.FinalSum, Count: info.FinalCount})
+		}
+	}
+	return e.checkGrowth()
+}
+
+func (e *hostedEvaluator) playStep(ctx context.Context, machine backend.Machine, first, step int) error {
+	frame := e.frame
+	e.abandonUnlessFinite(frame.Observation, first)
+	if err := e.checkMasks(ctx); err != nil {
+		return err
+	}
+	if err := e.choose(ctx, machine, step); err != nil {
+		return err
+	}
+	e.abandonUnlessFinite(frame.Control, first)
+	if e.watch.Step != nil {
+		e.observed = append(e.observed[:0], share(e.hostedEnvs, frame.Observation, 0)...)
+	}
+	if err := e.step(ctx); err != nil {
+		return err
+	}
+	if err := e.draw(ctx); err != nil {
+		return err
+	}
+	var values map[int][]learning.Value
+	if e.watch.Step != nil {
+		infos, err := e.gather(ctx)
+		if err != nil {
+			return err
+		}
+		values = valuesByRow(infos)
+	}
+	for row, active := range frame.Active {
+		if !active {
+			continue
+		}
+		if e.count(row, first, int64(step)+1); e.watch.Step == nil || row >= e.envs {
+			continue
+		}
+		err := e.watch.Step(learning.Step{
+			Episode: first + row, Number: step, Observation: e.observed[row*e.width:][:e.width], Control: frame.Control[row*e.columns:][:e.columns],
+			Reward: float64(frame.Reward[row]), Info: values[row], Last: !frame.Active[row],
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if !frame.Active[0] {
+		e.watch.Picture = nil
+	}
 	return nil
+}
+
+// draw shows the first environment to a watch that still wants its pictures.
+func (e *hostedEvaluator) draw(ctx context.Context) error {
+	if e.watch.Picture == nil || !e.frame.Active[0] {
+		return nil
+	}
+	renderer, draws := e.batch.(host.Renderer)
+	if !draws {
+		return e.failure(ctx, host.Refusal(e.recipe.ID+" has no picture"))
+	}
+	picture, framesPerSecond, err := renderer.Render(ctx)
+	if err != nil {
+		return e.failure(ctx, err)
+	}
+	more, err := e.watch.Picture(picture, framesPerSecond)
+	if !more {
+		e.watch.Picture = nil
+	}
+	return err
+}
+
+// gather adds to the open episodes what they have reported since the call before, and returns that.
+func (e *hostedEvaluator) gather(ctx context.Context) ([]host.Info, error) {
+	infos, err := e.batch.Infos(ctx)
+	for _, info := range infos {
+		if e.reported[info.Env] == nil {
+			e.reported[info.Env] = map[string]host.Info{}
+		}
+		sofar := e.reported[info.Env][info.Name]
+		info.Sum, info.Count = max(-math.MaxFloat64, min(sofar.Sum+info.Sum, math.MaxFloat64)), sofar.Count+info.Count
+		info.FinalSum, info.FinalCount = sofar.FinalSum+info.FinalSum, sofar.FinalCount+info.FinalCount
+		e.reported[info.Env][info.Name] = info
+	}
+	return infos, e.failure(ctx, err)
+}
+
+// valuesByRow is what a single step reported.
+func valuesByRow(infos []host.Info) map[int][]learning.Value {
+	values := map[int][]learning.Value{}
+	for _, info := range infos {
+		if info.Count > 0 {
+			values[info.Env] = append(values[info.Env], learning.Value{Name: info.Name, Value: info.Sum / info.Count})
+		}
+	}
+	return values
 }
 
 // count adds a row's latest step to its episode, which now has so many.
@@ -107,7 +216,7 @@ func (e *hostedEvaluator) count(row, first int, steps int64) {
 		if score := frame.Score[row]; !math.IsNaN(score) {
 			*sum = score
 		}
-		e.end(seed, frame.Success[row])
+		e.end(seed, first+row%e.envs, frame.Success[row])
 		frame.Active[row] = false
 	case steps >= patience(e.recipe.MaxEpisodeSteps):
 		e.outcomes[seed].cut, frame.Active[row] = steps, false

@@ -16,7 +16,7 @@ func TestTheWatchedEpisodeIsTheFirst(t *testing.T) {
 			l := start(t, b, agentsOf(configure(t, pairs...), 1))
 			policies, err := l.Policies(false)
 			must(t, err)
-			played, err := Evaluate(t.Context(), b, l.agents[0], shareOf(policies, 0), episodes, true,
+			played, err := evaluateOne(t.Context(), b, l.agents[0], shareOf(policies, 0), episodes, true,
 				learning.Watch{State: func(state []float32) { states = append(states, slices.Clone(state)) }})
 			must(t, err)
 			if plain := replay(t, b, l, 0, false, episodes, true); !slices.Equal(played.Returns, plain) {

@@ -170,9 +170,9 @@ func TestAStoredPolicyPlaysAlikeWithAndWithoutRescaling(t *testing.T) {
 				other := *c
 				other.Env.RescaleActions = !rescaled
 				for _, stochastic := range []bool{false, true} {
-					own, err := Evaluate(t.Context(), b, Agent{c, 2}, shareOf(policies, 1), c.Eval.Episodes, stochastic, learning.Watch{})
+					own, err := evaluateOne(t.Context(), b, Agent{c, 2}, shareOf(policies, 1), c.Eval.Episodes, stochastic, learning.Watch{})
 					must(t, err)
-					changed, err := Evaluate(t.Context(), b, Agent{&other, 2}, shareOf(policies, 1), c.Eval.Episodes, stochastic, learning.Watch{})
+					changed, err := evaluateOne(t.Context(), b, Agent{&other, 2}, shareOf(policies, 1), c.Eval.Episodes, stochastic, learning.Watch{})
 					must(t, err)
 					if !slices.EqualFunc(own.Returns, changed.Returns, func(a, b float64) bool { return near(a, b, 1e-4) }) {
 						t.Errorf("%s, trained with rescaling %v, plays %v, and otherwise %v", c.Env.ID, rescaled, own.Returns, changed.Returns)

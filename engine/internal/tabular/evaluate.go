@@ -1,11 +1,12 @@
 package tabular
 
 import (
+	"cmp"
 	"context"
+	"runtime"
 	"sync/atomic"
 
 	"github.com/rltrain/rltrain/backend"
-	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/learning"
 	"github.com/rltrain/rltrain/kernels/random"
 	"github.com/rltrain/rltrain/nn"
@@ -20,16 +21,17 @@ type tally struct {
 	ended, steps atomic.Int64
 }
 
-// play evaluates a table by its greedy actions, from the same starts every time. Only the learner's
-// caller reports to the observer.
+// play evaluates a seed's table by its greedy actions, from the same starts every time. Only the learner's caller reports
+// to the observer.
 func (p *problem) play(ctx context.Context, t table, seed int64, watch learning.Watch, all *tally, onCaller bool) (learning.Evaluation, error) {
-	w, key, played := p.newWorld(), random.SeedKey(seed), learning.Evaluation{Returns: make([]float64, p.config.Eval.Episodes)}
+	w, key, limit := p.newWorld(), random.SeedKey(p.config.Eval.EpisodeSeed(seed)), p.config.Env.MaxEpisodeSteps
+	returns, succeeded := make([]float64, p.config.Eval.Episodes), make([]bool, p.config.Eval.Episodes)
 	show := func(episode int) {
 		if episode == 0 && watch.State != nil {
 			watch.State(w.state)
 		}
 	}
-	observer, untallied, successes := learning.ObserverOf(ctx), int64(0), 0.0
+	observer, untallied := learning.ObserverOf(ctx), int64(0)
 	report := func() error {
 		steps := all.steps.Add(untallied)
 		if untallied = 0; !onCaller || ctx.Err() != nil {
@@ -37,42 +39,77 @@ func (p *problem) play(ctx context.Context, t table, seed int64, watch learning.
 		}
 		return observer.Evaluating(learning.EvalProgress{Ended: int(all.ended.Load()), Episodes: all.episodes, Steps: steps})
 	}
-	for episode := range played.Returns {
+	for episode := range returns {
 		w.reset(key.Stream(random.EvalResets, uint32(episode%learning.EvalEnvs)).At(uint32(episode/learning.EvalEnvs), 0))
 		show(episode)
 		ties := key.Stream(random.EvalActions, uint32(episode))
-		for step := range p.config.Env.MaxEpisodeSteps {
+		for step := 0; step < limit && !succeeded[episode]; step++ {
 			if step%stepsUnreported == 0 {
 				if err := report(); err != nil {
-					return played, err
+					return learning.Evaluation{}, err
 				}
 			}
 			reward, terminated := w.step(t.greedy(w.observe(), ties.At(uint32(step), 0)[0]))
-			played.Returns[episode] += float64(reward)
+			returns[episode], succeeded[episode] = returns[episode]+float64(reward), terminated
 			untallied++
-			show(episode)
-			if terminated {
-				successes++
-				break
+			if show(episode); watch.Step == nil {
+				continue
+			}
+			err := watch.Step(learning.Step{
+				Episode: episode, Number: step, Observation: w.observation, Control: w.control, Reward: float64(reward), Last: terminated || step == limit-1,
+			})
+			if err != nil {
+				return learning.Evaluation{}, err
 			}
 		}
 		all.ended.Add(1)
 	}
-	played.SuccessRate = successes / float64(len(played.Returns))
+	all.steps.Add(untallied)
+	return learning.NewEvaluation(returns, succeeded), nil
+}
+
+// Evaluate plays stored tables, on the first play's threads. An error of one play is a *learning.PlayError.
+func Evaluate(ctx context.Context, plays []learning.Play, watch learning.Watch) ([]learning.Evaluation, error) {
+	if len(plays) == 0 {
+		return nil, nil
+	}
+	plays = learning.Settled(plays)
+	all := &tally{}
+	for _, play := range plays {
+		all.episodes += play.Config.Eval.Episodes
+	}
+	if err := learning.CheckRoom(int64(all.episodes) * learning.EpisodeBytes); err != nil {
+		return nil, err
+	}
+	played := make([]learning.Evaluation, len(plays))
+	err := spread(ctx, cmp.Or(plays[0].Config.Threads, runtime.GOMAXPROCS(0)), len(plays), func(ctx context.Context, i int, onCaller bool) error {
+		p, t, err := load(plays[i])
+		if err != nil {
+			return &learning.PlayError{Index: i, Cause: err}
+		}
+		var shown learning.Watch
+		if i == 0 {
+			shown = watch
+		}
+		played[i], err = p.play(ctx, t, plays[i].EpisodeSeed, shown, all, onCaller)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
 	return played, nil
 }
 
-// Evaluate plays a stored policy. The arrays are one seed's share of Policies, with no seed axis.
-func Evaluate(ctx context.Context, c *config.Config, seed int64, arrays []backend.Array, watch learning.Watch) (learning.Evaluation, error) {
-	p, err := problemIn(c, c.EvalEnv())
+func load(play learning.Play) (*problem, table, error) {
+	p, err := problemIn(play.Config, play.Config.EvalEnv())
 	if err != nil {
-		return learning.Evaluation{}, err
+		return nil, table{}, err
 	}
-	data, err := nn.Find(arrays, tableName, backend.Float64, p.shape)
+	data, err := nn.Find(play.Arrays, tableName, backend.Float64, p.shape)
 	if err != nil {
-		return learning.Evaluation{}, err
+		return nil, table{}, err
 	}
 	t := p.newTable()
 	copy(backend.Bytes(t.learnt()), data)
-	return p.play(ctx, t, seed, watch, &tally{episodes: c.Eval.Episodes}, true)
+	return p, t, nil
 }

@@ -149,9 +149,9 @@ func TestTheBestTableIsKept(t *testing.T) {
 		arrays, err := l.Policies(wantBest)
 		must(t, err)
 		arrays[0].Shape = arrays[0].Shape[1:]
-		played, err := Evaluate(t.Context(), c, 1, arrays, learning.Watch{})
+		played, err := Evaluate(t.Context(), []learning.Play{{Config: c, Arrays: arrays, EpisodeSeed: 1}}, learning.Watch{})
 		must(t, err)
-		wantNear(t, "the stored table's return", mean(played.Returns), want)
+		wantNear(t, "the stored table's return", mean(played[0].Returns), want)
 	}
 	if best == l.Results()[0].EvalReturn {
 		t.Error("the last table is the best, which proves nothing")

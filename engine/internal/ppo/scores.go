@@ -1,0 +1,133 @@
+package ppo
+
+import (
+	"context"
+	"maps"
+	"math"
+
+	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/engine/internal/learning"
+	"github.com/rltrain/rltrain/engine/internal/metric"
+)
+
+// evaluator plays whole episodes under eval.options, with frozen statistics and without env.corruption, from the same
+// starts every time. Each environment counts for a fixed number of episodes: taking the first to end would favour short
+// ones.
+type evaluator interface {
+	// configure writes the settings that hold for the whole run.
+	configure(machine backend.Machine, agents []Agent) error
+	// itemize has it keep each episode's share of the info metrics, and not only their totals.
+	itemize()
+	// play plays every episode of the seeds in the mask, and played is a seed's share of that.
+	play(ctx context.Context, machine backend.Machine, mask []int32) error
+	played(seed int) learning.Evaluation
+	// hostBytes is what the host keeps for each seed.
+	hostBytes() int
+	// close releases a user's environments. The next play makes new ones.
+	close() error
+}
+
+// newEvaluator shows the watch the first agent's episodes.
+func newEvaluator(plan *backend.Plan, s shape, p *policy, agents []Agent, episodes int, stochastic bool, watch learning.Watch) evaluator {
+	if s.task.Hosted != nil {
+		return newHostedEvaluator(plan, s, p, agents, episodes, stochastic, watch)
+	}
+	return newDeviceEvaluator(plan, s.evalWorld.task, p, episodes, stochastic, watch)
+}
+
+func (a Agent) episodeSeed() int64 { return a.Config.Eval.EpisodeSeed(a.Seed) }
+
+// scores is how an evaluator's latest episodes went.
+type scores struct {
+	episodes  int
+	returns   []float64 // [seeds][episodes]
+	succeeded []bool    // likewise
+	outcomes  []outcome // [seeds]
+	progress  learning.EvalProgress
+
+	itemized bool
+	// shares counts those that the info metrics keep, and checked is how many it was when memory was last looked at.
+	shares, checked int64
+}
+
+// outcome is what a seed's episodes came to, beside their returns.
+type outcome struct {
+	judged bool  // whether any episode said if it succeeded. One that is silent then counts as no success.
+	cut    int64 // as learning.Evaluation has it
+	infos  map[string]metric.Sample
+}
+
+func (s *scores) itemize()       { s.itemized = true }
+func (s *scores) hostBytes() int { return 9 * s.episodes }
+
+func (s *scores) start(mask []int32) {
+	if s.returns == nil {
+		s.returns, s.succeeded = make([]float64, len(mask)*s.episodes), make([]bool, len(mask)*s.episodes)
+		s.outcomes = make([]outcome, len(mask))
+	}
+	clear(s.returns)
+	clear(s.succeeded)
+	clear(s.outcomes)
+	s.progress, s.shares = learning.EvalProgress{}, 0
+	for _, chosen := range mask {
+		s.progress.Episodes += int(chosen) * s.episodes
+	}
+}
+
+func (s *scores) report(ctx context.Context) error {
+	return learning.ObserverOf(ctx).Evaluating(s.progress)
+}
+
+// end counts an episode of a seed. Its success is 0, 1, or NaN if there is no telling.
+func (s *scores) end(seed, episode int, success float64) {
+	s.progress.Ended++
+	if !math.IsNaN(success) {
+		s.succeeded[seed*s.episodes+episode], s.outcomes[seed].judged = success != 0, true
+	}
+}
+
+// add takes a seed's next episode's share of an info metric, if it has one.
+func (s *scores) add(seed int, name string, share metric.Share) {
+	if share.Count == 0 {
+		return
+	}
+	o := &s.outcomes[seed]
+	if o.infos == nil {
+		o.infos = map[string]metric.Sample{}
+	}
+	if sample := o.infos[name]; len(sample) > 0 && !s.itemized {
+		sample[0].Sum, sample[0].Count = sample[0].Sum+share.Sum, sample[0].Count+share.Count
+		return
+	}
+	o.infos[name] = append(o.infos[name], share)
+	s.shares++
+}
+
+// sharesUnchecked is how many shares take too little memory to look at what is left.
+const sharesUnchecked = 1 << 20
+
+// checkGrowth asks for room for the shares to double, whenever they have. Nothing tells beforehand how many names an
+// environment will report.
+func (s *scores) checkGrowth() error {
+	if s.shares < max(2*s.checked, sharesUnchecked) || s.progress.Ended == s.progress.Episodes {
+		return nil
+	}
+	s.checked = s.shares
+	return learning.CheckRoom(2 * s.shares * learning.ShareBytes) // a slice that grows is held twice
+}
+
+func (s *scores) returnsOf(seed int) []float64 {
+	return s.returns[seed*s.episodes:][:s.episodes:s.episodes]
+}
+
+func (s *scores) played(seed int) learning.Evaluation {
+	o := s.outcomes[seed]
+	var succeeded []bool
+	if o.judged {
+		succeeded = s.succeeded[seed*s.episodes:][:s.episodes]
+	}
+	played := learning.NewEvaluation(s.returnsOf(seed), succeeded)
+	played.Cut = o.cut
+	maps.Copy(played.Samples, o.infos)
+	return played
+}
