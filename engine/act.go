@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/rltrain/rltrain/engine/internal/blueprint"
+	"github.com/rltrain/rltrain/engine/internal/ppo"
 	"github.com/rltrain/rltrain/envs/catalog"
 	"github.com/rltrain/rltrain/envs/host"
 )
@@ -36,12 +38,11 @@ const exactWhole = 1 << 24
 
 // NewActor runs none of the environment's code, so that need not be registered or installed.
 func (p *Policy) NewActor() (*Actor, error) {
-	cfg := p.run.Config
-	env, err := catalog.Task(cfg.Env.ID, cfg.Env.Options, cfg.Env.Spaces)
+	described, err := p.blueprint()
 	if err != nil {
 		return nil, err
 	}
-	spaces := env.Spaces()
+	spaces := described.Spaces
 	a := &Actor{spaces: spaces, choices: spaces.Action.Choices()}
 	a.sizes = ActorSizes{Observation: spaces.Observation.Width(), Action: spaces.Action.Columns()}
 	for _, count := range a.choices {
@@ -49,20 +50,63 @@ func (p *Policy) NewActor() (*Actor, error) {
 	}
 	a.maskColumns = spaces.MaskColumns()
 	a.observed = make([]bool, len(a.maskColumns))
-	for i, start := range spaces.Action.Starts {
-		if i < len(a.choices) && (start < -exactWhole || start > exactWhole-int64(a.choices[i]-1)) {
-			return nil, invalidf("the actions %v do not all fit in a float32", spaces.Action)
-		}
-	}
-	if cfg.Tabular() {
-		a.score, err = tableScores(env, p.arrays)
-	} else {
-		a.score, err = networkScores(cfg, a.sizes.Observation, max(a.sizes.Mask, a.sizes.Action), p.arrays)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("the policy in %s: %w", p.run.Dir, err)
+	if described.Table != nil {
+		a.score = tableScores(described.Table)
+	} else if a.score, err = networkScores(described.Network); err != nil {
+		return nil, err
 	}
 	return a, nil
+}
+
+// blueprint is what an [Actor] and a C header both compute.
+func (p *Policy) blueprint() (blueprint.Policy, error) {
+	cfg := p.run.Config
+	env, err := catalog.Task(cfg.Env.ID, cfg.Env.Options, cfg.Env.Spaces)
+	if err != nil {
+		return blueprint.Policy{}, err
+	}
+	described := blueprint.Policy{Spaces: env.Spaces()}
+	action := described.Spaces.Action
+	if err := checkExact(action); err != nil {
+		return described, err
+	}
+	if cfg.Tabular() {
+		described.Table, err = blueprint.ReadTable(p.arrays, env)
+	} else {
+		described.Network, err = p.network(action)
+	}
+	if err != nil {
+		return described, fmt.Errorf("the policy in %s: %w", p.run.Dir, err)
+	}
+	return described, nil
+}
+
+func checkExact(action host.Space) error {
+	choices := action.Choices()
+	for i, start := range action.Starts {
+		if i < len(choices) && (start < -exactWhole || start > exactWhole-int64(choices[i]-1)) {
+			return invalidf("the actions %v do not all fit in a float32", action)
+		}
+	}
+	return nil
+}
+
+// network keeps the mapping of actions apart from the last layer, and so rounds as training does.
+func (p *Policy) network(action host.Space) (*blueprint.Network, error) {
+	cfg := p.run.Config
+	shape, err := ppo.Architecture(cfg)
+	if err != nil {
+		return nil, err
+	}
+	var rescaling host.Rescaling
+	if cfg.Env.RescaleActions {
+		rescaling = action.Rescaling()
+	}
+	n, err := blueprint.ReadNetwork(ppo.Unfold(p.arrays, 1, len(shape.Hidden), rescaling), shape, cfg.Env.NormalizeObs, float32(cfg.Env.ClipObs))
+	if err == nil {
+		n.Rescaling = rescaling
+	}
+	return n, err
 }
 
 // Sizes gives the lengths of the slices that [Actor.Act] and [Actor.ActMasked] take.

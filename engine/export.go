@@ -1,11 +1,17 @@
 package engine
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/cheader"
 	"github.com/rltrain/rltrain/engine/internal/onnx"
 	"github.com/rltrain/rltrain/engine/internal/ppo"
 	"github.com/rltrain/rltrain/engine/internal/rundir"
@@ -13,11 +19,98 @@ import (
 	"github.com/rltrain/rltrain/envs/host"
 )
 
-// WriteSafetensors writes the policy to a file, in which nothing depends on the time or on the run's other seeds.
-func (p *Policy) WriteSafetensors(path string) error {
-	if err := rundir.CheckExport(p.run.Dir, path); err != nil {
+// Exports names the files to write a policy to. A format whose name is empty is left out.
+type Exports struct {
+	ONNX, Safetensors, C string
+	// CPrefix starts every name in the C header. Empty means "rltrain".
+	CPrefix string
+}
+
+// format is one of the Exports. Its prepare makes every refusal, and leaves only the writing.
+type format struct {
+	name, path string
+	prepare    func(*Policy) (write func(path string) error, err error)
+}
+
+func (e Exports) formats() []format {
+	return slices.DeleteFunc([]format{
+		{"the ONNX model", e.ONNX, (*Policy).prepareONNX},
+		{"the safetensors file", e.Safetensors, (*Policy).prepareSafetensors},
+		{"the C header", e.C, func(p *Policy) (func(string) error, error) { return p.prepareC(e.prefix()) }},
+	}, func(f format) bool { return f.path == "" })
+}
+
+func (e Exports) prefix() string { return cmp.Or(e.CPrefix, cheader.DefaultPrefix) }
+
+// CheckExport refuses what [Policy.Export] would for every policy of the run, so that no work is spent on choosing one.
+func (r *Run) CheckExport(to Exports) error {
+	formats := to.formats()
+	if len(formats) == 0 {
+		return invalidf("an export needs a file's name")
+	}
+	if err := cheader.CheckPrefix(to.prefix()); err != nil {
 		return invalid{err}
 	}
+	if to.ONNX != "" && r.Config.Tabular() {
+		return invalidf("a table of q-learning is not a network, and has no ONNX form; export it as safetensors or as C")
+	}
+	if to.C != "" {
+		if err := checkExact(taskOf(r.Config).Spaces().Action); err != nil {
+			return err
+		}
+	}
+	for i, f := range formats {
+		for _, earlier := range formats[:i] {
+			if rundir.SamePath(earlier.path, f.path) {
+				return invalidf("%s and %s would be the same file, %s", earlier.name, f.name, f.path)
+			}
+		}
+		if err := rundir.CheckExport(r.Dir, f.path); err != nil {
+			return invalid{err}
+		}
+		folder, _ := filepath.Split(f.path)
+		if _, err := os.Stat(folder + "."); err != nil {
+			return fmt.Errorf("writing %s: %w", f.path, errors.Unwrap(err))
+		}
+	}
+	return nil
+}
+
+// Export writes the policy in several formats, and writes none if one is refused. Nothing in the files depends on the
+// time or on the run's other seeds.
+func (p *Policy) Export(to Exports) (err error) {
+	if err := p.run.CheckExport(to); err != nil {
+		return err
+	}
+	formats := to.formats()
+	writes := make([]func(string) error, len(formats))
+	for i, f := range formats {
+		if writes[i], err = f.prepare(p); err != nil {
+			return err
+		}
+	}
+	for i, f := range formats {
+		if err := writes[i](f.path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// WriteSafetensors writes the policy's weights and observation statistics, or its table.
+func (p *Policy) WriteSafetensors(path string) error { return p.Export(Exports{Safetensors: path}) }
+
+// WriteONNX writes the policy as an ONNX model, from a batch of raw observations to the actions that an evaluation takes.
+// A table of q-learning is refused.
+func (p *Policy) WriteONNX(path string) error { return p.Export(Exports{ONNX: path}) }
+
+// WriteC writes the policy as one C99 header, whose function PREFIX_act acts as an [Actor] does. An empty prefix means
+// "rltrain".
+func (p *Policy) WriteC(path, prefix string) error {
+	return p.Export(Exports{C: path, CPrefix: prefix})
+}
+
+func (p *Policy) prepareSafetensors() (func(string) error, error) {
 	cfg := p.run.Config
 	metadata := policyMetadata(cfg, "seed", p.seed)
 	if !cfg.Tabular() {
@@ -28,33 +121,37 @@ func (p *Policy) WriteSafetensors(path string) error {
 			metadata["mask_columns"] = listText(columns)
 		}
 	}
-	return rundir.WritePolicy(path, tensorfile.File{Metadata: metadata, Arrays: ppo.Exported(p.arrays, cfg.Env.ClipObs)})
+	file := tensorfile.File{Metadata: metadata, Arrays: ppo.Exported(p.arrays, cfg.Env.ClipObs)}
+	return func(path string) error { return rundir.WritePolicy(path, file) }, nil
 }
 
-// WriteONNX writes the policy as an ONNX model, from a batch of raw observations to the actions that an evaluation takes.
-// Nothing in it depends on the time or on the run's other seeds. A table of q-learning is refused.
-func (p *Policy) WriteONNX(path string) error {
+func (p *Policy) prepareONNX() (func(string) error, error) {
 	cfg := p.run.Config
-	if cfg.Tabular() {
-		return invalidf("a table of q-learning is not a network, and has no ONNX form; export it as safetensors")
-	}
-	if err := rundir.CheckExport(p.run.Dir, path); err != nil {
-		return invalid{err}
-	}
-	env := taskOf(cfg)
 	network, err := ppo.Architecture(cfg)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	model, err := onnx.Encode(onnx.Policy{
+	return p.writer(onnx.Encode(onnx.Policy{
 		Network: network, Arrays: ppo.Unfold(p.arrays, 1, len(network.Hidden), host.Rescaling{}),
 		Normalize: cfg.Env.NormalizeObs, ClipObs: float32(cfg.Env.ClipObs),
-		Spaces: env.Spaces(), Metadata: policyMetadata(cfg, "seed", p.seed),
-	})
+		Spaces: taskOf(cfg).Spaces(), Metadata: policyMetadata(cfg, "seed", p.seed),
+	}))
+}
+
+func (p *Policy) prepareC(prefix string) (func(string) error, error) {
+	described, err := p.blueprint()
 	if err != nil {
-		return fmt.Errorf("exporting the policy in %s: %w", p.run.Dir, err)
+		return nil, err
 	}
-	return rundir.WriteBytes(path, model)
+	return p.writer(cheader.Encode(described, cheader.Labels{Prefix: prefix, Env: p.run.Config.Env.ID, Seed: p.seed}))
+}
+
+// writer takes what an encoder returned.
+func (p *Policy) writer(data []byte, err error) (func(string) error, error) {
+	if err != nil {
+		return nil, fmt.Errorf("exporting the policy in %s: %w", p.run.Dir, err)
+	}
+	return func(path string) error { return rundir.WriteBytes(path, data) }, nil
 }
 
 // policyMetadata is what a reader needs beside the tensors to compute the policy's actions.

@@ -1,55 +1,42 @@
 package cli
 
 import (
-	"os"
-	"path/filepath"
-	"strings"
-
 	"github.com/spf13/cobra"
 
-	"github.com/rltrain/rltrain/engine/internal/rundir"
+	"github.com/rltrain/rltrain/engine"
+	"github.com/rltrain/rltrain/engine/internal/cheader"
 )
 
 func exportCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:   "export DIR --onnx FILE | --safetensors FILE",
+		Use:   "export DIR --onnx FILE | --safetensors FILE | --c FILE",
 		Short: "Write one seed's policy to a file",
-		Long:  "Write one seed's policy in either format, or in both. On a live run it is the policy of the last save.",
+		Long:  "Write one seed's policy in one format, or in several. On a live run it is the policy of the last save.",
 		Args:  takes("the run directory"),
 	}
 	openPolicy := addPolicyFlags(command)
-	onnx := command.Flags().String("onnx", "", "write a model from raw observations to actions to `FILE`")
-	safetensors := command.Flags().String("safetensors", "", "write the weights and observation statistics to `FILE`")
+	var to engine.Exports
+	flags := command.Flags()
+	flags.StringVar(&to.ONNX, "onnx", "", "write a model from raw observations to actions to `FILE`")
+	flags.StringVar(&to.Safetensors, "safetensors", "", "write the weights and observation statistics to `FILE`")
+	flags.StringVar(&to.C, "c", "", "write a C header with a function from raw observations to actions to `FILE`")
+	flags.StringVar(&to.CPrefix, "c-prefix", cheader.DefaultPrefix, "start the names in the C header with `NAME`")
 	command.RunE = func(_ *cobra.Command, args []string) error {
-		if *onnx == "" && *safetensors == "" {
-			return usagef("export needs --onnx FILE or --safetensors FILE")
-		}
-		if *onnx != "" && *safetensors != "" {
-			if samePath(*onnx, *safetensors) {
-				return usagef("--onnx and --safetensors name the same file")
-			}
-			// A refusal must come before the first file is written.
-			if err := rundir.CheckExport(args[0], *safetensors); err != nil {
-				return usagef("%v", err)
-			}
+		switch {
+		case flags.Changed("c") && to.C == "":
+			return usagef("--c needs a file's name")
+		case flags.Changed("c-prefix") && to.C == "":
+			return usagef("--c-prefix has no effect without --c FILE")
+		case to.CPrefix == "":
+			return usagef("--c-prefix needs a name")
+		case to.ONNX == "" && to.Safetensors == "" && to.C == "":
+			return usagef("export needs --onnx FILE, --safetensors FILE or --c FILE")
 		}
 		_, policy, err := openPolicy(args[0])
-		if err == nil && *onnx != "" {
-			err = policy.WriteONNX(*onnx)
+		if err != nil {
+			return err
 		}
-		if err == nil && *safetensors != "" {
-			err = policy.WriteSafetensors(*safetensors)
-		}
-		return err
+		return policy.Export(to)
 	}
 	return command
-}
-
-// samePath is whether two paths have one name in one folder, on a file system that ignores case. The file need not exist.
-func samePath(a, b string) bool {
-	folderA, nameA := filepath.Split(a)
-	folderB, nameB := filepath.Split(b)
-	infoA, errA := os.Stat(folderA + ".")
-	infoB, errB := os.Stat(folderB + ".")
-	return strings.EqualFold(nameA, nameB) && errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }

@@ -76,7 +76,7 @@ func checkOutputs(command *cobra.Command, names ...string) error {
 			return usagef("--%s needs a file's name", name)
 		}
 		for _, earlier := range names[:i] {
-			if other := command.Flag(earlier); other.Changed && samePath(other.Value.String(), flag.Value.String()) {
+			if other := command.Flag(earlier); other.Changed && rundir.SamePath(other.Value.String(), flag.Value.String()) {
 				return usagef("--%s and --%s name the same file", earlier, name)
 			}
 		}

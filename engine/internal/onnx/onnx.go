@@ -2,12 +2,14 @@
 package onnx
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"math"
 	"slices"
 
 	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/engine/internal/blueprint"
 	"github.com/rltrain/rltrain/envs/host"
 	"github.com/rltrain/rltrain/nn"
 )
@@ -40,20 +42,19 @@ func Encode(p Policy) ([]byte, error) {
 	if err := p.checkSpaces(); err != nil {
 		return nil, err
 	}
+	network, err := blueprint.ReadNetwork(p.Arrays, p.Network, p.Normalize, p.ClipObs)
+	if err != nil {
+		return nil, err
+	}
 	g := &graph{}
 	g.input(inputName, float32Type, p.Network.Observations)
 	x := requireFinite(g, inputName, "observation")
-	var err error
 	if p.Normalize {
-		if x, err = p.normalize(g, x); err != nil {
-			return nil, err
-		}
+		x = normalize(g, x, network)
 	}
-	if x, err = p.actor(g, x); err != nil {
-		return nil, err
-	}
-	act(g, requireFinite(g, x, "output"), p.Spaces)
-	metadata := map[string]string{"spaces": p.Spaces.Text(), "observation_layout": layout(p.Spaces.Observation)}
+	act(g, requireFinite(g, actor(g, x, network), "output"), p.Spaces)
+	layout, _ := json.Marshal(blueprint.Layout(p.Spaces.Observation)) // it holds only strings and integers
+	metadata := map[string]string{"spaces": p.Spaces.Text(), "observation_layout": string(layout)}
 	maps.Copy(metadata, p.Metadata)
 	file := g.model(description, metadata)
 	if len(file) > math.MaxInt32 {
@@ -77,42 +78,21 @@ func (p Policy) checkSpaces() error {
 
 // normalize rounds as backend.Scaling and backend.Normalize do. Folding it into the first layer would lose the clip,
 // and dividing by the deviation would round otherwise.
-func (p Policy) normalize(g *graph, x string) (string, error) {
-	shifts, factors, err := nn.FindScaling(p.Arrays, "observation", p.Network.Observations)
-	if err != nil {
-		return "", err
-	}
-	x = g.node("Sub", "observation.centered", []string{x, g.vector("observation.mean", shifts)})
-	x = g.node("Mul", "observation.scaled", []string{x, g.vector("observation.factor", factors)})
-	return g.node("Clip", "observation.clipped", []string{x, g.scalar("observation.low", -p.ClipObs), g.scalar("observation.high", p.ClipObs)}), nil
+func normalize(g *graph, x string, n *blueprint.Network) string {
+	x = g.node("Sub", "observation.centered", []string{x, g.vector("observation.mean", n.Shifts)})
+	x = g.node("Mul", "observation.scaled", []string{x, g.vector("observation.factor", n.Factors)})
+	return g.node("Clip", "observation.clipped", []string{x, g.scalar("observation.low", -n.Clip), g.scalar("observation.high", n.Clip)})
 }
 
-func (p Policy) actor(g *graph, x string) (string, error) {
-	activation := map[backend.Activation]string{backend.Tanh: "Tanh", backend.ReLU: "Relu"}[p.Network.Activation]
-	inputs, head := p.Network.Observations, backend.Head{Segments: p.Network.Segments}
-	for i, outputs := range slices.Concat(p.Network.Hidden, []int{head.Outputs()}) {
-		layer := fmt.Sprintf("actor.%d", i)
-		weight, err := p.parameter(g, layer+".weight", outputs, inputs)
-		if err != nil {
-			return "", err
+func actor(g *graph, x string, n *blueprint.Network) string {
+	activation := map[backend.Activation]string{backend.Tanh: "Tanh", backend.ReLU: "Relu"}[n.Activation]
+	for i, layer := range n.Layers {
+		name := fmt.Sprintf("actor.%d", i)
+		weight := g.constant(name+".weight", backend.Bytes(layer.Weights), layer.Out, layer.In)
+		x = g.node("Gemm", name+".output", []string{x, weight, g.vector(name+".bias", layer.Biases)}, attribute{"transB", 1})
+		if i < len(n.Layers)-1 {
+			x = g.node(activation, name+".activation", []string{x})
 		}
-		bias, err := p.parameter(g, layer+".bias", outputs)
-		if err != nil {
-			return "", err
-		}
-		x = g.node("Gemm", layer+".output", []string{x, weight, bias}, attribute{"transB", 1})
-		if i < len(p.Network.Hidden) {
-			x = g.node(activation, layer+".activation", []string{x})
-		}
-		inputs = outputs
 	}
-	return x, nil
-}
-
-func (p Policy) parameter(g *graph, name string, shape ...int) (string, error) {
-	data, err := nn.Find(p.Arrays, name, backend.Float32, shape)
-	if err != nil {
-		return "", err
-	}
-	return g.constant(name, data, shape...), nil
+	return x
 }

@@ -1,29 +1,28 @@
-package onnx
+package blueprint
 
 import (
-	"encoding/json"
 	"slices"
 
 	"github.com/rltrain/rltrain/envs/host"
 )
 
-// leaf says where an array or a number of an observation lies in the model's input, and in what form.
-type leaf struct {
+// Leaf says where an array or a number of an observation lies once that is flattened, and in what form. ONNX files
+// hold it as JSON.
+type Leaf struct {
 	Path     []any   `json:"path"` // the keys and indices that lead to it
 	Offset   int     `json:"offset"`
 	Width    int     `json:"width"`
 	Encoding string  `json:"encoding"`
 	Counts   []int   `json:"counts,omitempty"`
 	Starts   []int64 `json:"starts,omitempty"`
+
+	Space host.Space `json:"-"`
 }
 
-// layout lists an observation's leaves as JSON, for programs that flatten it without Gymnasium.
-func layout(observation host.Space) string {
-	text, _ := json.Marshal(appendLeaves(nil, observation, []any{})) // it holds only strings and integers
-	return string(text)
-}
+// Layout lists an observation's leaves, for programs that flatten it without Gymnasium.
+func Layout(observation host.Space) []Leaf { return appendLeaves(nil, observation, []any{}) }
 
-func appendLeaves(leaves []leaf, s host.Space, path []any) []leaf {
+func appendLeaves(leaves []Leaf, s host.Space, path []any) []Leaf {
 	if s.Type == host.Dict || s.Type == host.Tuple {
 		for i, part := range s.Parts {
 			var step any = i
@@ -34,7 +33,7 @@ func appendLeaves(leaves []leaf, s host.Space, path []any) []leaf {
 		}
 		return leaves
 	}
-	l := leaf{Path: path, Width: s.Width(), Encoding: "row-major"}
+	l := Leaf{Path: path, Space: s, Width: s.Width(), Encoding: "row-major"}
 	if len(leaves) > 0 {
 		last := leaves[len(leaves)-1]
 		l.Offset = last.Offset + last.Width

@@ -1,0 +1,103 @@
+// Package blueprint describes one seed's policy as plain numbers, for everything that acts without a backend: the
+// engine's Actor, the C header and the ONNX model.
+package blueprint
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/envs/host"
+	"github.com/rltrain/rltrain/envs/task"
+	"github.com/rltrain/rltrain/nn"
+)
+
+// Policy has a network or a table. Either gives scores: the means of continuous actions, or a number for each choice.
+type Policy struct {
+	Spaces  host.Spaces
+	Network *Network
+	Table   *Table
+}
+
+// Network is an actor, between its normaliser and the mapping of its actions.
+type Network struct {
+	// An input is (x - Shifts[i]) * Factors[i], clipped to ±Clip. Both are empty without normalisation.
+	Shifts, Factors []float32
+	Clip            float32
+	Layers          []Layer
+	// Activation follows every layer but the last.
+	Activation backend.Activation
+	Rescaling  host.Rescaling
+}
+
+// Layer is a dense layer.
+type Layer struct {
+	In, Out         int
+	Weights, Biases []float32 // the weights are [Out][In]
+}
+
+// ByInput is the weights as [In][Out].
+func (l Layer) ByInput() []float32 {
+	weights := make([]float32, len(l.Weights))
+	for i, weight := range l.Weights {
+		weights[i%l.In*l.Out+i/l.In] = weight
+	}
+	return weights
+}
+
+// ReadNetwork takes arrays that are named as in a policy file. It leaves Rescaling to whoever unfolded them.
+func ReadNetwork(arrays []backend.Array, shape nn.Architecture, normalize bool, clip float32) (_ *Network, err error) {
+	n, in := &Network{Clip: clip, Activation: shape.Activation}, shape.Observations
+	if normalize {
+		if n.Shifts, n.Factors, err = nn.FindScaling(arrays, "observation", in); err != nil {
+			return nil, err
+		}
+	}
+	head := backend.Head{Segments: shape.Segments}
+	for i, out := range slices.Concat(shape.Hidden, []int{head.Outputs()}) {
+		weights, err := nn.Find(arrays, fmt.Sprintf("actor.%d.weight", i), backend.Float32, []int{out, in})
+		if err != nil {
+			return nil, err
+		}
+		biases, err := nn.Find(arrays, fmt.Sprintf("actor.%d.bias", i), backend.Float32, []int{out})
+		if err != nil {
+			return nil, err
+		}
+		n.Layers, in = append(n.Layers, Layer{in, out, backend.Values[float32](weights), backend.Values[float32](biases)}), out
+	}
+	return n, nil
+}
+
+// Table is one of Q-learning. It has a row for each observation, in which the last number changes fastest.
+type Table struct {
+	Levels  []task.Levels
+	Choices int
+	// Ranks scores each choice of each row by how many others it beats, since rounding the values to float32 would make
+	// new ties.
+	Ranks []int
+}
+
+// ReadTable takes arrays that are named as in a policy file.
+func ReadTable(arrays []backend.Array, env *task.Task) (*Table, error) {
+	var shape []int
+	for _, levels := range env.Levels {
+		shape = append(shape, levels.Count)
+	}
+	data, err := nn.Find(arrays, "q", backend.Float64, append(shape, env.Choices))
+	if err != nil {
+		return nil, err
+	}
+	t := &Table{Levels: env.Levels, Choices: env.Choices}
+	for row := range slices.Chunk(backend.Values[float64](data), env.Choices) {
+		for _, value := range row {
+			rank := 0
+			for _, other := range row {
+				if value > other {
+					rank++
+				}
+			}
+			t.Ranks = append(t.Ranks, rank)
+		}
+	}
+	return t, nil
+}
