@@ -15,7 +15,7 @@ func applies(name, algorithm string) bool {
 	}
 	onlyPPO := []string{
 		"steps", "env.n_envs", "env.normalize_obs", "env.normalize_reward", "env.clip_obs", "env.clip_reward",
-		"env.reward_normalizer", "env.reward_gamma", rescaleKey,
+		"env.reward_normalizer", "env.reward_gamma", rescaleKey, curriculumKey,
 	}
 	return !within(name, "ppo") && !within(name, "network") && !slices.Contains(onlyPPO, name)
 }

@@ -156,6 +156,8 @@ func dependsOnSteps(c config.Config) string {
 		return "ppo.lr_schedule"
 	case c.PPO.ClipRangeSchedule != "constant":
 		return "ppo.clip_range_schedule"
+	case c.Env.Curriculum && c.Env.Spaces != "":
+		return curriculumKey
 	case corruption != nil && corruption.FinalProbability != corruption.Probability:
 		return finalProbabilityKey
 	case corruption != nil && corruption.Window != [2]float64{0, 1}:

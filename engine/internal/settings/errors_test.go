@@ -15,7 +15,7 @@ func TestFileErrorsNameTheLineAndTheKey(t *testing.T) {
 		{"[PPO]\ngamma = 0.9", "run.toml:2: PPO.gamma: unknown key", "did you mean ppo.gamma?"},
 		{"[networks]\nhidden = [8]", "run.toml:2: networks.hidden: unknown key", "did you mean network.hidden?"},
 		{"sac.gamma = 0.9", "run.toml:1: sac.gamma: unknown key", "not supported"},
-		{"[eval]\nseed = 3", "run.toml:2: eval.seed: unknown key", "not supported for evaluation alone; did you mean seed"},
+		{"[eval]\nsteps = 3", "run.toml:2: eval.steps: unknown key", "not supported for evaluation alone; did you mean steps"},
 		{"\n[weather]", "run.toml:2: weather: unknown key", "not supported"},
 		{"ppo = {gamma = 0.9, gama = 1}", "run.toml:1: ppo.gama: unknown key", "did you mean ppo.gamma?"},
 		{"[[ppo]]\ngamma = 0.9", "run.toml:1: ppo: is a table", "ppo.n_steps"},

@@ -53,6 +53,27 @@ func positive(target *float64) field {
 	})
 }
 
+// optional is a setting that may be unset, which is written "none".
+func optional[T any](target **T, parse func(any) (T, error)) field {
+	f := newField(target, func(value any) (*T, error) {
+		if text, _ := asText(value); fold(text) == none {
+			return nil, nil
+		}
+		parsed, err := parse(value)
+		if err != nil {
+			return nil, fmt.Errorf("%w (%q unsets it)", err, none)
+		}
+		return &parsed, nil
+	})
+	f.get = func() any {
+		if *target == nil {
+			return none
+		}
+		return **target
+	}
+	return f
+}
+
 func boolean(target *bool) field { return newField(target, parseBool) }
 
 func choice(target *string, choices ...string) field {

@@ -14,6 +14,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/metric"
 )
 
 // Format writes every setting of a resolved config as TOML. Resolving that text gives the same config.
@@ -94,6 +95,7 @@ func entriesOf(c config.Config) []entry {
 func filled(c config.Config) config.Config {
 	c.Env.RewardNormalizer = cmp.Or(c.Env.RewardNormalizer, "sb3")
 	c.Env.ActionMask, c.Env.SeedBits = cmp.Or(c.Env.ActionMask, defaultMask), cmp.Or(c.Env.SeedBits, defaultSeedBits)
+	c.Eval.Metric = cmp.Or(c.Eval.Metric, metric.Return)
 	return c
 }
 

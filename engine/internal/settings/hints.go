@@ -38,6 +38,8 @@ var foreignKeys = []struct{ names, answer string }{
 	{"algo", "use algorithm"},
 	{"n_eval_episodes eval_episodes", "use eval.episodes"},
 	{"eval_freq", "use eval.every"},
+	{"reward_threshold target_reward early_stopping", "use eval.stop_at"},
+	{"maximize", "use eval.minimize"},
 	{"save_freq", "use checkpoint.every"},
 	{"regulators", "use [[regulator]]"},
 	{"use_sde sde_sample_freq", "state-dependent exploration is not supported"},
@@ -113,7 +115,7 @@ func (d *draft) unknownKey(name string) string {
 	switch {
 	case !near:
 		return "unknown key; it is not supported, and docs/config.md lists the keys that are"
-	case table == "eval" && !within(guess, table): // it may as well ask for a seed or a limit of evaluation's own
+	case table == "eval" && !within(guess, table): // it may as well ask for a limit of evaluation's own
 		return "unknown key; it is not supported for evaluation alone" + suggest(guess, name)
 	}
 	return "unknown key" + suggest(guess, name)

@@ -64,6 +64,7 @@ func keysOf(c *config.Config, corruption *config.Corruption) []key {
 		{"env.reward_normalizer", choice(&c.Env.RewardNormalizer, "sb3", "gymnasium")},
 		{"env.reward_gamma", number(&c.Env.RewardGamma, 0, 1)},
 		{rescaleKey, boolean(&c.Env.RescaleActions)},
+		{curriculumKey, boolean(&c.Env.Curriculum)},
 		{maskKey, choice(&c.Env.ActionMask, "auto", "info", "method", "observation", none)},
 		{seedBitsKey, integer(&c.Env.SeedBits, 31, 32)},
 		{timeoutKey, duration(&c.Env.Timeout)},
@@ -107,6 +108,10 @@ func keysOf(c *config.Config, corruption *config.Corruption) []key {
 
 		{"eval.episodes", integer(&c.Eval.Episodes, 0, 1e6)},
 		{"eval.every", integer(&c.Eval.Every, 0, maxSteps)},
+		{metricKey, newField(&c.Eval.Metric, parseMetric)},
+		{minimizeKey, boolean(&c.Eval.Minimize)},
+		{stopAtKey, optional(&c.Eval.StopAt, func(value any) (float64, error) { return parseNumber(value, -unbounded, unbounded) })},
+		{evalSeedKey, optional(&c.Eval.Seed, func(value any) (int64, error) { return parseInteger(value, 0, maxSeed) })},
 
 		{"checkpoint.every", duration(&c.Checkpoint.Every)},
 	}

@@ -26,6 +26,7 @@ clip_reward = 10.0
 reward_normalizer = "sb3"
 reward_gamma = 0.0
 rescale_actions = false
+curriculum = false
 action_mask = "auto"
 seed_bits = 31
 
@@ -65,6 +66,10 @@ epsilon_decay = 0.999
 [eval]
 episodes = 10
 every = 0
+metric = "return"
+minimize = false
+stop_at = "none"
+seed = "none"
 
 [checkpoint]
 every = "60s"

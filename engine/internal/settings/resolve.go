@@ -94,6 +94,12 @@ func resolve(s Sources, user []entry) (*draft, error) {
 			d.carried = slices.DeleteFunc(d.carried, func(e entry) bool { return e.key == limitKey })
 		}
 	}
+	if s.playing {
+		kept = slices.DeleteFunc(kept, func(e entry) bool { return e.key == metricKey || e.key == minimizeKey })
+		origin = d.carriedMetric(s.Stored)
+	} else if s.Origin != nil && s.Origin.Env.ID == d.Env.ID {
+		origin = append(origin, d.carriedMetric(s.Origin)...)
+	}
 	var preset []entry
 	if t != nil {
 		if preset, err = ownEntries(presetFile(&d.Config, t, s.untuned), presetLayer); err != nil {
@@ -109,9 +115,7 @@ func resolve(s Sources, user []entry) (*draft, error) {
 		return nil, errors.Join(d.faults...)
 	}
 	d.note(d.finishSizes())
-	if d.Eval.Every > 0 && d.Eval.Episodes == 0 {
-		d.note(d.latest("eval.every", "eval.episodes").fault("eval.every asks for evaluations, but eval.episodes = 0 turns them off"))
-	}
+	d.finishEval(t)
 	d.note(d.finishEnv(t))
 	if t, err = d.finishOptions(t); err == nil {
 		d.checkTabular(t)

@@ -30,7 +30,7 @@ func TestEveryKeyReachesItsField(t *testing.T) {
 			{Kind: "elastic", Settings: map[string]any{"beta": 0.1, "min_scale": 0.5, "max_scale": 2.0}},
 		},
 		Q:          defaultQ,
-		Eval:       config.Eval{Episodes: 4, Every: 10_000},
+		Eval:       config.Eval{Episodes: 4, Every: 10_000, Metric: "return"},
 		Checkpoint: config.Checkpoint{Every: 90 * time.Minute},
 	}
 	wantEqual(t, mustResolve(t, everyKey), want)
@@ -57,7 +57,7 @@ func sb3() config.Config {
 			NormalizeAdvantage: true, SampleWeighting: "none",
 		},
 		Q:          defaultQ,
-		Eval:       config.Eval{Episodes: 10},
+		Eval:       config.Eval{Episodes: 10, Metric: "return"},
 		Checkpoint: config.Checkpoint{Every: time.Minute},
 	}
 }

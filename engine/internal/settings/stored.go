@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/metric"
 	"github.com/rltrain/rltrain/envs/host"
 )
 
@@ -65,6 +66,11 @@ func beforeTheKeys(stored []entry) []entry {
 		{key: rescaleKey, value: false, layer: storedLayer},
 		{key: maskKey, value: mask, layer: storedLayer},
 		{key: seedBitsKey, value: int64(32), layer: storedLayer},
+		{key: curriculumKey, value: false, layer: storedLayer},
+		{key: metricKey, value: metric.Return, layer: storedLayer},
+		{key: minimizeKey, value: false, layer: storedLayer},
+		{key: stopAtKey, value: none, layer: storedLayer},
+		{key: evalSeedKey, value: none, layer: storedLayer},
 	}, func(old entry) bool { return sets(stored, old.key) })
 }
 

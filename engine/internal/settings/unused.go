@@ -42,6 +42,7 @@ func idleKeys(c *config.Config) map[string]idleness {
 	if t, err := catalog.Task(c.Env.ID, c.Env.Options, c.Env.Spaces); err == nil {
 		mark(t.Spaces().Action.Type != host.Box, idleness{cause: idKey, reason: "on " + Printable(c.Env.ID) + ", whose actions are discrete"},
 			"network.log_std_init", rescaleKey)
+		mark(t.Hosted == nil, idleness{cause: idKey, reason: "on " + c.Env.ID + ", which is built in and has no curriculum"}, curriculumKey)
 		played := c.EvalEnv().Options
 		for _, option := range t.Options {
 			if value := played[option.Switch]; option.Switch != "" && !option.On(value) {

@@ -134,7 +134,8 @@ func ResolveEval(run config.Config, overrides []Override, ask Ask, warn func(str
 	if entries, _ := (Sources{Overrides: overrides}).entries(); clears(entries, evalOptionsTable) {
 		run.Eval.Options = nil
 	}
-	run.Env, run.Eval = run.EvalEnv(), config.Eval{Episodes: cmp.Or(run.Eval.Episodes, episodesIfOff), Every: run.Eval.Every}
+	run.Env = run.EvalEnv()
+	run.Eval.Episodes, run.Eval.Options, run.Eval.StopAt = cmp.Or(run.Eval.Episodes, episodesIfOff), nil, nil
 	run.Regulators = slices.DeleteFunc(slices.Clone(run.Regulators), IsForeign)
 	run.Backend, run.Threads = "auto", 0 // a run that asked for a GPU must open on a laptop too
 	c, err := Resolve(Sources{Stored: &run, Resume: true, Overrides: overrides, Ask: ask, Warn: warn, playing: true})
@@ -142,7 +143,7 @@ func ResolveEval(run config.Config, overrides []Override, ask Ask, warn func(str
 		return c, err
 	}
 	return c, CheckRead(overrides, "backend", "threads", "eval.episodes", idKey, optionsTable, evalOptionsTable, limitKey, "env.clip_obs",
-		timeoutKey, maskKey, seedBitsKey)
+		timeoutKey, maskKey, seedBitsKey, curriculumKey, metricKey, minimizeKey, evalSeedKey)
 }
 
 // CheckCarried refuses an init_from that a program has set in a loaded config, if the policy's world was not loaded with it.
