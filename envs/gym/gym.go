@@ -64,7 +64,11 @@ func (Maker) Open(ctx context.Context, recipe host.Recipe, spaces host.Spaces, c
 	if err != nil {
 		return nil, err
 	}
-	return &batch{pool: p, layout: layoutOf(spaces)}, nil
+	b := &batch{pool: p, layout: layoutOf(spaces)}
+	if recipe.Render {
+		return drawnBatch{b}, nil
+	}
+	return b, nil
 }
 
 // Inspect takes random legal steps in one environment, and returns a sentence on each fault that training would bear
@@ -116,7 +120,8 @@ func open(ctx context.Context, recipe host.Recipe, count, workers int, probe boo
 			}
 			return accept(description)
 		}}, func(request []byte, row int) []byte {
-			return binary.NativeEndian.AppendUint32(request, constructorSeed(recipe, row, count))
+			request = binary.NativeEndian.AppendUint32(request, constructorSeed(recipe, row, count))
+			return append(request, byte(flag(recipe.Render && !probe && row == 0)))
 		})
 	}
 	if err != nil {

@@ -20,10 +20,11 @@ type kind uint32
 const (
 	kindStart   kind = iota + 0x726c7400 // sources; nothing
 	kindImport                           // encodeRecipe; nothing
-	kindMake                             // a uint32 for the global generators; decodeDescription
+	kindMake                             // a uint32 for the global generators, and a byte that is 1 if it will be drawn; decodeDescription
 	kindReset                            // appendRows of the seeds; layout.decodeReset
 	kindStep                             // Frame.Last in a byte, and appendRows of the controls; layout.decodeStep
 	kindInfos                            // nothing; decodeInfos
+	kindRender                           // nothing; decodePicture
 	kindInspect                          // nothing; a JSON list of sentences
 	kindSurvey                           // nothing; the rest of a host.Description in JSON, or nothing if it must be asked again
 	kindClose                            // nothing; nothing, once one more environment is closed

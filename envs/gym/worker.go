@@ -98,6 +98,7 @@ var activities = map[kind]string{
 	kindReset:   "resetting the environment",
 	kindStep:    "stepping the environment",
 	kindInfos:   "reporting the numbers in info",
+	kindRender:  "drawing the environment",
 	kindInspect: "trying the environment",
 	kindSurvey:  "describing the environment",
 	kindClose:   "closing the environment",

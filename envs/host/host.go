@@ -90,9 +90,13 @@ type Batch interface {
 
 // Renderer is a [Batch] whose first environment can be drawn. Drawing it changes nothing that it does.
 type Renderer interface {
-	// Render draws it as it stands. The frame rate is its own, or 0 if it states none.
+	// Render draws it as it stands, in a new and opaque picture, whose size may differ from the last one's. The frame rate
+	// is its own, or 0 if it states none. It may be the first call that shows it to have no picture, by a [Refusal].
 	Render(ctx context.Context) (picture *image.RGBA, framesPerSecond float64, err error)
 }
+
+// MaxPictureSide is the most pixels that a picture may have across or down.
+const MaxPictureSide = 4096
 
 // CloseGrace lets an environment finish a file, and is well within the time that a scheduler leaves a job that it stops.
 const CloseGrace = 3 * time.Second

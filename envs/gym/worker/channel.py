@@ -9,12 +9,15 @@ import sys
 import time
 from typing import BinaryIO
 
-START, IMPORT, MAKE, RESET, STEP, INFOS, INSPECT, SURVEY, CLOSE, FAILURE, REFUSAL = range(0x726C7400, 0x726C740B)
+KINDS = range(0x726C7400, 0x726C740C)
+START, IMPORT, MAKE, RESET, STEP, INFOS, RENDER, INSPECT, SURVEY, CLOSE, FAILURE, REFUSAL = KINDS
 CONTINUED, TERMINATED, TRUNCATED, LOST_LIFE = range(4)
 
 HEADER = struct.Struct("=II")
+ORDER = struct.Struct("=I?")
 OUTCOME = struct.Struct("=fB")
 FIGURES = struct.Struct("=ddd")
+PICTURE = struct.Struct("=IId")
 
 MAX_JSON = 1 << 20  # bytes: maxText in protocol.go
 LINGER = 0.002  # seconds

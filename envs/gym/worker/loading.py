@@ -49,9 +49,9 @@ class Recipe:
         if isinstance(self.spec.entry_point, str):
             importlib.import_module(self.spec.entry_point.partition(":")[0])
 
-    def make(self, seed: int) -> gymnasium.Env[Any, Any]:
+    def make(self, seed: int, **overrides: object) -> gymnasium.Env[Any, Any]:
         seed_globals(seed)
-        env = gymnasium.make(self.name, **{"disable_env_checker": True, **untag(self.keywords)})
+        env = gymnasium.make(self.name, **{"disable_env_checker": True, **untag(self.keywords), **overrides})
         while is_needless(env):
             env = env.env  # type: ignore[attr-defined]
         for wrapper in wrappers(env):
@@ -60,11 +60,15 @@ class Recipe:
         seed_spaces(env, seed)
         return env
 
+    def creator(self) -> Any:  # noqa: ANN401
+        """Return the class or the function that is registered."""
+        maker = self.spec.entry_point
+        return load_env_creator(maker) if isinstance(maker, str) else maker
+
     def at_default(self) -> list[str]:
         """List the keywords whose values it would have without them."""
-        maker = self.spec.entry_point
         try:
-            parameters = inspect.signature(load_env_creator(maker) if isinstance(maker, str) else maker).parameters  # type: ignore[arg-type]
+            parameters = inspect.signature(self.creator()).parameters
         except (TypeError, ValueError):
             return []
         defaults = {name: parameter.default for name, parameter in parameters.items()} | self.spec.kwargs

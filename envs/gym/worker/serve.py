@@ -20,6 +20,7 @@ ACTIVITIES = {
     channel.RESET: "resetting",
     channel.STEP: "stepping",
     channel.INFOS: "reporting the numbers in info",
+    channel.RENDER: "being drawn",
     channel.INSPECT: "being tried",
     channel.SURVEY: "being described",
     channel.CLOSE: "closing",

@@ -12,7 +12,7 @@ from typing import Any
 
 import gymnasium
 
-from . import actions, channel, loading, masks, normalizers, observations, precision
+from . import actions, channel, drawing, loading, masks, normalizers, observations, precision
 from .describing import describe
 from .faults import Fault, format_exception
 from .inspection import Inspection
@@ -42,6 +42,7 @@ class Share:
             channel.RESET: self.reset,
             channel.STEP: self.step,
             channel.INFOS: self.infos,
+            channel.RENDER: self.render,
             channel.INSPECT: self.inspect,
             channel.SURVEY: self.survey,
             channel.CLOSE: self.close_one,
@@ -55,8 +56,11 @@ class Share:
         return b""
 
     def make(self, payload: bytes) -> bytes:
-        env = self.recipe.make(memoryview(payload).cast("I")[0])
+        seed, drawn = channel.ORDER.unpack(payload)
+        env = drawing.make(self.recipe, seed) if drawn else self.recipe.make(seed)
         self.envs.append(env)
+        if drawn:
+            drawing.check(env)
         self.limits.append(Limits(env, self.recipe.limit, self.recipe.spec.max_episode_steps))
         if self.recipe.probe:
             self.first = loading.reset(env, 0)
@@ -113,6 +117,9 @@ class Share:
 
     def infos(self, _: bytes) -> bytes:
         return json.dumps([info for i, each in enumerate(self.instances) for info in each.totals.take(i)]).encode()
+
+    def render(self, _: bytes) -> bytes:
+        return drawing.draw(self.envs[0])
 
     def inspect(self, _: bytes) -> bytes:
         return json.dumps(self.inspection.advance()).encode()

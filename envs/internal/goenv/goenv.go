@@ -50,6 +50,9 @@ func (m Maker) Describe(ctx context.Context, recipe host.Recipe) (host.Descripti
 
 // Open implements host.Maker.
 func (m Maker) Open(ctx context.Context, recipe host.Recipe, spaces host.Spaces, count, cores int) (host.Batch, error) {
+	if recipe.Render {
+		return nil, host.Refusal(recipe.ID + " cannot be drawn, since an environment in Go has no picture")
+	}
 	b, err := m.open(ctx, recipe, count, cores)
 	if err != nil {
 		return nil, err
