@@ -2,8 +2,8 @@ package envs
 
 import "math/rand/v2"
 
-// Env is one copy of an environment that a program adds with [Register]. It may also be a [Masker], a [Reporter] or an
-// [io.Closer].
+// Env is one copy of an environment that a program adds with [Register]. It may also be a [Masker], a [Reporter], a
+// [Curriculum] or an [io.Closer].
 //
 // The calls to one Env never overlap, though they may come from different goroutines. Different copies are called at the
 // same time, so they must share nothing that changes. The slices that a method is given are valid until it returns. An
@@ -47,6 +47,13 @@ type Masker interface {
 	// Under MultiChoices, the choices of one number follow those of the one before. It is not called where an episode has
 	// ended.
 	Mask(allowed []bool)
+}
+
+// Curriculum is an [Env] that can make its task easier early in training.
+type Curriculum interface {
+	// SetProgress is called before each Reset under env.curriculum, with how far the seed's training has come, from 0 to 1.
+	// In evaluation that is 1. Without the key it is never called, so a new copy should be as it is at 1.
+	SetProgress(progress float64)
 }
 
 // Reporter is an [Env] with numbers of its own for the metrics, which hold each name's mean over steps as info/NAME,

@@ -94,6 +94,9 @@ func adapt(env Env, into *goenv.Env) (err error) {
 	if reporter, ok := env.(Reporter); ok {
 		into.Report = reporter.Report
 	}
+	if curriculum, ok := env.(Curriculum); ok {
+		into.SetProgress = curriculum.SetProgress
+	}
 	into.Reset = env.Reset
 	into.Step = func(action, observation []float32) (goenv.Outcome, error) {
 		outcome, err := env.Step(action, observation)

@@ -131,7 +131,7 @@ func anySpaces(host.Recipe) (host.Description, error) {
 
 // checkRead takes the keys that a command reads beside those that make the environment.
 func (e *chosenEnv) checkRead(read ...string) error {
-	return settings.CheckRead(*e.flags, append(read, "env.options", "env.max_episode_steps", "env.timeout", "env.action_mask", "env.seed_bits")...)
+	return settings.CheckRead(*e.flags, append(read, "env.options", "env.max_episode_steps", "env.timeout", "env.action_mask", "env.seed_bits", "env.curriculum")...)
 }
 
 // onBackend opens the backend for a built-in environment.

@@ -39,7 +39,7 @@ func Asker(ctx context.Context) func(host.Recipe) (host.Description, error) {
 			return host.Description{}, err
 		}
 		folder, _ := os.Getwd() // without one, nothing can be imported from it
-		question := fmt.Sprintf("%q %q %q %q %s", os.Environ(), folder, recipe.ID, cmp.Or(recipe.ActionMask, "auto"), typed(recipe.Options))
+		question := fmt.Sprintf("%q %q %q %q %t %s", os.Environ(), folder, recipe.ID, cmp.Or(recipe.ActionMask, "auto"), recipe.Curriculum, typed(recipe.Options))
 		if answer, known := answers.Load(question); known && unchanged(answer.(host.Description).Files) {
 			return answer.(host.Description), nil
 		}

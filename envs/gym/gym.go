@@ -64,7 +64,7 @@ func (Maker) Open(ctx context.Context, recipe host.Recipe, spaces host.Spaces, c
 	if err != nil {
 		return nil, err
 	}
-	b := &batch{pool: p, layout: layoutOf(spaces)}
+	b := &batch{pool: p, layout: layoutOf(spaces), curriculum: recipe.Curriculum}
 	if recipe.Render {
 		return drawnBatch{b}, nil
 	}

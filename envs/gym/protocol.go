@@ -21,8 +21,8 @@ const (
 	kindStart   kind = iota + 0x726c7400 // sources; nothing
 	kindImport                           // encodeRecipe; nothing
 	kindMake                             // a uint32 for the global generators, and a byte that is 1 if it will be drawn; decodeDescription
-	kindReset                            // appendRows of the seeds; layout.decodeReset
-	kindStep                             // Frame.Last in a byte, and appendRows of the controls; layout.decodeStep
+	kindReset                            // appendProgress, and appendRows of the seeds; layout.decodeReset
+	kindStep                             // appendProgress, Frame.Last in a byte, and appendRows of the controls; layout.decodeStep
 	kindInfos                            // nothing; decodeInfos
 	kindRender                           // nothing; decodePicture
 	kindInspect                          // nothing; a JSON list of sentences
@@ -105,7 +105,7 @@ func (r *replyReader) fill(size int) error {
 	return nil
 }
 
-func bytesOf[T bool | uint32 | float32](values []T) []byte {
+func bytesOf[T bool | uint32 | float32 | float64](values []T) []byte {
 	var value T
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*int(unsafe.Sizeof(value)))
 }

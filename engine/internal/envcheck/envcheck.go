@@ -67,15 +67,15 @@ const (
 
 // checker holds what the trials have found.
 type checker struct {
-	maker  host.Maker
-	recipe host.Recipe
-	spaces host.Spaces
-	// refusals is what the description alone would have a new run refused for.
-	refusals []Check
+	maker       host.Maker
+	recipe      host.Recipe
+	spaces      host.Spaces
+	description host.Description
 
 	survey                             *survey
 	recording                          recording
 	seeding, resets, instances, starts verdict
+	curriculum                         verdict
 	parallel                           simulate.Speed
 	remarks                            []verdict
 }
@@ -87,10 +87,16 @@ func Run(ctx context.Context, maker host.Maker, recipe host.Recipe, threads int)
 	if err != nil {
 		return []Check{{"spaces", Fault, err.Error()}}, ctx.Err()
 	}
-	c := &checker{maker: maker, recipe: recipe, spaces: description.Spaces, refusals: refusals(description), survey: newSurvey(description, recipe)}
+	c := &checker{maker: maker, recipe: recipe, spaces: description.Spaces, description: description, survey: newSurvey(description, recipe)}
 	err = c.withPlayer(ctx, 1, "playing one environment", c.tryOne)
 	if err == nil {
 		err = c.withPlayer(ctx, 2, "playing two environments", c.tryTwo)
+	}
+	if err == nil && recipe.Curriculum && c.survey.complete && c.resets.status == OK {
+		err = c.withPlayer(ctx, 1, "playing its curriculum", c.tryCurriculum)
+		if err == nil && c.curriculum.status != Fault {
+			c.tryPlain(ctx)
+		}
 	}
 	// A batch would only meet the survey's fault again.
 	if err == nil && c.survey.complete && threads > 1 {
@@ -121,7 +127,7 @@ func (c *checker) withPlayer(ctx context.Context, count int, trial string, try f
 
 // tryOne surveys an environment, and then sees whether it still plays as it did when it was new.
 func (c *checker) tryOne(ctx context.Context, p *player) (err error) {
-	if err := c.explore(ctx, p); err != nil {
+	if err := explore(ctx, p, c.survey, &c.recording, surveyTime); err != nil {
 		return err
 	}
 	c.resets, err = c.recording.replay(ctx, p, "a used environment repeats them after a reset",
@@ -153,21 +159,21 @@ func (c *checker) tryTwo(ctx context.Context, p *player) (err error) {
 }
 
 // explore plays until its time or its steps are spent, or it meets what would stop training.
-func (c *checker) explore(ctx context.Context, p *player) error {
+func explore(ctx context.Context, p *player, s *survey, r *recording, limit time.Duration) error {
 	if err := p.reset(ctx, firstSeed); err != nil {
 		return err
 	}
-	actions, control := simulate.NewActions(c.spaces.Action, firstSeed), make([]float32, c.spaces.Action.Columns())
+	actions, control := simulate.NewActions(p.spaces.Action, firstSeed), make([]float32, p.spaces.Action.Columns())
 	for start := time.Now(); ; {
-		now, elapsed, steps := p.moment(), time.Since(start), c.survey.steps
+		now, elapsed, steps := p.moment(), time.Since(start), s.steps
 		if steps == 0 || steps < trialSteps && elapsed < trialTime {
-			c.recording.add(now)
+			r.add(now)
 		}
-		if !c.survey.add(now, actions) {
+		if !s.add(now, actions) {
 			return nil
 		}
-		if c.survey.steps == surveySteps || elapsed >= surveyTime {
-			c.survey.complete, c.survey.elapsed = true, elapsed
+		if s.steps == surveySteps || elapsed >= limit {
+			s.complete, s.elapsed = true, elapsed
 			return nil
 		}
 		actions.Draw(control, now.mask) // the survey has seen that the mask allows one
@@ -215,7 +221,10 @@ func (c *checker) checks(err error) []Check {
 	if c.spaces.Masked {
 		checks = append(checks, c.survey.judgeMasks().named("masks"))
 	}
-	checks = append(checks, c.refusals...)
+	checks = append(checks, refusals(c.description)...)
+	if c.recipe.Curriculum {
+		checks = append(checks, c.curriculum.named("curriculum"))
+	}
 	checks = append(checks, c.survey.judgeEpisodes().named("episodes"), c.survey.judgeObservations().named("observations"),
 		c.survey.judgeRewards().named("rewards"), c.survey.judgeSpeed(c.parallel).named("speed"))
 	for _, remark := range c.remarks {

@@ -30,7 +30,7 @@ func run(t *testing.T, f *fake, maker host.Maker) (checks []envcheck.Check, took
 	synctest.Test(t, func(t *testing.T) {
 		start := time.Now()
 		var err error
-		if checks, err = envcheck.Run(t.Context(), maker, host.Recipe{ID: "Walk"}, 3); err != nil {
+		if checks, err = envcheck.Run(t.Context(), maker, f.recipe, 3); err != nil {
 			t.Fatal(err)
 		}
 		took = time.Since(start)

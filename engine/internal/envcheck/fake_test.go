@@ -15,12 +15,14 @@ type walker struct {
 	reward                float32
 	terminated, truncated bool
 	seed                  uint32
-	episode, step         int // since the last seed, both from 1
+	progress              float64 // -1 without a curriculum
+	episode, step         int     // since the last seed, both from 1
 }
 
 // fake makes walkers. Its hooks plant faults, and run after the walker's own work.
 type fake struct {
 	host.Description
+	recipe                   host.Recipe // that is checked
 	onReset, onStep          func(*walker) error
 	onOpen                   func(count, cores int) error
 	describeError, closeFail error
@@ -34,6 +36,7 @@ func newFake() *fake {
 			Observation: host.Space{Type: host.Dict, Keys: []string{"position", "arm"}, Parts: []host.Space{{Type: host.Box}, {Type: host.Box, Shape: []int{2}}}},
 			Action:      host.Space{Type: host.Discrete, Counts: []int{2}},
 		}},
+		recipe:  host.Recipe{ID: "Walk"},
 		onReset: nothing, onStep: nothing, onOpen: func(int, int) error { return nil },
 	}
 }
@@ -42,17 +45,18 @@ func (f *fake) Describe(context.Context, host.Recipe) (host.Description, error) 
 	return f.Description, f.describeError
 }
 
-func (f *fake) Open(_ context.Context, _ host.Recipe, _ host.Spaces, count, cores int) (host.Batch, error) {
+func (f *fake) Open(_ context.Context, recipe host.Recipe, _ host.Spaces, count, cores int) (host.Batch, error) {
 	if err := f.onOpen(count, cores); err != nil {
 		return nil, err
 	}
 	f.open++
-	return &walkers{f, make([]walker, count)}, nil
+	return &walkers{f, recipe.Curriculum, make([]walker, count)}, nil
 }
 
 type walkers struct {
 	*fake
-	all []walker
+	curriculum bool
+	all        []walker
 }
 
 func row(rows []float32, i, count int) []float32 { return rows[i*len(rows)/count:][:len(rows)/count] }
@@ -60,7 +64,10 @@ func row(rows []float32, i, count int) []float32 { return rows[i*len(rows)/count
 func (b *walkers) Reset(ctx context.Context, frame *host.Frame) error {
 	for i := range b.all {
 		if w := &b.all[i]; frame.Active[i] {
-			w.seed, w.episode = frame.Seeds[i], 0
+			w.seed, w.episode, w.progress = frame.Seeds[i], 0, -1
+			if b.curriculum {
+				w.progress = frame.Progress[i]
+			}
 			w.source, w.mask = rand.New(rand.NewPCG(uint64(w.seed), 0)), row(frame.Mask, i, len(b.all))
 			if err := b.begin(w); err != nil {
 				return err

@@ -30,6 +30,18 @@ func (r *recording) add(m moment) {
 
 // replay gives a player the recorded seed and actions, and words the outcome: the same, or different and why.
 func (r *recording) replay(ctx context.Context, p *player, alike, unlike, cause string) (verdict, error) {
+	what, err := r.differenceIn(ctx, p)
+	switch {
+	case err != nil:
+		return verdict{}, err
+	case what != "":
+		return Fault.because("%s: %s; %s", unlike, what, cause), nil
+	}
+	return verdict{OK, alike}, nil
+}
+
+// differenceIn plays the recorded seed and actions up to the first difference, and names it if there is one.
+func (r *recording) differenceIn(ctx context.Context, p *player) (string, error) {
 	for _, want := range r.moments {
 		var err error
 		if want.stepped() {
@@ -38,13 +50,13 @@ func (r *recording) replay(ctx context.Context, p *player, alike, unlike, cause 
 			err = p.reset(ctx, firstSeed)
 		}
 		if err != nil {
-			return verdict{}, err
+			return "", err
 		}
 		if what := difference(p.spaces.Observation, p.moment(), want); what != "" {
-			return Fault.because("%s: %s; %s", unlike, what, cause), nil
+			return what, nil
 		}
 	}
-	return verdict{OK, alike}, nil
+	return "", nil
 }
 
 // difference names the first thing in which two moments differ, in the order in which an environment gives them.

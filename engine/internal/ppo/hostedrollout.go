@@ -110,11 +110,26 @@ func (l *Learner) restartHosted(ctx context.Context) error {
 		s := l.seeds[row/r.envs]
 		r.frame.Seeds[row] = random.SeedKey(s.Seed).Stream(random.Resets, uint32(row%r.envs)).At(uint32(s.iterations), 0)[0]
 	}
+	l.setProgress(0)
 	if err := r.reset(ctx); err != nil {
 		return err
 	}
 	r.underWay, r.tally.open = true, make([]episode, len(r.frame.Active))
 	return l.machine.Run(ctx, l.programs.reset)
+}
+
+// setProgress gives the episodes that begin after so many steps of this rollout the share of their seed's training that is done.
+func (l *Learner) setProgress(steps int) {
+	if !l.hosted.recipe.Curriculum {
+		return
+	}
+	l.each(func(s *seed) {
+		done := (float64(s.iterations) + float64(steps)/float64(l.shape.steps)) / float64(s.Config.Iterations())
+		rows := share(l.hosted.hostedEnvs, l.hosted.frame.Progress, s.slot)
+		for i := range rows {
+			rows[i] = done
+		}
+	})
 }
 
 func (l *Learner) stepHosted(ctx context.Context, step int) error {
@@ -148,6 +163,7 @@ func (l *Learner) stepHosted(ctx context.Context, step int) error {
 		r.action.record(h, s.slot, step, actions)
 		r.logProb.record(h, s.slot, step, logProbs)
 	})
+	l.setProgress(step + 1)
 	if err := r.step(ctx); err != nil {
 		return err
 	}

@@ -53,7 +53,7 @@ type Ask func(host.Recipe) (host.Description, error)
 func Recipe(env *config.Env) host.Recipe {
 	return host.Recipe{
 		ID: env.ID, Options: env.Options, MaxEpisodeSteps: env.MaxEpisodeSteps, Timeout: env.Timeout,
-		ActionMask: env.ActionMask, SeedBits: env.SeedBits,
+		ActionMask: env.ActionMask, SeedBits: env.SeedBits, Curriculum: env.Curriculum,
 	}
 }
 
@@ -134,7 +134,7 @@ func (d *draft) describe(s Sources, entries []entry) (*task.Task, error) {
 	trial.Env.ID, trial.origins[idKey], trial.carried = d.Env.ID, d.origins[idKey], d.carried
 	trial.declare()
 	trial.apply(slices.DeleteFunc(entries, func(e entry) bool {
-		return !slices.Contains([]string{timeoutKey, maskKey, seedBitsKey, spacesKey}, e.key) && !within(e.key, optionsTable)
+		return !slices.Contains([]string{timeoutKey, maskKey, seedBitsKey, curriculumKey, spacesKey}, e.key) && !within(e.key, optionsTable)
 	}))
 	if len(trial.faults) > 0 || d.undecided {
 		return nil, nil // the draft meets the same faults

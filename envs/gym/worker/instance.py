@@ -25,11 +25,12 @@ class Instance:
         self.scorer = scores.Scorer.of(env)
         self.totals = Totals()
         self.steps = 0
+        self.progress: float | None = None  # of a curriculum, for the next episode
         self.success: object = None  # the game's latest is_success
         self.blank = b""  # zeros for an observation
 
     def begin(self, seed: int | None) -> bytes:
-        observation, info = loading.reset(self.env, seed)
+        observation, info = loading.reset(self.env, seed, self.progress)
         flat = self.flatten(observation)
         self.steps, self.blank = 0, self.blank or bytes(len(flat))
         return flat + self.masks.read(observation, info, "reset")

@@ -16,7 +16,7 @@ import gymnasium
 import numpy as np
 from gymnasium.envs.registration import load_env_creator
 
-from .faults import Fault, show
+from .faults import Fault, Refusal, show
 from .layers import wrappers
 from .seeding import seed_globals, seed_spaces
 
@@ -25,6 +25,10 @@ OLD_API = (
     " step returns (observation, reward, terminated, truncated, info)"
 )
 OLD_STEP = f"its step returned 4 values. {OLD_API}"
+NO_OPTIONS = (
+    'env.curriculum calls reset(options={"progress": p}), and its reset takes no options; declare it as'
+    " reset(self, *, seed=None, options=None)"
+)
 
 
 class Recipe:
@@ -36,6 +40,8 @@ class Recipe:
         self.keywords = fields["keywords"]
         self.probe: bool = fields["probe"]
         self.mask: str = fields["mask"]
+        self.curriculum: bool = fields["curriculum"]
+        self.full_progress = 1.0 if self.curriculum else None
         self.seed_bits: int = fields["seed_bits"]
         self.limit: int = self.keywords["table"].get("max_episode_steps", 0)
         # What a module draws as it is imported is part of the task, and must be the same in every process.
@@ -96,10 +102,16 @@ def is_needless(env: object) -> bool:
     return kind.__module__.startswith("gymnasium.") and kind.__name__ in ("OrderEnforcing", "AutoResetWrapper")
 
 
-def reset(env: gymnasium.Env[Any, Any], seed: int | None) -> tuple[Any, dict[str, Any]]:
+def reset(env: gymnasium.Env[Any, Any], seed: int | None, progress: float | None) -> tuple[Any, dict[str, Any]]:
+    """Pass on only what is not None."""
+    keywords: dict[str, Any] = {} if seed is None else {"seed": seed}
+    if progress is not None:
+        keywords["options"] = {"progress": progress}
     try:
-        result: Any = env.reset() if seed is None else env.reset(seed=seed)
+        result: Any = env.reset(**keywords)
     except TypeError as error:
+        if progress is not None and "reset() got an unexpected keyword argument 'options'" in str(error):
+            raise Refusal(NO_OPTIONS) from error
         if any(f"reset() got an unexpected keyword argument '{key}'" in str(error) for key in ("seed", "options")):
             raise Fault(f"its reset does not take both seed and options. {OLD_API}") from error
         raise

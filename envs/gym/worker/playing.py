@@ -14,8 +14,8 @@ from .outcomes import ending_of, reward_of
 
 
 class RandomPlay:
-    def __init__(self, env: gymnasium.Env[Any, Any], source: str) -> None:
-        self.env = env
+    def __init__(self, env: gymnasium.Env[Any, Any], source: str, progress: float | None) -> None:
+        self.env, self.progress = env, progress
         self.masks = Masks(env, source)
         self.decode = actions.decoder(env.action_space)
         self.flags = b""
@@ -26,7 +26,7 @@ class RandomPlay:
         self.env.action_space.seed(seed)
 
     def reset(self, seed: int | None) -> object:
-        observation, info = loading.reset(self.env, seed)
+        observation, info = loading.reset(self.env, seed, self.progress)
         self.flags = self.masks.read(observation, info, "reset")
         return observation
 

@@ -63,7 +63,7 @@ class Share:
             drawing.check(env)
         self.limits.append(Limits(env, self.recipe.limit, self.recipe.spec.max_episode_steps))
         if self.recipe.probe:
-            self.first = loading.reset(env, 0)
+            self.first = loading.reset(env, 0, self.recipe.full_progress)
         spaces: dict[str, object] = {
             role: describe(getattr(env, f"{role}_space", None), role) for role in ("observation", "action")
         }
@@ -93,13 +93,22 @@ class Share:
 
     @cached_property
     def play(self) -> RandomPlay:
-        return RandomPlay(self.envs[0], self.source)
+        return RandomPlay(self.envs[0], self.source, self.recipe.full_progress)
 
     @cached_property
     def inspection(self) -> Inspection:
         return Inspection(self.play)
 
+    def take_progress(self, payload: bytes) -> bytes:
+        """Return the rest of the payload."""
+        size = 8 * len(self.envs)
+        for instance, progress in zip(self.instances, memoryview(payload[:size]).cast("d")):  # noqa: B905
+            instance.progress = progress
+        return payload[size:]
+
     def reset(self, payload: bytes) -> bytes:
+        if self.recipe.curriculum:
+            payload = self.take_progress(payload)
         count = len(self.envs)
         seeds = memoryview(payload[:-count]).cast("I")
         views = []
@@ -111,6 +120,8 @@ class Share:
         return b"".join(views)
 
     def step(self, payload: bytes) -> bytes:
+        if self.recipe.curriculum:
+            payload = self.take_progress(payload)
         count, last = len(self.envs), payload[0] == 1
         pairs = zip(compress(self.instances, payload[-count:]), self.decode(payload[1:-count]))  # noqa: B905
         return b"".join([instance.step(action, last) for instance, action in pairs])

@@ -29,7 +29,7 @@ func (b *batch) Reset(ctx context.Context, frame *host.Frame) error {
 		return err
 	}
 	for i, s := range b.slots {
-		s.active, s.seed = frame.Active[i], frame.Seeds[i]
+		s.active, s.seed, s.progress = frame.Active[i], frame.Seeds[i], frame.Progress[i]
 	}
 	if _, err := b.run(ctx, (*slot).reseed, b.crew.size); err != nil {
 		return err
@@ -47,7 +47,7 @@ func (b *batch) Step(ctx context.Context, frame *host.Frame) error {
 		return err
 	}
 	for i, s := range b.slots {
-		s.active, s.last = frame.Active[i], frame.Last
+		s.active, s.last, s.progress = frame.Active[i], frame.Last, frame.Progress[i]
 		copy(s.action, frame.Control[i*len(s.action):])
 	}
 	work, err := b.run(ctx, (*slot).step, b.crew.hands(b.work))

@@ -7,11 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/rltrain/rltrain/envs/host"
 )
 
-// Env is the methods of a user's environment, which package envs documents. Mask, Report and Close may be nil.
+// Env is the methods of a user's environment, which package envs documents. Mask, Report, Close and SetProgress may be nil.
 type Env struct {
 	Spaces host.Spaces
 	Reset  func(random *rand.Rand, observation []float32) error
@@ -19,6 +20,8 @@ type Env struct {
 	Mask   func(allowed []bool)
 	Report func(add func(name string, value float64))
 	Close  func() error
+
+	SetProgress func(progress float64)
 }
 
 // Outcome is envs.Outcome.
@@ -72,14 +75,19 @@ func (m Maker) Open(ctx context.Context, recipe host.Recipe, spaces host.Spaces,
 	return b, nil
 }
 
+const noCurriculum = " has no method SetProgress(progress float64), by which env.curriculum would tell it how far training has come"
+
 func (m Maker) open(ctx context.Context, recipe host.Recipe, count, cores int) (*batch, error) {
 	b := &batch{id: recipe.ID, timeout: recipe.Timeout, slots: make([]*slot, count)}
 	for i := range b.slots {
-		b.slots[i] = &slot{active: true, limit: cmp.Or(recipe.MaxEpisodeSteps, m.MaxEpisodeSteps)}
+		b.slots[i] = &slot{active: true, curriculum: recipe.Curriculum, limit: cmp.Or(recipe.MaxEpisodeSteps, m.MaxEpisodeSteps)}
 	}
 	b.crew = newCrew(b.slots, cores)
 	if _, err := b.run(ctx, func(s *slot) error { return s.create(m, recipe.Options) }, 1); err != nil {
 		return nil, errors.Join(err, b.Close())
+	}
+	if recipe.Curriculum && slices.ContainsFunc(b.slots, func(s *slot) bool { return s.env.SetProgress == nil }) {
+		return nil, errors.Join(host.Refusal(recipe.ID+noCurriculum), b.Close())
 	}
 	return b, nil
 }

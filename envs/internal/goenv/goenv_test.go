@@ -207,6 +207,15 @@ func TestAnEpisodesFinalValueIsTheLastThatItReported(t *testing.T) {
 	}
 }
 
+func TestWhatAnEnvironmentLacksIsRefused(t *testing.T) {
+	for want, recipe := range map[string]host.Recipe{"no method SetProgress": {Curriculum: true}, "no picture": {Render: true}} {
+		_, err := counter(nil).Open(t.Context(), recipe, counterSpaces, 2, 1)
+		if refusal, _ := errors.AsType[host.Refusal](err); !strings.Contains(string(refusal), want) {
+			t.Errorf("got %v, want a refusal with %q", err, want)
+		}
+	}
+}
+
 // The clock in a synctest bubble moves only by sleeping, so the times here are exact.
 func TestOnlySlowStepsTakeSeveralCoresAndNothingElseChanges(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {

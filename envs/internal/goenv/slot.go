@@ -23,11 +23,13 @@ type slot struct {
 	closed bool
 
 	limit, steps int
+	curriculum   bool
 	source       rand.PCG
 	random       *rand.Rand
 
 	active, last              bool
 	seed                      uint32
+	progress                  float64
 	action, next, observation []float32
 	allowed                   []bool
 	outcome                   Outcome
@@ -88,6 +90,10 @@ func (s *slot) reseed() error {
 }
 
 func (s *slot) reset() error {
+	if s.curriculum {
+		s.stage = "SetProgress"
+		s.env.SetProgress(s.progress)
+	}
 	s.stage, s.steps = "Reset", 0
 	clear(s.observation)
 	if err := s.env.Reset(s.random, s.observation); err != nil {
