@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"image"
-	"math"
 	"slices"
 
 	"github.com/dustin/go-humanize"
@@ -100,24 +99,26 @@ func CheckRoom(bytes int64) error {
 	return err
 }
 
-// NewEvaluation has the metrics of episodes with these returns. If succeeded is nil there is no success rate.
-func NewEvaluation(returns []float64, succeeded []bool) Evaluation {
-	shares := make(metric.Sample, len(returns))
+// Fill makes it the evaluation of episodes with these returns, in the memory that it has. If succeeded is nil there is no
+// success rate.
+func (e *Evaluation) Fill(returns []float64, succeeded []bool) {
+	if e.Samples == nil {
+		e.Samples = map[string]metric.Sample{}
+	}
+	rewarded, judged := slices.Grow(e.Samples[metric.Return][:0], len(returns)), slices.Grow(e.Samples[metric.SuccessRate][:0], len(succeeded))
 	for i, value := range returns {
-		shares[i] = metric.Share{Episode: i, Sum: value, Count: 1}
+		rewarded = append(rewarded, metric.Share{Episode: i, Sum: value, Count: 1})
 	}
-	e := Evaluation{Returns: returns, SuccessRate: math.NaN(), Samples: map[string]metric.Sample{metric.Return: shares}}
-	if succeeded == nil {
-		return e
-	}
-	shares = make(metric.Sample, len(succeeded))
 	for i, success := range succeeded {
-		if shares[i] = (metric.Share{Episode: i, Count: 1}); success {
-			shares[i].Sum = 1
+		if judged = append(judged, metric.Share{Episode: i, Count: 1}); success {
+			judged[i].Sum = 1
 		}
 	}
-	e.SuccessRate, e.Samples[metric.SuccessRate] = shares.Mean(), shares
-	return e
+	clear(e.Samples)
+	e.Returns, e.SuccessRate, e.Cut, e.Samples[metric.Return] = returns, judged.Mean(), 0, rewarded
+	if succeeded != nil {
+		e.Samples[metric.SuccessRate] = judged
+	}
 }
 
 // ErrNoReturn matches the error of an evaluation that was played, and was cut or not finite.

@@ -1,6 +1,7 @@
 package ppo
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"slices"
@@ -98,8 +99,9 @@ func (t *tournament) group() (groups []*group, err error) {
 	return groups, nil
 }
 
-// heat is plays that go side by side, each in the place of a seed.
+// heat is plays that go side by side, so many abreast in each seed of a plan.
 type heat struct {
+	abreast   int
 	indices   []int
 	agents    []Agent
 	plan      *backend.Plan
@@ -108,7 +110,8 @@ type heat struct {
 }
 
 func (t *tournament) newHeat(s shape, indices []int) heat {
-	h := heat{indices: indices, plan: backend.NewPlan(len(indices))}
+	h := heat{indices: indices, plan: backend.NewPlan(divideUp(len(indices), t.mostAbreast(s, indices)))}
+	h.abreast = divideUp(len(indices), h.plan.Seeds)
 	for _, i := range indices {
 		h.agents = append(h.agents, Agent{t.plays[i].Config, t.plays[i].EpisodeSeed})
 	}
@@ -122,12 +125,39 @@ func (t *tournament) newHeat(s shape, indices []int) heat {
 	return h
 }
 
+// robotLanes is the most robots that the CPU steps at once. They may be of different seeds, but not of one seed's plays.
+const robotLanes = 16
+
+// mostAbreast is how many of the plays should share a seed. On the CPU a network is slow on a few rows, so plays of one
+// policy pool theirs, as far as that leaves seeds for every thread. A card has a faster way with a play to each seed.
+func (t *tournament) mostAbreast(s shape, indices []int) int {
+	info, first := t.backend.Info(), t.plays[indices[0]]
+	differs := func(i int) bool {
+		play := t.plays[i]
+		return !samePolicy(play, first) || play.EpisodeSeed != first.EpisodeSeed || play.Config.Env.ClipObs != first.Config.Env.ClipObs
+	}
+	if info.Name != "cpu" || s.task.Hosted != nil || slices.ContainsFunc(indices, differs) {
+		return 1
+	}
+	seeds := info.Threads
+	if _, inLanes := s.task.Simulator.(backend.Vectorized); inLanes {
+		seeds *= max(robotLanes/s.evalEpisodes, 1)
+	}
+	return max(min(divideUp(len(indices), seeds), evalEnvs/s.evalEpisodes), 1)
+}
+
+func samePolicy(a, b learning.Play) bool {
+	return slices.EqualFunc(a.Arrays, b.Arrays, func(a, b backend.Array) bool {
+		return a.Name == b.Name && a.Type == b.Type && slices.Equal(a.Shape, b.Shape) && bytes.Equal(a.Data, b.Data)
+	})
+}
+
 // play plays them as one heat, or by halves if that does not fit in memory.
 func (t *tournament) play(ctx context.Context, s shape, indices []int) error {
 	h := t.newHeat(s, indices)
 	// The figures of all later heats count too, so that a refusal comes before the work.
-	figures := int64(t.before.Episodes-t.before.Ended) * learning.EpisodeBytes
-	_, err := checkMemory(t.backend, h.plan, s, int64(len(indices))*int64(h.evaluator.hostBytes())+figures)
+	figures := int64(t.before.Episodes-t.before.Ended-len(indices)*s.evalEpisodes) * learning.EpisodeBytes
+	_, err := checkMemory(t.backend, h.plan, s, int64(h.plan.Seeds)*int64(h.evaluator.hostBytes())+figures)
 	if tooLarge, ok := errors.AsType[*TooLargeError](err); ok {
 		if half := len(indices) / 2; half > 0 {
 			if err := t.play(ctx, s, indices[:half]); err != nil {
@@ -154,19 +184,22 @@ func (t *tournament) run(ctx context.Context, h heat) (err error) {
 	defer func() { err = errors.Join(err, machine.Close()) }()
 	defer release(ctx, h.evaluator.close)
 
-	if err := errors.Join(h.policy.configure(machine, h.agents), h.evaluator.configure(machine, h.agents)); err != nil {
-		return err
-	}
-	for slot, i := range h.indices {
-		if err := h.policy.write(shifted{machine, slot}, h.policy.state(), t.plays[i].Arrays); err != nil {
+	var leaders []Agent // the first of each seed
+	for seed := range h.plan.Seeds {
+		i := h.indices[seed*h.abreast]
+		if err := h.policy.write(shifted{machine, seed}, h.policy.state(), t.plays[i].Arrays); err != nil {
 			return &learning.PlayError{Index: i, Cause: err}
 		}
+		leaders = append(leaders, h.agents[seed*h.abreast])
+	}
+	if err := errors.Join(h.policy.configure(machine, leaders), h.evaluator.configure(machine, h.agents)); err != nil {
+		return err
 	}
 	if err := h.evaluator.play(ctx, machine, slices.Repeat([]int32{1}, len(h.indices))); err != nil {
 		return err
 	}
-	for slot, i := range h.indices {
-		t.played[i] = h.evaluator.played(slot)
+	for agent, i := range h.indices {
+		t.played[i] = h.evaluator.played(agent)
 		t.before.Ended += len(t.played[i].Returns)
 	}
 	t.before.Steps = t.latest.Steps

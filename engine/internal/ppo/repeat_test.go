@@ -154,7 +154,7 @@ func TestEveryEnvironmentOfEverySeedHasItsOwnStream(t *testing.T) {
 	must(t, l.run(t.Context(), l.evaluator.(*deviceEvaluator).reset, (*seed).unfinished))
 	var starts []float32
 	for slot := range 2 {
-		starts = slices.Concat(starts, peek[float32](t, l, l.envs.State, slot), peek[float32](t, l, l.evaluator.(*deviceEvaluator).envs.State, slot))
+		starts = slices.Concat(starts, peek[float32](t, l, l.envs.State, slot), peek[float32](t, l, l.evaluator.(*deviceEvaluator).state, slot))
 	}
 	slices.Sort(starts)
 	if distinct := len(slices.Compact(starts)); distinct != 2*2*4*4 {

@@ -18,10 +18,10 @@ type evaluator interface {
 	configure(machine backend.Machine, agents []Agent) error
 	// itemize has it keep each episode's share of the info metrics, and not only their totals.
 	itemize()
-	// play plays every episode of the seeds in the mask, and played is a seed's share of that.
+	// play plays every episode of the agents in the mask, and played is an agent's share of that, until the next play.
 	play(ctx context.Context, machine backend.Machine, mask []int32) error
 	played(seed int) learning.Evaluation
-	// hostBytes is what the host keeps for each seed.
+	// hostBytes is what the host keeps for each seed of the plan.
 	hostBytes() int
 	// close releases a user's environments. The next play makes new ones.
 	close() error
@@ -32,18 +32,19 @@ func newEvaluator(plan *backend.Plan, s shape, p *policy, agents []Agent, episod
 	if s.task.Hosted != nil {
 		return newHostedEvaluator(plan, s, p, agents, episodes, stochastic, watch)
 	}
-	return newDeviceEvaluator(plan, s.evalWorld.task, p, episodes, stochastic, watch)
+	return newDeviceEvaluator(plan, s.evalWorld.task, p, len(agents), episodes, stochastic, watch)
 }
 
 func (a Agent) episodeSeed() int64 { return a.Config.Eval.EpisodeSeed(a.Seed) }
 
 // scores is how an evaluator's latest episodes went.
 type scores struct {
-	episodes  int
-	returns   []float64 // [seeds][episodes]
-	succeeded []bool    // likewise
-	outcomes  []outcome // [seeds]
-	progress  learning.EvalProgress
+	episodes    int
+	returns     []float64             // [seeds][episodes]
+	succeeded   []bool                // likewise
+	outcomes    []outcome             // [seeds]
+	evaluations []learning.Evaluation // likewise, and kept for their memory
+	progress    learning.EvalProgress
 
 	itemized bool
 	// shares counts those that the info metrics keep, and checked is how many it was when memory was last looked at.
@@ -58,12 +59,12 @@ type outcome struct {
 }
 
 func (s *scores) itemize()       { s.itemized = true }
-func (s *scores) hostBytes() int { return 9 * s.episodes }
+func (s *scores) hostBytes() int { return (learning.EpisodeBytes + 1) * s.episodes }
 
 func (s *scores) start(mask []int32) {
 	if s.returns == nil {
 		s.returns, s.succeeded = make([]float64, len(mask)*s.episodes), make([]bool, len(mask)*s.episodes)
-		s.outcomes = make([]outcome, len(mask))
+		s.outcomes, s.evaluations = make([]outcome, len(mask)), make([]learning.Evaluation, len(mask))
 	}
 	clear(s.returns)
 	clear(s.succeeded)
@@ -126,8 +127,9 @@ func (s *scores) played(seed int) learning.Evaluation {
 	if o.judged {
 		succeeded = s.succeeded[seed*s.episodes:][:s.episodes]
 	}
-	played := learning.NewEvaluation(s.returnsOf(seed), succeeded)
+	played := &s.evaluations[seed]
+	played.Fill(s.returnsOf(seed), succeeded)
 	played.Cut = o.cut
 	maps.Copy(played.Samples, o.infos)
-	return played
+	return *played
 }

@@ -65,7 +65,9 @@ func (p *problem) play(ctx context.Context, t table, seed int64, watch learning.
 		all.ended.Add(1)
 	}
 	all.steps.Add(untallied)
-	return learning.NewEvaluation(returns, succeeded), nil
+	var played learning.Evaluation
+	played.Fill(returns, succeeded)
+	return played, nil
 }
 
 // Evaluate plays stored tables, on the first play's threads. An error of one play is a *learning.PlayError.
