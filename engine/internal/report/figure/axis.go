@@ -28,6 +28,14 @@ func (e *extent) include(values ...float64) {
 	}
 }
 
+// share places a value between 0 and 1, or in the middle if all are the same.
+func (e *extent) share(value float64) float64 {
+	if e.low == e.high {
+		return 0.5
+	}
+	return min(max((value-e.low)/(e.high-e.low), 0), 1)
+}
+
 // axis places values between 0 and 1.
 type axis struct {
 	low, high float64 // of the logarithms, if it is logarithmic
@@ -127,6 +135,14 @@ func tickText(value, size float64) string {
 		return plain(value/1e6) + "M"
 	}
 	return plain(value/1e3) + "k"
+}
+
+// verticals rules a box at an axis's ticks.
+func (s *scene) verticals(a *axis, b box) {
+	for _, t := range a.ticks {
+		x := a.x(t.value, b)
+		s.frame.rule(point{x, b.top}, point{x, b.bottom}, grid, 0.8)
+	}
 }
 
 // bottomTicks labels an axis under a box, and keeps the labels within the figure and clear of each other.

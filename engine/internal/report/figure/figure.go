@@ -1,10 +1,10 @@
-// Package figure draws lines with bands and strips of dots, with one layout for SVG and for PDF.
+// Package figure draws lines with bands, strips of dots and heat maps, with one layout for SVG and for PDF.
 //
 // It does without gonum.org/v1/plot, which at v0.17.0 adds 8 MB to a binary and 6 MB to every process for fonts that it
 // loads at start, and whose PDFs carry a whole font in a Western encoding.
 package figure
 
-// Chart is a [Lines] or a [Strips].
+// Chart is one of the kinds of figure, such as [Lines].
 type Chart interface {
 	draw(s *scene)
 }
@@ -20,6 +20,7 @@ type Series struct {
 const (
 	width     = 480
 	margin    = 4
+	titleSize = 14
 	labelSize = 12.5
 	tickSize  = 11.5
 	leading   = 15 // from one line of a label to the next
@@ -41,6 +42,7 @@ type scene struct {
 // layer is the marks of the frame, or of one series.
 type layer struct {
 	Series
+	rasters []raster
 	areas   []area
 	strokes []stroke
 	dots    []dots
@@ -103,6 +105,14 @@ func (l *layer) rule(from, to point, c colour, width float64) {
 	l.strokes = append(l.strokes, stroke{path: []point{from, to}, colour: c, width: width})
 }
 
+// cross marks a value that is missing.
+func (l *layer) cross(at point) { l.crossIn(at, alarm) }
+
+func (l *layer) crossIn(p point, c colour) {
+	l.rule(point{p.x - 3, p.y - 3}, point{p.x + 3, p.y + 3}, c, 1.2)
+	l.rule(point{p.x - 3, p.y + 3}, point{p.x + 3, p.y - 3}, c, 1.2)
+}
+
 func (l *layer) write(text string, at point, size float64, a anchor, c colour) {
 	l.labels = append(l.labels, label{text, at, size, a, c})
 }
@@ -116,3 +126,19 @@ func (l *layer) writeLines(lines []string, at point, size float64, a anchor) {
 
 // overhang is the height that a label takes beyond its first line.
 func overhang(lines []string) float64 { return float64(max(len(lines)-1, 0)) * leading }
+
+// paragraph adds a text under what has been drawn.
+func (s *scene) paragraph(text string, size float64, c colour) {
+	for _, line := range s.wrap(text, size, width-2*margin) {
+		s.height += size + 4
+		s.frame.write(line, point{margin, s.height - 4}, size, start, c)
+	}
+}
+
+// centred adds an axis's label under what has been drawn, as wide as a box at most.
+func (s *scene) centred(text string, b box) {
+	for _, line := range s.wrap(text, labelSize, b.right-b.left) {
+		s.height += leading + 2
+		s.frame.write(line, point{(b.left + b.right) / 2, s.height - 4}, labelSize, middle, ink)
+	}
+}

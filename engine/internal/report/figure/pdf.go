@@ -1,6 +1,7 @@
 package figure
 
 import (
+	"bytes"
 	"io"
 	"time"
 
@@ -37,6 +38,11 @@ func WritePDF(w io.Writer, chart Chart, title, creator string) error {
 }
 
 func (l *layer) drawPDF(doc *fpdf.Fpdf) {
+	for _, r := range l.rasters {
+		name, options := string(r.png), fpdf.ImageOptions{ImageType: "png"}
+		doc.RegisterImageOptionsReader(name, options, bytes.NewReader(r.png))
+		doc.ImageOptions(name, r.box.left, r.box.top, r.box.right-r.box.left, r.box.bottom-r.box.top, false, options, 0, "")
+	}
 	for _, a := range l.areas {
 		doc.SetFillColor(a.colour.r, a.colour.g, a.colour.b)
 		doc.SetAlpha(a.opacity, "Normal")

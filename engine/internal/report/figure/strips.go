@@ -44,10 +44,7 @@ func (c Strips) draw(s *scene) {
 	}
 	values := linearAxis(e, int(width-left)/55, 0.04)
 	b := box{left, margin, width - margin, margin + total}
-	for _, t := range values.ticks {
-		x := values.x(t.value, b)
-		s.frame.rule(point{x, b.top}, point{x, b.bottom}, grid, 0.8)
-	}
+	s.verticals(&values, b)
 	if t := c.Threshold; t != nil {
 		x := values.x(*t, b)
 		s.frame.strokes = append(s.frame.strokes, stroke{[]point{{x, b.top}, {x, b.bottom}}, muted, 1, dashes[1]})
@@ -75,8 +72,7 @@ func (l *layer) strip(row Strip, values *axis, b box) {
 	y := b.bottom + below/2
 	l.dots = append(l.dots, dots{swarm(row.Values, values, b, diameter), l.Style.colour(), diameter, 0.75})
 	for _, p := range swarm(row.Failed, values, b, 6) {
-		l.rule(point{p.x - 3, p.y - 3}, point{p.x + 3, p.y + 3}, l.Style.colour(), 1.2)
-		l.rule(point{p.x - 3, p.y + 3}, point{p.x + 3, p.y - 3}, l.Style.colour(), 1.2)
+		l.crossIn(p, l.Style.colour())
 	}
 	if row.Interval != nil {
 		l.rule(point{values.x(row.Interval[0], b), y}, point{values.x(row.Interval[1], b), y}, ink, 1.3)

@@ -2,8 +2,10 @@ package figure
 
 import (
 	"bytes"
+	"encoding/base64"
 	"fmt"
 	"html/template"
+	"io"
 	"math"
 	"strconv"
 	"strings"
@@ -22,17 +24,43 @@ func SVG(chart Chart, title string) template.HTML {
 	var b bytes.Buffer
 	fmt.Fprintf(&b, `<svg viewBox="0 0 %d %d" role="img" aria-label="%s" fill="none" stroke-linejoin="round">`,
 		tenths(width), tenths(s.height), template.HTMLEscapeString(title))
-	s.frame.writeSVG(&b)
-	for _, l := range s.series {
-		fmt.Fprintf(&b, `<g class="series"><title>%s</title>`, template.HTMLEscapeString(words.Shorten(l.Name, longestLabel)))
-		l.writeSVG(&b)
-		b.WriteString("</g>")
-	}
-	b.WriteString("</svg>")
+	s.writeSVG(&b)
 	return template.HTML(b.String())
 }
 
+// WriteSVG writes a file that stands alone, on white.
+func WriteSVG(w io.Writer, chart Chart, title string) error {
+	const enlarged = 1.5 // for a screen that is not a phone's
+	s := layOut(chart, spellInXML)
+	var b bytes.Buffer
+	fmt.Fprintf(&b, `<svg xmlns="http://www.w3.org/2000/svg" width="%.0f" height="%.0f" viewBox="0 0 %d %d" role="img" aria-label="%s" `+
+		`font-family="Arial, 'Liberation Sans', Helvetica, sans-serif" fill="none" stroke-linejoin="round">`+
+		`<rect width="100%%" height="100%%" fill="%s"/>`,
+		enlarged*width, enlarged*s.height, tenths(width), tenths(s.height), template.HTMLEscapeString(spellInXML(words.Visible(title))), paper)
+	s.writeSVG(&b)
+	_, err := b.WriteTo(w)
+	return err
+}
+
+// spellInXML gives code points for the two characters beside the controls that XML forbids.
+var spellInXML = strings.NewReplacer("\ufffe", words.CodePoint(0xfffe), "\uffff", words.CodePoint(0xffff)).Replace
+
+// writeSVG fills the svg element, and closes it.
+func (s *scene) writeSVG(b *bytes.Buffer) {
+	s.frame.writeSVG(b)
+	for _, l := range s.series {
+		fmt.Fprintf(b, `<g class="series"><title>%s</title>`, template.HTMLEscapeString(s.spell(words.Shorten(l.Name, longestLabel))))
+		l.writeSVG(b)
+		b.WriteString("</g>")
+	}
+	b.WriteString("</svg>")
+}
+
 func (l *layer) writeSVG(b *bytes.Buffer) {
+	for _, r := range l.rasters {
+		fmt.Fprintf(b, `<image x="%d" y="%d" width="%d" height="%d" preserveAspectRatio="none" href="data:image/png;base64,%s"/>`,
+			tenths(r.box.left), tenths(r.box.top), tenths(r.box.right-r.box.left), tenths(r.box.bottom-r.box.top), base64.StdEncoding.EncodeToString(r.png))
+	}
 	for _, a := range l.areas {
 		writePath(b, a.outline, " ", "")
 		fmt.Fprintf(b, `z" fill="%s" opacity="%.2f" pointer-events="none"/>`, a.colour, a.opacity)

@@ -1,12 +1,14 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/film"
 	"github.com/rltrain/rltrain/engine/internal/learning"
+	"github.com/rltrain/rltrain/engine/internal/plot"
 	"github.com/rltrain/rltrain/engine/internal/rundir"
 	"github.com/rltrain/rltrain/envs/catalog"
 )
@@ -49,4 +51,23 @@ func (r recording) write(ctx context.Context, monitor Monitor) error {
 		monitor.Info(fmt.Sprintf("%s shows the first %d of the episode's %d steps: a GIF has at most %d frames", r.path, shown, played, film.MaxFrames))
 	}
 	return err
+}
+
+// finish follows every play, and returns its failure or its own.
+func (r recording) finish(ctx context.Context, failure error, monitor Monitor) error {
+	if failure != nil {
+		return failure
+	}
+	return r.write(ctx, monitor)
+}
+
+// checkPlotFile refuses a file that a plot from the run in dir cannot go to.
+func checkPlotFile(dir, file string) error { return checkOutput(dir, file, plot.CheckName(file)) }
+
+// checkOutput takes what is wrong with the file's name, if anything.
+func checkOutput(dir, file string, misnamed error) error {
+	if err := cmp.Or(rundir.CheckExport(dir, file), misnamed); err != nil {
+		return invalid{err}
+	}
+	return rundir.CheckWritable(file)
 }
