@@ -1,12 +1,34 @@
 package engine
 
 import (
+	"context"
 	"errors"
 	"slices"
 
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/settings"
+	"github.com/rltrain/rltrain/envs/catalog"
+	"github.com/rltrain/rltrain/envs/task"
 )
+
+// playable gives the valid form of a config under which the run's policies can be played.
+func (r *Run) playable(ctx context.Context, cfg *config.Config, stochastic bool) (*config.Config, error) {
+	wanted := *cfg
+	wanted.Regulators = slices.DeleteFunc(slices.Clone(cfg.Regulators), settings.IsForeign) // playing needs none
+	valid, err := settings.Validate(wanted, catalog.Asker(ctx))
+	noise, own := valid.Env.Corruption, r.Config.Env.Corruption
+	switch {
+	case err != nil:
+		return nil, classify(err)
+	case valid.Eval.Episodes == 0:
+		return nil, invalidf("eval.episodes: an evaluation needs at least one episode")
+	case noise != nil && (own == nil || *noise != *own):
+		return nil, invalidf("env.corruption: has no effect on an evaluation, which counts the rewards before it")
+	case valid.Tabular() && stochastic:
+		return nil, invalidf("a table of q-learning has no distribution to sample actions from")
+	}
+	return &valid, checkFits(r.Config, &valid)
+}
 
 // checkFits refuses a config under which trained weights would mean something else.
 func checkFits(trained, cfg *config.Config) error {
@@ -31,4 +53,10 @@ func checkFits(trained, cfg *config.Config) error {
 		refuse("env.normalize_obs", trained.Env.NormalizeObs, cfg.Env.NormalizeObs)
 	}
 	return errors.Join(faults...)
+}
+
+// taskOf takes a valid config.
+func taskOf(cfg *config.Config) *task.Task {
+	env, _ := catalog.Task(cfg.Env.ID, cfg.Env.Options, cfg.Env.Spaces)
+	return env
 }

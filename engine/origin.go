@@ -9,7 +9,6 @@ import (
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/provenance"
-	"github.com/rltrain/rltrain/engine/internal/rundir"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 )
 
@@ -34,10 +33,11 @@ func (t *trainer) readOrigin() (err error) {
 	if err != nil {
 		return err
 	}
-	arrays, err := run.policies(rundir.PolicyFile)
+	policies, err := run.Policies()
 	if err != nil {
 		return err
 	}
+	arrays := policies.arrays
 	t.provenance.InitDigest = provenance.Digest(arrays)
 	if changed := settings.CriticChanges(run.Config, t.config); len(changed) > 0 {
 		t.monitor.Info("the critic starts afresh, since its values would have another scale under this run's " + strings.Join(changed, " and "))

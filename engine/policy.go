@@ -1,20 +1,10 @@
 package engine
 
 import (
-	"context"
-	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/rltrain/rltrain/backend"
-	"github.com/rltrain/rltrain/engine/config"
-	"github.com/rltrain/rltrain/engine/internal/hardware"
-	"github.com/rltrain/rltrain/engine/internal/learning"
-	"github.com/rltrain/rltrain/engine/internal/ppo"
-	"github.com/rltrain/rltrain/engine/internal/settings"
-	"github.com/rltrain/rltrain/engine/internal/tabular"
-	"github.com/rltrain/rltrain/envs/catalog"
-	"github.com/rltrain/rltrain/envs/task"
+	"github.com/rltrain/rltrain/engine/internal/rundir"
 )
 
 // Policy is one seed's trained networks, with the observation statistics that they expect, or its table.
@@ -24,96 +14,65 @@ type Policy struct {
 	arrays []backend.Array
 }
 
-// EvalOptions says how a policy is played. The zero value plays it as training's evaluations do.
-type EvalOptions struct {
-	// Stochastic samples actions instead of taking the likeliest.
-	Stochastic bool
-	// GIF, unless it is empty, is a file to draw the first episode in. The environment must be a built-in one.
-	GIF string
-	// Trajectory, unless it is empty, is a CSV file to write every step in.
-	Trajectory string
-	// Plot, unless it is empty, is an SVG or PDF file to chart the first episode in.
-	Plot string
+// Seed is the seed that trained the policy.
+func (p *Policy) Seed() int64 { return p.seed }
+
+// Policies are those of all of a run's seeds, from one save. A live run's later saves do not change them.
+type Policies struct {
+	// Restored is whether their file was damaged or changed, so that they come from the checkpoint.
+	Restored bool
+
+	run    *Run
+	arrays []backend.Array // with the seed axis first
 }
 
-// Evaluation is how a policy played.
-type Evaluation struct {
-	Returns     []float64 // of each episode, before any env.corruption; the environment's own score where it keeps one
-	SuccessRate *float64  // nil if the task has no goal, and no episode reported is_success
-}
+// Policies reads the latest policy of every seed.
+func (r *Run) Policies() (*Policies, error) { return r.policies(rundir.PolicyFile) }
 
-// Evaluate plays cfg.Eval.Episodes episodes of cfg.EvalEnv() on cfg's backend. For "auto" that is the one that trained
-// the run, or the CPU where no GPU is usable. With the run's own config and no options, it repeats the run's own
-// evaluation. It imports any Python module that cfg names, so look at the ID of a run from elsewhere before you pass on
-// its config. An episode that does not end is an error, which names env.max_episode_steps.
-func (p *Policy) Evaluate(ctx context.Context, cfg *config.Config, options EvalOptions, monitor Monitor) (Evaluation, error) {
-	wanted := *cfg
-	wanted.Regulators = slices.DeleteFunc(slices.Clone(cfg.Regulators), settings.IsForeign) // playing needs none
-	valid, err := settings.Validate(wanted, catalog.Asker(ctx))
-	if err == nil {
-		err = p.checkPlayable(&valid)
+// BestPolicies reads, for every seed, the policy that evaluated best. Only a run with eval.every keeps them.
+func (r *Run) BestPolicies() (*Policies, error) {
+	if r.Config.Eval.Every == 0 {
+		return nil, invalidf("the run in %s keeps no best policy: it was trained without eval.every", r.Dir)
 	}
+	return r.policies(rundir.BestFile)
+}
+
+// Policy reads the latest policy of a seed. If its file is damaged, the policy comes from the checkpoint.
+func (r *Run) Policy(seed int64) (*Policy, error) { return policyOf(r.Policies, seed) }
+
+// BestPolicy reads the policy of a seed that evaluated best. Only a run with eval.every keeps one.
+func (r *Run) BestPolicy(seed int64) (*Policy, error) { return policyOf(r.BestPolicies, seed) }
+
+func policyOf(read func() (*Policies, error), seed int64) (*Policy, error) {
+	all, err := read()
 	if err != nil {
-		return Evaluation{}, classify(err)
+		return nil, err
 	}
-	recording, err := p.newRecording(&valid, options)
-	if err != nil {
-		return Evaluation{}, err
-	}
-	observer := &narrator{monitor: monitor.filled()}
-	played, err := p.play(learning.Observed(ctx, observer), &valid, options, recording.watch, monitor.filled())
-	if observer.end(); err != nil {
-		return Evaluation{}, classify(err)
-	}
-	if i := slices.IndexFunc(played.Returns, func(value float64) bool { return !isFinite(value) }); i >= 0 {
-		return Evaluation{}, learning.NoReturn(fmt.Sprintf("the return of episode %d in %s was not finite", i+1, valid.Env.ID))
-	}
-	if played.Cut > 0 {
-		return Evaluation{}, learning.NoReturn(learning.CutNote(valid.Env.ID, played.Cut))
-	}
-	if err := recording.write(ctx, monitor.filled()); err != nil {
-		return Evaluation{}, err
-	}
-	return Evaluation{Returns: played.Returns, SuccessRate: finiteOrNil(played.SuccessRate)}, nil
+	return all.Of(seed)
 }
 
-func (p *Policy) play(ctx context.Context, cfg *config.Config, options EvalOptions, watch learning.Watch, monitor Monitor) (learning.Evaluation, error) {
-	if cfg.Tabular() && options.Stochastic {
-		return learning.Evaluation{}, invalidf("a table of q-learning has no distribution to sample actions from")
+// Of gives one seed's policy.
+func (s *Policies) Of(seed int64) (*Policy, error) {
+	r := s.run
+	if !r.hasSeed(seed) {
+		return nil, invalidf("the run in %s has no seed %d: its seeds are %d to %d", r.Dir, seed, r.Config.Seed, r.Config.Seed+int64(r.Config.Seeds)-1)
 	}
-	plays := []learning.Play{{Config: cfg, Arrays: p.arrays, EpisodeSeed: cfg.Eval.EpisodeSeed(p.seed)}}
-	if cfg.Tabular() {
-		return onlyPlay(tabular.Evaluate(ctx, plays, watch))
+	arrays := s.arraysOf(seed)
+	for i := range arrays {
+		arrays[i].Data = slices.Clone(arrays[i].Data) // or it would keep every seed's in memory
 	}
-	// The backend that trained repeats the summary's figure exactly.
-	b, description, err := hardware.Open(cfg.Backend, cfg.Threads, hardware.Keep("the run was", p.run.Summary.Backend), monitor.Info)
-	if err != nil {
-		return learning.Evaluation{}, err
-	}
-	monitor.Info(description)
-	played, err := onlyPlay(ppo.Evaluate(ctx, b, plays, options.Stochastic, watch))
-	return played, errors.Join(err, b.Close())
+	return &Policy{run: r, seed: seed, arrays: arrays}, nil
 }
 
-func onlyPlay(played []learning.Evaluation, err error) (learning.Evaluation, error) {
-	if err != nil {
-		return learning.Evaluation{}, err
+// arraysOf is a view of a seed's share, with no seed axis.
+func (s *Policies) arraysOf(seed int64) []backend.Array {
+	arrays := slices.Clone(s.arrays)
+	for i, array := range arrays {
+		arrays[i].Shape, arrays[i].Data = array.Shape[1:], s.run.shareOf(array, seed)
 	}
-	return played[0], nil
+	return arrays
 }
 
-func (p *Policy) checkPlayable(cfg *config.Config) error {
-	if cfg.Eval.Episodes == 0 {
-		return invalidf("eval.episodes: an evaluation needs at least one episode")
-	}
-	if noise, own := cfg.Env.Corruption, p.run.Config.Env.Corruption; noise != nil && (own == nil || *noise != *own) {
-		return invalidf("env.corruption: has no effect on an evaluation, which counts the rewards before it")
-	}
-	return checkFits(p.run.Config, cfg)
-}
-
-// taskOf takes a valid config.
-func taskOf(cfg *config.Config) *task.Task {
-	env, _ := catalog.Task(cfg.Env.ID, cfg.Env.Options, cfg.Env.Spaces)
-	return env
+func (r *Run) hasSeed(seed int64) bool {
+	return seed >= r.Config.Seed && seed-r.Config.Seed < int64(r.Config.Seeds)
 }

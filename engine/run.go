@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"slices"
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/config"
@@ -36,40 +35,14 @@ func Open(dir string) (*Run, error) {
 	return run, nil
 }
 
-// Policy reads the latest policy of a seed. If its file is damaged, the policy comes from the checkpoint.
-func (r *Run) Policy(seed int64) (*Policy, error) { return r.policy(rundir.PolicyFile, seed) }
-
-// BestPolicy reads the policy of a seed that evaluated best. Only a run with eval.every keeps one.
-func (r *Run) BestPolicy(seed int64) (*Policy, error) {
-	if r.Config.Eval.Every == 0 {
-		return nil, invalidf("the run in %s keeps no best policy: it was trained without eval.every", r.Dir)
-	}
-	return r.policy(rundir.BestFile, seed)
-}
-
-func (r *Run) policy(name string, seed int64) (*Policy, error) {
-	first, last := r.Config.Seed, r.Config.Seed+int64(r.Config.Seeds)-1
-	if seed < first || seed > last {
-		return nil, invalidf("the run in %s has no seed %d: its seeds are %d to %d", r.Dir, seed, first, last)
-	}
-	arrays, err := r.policies(name)
-	if err != nil {
-		return nil, err
-	}
-	for i, array := range arrays {
-		arrays[i].Shape, arrays[i].Data = array.Shape[1:], slices.Clone(r.shareOf(array, seed))
-	}
-	return &Policy{run: r, seed: seed, arrays: arrays}, nil
-}
-
 // shareOf is the part of one of its policies' arrays that is a seed's.
 func (r *Run) shareOf(array backend.Array, seed int64) []byte {
 	size := len(array.Data) / r.Config.Seeds
 	return array.Data[int(seed-r.Config.Seed)*size:][:size]
 }
 
-// policies reads those of all seeds, with the seed axis first.
-func (r *Run) policies(name string) ([]backend.Array, error) {
+// policies reads a file that has those of all seeds.
+func (r *Run) policies(name string) (*Policies, error) {
 	path := filepath.Join(r.Dir, name)
 	file, err := saved.Read(r.Dir, name)
 	if err != nil {
@@ -90,7 +63,7 @@ func (r *Run) policies(name string) ([]backend.Array, error) {
 				path, r.Config.Seeds, rundir.ConfigFile, array.Name, array.Shape)
 		}
 	}
-	return file.Arrays, nil
+	return &Policies{Restored: file.Restored, run: r, arrays: file.Arrays}, nil
 }
 
 // hasPolicies is whether no policy file of the run needs to be written again.

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rltrain/rltrain/engine"
+	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/cheader"
 )
 
@@ -11,18 +12,29 @@ func exportCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "export DIR --onnx FILE | --safetensors FILE | --c FILE",
 		Short: "Write one seed's policy to a file",
-		Long:  "Write one seed's policy in one format, or in several. On a live run it is the policy of the last save.",
-		Args:  takes("the run directory"),
+		Long: "Write one seed's policy in one format, or in several. On a live run it is the policy of the last save.\n" +
+			"With --policy-seed best it first plays every seed, as eval does, in the environment that --env and --set describe.",
+		Args: takes("the run directory"),
 	}
-	openPolicy := addPolicyFlags(command)
+	pick := addPolicyFlags(command, "take the policy of seed `N`, or with best that of the seed which plays common episodes best (default: the first seed)")
+	playing := []string{"env", "set", "backend", "threads"}
+	sets := addSettingFlags(command, playing...)
 	var to engine.Exports
 	flags := command.Flags()
 	flags.StringVar(&to.ONNX, "onnx", "", "write a model from raw observations to actions to `FILE`")
 	flags.StringVar(&to.Safetensors, "safetensors", "", "write the weights and observation statistics to `FILE`")
 	flags.StringVar(&to.C, "c", "", "write a C header with a function from raw observations to actions to `FILE`")
 	flags.StringVar(&to.CPrefix, "c-prefix", cheader.DefaultPrefix, "start the names in the C header with `NAME`")
+	addJSONFlag(command)
 	command.RunE = func(_ *cobra.Command, args []string) error {
+		for _, name := range append(playing, choiceFlag) {
+			if flags.Changed(name) && pick.word != seedBest {
+				return usagef("--%s has no effect without --policy-seed best: only choosing a seed plays episodes", name)
+			}
+		}
 		switch {
+		case pick.word == seedAll:
+			return usagef("an export holds one policy: give --policy-seed a seed's number, or best")
 		case flags.Changed("c") && to.C == "":
 			return usagef("--c needs a file's name")
 		case flags.Changed("c-prefix") && to.C == "":
@@ -32,11 +44,37 @@ func exportCommand() *cobra.Command {
 		case to.ONNX == "" && to.Safetensors == "" && to.C == "":
 			return usagef("export needs --onnx FILE, --safetensors FILE or --c FILE")
 		}
-		_, policy, err := openPolicy(args[0])
+		if err := pick.open(args[0]); err != nil {
+			return err
+		}
+		if err := pick.run.CheckExport(to); err != nil {
+			return err
+		}
+		policy, chosen, err := pick.forExport(*sets)
 		if err != nil {
 			return err
 		}
-		return policy.Export(to)
+		if err := policy.Export(to); err != nil {
+			return err
+		}
+		return printResult(command, pickResult{Seed: policy.Seed(), Choice: chosen}, "")
 	}
 	return command
+}
+
+// forExport makes the environment only if there are seeds to choose between.
+func (p *picker) forExport(sets overrides) (*engine.Policy, *choiceResult, error) {
+	var cfg *config.Config
+	if p.word == seedBest && p.run.Config.Seeds > 1 {
+		var err error
+		if cfg, err = p.resolve(sets); err != nil {
+			return nil, nil, err
+		}
+		if setsEpisodes(cfg) {
+			return nil, nil, usagef("eval.episodes has no effect on which seed is best; use --%s", choiceFlag)
+		}
+		p.display.start()
+		defer p.display.finish()
+	}
+	return p.policy(cfg, sets)
 }

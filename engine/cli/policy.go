@@ -1,11 +1,18 @@
 package cli
 
 import (
+	"errors"
+	"fmt"
 	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
 	"github.com/rltrain/rltrain/engine"
+	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/hint"
 	"github.com/rltrain/rltrain/engine/internal/report/words"
 	"github.com/rltrain/rltrain/engine/internal/rundir"
@@ -14,109 +21,172 @@ import (
 	"github.com/rltrain/rltrain/envs/catalog"
 )
 
-func evalCommand() *cobra.Command {
-	command := &cobra.Command{
-		Use:   "eval DIR",
-		Short: "Play a run's policy and print its returns",
-		Long: "Play a run's policy on the rewards before any env.corruption. Without flags this repeats the run's final evaluation.\n" +
-			"On a live run it plays the policy of the last save.",
-		Args: takes("the run directory"),
-	}
-	openPolicy := addPolicyFlags(command)
-	flags := addSettingFlags(command, "episodes", "env", "set", "backend", "threads")
-	stochastic := command.Flags().Bool("stochastic", false, "sample actions instead of taking the likeliest")
-	gif := command.Flags().String("gif", "", "draw the first episode in `FILE`, as an animated GIF")
-	trajectory := command.Flags().String("trajectory", "", "write every step's observation, action, reward and info to `FILE`, as CSV")
-	plot := command.Flags().String("plot", "", "chart the first episode in `FILE`, which ends in .svg or .pdf")
-	addJSONFlag(command)
-	command.RunE = func(command *cobra.Command, args []string) error {
-		if err := checkOutputs(command, "gif", "trajectory", "plot"); err != nil {
-			return err
-		}
-		run, policy, err := openPolicy(args[0])
-		if err != nil {
-			return err
-		}
-		display := newDisplay(command.ErrOrStderr(), false)
-		cfg, err := settings.ResolveEval(*run.Config, *flags, catalog.Asker(command.Context()), display.warn)
-		if err != nil {
-			return err
-		}
-		display.start()
-		played, err := policy.Evaluate(command.Context(), &cfg, engine.EvalOptions{Stochastic: *stochastic, GIF: *gif, Trajectory: *trajectory, Plot: *plot},
-			engine.Monitor{Info: display.info, Warn: display.warn, Phase: display.phase})
-		display.finish()
-		if err != nil {
-			return err
-		}
-		result := struct {
-			Mean        float64   `json:"mean_return"`
-			Std         float64   `json:"std_return"`
-			Returns     []float64 `json:"returns"`
-			SuccessRate *float64  `json:"success_rate,omitempty"`
-		}{Returns: played.Returns, SuccessRate: played.SuccessRate}
-		result.Mean, result.Std = meanAndDeviation(played.Returns)
-		text := "return: " + describeReturns(played.Returns, "episode")
-		if played.SuccessRate != nil {
-			text += "success: " + words.Percent(*played.SuccessRate) + "\n"
-		}
-		return printResult(command, result, text)
-	}
-	return command
+// The words that --policy-seed takes in place of a number.
+const (
+	seedAll  = "all"
+	seedBest = "best"
+)
+
+const choiceFlag = "choice-episodes"
+
+// picker finds the policy that a command's flags ask for. eval and export share it, so that they name the same best seed.
+type picker struct {
+	command  *cobra.Command
+	seed     *int64 // nil unless a number was given
+	word     string // seedAll, seedBest or empty
+	best     bool   // whether to take each seed's best policy, and not its latest
+	episodes int    // that rank the seeds; 0 is the run's ChoiceEpisodes
+
+	// These are set by open.
+	run      *engine.Run
+	policies *engine.Policies
+	display  *display
+	said     []string
 }
 
-// checkOutputs refuses flags that name no file, or one file twice.
-func checkOutputs(command *cobra.Command, names ...string) error {
-	for i, name := range names {
-		flag := command.Flag(name)
-		if !flag.Changed {
-			continue
+func addPolicyFlags(command *cobra.Command, seedUsage string) *picker {
+	p, flags := &picker{command: command}, command.Flags()
+	flags.Func("policy-seed", seedUsage, func(text string) error {
+		if text == seedAll || text == seedBest {
+			p.seed, p.word = nil, text
+			return nil
 		}
-		if flag.Value.String() == "" {
-			return usagef("--%s needs a file's name", name)
+		seed, err := strconv.ParseInt(text, 0, 64)
+		if err != nil {
+			return errors.New("it must be a seed's number, best, or for eval all")
 		}
-		for _, earlier := range names[:i] {
-			if other := command.Flag(earlier); other.Changed && rundir.SamePath(other.Value.String(), flag.Value.String()) {
-				return usagef("--%s and --%s name the same file", earlier, name)
-			}
+		p.seed, p.word = &seed, ""
+		return nil
+	})
+	flags.BoolVar(&p.best, "best", false, "take the policy that evaluated best, not the latest")
+	flags.Func(choiceFlag, "choose the best seed on `N` episodes (default: 100, or the run's eval.episodes if that is more)", func(text string) (err error) {
+		if p.episodes, err = strconv.Atoi(text); err != nil || p.episodes < 1 || p.episodes > 1e6 {
+			return errors.New("it must be a whole number from 1 to 1000000")
 		}
+		return nil
+	})
+	return p
+}
+
+func (p *picker) open(dir string) (err error) {
+	if p.run, err = engine.Open(dir); err != nil {
+		return err
 	}
+	read, file := p.run.Policies, rundir.PolicyFile
+	if p.best {
+		read, file = p.run.BestPolicies, rundir.BestFile
+	}
+	if p.policies, err = read(); err != nil {
+		return err
+	}
+	if p.policies.Restored {
+		sayRestored(p.command, dir, file)
+	}
+	if p.episodes == 0 {
+		p.episodes = p.run.ChoiceEpisodes()
+	}
+	p.display = newDisplay(p.command.ErrOrStderr(), false)
 	return nil
 }
 
-// addPolicyFlags adds the flags that pick one of a run's policies, and returns the function that opens it.
-func addPolicyFlags(command *cobra.Command) func(dir string) (*engine.Run, *engine.Policy, error) {
-	seed := command.Flags().Int64("policy-seed", 0, "take the policy of seed `N` (default: the first)")
-	best := command.Flags().Bool("best", false, "take the policy that evaluated best, not the latest")
-	return func(dir string) (*engine.Run, *engine.Policy, error) {
-		run, err := engine.Open(dir)
-		if err != nil {
-			return nil, nil, err
-		}
-		if !command.Flags().Changed("policy-seed") {
-			*seed = run.Config.Seed
-		}
-		open, file := run.Policy, rundir.PolicyFile
-		if *best {
-			open, file = run.BestPolicy, rundir.BestFile
-		}
-		policy, err := open(*seed)
-		if err != nil {
-			return nil, nil, err
-		}
-		sayIfRestored(command, dir, file)
-		for _, summary := range run.Summary.Seeds {
-			if summary.Seed == *seed && summary.Status != engine.StatusFinished {
-				command.PrintErrf("seed %d has not finished (%s): this policy was saved by step %d\n", *seed, summary.Status, summary.Steps)
-			}
-		}
-		return run, policy, nil
+// resolve gives the config that plays the run's policies. Where seeds are ranked, it has as many episodes by default.
+func (p *picker) resolve(sets overrides) (*config.Config, error) {
+	stored := *p.run.Config
+	if p.word != "" {
+		stored.Eval.Episodes = p.episodes
 	}
+	cfg, err := settings.ResolveEval(stored, sets, catalog.Asker(p.command.Context()), p.display.warn)
+	return &cfg, err
+}
+
+func setsEpisodes(cfg *config.Config) bool {
+	return slices.Contains(cfg.Defaults.Named, "eval.episodes")
+}
+
+// monitor names the backend once, though choosing a seed and scoring it each open it.
+func (p *picker) monitor() engine.Monitor {
+	return engine.Monitor{Warn: p.display.warn, Phase: p.display.phase, Info: func(message string) {
+		if !slices.Contains(p.said, message) {
+			p.said = append(p.said, message)
+			p.display.info(message)
+		}
+	}}
+}
+
+// named is the policy of the seed that was given by its number, or else of the first.
+func (p *picker) named() (*engine.Policy, error) {
+	if p.seed != nil {
+		return p.policies.Of(*p.seed)
+	}
+	return p.policies.Of(p.run.Config.Seed)
+}
+
+// policy takes the config that the overrides resolved to, if it is to choose between seeds. Otherwise there is no choice to report.
+func (p *picker) policy(cfg *config.Config, sets overrides) (_ *engine.Policy, chosen *choiceResult, err error) {
+	if p.word == seedBest && p.run.Config.Seeds == 1 {
+		p.display.info(fmt.Sprintf("seed %d is the best, since the run has no other", p.run.Config.Seed))
+	} else if p.word == seedBest {
+		if chosen, err = p.choose(*cfg, sets); err != nil {
+			return nil, nil, err
+		}
+	}
+	policy, err := p.named()
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, summary := range p.run.Summary.Seeds {
+		if summary.Seed == policy.Seed() && summary.Status != engine.StatusFinished {
+			p.display.info(fmt.Sprintf("seed %d has not finished (%s): this policy was saved by step %d", summary.Seed, summary.Status, summary.Steps))
+		}
+	}
+	return policy, chosen, nil
+}
+
+// choose settles the seed. Its episodes and actions are its own, whatever the command goes on to play.
+func (p *picker) choose(cfg config.Config, sets overrides) (*choiceResult, error) {
+	cfg.Eval.Episodes = p.episodes
+	ranking, err := p.policies.Rank(p.command.Context(), &cfg, false, p.monitor())
+	if err != nil {
+		return nil, err
+	}
+	p.seed = &ranking.Standings[0].Seed
+	p.display.info(strings.TrimSuffix(describeFirst(&cfg, ranking, p.conditions(sets)), "\n"))
+	return &choiceResult{terms: termsOf(&cfg, ranking.EvalSeed), Tied: tiedSeeds(ranking)}, nil
+}
+
+// conditions repeats the flags that a ranking rests on, since another command without them may find another seed best.
+func (p *picker) conditions(sets overrides) string {
+	var flags []string
+	if p.best {
+		flags = append(flags, "--best")
+	}
+	for _, set := range sets {
+		if !slices.Contains([]string{"backend", "threads", "eval.episodes"}, set.Key) && (set.Key != "env.id" || set.Value != p.run.Config.Env.ID) {
+			flags = append(flags, "--set "+shellescape.Quote(set.Key+"="+set.Value))
+		}
+	}
+	return words.Visible(strings.Join(flags, " "))
+}
+
+// sayHowToExport gives the command for a seed by its number, which no setting can turn into another.
+func (p *picker) sayHowToExport(seed int64) {
+	flags := "--onnx policy.onnx"
+	if p.run.Config.Tabular() {
+		flags = "--safetensors table.safetensors"
+	}
+	if p.best {
+		flags = "--best " + flags
+	}
+	p.display.info(fmt.Sprintf("to export it: %s export %s --policy-seed %d %s", p.command.Root().Name(), hint.Path(p.run.Dir), seed, flags))
 }
 
 func sayIfRestored(command *cobra.Command, dir, name string) {
 	if file, _ := saved.Read(dir, name); file.Restored { // whoever uses the policy reports a failure
-		command.PrintErrf("%s is damaged or was changed, so its policy comes from the checkpoint; to write the file again: %s resume %s\n",
-			filepath.Join(dir, name), command.Root().Name(), hint.Path(dir))
+		sayRestored(command, dir, name)
 	}
+}
+
+func sayRestored(command *cobra.Command, dir, name string) {
+	command.PrintErrf("%s is damaged or was changed, so its policy comes from the checkpoint; to write the file again: %s resume %s\n",
+		filepath.Join(dir, name), command.Root().Name(), hint.Path(dir))
 }
