@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/rltrain/rltrain/envs/classic"
 	"github.com/rltrain/rltrain/envs/maze"
@@ -17,12 +18,16 @@ import (
 // All lists the built-in tasks, family by family. Every call returns new values.
 func All() []*task.Task { return slices.Concat(classic.Tasks(), planar.Tasks(), maze.Tasks()) }
 
-// Lookup finds a task by its ID, in any letter case and with "_" for "-".
+// known spares Lookup the building of every task, which a grid of options would ask for thousands of times.
+var known = sync.OnceValue(All)
+
+// Lookup finds a task by its ID, in any letter case and with "_" for "-". Its lists are shared, and must not be changed.
 func Lookup(id string) (*task.Task, bool) {
 	id = strings.ReplaceAll(id, "_", "-")
-	for _, t := range All() {
+	for _, t := range known() {
 		if strings.EqualFold(t.ID, id) {
-			return t, true
+			found := *t
+			return &found, true
 		}
 	}
 	return nil, false

@@ -26,7 +26,7 @@ func encodeRecipe(recipe host.Recipe, probe bool) ([]byte, error) {
 	module, name := split(recipe.ID)
 	return json.Marshal(map[string]any{
 		"module": module, "name": name, "keywords": tagged, "probe": probe, "curriculum": recipe.Curriculum,
-		"mask": cmp.Or(recipe.ActionMask, "auto"), "seed_bits": cmp.Or(recipe.SeedBits, 31),
+		"mask": cmp.Or(recipe.ActionMask, "auto"), "seed_bits": cmp.Or(recipe.SeedBits, 31), "common": recipe.Common,
 	})
 }
 

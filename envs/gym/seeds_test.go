@@ -43,6 +43,32 @@ class make(Game):
 	}
 }
 
+func TestCommonEpisodesHaveGlobalGeneratorsOfTheirOwn(t *testing.T) {
+	recipe := module(t, `
+import random, sys, types
+class Generator(random.Random):
+    def manual_seed(self, seed): self.seed(seed); self.first = seed
+    def initial_seed(self): return self.first
+generator = Generator()
+sys.modules["torch"] = types.SimpleNamespace(default_generator=generator, manual_seed=generator.manual_seed)
+class make(gymnasium.Env):
+    observation_space, action_space = spaces.Box(0, 1, (3,)), spaces.Discrete(3)
+    def reset(self, *, seed=None, options=None): return np.zeros(3), {}
+    def step(self, action): return np.array([random.random(), np.random.rand(), generator.random()]), 0.0, False, False, {}`)
+	recipe.Common = true
+	spaces := host.Spaces{Observation: host.Space{Type: host.Box, Shape: []int{3}}, Action: host.Space{Type: host.Discrete, Counts: []int{3}}}
+	b, frame := openAs(t, recipe, spaces, 3, 1)
+	copy(frame.Seeds, []uint32{7, 8, 7})
+	check(t, b.Reset(t.Context(), frame))
+	var drawn []float32
+	for range 2 {
+		check(t, b.Step(t.Context(), frame))
+		equal(t, "the draws of two episodes of one seed", frame.Observation[6:], frame.Observation[:3])
+		drawn = append(drawn, frame.Observation[:6]...)
+	}
+	equal(t, "distinct draws", len(slices.Compact(slices.Sorted(slices.Values(drawn)))), len(drawn))
+}
+
 func TestSeedsFitTheirBits(t *testing.T) {
 	for bits, want := range map[int]string{0: "2**31 - 1", 32: "2**32 - 1"} {
 		t.Run(want, func(t *testing.T) {

@@ -30,6 +30,9 @@ type Recipe struct {
 	Curriculum bool
 	// Render is whether the batch must be a [Renderer]. Open fails with a [Refusal] if the environment has no picture.
 	Render bool
+	// Common is whether what a gym: environment's steps draw from the global generators must follow from its episode's
+	// seed, whatever shares its worker. They are then seeded before each step, which takes some microseconds.
+	Common bool
 }
 
 // Description is what an environment says of itself.

@@ -42,6 +42,7 @@ class Recipe:
         self.mask: str = fields["mask"]
         self.curriculum: bool = fields["curriculum"]
         self.full_progress = 1.0 if self.curriculum else None
+        self.common: bool = fields["common"]
         self.seed_bits: int = fields["seed_bits"]
         self.limit: int = self.keywords["table"].get("max_episode_steps", 0)
         # What a module draws as it is imported is part of the task, and must be the same in every process.

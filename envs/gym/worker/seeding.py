@@ -19,6 +19,24 @@ def seed_globals(seed: int) -> None:
         torch.manual_seed(seed)
 
 
+class StepSeeds:
+    """Give an episode's steps global generators of their own. Saving and restoring those takes ten times as long."""
+
+    def __init__(self) -> None:
+        """It goes by the generators as a reset left them, so an environment that seeds them itself still decides."""
+        self.python, self.numpy = random.getrandbits(32), int(np.random.randint(1 << 31))
+        self.torch = getattr(sys.modules.get("torch"), "default_generator", None)
+        self.first_of_torch = self.torch.initial_seed() if self.torch else 0
+        self.offset = 0
+
+    def advance(self) -> None:
+        self.offset += 0x9E3779B9  # odd, and far from the seeds of other episodes' steps
+        random.seed(self.python + self.offset)
+        np.random.seed((self.numpy + self.offset) & 0xFFFFFFFF)
+        if self.torch:
+            self.torch.manual_seed((self.first_of_torch + self.offset) & 0xFFFFFFFF)
+
+
 def is_unseeded(owner: object) -> bool:
     """It avoids vars(), after which CPython is slower at each of the object's attributes."""
     return getattr(owner, "_np_random", None) is None

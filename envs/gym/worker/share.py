@@ -19,7 +19,7 @@ from .inspection import Inspection
 from .instance import Instance
 from .limits import Limits
 from .playing import RandomPlay
-from .seeding import seed_globals, seed_unseeded
+from .seeding import StepSeeds, seed_globals, seed_unseeded
 from .sources import Sources
 
 
@@ -33,6 +33,7 @@ class Share:
     def __init__(self) -> None:
         self.envs: list[gymnasium.Env[Any, Any]] = []  # those that are still open
         self.limits: list[Limits] = []
+        self.step_seeds: dict[Instance, StepSeeds] = {}  # if the recipe's episodes are common
         self.surveyor = self.surveying()
 
     def handlers(self) -> dict[int, Callable[[bytes], bytes]]:
@@ -117,6 +118,8 @@ class Share:
             seed_unseeded(instance.env, seed)
             instance.end_game(counted=False)
             views.append(instance.begin(seed % (1 << self.recipe.seed_bits)))
+            if self.recipe.common:
+                self.step_seeds[instance] = StepSeeds()
         return b"".join(views)
 
     def step(self, payload: bytes) -> bytes:
@@ -124,7 +127,13 @@ class Share:
             payload = self.take_progress(payload)
         count, last = len(self.envs), payload[0] == 1
         pairs = zip(compress(self.instances, payload[-count:]), self.decode(payload[1:-count]))  # noqa: B905
-        return b"".join([instance.step(action, last) for instance, action in pairs])
+        if not self.step_seeds:
+            return b"".join([instance.step(action, last) for instance, action in pairs])
+        replies = []
+        for instance, action in pairs:
+            self.step_seeds[instance].advance()
+            replies.append(instance.step(action, last))
+        return b"".join(replies)
 
     def infos(self, _: bytes) -> bytes:
         return json.dumps([info for i, each in enumerate(self.instances) for info in each.totals.take(i)]).encode()
