@@ -43,7 +43,7 @@ type header struct {
 
 	ObservationSize, ActionSize, MaskSize       int
 	ObservationLegend, ActionLegend, MaskLegend []string
-	MaskInObservation, MaskNeeded, ReLU         bool
+	OneHot, MaskInObservation, MaskNeeded, ReLU bool
 
 	Arrays []array
 	// Steps are the layers, which write into two buffers in turn. The last writes the scores.
@@ -75,6 +75,7 @@ func Encode(p blueprint.Policy, labels Labels) ([]byte, error) {
 		Policy: p, Labels: labels, Version: formatVersion, ObservationSize: p.Spaces.Observation.Width(), ActionSize: action.Columns(),
 		ObservationLegend: observationLegend(p), ActionLegend: actionLegend(action), MaskLegend: maskLegend(action),
 	}
+	h.OneHot = slices.ContainsFunc(blueprint.Layout(p.Spaces.Observation), func(l blueprint.Leaf) bool { return l.Counts != nil })
 	if p.Table != nil {
 		h.addTable(p.Table)
 	} else {
@@ -85,7 +86,7 @@ func Encode(p blueprint.Policy, labels Labels) ([]byte, error) {
 		return nil, h.err
 	}
 	h.Stack = floatBytes * (h.Scores + h.Others)
-	digest := sha256.Sum256(fmt.Append(nil, p.Spaces.Text(), h.Arrays, h.Clip, h.ReLU))
+	digest := sha256.Sum256(fmt.Append(nil, labels.Prefix, p.Spaces.Text(), h.Arrays, h.Clip, h.ReLU))
 	h.Digest = fmt.Sprintf("%X", digest[:8])
 
 	prefixed := strings.NewReplacer("rltrain_", labels.Prefix+"_", "RLTRAIN_", strings.ToUpper(labels.Prefix)+"_", "\r\n", "\n").Replace(source)

@@ -1,0 +1,178 @@
+package engine
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/kernels"
+)
+
+const (
+	cWarnings = " -Wall -Wextra -pedantic -Werror -Wconversion -Wshadow -Wdouble-promotion -Wfloat-equal -Wcast-qual -Wundef -Wvla "
+	cortexM4  = "arm-none-eabi-gcc -mcpu=cortex-m4 -mthumb -mfloat-abi=hard -mfpu=fpv4-sp-d16 -std=c99" + cWarnings
+)
+
+// cProject is a folder with a header for each case, and the driver that calls them all.
+type cProject struct {
+	dir   string
+	calls []cCall
+}
+
+func newCProject(t *testing.T) cProject {
+	t.Helper()
+	if os.Getenv("RLTRAIN_TEST_C") == "" {
+		t.Skip("set RLTRAIN_TEST_C=1 where gcc, g++ and arm-none-eabi-gcc with newlib are installed")
+	}
+	p := cProject{dir: t.TempDir()}
+	stopOn(t, os.CopyFS(p.dir, os.DirFS("testdata/c")))
+	includes, list, requests := "", "#define POLICIES", []byte(nil)
+	add := func(i int, c cCase, file, prefix string) {
+		includes += strings.Repeat(fmt.Sprintf("#include %q\n", file), 2)
+		list += fmt.Sprintf(" POLICY(%s, %s)", prefix, strings.ToUpper(prefix))
+		p.calls = append(p.calls, c.calls(t, i)...)
+	}
+	add(0, sampleCase(t, "gym-v1"), "gym-v1.h", "rltrain")
+	trained := []cCase{sampleCase(t, "run-v1"), sampleCase(t, "gym-v1"), sampleCase(t, "rescaled-v1"), sampleCase(t, "tabular-v1")}
+	for i, c := range append(madeUpCases(), trained...) {
+		prefix := fmt.Sprint("Policy_", i)
+		stopOn(t, c.policy.WriteC(filepath.Join(p.dir, prefix+".h"), prefix))
+		add(1+i, c, prefix+".h", prefix)
+	}
+	for _, call := range p.calls {
+		requests = append(requests, slices.Concat(backend.Bytes([]int32{call.policy, call.flags}), backend.Bytes(call.observation), call.allowed)...)
+	}
+	p.write(t, "policies.h", includes+list+"\n")
+	p.write(t, "requests", string(requests))
+	// A second file has every header too, and calls only one.
+	p.write(t, "second.c", includes+"int second(const float *x, float *y) { return Policy_0_act(x, 0, y); }\n")
+	return p
+}
+
+func (p cProject) write(t *testing.T, name, text string) {
+	t.Helper()
+	stopOn(t, os.WriteFile(filepath.Join(p.dir, name), []byte(text), 0o666))
+}
+
+func (p cProject) try(t *testing.T, line string) (string, error) {
+	words := strings.Fields(line)
+	command := exec.CommandContext(t.Context(), words[0], words[1:]...)
+	// Some containers forbid the tracing that the search for leaks needs, and a header allocates nothing.
+	command.Dir, command.Env = p.dir, append(os.Environ(), "ASAN_OPTIONS=detect_leaks=0")
+	output, err := command.CombinedOutput()
+	return string(output), err
+}
+
+func (p cProject) run(t *testing.T, line string) string {
+	t.Helper()
+	output, err := p.try(t, line)
+	if err != nil {
+		t.Fatalf("%s: %v\n%s", line, err, output)
+	}
+	return output
+}
+
+// compare holds the driver's answers to the Actor's, within a tolerance that is relative to an action above 1.
+func (p cProject) compare(t *testing.T, tolerance float64) {
+	t.Helper()
+	answers, err := os.ReadFile(filepath.Join(p.dir, "answers"))
+	stopOn(t, err)
+	worst, codes := 0.0, map[int32]bool{}
+	for _, call := range p.calls {
+		size := 4 + 4*len(call.action)
+		code, action := backend.Values[int32](answers[:4])[0], backend.Values[float32](answers[4:size])
+		answers, codes[code] = answers[size:], true
+		agrees := code == call.code
+		for i, want := range call.action {
+			difference := math.Abs(float64(action[i]) - float64(want))
+			agrees, worst = agrees && difference <= tolerance*max(1, math.Abs(float64(want))), max(worst, difference)
+		}
+		if !agrees {
+			t.Fatalf("%s gives %d and %v, want %d and %v, for %v under %v", call.of.name, code, action, call.code, call.action, call.observation, call.allowed)
+		}
+	}
+	if len(codes) != 7 {
+		t.Errorf("the calls returned only %v", codes)
+	}
+	t.Logf("the largest difference in %d calls is %.2g", len(p.calls), worst)
+}
+
+func TestCompiledHeadersActAsActorsDo(t *testing.T) {
+	for name, c := range map[string]struct {
+		compiler  string
+		tolerance float64
+	}{
+		"sanitised": {"gcc -std=c99 -O0 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all", 0},
+		"optimised": {"gcc -std=c99 -O2 -march=native -ffp-contract=fast", 0},
+		"fast math": {"gcc -std=c99 -O2 -march=native -ffast-math", 1e-5},
+		"C++":       {"g++ -std=c++11 -x c++", 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			p := newCProject(t)
+			if isa, _ := kernels.Detect(); isa == kernels.Portable {
+				t.Fatal("this needs AVX2: the portable kernels do not fuse multiply-adds, and so round otherwise than a header")
+			}
+			p.run(t, c.compiler+cWarnings+"driver.c second.c -lm -o driver")
+			p.run(t, "./driver")
+			p.compare(t, c.tolerance)
+		})
+	}
+}
+
+func TestCompiledHeadersSuitACortexM4(t *testing.T) {
+	for _, level := range []string{"-O0", "-Os"} {
+		t.Run(level, func(t *testing.T) {
+			t.Parallel()
+			p := newCProject(t)
+			// The driver's stdio would bring in routines of its own.
+			p.write(t, "firmware.c", "#include \"policies.h\"\nstatic float x[99], y[99];\n"+
+				"#define POLICY(lower, upper) + lower##_act(x, 0, y)\nint main(void) { x[0] = *(volatile float *)y; return 0 POLICIES; }\n")
+			p.run(t, cortexM4+level+" -fno-builtin firmware.c second.c --specs=nosys.specs -lm -o firmware")
+			if found := regexp.MustCompile(`__aeabi_(d\w+|\w+2d)|malloc`).FindAllString(p.run(t, "arm-none-eabi-nm firmware"), -1); found != nil {
+				t.Errorf("the firmware holds %v", found)
+			}
+		})
+	}
+}
+
+func TestCompiledHeadersTakeTheMemoryThatTheySay(t *testing.T) {
+	p := newCProject(t)
+	p.run(t, cortexM4+"-Os -fstack-usage -c second.c")
+	header, err := os.ReadFile(filepath.Join(p.dir, "Policy_0.h"))
+	stopOn(t, err)
+	usage, err := os.ReadFile(filepath.Join(p.dir, "second.su"))
+	stopOn(t, err)
+	sum := func(pattern string, text []byte) (total int) {
+		for _, match := range regexp.MustCompile(pattern).FindAllSubmatch(text, -1) {
+			n, err := strconv.Atoi(string(match[1]))
+			stopOn(t, err)
+			total += n
+		}
+		return total
+	}
+	sections := []byte(p.run(t, "arm-none-eabi-size -A second.o"))
+	flash, stack := sum(`flash +(\d+)`, header), sum(`stack +(\d+)`, header)
+	constants, code := sum(`\.rodata +(\d+)`, sections), sum(`\.text +(\d+)`, sections)
+	ram, frames := sum(`\.(?:data|bss) +(\d+)`, sections), sum(`\t(\d+)\tstatic`, usage)
+	if constants < flash || constants > flash+32 || code > 2048 || ram > 0 || frames < stack || frames > stack+256 {
+		t.Errorf("it says %d bytes of constants and %d of stack, and takes %d and %d, with %d of code and %d of RAM", flash, stack, constants, frames, code, ram)
+	}
+}
+
+func TestCompiledHeadersOfOnePrefixDoNotHideEachOther(t *testing.T) {
+	p := newCProject(t)
+	stopOn(t, madeUpCases()[1].policy.WriteC(filepath.Join(p.dir, "other.h"), "Policy_0"))
+	p.write(t, "both.c", "#include \"Policy_0.h\"\n#include \"other.h\"\n")
+	if output, err := p.try(t, "gcc -fsyntax-only both.c"); err == nil || !strings.Contains(output, "another --c-prefix") {
+		t.Errorf("%v: %s", err, output)
+	}
+}
