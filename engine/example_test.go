@@ -56,6 +56,55 @@ func Example() {
 	// played 5 episodes
 }
 
+// Choose the best of four seeds on common episodes, and score it on fresh ones under two gravities.
+func ExamplePolicies_Rank() {
+	dir, err := os.MkdirTemp("", "rltrain")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	cfg, err := engine.LoadConfig([]byte(`
+		preset = "sb3"
+		backend = "cpu"
+		seeds = 4
+		steps = 64
+		env = { id = "Pendulum-v1", max_episode_steps = 20 }
+		ppo.n_steps = 64`))
+	if err != nil {
+		log.Panic(err)
+	}
+	ctx := context.Background()
+	run, err := engine.Train(ctx, cfg, dir, engine.Monitor{})
+	if err != nil {
+		log.Panic(err)
+	}
+
+	policies, err := run.Policies()
+	if err != nil {
+		log.Panic(err)
+	}
+	cfg.Eval.Episodes = run.ChoiceEpisodes()
+	ranking, err := policies.Rank(ctx, cfg, false, engine.Monitor{})
+	if err != nil {
+		log.Panic(err)
+	}
+	best, err := policies.Of(ranking.Standings[0].Seed)
+	if err != nil {
+		log.Panic(err)
+	}
+	cfg.Eval.Seed = new(run.FreshSeed(cfg))
+	grid, err := best.EvaluateGrid(ctx, cfg, []engine.Axis{{Key: "g", Values: []string{"5", "9.81"}}}, engine.EvalOptions{}, engine.Monitor{})
+	if err != nil {
+		log.Panic(err)
+	}
+	for _, point := range grid {
+		fmt.Println("g =", point.Values[0], "has a return over", point.Metrics["return"].Episodes, "episodes")
+	}
+	// Output:
+	// g = 5 has a return over 100 episodes
+	// g = 9.81 has a return over 100 episodes
+}
+
 // Balance a pole with a stored policy. The environment's own code may be anywhere, or a real machine.
 func ExampleActor() {
 	dir, err := os.MkdirTemp("", "rltrain")

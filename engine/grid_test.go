@@ -56,7 +56,7 @@ func TestAFaultyGridIsRefusedBeforeAnyStep(t *testing.T) {
 		"price=1 eval.options.price=2":    "is varied already, by price",
 		"price=1,":                        "empty value",
 		"ppo.gamma=0.5,0.9":               "only the environment's options",
-		"seed=1,2":                        "write env.options.seed",
+		"seed=1,2":                        "env.options.NAME",
 		"env.corruption.scale=1,2":        "only the environment's options",
 		"max_episode_steps=-1":            "env.max_episode_steps: must be",
 		"price=" + many + " ruin=" + many: "at most 10,000 points",

@@ -32,7 +32,7 @@ func describeEvaluation(t terms, played engine.Evaluation) string {
 }
 
 func describeFresh(seed int64, t terms) string {
-	return fmt.Sprintf("seed %d on %s; to play them again: --policy-seed %d --episodes %d --set eval.seed=%d\n\n",
+	return fmt.Sprintf("seed %d on %s; to play them again, add --policy-seed %d --episodes %d --set eval.seed=%d\n\n",
 		seed, words.Count(t.Episodes, "fresh episode"), seed, t.Episodes, t.EvalSeed)
 }
 

@@ -77,8 +77,7 @@ func gridKeys(base *config.Config, axes []Axis) (keys []string, points int, err 
 		blamed := entry{key: axis.Key, where: "grid"}
 		key, ofEnv := gridKey(base, axis.Key)
 		if !ofEnv {
-			return nil, 0, blamed.fault("a grid varies only the environment's options and %s; for an option of this name, write %s",
-				limitKey, Printable(join(optionsTable, axis.Key)))
+			return nil, 0, blamed.fault("a grid varies only the environment's options, each as NAME or %s.NAME, and %s", optionsTable, limitKey)
 		}
 		name := strings.TrimPrefix(key, optionsOf(key))
 		if i := slices.IndexFunc(varied, func(other string) bool { return within(name+".", other) || within(other, name) }); i >= 0 {
