@@ -3,69 +3,144 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"image"
+	"path/filepath"
+	"strings"
 
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/film"
 	"github.com/rltrain/rltrain/engine/internal/learning"
 	"github.com/rltrain/rltrain/engine/internal/plot"
+	"github.com/rltrain/rltrain/engine/internal/report/words"
 	"github.com/rltrain/rltrain/engine/internal/rundir"
+	"github.com/rltrain/rltrain/engine/internal/trajectory"
 	"github.com/rltrain/rltrain/envs/catalog"
+	"github.com/rltrain/rltrain/envs/gym"
 )
 
-// recording is an evaluation's GIF in the making. The zero value makes none.
+// recording is the files that show what a policy did, in the making. The zero value makes none.
 type recording struct {
-	path  string
-	film  *film.Film
+	files EvalOptions
 	watch learning.Watch
+	// Each of these is nil unless its file is wanted.
+	sheet *trajectory.Sheet
+	chart *plot.Episode
+	film  interface {
+		GIF(context.Context) ([]byte, error)
+		Steps() (shown, given int)
+	}
 }
 
 // newRecording refuses what it can before any episode is played.
 func (p *Policy) newRecording(cfg *config.Config, options EvalOptions) (recording, error) {
-	path := options.GIF
-	if path == "" {
-		return recording{}, nil
+	if err := checkRecordingFiles(p.run.Dir, options); err != nil {
+		return recording{}, err
 	}
-	if err := rundir.CheckExport(p.run.Dir, path); err != nil {
+	r, played := recording{files: options}, cfg.EvalEnv()
+	env, err := catalog.Task(played.ID, played.Options, played.Spaces)
+	if err != nil {
 		return recording{}, invalid{err}
 	}
-	played := cfg.EvalEnv()
-	env, err := catalog.Task(played.ID, played.Options, played.Spaces)
-	if err != nil || env.Draw == nil {
-		return recording{}, invalidf("%s has no picture: only a built-in environment can be drawn as a GIF", cfg.Env.ID)
+	switch {
+	case options.GIF == "":
+	case env.Draw != nil:
+		f := film.NewDrawn(env, played.Options)
+		r.film, r.watch.State = f, f.Add
+	case strings.HasPrefix(env.ID, gym.Prefix):
+		f := new(film.Rendered)
+		r.film, r.watch.Picture = f, func(picture *image.RGBA, rate float64) (bool, error) { return f.Add(picture, rate), nil }
+	default:
+		return recording{}, invalidf("%s has no picture: only a built-in or a gym: environment can be drawn as a GIF", env.ID)
 	}
-	f := film.New(env, played.Options)
-	return recording{path, f, learning.Watch{State: f.Add}}, nil
+	if options.Trajectory != "" {
+		r.sheet = trajectory.New(options.Trajectory, env.Spaces())
+	}
+	if options.Plot != "" {
+		r.chart = plot.NewEpisode(env.ID, env.Spaces())
+	}
+	if r.sheet != nil || r.chart != nil {
+		r.watch.Step = r.step
+	}
+	return r, nil
+}
+
+func (r recording) step(step learning.Step) error {
+	if r.chart != nil {
+		r.chart.Add(step)
+	}
+	if r.sheet != nil {
+		return r.sheet.Add(step)
+	}
+	return nil
+}
+
+// finish follows every play, and returns its failure and its own. The steps that led to a failure are those that a user
+// most wants to see, so only an interruption discards them.
+func (r recording) finish(ctx context.Context, failure error, monitor Monitor) error {
+	faults := []error{failure}
+	keep := func(file string, steps int, write func() error) {
+		if steps == 0 || ctx.Err() != nil {
+			faults[0] = cmp.Or(failure, ctx.Err())
+		} else if err := write(); err != nil {
+			faults = append(faults, err)
+		} else if failure != nil {
+			monitor.Warn(fmt.Sprintf("the evaluation failed, and %s has the %s played until then", file, words.Count(steps, "step")))
+		}
+	}
+	if r.sheet != nil {
+		defer r.sheet.Close()
+		keep(r.files.Trajectory, r.sheet.Steps(), func() error { return r.sheet.Write(ctx) })
+	}
+	if r.chart != nil {
+		keep(r.files.Plot, r.chart.Steps(), func() error { return r.chart.Write(r.files.Plot) })
+	}
+	if r.film != nil && failure == nil {
+		faults = append(faults, r.writeGIF(ctx, monitor))
+	}
+	return errors.Join(faults...)
 }
 
 func (r recording) write(ctx context.Context, monitor Monitor) error {
-	if r.film == nil {
-		return nil
-	}
+	return r.finish(ctx, nil, monitor)
+}
+
+func (r recording) writeGIF(ctx context.Context, monitor Monitor) error {
 	data, err := r.film.GIF(ctx)
 	if err != nil {
 		return err
 	}
-	err = rundir.WriteBytes(r.path, data)
-	if shown, played := r.film.Steps(); err == nil && shown < played {
-		monitor.Info(fmt.Sprintf("%s shows the first %d of the episode's %d steps: a GIF has at most %d frames", r.path, shown, played, film.MaxFrames))
+	err = rundir.WriteBytes(r.files.GIF, data)
+	if shown, given := r.film.Steps(); err == nil && shown < given {
+		all := fmt.Sprint(given, " steps")
+		if r.watch.Picture != nil { // it was not drawn to its end
+			all = "steps"
+		}
+		monitor.Info(fmt.Sprintf("%s shows the first %d of the episode's %s: a GIF has at most %d frames", r.files.GIF, shown, all, film.MaxFrames))
 	}
 	return err
 }
 
-// finish follows every play, and returns its failure or its own.
-func (r recording) finish(ctx context.Context, failure error, monitor Monitor) error {
-	if failure != nil {
-		return failure
+func checkRecordingFiles(dir string, options EvalOptions) error {
+	// Only a GIF may have any name, and so that of another file.
+	if gif := filepath.Clean(options.GIF); options.GIF != "" && (gif == filepath.Clean(options.Trajectory) || gif == filepath.Clean(options.Plot)) {
+		return invalidf("%s is named for two files; choose another name for the GIF", options.GIF)
 	}
-	return r.write(ctx, monitor)
+	return cmp.Or(
+		checkOutput(dir, options.GIF, nil),
+		checkOutput(dir, options.Trajectory, trajectory.CheckName(options.Trajectory)),
+		checkPlotFile(dir, options.Plot))
 }
 
 // checkPlotFile refuses a file that a plot from the run in dir cannot go to.
 func checkPlotFile(dir, file string) error { return checkOutput(dir, file, plot.CheckName(file)) }
 
-// checkOutput takes what is wrong with the file's name, if anything.
+// checkOutput takes what is wrong with the file's name, if anything. It passes the empty name, which asks for no file.
 func checkOutput(dir, file string, misnamed error) error {
+	if file == "" {
+		return nil
+	}
 	if err := cmp.Or(rundir.CheckExport(dir, file), misnamed); err != nil {
 		return invalid{err}
 	}

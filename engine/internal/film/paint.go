@@ -12,8 +12,6 @@ import (
 )
 
 const (
-	// A frame is at most this many pixels.
-	maxWidth, maxHeight = 480, 320
 	// shades is the steps in which an edge goes from one ink to another. More look no smoother, and compress worse.
 	shades = 3
 	// farthest is how many pixels from the frame's corner a shape may reach. The rasteriser's time grows with a shape's

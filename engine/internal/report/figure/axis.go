@@ -112,15 +112,19 @@ func logAxis(e extent, ticks int) axis {
 	return a
 }
 
+func rounded(value float64, digits int) float64 {
+	value, _ = strconv.ParseFloat(strconv.FormatFloat(value, 'g', digits, 64), 64)
+	return value
+}
+
 // tickText writes all the ticks of an axis in one way, which the size of its values picks.
 func tickText(value, size float64) string {
 	const digits = 9 // enough for the least span, and too few to show rounding
 	plain := func(value float64) string {
-		rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'g', digits, 64), 64)
 		if size >= 1e12 || size < 1e-4 {
-			return strconv.FormatFloat(rounded, 'e', -1, 64)
+			return strconv.FormatFloat(rounded(value, digits), 'e', -1, 64)
 		}
-		return strconv.FormatFloat(rounded, 'f', -1, 64)
+		return strconv.FormatFloat(rounded(value, digits), 'f', -1, 64)
 	}
 	switch {
 	case value == 0:

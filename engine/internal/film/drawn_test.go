@@ -18,8 +18,8 @@ import (
 )
 
 // shoot films some steps of one action, and returns the last state too.
-func shoot(env *task.Task, steps int) (*Film, []float32) {
-	f, shape := New(env, nil), env.Simulator.Shape()
+func shoot(env *task.Task, steps int) (*Drawn, []float32) {
+	f, shape := NewDrawn(env, nil), env.Simulator.Shape()
 	state := make([]float32, shape.State)
 	env.Simulator.Reset(state, f.options, random.SeedKey(1))
 	f.Add(state)
@@ -30,7 +30,10 @@ func shoot(env *task.Task, steps int) (*Film, []float32) {
 	return f, state
 }
 
-func decoded(t *testing.T, f *Film) *gif.GIF {
+func decoded(t *testing.T, f interface {
+	GIF(context.Context) ([]byte, error)
+},
+) *gif.GIF {
 	t.Helper()
 	data, err := f.GIF(t.Context())
 	if err != nil {

@@ -1,0 +1,98 @@
+package trajectory
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/rltrain/rltrain/engine/internal/metric"
+	"github.com/rltrain/rltrain/envs/host"
+)
+
+// Part is an array of an observation or an action, or a single number, in the user's terms.
+type Part struct {
+	Name  string // as in observation/arm, where arm is a Dict's key
+	Shape []int
+	Size  int
+
+	first   int   // in the flattened vector
+	ends    []int // of each one-hot number, from first; nil if the numbers are plain
+	starts  []int64
+	rounded bool
+}
+
+// Observed lists the parts of an observation, in the order in which it is flattened.
+func Observed(space host.Space) []Part { return appendParts(nil, space, "observation", 0) }
+
+func appendParts(parts []Part, space host.Space, name string, first int) []Part {
+	if space.Type == host.Dict || space.Type == host.Tuple {
+		for i, part := range space.Parts {
+			label := fmt.Sprintf("[%d]", i)
+			if space.Type == host.Dict {
+				label = "/" + space.Keys[i]
+			}
+			parts, first = appendParts(parts, part, name+label, first), first+part.Width()
+		}
+		return parts
+	}
+	p, end := Part{Name: name, Shape: space.Shape, Size: space.Columns(), first: first}, 0
+	if space.Type == host.Discrete || space.Type == host.MultiDiscrete {
+		for _, count := range space.Counts {
+			end += count
+			p.ends = append(p.ends, end)
+		}
+		p.starts = space.Starts
+	}
+	if p.Size == 0 {
+		return parts
+	}
+	return append(parts, p)
+}
+
+// Acted is the action, which it reads from a step's Control as the environment gets it.
+func Acted(space host.Space) Part {
+	p := Part{Name: "action", Shape: space.Shape, Size: space.Columns(), rounded: space.Integer}
+	if space.Type == host.Discrete || space.Type == host.MultiDiscrete {
+		p.starts = space.Starts
+	}
+	return p
+}
+
+// InfoName is the column of a number in info.
+func InfoName(name string) string { return metric.Info + name }
+
+// NameOf names one of the part's numbers, as in action[2][0]. A part's only number has its name.
+func (p *Part) NameOf(number int) string {
+	if p.Size == 1 {
+		return p.Name
+	}
+	indices := ""
+	for _, length := range slices.Backward(p.Shape) {
+		indices, number = fmt.Sprintf("[%d]%s", number%length, indices), number/length
+	}
+	return p.Name + indices
+}
+
+// Value reads one of the part's numbers from a flattened observation, or a Control.
+func (p *Part) Value(vector []float32, number int) float64 {
+	value := float64(p.fromStart(vector, number))
+	if len(p.starts) > 0 {
+		value += float64(p.starts[number])
+	}
+	return value
+}
+
+func (p *Part) fromStart(vector []float32, number int) float32 {
+	vector = vector[p.first:]
+	switch {
+	case p.ends != nil:
+		begin := 0
+		if number > 0 {
+			begin = p.ends[number-1]
+		}
+		return float32(slices.Index(vector[begin:p.ends[number]], 1))
+	case p.rounded:
+		return float32(math.RoundToEven(float64(vector[number])))
+	}
+	return vector[number]
+}
