@@ -18,8 +18,8 @@ import (
 // its start depends neither on the learner nor on how many are asked for.
 const EvalEnvs = 128
 
-// Play is a stored policy on Config.Eval.Episodes episodes of Config.EvalEnv(). What it gives does not depend on the
-// plays beside it.
+// Play is a stored policy on Config.Eval.Episodes episodes of Config.EvalEnv(). What it gives does not depend on which
+// plays are beside it. If any are, it is what it would be alone under eval.seed, which sets host.Recipe.Common.
 type Play struct {
 	Config      *config.Config
 	Arrays      []backend.Array // one seed's share of Policies, with no seed axis
@@ -37,16 +37,23 @@ type PlayError struct {
 func (e *PlayError) Error() string { return e.Cause.Error() }
 func (e *PlayError) Unwrap() error { return e.Cause }
 
-// Settled gives the plays copies of their configs without eval.seed, so that Eval.EpisodeSeed of a play's EpisodeSeed is
-// itself. Plays that shared a config still do.
+// Settled gives the plays copies of their configs in which eval.seed, if it is set, is their EpisodeSeed. It is set too if
+// there are several, as they are then to be compared on common episodes. Plays that were alike still share a config.
 func Settled(plays []Play) []Play {
-	plays, copies := slices.Clone(plays), map[*config.Config]*config.Config{}
+	type origin struct {
+		config *config.Config
+		seed   int64
+	}
+	plays, copies := slices.Clone(plays), map[origin]*config.Config{}
 	for i, play := range plays {
-		if copies[play.Config] == nil {
+		from := origin{play.Config, play.EpisodeSeed}
+		if copies[from] == nil {
 			c := *play.Config
-			c.Eval.Seed, copies[play.Config] = nil, &c
+			if copies[from] = &c; c.Eval.Seed != nil || len(plays) > 1 {
+				c.Eval.Seed = &play.EpisodeSeed
+			}
 		}
-		plays[i].Config = copies[play.Config]
+		plays[i].Config = copies[from]
 	}
 	return plays
 }

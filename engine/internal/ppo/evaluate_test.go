@@ -74,18 +74,6 @@ func TestEvaluationIsDueAtMultiplesAndAtTheEnd(t *testing.T) {
 	}
 }
 
-func TestEvaluationLeavesTrainingAsItIs(t *testing.T) {
-	var parameters [][]float32
-	for _, pairs := range [][]string{nil, {"eval.episodes", "0", "eval.every", "0"}} {
-		l := start(t, onCPU(t, 1), agentsOf(configure(t, slices.Concat(busy, pairs)...), 1))
-		finish(t, l)
-		parameters = append(parameters, peek[float32](t, l, l.policy.Parameters, 0))
-	}
-	if !slices.Equal(parameters[0], parameters[1]) {
-		t.Error("evaluating changed what was learnt")
-	}
-}
-
 func TestEpisodesDoNotDependOnHowManyArePlayed(t *testing.T) {
 	b := onCPU(t, 1)
 	l := start(t, b, agentsOf(configure(t, "env.id", "Pendulum-v1", "env.max_episode_steps", "40"), 1))

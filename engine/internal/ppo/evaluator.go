@@ -165,7 +165,7 @@ func (e *deviceEvaluator) playWaves(ctx context.Context, machine backend.Machine
 			}
 		}
 	}
-	return nil
+	return e.report(ctx)
 }
 
 // findPlaying marks the seeds that have an open episode, and reports whether any does.

@@ -35,7 +35,7 @@ func newHostedEvaluator(plan *backend.Plan, s shape, p *policy, agents []Agent, 
 	s.recipe = s.evalWorld.recipe
 	s.recipe.Render = watch.Picture != nil
 	for _, a := range agents {
-		s.recipe.Seeds = append(s.recipe.Seeds, a.episodeSeed())
+		s.recipe.Seeds, s.recipe.Common = append(s.recipe.Seeds, a.episodeSeed()), s.recipe.Common || a.Config.Eval.Seed != nil
 	}
 	return &hostedEvaluator{
 		hostedEnvs: newHostedEnvs(plan, s, p, min(episodes, s.envs), agents[0].cores(), !stochastic, random.EvalActions),
