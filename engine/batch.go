@@ -16,10 +16,10 @@ import (
 
 // batch takes runs from wherever they stand to their ends, on one learner.
 type batch struct {
-	monitor     Monitor
-	all, live   []*trainer // the latter have work left, and share the learner in this order
-	tensorBoard bool       // whether the runs get event files
-	on          string     // the backend, if the caller has chosen it in the configs' stead
+	monitor   Monitor
+	all, live []*trainer // the latter have work left, and share the learner in this order
+	alone     bool       // whether it is Train's one run, which gets event files and a lookout
+	on        string     // the backend, if the caller has chosen it in the configs' stead
 
 	backend backend.Backend
 	learner learning.Learner
@@ -139,17 +139,18 @@ func (b *batch) train(ctx context.Context) error {
 			return err
 		}
 	}
-	if b.tensorBoard {
-		if err := b.each(func(t *trainer) error { return t.openEvents(ctx) }); err != nil {
+	if b.alone {
+		if err := errors.Join(b.live[0].openEvents(ctx), b.live[0].postLookout()); err != nil {
 			return err
 		}
 	}
 	b.monitor.Progress(progressOf(b.live...))
 	err = b.loop(ctx)
 	status := StatusInterrupted
+	_, misspelt := errors.AsType[unreported](err)
 	if _, ofEnv := errors.AsType[*learning.EnvError](err); ofEnv {
 		status = StatusFailed
-	} else if err != nil && !errors.Is(err, ctx.Err()) {
+	} else if err != nil && !misspelt && !errors.Is(err, ctx.Err()) {
 		return err // the device or the disk has failed, and the last checkpoints stand
 	}
 	b.monitor.Progress(progressOf(b.live...))
@@ -166,6 +167,9 @@ func (b *batch) loop(ctx context.Context) error {
 			if err := b.each(func(t *trainer) error { return t.lines.refresh(t.dir) }); err != nil {
 				return err
 			}
+		}
+		if err := b.each((*trainer).watch); err != nil {
+			return err
 		}
 		if err := b.each((*trainer).saveIfDue); err != nil {
 			return err
@@ -193,6 +197,7 @@ func (b *batch) iterate(ctx context.Context) error {
 		}
 		own, _ := slices.BinarySearchFunc(metrics, end, func(m learning.Metrics, slot int) int { return m.Slot - slot })
 		t.unsaved = true
+		t.lookout.add(metrics[:own])
 		err := t.lines.add(t.dir, metrics[:own], t.trained, t.config.Threads != 1)
 		metrics = metrics[own:]
 		return err

@@ -23,7 +23,7 @@ func (t *trainer) checkStored() error {
 	// A run that has lost its config.toml may have trained, and its checkpoint then says under what.
 	if t.untrained = rundir.Untrained(t.path); t.untrained || stored == nil {
 		err = settings.CheckNew(*t.config, t.ask)
-	} else if *t.config, err = settings.Continue(*stored, *t.config); err != nil {
+	} else if *t.config, err = settings.Continue(settings.JudgedAs(*stored, *t.config), *t.config); err != nil {
 		err = fmt.Errorf("%s: %w", t.path, err)
 	}
 	if err != nil {
@@ -49,6 +49,10 @@ func (t *trainer) checkEnded() error {
 	if err != nil {
 		return err
 	}
+	// Another metric has yet to be stored, and perhaps to choose the best policies.
+	if !settings.JudgedAlike(*run.Config, *t.config) || t.rejudged && t.config.Eval.Every > 0 {
+		return nil
+	}
 	if was, now := run.Summary.EnvDigest, t.provenance.EnvDigest; was != "" && now != "" && was != now {
 		return invalidf("the run in %s has ended, and %w since; to train on %s as it is now, choose another folder",
 			t.path, provenance.ErrEdited, t.config.Env.ID)
@@ -70,7 +74,8 @@ func (t *trainer) restore() error {
 	if err != nil {
 		return err
 	}
-	t.unsaved, t.saver = checkpoint == nil, saver{dir: t.dir, saved: t.summary(StatusRunning)}
+	t.unsaved = checkpoint == nil || t.rejudged && !t.learner.Done()
+	t.saver = saver{dir: t.dir, saved: t.summary(StatusRunning)}
 	return t.dir.Begin(settings.Format(*t.config), checkpoint, t.monitor.Warn)
 }
 
@@ -94,16 +99,18 @@ func (t *trainer) releaseUntrained() error {
 	return t.dir.Restart()
 }
 
-// checkUnedited refuses settings that agree with config.toml only because that file was edited.
+// checkUnedited refuses settings that agree with config.toml only because that file was edited, and notes
+// whether the run is to be judged otherwise.
 func (t *trainer) checkUnedited(checkpoint *rundir.Checkpoint) error {
 	saved, err := checkpoint.Settings()
 	if err != nil {
 		return err
 	}
-	if err := settings.CheckContinue(saved, *t.config); err != nil {
+	if err := settings.CheckContinue(settings.JudgedAs(saved, *t.config), *t.config); err != nil {
 		return fmt.Errorf("%s no longer matches the checkpoint: %w", filepath.Join(t.path, rundir.ConfigFile), err)
 	}
-	return nil
+	t.rejudged = !settings.JudgedAlike(saved, *t.config)
+	return t.checkRejudging(saved, checkpoint)
 }
 
 func (t *trainer) adopt(checkpoint *rundir.Checkpoint) error {
@@ -123,6 +130,9 @@ func (t *trainer) adopt(checkpoint *rundir.Checkpoint) error {
 	if t.config.Env.Spaces != "" && progress.Steps < progress.TotalSteps {
 		t.monitor.Warn("no checkpoint can hold the state of " + t.config.Env.ID + ", so it restarts its episodes: " +
 			"the run will not have the same bytes as an unbroken one")
+	}
+	if t.rejudged {
+		t.rejudge()
 	}
 	var saved provenance.Record
 	_ = json.Unmarshal(checkpoint.Provenance, &saved) // a checkpoint without one leaves it unknown

@@ -57,6 +57,8 @@ type SeedSummary struct {
 	EvalNote    string          `json:"eval_note,omitempty"` // why the latest evaluation gave no return
 	// Metrics holds every metric of the latest evaluation by its name, as eval.metric takes it.
 	Metrics map[string]float64 `json:"metrics,omitempty"`
+	// BestValue is eval.metric in the evaluation that chose the best policy. It is nil if none has, and the latest stands in.
+	BestValue *float64 `json:"best_value,omitempty"`
 	// StoppedEarly is whether the seed finished by reaching eval.stop_at.
 	StoppedEarly bool `json:"stopped_early,omitempty"`
 	// Diagnosis is what the regulator guard makes of the rewards, in words, and RepairedSteps for how long it replaced them.
@@ -85,7 +87,8 @@ func (t *trainer) summary(status Status) Summary {
 		s.TotalSteps += seed.Steps
 		summary := SeedSummary{
 			Seed: seed.Seed, Status: Status(seed.Status), Steps: seed.Steps, Error: seed.Fault, EvalNote: seed.EvalNote,
-			Metrics: seed.Metrics, StoppedEarly: seed.StoppedEarly, Diagnosis: seed.Diagnosis, RepairedSteps: seed.RepairedSteps,
+			Metrics: seed.Metrics, BestValue: finiteOrNil(seed.Best), StoppedEarly: seed.StoppedEarly,
+			Diagnosis: seed.Diagnosis, RepairedSteps: seed.RepairedSteps,
 			TrainReturn: finiteOrNil(seed.TrainReturn), EvalReturn: finiteOrNil(seed.EvalReturn), SuccessRate: finiteOrNil(seed.SuccessRate),
 		}
 		if episodes := EpisodeSummary(seed.Episodes); episodes.Count > 0 {
@@ -115,14 +118,14 @@ func (s *Summary) stop(status Status) {
 	}
 }
 
-// covers is whether every seed has failed, or finished with just the steps or episodes that cfg asks for.
+// covers is whether every seed has failed, reached eval.stop_at, or finished with just the steps or episodes that cfg asks for.
 func (s *Summary) covers(cfg *config.Config) bool {
 	return len(s.Seeds) == cfg.Seeds && !slices.ContainsFunc(s.Seeds, func(seed SeedSummary) bool {
 		whole := seed.Steps == cfg.Iterations()*int64(cfg.RolloutSize())
 		if cfg.Tabular() {
 			whole = seed.Episodes != nil && seed.Episodes.Count == cfg.Q.Episodes
 		}
-		return seed.Status != StatusFailed && (seed.Status != StatusFinished || !whole)
+		return seed.Status != StatusFailed && (seed.Status != StatusFinished || !whole && !seed.StoppedEarly)
 	})
 }
 

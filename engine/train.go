@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -24,14 +25,16 @@ import (
 // size of a new run, and keeps the backend that a stored one was last saved on.
 //
 // Once training has begun the run is returned even with an error: when ctx is cancelled, or a seed, a write or a
-// user's environment fails.
+// user's environment fails. An eval.metric that the environment does not report is [ErrInvalid]: as soon as it looks like
+// a slip for one that it does, and otherwise once the run has ended. The run can then be continued under another metric.
 func Train(ctx context.Context, cfg *config.Config, dir string, monitor Monitor) (*Run, error) {
-	runs, err := (&batch{monitor: monitor.filled(), tensorBoard: true}).trainJobs(ctx, []Job{{cfg, dir}})
+	b := &batch{monitor: monitor.filled(), alone: true}
+	runs, err := b.trainJobs(ctx, []Job{{cfg, dir}})
 	if runs == nil {
 		return nil, err
 	}
 	if err == nil {
-		err = errors.Join(runs[0].Summary.failures(), refreshReport(ctx, dir))
+		err = errors.Join(cmp.Or(runs[0].Summary.failures(), b.all[0].checkReported()), refreshReport(ctx, dir))
 	}
 	return runs[0], err
 }
@@ -53,8 +56,8 @@ type Job struct {
 
 // TrainBatch is [Train] for several runs of PPO at once, which is how small runs fill a GPU. Their configs may differ in
 // their seeds, their regulators and every number that sets no size; the first one's backend and threads serve all. On the
-// CPU each run gets the bytes that it would get alone. It writes no reports and no files for TensorBoard, and a seed
-// that fails is no error: its run's summary says so. The backend "auto" keeps that of the first unfinished run that has
+// CPU each run gets the bytes that it would get alone. It writes no reports and no files for TensorBoard, and neither
+// a seed that fails nor a metric that is never reported is an error: the summary shows both. The backend "auto" keeps that of the first unfinished run that has
 // been saved, or else of a finished one, and otherwise goes by the size of all the runs together.
 //
 // Once training has begun the runs are returned even with an error, in the order of the jobs.
@@ -101,6 +104,7 @@ type trainer struct {
 	ask     settings.Ask
 
 	provenance provenance.Record
+	rejudged   bool // whether its checkpoint has another eval.metric, eval.minimize or eval.stop_at
 	untrained  bool // whether its folder held no trained step
 
 	device  backend.Info
@@ -110,6 +114,7 @@ type trainer struct {
 	dir     *rundir.Dir
 	saver   saver
 	lines   metricLines
+	lookout *lookout
 
 	trained  time.Duration // over the whole run, without evaluation
 	begun    bool          // whether the learner is past the state that its seeds give

@@ -28,7 +28,6 @@ const (
 	phaseInterval                        = time.Second      // a phase that lasts from one such tick to the next gets a plain line
 	lineInterval                         = 10 * time.Second // between plain lines, which end up in logs
 	presetWidth                          = 78
-	listedSeeds                          = 16 // a larger run's seeds are left to summary.json
 )
 
 // display shows training on stderr: a live bar on a terminal, and plain lines otherwise.
@@ -231,90 +230,6 @@ func formatReturn(value *float64) string {
 		return "-"
 	}
 	return words.Number(*value)
-}
-
-func describeRun(run *engine.Run) string {
-	summary := run.Summary
-	text := fmt.Sprintf("%s: %s, %s steps in %.1f s (%s steps/s)\n", summary.Status, summary.Env,
-		humanize.Comma(summary.TotalSteps), summary.TrainSeconds, humanize.Comma(int64(summary.StepsPerSecond)))
-	rows := []string{"seed\tstatus\tsteps\ttrain return\teval return"}
-	var evaluated []float64
-	for _, seed := range summary.Seeds {
-		if len(summary.Seeds) <= listedSeeds {
-			rows = append(rows, fmt.Sprintf("%d\t%s\t%s\t%s\t%s",
-				seed.Seed, seed.Status, humanize.Comma(seed.Steps), formatReturn(seed.TrainReturn), formatReturn(seed.EvalReturn)))
-		}
-		if seed.EvalReturn != nil {
-			evaluated = append(evaluated, *seed.EvalReturn)
-		}
-	}
-	if len(rows) > 1 {
-		text += table(rows)
-	}
-	if len(evaluated) > 1 {
-		text += "eval return: " + describeReturns(evaluated, "seed")
-	}
-	return text + describeMissing(summary.Seeds) + describeSuccess(summary.Seeds) + describeRewards(summary.Seeds) + "run directory: " + run.Dir + "\n"
-}
-
-// describeMissing says why seeds have no evaluation return, since the mean above it leaves them out.
-func describeMissing(seeds []engine.SeedSummary) string {
-	missing := slices.DeleteFunc(slices.Clone(seeds), func(seed engine.SeedSummary) bool { return seed.EvalNote == "" })
-	if len(missing) == 0 {
-		return ""
-	}
-	return fmt.Sprintf("in %d of %s, %s\n", len(missing), english.Plural(len(seeds), "seed", ""), words.Visible(missing[0].EvalNote))
-}
-
-// describeRewards gives a guard's diagnosis of the seed that it repaired for longest, or else each one that a seed has.
-func describeRewards(seeds []engine.SeedSummary) string {
-	var worst engine.SeedSummary
-	var lines []string
-	repaired := 0
-	for _, seed := range seeds {
-		if seed.RepairedSteps > 0 {
-			repaired++
-		}
-		if seed.RepairedSteps > worst.RepairedSteps {
-			worst = seed
-		}
-		if seed.Diagnosis != "" {
-			lines = append(lines, "guard: "+seed.Diagnosis+"\n")
-		}
-	}
-	if len(seeds) == 1 || repaired == 0 {
-		slices.Sort(lines)
-		return strings.Join(slices.Compact(lines), "")
-	}
-	return fmt.Sprintf("guard raised an alarm in %d of %d seeds. Seed %d: %s\n", repaired, len(seeds), worst.Seed, worst.Diagnosis)
-}
-
-// describeSuccess gives means over the seeds, for a task that has a goal or reports is_success.
-func describeSuccess(seeds []engine.SeedSummary) string {
-	var rates []float64
-	var sums engine.EpisodeSummary
-	for _, seed := range seeds {
-		if seed.SuccessRate != nil {
-			rates = append(rates, *seed.SuccessRate)
-		}
-		if e := seed.Episodes; e != nil {
-			sums.Return, sums.Length = sums.Return+e.Return, sums.Length+e.Length
-			sums.PathEfficiency, sums.RewardStability = sums.PathEfficiency+e.PathEfficiency, sums.RewardStability+e.RewardStability
-		}
-	}
-	if len(rates) == 0 {
-		return ""
-	}
-	mean, deviation := meanAndDeviation(rates)
-	n, success := float64(len(rates)), words.Percent(mean)
-	if len(rates) > 1 {
-		success += " (standard deviation " + words.Percent(deviation) + ")"
-	}
-	if sums.Length == 0 {
-		return "eval success: " + success + "\n"
-	}
-	return fmt.Sprintf("over all episodes: success %s, length %s, return %s, path efficiency %s, reward stability %s\n", success,
-		words.Number(sums.Length/n), words.Number(sums.Return/n), words.Number(sums.PathEfficiency/n), words.Number(sums.RewardStability/n))
 }
 
 func describeReturns(returns []float64, unit string) string {

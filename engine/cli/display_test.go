@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/rltrain/rltrain/engine"
+	"github.com/rltrain/rltrain/engine/config"
 )
 
 func TestPlainLinesComeWhileTheEngineIsSilent(t *testing.T) {
@@ -62,7 +63,7 @@ func TestAPhaseTakesThePlaceOfTheTimeLeft(t *testing.T) {
 
 func TestAResultKeepsSmallReturnsAndExplainsMissingOnes(t *testing.T) {
 	seed := engine.SeedSummary{TrainReturn: new(-0.01234), EvalReturn: new(-0.01), SuccessRate: new(1.0)}
-	text := describeRun(&engine.Run{Summary: engine.Summary{Seeds: []engine.SeedSummary{seed, seed, seed, {EvalNote: "it was cut"}}}})
+	text := describeRun("rltrain", &engine.Run{Config: &config.Config{Eval: config.Eval{Metric: "return"}}, Summary: engine.Summary{Seeds: []engine.SeedSummary{seed, seed, seed, {EvalNote: "it was cut"}}}})
 	for _, want := range []string{"-0.0123  ", "mean -0.0100, standard deviation 0.0, ", "in 1 of 4 seeds, it was cut\n", "eval success: 100%"} {
 		if !strings.Contains(text, want) {
 			t.Errorf("no %q in\n%s", want, text)

@@ -16,7 +16,6 @@ import (
 	"syscall"
 	"time"
 
-	"al.essio.dev/pkg/shellescape"
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/pelletier/go-toml/v2"
 	"github.com/spf13/cobra"
@@ -28,7 +27,6 @@ import (
 	"github.com/rltrain/rltrain/engine/internal/rundir"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/envs/catalog"
-	"github.com/rltrain/rltrain/envs/gym"
 	"github.com/rltrain/rltrain/envs/host"
 )
 
@@ -130,11 +128,12 @@ func (r *trainRequest) resolve(command *cobra.Command, args []string, ask settin
 	if cfg, err = settings.Resolve(sources); err != nil || sources.Stored == nil || rundir.Untrained(r.out) {
 		return sources, cfg, err
 	}
-	if err := settings.CheckContinue(*sources.Stored, cfg); err != nil && sources.Resume {
+	// Whether the metric may still change is for the checkpoint to say.
+	if err := settings.CheckContinue(settings.JudgedAs(*sources.Stored, cfg), cfg); err != nil && sources.Resume {
 		return sources, cfg, fmt.Errorf("%s: %w", r.out, err)
 	} else if err != nil {
 		return sources, cfg, fmt.Errorf("%s: %w\nfor these settings, choose another --out; to go on with the run's own: %s",
-			r.out, err, resumeHint(command.Root().Name(), r.out, sources.Stored.Env.ID))
+			r.out, err, hint.Resume(command.Root().Name(), r.out, sources.Stored.Env.ID))
 	}
 	return sources, cfg, nil
 }
@@ -208,7 +207,7 @@ func train(command *cobra.Command, request *trainRequest, args []string) error {
 	if err != nil && !errors.Is(err, engine.ErrInvalid) && slices.ContainsFunc(run.Summary.Seeds, interrupted) {
 		err = withResumeHint(err, command.Root().Name(), dir, cfg.Env.ID)
 	}
-	return cmp.Or(err, printResult(command, run.Summary, describeRun(run)))
+	return cmp.Or(err, printResult(command, run.Summary, describeRun(command.Root().Name(), run)))
 }
 
 func withResumeHint(err error, program, dir, env string) error {
@@ -216,15 +215,7 @@ func withResumeHint(err error, program, dir, env string) error {
 	if strings.Contains(err.Error(), "\n") { // it ends in a traceback
 		separator = "\n"
 	}
-	return fmt.Errorf("%w%sto continue: %s", err, separator, resumeHint(program, dir, env))
-}
-
-func resumeHint(program, dir, env string) string {
-	line := program + " resume " + hint.Path(dir)
-	if gym.Module(env) != "" {
-		line += " --env " + shellescape.Quote(env)
-	}
-	return line
+	return fmt.Errorf("%w%sto continue: %s", err, separator, hint.Resume(program, dir, env))
 }
 
 // trainingContext readies the process for long work, which a stop signal cancels.

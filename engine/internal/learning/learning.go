@@ -87,6 +87,7 @@ type Result struct {
 	SuccessRate  float64 // PPO's in the latest evaluation, or Q-learning's in training
 	Episodes     Episodes
 	Metrics      map[string]float64 // of the latest evaluation, by name; nil if it gave none
+	Best         float64            // eval.metric of the best policy
 	StoppedEarly bool               // whether it finished by reaching eval.stop_at
 	Fault        string             // why it failed: the quantity and the step
 

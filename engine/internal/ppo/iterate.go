@@ -147,8 +147,8 @@ func (l *Learner) conclude() error {
 			s.line = s.metrics()
 		}
 	}
-	// Until an evaluation has a return, the best policy is the latest, and not the untrained one.
-	return l.keepBest(func(s *seed) bool { return s.learning() && math.IsNaN(s.bestReturn) })
+	// Until an evaluation has had the metric, the best policy is the latest, and not the untrained one.
+	return l.keepBest(func(s *seed) bool { return s.learning() && math.IsNaN(s.card.Best) })
 }
 
 // keepBest cannot be cancelled.

@@ -13,8 +13,7 @@ import (
 
 // A checkpoint holds each of these arrays only if a seed needs it, so one that lacks them has nothing pending.
 const (
-	successName = "success.eval"
-	cutName     = "eval.cut"
+	cutName = "eval.cut"
 	// pendingName has whether an evaluation is owed, whether a line is held, and then the line's numbers.
 	pendingName = "eval.pending"
 	// valuePrefix begins the name of one of the line's Values. The array has its place among them, from 1, and its value.
@@ -25,9 +24,6 @@ const (
 func pendingNames(seeds []*seed) []string {
 	names := map[string]bool{}
 	for _, s := range seeds {
-		if s.task.Goal || !math.IsNaN(s.successRate) {
-			names[successName] = true
-		}
 		if s.cut {
 			names[cutName] = true
 		}
@@ -88,8 +84,6 @@ func (p *part) scatterPending(arrays []backend.Array) error {
 // visitPending shows the seed's share of the named array, if that is one of the above.
 func (s *seed) visitPending(v learning.Visitor, name string) {
 	switch name {
-	case successName:
-		v.Number(name, &s.successRate)
 	case cutName:
 		cut := oneIf(s.cut)
 		v.Number(name, &cut)

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/rltrain/rltrain/engine/internal/learning"
+	"github.com/rltrain/rltrain/engine/internal/metric"
 )
 
 func (s *seed) metrics() learning.Metrics {
@@ -30,7 +31,8 @@ func (p *part) Results() []learning.Result {
 	for i, s := range p.seeds {
 		results[i] = learning.Result{
 			Seed: s.Seed, Status: learning.Running, Steps: s.steps(), PlannedSteps: s.Config.Iterations() * int64(s.Config.RolloutSize()),
-			TrainReturn: s.trainReturn, EvalReturn: s.evalReturn, EvalNote: s.evalNote(), SuccessRate: s.successRate,
+			TrainReturn: s.trainReturn, EvalReturn: s.card.Latest(metric.Return), EvalNote: s.evalNote(),
+			SuccessRate: s.card.Latest(metric.SuccessRate), Metrics: s.card.Metrics, Best: s.card.Best,
 		}
 		if s.guard != nil {
 			results[i].Diagnosis, results[i].RepairedSteps, results[i].Alarmed = s.diagnosis(), s.guard.RepairedSteps(), s.guard.Alarmed()
@@ -39,6 +41,8 @@ func (p *part) Results() []learning.Result {
 		case s.waiting():
 		case s.failed():
 			results[i].Status, results[i].Fault, results[i].PlannedSteps = learning.Failed, p.learner.describeFault(s), s.steps()
+		case s.card.Reached:
+			results[i].Status, results[i].StoppedEarly, results[i].PlannedSteps = learning.Finished, true, s.steps()
 		case !s.unfinished():
 			results[i].Status = learning.Finished
 		}

@@ -12,10 +12,9 @@ import (
 
 // progress is the state of a seed that the host keeps, apart from its regulators'.
 type progress struct {
-	iterations                          int64 // completed
-	trainReturn, evalReturn, bestReturn float64
-	successRate                         float64 // of the latest evaluation; NaN if it had none
-	fault                               fault
+	iterations  int64 // completed
+	trainReturn float64
+	fault       fault
 }
 
 // seed is the host's side of one agent: its schedules, its regulators, and how far it has come.
@@ -23,6 +22,7 @@ type seed struct {
 	Agent
 	progress
 	standing
+	card    learning.Scorecard
 	slot    int
 	task    *task.Task
 	dials   *dials
@@ -47,8 +47,7 @@ type seed struct {
 }
 
 func newSeed(agent Agent, t *task.Task) (*seed, error) {
-	unknown := math.NaN()
-	s := &seed{Agent: agent, task: t, progress: progress{trainReturn: unknown, evalReturn: unknown, bestReturn: unknown, successRate: unknown}}
+	s := &seed{Agent: agent, task: t, progress: progress{trainReturn: math.NaN()}, card: learning.NewScorecard(&agent.Config.Eval)}
 	var err error
 	s.regulators, s.variables, err = learning.NewRegulators(agent.Config.Regulators)
 	for _, regulator := range s.regulators {
@@ -66,12 +65,17 @@ func newSeed(agent Agent, t *task.Task) (*seed, error) {
 }
 
 func (s *seed) failed() bool      { return s.fault.Quantity != faultNone }
-func (s *seed) unfinished() bool  { return !s.failed() && s.iterations < s.Config.Iterations() }
 func (s *seed) inIteration() bool { return s.began }
 func (s *seed) learning() bool    { return s.began && !s.failed() }
 func (s *seed) updating() bool    { return s.learning() && !s.knobs.Skipped() }
 func (s *seed) justFailed() bool  { return s.began && s.failed() }
 func (s *seed) steps() int64      { return s.iterations * int64(s.Config.RolloutSize()) }
+
+func (s *seed) unfinished() bool {
+	return !s.failed() && !s.card.Reached && s.iterations < s.Config.Iterations()
+}
+
+func (s *seed) scorecard() *learning.Scorecard { return &s.card }
 
 // evaluationDue is whether the iteration just completed was the last, or passed a multiple of eval.every.
 func (s *seed) evaluationDue() bool {

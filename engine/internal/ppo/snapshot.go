@@ -14,7 +14,7 @@ import (
 // Snapshot copies all that resuming needs, with the seed axis first. Any backend can restore it.
 func (p *part) Snapshot() ([]backend.Array, error) {
 	arrays, err := nn.Read(p.machine, len(p.seeds), p.learner.state)
-	return slices.Concat(arrays, learning.Gather(p.seeds, (*seed).visit), gatherPending(p.seeds)), err
+	return slices.Concat(arrays, learning.Gather(p.seeds, (*seed).visit), learning.GatherScorecards(p.seeds, (*seed).scorecard), gatherPending(p.seeds)), err
 }
 
 // Restore continues from a snapshot of the same agents.
@@ -25,6 +25,7 @@ func (p *part) Restore(arrays []backend.Array) error {
 		learning.CheckCount(arrays, "fault.index", len(p.seeds), math.MaxInt32),
 		nn.Write(p.machine, p.learner.state, arrays, len(p.seeds)),
 		learning.Scatter(arrays, p.seeds, (*seed).visit),
+		learning.ScatterScorecards(arrays, p.seeds, (*seed).scorecard),
 		p.scatterPending(arrays),
 	)
 	for _, s := range p.seeds {
@@ -43,8 +44,6 @@ func (s *seed) visit(v learning.Visitor) {
 	v.Number("fault.index", &index)
 	s.iterations, s.fault = int64(iterations), fault{int32(quantity), int32(index)}
 	v.Number("return.train", &s.trainReturn)
-	v.Number("return.eval", &s.evalReturn)
-	v.Number("return.best", &s.bestReturn)
 	for _, variable := range s.variables {
 		v.Number(variable.Name, variable.Value)
 	}

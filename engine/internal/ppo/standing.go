@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/rltrain/rltrain/engine/internal/learning"
+	"github.com/rltrain/rltrain/engine/internal/metric"
 )
 
 // standing is what a seed has left to do after an iteration, which stands whatever becomes of its evaluation.
@@ -25,7 +26,7 @@ func (s *seed) waiting() bool { return s.owed || s.held }
 // skips is whether a seed goes without an evaluation before its last: because no episode of the task has been seen to
 // end, or because it would restart training's episodes before any has, so that training would never meet their ends.
 func (l *Learner) skips(s *seed) bool {
-	endless := s.cut && math.IsNaN(s.trainReturn) && math.IsNaN(s.bestReturn)
+	endless := s.cut && math.IsNaN(s.trainReturn) && math.IsNaN(s.card.Best)
 	return s.unfinished() && (endless || l.takeTurns && !s.ended)
 }
 
@@ -63,29 +64,32 @@ func (l *Learner) play(ctx context.Context) error {
 
 // judge takes in the evaluation that the seed owed.
 func (s *seed) judge(played learning.Evaluation) {
-	s.owed, s.cut, s.evalReturn, s.successRate = false, played.Cut > 0, math.NaN(), math.NaN()
-	s.ended = false
+	s.owed, s.cut, s.ended = false, played.Cut > 0, false
 	sum := 0.0
 	for _, episode := range played.Returns {
 		sum += episode
 	}
-	if math.IsNaN(sum) || math.IsInf(sum, 0) {
-		if s.cut = false; !s.failed() {
-			s.fault = fault{Quantity: faultEvaluation}
+	finite := !math.IsNaN(sum) && !math.IsInf(sum, 0)
+	if s.cut = s.cut && finite; !finite && !s.failed() {
+		s.fault = fault{Quantity: faultEvaluation}
+	}
+	if s.cut || !finite {
+		played.Samples = nil
+	}
+	s.improved = s.card.Enter(played.Samples)
+	s.values = s.card.AppendLogged(s.line.Values)
+	s.line.EvalReturn, s.line.Values = s.card.Latest(metric.Return), s.values
+}
+
+// Reevaluate makes the seeds that have had an evaluation owe another, of their latest policies, and reports whether any has.
+// It follows a Restore under another eval.metric, before any best policy has been chosen.
+func (p *part) Reevaluate() (some bool) {
+	for _, s := range p.seeds {
+		if s.card.Metrics != nil && !s.failed() {
+			s.owed, s.card.Reached, some = true, false, true
 		}
-		return
 	}
-	if s.cut {
-		return
-	}
-	s.evalReturn, s.successRate = sum/float64(len(played.Returns)), played.SuccessRate
-	if s.improved = s.Config.Eval.Every > 0 && !(s.evalReturn <= s.bestReturn); s.improved {
-		s.bestReturn = s.evalReturn
-	}
-	if s.line.EvalReturn = s.evalReturn; !math.IsNaN(s.successRate) {
-		s.values = append(s.line.Values, learning.Value{Name: "eval_success_rate", Value: s.successRate}) //nolint:gocritic // the line's values are these
-		s.line.Values = s.values
-	}
+	return some
 }
 
 func (s *seed) evalNote() string {

@@ -1,15 +1,12 @@
 package tabular
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math"
 	"slices"
-	"sync/atomic"
 
 	"github.com/dustin/go-humanize"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/config"
@@ -92,7 +89,8 @@ func (l *Learner) Iterate(ctx context.Context) ([]learning.Metrics, error) {
 	for _, s := range playing {
 		slice = min(slice, int(s.open.steps-count(s.open.ended))/sliceSteps)
 	}
-	if err := l.each(playing, func(s *seed, _ bool) error { return s.advance(ctx, (slice+1)*sliceSteps) }); err != nil {
+	advance := func(_ context.Context, i int, _ bool) error { return playing[i].advance(ctx, (slice+1)*sliceSteps) }
+	if err := spread(ctx, l.threads, len(playing), advance); err != nil {
 		return nil, err
 	}
 	if err := l.evaluate(ctx, playing); err != nil {
@@ -121,7 +119,8 @@ func (l *Learner) evaluate(ctx context.Context, seeds []*seed) error {
 		}
 	}
 	tally := &tally{episodes: len(due) * l.config.Eval.Episodes}
-	return l.each(due, func(s *seed, onCaller bool) (err error) {
+	return spread(ctx, l.threads, len(due), func(_ context.Context, i int, onCaller bool) (err error) {
+		s := due[i]
 		s.evaluation, err = l.evalProblem.play(ctx, s.table, s.number, learning.Watch{}, tally, onCaller)
 		return err
 	})
@@ -148,25 +147,6 @@ func (l *Learner) beginRound() {
 			l.round = min(l.round, s.episodes)
 		}
 	}
-}
-
-// each shares seeds among the threads, of which the caller's is one.
-func (l *Learner) each(seeds []*seed, do func(s *seed, onCaller bool) error) error {
-	var taken atomic.Int64
-	work := func(first int64, onCaller bool) error {
-		for i := first; i <= int64(len(seeds)); i = taken.Add(1) {
-			if err := do(seeds[i-1], onCaller); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-	own := taken.Add(1) // the caller always has a seed, so that it can report
-	var others errgroup.Group
-	for range min(l.threads, len(seeds)) - 1 {
-		others.Go(func() error { return work(taken.Add(1), false) })
-	}
-	return cmp.Or(work(own, true), others.Wait())
 }
 
 // Done is whether every seed has finished or failed.

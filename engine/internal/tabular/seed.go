@@ -7,6 +7,7 @@ import (
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/internal/learning"
+	"github.com/rltrain/rltrain/engine/internal/metric"
 	"github.com/rltrain/rltrain/kernels/random"
 	"github.com/rltrain/rltrain/regulate"
 )
@@ -18,13 +19,13 @@ type seed struct {
 	number            int64
 	variables, logged []regulate.Variable
 
-	open                   episode
-	totals                 measures
-	episodes               int64
-	returns, lengths       [backend.RecentEpisodes]float64 // rings
-	evalReturn, bestReturn float64
-	best                   []float64 // the table that evaluated best, if one is kept
-	failed                 bool
+	open             episode
+	totals           measures
+	episodes         int64
+	returns, lengths [backend.RecentEpisodes]float64 // rings
+	card             learning.Scorecard
+	best             []float64 // the table that evaluated best, if one is kept
+	failed           bool
 
 	evaluation learning.Evaluation // after the episode that has just ended; empty if none was due
 	values     []learning.Value    // of the latest metrics
@@ -46,7 +47,7 @@ func newSeed(p *problem, number int64) (*seed, error) {
 	s := &seed{
 		agent: agent{Q: q, table: p.newTable(), rates: regulate.Rates{Epsilon: q.Epsilon, Alpha: q.Alpha}, memory: &memory{}},
 		world: p.newWorld(), number: number, variables: variables, logged: learning.Logged(variables),
-		evalReturn: math.NaN(), bestReturn: math.NaN(),
+		card: learning.NewScorecard(&p.config.Eval),
 	}
 	s.visits, s.shares = make([]float64, len(s.table.learnt())), make([]float64, len(s.table.learnt()))
 	if p.config.Eval.Every > 0 {
@@ -92,8 +93,10 @@ func (s *seed) advance(ctx context.Context, length int) error {
 	return nil
 }
 
-// retired is whether the seed has failed, and has had its last evaluation.
-func (s *seed) retired() bool { return s.failed && !s.open.ended }
+// retired is whether the seed has failed or reached eval.stop_at, and has had its last evaluation.
+func (s *seed) retired() bool { return s.failed && !s.open.ended || s.card.Reached }
+
+func (s *seed) scorecard() *learning.Scorecard { return &s.card }
 
 func (s *seed) steps() int64 { return int64(s.totals.steps + s.open.steps) }
 
@@ -106,13 +109,9 @@ func (s *seed) evaluationDue() bool {
 
 // conclude takes the episode that has ended into the record.
 func (s *seed) conclude() learning.Metrics {
-	evalReturn := mean(s.evaluation.Returns)
-	if !math.IsNaN(evalReturn) {
-		s.evalReturn = evalReturn
-		if s.best != nil && !(s.evalReturn <= s.bestReturn) {
-			s.bestReturn = s.evalReturn
-			copy(s.best, s.table.learnt())
-		}
+	evaluated := s.evaluation.Samples != nil
+	if evaluated && s.card.Enter(s.evaluation.Samples) {
+		copy(s.best, s.table.learnt())
 	}
 	e, t := s.open, &s.totals
 	if s.failed {
@@ -130,7 +129,10 @@ func (s *seed) conclude() learning.Metrics {
 		{Name: "epsilon", Value: s.rates.Epsilon}, {Name: "alpha", Value: s.rates.Alpha},
 	}...)
 	s.values = learning.AppendValues(s.values, s.logged)
-	none := math.NaN()
+	none, evalReturn := math.NaN(), math.NaN()
+	if evaluated {
+		evalReturn, s.values = s.card.Latest(metric.Return), s.card.AppendLogged(s.values)
+	}
 	return learning.Metrics{
 		Seed: s.number, Iteration: s.episodes - 1, Step: s.steps(), EpisodeReturn: s.recent(&s.returns), EpisodeLength: s.recent(&s.lengths),
 		EvalReturn: evalReturn, LearningRate: s.rates.Alpha, Values: s.values,
@@ -146,17 +148,18 @@ func (s *seed) result() learning.Result {
 	n, t := float64(s.episodes), s.totals
 	r := learning.Result{
 		Seed: s.number, Status: learning.Running, Steps: s.steps(), PlannedSteps: s.steps(),
-		TrainReturn: s.recent(&s.returns), EvalReturn: s.evalReturn, SuccessRate: t.success / n,
+		TrainReturn: s.recent(&s.returns), EvalReturn: s.card.Latest(metric.Return), SuccessRate: t.success / n,
+		Metrics: s.card.Metrics, Best: s.card.Best,
 		Episodes: learning.Episodes{
 			Count: s.episodes, Return: t.reward / n, Length: t.steps / n, PathEfficiency: t.efficiency / n, RewardStability: t.stability / n,
 		},
 	}
 	switch left := s.config.Q.Episodes - s.episodes; {
-	case s.retired():
+	case s.failed && s.retired():
 		r.Status = learning.Failed
 		r.Fault = fmt.Sprintf("regulator %s took epsilon or alpha out of [0, 1] at step %d", s.config.Regulators[0].Kind, s.steps())
-	case left <= 0:
-		r.Status = learning.Finished
+	case left <= 0 || s.card.Reached:
+		r.Status, r.StoppedEarly = learning.Finished, s.card.Reached
 	default:
 		length := float64(s.config.Env.MaxEpisodeSteps)
 		if s.episodes > 0 {

@@ -23,7 +23,7 @@ func (l *Learner) Snapshot() ([]backend.Array, error) {
 		longest = max(longest, len(s.memory.all))
 	}
 	rows := make([]float64, transitionNumbers*longest)
-	return learning.Gather(l.seeds, func(s *seed, v learning.Visitor) {
+	arrays := learning.Gather(l.seeds, func(s *seed, v learning.Visitor) {
 		clear(rows)
 		rows := rows[:0]
 		for _, t := range s.memory.all {
@@ -31,7 +31,8 @@ func (l *Learner) Snapshot() ([]backend.Array, error) {
 		}
 		size := float64(len(s.memory.all))
 		s.visit(v, rows[:cap(rows)], &size)
-	}), nil
+	})
+	return append(arrays, learning.GatherScorecards(l.seeds, (*seed).scorecard)...), nil
 }
 
 // Restore continues from a snapshot of the same seeds.
@@ -64,6 +65,7 @@ func (l *Learner) Restore(arrays []backend.Array) error {
 			s.memory.add(transition{int32(row[0]), int32(row[1]), float32(row[2])})
 		}
 	})
+	err = cmp.Or(err, learning.ScatterScorecards(arrays, l.seeds, (*seed).scorecard))
 	l.beginRound()
 	l.findWork()
 	return errors.Join(err, misfit)
@@ -106,7 +108,6 @@ func (s *seed) visit(v learning.Visitor, rows []float64, size *float64) {
 		value *float64
 	}{
 		{"episodes", &episodes}, {"memory.size", size}, {"epsilon", &s.rates.Epsilon}, {"alpha", &s.rates.Alpha},
-		{"return.eval", &s.evalReturn}, {"return.best", &s.bestReturn},
 		{"open.steps", &s.open.steps}, {"open.reward", &s.open.reward}, {"open.last_reward", &s.open.lastReward}, {"open.jumps", &s.open.jumps},
 		{"total.reward", &s.totals.reward}, {"total.steps", &s.totals.steps}, {"total.success", &s.totals.success},
 		{"total.efficiency", &s.totals.efficiency}, {"total.stability", &s.totals.stability},
@@ -123,7 +124,7 @@ func (s *seed) visit(v learning.Visitor, rows []float64, size *float64) {
 func (l *Learner) Policies(best bool) ([]backend.Array, error) {
 	return learning.Gather(l.seeds, func(s *seed, v learning.Visitor) {
 		switch {
-		case !best || s.best != nil && math.IsNaN(s.bestReturn):
+		case !best || s.best != nil && math.IsNaN(s.card.Best):
 			v(tableName, s.table.learnt(), s.shape...)
 		case s.best != nil:
 			v(tableName, s.best, s.shape...)
