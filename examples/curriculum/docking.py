@@ -48,4 +48,4 @@ class Docking(gymnasium.Env[Vector, Vector]):
         return np.array([self.position.real, self.position.imag, self.velocity.real, self.velocity.imag], np.float32)
 
 
-gymnasium.register(id="Docking-v0", entry_point=Docking, max_episode_steps=60)
+gymnasium.register(id="Docking-v0", entry_point=f"{__name__}:Docking", max_episode_steps=60)

@@ -38,7 +38,13 @@ def make(recipe: Recipe, seed: int) -> gymnasium.Env[Any, Any]:
         env = recipe.make(seed)
     if getattr(inner := env.unwrapped, "render_mode", MODE) is None:
         inner.render_mode = MODE
+    if is_mujoco_without_display():
+        os.environ.setdefault("MUJOCO_GL", "egl")  # Gymnasium reads it at the first picture, and would try a window
     return env
+
+
+def is_mujoco_without_display() -> bool:
+    return sys.platform == "linux" and "mujoco" in sys.modules and not {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ)
 
 
 def check(env: gymnasium.Env[Any, Any]) -> None:
@@ -62,8 +68,8 @@ def fail(error: Exception, when: str) -> NoReturn:
     if isinstance(error, (gymnasium.error.DependencyNotInstalled, ImportError)):
         raise Refusal(f"it cannot be drawn with the packages of {sys.executable}: {error}") from None
     text = f"it cannot be drawn, since it raised {type(error).__name__} {when}"
-    if sys.platform == "linux" and "mujoco" in sys.modules and not {"DISPLAY", "MUJOCO_GL"} & os.environ.keys():
-        text += "; with no display, MuJoCo needs MUJOCO_GL=egl or MUJOCO_GL=osmesa, and that library"
+    if is_mujoco_without_display():
+        text += "; with no display, MuJoCo needs the library EGL, or OSMesa and MUJOCO_GL=osmesa"
     raise Fault(text) from error
 
 
