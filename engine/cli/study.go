@@ -21,6 +21,7 @@ import (
 	"github.com/rltrain/rltrain/engine"
 	"github.com/rltrain/rltrain/engine/internal/hint"
 	"github.com/rltrain/rltrain/engine/internal/report"
+	"github.com/rltrain/rltrain/engine/internal/results"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/engine/internal/study"
 )
@@ -123,7 +124,11 @@ func (r *studyRequest) runIn(ctx context.Context, command *cobra.Command, name, 
 		display.info(fmt.Sprintf("shard %d/%d has finished; the whole study stands as follows", shard.Index, shard.Count))
 		return printStatus(command, s)
 	}
-	return printReport(ctx, command, s)
+	gathered, err := writeReport(ctx, command, s)
+	if err == nil && len(gathered.Unreported) > 0 {
+		return &settings.Error{Key: results.MetricKey, Problem: "no evaluation has reported " + settings.Printable(gathered.Unreported[0])}
+	}
+	return err
 }
 
 // stopped words a cancellation, at whichever stage it came.
@@ -133,11 +138,16 @@ func (stopped) Error() string   { return "the study was interrupted" }
 func (e stopped) Unwrap() error { return e.error }
 
 func printReport(ctx context.Context, command *cobra.Command, s *study.Study) error {
-	results, err := s.Report(ctx)
+	_, err := writeReport(ctx, command, s)
+	return err
+}
+
+func writeReport(ctx context.Context, command *cobra.Command, s *study.Study) (*results.Study, error) {
+	gathered, err := s.Report(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return printResult(command, results, report.Table(results)+"report: "+filepath.Join(s.Dir, "report.html")+"\n")
+	return gathered, printResult(command, gathered, report.Table(gathered)+"report: "+filepath.Join(s.Dir, "report.html")+"\n")
 }
 
 func describeEstimate(e study.Estimate) string {

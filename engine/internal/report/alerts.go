@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/rltrain/rltrain/engine/internal/report/page"
@@ -16,7 +17,7 @@ func studyAlerts(study *results.Study, arms []*arm, most int) (alerts []page.Ale
 			alerts = append(alerts, page.Alert{Text: text, Items: firstOf(items, most, resultsJSON)})
 		}
 	}
-	var failures, unmeasured, mismatches []string
+	var failures, unmeasured, lacking, mismatches []string
 	for _, a := range arms {
 		title := heading(a.Cell, a.Name)
 		if len(a.FailedSeeds) > 0 {
@@ -24,10 +25,15 @@ func studyAlerts(study *results.Study, arms []*arm, most int) (alerts []page.Ale
 		}
 		if a.Mean == nil && len(a.FailedSeeds) < a.N {
 			unmeasured = append(unmeasured, title)
+		} else if a.score().Mean == nil && len(a.FailedSeeds) < a.N && !slices.Contains(study.Unreported, a.Metric) {
+			lacking = append(lacking, fmt.Sprintf("%s (%d of %d have %s)", title, a.Metrics[a.Metric].N, a.N, name(a.Metric)))
 		}
 		for _, m := range a.NotCompared {
 			mismatches = append(mismatches, fmt.Sprintf("%s against %s (%s)", title, m.Against, strings.Join(m.Keys, ", ")))
 		}
+	}
+	for _, metric := range study.Unreported {
+		alerts = append(alerts, page.Alert{Text: "There is no verdict by eval.metric: " + NoSuchMetric(metric, metricNames(arms)) + " " + MetricRemedy})
 	}
 	alert(fmt.Sprintf("Incomplete: these results lack the seeds of %s:", words.Count(len(study.Missing), "missing unit")), study.Missing)
 	alert("Of those, these are stale: the environment's source or the policies of init_from have changed since. "+
@@ -37,6 +43,9 @@ func studyAlerts(study *results.Study, arms []*arm, most int) (alerts []page.Ale
 		"but an arm wins only if it would with those seeds scored as the worst:", failures)
 	alert("These arms have no mean return and no verdict on it, because some of their seeds have no return. "+
 		"Where episodes do not end, set env.max_episode_steps:", unmeasured)
+	alert("These arms have no mean of their metric and no verdict, because some of their seeds never reported it, and the rest cannot "+
+		"speak for those. Have the environment report it in every episode:", lacking)
+	alerts = append(alerts, inferenceAlerts(arms)...)
 	alert("These arms have no curves or traces, because a metrics.jsonl of theirs is missing or damaged:", study.DamagedLogs)
 	return alerts
 }

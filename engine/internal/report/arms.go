@@ -2,6 +2,7 @@ package report
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/rltrain/rltrain/engine/internal/report/curves"
 	"github.com/rltrain/rltrain/engine/internal/report/figure"
@@ -18,6 +19,27 @@ type arm struct {
 }
 
 func (a *arm) tabular() bool { return a.Algorithm == "q-learning" }
+
+// score is of what the arm is judged by: its metric, or for want of one its return.
+func (a *arm) score() results.Score {
+	if a.Score != nil {
+		return *a.Score
+	}
+	return results.Score{Values: a.Returns, Mean: a.Mean, Std: a.Std, IQM: a.IQM, CVaR20: a.CVaR20, CI95: a.CI95}
+}
+
+// ownMetric is whether the arm is judged by a number of its environment's info.
+func (a *arm) ownMetric() bool { return strings.Contains(a.Metric, "/") }
+
+// stopped lists the seeds that reached eval.stop_at.
+func (a *arm) stopped() (seeds []int64) {
+	for i, seed := range a.Seeds {
+		if a.Stopping != nil && a.Stopping.Steps[i] != nil {
+			seeds = append(seeds, seed)
+		}
+	}
+	return seeds
+}
 
 // armsOf lists a study's arms so that each cell's are together, and within a cell each group's.
 func armsOf(study *results.Study) []*arm {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rltrain/rltrain/engine/internal/metric"
 	"github.com/rltrain/rltrain/engine/internal/report/figure"
 )
 
@@ -41,14 +42,21 @@ var (
 	}
 )
 
-// traced is whether a key has a Trace in results.json.
+// traced is whether a key has a Trace in results.json. Evaluations have their Metrics there instead.
 func traced(key string) bool {
-	return key == "learning_rate" || key == "epsilon" || strings.Contains(key, "/")
+	return key == "learning_rate" || key == "epsilon" || strings.Contains(key, "/") && !strings.HasPrefix(key, metric.Logged)
+}
+
+// idle is whether a key has no figure. An environment's every number is logged in four ways, and only info/NAME is drawn,
+// unless the arm is judged by another.
+func idle(key, judged string) bool {
+	twin := strings.HasPrefix(key, metric.Final) || strings.HasPrefix(key, metric.Logged+metric.Info) || strings.HasPrefix(key, metric.Logged+metric.Final)
+	return twin && strings.TrimPrefix(key, metric.Logged) != judged
 }
 
 // drawnInStudy leaves out PPO's diagnostics, which a run's own report has.
 func drawnInStudy(key string) bool {
-	return traced(key) || key == "episode_return" || key == "eval_return" || key == "eval_success_rate" ||
+	return traced(key) || strings.HasPrefix(key, metric.Logged) || key == "episode_return" || key == "eval_return" || key == "eval_success_rate" ||
 		slices.ContainsFunc(mazeMeasures, func(m mazeMeasure) bool { return m.logged == key })
 }
 
@@ -68,6 +76,7 @@ type armKey struct {
 
 func chartsOf(c cast) []chart {
 	ch := charter{cast: c, drawn: map[armKey]bool{}}
+	ch.judged()
 	ch.learning()
 	ch.finals()
 	ch.stack(chart{file: "trust", title: "Learning-rate regulation", caption: "What the regulator saw, and how it scaled the learning rate."}, trustStack...)
@@ -84,6 +93,33 @@ func chartsOf(c cast) []chart {
 		logged("Approximate KL", "approx_kl"), logged("Clip fraction", "clip_fraction"), logged("Explained variance", "explained_variance"))
 	ch.others()
 	return ch.charts
+}
+
+// judged leads with the metric that the arms go by. One that is rltrain's own has its figures among the others.
+func (ch *charter) judged() {
+	first := ch.arms[0]
+	if !first.ownMetric() {
+		return
+	}
+	label, direction := name(first.Metric), " Higher is better."
+	if first.Minimize {
+		direction = " Lower is better."
+	}
+	evaluated := logged(label+", in evaluation", metric.Logged+first.Metric)
+	if slices.ContainsFunc(ch.arms, func(a *arm) bool { return len(a.curves[evaluated.keys[0]]) > 1 }) {
+		ch.stack(chart{file: "metric-evaluation", title: "Evaluations of " + label, caption: "What the likeliest actions achieve, during training." + direction}, evaluated)
+	}
+	if len(ch.arms) > 1 || first.N > 1 {
+		finals := figure.Strips{Label: label + ", in the final evaluation"}
+		for _, a := range ch.arms {
+			row := stripOf(a, a.Score.Values)
+			row.Mean, row.Interval = a.Score.Mean, (*[2]float64)(a.Score.CI95)
+			finals.Rows = append(finals.Rows, row)
+		}
+		ch.strips(chart{file: "metric-finals", title: "Every seed's " + label, caption: direction}, finals)
+	}
+	ch.stack(chart{file: "metric-training", title: label + " in training", caption: "In the training environment, with the actions that exploring draws." + direction},
+		logged(label+", in training", first.Metric))
 }
 
 func (ch *charter) learning() {
@@ -154,6 +190,7 @@ func (ch *charter) strips(c chart, strips figure.Strips) {
 	if !some(func(row figure.Strip) bool { return len(row.Values)+len(row.Failed) > 0 }) {
 		return
 	}
+	after := c.caption
 	c.Chart, c.caption = strips, "A dot is a seed"
 	if some(func(row figure.Strip) bool { return len(row.Failed) > 0 }) {
 		c.caption += ", a cross one that failed"
@@ -165,7 +202,7 @@ func (ch *charter) strips(c chart, strips figure.Strips) {
 	if strips.Threshold != nil {
 		c.caption += ". Left of the dashed line is a late failure"
 	}
-	c.caption += "."
+	c.caption += "." + after
 	ch.charts = append(ch.charts, c)
 }
 
@@ -189,7 +226,7 @@ func (ch *charter) others() {
 	left := map[string]bool{}
 	for _, a := range ch.arms {
 		for key := range a.curves {
-			if !ch.drawn[armKey{a, key}] {
+			if !ch.drawn[armKey{a, key}] && !idle(key, "") {
 				left[key] = true
 			}
 		}
@@ -205,7 +242,7 @@ func (ch *charter) others() {
 		// A regulator that has no figure yet is someone's own, and likely the point of the study.
 		shown := !strings.Contains(keys[0], "/")
 		for drawn := range ch.drawn {
-			shown = shown || kindOf(drawn.key) == kind
+			shown = shown || kindOf(drawn.key) == kind && kind+"/" != metric.Info
 		}
 		for part := range slices.Chunk(keys, stackSize) {
 			var stack []quantity

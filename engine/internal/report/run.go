@@ -14,7 +14,6 @@ import (
 
 	"github.com/rltrain/rltrain/engine/internal/report/curves"
 	"github.com/rltrain/rltrain/engine/internal/report/page"
-	"github.com/rltrain/rltrain/engine/internal/report/private"
 	"github.com/rltrain/rltrain/engine/internal/report/words"
 	"github.com/rltrain/rltrain/engine/internal/rundir"
 )
@@ -45,14 +44,18 @@ func WriteRun(ctx context.Context, dir string, everything bool) error {
 		p.FiguresLeftOut = fmt.Sprintf("The curves are of the first %d seeds; \"rltrain report\" draws them from all.", quickSeeds)
 	}
 	source, log := curves.Source{Drawn: drawnInRun}, filepath.Join(dir, rundir.MetricsFile)
+	if !everything { // only curves.csv would have them
+		source.Drawn = func(key string) bool { return drawnInRun(key) && !idle(key, r.judged) }
+	}
+	held := a.stopped()
 	for pass := range slices.Chunk(seeds, seedsPerPass) {
-		source.Logs = append(source.Logs, curves.Log{Path: log, Seeds: pass})
+		source.Logs = append(source.Logs, curves.Log{Path: log, Seeds: pass, Held: held})
 	}
 	sets, err := curves.Read(ctx, []curves.Source{source})
 	if err != nil {
 		return err
 	}
-	if a.curves = withholdKeys(private.OfStudy(nil, ownSettings(dir)), sets[0].Curves); sets[0].Fault != nil {
+	if a.curves = withholdKeys(r.screen, sets[0].Curves); sets[0].Fault != nil {
 		fault := strings.ReplaceAll(sets[0].Fault.Error(), log, rundir.MetricsFile)
 		p.Alerts = append(p.Alerts, page.Alert{Text: "There are no curves:", Items: []string{name(fault)}})
 	}
@@ -70,7 +73,7 @@ func WriteRun(ctx context.Context, dir string, everything bool) error {
 	}
 	p.Footer = fmt.Sprintf("The seeds' numbers are in %s, and the curves' in %s.", resultsCSV, curvesCSV)
 	if err := writeFiles(ctx, dir,
-		file{resultsCSV, func(w io.Writer) error { return writeSheet(w, seedFields(a.tabular()), r.Seeds) }},
+		file{resultsCSV, func(w io.Writer) error { return writeSheet(w, seedFields(a), r.Seeds) }},
 		file{curvesCSV, func(w io.Writer) error { return writeCurves(ctx, w, nil, []*arm{a}) }},
 		file{markdownFile, p.WriteMarkdown},
 		file{htmlFile, p.WriteHTML},
@@ -90,7 +93,7 @@ func runPage(r *record, a *arm) page.Page {
 		algorithm = "Q-learning"
 	}
 	p := page.Page{
-		Kind: "run", Title: algorithm + " on " + name(r.Env), FigureNote: figureNote, Config: r.configText,
+		Kind: "run", Title: algorithm + " on " + name(r.Env), FigureNote: figureNote + heldNote([]*arm{a}), Config: r.configText,
 		Facts: []page.Fact{
 			{Name: "Status", Value: name(r.Status), Tone: statusTones[r.Status]},
 			{Name: "Regulators", Value: cmp.Or(name(strings.Join(kinds, ", ")), "none")},
@@ -99,6 +102,7 @@ func runPage(r *record, a *arm) page.Page {
 			{Name: "Backend", Value: name(r.Backend + " (" + r.Device + ")")},
 		},
 	}
+	p.Facts = append(p.Facts, judgingFacts([]*arm{a})...)
 	if r.Status != "finished" && slices.ContainsFunc(r.Seeds, func(s seedRecord) bool { return statusTones[s.Status] == "" }) {
 		p.Alerts = []page.Alert{{Text: "This run has not finished. The tables are from its last save, and the curves from its log."}}
 	}
@@ -131,12 +135,17 @@ func runPage(r *record, a *arm) page.Page {
 	} else if len(unalarmed) > 0 {
 		p.Facts = append(p.Facts, page.Fact{Name: "Guard", Value: words.Shorten(strings.Join(unalarmed, " "), longestSentence)})
 	}
+	if _, reported := a.Metrics[a.Judged()]; !reported && len(a.Metrics) > 0 {
+		p.Alerts = append(p.Alerts, page.Alert{Text: "Nothing can go by eval.metric: " + NoSuchMetric(a.Judged(), metricNames([]*arm{a}))})
+	}
+	p.Alerts = append(p.Alerts, stoppedAlerts([]*arm{a})...)
 	if a.N == 1 {
 		p.FigureNote = "A long log is averaged in bins."
 	} else if a.Mean != nil || a.Maze != nil {
 		p.Tables = overSeeds(a)
 	}
-	p.Tables = append(p.Tables, seedTable(r.Seeds))
+	p.Tables = slices.DeleteFunc(append(p.Tables, runMetricsTable(a, r.Seeds), stoppingTable([]*arm{a}), seedTable(a, r.Seeds)),
+		func(t page.Table) bool { return len(t.Blocks) == 0 })
 	return p
 }
 
@@ -145,28 +154,49 @@ var statusTones = map[string]page.Tone{"finished": page.Good, "failed": page.Bad
 func overSeeds(a *arm) []page.Table {
 	returns := page.Table{
 		Title:   "Evaluation return",
-		Columns: []page.Column{{Name: "Mean [95%]", Text: true}, {Name: "Std"}, {Name: "IQM"}, {Name: "CVaR 20%"}},
+		Columns: []page.Column{{Name: "Metric", Text: true}, {Name: "Mean [95%]", Text: true}, {Name: "Std"}, {Name: "IQM"}, {Name: "CVaR 20%"}},
 		Note:    "Over the seeds' latest evaluations. Std divides by n − 1, IQM is the mean of the middle half, and CVaR of the worst fifth.",
 	}
-	mean := number(a.Mean)
-	mean.Aside = intervalText(a.CI95, words.Number)
-	returns.Add("", page.Row{mean, number(a.Std), number(a.IQM), number(a.CVaR20)})
+	row := append(page.Row{{}}, scoreCells(a)...)
+	row[1].Aside = intervalText(a.score().CI95, formatOf(a.Metric))
+	if a.Metric != "" {
+		returns.Title, row[0].Text = "Evaluation by the metric", name(a.Metric)
+	}
+	if a.score().Mean != nil {
+		returns.Add("", row)
+	}
 	returns.DropEmptyColumns()
 	return slices.DeleteFunc([]page.Table{returns, mazeTable([]*arm{a})}, func(t page.Table) bool { return len(t.Columns) == 0 })
 }
 
-func seedTable(seeds []seedRecord) page.Table {
+// seedTable keeps the seeds in their own order, since episodes that are unlike cannot rank them.
+func seedTable(a *arm, seeds []seedRecord) page.Table {
 	table := page.Table{Title: "Seeds", Columns: []page.Column{
 		{Name: "Seed", Text: true}, {Name: "Status", Text: true}, {Name: "Steps"}, {Name: "Training return"}, {Name: "Evaluation return"}, {Name: "Success"},
 	}}
+	if a.ownMetric() {
+		table.Columns = append(table.Columns, page.Column{Name: name(a.Metric)})
+	}
+	if a.N > 1 && len(a.Metrics) > 0 {
+		table.Note = "Each seed was evaluated on episodes of its own, so these figures do not say which is the best. "
+		if a.EvalSeed != nil {
+			table.Note = "All seeds were evaluated on the same episodes, by eval.seed. The best of these figures has had the most luck with them too. "
+		}
+		table.Note += "To choose a seed, run \"rltrain eval --policy-seed best\" on this folder."
+	}
 	if len(seeds) > listedSeeds {
 		table.LeftOut, seeds = leftOut(listedSeeds, len(seeds), "seed", rundir.SummaryFile), seeds[:listedSeeds]
 	}
 	for _, s := range seeds {
-		table.Add("", page.Row{
+		row := page.Row{
 			{Text: strconv.FormatInt(s.Seed, 10)}, {Text: name(s.Status), Tone: cmp.Or(statusTones[s.Status], page.Neutral)},
 			{Text: humanize.Comma(s.Steps)}, number(s.TrainReturn), number(s.EvalReturn), percent(s.SuccessRate),
-		})
+			number(s.metric(a.Metric)),
+		}
+		if s.StoppedEarly {
+			row[1].Aside = "at eval.stop_at"
+		}
+		table.Add("", row[:len(table.Columns)])
 	}
 	table.DropEmptyColumns()
 	return table

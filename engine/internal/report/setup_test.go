@@ -52,6 +52,17 @@ func (a madeUp) at(seed, iteration int) float64 {
 	return float64(rand.NewPCG(uint64(seed), uint64(iteration+1000*len(a.Name))).Uint64()) / math.MaxUint64
 }
 
+// metrics are those of a seed's last evaluation.
+func (a madeUp) metrics(seed int) map[string]float64 {
+	metrics := map[string]float64{"return": a.at(seed, a.iterations-1)}
+	for _, key := range a.keys {
+		if name, evaluated := strings.CutPrefix(key, "eval/"); evaluated {
+			metrics[name] = metrics["return"]
+		}
+	}
+	return metrics
+}
+
 func (a madeUp) log(first, last int) []byte {
 	var keys []string
 	for _, key := range a.keys {
@@ -81,7 +92,7 @@ func makeStudy(t testing.TB, unitSize int, arms ...madeUp) (*results.Study, [][]
 		samples[i].Label = a.Label
 		for seed := 1; seed <= a.seeds; seed++ {
 			last := a.at(seed, a.iterations-1)
-			outcome := results.Seed{Seed: int64(seed), Return: last, SuccessRate: math.NaN()}
+			outcome := results.Seed{Seed: int64(seed), Return: last, SuccessRate: math.NaN(), Metrics: a.metrics(seed)}
 			if a.Algorithm == "q-learning" {
 				outcome.SuccessRate, outcome.Steps = last, 100*last
 			}

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"context"
 	"encoding/csv"
 	"io"
@@ -79,6 +80,34 @@ func writeArms(w io.Writer, arms []*arm) error {
 	compared("seeds_won", func(c *results.Comparison) *float64 { return &c.SeedsWon })
 	compared("p_value", func(c *results.Comparison) *float64 { return c.PValue })
 	compared("adjusted_p_value", func(c *results.Comparison) *float64 { return c.AdjustedPValue })
+	if slices.ContainsFunc(arms, func(a *arm) bool { return a.Metric != "" }) {
+		text("metric", func(a *arm) string { return a.Judged() })
+		text("minimize", func(a *arm) string { return strconv.FormatBool(a.Minimize) })
+		figure("score_mean", func(a *arm) *float64 { return a.score().Mean })
+		figure("score_std", func(a *arm) *float64 { return a.score().Std })
+		figure("score_iqm", func(a *arm) *float64 { return a.score().IQM })
+		figure("score_cvar20", func(a *arm) *float64 { return a.score().CVaR20 })
+		figure("score_ci95_low", func(a *arm) *float64 { return endOf(a.score().CI95, 0) })
+		figure("score_ci95_high", func(a *arm) *float64 { return endOf(a.score().CI95, 1) })
+	}
+	if slices.ContainsFunc(arms, func(a *arm) bool { return a.Stopping != nil }) {
+		figure("stop_at", func(a *arm) *float64 { return a.StopAt })
+		text("reached", func(a *arm) string {
+			if a.Stopping == nil {
+				return ""
+			}
+			return strconv.Itoa(a.Stopping.Reached)
+		})
+		figure("median_steps_to_reach", func(a *arm) *float64 { return cmp.Or(a.Stopping, &results.Stopping{}).MedianSteps })
+	}
+	for _, key := range ownMetrics(metricNames(arms)) {
+		figure("metric:"+key, func(a *arm) *float64 {
+			if average, has := a.Metrics[key]; has && average.N == a.N { // some of its seeds cannot speak for an arm
+				return &average.Mean
+			}
+			return nil
+		})
+	}
 	if slices.ContainsFunc(arms, func(a *arm) bool { return a.Maze != nil }) {
 		for _, m := range mazeMeasures {
 			figure("maze:"+m.key, m.mean)
@@ -136,7 +165,7 @@ func writeCurves(ctx context.Context, w io.Writer, labels []field[*arm], arms []
 }
 
 // seedFields are the columns of a run's results.csv.
-func seedFields(tabular bool) []field[seedRecord] {
+func seedFields(a *arm) []field[seedRecord] {
 	fields := []field[seedRecord]{
 		{"seed", func(s seedRecord) string { return strconv.FormatInt(s.Seed, 10) }},
 		{"status", func(s seedRecord) string { return sheetText(s.Status) }},
@@ -145,7 +174,13 @@ func seedFields(tabular bool) []field[seedRecord] {
 		{"eval_return", func(s seedRecord) string { return sheetNumber(s.EvalReturn) }},
 		{"success_rate", func(s seedRecord) string { return sheetNumber(s.SuccessRate) }},
 	}
-	if tabular {
+	if a.Stopping != nil {
+		fields = append(fields, field[seedRecord]{"stopped_early", func(s seedRecord) string { return strconv.FormatBool(s.StoppedEarly) }})
+	}
+	for _, key := range ownMetrics(metricNames([]*arm{a})) {
+		fields = append(fields, field[seedRecord]{"metric:" + key, func(s seedRecord) string { return sheetNumber(s.metric(key)) }})
+	}
+	if a.tabular() {
 		fields = append(fields, []field[seedRecord]{
 			{"maze:steps", func(s seedRecord) string { return sheetNumber(s.Episodes.Length) }},
 			{"maze:reward", func(s seedRecord) string { return sheetNumber(s.Episodes.Return) }},

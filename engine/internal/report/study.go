@@ -29,11 +29,15 @@ const (
 // curves.csv and figures/*.pdf into dir. units[i] is the folders of the finished units of study.Arms[i], in seed order;
 // of the seeds in them, those count that the arm lists.
 func WriteStudy(ctx context.Context, dir string, study *results.Study, units [][]string) error {
+	judged := make([]string, len(study.Arms)) // as the logs spell them
+	for i, a := range study.Arms {
+		judged[i] = a.Metric
+	}
 	screen := withhold(dir, study)
 	arms := armsOf(study)
 	casts := castsOf(arms)
 	curvedCasts, curved := withinCurveLimit(casts)
-	if err := readLogs(ctx, study, arms, curved, units); err != nil {
+	if err := readLogs(ctx, study, arms, curved, units, judged); err != nil {
 		return err
 	}
 	for _, a := range arms {
@@ -77,15 +81,16 @@ func withinCurveLimit(casts []cast) ([]cast, map[*arm]bool) {
 	return casts, arms
 }
 
-func readLogs(ctx context.Context, study *results.Study, arms []*arm, curved map[*arm]bool, units [][]string) error {
+func readLogs(ctx context.Context, study *results.Study, arms []*arm, curved map[*arm]bool, units [][]string, judged []string) error {
 	sources := make([]curves.Source, len(arms))
 	for i, a := range arms {
 		sources[i].Traced = traced
 		if curved[a] {
-			sources[i].Drawn = drawnInStudy
+			sources[i].Drawn = func(key string) bool { return drawnInStudy(key) && !idle(key, judged[a.index]) }
 		}
+		held := a.stopped()
 		for _, unit := range units[a.index] {
-			sources[i].Logs = append(sources[i].Logs, curves.Log{Path: filepath.Join(unit, rundir.MetricsFile), Seeds: a.Seeds})
+			sources[i].Logs = append(sources[i].Logs, curves.Log{Path: filepath.Join(unit, rundir.MetricsFile), Seeds: a.Seeds, Held: held})
 		}
 	}
 	sets, err := curves.Read(ctx, sources)
@@ -109,13 +114,13 @@ func writeJSON(w io.Writer, study *results.Study) error {
 func studyPage(study *results.Study, arms []*arm) page.Page {
 	verdicts := verdictTable(arms, pageRows)
 	verdicts.Note = verdictNote(study)
-	tables := []page.Table{verdicts, mazeTable(arms), publishedTable(arms), rankingTable(study.Rankings)}
+	tables := []page.Table{verdicts, stoppingTable(arms), metricsTable(arms), mazeTable(arms), publishedTable(arms), rankingTable(study.Rankings)}
 	return page.Page{
 		Kind: "study", Title: cmp.Or(name(study.Name), "Study"), Description: words.Shorten(study.Description, longestDescription),
 		Facts:      studyFacts(arms),
 		Alerts:     studyAlerts(study, arms, alertItems),
 		Tables:     slices.DeleteFunc(tables, func(t page.Table) bool { return len(t.Blocks) == 0 }),
-		FigureNote: figureNote,
+		FigureNote: figureNote + heldNote(arms),
 		Footer:     fmt.Sprintf("Every number is in %s, the tables' in %s and the curves' in %s.", resultsJSON, resultsCSV, curvesCSV),
 	}
 }
@@ -144,5 +149,5 @@ func studyFacts(arms []*arm) []page.Fact {
 	if len(gather(arms, func(a *arm) string { return a.Env })) == 1 {
 		facts = append(facts, page.Fact{Name: "Environment", Value: name(arms[0].Env)})
 	}
-	return facts
+	return append(facts, judgingFacts(arms)...)
 }

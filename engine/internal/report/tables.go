@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/rltrain/rltrain/engine/internal/metric"
 	"github.com/rltrain/rltrain/engine/internal/report/page"
 	"github.com/rltrain/rltrain/engine/internal/report/words"
 	"github.com/rltrain/rltrain/engine/internal/results"
@@ -142,9 +143,9 @@ func rankingTable(rankings []results.Ranking) page.Table {
 			"The last column resamples only five seeds, which is what papers often run.",
 	}
 	fill(&table, rankings, "ranking", resultsJSON, func(r results.Ranking) (string, []page.Row) {
-		measure := "return"
-		if r.Measure == successMeasure {
-			measure = "success rate"
+		measure := cmp.Or(map[string]string{"eval_return": "return", metric.SuccessRate: "success rate"}[r.Measure], name(r.Measure))
+		if r.Minimize {
+			measure += ", lowest first"
 		}
 		var order string
 		for place, arm := range firstOf(r.Order, rankedPlaces, resultsJSON) {

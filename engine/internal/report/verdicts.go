@@ -8,6 +8,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/rltrain/rltrain/engine/internal/metric"
 	"github.com/rltrain/rltrain/engine/internal/report/page"
 	"github.com/rltrain/rltrain/engine/internal/report/words"
 	"github.com/rltrain/rltrain/engine/internal/results"
@@ -19,10 +20,7 @@ const (
 	terminalMissing = 5
 )
 
-const (
-	successMeasure = "success_rate"
-	againstColumn  = "Against"
-)
+const againstColumn = "Against"
 
 // Table is the verdict table as aligned plain text for a terminal, with a line on what is missing.
 func Table(study *results.Study) string {
@@ -35,8 +33,11 @@ func Table(study *results.Study) string {
 		text += fmt.Sprintf("\n%s\nOf them all: %d better, %d worse, %d with no evidence at this many seeds.\n",
 			table.LeftOut, counts[results.Better], counts[results.Worse], counts[results.NoEvidence])
 	}
+	if stopping := stoppingTable(arms[:min(len(arms), terminalRows)]); len(stopping.Blocks) > 0 {
+		text += "\n" + stopping.Plain()
+	}
 	for _, alert := range studyAlerts(study, arms, terminalMissing) {
-		text += "\n" + alert.Text + " " + strings.Join(alert.Items, ", ") + "\n"
+		text += "\n" + strings.TrimSpace(alert.Text+" "+strings.Join(alert.Items, ", ")) + "\n"
 	}
 	return text
 }
@@ -77,6 +78,11 @@ func verdictTable(arms []*arm, most int) page.Table {
 		{Name: "Difference [95%]"}, {Name: "P(improve)"}, {Name: "n"}, {Name: "Success"},
 		{Name: "Mean return"}, {Name: "Std"}, {Name: "IQM"}, {Name: "CVaR 20%"}, {Name: "Failures"},
 	}}
+	byMetric := slices.ContainsFunc(arms, func(a *arm) bool { return a.Metric != "" })
+	if byMetric {
+		table.Columns = slices.Replace(table.Columns, 6, 11, page.Column{Name: "Mean"}, page.Column{Name: "Std"}, page.Column{Name: "IQM"},
+			page.Column{Name: "CVaR 20%"}, page.Column{Name: "Success"}, page.Column{Name: "Mean return"})
+	}
 	rows := 0
 	for i, a := range arms {
 		if rows >= most {
@@ -84,8 +90,11 @@ func verdictTable(arms []*arm, most int) page.Table {
 			break
 		}
 		title := heading(a.Cell, a.Group)
-		row := append(comparisonCells(a, a.VsBaseline), page.Cell{Text: strconv.Itoa(a.N)}, percent(meanSuccess(a)))
-		table.Add(title, append(row, number(a.Mean), number(a.Std), number(a.IQM), number(a.CVaR20), percent(a.FailureRate)))
+		figures := slices.Concat(page.Row{percent(meanSuccess(a))}, scoreCells(a))
+		if byMetric {
+			title, figures = heading(a.Cell, a.Group, judgedBy(a)), slices.Concat(scoreCells(a), asideFromScore(a))
+		}
+		table.Add(title, slices.Concat(comparisonCells(a, a.VsBaseline), page.Row{{Text: strconv.Itoa(a.N)}}, figures, page.Row{percent(a.FailureRate)}))
 		var others []page.Row
 		for _, other := range a.VsOthers {
 			others = append(others, comparisonCells(a, &other))
@@ -104,9 +113,26 @@ func verdictTable(arms []*arm, most int) page.Table {
 	return table
 }
 
+func scoreCells(a *arm) page.Row {
+	s, format := a.score(), formatOf(a.Metric)
+	return page.Row{cellOf(s.Mean, format), cellOf(s.Std, format), cellOf(s.IQM, format), cellOf(s.CVaR20, format)}
+}
+
+// asideFromScore is the success rate and the return, unless the score is one of them.
+func asideFromScore(a *arm) page.Row {
+	row := make(page.Row, 2)
+	if a.Judged() != metric.SuccessRate {
+		row[0] = percent(meanSuccess(a))
+	}
+	if a.Judged() != metric.Return {
+		row[1] = number(a.Mean)
+	}
+	return row
+}
+
 func verdictNote(study *results.Study) string {
 	note := "A difference is the arm less the one that it is against, on the seeds that both have finished, with its 95% interval. "
-	if slices.ContainsFunc(study.Arms, func(a results.Arm) bool { return a.Maze != nil }) {
+	if slices.ContainsFunc(study.Arms, func(a results.Arm) bool { return a.Maze != nil || a.Metric == metric.SuccessRate }) {
 		note += "Marked pts, it is of the success rate, in percentage points. "
 	}
 	if len(study.Arms) > 0 && len(study.Arms[0].Comparable) > 0 {
@@ -116,8 +142,15 @@ func verdictNote(study *results.Study) string {
 		note += "Verdicts are corrected for " + words.Count(study.Comparisons, "comparison") + " and intervals are not, so an " +
 			"interval may exclude zero without a verdict. "
 	}
+	described := "the final evaluations' returns."
+	if slices.ContainsFunc(study.Arms, func(a results.Arm) bool { return a.Metric != "" }) {
+		described = "the metric in the final evaluations."
+	}
+	if slices.ContainsFunc(study.Arms, func(a results.Arm) bool { return a.Minimize }) {
+		note += "Where lower is better, so is a negative difference, and the worst fifth is the highest. "
+	}
 	return note + "No evidence does not mean no effect. P(improve) is the chance that a seed of the arm beats a seed of the " +
-		"other. Mean, Std, IQM (the mean of the middle half) and CVaR (of the worst fifth) describe the final evaluations' returns."
+		"other. Mean, Std, IQM (the mean of the middle half) and CVaR (of the worst fifth) describe " + described
 }
 
 func comparisonCells(a *arm, c *results.Comparison) page.Row {
@@ -135,6 +168,9 @@ func comparisonCells(a *arm, c *results.Comparison) page.Row {
 		row[1], row[2].Text = verdictCell(a.Verdict), name(a.Baseline)
 	default:
 		row[1], row[2].Text = page.Cell{Text: "no returns to compare", Tone: page.Quiet}, name(a.Baseline)
+		if a.Judged() != metric.Return {
+			row[1].Text = "no values to compare"
+		}
 	}
 	return row
 }
@@ -153,7 +189,7 @@ func verdictCell(verdict results.Verdict) page.Cell {
 
 func differenceCell(c *results.Comparison) page.Cell {
 	format, unit := words.Number, ""
-	if c.Measure == successMeasure {
+	if c.Measure == metric.SuccessRate {
 		format, unit = func(share float64) string { return words.Number(100 * share) }, " pts"
 	}
 	cell := page.Cell{Text: format(c.Difference) + unit, Aside: intervalText(c.CI95, format)}

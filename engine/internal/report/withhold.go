@@ -24,6 +24,9 @@ func withhold(dir string, study *results.Study) *private.Study {
 	screen, description := private.OfStudy(labels, configs...), study.Description
 	*study = private.Shown(screen, *study)
 	study.Description = screen.Description(description)
+	for i, a := range study.Arms {
+		study.Arms[i].Metrics = withholdKeys(screen, a.Metrics)
+	}
 	return screen
 }
 

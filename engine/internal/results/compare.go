@@ -37,24 +37,24 @@ func compare(arm, rival *scored) *Comparison {
 	if len(ours) == 0 {
 		return nil
 	}
-	differences := subtract(ours, theirs)
+	g, differences := arm.gauge(m), subtract(ours, theirs)
 	comparison := &Comparison{
-		Against: rival.Name, Measure: measures[m].name, Pairs: len(differences), Difference: stats.Mean(differences),
-		ProbabilityOfImprovement: stats.ProbabilityOfImprovement(ours, theirs), SeedsWon: stats.ShareWon(differences),
+		Against: rival.Name, Measure: g.name, Pairs: len(differences), Difference: stats.Mean(differences),
+		ProbabilityOfImprovement: stats.ProbabilityOfImprovement(g.gains(ours), g.gains(theirs)), SeedsWon: stats.ShareWon(g.gains(differences)),
 		Verdict: NoEvidence,
 	}
 	if len(differences) > 1 {
 		low, high := stats.MeanInterval(differences)
-		if measures[m].share {
+		if g.share {
 			low, high = max(low, -1), min(high, 1)
 		}
 		comparison.CI95, comparison.PValue = &Interval{low, high}, new(stats.PairedPValue(differences))
 		leader := 0
-		if comparison.Difference < 0 {
+		if stats.Mean(g.gains(differences)) < 0 {
 			leader = 1
 		}
 		if !slices.Equal(strict[leader], paired[leader]) {
-			*comparison.PValue = max(*comparison.PValue, pValueOfLead(strict[leader], paired[1-leader]))
+			*comparison.PValue = max(*comparison.PValue, pValueOfLead(g.gains(strict[leader]), g.gains(paired[1-leader])))
 		}
 	}
 	return comparison
@@ -82,25 +82,30 @@ func subtract(ours, theirs []float64) []float64 {
 func judge(arms []Arm) int {
 	var tested []*Comparison
 	var pValues []float64
-	add := func(c *Comparison) {
+	var minimized []bool
+	add := func(c *Comparison, minimize bool) {
 		if c != nil && c.PValue != nil {
-			tested, pValues = append(tested, c), append(pValues, *c.PValue)
+			tested, pValues, minimized = append(tested, c), append(pValues, *c.PValue), append(minimized, minimize)
 		}
 	}
 	for i := range arms {
-		add(arms[i].VsBaseline)
+		add(arms[i].VsBaseline, arms[i].Minimize)
 		for j := range arms[i].VsOthers {
-			add(&arms[i].VsOthers[j])
+			add(&arms[i].VsOthers[j], arms[i].Minimize)
 		}
 	}
 	for i, adjusted := range stats.Holm(pValues) {
 		c := tested[i]
 		c.AdjustedPValue = &adjusted
+		higher, lower := Better, Worse
+		if minimized[i] {
+			higher, lower = lower, higher
+		}
 		switch {
 		case adjusted < significance && c.CI95[0] > 0:
-			c.Verdict = Better
+			c.Verdict = higher
 		case adjusted < significance && c.CI95[1] < 0:
-			c.Verdict = Worse
+			c.Verdict = lower
 		}
 	}
 	for i := range arms {

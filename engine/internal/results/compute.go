@@ -15,7 +15,7 @@ func Compute(samples []Sample) Study {
 		byName[armKey{arm.cell, arm.Name}] = arm
 	}
 	mismatches := Mismatches(samples)
-	study := Study{FormatVersion: Version, Missing: []string{}, Arms: make([]Arm, len(arms))}
+	study := Study{FormatVersion: Version, Missing: []string{}, Unreported: Unreported(samples), Arms: make([]Arm, len(arms))}
 	var workers errgroup.Group
 	workers.SetLimit(runtime.GOMAXPROCS(0))
 	workers.Go(func() error {

@@ -10,7 +10,7 @@ import (
 func describe(s *scored) Arm {
 	arm := Arm{
 		Label: s.Label, N: len(s.Seeds), Seeds: []int64{}, FailedSeeds: []int64{},
-		Returns: s.observed(evalReturn), FailureRate: s.failureRate(), Yardstick: s.yardstickNumber,
+		FailureRate: s.failureRate(), Yardstick: s.yardstickNumber, Metrics: averages(s.Seeds), Stopping: s.stopping(),
 	}
 	for _, seed := range s.Seeds {
 		arm.Seeds = append(arm.Seeds, seed.Seed)
@@ -18,10 +18,10 @@ func describe(s *scored) Arm {
 			arm.FailedSeeds = append(arm.FailedSeeds, seed.Seed)
 		}
 	}
-	if returns := s.scores[evalReturn]; returns != nil {
-		estimate := s.estimate(evalReturn)
-		arm.Mean, arm.Std, arm.CI95 = &estimate.Mean, estimate.Std, estimate.CI95
-		arm.IQM, arm.CVaR20 = new(stats.IQM(returns)), new(stats.CVaR20(returns))
+	r := s.summary(evalReturn)
+	arm.Returns, arm.Mean, arm.Std, arm.IQM, arm.CVaR20, arm.CI95 = r.Values, r.Mean, r.Std, r.IQM, r.CVaR20, r.CI95
+	if s.Metric != "" {
+		arm.Score = new(s.summary(chosen))
 	}
 	if rates := s.observed(successRate); s.scores[successRate] != nil || slices.ContainsFunc(rates, func(rate *float64) bool { return rate != nil }) {
 		arm.SuccessRates = rates
@@ -35,11 +35,21 @@ func describe(s *scored) Arm {
 	return arm
 }
 
+func (s *scored) summary(m measure) Score {
+	score := Score{Values: s.observed(m)}
+	if g, scores := s.gauge(m), s.scores[m]; scores != nil {
+		estimate := s.estimate(m)
+		score.Mean, score.Std, score.CI95 = &estimate.Mean, estimate.Std, estimate.CI95
+		score.IQM, score.CVaR20 = new(stats.IQM(scores)), &g.gains([]float64{stats.CVaR20(g.gains(scores))})[0]
+	}
+	return score
+}
+
 // observed has nil where a seed's score is a stand-in.
 func (s *scored) observed(m measure) []*float64 {
-	values := make([]*float64, len(s.Seeds))
+	g, values := s.gauge(m), make([]*float64, len(s.Seeds))
 	for i, seed := range s.Seeds {
-		if value := measures[m].of(seed); finite(value) {
+		if value := g.of(seed); finite(value) {
 			values[i] = &value
 		}
 	}
@@ -55,7 +65,7 @@ func (s *scored) estimate(m measure) Estimate {
 		return Estimate{Mean: scores[0]}
 	}
 	low, high := stats.MeanInterval(scores)
-	if measures[m].share {
+	if s.gauge(m).share {
 		low, high = max(low, 0), min(high, 1)
 	}
 	return Estimate{Mean: stats.Mean(scores), Std: new(stats.Std(scores)), CI95: &Interval{low, high}}

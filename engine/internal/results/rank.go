@@ -39,7 +39,11 @@ func rank(group []*scored) (Ranking, bool) {
 	if shared < 2 { // every resample of one seed is that seed, so any order would seem certain
 		return Ranking{}, false
 	}
-	ranking := Ranking{Cell: first.Cell, Group: first.Group, Measure: measures[m].name}
+	g := first.gauge(m)
+	for i := range scores {
+		scores[i] = g.gains(scores[i])
+	}
+	ranking := Ranking{Cell: first.Cell, Group: first.Group, Measure: g.name, Minimize: g.isCost}
 	order := stats.Order(scores)
 	for place, i := range order {
 		if place > 0 && stats.Mean(scores[i]) == stats.Mean(scores[order[place-1]]) {

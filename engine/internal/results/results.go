@@ -16,6 +16,8 @@ type Study struct {
 	Stale []string `json:"stale,omitempty"`
 	// DamagedLogs lists the folders of the arms that have no Traces, because one of their logs is missing or damaged.
 	DamagedLogs []string `json:"damaged_logs,omitempty"`
+	// Unreported lists the metrics that arms are judged by, and that no seed's evaluation has.
+	Unreported []string `json:"unreported_metrics,omitempty"`
 	// Comparisons is how many the verdicts are corrected for.
 	Comparisons int       `json:"comparisons"`
 	Arms        []Arm     `json:"arms"`
@@ -38,6 +40,16 @@ type Label struct {
 	Comparable   []string    `json:"comparable,omitempty"`
 	FailureBelow *float64    `json:"failure_below"`
 	Published    []Published `json:"published,omitempty"`
+	Judging
+}
+
+// Judging is how an arm's [eval] table has it judged.
+type Judging struct {
+	// Metric is empty where none was chosen. The arm then goes by its return, or by Q-learning's successes in training.
+	Metric   string   `json:"metric,omitempty"`
+	Minimize bool     `json:"minimize,omitempty"`
+	StopAt   *float64 `json:"stop_at,omitempty"`
+	EvalSeed *int64   `json:"eval_seed,omitempty"`
 }
 
 // Published is a row of a paper's table.
@@ -68,6 +80,12 @@ type Arm struct {
 	FailureRate *float64  `json:"failure_rate"`
 	CI95        *Interval `json:"ci95"`
 
+	// Score describes the Metric, if one was chosen.
+	Score *Score `json:"score,omitempty"`
+	// Metrics has every metric of the final evaluations.
+	Metrics  map[string]Average `json:"metrics,omitempty"`
+	Stopping *Stopping          `json:"stopping,omitempty"` // under StopAt
+
 	Maze *Maze `json:"maze,omitempty"` // under Q-learning
 	// Traces describes learning_rate, epsilon, and what the regulators log as KIND/NAME.
 	Traces map[string]Trace `json:"traces,omitempty"`
@@ -78,6 +96,30 @@ type Arm struct {
 	VsOthers    []Comparison `json:"vs_others,omitempty"`
 	NotCompared []Mismatch   `json:"not_compared,omitempty"`
 	Verdict     Verdict      `json:"verdict"`
+}
+
+// Score is a metric in each seed's final evaluation, and its statistics.
+type Score struct {
+	Values []*float64 `json:"values"` // in the order of Seeds
+	Mean   *float64   `json:"mean"`
+	Std    *float64   `json:"std"`
+	IQM    *float64   `json:"iqm"`
+	CVaR20 *float64   `json:"cvar20"` // the highest fifth is the worst of a metric that is minimised
+	CI95   *Interval  `json:"ci95"`
+}
+
+// Average is a metric's mean over the N seeds that have it.
+type Average struct {
+	Mean float64 `json:"mean"`
+	N    int     `json:"n"`
+}
+
+// Stopping is how soon the seeds reached the arm's StopAt.
+type Stopping struct {
+	Reached int      `json:"reached"`
+	Steps   []*int64 `json:"steps"` // in the order of Seeds; nil for one that never did
+	// MedianSteps is over all seeds, with one that never did as the slowest. It exists if more than half did.
+	MedianSteps *float64 `json:"median_steps"`
 }
 
 // Mismatch is a rival that another yardstick measures, and the keys in which the two differ.
@@ -114,12 +156,13 @@ type Trace struct {
 // Comparison is an arm less another, on the seeds that both have finished.
 type Comparison struct {
 	Against string `json:"against"`
-	// Measure is "eval_return", or "success_rate" between arms of Q-learning that trained in the same world.
+	// Measure is the arms' Metric, with "eval_return" for the return. Where none was chosen it is that, or "success_rate"
+	// between arms of Q-learning that trained in the same world.
 	Measure    string    `json:"measure"`
 	Pairs      int       `json:"pairs"`
 	Difference float64   `json:"difference"`
 	CI95       *Interval `json:"ci95"`
-	// ProbabilityOfImprovement is over all pairs of seeds, and a tie counts half.
+	// ProbabilityOfImprovement is over all pairs of seeds, and a tie counts half. The lower wins if the metric is minimised.
 	ProbabilityOfImprovement float64 `json:"probability_of_improvement"`
 	// SeedsWon is the share of the seeds on which the arm beat the other, and a tie counts half.
 	SeedsWon       float64  `json:"seeds_won"`
@@ -143,10 +186,11 @@ const (
 
 // Ranking is the order of a group's arms in a cell, and how far it can be trusted.
 type Ranking struct {
-	Cell    map[string]any `json:"cell"`
-	Group   string         `json:"group,omitempty"`
-	Measure string         `json:"measure"`
-	Order   []string       `json:"order"` // by their means, best first, with a failed seed as the worst
+	Cell     map[string]any `json:"cell"`
+	Group    string         `json:"group,omitempty"`
+	Measure  string         `json:"measure"`
+	Minimize bool           `json:"minimize,omitempty"`
+	Order    []string       `json:"order"` // by their means, best first, with a failed seed as the worst
 	// Ties lists the places in Order, from 0, of the arms whose mean equals that of the arm before.
 	Ties []int `json:"ties,omitempty"`
 	// The shares of resamples of the seeds that give the same order, and the same best arm.
@@ -168,6 +212,9 @@ type Seed struct {
 	Seed                int64
 	Failed              bool
 	Return, SuccessRate float64
+	Metrics             map[string]float64 // of the final evaluation
+	StoppedEarly        bool
+	StepsTaken          int64
 	// Under Q-learning, the means over all training episodes.
 	Steps, Reward, PathEfficiency, RewardStability float64
 }

@@ -1,9 +1,12 @@
 package results
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/rltrain/rltrain/engine/internal/metric"
 )
 
 const qLearning = "q-learning"
@@ -21,21 +24,59 @@ const (
 	reward
 	pathEfficiency
 	rewardStability
+	chosen // an arm's metric
 	measureCount
 )
 
-var measures = [measureCount]struct {
+// gauge says how to read a measure.
+type gauge struct {
 	name   string // in results.json, for those that arms are compared on
 	of     func(Seed) float64
 	isCost bool // more is worse
 	share  bool // from 0 to 1
-}{
+}
+
+var gauges = [chosen]gauge{
 	evalReturn:      {name: "eval_return", of: func(s Seed) float64 { return s.Return }},
 	successRate:     {name: "success_rate", of: func(s Seed) float64 { return s.SuccessRate }, share: true},
 	steps:           {of: func(s Seed) float64 { return s.Steps }, isCost: true},
 	reward:          {of: func(s Seed) float64 { return s.Reward }},
 	pathEfficiency:  {of: func(s Seed) float64 { return s.PathEfficiency }},
 	rewardStability: {of: func(s Seed) float64 { return s.RewardStability }},
+}
+
+// Judged is the name of the arm's metric.
+func (j Judging) Judged() string { return cmp.Or(j.Metric, metric.Return) }
+
+// gauge is the same for all arms of one yardstick.
+func (j Judging) gauge(m measure) gauge {
+	if m != chosen {
+		return gauges[m]
+	}
+	name := j.Judged()
+	if name == metric.Return {
+		g := gauges[evalReturn]
+		g.isCost = j.Minimize
+		return g
+	}
+	return gauge{name: name, isCost: j.Minimize, share: name == metric.SuccessRate, of: func(s Seed) float64 {
+		if value, reported := s.Metrics[name]; reported {
+			return value
+		}
+		return math.NaN()
+	}}
+}
+
+// gains are scores of which more is better.
+func (g gauge) gains(scores []float64) []float64 {
+	if !g.isCost {
+		return scores
+	}
+	gains := make([]float64, len(scores))
+	for i, score := range scores {
+		gains[i] = -score
+	}
+	return gains
 }
 
 // scored is a sample in which every seed has a number for the statistics to use.
@@ -57,8 +98,8 @@ func CellID(cell map[string]any) string {
 	return fmt.Sprintf("%#v", cell)
 }
 
-// score gives a failed seed that lacks a figure the worst there is in its cell by its yardstick, or 0 for a share. To drop it
-// would reward an arm for failing.
+// score gives a failed seed that lacks a figure the worst there is in its cell by its yardstick, or the worst possible
+// for a share. To drop it would reward an arm for failing.
 func score(samples []Sample) []*scored {
 	arms := make([]*scored, len(samples))
 	for i, sample := range samples {
@@ -83,9 +124,10 @@ func score(samples []Sample) []*scored {
 	}
 	for _, peers := range tasks {
 		for m := range measureCount {
-			worst := m.worst(peers)
+			g := peers[0].gauge(m)
+			worst := g.worst(peers)
 			for _, arm := range peers {
-				arm.scores[m], arm.worst[m] = m.score(arm.Seeds, worst), bounded(worst)
+				arm.scores[m], arm.worst[m] = g.score(arm.Seeds, worst), bounded(worst)
 			}
 		}
 	}
@@ -93,34 +135,36 @@ func score(samples []Sample) []*scored {
 }
 
 // worst is infinite if no seed has the measure.
-func (m measure) worst(arms []*scored) float64 {
+func (g gauge) worst(arms []*scored) float64 {
 	lowest, highest := math.Inf(1), math.Inf(-1)
 	for _, arm := range arms {
 		for _, seed := range arm.Seeds {
-			if value := measures[m].of(seed); finite(value) {
+			if value := g.of(seed); finite(value) {
 				lowest, highest = min(lowest, value), max(highest, value)
 			}
 		}
 	}
 	switch {
-	case measures[m].isCost:
-		return highest
-	case measures[m].share && finite(lowest):
+	case g.share && finite(lowest) && g.isCost:
+		return 1
+	case g.share && finite(lowest):
 		return 0
+	case g.isCost:
+		return highest
 	}
 	return lowest
 }
 
-func (m measure) score(seeds []Seed, worst float64) []float64 {
+func (g gauge) score(seeds []Seed, worst float64) []float64 {
 	// A seed that ran to its end and has no figure was not measured, as when its episodes never end. It may have done well or
 	// badly, so the others cannot speak for the arm.
-	unmeasured := slices.ContainsFunc(seeds, func(s Seed) bool { return !s.Failed && !finite(measures[m].of(s)) })
+	unmeasured := slices.ContainsFunc(seeds, func(s Seed) bool { return !s.Failed && !finite(g.of(s)) })
 	if len(seeds) == 0 || !finite(worst) || unmeasured {
 		return nil
 	}
 	scores := make([]float64, len(seeds))
 	for i, seed := range seeds {
-		value := measures[m].of(seed)
+		value := g.of(seed)
 		if !finite(value) {
 			value = worst
 		}

@@ -12,7 +12,14 @@ const (
 	envKey = "env.id"
 	// AlgorithmKey sets Q-learning, which is measured over its training episodes, apart from a learner that is evaluated.
 	AlgorithmKey = "algorithm"
+	MetricKey    = "eval.metric"
+	MinimizeKey  = "eval.minimize"
+	// EvalSeedKey gives all of an arm's seeds one set of episodes, whose luck no test over the seeds can see.
+	EvalSeedKey = "eval.seed"
 )
+
+// JudgingKeys are those of a yardstick that nothing makes up for.
+var JudgingKeys = []string{MetricKey, MinimizeKey, EvalSeedKey}
 
 // World is the settings that decide what an episode of an environment is worth, by their keys: the time limit and the
 // options. It is nil if they are not known, as of an arm that has not begun.
@@ -25,7 +32,10 @@ func Covers(listed []string, key string) bool {
 
 // yardstick is all that must be the same in two arms for their figures in a world to mean the same.
 func (l *Label) yardstick(world World) World {
-	keys := World{envKey: l.Env, AlgorithmKey: fmt.Sprint(l.Algorithm == qLearning)}
+	keys := World{envKey: l.Env, AlgorithmKey: fmt.Sprint(l.Algorithm == qLearning), MetricKey: l.Judged(), MinimizeKey: fmt.Sprint(l.Minimize)}
+	if l.EvalSeed != nil {
+		keys[EvalSeedKey] = fmt.Sprint(*l.EvalSeed)
+	}
 	maps.Copy(keys, world)
 	maps.DeleteFunc(keys, func(key, _ string) bool { return Covers(l.Comparable, key) })
 	return keys
@@ -86,14 +96,15 @@ func numberYardsticks(arms []*scored) {
 	}
 }
 
-// commonMeasure is what arms of one yardstick are compared on. Q-learning's claim is about its training episodes, not its
-// last policy; but arms that trained in different worlds have only their evaluation in common.
+// commonMeasure is what arms of one yardstick are compared on. Unless a metric was chosen, Q-learning's claim is about its
+// training episodes, not its last policy; but arms that trained in different worlds, or that stop when they please, have only
+// their evaluation in common.
 func commonMeasure(arms ...*scored) measure {
 	first := arms[0].yardstick(arms[0].Trained)
 	if slices.ContainsFunc(arms, func(arm *scored) bool {
-		return arm.Algorithm != qLearning || !maps.Equal(arm.yardstick(arm.Trained), first)
+		return arm.Algorithm != qLearning || arm.Metric != "" || arm.StopAt != nil || !maps.Equal(arm.yardstick(arm.Trained), first)
 	}) {
-		return evalReturn
+		return chosen
 	}
 	return successRate
 }

@@ -154,6 +154,10 @@ func (s *studyFile) resolveArm(table armTable, cell []entry) (Arm, error) {
 		}
 	}
 	arm.Env, arm.Algorithm = d.Env.ID, d.Algorithm
+	arm.Judging = JudgingOf(&d.Config)
+	if d.origins[results.MetricKey].layer >= fileLayer { // to name the return is a choice too, for Q-learning
+		arm.Metric = arm.Judged()
+	}
 	for _, id := range []string{"", d.Env.ID} {
 		if threshold, set := s.failureBelow[id]; set {
 			arm.FailureBelow = &threshold

@@ -8,13 +8,14 @@ import (
 	"strings"
 
 	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/results"
 )
 
 // A study outlives a release's defaults. Its arms that have trained keep the ones that they had, and its other arms take
 // those too, or a verdict would compare the releases.
 
 // These may differ between the units of an arm.
-var ownToAUnit = []string{"seed", "seeds", "backend", "threads"}
+var ownToAUnit = []string{"seed", "seeds", "backend", "threads", results.MetricKey, results.MinimizeKey}
 
 // choices lists the settings that the study chose, as against those that it left to rltrain.
 func (d *draft) choices() (choices []Setting) {
@@ -53,7 +54,7 @@ func (a *Arm) unlikeDefaults(other config.Config) (entries []entry) {
 }
 
 // Adopt gives an arm the settings of its units, if the study says of it what it said when they were trained, but for its
-// length and its timeout. The digest is the Chosen of that time. Whether the arm can then continue is for the caller to check.
+// length, its timeout and its metric. The digest is the Chosen of that time. Whether the arm can then continue is for the caller to check.
 func (a *Arm) Adopt(stored []config.Config, digest string) {
 	a.trained = true
 	// An ID can name a module to import, so it is never taken from the folder.
@@ -73,7 +74,7 @@ func (a *Arm) Adopt(stored []config.Config, digest string) {
 			continue
 		}
 		adopted := stored[0]
-		adopted.Env.Timeout = a.Config.Env.Timeout
+		adopted.Env.Timeout, adopted.Eval.Metric, adopted.Eval.Minimize = a.Config.Env.Timeout, a.Config.Eval.Metric, a.Config.Eval.Minimize
 		// Some units may have yet to take up a length that was raised.
 		uneven := slices.ContainsFunc(stored, func(c config.Config) bool { return c.Steps != adopted.Steps || c.Q.Episodes != adopted.Q.Episodes })
 		if both := slices.Concat(choices, before); uneven || chooses(both, "steps") || chooses(both, "q.episodes") {

@@ -1,16 +1,27 @@
 package settings
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/metric"
 	"github.com/rltrain/rltrain/engine/internal/results"
 )
 
 const comparableKey = "comparable"
+
+// JudgingOf takes the return, maximised, for no choice.
+func JudgingOf(c *config.Config) results.Judging {
+	j := results.Judging{Minimize: c.Eval.Minimize, StopAt: c.Eval.StopAt, EvalSeed: c.Eval.Seed}
+	if name := cmp.Or(c.Eval.Metric, metric.Return); name != metric.Return || j.Minimize {
+		j.Metric = name
+	}
+	return j
+}
 
 // Worlds gives what an episode's worth depends on in training and in evaluation, beside the environment's ID.
 func Worlds(c *config.Config) (trained, evaluated results.World) {
@@ -58,8 +69,11 @@ func parseComparable(value any) ([]string, error) {
 		if results.Covers([]string{evalOptionsTable}, key) {
 			keys[i] = optionsTable + strings.TrimPrefix(key, evalOptionsTable)
 		} else if !results.Covers([]string{optionsTable}, key) && key != idKey && key != limitKey {
-			return nil, fmt.Errorf("takes %s, %s and %s.NAME, not %s; keys that touch only training never stand in the way of a verdict",
-				idKey, limitKey, optionsTable, shown(key))
+			reason := "keys that touch only training never stand in the way of a verdict"
+			if slices.Contains(results.JudgingKeys, key) {
+				reason = "arms that are compared need the same value of it"
+			}
+			return nil, fmt.Errorf("takes %s, %s and %s.NAME, not %s; %s", idKey, limitKey, optionsTable, shown(key), reason)
 		}
 	}
 	return keys, err

@@ -30,6 +30,9 @@ type batch struct {
 func (u *unit) config() *config.Config {
 	c := u.arm.config
 	c.Seed, c.Seeds = u.first, u.size()
+	if u.beganWith != nil {
+		c.Eval.Metric, c.Eval.Minimize = u.beganWith.Metric, u.beganWith.Minimize
+	}
 	return &c
 }
 
@@ -92,6 +95,7 @@ func (s *Study) plan(shard Shard, info func(string)) (*work, error) {
 		if err := rundir.Check(s.in(u.dir())); err != nil {
 			return nil, err
 		}
+		s.keepMetric(u)
 	}
 	left, err := byShape(unfinished)
 	if err != nil || len(left) == 0 {

@@ -39,7 +39,7 @@ func (s *Study) gather(folders [][]string) (*results.Study, error) {
 	})); err != nil {
 		return nil, err
 	}
-	s.measureAlike(slices.Concat(hosted...))
+	s.measureAlike(slices.Concat(units...), slices.Concat(hosted...))
 	var damaged, stale []string
 	for i, arm := range s.Arms {
 		for _, u := range units[i] {
@@ -51,9 +51,7 @@ func (s *Study) gather(folders [][]string) (*results.Study, error) {
 				continue
 			}
 			folders[i] = append(folders[i], s.path(u.dir()))
-			for _, seed := range u.summary.Seeds[:u.wanted()] {
-				samples[i].Seeds = append(samples[i].Seeds, outcome(seed))
-			}
+			samples[i].Seeds = append(samples[i].Seeds, u.outcomes()...)
 		}
 		if slices.ContainsFunc(units[i], s.logIsCutShort) {
 			folders[i], damaged = nil, append(damaged, arm.Dir)
@@ -74,7 +72,15 @@ func (s *Study) logIsCutShort(u *unit) bool {
 	return !slices.ContainsFunc(u.summary.Seeds, func(seed engine.SeedSummary) bool { return seed.Steps == last })
 }
 
-func outcome(seed engine.SeedSummary) results.Seed {
+// outcomes takes a unit that has finished.
+func (u *unit) outcomes() (seeds []results.Seed) {
+	for _, seed := range u.summary.Seeds[:u.wanted()] {
+		seeds = append(seeds, outcome(seed, u.arm.Algorithm))
+	}
+	return seeds
+}
+
+func outcome(seed engine.SeedSummary, algorithm string) results.Seed {
 	none := math.NaN()
 	value := func(figure *float64) float64 {
 		if figure == nil {
@@ -89,5 +95,6 @@ func outcome(seed engine.SeedSummary) results.Seed {
 	return results.Seed{
 		Seed: seed.Seed, Failed: seed.Status == engine.StatusFailed, Return: value(seed.EvalReturn), SuccessRate: value(seed.SuccessRate),
 		Steps: episodes.Length, Reward: episodes.Return, PathEfficiency: episodes.PathEfficiency, RewardStability: episodes.RewardStability,
+		Metrics: results.EvaluatedMetrics(seed.Metrics, seed.EvalReturn, seed.SuccessRate, algorithm), StoppedEarly: seed.StoppedEarly, StepsTaken: seed.Steps,
 	}
 }

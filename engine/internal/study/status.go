@@ -25,8 +25,9 @@ type Status struct {
 // Tally counts runs, one for each seed, and their steps. Under Q-learning TotalSteps is the most that they can take.
 type Tally struct {
 	Runs         int   `json:"runs"`
-	FinishedRuns int   `json:"finished_runs"` // with the failed
+	FinishedRuns int   `json:"finished_runs"` // with the failed and the stopped
 	FailedRuns   int   `json:"failed_runs"`
+	StoppedRuns  int   `json:"stopped_runs,omitempty"` // by eval.stop_at
 	RunningRuns  int   `json:"running_runs"`
 	Steps        int64 `json:"steps"`
 	TotalSteps   int64 `json:"total_steps"`
@@ -41,8 +42,8 @@ type ArmStatus struct {
 
 func (t *Tally) add(more Tally) {
 	*t = Tally{
-		t.Runs + more.Runs, t.FinishedRuns + more.FinishedRuns, t.FailedRuns + more.FailedRuns, t.RunningRuns + more.RunningRuns,
-		t.Steps + more.Steps, t.TotalSteps + more.TotalSteps,
+		t.Runs + more.Runs, t.FinishedRuns + more.FinishedRuns, t.FailedRuns + more.FailedRuns, t.StoppedRuns + more.StoppedRuns,
+		t.RunningRuns + more.RunningRuns, t.Steps + more.Steps, t.TotalSteps + more.TotalSteps,
 	}
 }
 
@@ -82,13 +83,15 @@ func (s *Status) count(u *unit, dir string) Tally {
 	t.Steps, t.TotalSteps = u.steps()
 	if len(u.summary.Seeds) > 0 {
 		t.FailedRuns = failedSeeds(u.summary.Seeds[:t.Runs])
+		t.StoppedRuns, _ = stoppedSeeds(u.summary.Seeds[:t.Runs])
 	}
-	t.FinishedRuns = t.FailedRuns
+	t.FinishedRuns = t.FailedRuns + t.StoppedRuns
 	if u.finished {
 		t.FinishedRuns = t.Runs
 	} else if rundir.InUse(dir) {
 		// The log is a minute ahead of the last save.
-		t.RunningRuns, t.Steps = t.Runs-t.FailedRuns, max(t.Steps, min(rundir.LoggedStep(dir)*int64(u.size()), t.TotalSteps))
+		stopped, steps := stoppedSeeds(u.summary.Seeds)
+		t.RunningRuns, t.Steps = t.Runs-t.FinishedRuns, max(t.Steps, min(steps+rundir.LoggedStep(dir)*int64(u.size()-stopped), t.TotalSteps))
 	}
 	if t.Runs < u.size() {
 		t.Steps, t.TotalSteps = t.Steps/int64(u.size())*int64(t.Runs), t.TotalSteps/int64(u.size())*int64(t.Runs)

@@ -56,20 +56,25 @@ func (s *Study) mayBeginAgain(arm *Arm, b block) bool {
 	return err == nil && failedSeeds(u.summary.Seeds) == 0
 }
 
-// storedConfigs gives them the seeds and the hardware of another.
-func storedConfigs(folders []string, like *config.Config) (configs []config.Config, err error) {
+// storedConfigs gives them the seeds and the hardware of another, and its metric unless that may have stopped their seeds. It
+// also returns whether that metric is not the one by which some of them chose their best policies.
+func storedConfigs(folders []string, like *config.Config) (configs []config.Config, otherBest bool, err error) {
 	for _, folder := range folders {
 		c, err := rundir.StoredConfig(folder)
 		if err == nil && c == nil {
 			err = fmt.Errorf("%s has lost its %s", folder, rundir.ConfigFile)
 		}
 		if err != nil {
-			return nil, err
+			return nil, false, err
+		}
+		if c.Eval.StopAt == nil {
+			otherBest = otherBest || c.Eval.Every > 0 && !sameMetric(c, like)
+			c.Eval.Metric, c.Eval.Minimize = like.Eval.Metric, like.Eval.Minimize
 		}
 		c.Seed, c.Seeds, c.Backend, c.Threads = like.Seed, like.Seeds, like.Backend, like.Threads
 		configs = append(configs, *c)
 	}
-	return configs, nil
+	return configs, otherBest, nil
 }
 
 // adoptStored holds an arm to the settings of all the units that it has. If the study says what it said when they were
@@ -82,10 +87,11 @@ func (s *Study) adoptStored(arm *Arm, written *settings.Arm, ask settings.Ask) e
 	if len(folders) == 0 {
 		return settings.CheckNew(written.Config, ask)
 	}
-	stored, err := storedConfigs(folders, &written.Config)
+	stored, otherBest, err := storedConfigs(folders, &written.Config)
 	if err != nil {
 		return err
 	}
+	arm.otherBest = otherBest
 	chosen, _ := s.in(arm.Dir).Read(rundir.ChosenFile) // without it, nothing is known of what the study said
 	written.Adopt(stored, strings.TrimSpace(string(chosen)))
 	for i := range stored {
@@ -102,7 +108,7 @@ func (s *Study) trainedConfig(arm *Arm) (*config.Config, error) {
 	if err != nil || len(folders) == 0 {
 		return nil, err
 	}
-	stored, err := storedConfigs(folders, &config.Config{})
+	stored, _, err := storedConfigs(folders, &config.Config{})
 	if err != nil {
 		return nil, err
 	}

@@ -59,9 +59,10 @@ type Arm struct {
 	AtDefault []string `json:"at_default,omitempty"`
 
 	// These are only of a study that came from Load.
-	config   config.Config
-	chosen   string  // see settings.Arm
-	replaced []block // the stale units that count as gone, until Train has set them aside
+	config    config.Config
+	chosen    string  // see settings.Arm
+	otherBest bool    // whether some unit chose its best policies by another metric
+	replaced  []block // the stale units that count as gone, until Train has set them aside
 }
 
 // Request is what a command adds to a study's file.
@@ -142,6 +143,7 @@ func place(ctx context.Context, file *settings.Study, r Request) (*Study, error)
 		}
 	}
 	s.warnOfYardsticks(r.Warn)
+	s.warnOfOtherBest(r.Warn)
 	return s, nil
 }
 

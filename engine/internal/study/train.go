@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"time"
 
@@ -66,6 +67,9 @@ func (s *Study) Train(ctx context.Context, shard Shard, monitor engine.Monitor) 
 		return err
 	}
 
+	watch := metricWatch{warn: monitor.Warn}
+	watch.see(slices.DeleteFunc(slices.Clone(w.units), func(u *unit) bool { return !u.finished || s.lacksMetric(u) }))
+
 	p := &progress{start: time.Now(), report: func(whole engine.Progress) {
 		settled() // a unit has been saved by now
 		monitor.Progress(whole)
@@ -93,7 +97,9 @@ func (s *Study) Train(ctx context.Context, shard Shard, monitor engine.Monitor) 
 				monitor.Warn(fmt.Sprintf("arm %q: %d of the seeds in %s failed, and count as failures", b.units[i].arm.Name, failed, run.Dir))
 			}
 			p.done, p.total, p.failed = p.done+run.Summary.TotalSteps, p.total+run.Summary.TotalSteps, p.failed+failed
+			b.units[i].summary = run.Summary
 		}
+		watch.see(b.units)
 		if err := s.checkSource(ctx, b.units[0].arm); err != nil {
 			return err
 		}

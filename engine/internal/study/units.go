@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/rltrain/rltrain/engine"
+	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/rundir"
 )
 
@@ -35,6 +36,8 @@ type unit struct {
 	summary  engine.Summary // as of its last save, if it has had one
 	finished bool
 	stale    bool // it then has no summary, and is not trained
+
+	beganWith *config.Eval // unless it is nil, the metric that it goes on with in the place of its arm's
 }
 
 // dir is relative to the study.
@@ -120,7 +123,7 @@ func (u *unit) readSummary(dir string) error {
 		if u.arm.Episodes > 0 {
 			whole = seed.Episodes != nil && seed.Episodes.Count == u.arm.Episodes
 		}
-		return seed.Status != engine.StatusFailed && (seed.Status != engine.StatusFinished || !whole)
+		return seed.Status != engine.StatusFailed && (seed.Status != engine.StatusFinished || !whole && !seed.StoppedEarly)
 	})
 	return nil
 }
@@ -130,7 +133,18 @@ func (u *unit) steps() (done, total int64) {
 	if u.finished {
 		return u.summary.TotalSteps, u.summary.TotalSteps
 	}
-	return u.summary.TotalSteps, int64(u.size()) * u.arm.Steps
+	stopped, steps := stoppedSeeds(u.summary.Seeds)
+	return u.summary.TotalSteps, steps + int64(u.size()-stopped)*u.arm.Steps
+}
+
+// stoppedSeeds counts those that have reached eval.stop_at, and their steps.
+func stoppedSeeds(seeds []engine.SeedSummary) (count int, steps int64) {
+	for _, seed := range seeds {
+		if seed.StoppedEarly {
+			count, steps = count+1, steps+seed.Steps
+		}
+	}
+	return count, steps
 }
 
 // Shard is part Index of Count, from 0.

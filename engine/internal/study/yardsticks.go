@@ -49,6 +49,14 @@ func explainMismatch(keys []string) string {
 		return "they differ in algorithm, and q-learning is measured over its training episodes where ppo is evaluated. " +
 			"Neither [eval.options] nor comparable changes that; give each algorithm a baseline of its own"
 	}
+	switch {
+	case slices.Contains(keys, results.MetricKey) || slices.Contains(keys, results.MinimizeKey):
+		return "they are judged by different metrics, or in different directions. To get one, set eval.metric and eval.minimize once, " +
+			"under [base]; unless eval.stop_at is set, that retrains nothing"
+	case slices.Contains(keys, results.EvalSeedKey):
+		return "they differ in eval.seed, so one may lead by the luck of its episodes, which all its seeds share. To get one, set " +
+			"eval.seed once, under [base]"
+	}
 	quoted := make([]string, len(keys))
 	for i, key := range keys {
 		quoted[i] = fmt.Sprintf("%q", key)

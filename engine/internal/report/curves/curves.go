@@ -29,6 +29,9 @@ type Source struct {
 type Log struct {
 	Path  string
 	Seeds []int64
+	// Held lists, in order, the seeds that stopped because they had done well. Each keeps its last values for as long as
+	// another goes on, or a curve's end would be of the slow seeds alone.
+	Held []int64
 }
 
 // Set is what a Source's logs hold. A key that was always null is absent.

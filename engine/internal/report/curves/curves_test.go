@@ -27,7 +27,7 @@ func logOf(t *testing.T, text string, seeds ...int64) Log {
 	if err := os.WriteFile(path, []byte(text), 0o666); err != nil {
 		t.Fatal(err)
 	}
-	return Log{path, seeds}
+	return Log{Path: path, Seeds: seeds}
 }
 
 func sourceOf(logs ...Log) []Source {
@@ -83,6 +83,25 @@ func TestLongLogsAreBinnedAlikeAfterSeedsThatStoppedEarly(t *testing.T) {
 		if p := curve[i]; !cmp.Equal([3]float64{p.Iteration, p.Mean, float64(p.Seeds)}, want, cmpopts.EquateApprox(1e-12, 0)) {
 			t.Errorf("point %d is %+v, want an iteration, mean and seeds of %v", i, p, want)
 		}
+	}
+}
+
+func TestASeedThatIsHeldCountsForAsLongAsAnother(t *testing.T) {
+	log := logOf(t, line(1, 0, 9)+line(2, 0, 1)+line(3, 0, 2)+line(2, 1, "null")+line(2, 2, 3), 1, 2, 3)
+	log.Held = []int64{1}
+	var got [][3]float64
+	for _, p := range mustRead(t, log).Curves["a/b"] {
+		got = append(got, [3]float64{p.Step, p.Mean, float64(p.Seeds)})
+	}
+	if diff := cmp.Diff([][3]float64{{10, 4, 3}, {30, 6, 2}}, got, cmpopts.EquateApprox(1e-12, 0)); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestALineMayHoldThousandsOfNames(t *testing.T) {
+	long := line(1, 0, `4,"`+strings.Repeat("n", 3*usualLine)+`":1`)
+	if set := mustRead(t, logOf(t, long+line(1, 1, 6)+long[:2*usualLine], 1)); set.Traces["a/b"] != (results.Trace{Mean: 5, Final: 6}) {
+		t.Errorf("the trace is %v, and the fault %v", set.Traces["a/b"], set.Fault)
 	}
 }
 

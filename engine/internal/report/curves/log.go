@@ -15,8 +15,9 @@ import (
 )
 
 const (
-	longestLine   = 256 << 10
-	linesPerCheck = 1024 // of the context
+	usualLine     = 256 << 10
+	longestLine   = 64 << 20 // has room for all the names that an environment may report
+	linesPerCheck = 1024     // of the context
 )
 
 // The keys that place a line on the time axis.
@@ -25,7 +26,7 @@ const (
 	stepKey      = "step"
 )
 
-var buffers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, longestLine) }}
+var buffers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, usualLine) }}
 
 // column is a key of the log, and what is wanted of it.
 type column struct {
@@ -61,7 +62,7 @@ func (s Source) readLog(ctx context.Context, log Log) ([]*seed, error) {
 		if number%linesPerCheck == 1 && ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
-		line, err := lines.ReadSlice('\n')
+		line, err := readLine(lines)
 		if errors.Is(err, io.EOF) { // what is left is a line that a live run has yet to finish
 			break
 		}
@@ -74,9 +75,25 @@ func (s Source) readLog(ctx context.Context, log Log) ([]*seed, error) {
 	}
 	seeds := make([]*seed, 0, len(p.seeds))
 	for _, number := range slices.Sorted(maps.Keys(p.seeds)) {
+		_, p.seeds[number].held = slices.BinarySearch(log.Held, number)
 		seeds = append(seeds, p.seeds[number])
 	}
 	return seeds, nil
+}
+
+// readLine allocates only for a line that is longer than usual.
+func readLine(lines *bufio.Reader) ([]byte, error) {
+	var start []byte
+	for {
+		part, err := lines.ReadSlice('\n')
+		more := errors.Is(err, bufio.ErrBufferFull) && len(start) < longestLine
+		if start == nil && !more {
+			return part, err
+		}
+		if start = append(start, part...); !more {
+			return start, err
+		}
+	}
 }
 
 func (p *parser) parse(line []byte) error {

@@ -23,6 +23,7 @@ type pooledKey struct {
 type spread struct {
 	mean
 	squares, lowest, highest float64
+	logged                   bool // whether some seed has a value of its own here, and not only one that is held
 }
 
 func (s *spread) add(value float64) {
@@ -59,6 +60,13 @@ func (p *pooled) add(s *seed) {
 		for i, bin := range series.bins {
 			if bin.count > 0 {
 				key.bins[i].add(bin.value)
+				key.bins[i].logged = true
+			}
+		}
+		if s.held && series.drawn && series.key != iterationKey && series.key != stepKey {
+			key.bins = reach(key.bins, MaxPoints-1)
+			for i := len(series.bins); i < MaxPoints; i++ {
+				key.bins[i].add(series.last)
 			}
 		}
 	}
@@ -76,7 +84,7 @@ func (p *pooled) set() Set {
 		}
 		curve := make(Curve, 0, len(key.bins))
 		for i, bin := range key.bins {
-			if bin.count == 0 {
+			if !bin.logged {
 				continue
 			}
 			if _, known := quantiles[bin.count]; !known && bin.count > 1 {

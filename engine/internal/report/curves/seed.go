@@ -22,6 +22,7 @@ func (m *mean) merge(other mean) {
 type seed struct {
 	shift  int // a bin holds 2^shift iterations
 	series []series
+	held   bool // see Log
 }
 
 // series is a seed's values of one key.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2/unstable"
 
+	"github.com/rltrain/rltrain/engine/internal/results"
 	"github.com/rltrain/rltrain/envs/builtin"
 )
 
@@ -17,6 +18,7 @@ type Run struct {
 
 	builtIn bool // its options' texts are rltrain's own choices
 	known   known
+	secrets known // those of them that would be withheld anywhere
 }
 
 // OfRun takes a run's environment, and its config.toml, which must be valid TOML.
@@ -89,6 +91,12 @@ func (r *Run) value(p *unstable.Parser, key string, node *unstable.Node) string 
 		return string(node.Data)
 	case unstable.String:
 		value = string(node.Data)
+	}
+	if secret(key, value) {
+		r.secrets.add(string(node.Data))
+	}
+	if name := string(node.Data); key == results.MetricKey && logged(name, r.secrets, unnumbered) != name {
+		return Mark
 	}
 	if secret(key, value) || node.Kind == unstable.String && len(node.Data) > 0 && optionKey.MatchString(key) && !r.builtIn {
 		r.known.add(string(node.Data))

@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"path"
 	"reflect"
+	"regexp"
 	"strings"
 
+	"github.com/rltrain/rltrain/engine/internal/metric"
 	"github.com/rltrain/rltrain/engine/internal/results"
 	"github.com/rltrain/rltrain/envs/builtin"
 )
@@ -16,6 +18,7 @@ type Study struct {
 	common  map[leaf]bool     // the texts of options that every cell has
 	folders map[string]string // each arm's, as it is shown
 	labels  map[string]string // those that have been screened
+	keys    map[string]string // and the keys of logged values
 	secrets known
 }
 
@@ -24,7 +27,7 @@ type leaf struct{ key, text string }
 
 // OfStudy takes all the arms, in the study's order, and whichever of their configs are at hand, as decoded TOML.
 func OfStudy(arms []results.Label, configs ...map[string]any) *Study {
-	s := &Study{numbers: map[string]int{}, common: commonTexts(arms), folders: map[string]string{}, labels: map[string]string{}}
+	s := &Study{numbers: map[string]int{}, common: commonTexts(arms), folders: map[string]string{}, labels: map[string]string{}, keys: map[string]string{}}
 	for _, arm := range arms {
 		configs = append(configs, arm.Cell)
 	}
@@ -109,19 +112,32 @@ func (s *Study) label(text string) string {
 			return shown + text[len(dir):]
 		}
 	}
+	if ownPrefix.MatchString(text) {
+		return s.Logged(text)
+	}
 	if _, screened := s.labels[text]; !screened {
 		s.labels[text] = replacePaths(homePath, replaceCredentials(s.secrets.replace(text, s.standIn), s.standIn), s.standIn)
 	}
 	return s.labels[text]
 }
 
-// Logged screens the key of a logged value, which an environment may have named after a file or an account.
+// Logged screens a metric's name or the key of a logged value, which an environment may have named after a file or an account.
 func (s *Study) Logged(key string) string {
-	name, isInfo := strings.CutPrefix(key, "info/")
-	if !isInfo {
+	if _, screened := s.keys[key]; !screened { // every seed and arm has the same
+		s.keys[key] = logged(key, s.secrets, s.standIn)
+	}
+	return s.keys[key]
+}
+
+// ownPrefix is what comes before a name from an environment's info.
+var ownPrefix = regexp.MustCompile(`^(` + metric.Logged + `)?(` + metric.Info + `|` + metric.Final + `)`)
+
+func logged(key string, secrets known, standIn func(string) string) string {
+	prefix := ownPrefix.FindString(key)
+	if prefix == "" {
 		return key
 	}
-	return "info/" + replacePaths(loggedPath, replaceCredentials(s.secrets.replace(name, s.standIn), s.standIn), s.standIn)
+	return prefix + replacePaths(loggedPath, replaceCredentials(secrets.replace(key[len(prefix):], standIn), standIn), standIn)
 }
 
 // Description is held to more than a name is, as it may tell where the data lay.
