@@ -6,12 +6,11 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/learning"
 	"github.com/rltrain/rltrain/engine/internal/metric"
-	"github.com/rltrain/rltrain/engine/internal/report/words"
+	"github.com/rltrain/rltrain/engine/internal/settings"
 )
 
 // Evaluation is how a policy played.
@@ -80,6 +79,7 @@ func checkJudged(cfg *config.Config, outcomes []Outcome) error {
 	if len(reported) == 0 {
 		return learning.NoReturn(outcomes[0].Problem)
 	}
-	return invalidf("eval.metric: no episode reported %s; those that were reported are %s",
-		words.Visible(metricOf(cfg)), words.Visible(strings.Join(slices.Sorted(maps.Keys(reported)), ", ")))
+	delete(reported, metric.Return)
+	return invalidf("eval.metric: no episode reported %s; %s",
+		settings.Printable(metricOf(cfg)), settings.OtherMetrics(metricOf(cfg), slices.Sorted(maps.Keys(reported))))
 }

@@ -71,7 +71,11 @@ func evalCommand() *cobra.Command {
 		if e.display.finish(); err != nil {
 			return err
 		}
-		return printResult(command, result, text)
+		if err := printResult(command, result, text); err != nil || e.word != seedBest {
+			return err
+		}
+		e.sayHowToExport()
+		return nil
 	}
 	return command
 }
@@ -140,7 +144,6 @@ func (e *evaluator) playOne(cfg *config.Config) (result any, text string, err er
 	}
 	picked, terms := pickResult{Seed: policy.Seed(), Choice: chosen}, termsOf(&scored, scored.Eval.EpisodeSeed(policy.Seed()))
 	if e.word == seedBest {
-		e.sayHowToExport(picked.Seed)
 		text = describeFresh(picked.Seed, terms)
 	}
 	if len(e.axes) > 0 {

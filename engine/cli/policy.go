@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -14,6 +15,7 @@ import (
 	"github.com/rltrain/rltrain/engine"
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/hint"
+	"github.com/rltrain/rltrain/engine/internal/metric"
 	"github.com/rltrain/rltrain/engine/internal/report/words"
 	"github.com/rltrain/rltrain/engine/internal/rundir"
 	"github.com/rltrain/rltrain/engine/internal/saved"
@@ -32,7 +34,7 @@ const choiceFlag = "choice-episodes"
 // picker finds the policy that a command's flags ask for. eval and export share it, so that they name the same best seed.
 type picker struct {
 	command  *cobra.Command
-	seed     *int64 // nil unless a number was given
+	seed     *int64 // nil until a number is given or chosen
 	word     string // seedAll, seedBest or empty
 	best     bool   // whether to take each seed's best policy, and not its latest
 	episodes int    // that rank the seeds; 0 is the run's ChoiceEpisodes
@@ -113,13 +115,10 @@ func (p *picker) monitor() engine.Monitor {
 	}}
 }
 
-// named is the policy of the seed that was given by its number, or else of the first.
-func (p *picker) named() (*engine.Policy, error) {
-	if p.seed != nil {
-		return p.policies.Of(*p.seed)
-	}
-	return p.policies.Of(p.run.Config.Seed)
-}
+// number is the seed that was given or has been chosen, or else the first.
+func (p *picker) number() int64 { return *cmp.Or(p.seed, &p.run.Config.Seed) }
+
+func (p *picker) named() (*engine.Policy, error) { return p.policies.Of(p.number()) }
 
 // policy takes the config that the overrides resolved to, if it is to choose between seeds. Otherwise there is no choice to report.
 func (p *picker) policy(cfg *config.Config, sets overrides) (_ *engine.Policy, chosen *choiceResult, err error) {
@@ -135,7 +134,14 @@ func (p *picker) policy(cfg *config.Config, sets overrides) (_ *engine.Policy, c
 		return nil, nil, err
 	}
 	for _, summary := range p.run.Summary.Seeds {
-		if summary.Seed == policy.Seed() && summary.Status != engine.StatusFinished {
+		if summary.Seed != policy.Seed() {
+			continue
+		}
+		// A run from before eval.metric went by the return, and does not record its best.
+		if judged := p.run.Config.Eval.Metric; p.best && judged != metric.Return && summary.BestValue == nil {
+			p.display.info(fmt.Sprintf("no evaluation of seed %d has had %s, so its latest policy stands in for its best", summary.Seed, words.Visible(judged)))
+		}
+		if summary.Status != engine.StatusFinished {
 			p.display.info(fmt.Sprintf("seed %d has not finished (%s): this policy was saved by step %d", summary.Seed, summary.Status, summary.Steps))
 		}
 	}
@@ -168,8 +174,8 @@ func (p *picker) conditions(sets overrides) string {
 	return words.Visible(strings.Join(flags, " "))
 }
 
-// sayHowToExport gives the command for a seed by its number, which no setting can turn into another.
-func (p *picker) sayHowToExport(seed int64) {
+// sayHowToExport gives the command for the chosen seed by its number, which no setting can turn into another.
+func (p *picker) sayHowToExport() {
 	flags := "--onnx policy.onnx"
 	if p.run.Config.Tabular() {
 		flags = "--safetensors table.safetensors"
@@ -177,7 +183,7 @@ func (p *picker) sayHowToExport(seed int64) {
 	if p.best {
 		flags = "--best " + flags
 	}
-	p.display.info(fmt.Sprintf("to export it: %s export %s --policy-seed %d %s", p.command.Root().Name(), hint.Path(p.run.Dir), seed, flags))
+	p.display.info(fmt.Sprintf("to export it: %s export %s --policy-seed %d %s", p.command.Root().Name(), hint.Path(p.run.Dir), p.number(), flags))
 }
 
 func sayIfRestored(command *cobra.Command, dir, name string) {

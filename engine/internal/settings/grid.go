@@ -162,8 +162,9 @@ func checkPoints(base *config.Config, points []Point, ask Ask) error {
 	// As under --set, a limit that nobody chose is the environment's own, which may follow its options.
 	ownLimit := hosted && !choseLimit(base, 0, ask) && (base.Defaults == nil || !slices.Contains(base.Defaults.Named, limitKey))
 	batch := 1
-	if isGym(base.Env.ID) { // each answer takes a Python of its own, which is slow to start
-		batch = cmp.Or(base.Threads, runtime.GOMAXPROCS(0))
+	if isGym(base.Env.ID) {
+		// Each answer takes a Python, which is slow to start. An environment may not bear more copies than its run has.
+		batch = min(cmp.Or(base.Threads, runtime.GOMAXPROCS(0)), base.Seeds*base.Env.NEnvs)
 	}
 	for some := range slices.Chunk(points, batch) {
 		faults := make([]error, len(some))
