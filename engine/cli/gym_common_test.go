@@ -57,9 +57,7 @@ func TestGymEvaluationsAreCommonAndLeaveTrainingAlone(t *testing.T) {
 	for _, seed := range seeds {
 		equal(t, "a seed's noise", seed.Metrics["info/noise"], seeds[0].Metrics["info/noise"])
 	}
-	if _, logged := seeds[0].Metrics["info/noise"]; !logged {
-		t.Errorf("the metrics are %v", seeds[0].Metrics)
-	}
-	again := decode[map[string]any](t, inPython("eval", judged, "--env", id, "--json", "--threads", "1"))
-	equal(t, "the return of eval on one thread", again["mean_return"].(float64), *seeds[0].EvalReturn)
+	again := decode[struct{ Metrics map[string]float64 }](t, inPython("eval", judged, "--env", id, "--json", "--threads", "1"))
+	equal(t, "the metrics of eval on one thread", again.Metrics, seeds[0].Metrics)
+	equal(t, "the number of metrics", len(again.Metrics), 3)
 }

@@ -65,18 +65,26 @@ func newDeviceEvaluator(plan *backend.Plan, t *task.Task, p *policy, agents, epi
 
 	resets := []backend.Op{p.observations.Freeze()}
 	body := append(p.perceive(observation, observation), backend.Forward{Network: p.Actor, Input: observation, Output: output})
-	for i := range abreast {
-		own := func(all backend.Tensor) backend.Tensor { return all.Slice(i*all.Len/abreast, all.Len/abreast) }
-		batch := backend.Envs{
-			Simulator: t.Simulator, Purpose: random.EvalResets, Options: own(e.options), Limit: own(e.limits),
-			State: own(e.state), Elapsed: own(elapsed), Episodes: own(e.begun),
-		}
-		resets = append(resets, backend.Reset{Envs: batch, Observation: own(observation)})
+	// A draw goes by its row, so only greedy actions can be taken for all agents at once.
+	samples := 1
+	if stochastic {
+		samples = abreast
+	}
+	for i := range samples {
+		own := partOf(i, samples)
 		body = append(body, p.sample(plan, backend.Sample{
 			Head: p.Head, Output: own(output), Greedy: !stochastic,
 			Stream: backend.Stream{Purpose: random.EvalActions, Round: e.round}, Step: step, Low: p.low, High: p.high,
 			Action: own(action), LogProb: own(logProb), Control: own(control),
 		})...)
+	}
+	for i := range abreast {
+		own := partOf(i, abreast)
+		batch := backend.Envs{
+			Simulator: t.Simulator, Purpose: random.EvalResets, Options: own(e.options), Limit: own(e.limits),
+			State: own(e.state), Elapsed: own(elapsed), Episodes: own(e.begun),
+		}
+		resets = append(resets, backend.Reset{Envs: batch, Observation: own(observation)})
 		body = append(body, backend.Step{
 			Envs: batch, Control: own(control), Reward: own(e.reward.Each(step, rows)),
 			Terminated: own(e.terminated.Each(step, rows)), Truncated: own(e.truncated.Each(step, rows)),
@@ -88,6 +96,11 @@ func newDeviceEvaluator(plan *backend.Plan, t *task.Task, p *policy, agents, epi
 	e.reset = plan.Program(resets...)
 	e.advance = plan.Program(backend.Repeat{Counter: step, Times: evalSteps, Body: append(body, record...)})
 	return e
+}
+
+// partOf takes from a tensor one of so many equal parts.
+func partOf(i, parts int) func(backend.Tensor) backend.Tensor {
+	return func(all backend.Tensor) backend.Tensor { return all.Slice(i*all.Len/parts, all.Len/parts) }
 }
 
 func divideUp(n, by int) int { return (n + by - 1) / by }

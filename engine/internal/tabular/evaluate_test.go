@@ -2,8 +2,10 @@ package tabular
 
 import (
 	"errors"
+	"math"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/rltrain/rltrain/backend"
@@ -41,6 +43,14 @@ func TestPlaysRepeatTheEvaluationsOfEvalSeed(t *testing.T) {
 	_, err = Evaluate(t.Context(), plays, learning.Watch{})
 	if got, ok := errors.AsType[*learning.PlayError](err); !ok || got.Index != 2 {
 		t.Errorf("got %#v, want an error of play 2", err)
+	}
+}
+
+func TestEpisodesThatDoNotFitAreRefused(t *testing.T) {
+	play := learning.Play{Config: configure(t)}
+	play.Config.Eval.Episodes = math.MaxInt32
+	if _, err := Evaluate(t.Context(), slices.Repeat([]learning.Play{play}, 1000), learning.Watch{}); err == nil || !strings.Contains(err.Error(), "lower eval.episodes") {
+		t.Errorf("got %v", err)
 	}
 }
 
