@@ -30,13 +30,14 @@ func SVG(chart Chart, title string) template.HTML {
 
 // WriteSVG writes a file that stands alone, on white.
 func WriteSVG(w io.Writer, chart Chart, title string) error {
-	const enlarged = 1.5 // for a screen that is not a phone's
+	const enlarged, border = 1.5, 8 // for a screen that is not a phone's, and has no page around the figure
 	s := layOut(chart, spellInXML)
 	var b bytes.Buffer
-	fmt.Fprintf(&b, `<svg xmlns="http://www.w3.org/2000/svg" width="%.0f" height="%.0f" viewBox="0 0 %d %d" role="img" aria-label="%s" `+
+	wide, high := float64(width+2*border), s.height+2*border
+	fmt.Fprintf(&b, `<svg xmlns="http://www.w3.org/2000/svg" width="%.0f" height="%.0f" viewBox="%d %[3]d %d %d" role="img" aria-label="%s" `+
 		`font-family="Arial, 'Liberation Sans', Helvetica, sans-serif" fill="none" stroke-linejoin="round">`+
-		`<rect width="100%%" height="100%%" fill="%s"/>`,
-		enlarged*width, enlarged*s.height, tenths(width), tenths(s.height), template.HTMLEscapeString(spellInXML(words.Visible(title))), paper)
+		`<rect x="%[3]d" y="%[3]d" width="%d" height="%d" fill="%[7]s"/>`,
+		enlarged*wide, enlarged*high, -tenths(border), tenths(wide), tenths(high), template.HTMLEscapeString(spellInXML(words.Visible(title))), paper)
 	s.writeSVG(&b)
 	_, err := b.WriteTo(w)
 	return err

@@ -36,7 +36,8 @@ func (c Sweep) draw(s *scene) {
 		}
 	}
 	s.paragraph(c.Title, titleSize, ink)
-	if len(c.Numbers) > 1 {
+	// No axis has room for a zero beside numbers that span decades.
+	if len(c.Numbers) > 1 && (c.Numbers[0] != 0 || !axisFor(c.Numbers[1:]).log) {
 		c.drawCurve(s, e)
 	} else {
 		c.drawRows(s, e)
@@ -81,17 +82,23 @@ func (c Sweep) drawCurve(s *scene, e extent) {
 	s.centred(label, b)
 }
 
-// keyAxis is logarithmic if the values span decades, and are spread more evenly that way.
-func (c Sweep) keyAxis() axis {
+// axisFor is logarithmic if rising numbers span decades, and are spread more evenly that way.
+func axisFor(numbers []float64) axis {
 	var e extent
-	e.include(c.Numbers...)
-	a := linearAxis(e, 7, 0.04)
+	e.include(numbers...)
+	linear := linearAxis(e, 7, 0.04)
 	if e.low > smallest && e.high >= 100*e.low {
-		log, median := logAxis(e, 7), c.Numbers[len(c.Numbers)/2]
-		if math.Abs(log.share(median)-0.5) < math.Abs(a.share(median)-0.5) {
-			a = log
+		log, median := logAxis(e, 7), numbers[len(numbers)/2]
+		if math.Abs(log.share(median)-0.5) < math.Abs(linear.share(median)-0.5) {
+			return log
 		}
 	}
+	return linear
+}
+
+// keyAxis has a tick for each value, if there is room to name them all.
+func (c Sweep) keyAxis() axis {
+	a := axisFor(c.Numbers)
 	own := make([]tick, len(c.Numbers))
 	for i, value := range c.Numbers {
 		own[i] = tick{value, c.Names[i]}
@@ -99,7 +106,7 @@ func (c Sweep) keyAxis() axis {
 			return a
 		}
 	}
-	a.ticks = own // there is room to name each value
+	a.ticks = own
 	return a
 }
 
