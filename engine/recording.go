@@ -81,9 +81,10 @@ func (r recording) step(step learning.Step) error {
 func (r recording) finish(ctx context.Context, failure error, monitor Monitor) error {
 	faults := []error{failure}
 	keep := func(file string, steps int, write func() error) {
-		if steps == 0 || ctx.Err() != nil {
-			faults[0] = cmp.Or(failure, ctx.Err())
-		} else if err := write(); err != nil {
+		if steps == 0 || failure != nil && ctx.Err() != nil {
+			return
+		}
+		if err := write(); err != nil {
 			faults = append(faults, err)
 		} else if failure != nil {
 			monitor.Warn(fmt.Sprintf("the evaluation failed, and %s has the %s played until then", file, words.Count(steps, "step")))
@@ -100,10 +101,6 @@ func (r recording) finish(ctx context.Context, failure error, monitor Monitor) e
 		faults = append(faults, r.writeGIF(ctx, monitor))
 	}
 	return errors.Join(faults...)
-}
-
-func (r recording) write(ctx context.Context, monitor Monitor) error {
-	return r.finish(ctx, nil, monitor)
 }
 
 func (r recording) writeGIF(ctx context.Context, monitor Monitor) error {

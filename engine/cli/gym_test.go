@@ -70,7 +70,7 @@ func TestGymModulesAreImportedOnlyWhenTheUserNamesThem(t *testing.T) {
 	run(t, with(noPython, studyOf(t, fmt.Sprintf("[[arm]]\nname = 'tuned'\ninit_from = %q", dir), newDir(t))...)...).expect(2, "repeat the name: --set env.id="+id)
 	withGym(t, "resume", dir, "--steps", "768", "--env", id).expect(0, "restarts its episodes")
 	equal(t, "steps", summary(t, dir).TotalSteps, 768)
-	withGym(t, "eval", dir, "--env", id, "--gif", "a.gif").expect(2, "rgb_array")
+	withGym(t, "eval", dir, "--env", id, "--gif", "a.gif").expect(2, "cannot be drawn")
 	withGym(t, "eval", dir, "--env", "gym:tasks:Start-v0").expect(2, "Discrete(5) under a mask", "Discrete(3 from -1)")
 
 	// A study takes its settings from its units' configs, but never their environment.

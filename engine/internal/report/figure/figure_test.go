@@ -41,7 +41,21 @@ func TestEverythingStaysWithinTheFigure(t *testing.T) {
 			line.Points = append(line.Points, Point{float64(i + 1), value, slices.Min(values), slices.Max(values)})
 		}
 		panel := Panel{Label: series.Name, Lines: []Line{line}, Log: rapid.Bool().Draw(t, "log")}
+		var estimates []Estimate
+		var row []Stretch
+		for i, value := range values {
+			estimates = append(estimates, Estimate{Known: i != 2, Best: i == 1, Mean: value, Interval: &[2]float64{values[0], value}})
+			row = append(row, StretchOf(value))
+		}
+		name, names := series.Name, slices.Repeat([]string{series.Name}, len(values))
+		charts := []Chart{
+			Sweep{name, name, name, names, slices.Sorted(slices.Values(values)), estimates},
+			Sweep{name, name, name, names, nil, estimates},
+			HeatMap{name, name, name, name, names[:1], names, []Table{{name, estimates}}, panel.Log},
+			Traces{name, name, len(row), 1, []Trace{{name, 1, [][]Stretch{row}, 1}}},
+		}
 		for _, chart := range []Chart{
+			charts[rapid.IntRange(0, len(charts)-1).Draw(t, "chart")],
 			Lines{Panels: []Panel{panel}},
 			Lines{Panels: slices.Repeat([]Panel{panel}, 4), Tiled: true},
 			Strips{Rows: []Strip{{Series: series, Values: values, Failed: values, Mean: &values[0]}, {}}},

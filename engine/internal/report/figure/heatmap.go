@@ -26,7 +26,7 @@ type Table struct {
 
 const (
 	cellSize = 10.5 // of the text in a cell
-	// mostWritten is the most cells that show their numbers. More would take pages, and hide the pattern.
+	// mostWritten is the most cells of a table that shows their numbers. More would take pages, and hide the pattern.
 	mostWritten = 1000
 )
 
@@ -64,7 +64,7 @@ func (c HeatMap) draw(s *scene) {
 }
 
 func (c HeatMap) layOut(s *scene) *heatLayout {
-	h := &heatLayout{HeatMap: c, written: len(c.Tables)*len(c.Rows)*len(c.Columns) <= mostWritten, rowStride: 1, columnStride: 1}
+	h := &heatLayout{HeatMap: c, written: len(c.Rows)*len(c.Columns) <= mostWritten, rowStride: 1, columnStride: 1}
 	for _, table := range c.Tables {
 		for _, cell := range table.Cells {
 			if cell.Known {

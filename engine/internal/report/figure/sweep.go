@@ -53,7 +53,7 @@ func (c Sweep) drawCurve(s *scene, e extent) {
 	if keys.log {
 		label += " (log scale)"
 	}
-	b := box{margin + values.widestTick() + 6, s.height + 8, width - margin, s.height + 228}
+	b := box{margin + values.widestTick() + 6, s.height + 8, width - 2*margin, s.height + 228}
 	s.panelFrame(&values, b, true)
 	floor := b
 	if slices.ContainsFunc(c.Estimates, func(e Estimate) bool { return !e.Known }) {
@@ -117,7 +117,7 @@ func (c Sweep) drawRows(s *scene, e extent) {
 	if !e.filled {
 		values.ticks = nil
 	}
-	b, l := box{left + 16, s.height, width - margin, s.height}, s.layerOf(Series{Style: 1})
+	b, l := box{left + 16, s.height, width - 2*margin, s.height}, s.layerOf(Series{Style: 1})
 	for i, estimate := range c.Estimates {
 		y := b.bottom + 12 + overhang(names[i])/2
 		l.writeLines(names[i], point{left - 6, b.bottom + 16}, labelSize, end)
