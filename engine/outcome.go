@@ -80,6 +80,6 @@ func checkJudged(cfg *config.Config, outcomes []Outcome) error {
 		return learning.NoReturn(outcomes[0].Problem)
 	}
 	delete(reported, metric.Return)
-	return invalidf("eval.metric: no episode reported %s; %s",
+	return invalidf("eval.metric: no episode reported %s; %s; to judge by another, set eval.metric",
 		settings.Printable(metricOf(cfg)), settings.OtherMetrics(metricOf(cfg), slices.Sorted(maps.Keys(reported))))
 }
