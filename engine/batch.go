@@ -140,7 +140,8 @@ func (b *batch) train(ctx context.Context) error {
 		}
 	}
 	if b.alone {
-		if err := errors.Join(b.live[0].openEvents(ctx), b.live[0].postLookout()); err != nil {
+		b.live[0].postLookout()
+		if err := b.live[0].openEvents(ctx); err != nil {
 			return err
 		}
 	}

@@ -290,6 +290,8 @@ func TestAMetricThatNeverComesIsAnErrorOfAWholeRun(t *testing.T) {
 		if wantInvalid(t, err, mention); run.Summary.Status != engine.StatusFinished || run.Summary.Seeds[0].BestValue != nil {
 			t.Errorf("the run ended as %+v", run.Summary)
 		}
+		_, err = engine.Train(t.Context(), cfg, run.Dir, engine.Monitor{})
+		wantInvalid(t, err, mention)
 		before := resultsIn(run.Dir)
 		run = must(engine.Train(t.Context(), pumpRun("eval.every = 64\neval.metric = 'info/wear'"), run.Dir, engine.Monitor{}))
 		if seed := run.Summary.Seeds[0]; seed.BestValue == nil || *seed.BestValue != seed.Metrics["info/wear"] || resultsIn(run.Dir) != before {

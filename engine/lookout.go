@@ -15,6 +15,7 @@ import (
 	"github.com/rltrain/rltrain/engine/internal/hint"
 	"github.com/rltrain/rltrain/engine/internal/learning"
 	"github.com/rltrain/rltrain/engine/internal/metric"
+	"github.com/rltrain/rltrain/engine/internal/rundir"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 )
 
@@ -37,27 +38,27 @@ type unreported struct{ error }
 func (e unreported) Unwrap() error { return e.error }
 
 // postLookout takes in the log so far. A run that goes on under the name that it was stopped for is not stopped again.
-func (t *trainer) postLookout() error {
+func (t *trainer) postLookout() {
 	if t.config.Env.Spaces == "" || t.config.Eval.Metric == metric.Return {
-		return nil
+		return
 	}
 	t.lookout = &lookout{wanted: t.config.Eval.Metric, reported: map[string]bool{}}
-	if err := t.lookout.read(t.dir.ReadLog()); err != nil {
-		return err
+	// A run opens and trains without its log, and the lookout then only knows less.
+	if log, err := rundir.OpenLog(t.path); err == nil {
+		defer log.Close() //nolint:errcheck // nothing was written
+		t.lookout.read(log)
 	}
 	if t.lookout.ended && !t.rejudged {
 		t.lookout.excused = settings.Misspelt(t.lookout.wanted, t.lookout.names())
 	}
-	return nil
 }
 
 func (l *lookout) waiting() bool { return l != nil && !l.reported[l.wanted] }
 
-func (l *lookout) read(log io.Reader) error {
+func (l *lookout) read(log io.Reader) {
 	lines := bufio.NewScanner(log)
 	lines.Buffer(nil, math.MaxInt)
 	for l.waiting() && lines.Scan() {
-		// A damaged line tells less, and no more than that.
 		_ = jsonparser.ObjectEach(lines.Bytes(), func(key, _ []byte, kind jsonparser.ValueType, _ int) error {
 			if kind == jsonparser.Number {
 				l.ended = l.ended || string(key) == "episode_return" || string(key) == "eval_return"
@@ -66,7 +67,6 @@ func (l *lookout) read(log io.Reader) error {
 			return nil
 		})
 	}
-	return lines.Err()
 }
 
 func (l *lookout) add(lines []learning.Metrics) {
@@ -98,6 +98,9 @@ func (t *trainer) watch() error {
 	if !l.waiting() || !l.ended || l.warned && l.compared == len(l.reported) {
 		return nil
 	}
+	if p := progressOf(t); p.Steps == p.TotalSteps { // only an evaluation is left
+		return nil
+	}
 	l.compared = len(l.reported)
 	if meant := settings.Misspelt(l.wanted, l.names()); meant != "" && meant != l.excused {
 		return unreported{invalidf("%s\nTraining has stopped and is saved. To go on by %s: %s\n"+
@@ -114,6 +117,9 @@ func (t *trainer) watch() error {
 
 // checkReported is an error if the run has ended without one value of its metric.
 func (t *trainer) checkReported() error {
+	if t.ended != nil {
+		t.postLookout()
+	}
 	if !t.lookout.waiting() || !t.lookout.ended {
 		return nil
 	}

@@ -68,6 +68,10 @@ func TestRealTensorBoardShowsTheMetrics(t *testing.T) {
 			mazes := newDir(t)
 			succeed(t, slices.Concat(manyMazes, []string{"--out", mazes})...)
 			watch(t, loader, mazes)(loggedCurves(t, mazes))
+
+			till := newDir(t)
+			succeed(t, tillRun(till)...)
+			watch(t, loader, till)(loggedCurves(t, till))
 		})
 	}
 }

@@ -33,7 +33,8 @@ func (c curves) diff(want curves) string {
 
 var stableBaselinesTags = map[string]string{
 	"episode_return": "rollout/ep_rew_mean", "episode_length": "rollout/ep_len_mean", "epsilon": "rollout/exploration_rate",
-	"eval_return": "eval/mean_reward", "policy_loss": "train/policy_gradient_loss", "value_loss": "train/value_loss",
+	"eval_return": "eval/mean_reward", "eval_success_rate": "eval/success_rate",
+	"policy_loss": "train/policy_gradient_loss", "value_loss": "train/value_loss",
 	"entropy": "train/entropy_loss", "approx_kl": "train/approx_kl", "clip_fraction": "train/clip_fraction",
 	"explained_variance": "train/explained_variance", "learning_rate": "train/learning_rate", "grad_norm": "train/grad_norm",
 }

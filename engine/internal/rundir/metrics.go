@@ -11,9 +11,6 @@ import (
 	"github.com/rltrain/rltrain/engine/internal/folder"
 )
 
-// maxLine is far more than any line of metrics takes.
-const maxLine = 1 << 16
-
 // openMetrics opens the log, and cuts it back to the whole lines in its first length bytes.
 func (d *Dir) openMetrics(length int64) (err error) {
 	if d.logged, err = d.wholeLines(length); err == nil {
@@ -32,11 +29,23 @@ func (d *Dir) wholeLines(length int64) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	length = min(length, info.Size())
-	start := max(0, length-maxLine)
-	tail := make([]byte, length-start)
-	_, err = log.ReadAt(tail, start)
-	return start + int64(bytes.LastIndexByte(tail, '\n')+1), err
+	return lineStart(log, min(length, info.Size()))
+}
+
+// lineStart is the offset that follows the last newline before end, or 0. A line with many metrics can be long.
+func lineStart(log io.ReaderAt, end int64) (int64, error) {
+	buffer := make([]byte, min(end, 1<<16))
+	for end > 0 {
+		piece := buffer[:min(end, int64(len(buffer)))]
+		end -= int64(len(piece))
+		if _, err := log.ReadAt(piece, end); err != nil {
+			return 0, err
+		}
+		if i := bytes.LastIndexByte(piece, '\n'); i >= 0 {
+			return end + int64(i) + 1, nil
+		}
+	}
+	return 0, nil
 }
 
 // Log appends whole lines to the metrics, all or none. It may be called during a Save.
@@ -54,20 +63,24 @@ func (d *Dir) Logged() int64 { return d.logged }
 // ReadLog reads the lines that have been logged so far.
 func (d *Dir) ReadLog() io.Reader { return io.NewSectionReader(d.metrics, 0, d.logged) }
 
+// OpenLog opens a run's log for reading. It needs no lock.
+func OpenLog(path string) (*os.File, error) {
+	f, name := folder.Follow(filepath.Join(path, MetricsFile))
+	return f.Open(name)
+}
+
 // LoggedStep is the step of the last whole line of a run's log, or 0 if there is none to read.
 func LoggedStep(path string) int64 {
-	f, name := folder.Follow(filepath.Join(path, MetricsFile))
-	log, err := f.Open(name)
+	log, err := OpenLog(path)
 	if err != nil {
 		return 0
 	}
 	defer log.Close() //nolint:errcheck // nothing was written
 	size, _ := log.Seek(0, io.SeekEnd)
-	tail := make([]byte, min(size, maxLine))
-	n, _ := log.ReadAt(tail, size-int64(len(tail))) // a resume may cut it meanwhile
-	lines := bytes.Split(tail[:n], []byte("\n"))
+	end, _ := lineStart(log, size) // a resume may cut it meanwhile
+	start, _ := lineStart(log, max(end-1, 0))
 	var last struct{ Step int64 }
-	if len(lines) < 2 || json.Unmarshal(lines[len(lines)-2], &last) != nil {
+	if json.NewDecoder(io.NewSectionReader(log, start, end-start)).Decode(&last) != nil {
 		return 0
 	}
 	return last.Step

@@ -5,9 +5,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"unicode"
-
-	"github.com/agnivade/levenshtein"
 
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/metric"
@@ -121,64 +118,3 @@ func JudgedAs(c, other config.Config) config.Config {
 
 // JudgedAlike is whether two configs agree in those keys.
 func JudgedAlike(a, b config.Config) bool { return maps.Equal(valuesOf(a), valuesOf(JudgedAs(a, b))) }
-
-// Misspelt finds the metric that one which is not reported is very likely a slip for. Names that differ only in their
-// digits, as those of stages do, are not.
-func Misspelt(wanted string, reported []string) (meant string) {
-	letters := func(name string) []rune {
-		return slices.DeleteFunc([]rune(fold(name)), unicode.IsDigit)
-	}
-	kind, name, _ := strings.Cut(wanted, "/")
-	for _, known := range nearestFirst(wanted, reported) {
-		other, sameKind := strings.CutPrefix(known, kind+"/")
-		if !sameKind {
-			continue
-		}
-		a, b, slips := letters(name), letters(other), levenshtein.ComputeDistance(fold(name), fold(other))
-		numbered := slips > 0 && slices.Equal(a, b)
-		slices.Sort(a)
-		slices.Sort(b)
-		swapped := slips == 2 && slices.Equal(a, b)
-		if !numbered && (swapped || slips <= min(2, max(len(a), len(b))/4)) {
-			return known
-		}
-	}
-	return ""
-}
-
-func nearestFirst(wanted string, names []string) []string {
-	kind, name, _ := strings.Cut(wanted, "/")
-	if wanted == metric.SuccessRate {
-		kind, name = "final", "success"
-	}
-	distances := map[string]int{}
-	for _, known := range names {
-		otherKind, other, _ := strings.Cut(known, "/")
-		slips := distance(name, other)
-		if strings.Contains(fold(other), fold(name)) { // as when it lies in a table of info
-			slips = min(slips, 2)
-		}
-		distances[known] = 2*slips + min(1, distance(kind, otherKind))
-	}
-	return slices.SortedStableFunc(slices.Values(names), func(a, b string) int { return distances[a] - distances[b] })
-}
-
-// OtherMetrics lists the metrics that an environment has reported, beginning with the nearest to one that it has not.
-func OtherMetrics(wanted string, reported []string) string {
-	const listed = 12
-	why := ""
-	if wanted == metric.SuccessRate {
-		why = `that needs info["is_success"] when an episode ends, and `
-	}
-	if len(reported) == 0 {
-		return why + "it has reported no number in its info, so its only metric is return"
-	}
-	var names []string
-	for _, name := range nearestFirst(wanted, reported)[:min(len(reported), listed)] {
-		names = append(names, Printable(name))
-	}
-	if more := len(reported) - listed; more > 0 {
-		names = append(names, fmt.Sprintf("and %d more", more))
-	}
-	return why + "beside return it has " + strings.Join(names, ", ")
-}
