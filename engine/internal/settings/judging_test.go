@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 
@@ -96,4 +97,15 @@ func TestOnlyALikelySlipIsMisspelt(t *testing.T) {
 		}
 	}
 	wantEqual(t, OtherMetrics("info/cash", []string{"final/price", "final/till/cash", "info/till/cash"}), "beside return it has info/till/cash, final/till/cash, final/price")
+}
+
+func TestAFilePrintedBeforeTheKeysIsStillWhole(t *testing.T) {
+	today := mustResolve(t, "")
+	before := regexp.MustCompile(`(?m)^(curriculum|metric|minimize|stop_at) = .*\n|^seed = "none"\n`).ReplaceAllString(string(Format(today)), "")
+	stored, err := ResolveStored(&File{Name: "config.toml", Data: []byte(before)})
+	if err != nil || strings.Count(string(Format(today)), "\n")-strings.Count(before, "\n") != 5 {
+		t.Fatalf("%v in\n%s", err, before)
+	}
+	wantEqual(t, string(Format(stored)), string(Format(today)))
+	wantRefusal(t, sources(before, "preset=sb3"), "--set: preset: has no effect")
 }

@@ -128,7 +128,8 @@ func (u *usage) check() error {
 }
 
 func (d *draft) leftToPreset(e entry) bool {
-	return e.key != initFromKey && e.key != regulatorKey && !within(e.key, corruptionTable) && d.origins[e.key].layer < fileLayer
+	neverPreset := []string{initFromKey, regulatorKey, curriculumKey, metricKey, minimizeKey, stopAtKey, evalSeedKey}
+	return !slices.Contains(neverPreset, e.key) && !within(e.key, corruptionTable) && d.origins[e.key].layer < fileLayer
 }
 
 // excuses is whether an entry that has no effect cannot have been meant to have one.
