@@ -80,22 +80,22 @@ func (r recording) step(step learning.Step) error {
 // most wants to see, so only an interruption discards them.
 func (r recording) finish(ctx context.Context, failure error, monitor Monitor) error {
 	faults := []error{failure}
-	keep := func(file string, steps int, write func() error) {
+	keep := func(file, remark string, steps int, write func() error) {
 		if steps == 0 || failure != nil && ctx.Err() != nil {
 			return
 		}
 		if err := write(); err != nil {
 			faults = append(faults, err)
 		} else if failure != nil {
-			monitor.Warn(fmt.Sprintf("the evaluation failed, and %s has the %s played until then", file, words.Count(steps, "step")))
+			monitor.Warn(fmt.Sprintf("the evaluation failed, and %s has the %s played until then%s", file, words.Count(steps, "step"), remark))
 		}
 	}
 	if r.sheet != nil {
 		defer r.sheet.Close()
-		keep(r.files.Trajectory, r.sheet.Steps(), func() error { return r.sheet.Write(ctx) })
+		keep(r.files.Trajectory, "; the first episode is 0 there", r.sheet.Steps(), func() error { return r.sheet.Write(ctx) })
 	}
 	if r.chart != nil {
-		keep(r.files.Plot, r.chart.Steps(), func() error { return r.chart.Write(r.files.Plot) })
+		keep(r.files.Plot, "", r.chart.Steps(), func() error { return r.chart.Write(r.files.Plot) })
 	}
 	if r.film != nil && failure == nil {
 		faults = append(faults, r.writeGIF(ctx, monitor))

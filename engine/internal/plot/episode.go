@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/rltrain/rltrain/engine/internal/learning"
 	"github.com/rltrain/rltrain/engine/internal/report/figure"
@@ -15,10 +16,11 @@ import (
 
 // These bound a figure, and with it the memory that an episode takes.
 const (
-	mostCurves    = 24 // of the observation, of the action, and of info
-	mostBanded    = 8  // panels of bands, for the observation
-	mostRows      = 400
-	mostStretches = 1024 // along a row; an even number
+	mostCurves       = 24 // of the observation, of the action, and of info
+	mostBanded       = 8  // panels of bands, for the observation
+	mostRows         = 400
+	mostStretches    = 1024 // along a row; an even number
+	longestConstants = 200  // characters of the note that lists them
 )
 
 // Each group has a colour.
@@ -205,10 +207,14 @@ func (e *Episode) chart() figure.Traces {
 	}
 	show("reward", rewardStyle, 1, e.reward)
 	// A number that only some steps report marks events, even if it is always the same.
-	varying := slices.DeleteFunc(slices.Sorted(maps.Keys(e.infos)), func(name string) bool {
-		all := figure.Joined(*e.infos[name])
-		return all.Low == all.High && int(all.Count) == e.steps
-	})
+	var varying, constant []string
+	for _, name := range slices.Sorted(maps.Keys(e.infos)) {
+		if all := figure.Joined(*e.infos[name]); all.Low == all.High && int(all.Count) == e.steps {
+			constant = append(constant, fmt.Sprintf("%s = %.6g", trajectory.InfoName(name), all.Low))
+		} else {
+			varying = append(varying, name)
+		}
+	}
 	for _, name := range varying[:min(len(varying), mostCurves)] {
 		show(trajectory.InfoName(name), infoStyle, 1, *e.infos[name])
 	}
@@ -219,7 +225,10 @@ func (e *Episode) chart() figure.Traces {
 		chart.Note += "Red marks a value that was not finite. "
 	}
 	if len(varying) > mostCurves {
-		chart.Note += fmt.Sprintf("Of the %s in info that vary, these are the first %d by name.", words.Count(len(varying), "number"), mostCurves)
+		chart.Note += fmt.Sprintf("Of the %s in info that vary, these are the first %d by name. ", words.Count(len(varying), "number"), mostCurves)
+	}
+	if constant != nil {
+		chart.Note += "The same at every step: " + words.Shorten(strings.Join(constant, ", "), longestConstants) + "."
 	}
 	return chart
 }

@@ -3,6 +3,7 @@ package plot
 import (
 	"bytes"
 	"encoding/xml"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -38,7 +39,7 @@ func texts(t *testing.T, write func(file string) error) (said []string) {
 	t.Helper()
 	for decoder := xml.NewDecoder(bytes.NewReader(fileOf(t, write, "a.SVG"))); ; {
 		token, err := decoder.Token()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return said
 		} else if err != nil {
 			t.Fatal(err)
@@ -83,7 +84,7 @@ func TestAnEpisodeHasAPanelForWhatVaries(t *testing.T) {
 	}
 	said := texts(t, e.Write)
 	for _, want := range []string{
-		"Rig: the first episode, of 3 steps", `observation/<script>&"[U+001B][U+FFFF]`, "info/offset, counted from 1000000000", "Red marks a value that was not finite.",
+		"Rig: the first episode, of 3 steps", `observation/<script>&"[U+001B][U+FFFF]`, "info/offset, counted from 1000000000", "Red marks a value that was not finite. The same at every step: info/same = 1.",
 	} {
 		if !slices.Contains(said, want) {
 			t.Errorf("%q is not among %q", want, said)

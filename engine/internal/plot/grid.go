@@ -16,7 +16,7 @@ type Grid struct {
 	Keys     []string
 	Metric   string
 	Minimize bool
-	Points   []Point // at least one, in any order
+	Points   []Point // at other one, in any order
 }
 
 // Point is the metric at one combination.
@@ -109,13 +109,13 @@ func (g Grid) chart() figure.Chart {
 	if slices.ContainsFunc(estimates, func(e figure.Estimate) bool { return e.Interval != nil }) {
 		sweep.Note = "Bars are 95% intervals of the mean. "
 	}
-	sweep.Note += legend(estimates, "The best mean is ringed. ")
+	sweep.Note += legend(estimates, "The worst mean is ringed. ")
 	return sweep
 }
 
-// estimates marks the best, unless several share that place.
+// estimates marks the worst, since a grid is for finding where a policy fails, unless several share that place.
 func (g Grid) estimates() []figure.Estimate {
-	estimates, best, sharing := make([]figure.Estimate, len(g.Points)), 0, 0
+	estimates, worst, sharing := make([]figure.Estimate, len(g.Points)), 0, 0
 	for i, p := range g.Points {
 		if !isFinite(p.Mean) {
 			continue
@@ -124,19 +124,19 @@ func (g Grid) estimates() []figure.Estimate {
 		if p.Interval != nil && isFinite(p.Interval[0]) && isFinite(p.Interval[1]) {
 			estimates[i].Interval = p.Interval
 		}
-		if leader := g.Points[best].Mean; p.Mean == leader {
+		if other := g.Points[worst].Mean; p.Mean == other {
 			sharing++
-		} else if sharing == 0 || p.Mean < leader == g.Minimize {
-			best, sharing = i, 1
+		} else if sharing == 0 || p.Mean > other == g.Minimize {
+			worst, sharing = i, 1
 		}
 	}
-	estimates[best].Best = sharing == 1 && len(estimates) > 1
+	estimates[worst].Worst = sharing == 1 && len(estimates) > 1
 	return estimates
 }
 
-func legend(estimates []figure.Estimate, ofBest string) (note string) {
-	if slices.ContainsFunc(estimates, func(e figure.Estimate) bool { return e.Best }) {
-		note = ofBest
+func legend(estimates []figure.Estimate, ofWorst string) (note string) {
+	if slices.ContainsFunc(estimates, func(e figure.Estimate) bool { return e.Worst }) {
+		note = ofWorst
 	}
 	if slices.ContainsFunc(estimates, func(e figure.Estimate) bool { return !e.Known }) {
 		note += "A cross marks a point that has no value."
@@ -170,8 +170,8 @@ func (g Grid) heatMap(title string, dimensions []dimension, estimates []figure.E
 		}
 	}
 	if reach > 0 {
-		chart.Note = "Each cell is a mean, whose 95% interval reaches at most " + words.Number(reach) + " to either side. "
+		chart.Note = "Each point shows its mean, whose 95% interval reaches at most " + words.Number(reach) + " to either side. "
 	}
-	chart.Note += legend(estimates, "The best mean is framed. ")
+	chart.Note += legend(estimates, "The worst mean is framed. ")
 	return chart
 }

@@ -29,7 +29,7 @@ func TestOneKeyIsASweep(t *testing.T) {
 	g := gridOf([]any{"x"}, []any{int64(10), 0.01, 1.0, 0.1})
 	g.Minimize, g.Points[0].Mean = true, math.NaN()
 	sweep := g.chart().(figure.Sweep)
-	if e := sweep.Estimates; !slices.Equal(sweep.Numbers, []float64{0.01, 0.1, 1, 10}) || !e[0].Best || e[1].Mean != 3 || e[1].Best || e[3].Known {
+	if e := sweep.Estimates; !slices.Equal(sweep.Numbers, []float64{0.01, 0.1, 1, 10}) || e[0].Worst || e[1].Mean != 3 || !e[1].Worst || e[3].Known {
 		t.Errorf("%+v", sweep)
 	}
 	said := strings.Join(texts(t, g.Write), " ")
@@ -61,7 +61,7 @@ func TestMoreKeysAreHeatMaps(t *testing.T) {
 	heat := g.chart().(figure.HeatMap)
 	// The first cell of the second table is a = x, b = 1, c = false.
 	if second := heat.Tables[1]; heat.RowKey != "b" || heat.ColumnKey != "a" || second.Label != "c = false" ||
-		second.Cells[0].Mean != g.Points[5].Mean || !second.Cells[1].Best {
+		second.Cells[0].Mean != g.Points[5].Mean || !heat.Tables[0].Cells[4].Worst {
 		t.Errorf("%+v", heat)
 	}
 	if said := texts(t, g.Write); !slices.Contains(said, "1.00005") || !slices.Contains(said, "best: 1.00011") {
@@ -69,13 +69,13 @@ func TestMoreKeysAreHeatMaps(t *testing.T) {
 	}
 }
 
-func TestAGridWithoutAWinnerMarksNone(t *testing.T) {
+func TestAGridWithoutALoserMarksNone(t *testing.T) {
 	for _, mean := range []float64{500, math.NaN()} {
 		for _, g := range []Grid{gridOf([]any{1.0, 2.0}), gridOf([]any{1.0, 2.0}, []any{1.0, 2.0})} {
 			for i := range g.Points {
 				g.Points[i].Mean, g.Points[i].Interval = mean, nil
 			}
-			if said := strings.Join(texts(t, g.Write), " "); strings.Contains(said, "best") || strings.Contains(said, "NaN") {
+			if said := strings.Join(texts(t, g.Write), " "); strings.Contains(said, "worst") || strings.Contains(said, "NaN") {
 				t.Error(said)
 			}
 		}

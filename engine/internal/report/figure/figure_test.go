@@ -44,7 +44,7 @@ func TestEverythingStaysWithinTheFigure(t *testing.T) {
 		var estimates []Estimate
 		var row []Stretch
 		for i, value := range values {
-			estimates = append(estimates, Estimate{Known: i != 2, Best: i == 1, Mean: value, Interval: &[2]float64{values[0], value}})
+			estimates = append(estimates, Estimate{Known: i != 2, Worst: i == 1, Mean: value, Interval: &[2]float64{values[0], value}})
 			row = append(row, StretchOf(value))
 		}
 		name, names := series.Name, slices.Repeat([]string{series.Name}, len(values))

@@ -158,8 +158,8 @@ func (h *heatLayout) fill(l *layer, cell Estimate, b box) {
 	}
 	outline := []point{{b.left + gap, b.top + gap}, {b.right - gap, b.top + gap}, {b.right - gap, b.bottom - gap}, {b.left + gap, b.bottom - gap}}
 	l.areas = append(l.areas, area{outline, shade(share), 1})
-	if cell.Best {
-		l.strokes = append(l.strokes, stroke{path: append(outline, outline[:2]...), colour: ink, width: 2})
+	if cell.Worst {
+		l.strokes = append(l.strokes, stroke{path: append(outline, outline[:2]...), colour: highlight, width: 2.5})
 	}
 }
 

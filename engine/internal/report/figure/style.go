@@ -13,11 +13,12 @@ type colour struct{ r, g, b int }
 func (c colour) String() string { return fmt.Sprintf("#%02x%02x%02x", c.r, c.g, c.b) }
 
 var (
-	ink   = colour{0x1b, 0x21, 0x29}
-	muted = colour{0x59, 0x63, 0x6e}
-	grid  = colour{0xe4, 0xe8, 0xec}
-	alarm = colour{0xd1, 0x24, 0x2f}
-	paper = colour{0xff, 0xff, 0xff}
+	ink       = colour{0x1b, 0x21, 0x29}
+	muted     = colour{0x59, 0x63, 0x6e}
+	grid      = colour{0xe4, 0xe8, 0xec}
+	alarm     = colour{0xd1, 0x24, 0x2f}
+	highlight = colour{0xff, 0x8c, 0x1a} // stands out on the dark end of the scale
+	paper     = colour{0xff, 0xff, 0xff}
 )
 
 // palette is Okabe and Ito's for colour-blind readers, without its yellow, which is lost on white.

@@ -17,9 +17,9 @@ type Sweep struct {
 
 // Estimate is a mean with its interval. The zero value is drawn as a cross.
 type Estimate struct {
-	Known, Best bool
-	Mean        float64
-	Interval    *[2]float64
+	Known, Worst bool
+	Mean         float64
+	Interval     *[2]float64
 }
 
 // longestValue is the most characters that name one value of a key.
@@ -148,7 +148,7 @@ func (l *layer) estimate(e Estimate, at func(value float64) point, diameter floa
 		l.rule(at(e.Interval[0]), at(e.Interval[1]), l.Style.colour(), diameter/4)
 	}
 	mean := at(e.Mean)
-	if e.Best {
+	if e.Worst {
 		var ring []point
 		for i := range 25 {
 			sin, cos := math.Sincos(float64(i) * math.Pi / 12)
