@@ -16,7 +16,7 @@ type Grid struct {
 	Keys     []string
 	Metric   string
 	Minimize bool
-	Points   []Point // at other one, in any order
+	Points   []Point // at least one, in any order
 }
 
 // Point is the metric at one combination.

@@ -50,7 +50,8 @@ func (l *layer) paint(b box, at func(x, y float64) uint8) {
 	}
 	add(grid)
 	add(alarm)
-	w, h := int(fineness*(b.right-b.left)), int(fineness*(b.bottom-b.top))
+	// The PDF library orders pictures by their widths alone, so a file has the same bytes each time only if those differ.
+	w, h := int(fineness*(b.right-b.left))+len(l.rasters), int(fineness*(b.bottom-b.top))
 	picture := image.NewPaletted(image.Rect(0, 0, w, h), colours)
 	for i := range picture.Pix {
 		picture.Pix[i] = at((float64(i%w)+0.5)/float64(w), (float64(i/w)+0.5)/float64(h))
