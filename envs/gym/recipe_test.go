@@ -11,7 +11,7 @@ func TestRecipesTellFloatsFromIntegersAndTables(t *testing.T) {
 	payload, err := encodeRecipe(recipe, false)
 	check(t, err)
 	equal(t, "the payload", string(payload),
-		`{"keywords":{"table":{"a":[1,{"float":"1"},true],"b":{"table":{"float":"1"}},"max_episode_steps":7}},`+
+		`{"common":false,"curriculum":false,"keywords":{"table":{"a":[1,{"float":"1"},true],"b":{"table":{"float":"1"}},"max_episode_steps":7}},`+
 			`"mask":"auto","module":"pkg.envs","name":"Shop-v0","probe":false,"seed_bits":31}`)
 	equal(t, "the number of the caller's options", len(recipe.Options), 2)
 }
