@@ -149,9 +149,11 @@ func TestASeedStopsAtItsTargetAndTheOthersGoOn(t *testing.T) {
 		key      string
 		minimize bool
 	}{
-		"a user's own": {func(more string) *config.Config { return pumpRun("eval.every = 32\neval.metric = 'info/wear'\n" + more) }, "eval/info/wear", false},
-		"built in":     {func(more string) *config.Config { return load(cartPole + more) }, "eval_return", false},
-		"minimised":    {func(more string) *config.Config { return load(maze + "eval.minimize = true\n" + more) }, "eval_return", true},
+		"a user's own": {func(more string) *config.Config {
+			return pumpRun("eval.every = 32\neval.metric = 'info/wear'\n" + more)
+		}, "eval/info/wear", false},
+		"built in":  {func(more string) *config.Config { return load(cartPole + more) }, "eval_return", false},
+		"minimised": {func(more string) *config.Config { return load(maze + "eval.minimize = true\n" + more) }, "eval_return", true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			const seeds = 4

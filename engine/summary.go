@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -87,7 +88,7 @@ func (t *trainer) summary(status Status) Summary {
 		s.TotalSteps += seed.Steps
 		summary := SeedSummary{
 			Seed: seed.Seed, Status: Status(seed.Status), Steps: seed.Steps, Error: seed.Fault, EvalNote: seed.EvalNote,
-			Metrics: seed.Metrics, BestValue: finiteOrNil(seed.Best), StoppedEarly: seed.StoppedEarly,
+			Metrics: maps.Clone(seed.Metrics), BestValue: finiteOrNil(seed.Best), StoppedEarly: seed.StoppedEarly,
 			Diagnosis: seed.Diagnosis, RepairedSteps: seed.RepairedSteps,
 			TrainReturn: finiteOrNil(seed.TrainReturn), EvalReturn: finiteOrNil(seed.EvalReturn), SuccessRate: finiteOrNil(seed.SuccessRate),
 		}

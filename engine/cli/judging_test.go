@@ -81,7 +81,7 @@ func TestAKilledRunStopsItsSeedsAsAnUnbrokenOneDoes(t *testing.T) {
 		first = append(first, *seed.EvalReturn)
 	}
 	slices.Sort(first)
-	flags := append(early, "--set", fmt.Sprint("eval.stop_at=", (first[0]+first[1])/2))
+	flags := slices.Concat(early, []string{"--set", fmt.Sprint("eval.stop_at=", (first[0]+first[1])/2)})
 	dir := newDir(t)
 	live(t, dir, flags...).kill()
 	succeed(t, "resume", dir)

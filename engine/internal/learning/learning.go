@@ -86,7 +86,7 @@ type Result struct {
 	EvalNote     string  // why that gave no return, if the seed is not at fault
 	SuccessRate  float64 // PPO's in the latest evaluation, or Q-learning's in training
 	Episodes     Episodes
-	Metrics      map[string]float64 // of the latest evaluation, by name; nil if it gave none
+	Metrics      map[string]float64 // of the latest evaluation, by name; nil if it gave none, and valid until the next Iterate
 	Best         float64            // eval.metric of the best policy
 	StoppedEarly bool               // whether it finished by reaching eval.stop_at
 	Fault        string             // why it failed: the quantity and the step

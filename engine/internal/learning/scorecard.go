@@ -13,7 +13,7 @@ import (
 
 // Scorecard is what a seed's evaluations have come to, by eval.metric.
 type Scorecard struct {
-	// Metrics are the latest evaluation's, or nil if it gave none. A new map replaces them, so readers may keep one.
+	// Metrics are the latest evaluation's, or nil if it gave none. The next one reuses the map.
 	Metrics map[string]float64
 	// Best is the metric of the policy that is kept as the best. It is NaN until an evaluation has had the metric, and
 	// without eval.every.
@@ -37,7 +37,9 @@ func (c *Scorecard) Latest(name string) float64 {
 
 // Enter takes in an evaluation, and reports whether its policy is the new best. Of equals the first stays.
 func (c *Scorecard) Enter(samples map[string]metric.Sample) (improved bool) {
-	c.Metrics = nil
+	if clear(c.Metrics); len(samples) == 0 {
+		c.Metrics = nil
+	}
 	for name, sample := range samples {
 		c.set(name, sample.Mean())
 	}
