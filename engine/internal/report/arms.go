@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rltrain/rltrain/engine/internal/metric"
 	"github.com/rltrain/rltrain/engine/internal/report/curves"
 	"github.com/rltrain/rltrain/engine/internal/report/figure"
 	"github.com/rltrain/rltrain/engine/internal/results"
@@ -28,8 +29,10 @@ func (a *arm) score() results.Score {
 	return results.Score{Values: a.Returns, Mean: a.Mean, Std: a.Std, IQM: a.IQM, CVaR20: a.CVaR20, CI95: a.CI95}
 }
 
-// ownMetric is whether the arm is judged by a number of its environment's info.
-func (a *arm) ownMetric() bool { return strings.Contains(a.Metric, "/") }
+// ownMetric is whether the arm's metric is neither its Returns nor its SuccessRates, which under Q-learning are of training.
+func (a *arm) ownMetric() bool {
+	return strings.Contains(a.Metric, "/") || a.Metric == metric.SuccessRate && a.tabular()
+}
 
 // stopped lists the seeds that reached eval.stop_at.
 func (a *arm) stopped() (seeds []int64) {

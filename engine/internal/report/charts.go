@@ -13,8 +13,9 @@ const figureNote = "A line is the mean over seeds. Its band is the mean's 95% in
 	"and the highest seed. A long log is averaged in bins, and a failed seed counts until it stopped."
 
 const (
-	crowded   = 6 // arms in a figure, from which each also gets a small panel of its own
-	stackSize = 3 // panels, for values that the report knows nothing about
+	crowded    = 6 // arms in a figure, from which each also gets a small panel of its own
+	stackSize  = 3 // panels, for values that the report knows nothing about
+	openStacks = 4 // of one kind; the rest are shown on request
 )
 
 // chart is a figure with its words.
@@ -95,10 +96,10 @@ func chartsOf(c cast) []chart {
 	return ch.charts
 }
 
-// judged leads with the metric that the arms go by. One that is rltrain's own has its figures among the others.
+// judged leads with the metric that the arms go by, unless that is the return, whose figures come next anyway.
 func (ch *charter) judged() {
 	first := ch.arms[0]
-	if !first.ownMetric() {
+	if first.Judged() == metric.Return {
 		return
 	}
 	label, direction := name(first.Metric), " Higher is better."
@@ -106,6 +107,9 @@ func (ch *charter) judged() {
 		direction = " Lower is better."
 	}
 	evaluated := logged(label+", in evaluation", metric.Logged+first.Metric)
+	if first.Metric == metric.SuccessRate {
+		evaluated.keys = []string{"eval_success_rate"}
+	}
 	if slices.ContainsFunc(ch.arms, func(a *arm) bool { return len(a.curves[evaluated.keys[0]]) > 1 }) {
 		ch.stack(chart{file: "metric-evaluation", title: "Evaluations of " + label, caption: "What the likeliest actions achieve, during training." + direction}, evaluated)
 	}
@@ -180,8 +184,14 @@ func (ch *charter) finals() {
 		}
 		successes.Rows = append(successes.Rows, row)
 	}
-	ch.strips(chart{file: "final-returns", title: "Every seed's final return"}, returns)
-	ch.strips(chart{file: "success-rates", title: "Every seed's success rate"}, successes)
+	first, finalReturns := ch.arms[0], chart{file: "final-returns", title: "Every seed's final return"}
+	if first.Metric == metric.Return && first.Minimize {
+		finalReturns.caption = " Lower is better."
+	}
+	ch.strips(finalReturns, returns)
+	if first.Metric != metric.SuccessRate || first.ownMetric() { // or it has been drawn
+		ch.strips(chart{file: "success-rates", title: "Every seed's success rate"}, successes)
+	}
 }
 
 // strips adds a figure if it has a dot, with a caption that explains the marks that it has.
@@ -244,12 +254,12 @@ func (ch *charter) others() {
 		for drawn := range ch.drawn {
 			shown = shown || kindOf(drawn.key) == kind && kind+"/" != metric.Info
 		}
-		for part := range slices.Chunk(keys, stackSize) {
+		for i, part := range slices.Collect(slices.Chunk(keys, stackSize)) {
 			var stack []quantity
 			for _, key := range part {
 				stack = append(stack, logged(key, key))
 			}
-			ch.stack(chart{file: "values-" + kind, title: "Values of " + name(kind), caption: "As logged in metrics.jsonl.", folded: shown}, stack...)
+			ch.stack(chart{file: "values-" + kind, title: "Values of " + name(kind), caption: "As logged in metrics.jsonl.", folded: shown || i >= openStacks}, stack...)
 		}
 	}
 }

@@ -59,7 +59,7 @@ func formatOf(name string) func(float64) string {
 func judgedBy(a *arm) string {
 	switch {
 	case a.Metric == "" && a.tabular():
-		return "by the default measure"
+		return "by Q-learning's usual measure"
 	case a.Minimize:
 		return "by " + name(a.Judged()) + ", lower is better"
 	}
@@ -67,7 +67,7 @@ func judgedBy(a *arm) string {
 }
 
 func judgingFacts(arms []*arm) []page.Fact {
-	if ways := gather(arms, judgedBy); len(ways) != 1 || arms[0].Metric == "" {
+	if len(gather(arms, judgedBy)) != 1 || arms[0].Metric == "" {
 		return nil
 	}
 	return []page.Fact{{Name: "Judged by", Value: strings.TrimPrefix(judgedBy(arms[0]), "by ")}}

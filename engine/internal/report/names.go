@@ -1,8 +1,6 @@
 package report
 
 import (
-	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -19,25 +17,11 @@ const (
 
 func name(text string) string { return words.Shorten(text, longestName) }
 
-// valueText is a grid's value: a string as it is, and anything else as JSON.
-func valueText(value any) string {
-	if text, ok := value.(string); ok {
-		return text
-	}
-	var b strings.Builder
-	encoder := json.NewEncoder(&b)
-	encoder.SetEscapeHTML(false)
-	if encoder.Encode(value) != nil { // an infinity
-		return fmt.Sprint(value)
-	}
-	return strings.TrimSpace(b.String())
-}
-
 // heading names a cell's group, with whatever else sets it apart.
 func heading(cell map[string]any, group string, others ...string) string {
 	var settings []string
 	for _, key := range slices.Sorted(maps.Keys(cell)) {
-		settings = append(settings, name(key)+" = "+name(valueText(cell[key])))
+		settings = append(settings, name(key)+" = "+name(words.Value(cell[key])))
 	}
 	parts := append([]string{name(group), words.Shorten(strings.Join(settings, ", "), 2*longestName)}, others...)
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " · ")

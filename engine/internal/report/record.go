@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"os"
@@ -10,7 +9,6 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/rltrain/rltrain/engine/internal/metric"
 	"github.com/rltrain/rltrain/engine/internal/report/private"
 	"github.com/rltrain/rltrain/engine/internal/results"
 	"github.com/rltrain/rltrain/engine/internal/rundir"
@@ -98,10 +96,7 @@ func readRecord(dir string) (*record, error) {
 
 func (r *record) judging() results.Judging {
 	eval := r.config.Eval
-	j := results.Judging{Minimize: eval.Minimize}
-	if name := cmp.Or(eval.Metric, metric.Return); name != metric.Return || j.Minimize {
-		j.Metric = name
-	}
+	j := results.JudgingBy(eval.Metric, eval.Minimize)
 	switch target := eval.StopAt.(type) {
 	case float64:
 		j.StopAt = &target

@@ -191,7 +191,7 @@ func seedTable(a *arm, seeds []seedRecord) page.Table {
 		row := page.Row{
 			{Text: strconv.FormatInt(s.Seed, 10)}, {Text: name(s.Status), Tone: cmp.Or(statusTones[s.Status], page.Neutral)},
 			{Text: humanize.Comma(s.Steps)}, number(s.TrainReturn), number(s.EvalReturn), percent(s.SuccessRate),
-			number(s.metric(a.Metric)),
+			cellOf(s.metric(a.Metric), formatOf(a.Metric)),
 		}
 		if s.StoppedEarly {
 			row[1].Aside = "at eval.stop_at"

@@ -6,6 +6,8 @@ import (
 	"math"
 	"strconv"
 	"strings"
+
+	"github.com/rltrain/rltrain/engine/internal/report/words"
 )
 
 // field is a column of a CSV file.
@@ -45,9 +47,9 @@ func sheetValue(value any) string {
 	case nil:
 		return ""
 	case int, int64, float64:
-		return valueText(value)
+		return words.Value(value)
 	}
-	return sheetText(valueText(value))
+	return sheetText(words.Value(value))
 }
 
 // sheetNumber has every digit, and is empty for a figure that does not exist.

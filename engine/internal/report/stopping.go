@@ -18,7 +18,7 @@ func stoppedAlerts(arms []*arm) []page.Alert {
 		return nil
 	}
 	text := "A seed that reached eval.stop_at is scored by the evaluation that stopped it. That is no independent score: it was picked " +
-		"for passing the target, so it runs better than the policy would on fresh episodes."
+		"for passing the target, so it tends to flatter the policy."
 	if len(arms) > 1 {
 		text += " The verdicts share that bias, and a seed that stopped had no chance to improve; compare how many reached the target, and how soon."
 	}

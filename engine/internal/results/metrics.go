@@ -1,11 +1,23 @@
 package results
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
 	"github.com/rltrain/rltrain/engine/internal/metric"
 )
+
+// JudgingBy takes the return, maximised, for no choice.
+func JudgingBy(name string, minimize bool) Judging {
+	if name = cmp.Or(name, metric.Return); name == metric.Return && !minimize {
+		return Judging{}
+	}
+	return Judging{Metric: name, Minimize: minimize}
+}
+
+// Judged is the name of the arm's metric.
+func (j Judging) Judged() string { return cmp.Or(j.Metric, metric.Return) }
 
 // EvaluatedMetrics is a seed's metrics as its summary has them. One from before metrics has only the return, and PPO's success rate.
 func EvaluatedMetrics(metrics map[string]float64, evalReturn, successRate *float64, algorithm string) map[string]float64 {

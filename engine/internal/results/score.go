@@ -1,7 +1,6 @@
 package results
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -44,9 +43,6 @@ var gauges = [chosen]gauge{
 	pathEfficiency:  {of: func(s Seed) float64 { return s.PathEfficiency }},
 	rewardStability: {of: func(s Seed) float64 { return s.RewardStability }},
 }
-
-// Judged is the name of the arm's metric.
-func (j Judging) Judged() string { return cmp.Or(j.Metric, metric.Return) }
 
 // gauge is the same for all arms of one yardstick.
 func (j Judging) gauge(m measure) gauge {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/metric"
 	"github.com/rltrain/rltrain/engine/internal/results"
 )
 
@@ -154,7 +155,8 @@ func (s *studyFile) resolveArm(table armTable, cell []entry) (Arm, error) {
 		}
 	}
 	arm.Env, arm.Algorithm = d.Env.ID, d.Algorithm
-	arm.Judging = JudgingOf(&d.Config)
+	arm.Judging = results.JudgingBy(d.Eval.Metric, d.Eval.Minimize)
+	arm.StopAt, arm.EvalSeed = d.Eval.StopAt, d.Eval.Seed
 	if d.origins[results.MetricKey].layer >= fileLayer { // to name the return is a choice too, for Q-learning
 		arm.Metric = arm.Judged()
 	}
@@ -192,7 +194,9 @@ func rewordForStudy(err error) {
 func (s *studyFile) origin(folder string) (origin *config.Config, err error) {
 	origin, known := s.origins[folder]
 	if !known && folder != "" {
-		origin, err = s.readRun(folder)
+		if origin, err = s.readRun(folder); origin != nil { // only the study says what its arms are judged by
+			origin.Eval.Metric, origin.Eval.Minimize = metric.Return, false
+		}
 		s.origins[folder] = origin
 	}
 	return origin, err

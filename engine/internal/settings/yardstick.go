@@ -1,27 +1,16 @@
 package settings
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/rltrain/rltrain/engine/config"
-	"github.com/rltrain/rltrain/engine/internal/metric"
 	"github.com/rltrain/rltrain/engine/internal/results"
 )
 
 const comparableKey = "comparable"
-
-// JudgingOf takes the return, maximised, for no choice.
-func JudgingOf(c *config.Config) results.Judging {
-	j := results.Judging{Minimize: c.Eval.Minimize, StopAt: c.Eval.StopAt, EvalSeed: c.Eval.Seed}
-	if name := cmp.Or(c.Eval.Metric, metric.Return); name != metric.Return || j.Minimize {
-		j.Metric = name
-	}
-	return j
-}
 
 // Worlds gives what an episode's worth depends on in training and in evaluation, beside the environment's ID.
 func Worlds(c *config.Config) (trained, evaluated results.World) {

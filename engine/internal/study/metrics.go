@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/learning"
 	"github.com/rltrain/rltrain/engine/internal/report"
 	"github.com/rltrain/rltrain/engine/internal/results"
 	"github.com/rltrain/rltrain/engine/internal/rundir"
@@ -15,17 +16,16 @@ import (
 // change while its units stay as they are.
 
 func sameMetric(a, b *config.Config) bool {
-	ours, theirs := settings.JudgingOf(a), settings.JudgingOf(b)
-	return ours.Judged() == theirs.Judged() && ours.Minimize == theirs.Minimize
+	return results.JudgingBy(a.Eval.Metric, a.Eval.Minimize) == results.JudgingBy(b.Eval.Metric, b.Eval.Minimize)
 }
 
-// keepMetric lets a unit that has begun go on with its own, if a run could not change it.
+// keepMetric lets a unit go on with its own if it has chosen best policies by it, as a run must.
 func (s *Study) keepMetric(u *unit) {
 	stored, _ := rundir.StoredConfig(s.path(u.dir())) // training says what is wrong with it
-	if stored == nil || sameMetric(stored, u.config()) || rundir.Untrained(s.path(u.dir())) {
+	if stored == nil || sameMetric(stored, u.config()) {
 		return
 	}
-	if settings.CheckContinue(*stored, *u.config()) != nil {
+	if saved, _ := rundir.LastCheckpoint(s.path(u.dir()), func(string) {}); saved != nil && learning.Judged(saved.State) {
 		u.beganWith = &stored.Eval
 	}
 }
@@ -38,30 +38,37 @@ func (s *Study) warnOfOtherBest(warn func(string)) {
 		}
 	}
 	if len(arms) > 0 {
-		warn(fmt.Sprintf("the %s of the finished units of %s stays as the metric in each one's %s chose it; "+
-			"the verdicts are on the final policies, and go by today's metric", rundir.BestFile, someOf(arms), rundir.ConfigFile))
+		warn(fmt.Sprintf("units of %s were trained under another metric, which their %s and %s keep. The verdicts do not "+
+			"depend on those: they judge the final policies by today's", someOf(arms), rundir.ConfigFile, rundir.BestFile))
 	}
 }
 
-// metricWatch tells of a metric that no unit has reported yet, once. It stops nothing, as an arm that is still to come may report
-// it, and the work serves the right name as well.
+// metricWatch tells of a metric that no unit has reported yet, once.
 type metricWatch struct {
 	warn    func(string)
 	settled []string // those that have been reported, or told of
 }
 
-// see takes units that have finished.
-func (w *metricWatch) see(units []*unit) {
+// see takes units that have finished. Work under a misspelt name serves the right one too, unless eval.stop_at goes by it: only
+// then is it an error, and only for units that are fresh, since an arm that is still to come may report the metric.
+func (w *metricWatch) see(units []*unit, fresh bool) error {
 	samples := make([]results.Sample, len(units))
 	for i, u := range units {
 		samples[i] = results.Sample{Label: u.arm.Label, Seeds: u.outcomes()}
 	}
 	reported := results.Reported(samples)
 	for _, name := range results.Unreported(samples) {
-		if !slices.Contains(w.settled, name) {
-			w.warn("so far " + report.NoSuchMetric(name, reported) + " Training goes on. " + report.MetricRemedy)
-			w.settled = append(w.settled, name)
+		if slices.Contains(w.settled, name) {
+			continue
 		}
+		problem := "so far " + report.NoSuchMetric(name, reported)
+		if fresh && slices.ContainsFunc(units, func(u *unit) bool { return u.arm.Metric == name && u.arm.StopAt != nil }) {
+			return &settings.Error{Key: results.MetricKey, Problem: problem + " No seed can reach eval.stop_at without it. " +
+				"Correct it and give the study a new folder; or, if it is right, run the same command again to go on"}
+		}
+		w.warn(problem + " Training goes on. " + report.MetricRemedy)
+		w.settled = append(w.settled, name)
 	}
 	w.settled = slices.Compact(slices.Sorted(slices.Values(append(w.settled, reported...))))
+	return nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/rltrain/rltrain/engine/internal/rundir"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/envs"
+	"github.com/rltrain/rltrain/envs/catalog"
 )
 
 // meter pays 1 a step, and its bill grows by its rate, whatever the policy does.
@@ -37,6 +38,8 @@ func (m *meter) Step(_, _ []float32) (envs.Outcome, error) {
 	m.bill += m.Rate
 	return envs.Outcome{Reward: 1}, nil
 }
+
+func (m *meter) SetProgress(float64) {}
 
 func (m *meter) Report(add func(string, float64)) { add("bill", m.bill) }
 
@@ -105,8 +108,12 @@ func TestAFinishedStudyIsJudgedAgainWithoutTraining(t *testing.T) {
 	}
 	equal(t, "the units", unitFiles(dir), trained)
 
-	arm, _ = cheapArm(t, dir, "steps = 48", `eval.metric = "final/bill"`, "eval.minimize = true")
-	equal(t, "the verdict once it has grown", arm.Verdict, results.Better)
+	// The misspelt metric chose no best policy, so the unit takes the next. That one does, and stays.
+	for i, name := range []string{"final/bill", "info/bill"} {
+		arm, _ = cheapArm(t, dir, fmt.Sprintf("steps = %d\neval.metric = %q", 48+16*i, name))
+		unit := must(engine.Open(filepath.Join(dir, arm.Dir, "seeds-1-4")))
+		equal(t, "the measure and the unit's metric, once it has grown", []string{arm.VsBaseline.Measure, unit.Config.Eval.Metric}, []string{name, "final/bill"})
+	}
 }
 
 func TestUnitsFromBeforeMetricsAreEvaluatedAgainForOne(t *testing.T) {
@@ -147,11 +154,27 @@ func TestSeedsThatReachTheTargetAreWhole(t *testing.T) {
 	}
 }
 
+func TestATargetForAMetricThatIsMissingStopsTheStudyOnce(t *testing.T) {
+	dir, base := t.TempDir(), "steps = 16\neval.metric = 'final/fee'\neval.stop_at = 5"
+	if s, _, err := runMeters(t, dir, base); err == nil || !strings.Contains(err.Error(), "final/bill") || must(s.Status()).FinishedRuns != 4 {
+		t.Fatalf("got %v", err)
+	}
+	arm, warnings := cheapArm(t, dir, base)
+	equal(t, "the seeds and the warning", []any{arm.N, strings.Contains(warnings, "final/fee")}, []any{4, true})
+}
+
+func TestAnArmDoesNotInheritItsMetricFromItsOrigin(t *testing.T) {
+	dir := t.TempDir()
+	first, _ := cheapArm(t, dir, "steps = 16", "eval.metric = 'final/bill'", "eval.minimize = true")
+	arm, _ := cheapArm(t, t.TempDir(), "steps = 16", fmt.Sprintf("init_from = %q", filepath.Join(dir, first.Dir, "seeds-1-4")))
+	equal(t, "how it is judged", arm.Judging, results.Judging{})
+}
+
 func TestArmsThatAreJudgedOtherwiseAreNamedBeforeTraining(t *testing.T) {
-	for setting, want := range map[string]string{"eval.minimize = true": "different directions", "eval.seed = 3": "eval.seed", "eval.metric = 'return'": ""} {
+	for setting, want := range map[string]string{"eval.minimize = true": "different directions", "eval.seed = 3": "eval.seed", "eval.metric = 'return'": "", "env.curriculum = true": ""} {
 		var warnings string
-		text := "base.env.id = 'CartPole-v1'\n[[arm]]\nname = 'a'\n[[arm]]\nname = 'b'\n" + setting
-		must(place(t.Context(), must(settings.ResolveStudy(&settings.File{Name: "study.toml", Data: []byte(text)}, nil, nil, nil, nil)),
+		text := "base.env.id = 'Meter-v0'\n[[arm]]\nname = 'a'\n[[arm]]\nname = 'b'\n" + setting
+		must(place(t.Context(), must(settings.ResolveStudy(&settings.File{Name: "study.toml", Data: []byte(text)}, nil, catalog.Asker(t.Context()), nil, nil)),
 			Request{Dir: t.TempDir(), Warn: func(message string) { warnings += message }}))
 		if !strings.Contains(warnings, want) || (want == "") != (warnings == "") {
 			t.Errorf("%s: the warnings are %q", setting, warnings)

@@ -68,7 +68,9 @@ func (s *Study) Train(ctx context.Context, shard Shard, monitor engine.Monitor) 
 	}
 
 	watch := metricWatch{warn: monitor.Warn}
-	watch.see(slices.DeleteFunc(slices.Clone(w.units), func(u *unit) bool { return !u.finished || s.lacksMetric(u) }))
+	if err := watch.see(slices.DeleteFunc(slices.Clone(w.units), func(u *unit) bool { return !u.finished || s.lacksMetric(u) }), false); err != nil {
+		return err
+	}
 
 	p := &progress{start: time.Now(), report: func(whole engine.Progress) {
 		settled() // a unit has been saved by now
@@ -99,8 +101,7 @@ func (s *Study) Train(ctx context.Context, shard Shard, monitor engine.Monitor) 
 			p.done, p.total, p.failed = p.done+run.Summary.TotalSteps, p.total+run.Summary.TotalSteps, p.failed+failed
 			b.units[i].summary = run.Summary
 		}
-		watch.see(b.units)
-		if err := s.checkSource(ctx, b.units[0].arm); err != nil {
+		if err := cmp.Or(s.checkSource(ctx, b.units[0].arm), watch.see(b.units, true)); err != nil {
 			return err
 		}
 		if b.memory >= largeBatch {
