@@ -8,45 +8,26 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
-
 	"github.com/rltrain/rltrain/engine/internal/metric"
 	"github.com/rltrain/rltrain/engine/internal/report/page"
 	"github.com/rltrain/rltrain/engine/internal/report/words"
 	"github.com/rltrain/rltrain/engine/internal/rundir"
+	"github.com/rltrain/rltrain/engine/internal/settings"
 )
 
 // How many of an environment's metrics are shown, of the thousands that it may have.
 const (
 	metricColumns = 8
 	metricRows    = 24
-	namedMetrics  = 20
 )
 
 // MetricRemedy follows [NoSuchMetric] in a study.
 const MetricRemedy = "Correct eval.metric and run the study again; unless eval.stop_at is set, that retrains nothing."
 
-// NoSuchMetric ends a sentence. Where the reported metrics are many, it names those that begin or end as the missing one does.
+// NoSuchMetric ends a sentence.
 func NoSuchMetric(missing string, reported []string) string {
-	likeness := func(other string) (shared int) {
-		for i := 0; i < min(len(missing), len(other)) && missing[i] == other[i]; i++ {
-			shared++
-		}
-		for i := 1; i <= min(len(missing), len(other)) && missing[len(missing)-i] == other[len(other)-i]; i++ {
-			shared++
-		}
-		return shared
-	}
-	nearest := slices.SortedStableFunc(slices.Values(reported), func(a, b string) int { return likeness(b) - likeness(a) })
-	var names []string
-	for _, other := range nearest[:min(len(nearest), namedMetrics)] {
-		names = append(names, name(other))
-	}
-	if more := len(reported) - len(names); more > 0 {
-		names = append(names, humanize.Comma(int64(more))+" more")
-	}
-	return fmt.Sprintf("no evaluation has reported %s. The metrics are %s.", name(missing), english.OxfordWordSeries(names, "and"))
+	others := slices.DeleteFunc(slices.Clone(reported), func(other string) bool { return other == metric.Return })
+	return fmt.Sprintf("the environment has not reported %s in any evaluation; %s.", name(missing), settings.OtherMetrics(missing, others))
 }
 
 func formatOf(name string) func(float64) string {

@@ -86,7 +86,7 @@ func TestAMetricThatIsMissingIsNamed(t *testing.T) {
 	samples := []results.Sample{{Label: judgedArm("plain", 0, "cost").Label, Seeds: []results.Seed{
 		{Seed: 1, Metrics: map[string]float64{"return": 0, "final/costs": 1}}, {Seed: 2, Metrics: map[string]float64{"return": 0}},
 	}}}
-	mustHaveInOrder(t, Table(new(results.Compute(samples))), "reported final/cost. The metrics are final/costs and return.")
+	mustHaveInOrder(t, Table(new(results.Compute(samples))), "not reported final/cost in", "it has final/costs.")
 	samples[0].Metric = "final/costs"
 	mustHaveInOrder(t, Table(new(results.Compute(samples))), "never reported it", "plain (1 of 2 have final/costs)")
 }

@@ -49,8 +49,8 @@ type metricWatch struct {
 	settled []string // those that have been reported, or told of
 }
 
-// see takes units that have finished. Work under a misspelt name serves the right one too, unless eval.stop_at goes by it: only
-// then is it an error, and only for units that are fresh, since an arm that is still to come may report the metric.
+// see takes units that have finished. An arm that is still to come may report the metric, so a study stops only if the name looks
+// like a slip, or work under it would be lost, and only once: for units that are fresh.
 func (w *metricWatch) see(units []*unit, fresh bool) error {
 	samples := make([]results.Sample, len(units))
 	for i, u := range units {
@@ -62,11 +62,14 @@ func (w *metricWatch) see(units []*unit, fresh bool) error {
 			continue
 		}
 		problem := "so far " + report.NoSuchMetric(name, reported)
-		if fresh && slices.ContainsFunc(units, func(u *unit) bool { return u.arm.Metric == name && u.arm.StopAt != nil }) {
-			return &settings.Error{Key: results.MetricKey, Problem: problem + " No seed can reach eval.stop_at without it. " +
-				"Correct it and give the study a new folder; or, if it is right, run the same command again to go on"}
+		remedy, stops := report.MetricRemedy, settings.Misspelt(name, reported) != ""
+		if slices.ContainsFunc(units, func(u *unit) bool { return u.arm.Metric == name && u.arm.StopAt != nil }) {
+			remedy, stops = "No seed can reach eval.stop_at without it. Correct it, and give the study a new folder.", true
 		}
-		w.warn(problem + " Training goes on. " + report.MetricRemedy)
+		if fresh && stops {
+			return &settings.Error{Key: results.MetricKey, Problem: problem + "\n" + remedy + " If the name is right, run the same command again to go on"}
+		}
+		w.warn(problem + " Training goes on. " + remedy)
 		w.settled = append(w.settled, name)
 	}
 	w.settled = slices.Compact(slices.Sorted(slices.Values(append(w.settled, reported...))))

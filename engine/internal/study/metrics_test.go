@@ -92,9 +92,9 @@ func unitFiles(dir string) map[string]string {
 
 func TestAFinishedStudyIsJudgedAgainWithoutTraining(t *testing.T) {
 	dir := t.TempDir()
-	arm, warnings := cheapArm(t, dir, "steps = 32", `eval.metric = "final/bil"`)
-	if arm.VsBaseline != nil || strings.Count(warnings, "reported final/bil. The metrics are final/bill,") != 1 {
-		t.Errorf("a misspelt metric gives %+v, and the warnings %q", arm.VsBaseline, warnings)
+	arm, warnings := cheapArm(t, dir, "steps = 32", `eval.metric = "final/fee"`)
+	if arm.VsBaseline != nil || strings.Count(warnings, "not reported final/fee") != 1 || !strings.Contains(warnings, "final/bill") {
+		t.Errorf("a wrong metric gives %+v, and the warnings %q", arm.VsBaseline, warnings)
 	}
 	trained := unitFiles(dir)
 	for judging, want := range map[string][]any{
@@ -108,7 +108,7 @@ func TestAFinishedStudyIsJudgedAgainWithoutTraining(t *testing.T) {
 	}
 	equal(t, "the units", unitFiles(dir), trained)
 
-	// The misspelt metric chose no best policy, so the unit takes the next. That one does, and stays.
+	// The wrong metric chose no best policy, so the unit takes the next. That one does, and stays.
 	for i, name := range []string{"final/bill", "info/bill"} {
 		arm, _ = cheapArm(t, dir, fmt.Sprintf("steps = %d\neval.metric = %q", 48+16*i, name))
 		unit := must(engine.Open(filepath.Join(dir, arm.Dir, "seeds-1-4")))
@@ -154,13 +154,15 @@ func TestSeedsThatReachTheTargetAreWhole(t *testing.T) {
 	}
 }
 
-func TestATargetForAMetricThatIsMissingStopsTheStudyOnce(t *testing.T) {
-	dir, base := t.TempDir(), "steps = 16\neval.metric = 'final/fee'\neval.stop_at = 5"
-	if s, _, err := runMeters(t, dir, base); err == nil || !strings.Contains(err.Error(), "final/bill") || must(s.Status()).FinishedRuns != 4 {
-		t.Fatalf("got %v", err)
+func TestASlipOrATargetWithNoMetricStopsTheStudyOnce(t *testing.T) {
+	for _, judging := range []string{"eval.metric = 'final/fee'\neval.stop_at = 5", "eval.metric = 'final/bills'"} {
+		dir := t.TempDir()
+		if s, _, err := runMeters(t, dir, "steps = 32", judging); err == nil || !strings.Contains(err.Error(), "it has") || must(s.Status()).FinishedRuns != 4 {
+			t.Fatalf("%s gives %v", judging, err)
+		}
+		arm, warnings := cheapArm(t, dir, "steps = 32", judging)
+		equal(t, "the seeds and the warning", []any{arm.N, strings.Contains(warnings, "not reported")}, []any{4, true})
 	}
-	arm, warnings := cheapArm(t, dir, base)
-	equal(t, "the seeds and the warning", []any{arm.N, strings.Contains(warnings, "final/fee")}, []any{4, true})
 }
 
 func TestAnArmDoesNotInheritItsMetricFromItsOrigin(t *testing.T) {
