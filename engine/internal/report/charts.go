@@ -23,6 +23,7 @@ type chart struct {
 	figure.Chart
 	file, title, caption string
 	folded               bool
+	surplus              bool // it is drawn only if the page has room
 }
 
 // The figures of the regulators that the report knows.
@@ -255,11 +256,15 @@ func (ch *charter) others() {
 			shown = shown || kindOf(drawn.key) == kind && kind+"/" != metric.Info
 		}
 		for i, part := range slices.Collect(slices.Chunk(keys, stackSize)) {
+			surplus := i >= openStacks
 			var stack []quantity
 			for _, key := range part {
 				stack = append(stack, logged(key, key))
 			}
-			ch.stack(chart{file: "values-" + kind, title: "Values of " + name(kind), caption: "As logged in metrics.jsonl.", folded: shown || i >= openStacks}, stack...)
+			ch.stack(chart{
+				file: "values-" + kind, title: "Values of " + name(kind),
+				caption: "As logged in metrics.jsonl.", folded: shown || surplus, surplus: surplus,
+			}, stack...)
 		}
 	}
 }

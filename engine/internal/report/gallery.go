@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/rltrain/rltrain/engine/internal/report/figure"
@@ -24,6 +25,18 @@ type exhibition struct {
 	pdfs      []chart // with their files' whole names
 	// complete is how many casts, from the first, have all their figures.
 	complete int
+	// trimmed is whether even those lack some of their surplus ones.
+	trimmed bool
+}
+
+// within drops the last surplus charts, so that an environment's hundreds of numbers do not crowd out the next cast's figures.
+func within(charts []chart, room int) []chart {
+	for i := len(charts) - 1; i >= 0 && len(charts) > room; i-- {
+		if charts[i].surplus {
+			charts = slices.Delete(charts, i, i+1)
+		}
+	}
+	return charts
 }
 
 func exhibit(ctx context.Context, casts []cast, files fileNames, withPDFs bool) (exhibition, error) {
@@ -31,7 +44,10 @@ func exhibit(ctx context.Context, casts []cast, files fileNames, withPDFs bool) 
 	figures, size := 0, 0
 	for _, c := range casts {
 		gallery, full := page.Gallery{Title: c.title}, false
-		for _, ch := range chartsOf(c) {
+		all := chartsOf(c)
+		charts := within(all, pageFigures/len(casts))
+		e.trimmed = e.trimmed || len(charts) < len(all)
+		for _, ch := range charts {
 			if err := ctx.Err(); err != nil {
 				return e, err
 			}

@@ -68,6 +68,17 @@ func TestARunsReportListsSomeOfManyMetricsAndRanksNoSeed(t *testing.T) {
 	}
 }
 
+func TestManyNamesDoNotCrowdOutAnotherGroupsFigures(t *testing.T) {
+	var names []string
+	for i := range stackSize * pageFigures {
+		names = append(names, fmt.Sprint("cell", i))
+	}
+	crowd, other := judgedArm("plain", 0, names...), judgedArm("other", 0, "学")
+	crowd.iterations, other.Baseline, other.Group = 2, "other", "second"
+	study, units := makeStudy(t, 4, crowd, other)
+	mustHaveInOrder(t, read(t, reportOn(t, study, units), markdownFile), "Some values have no figure", "Evaluations of final/cell0", "Evaluations of final/学")
+}
+
 func TestAMetricsNameStaysTextAndGivesNothingAway(t *testing.T) {
 	a := judgedArm("plain", 0, "<b>|=x /mnt/MARK/a.csv", "/mnt/MARK/b.csv")
 	study, units := makeStudy(t, 4, a, judgedArm("other", 9, "<b>|=x /mnt/MARK/a.csv"))

@@ -64,7 +64,7 @@ func WriteRun(ctx context.Context, dir string, everything bool) error {
 		return err
 	}
 	p.Galleries = shown.galleries
-	if shown.complete == 0 {
+	if shown.complete == 0 || shown.trimmed {
 		p.FiguresLeftOut += fmt.Sprintf(" Some values have no figure; \"rltrain report\" writes them all to %s.", curvesCSV)
 	}
 	if !everything {

@@ -54,6 +54,8 @@ func WriteStudy(ctx context.Context, dir string, study *results.Study, units [][
 		p.FiguresLeftOut = fmt.Sprintf("The figures are complete for the first %d of %s of arms. %s has the curves of %d of %s, "+
 			"and \"rltrain report\" on one of an arm's units draws any other; %s names their folders.",
 			shown.complete, words.Count(len(casts), "group"), curvesCSV, len(curved), words.Count(len(arms), "arm"), resultsCSV)
+	} else if shown.trimmed {
+		p.FiguresLeftOut = fmt.Sprintf("Some values have no figure; %s has them.", curvesCSV)
 	}
 	if err := writeFiles(ctx, dir,
 		file{resultsJSON, func(w io.Writer) error { return writeJSON(w, study) }},

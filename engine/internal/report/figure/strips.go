@@ -51,8 +51,9 @@ func (c Strips) draw(s *scene) {
 	}
 	s.frame.rule(point{b.left, b.bottom}, point{b.right, b.bottom}, muted, 0.8)
 	s.frame.bottomTicks(&values, b)
-	s.frame.write(c.Label, point{(b.left + b.right) / 2, b.bottom + 33}, labelSize, middle, ink)
-	s.height = b.bottom + 40
+	label := s.wrap(c.Label, labelSize, b.right-b.left)
+	s.frame.writeLines(label, point{(b.left + b.right) / 2, b.bottom + 33}, labelSize, middle)
+	s.height = b.bottom + 40 + overhang(label)
 	for i, row := range c.Rows {
 		l := s.layerOf(row.Series)
 		b.bottom = b.top + heights[i]
