@@ -67,8 +67,13 @@ func TestARunsFiles(t *testing.T) {
 	}
 	for i, line := range lines[len(lines)-3:] {
 		train, eval := line["episode_return"].(float64), line["eval_return"].(float64)
+		best := eval
+		for j := 9*3 + i; j < len(lines); j += 10 * 3 { // the seed's lines that have an evaluation
+			best = max(best, lines[j]["eval_return"].(float64))
+		}
 		equal(t, "a seed", s.Seeds[i], engine.SeedSummary{
 			Seed: int64(7 + i), Status: "finished", Steps: iterations * rollout, TrainReturn: &train, EvalReturn: &eval,
+			Metrics: map[string]float64{"return": eval}, BestValue: &best,
 		})
 	}
 }
