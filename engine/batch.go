@@ -9,6 +9,7 @@ import (
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/internal/learning"
+	"github.com/rltrain/rltrain/engine/internal/metric"
 	"github.com/rltrain/rltrain/engine/internal/ppo"
 	"github.com/rltrain/rltrain/engine/internal/rundir"
 	"github.com/rltrain/rltrain/engine/internal/tabular"
@@ -18,7 +19,7 @@ import (
 type batch struct {
 	monitor   Monitor
 	all, live []*trainer // the latter have work left, and share the learner in this order
-	alone     bool       // whether it is Train's one run, which gets event files and a lookout
+	alone     bool       // whether it is Train's one run, which gets event files and a check of its metric
 	on        string     // the backend, if the caller has chosen it in the configs' stead
 
 	backend backend.Backend
@@ -140,18 +141,18 @@ func (b *batch) train(ctx context.Context) error {
 		}
 	}
 	if b.alone {
-		b.live[0].postLookout()
-		if err := b.live[0].openEvents(ctx); err != nil {
+		t := b.live[0]
+		t.newMetric = t.config.Eval.Metric != metric.Return && b.hosted() && (t.untrained || t.rejudged)
+		if err := t.openEvents(ctx); err != nil {
 			return err
 		}
 	}
 	b.monitor.Progress(progressOf(b.live...))
 	err = b.loop(ctx)
 	status := StatusInterrupted
-	_, misspelt := errors.AsType[unreported](err)
 	if _, ofEnv := errors.AsType[*learning.EnvError](err); ofEnv {
 		status = StatusFailed
-	} else if err != nil && !misspelt && !errors.Is(err, ctx.Err()) {
+	} else if err != nil && !errors.Is(err, ErrInvalid) && !errors.Is(err, ctx.Err()) {
 		return err // the device or the disk has failed, and the last checkpoints stand
 	}
 	b.monitor.Progress(progressOf(b.live...))
@@ -168,9 +169,6 @@ func (b *batch) loop(ctx context.Context) error {
 			if err := b.each(func(t *trainer) error { return t.lines.refresh(t.dir) }); err != nil {
 				return err
 			}
-		}
-		if err := b.each((*trainer).watch); err != nil {
-			return err
 		}
 		if err := b.each((*trainer).saveIfDue); err != nil {
 			return err
@@ -198,8 +196,7 @@ func (b *batch) iterate(ctx context.Context) error {
 		}
 		own, _ := slices.BinarySearchFunc(metrics, end, func(m learning.Metrics, slot int) int { return m.Slot - slot })
 		t.unsaved = true
-		t.lookout.add(metrics[:own])
-		err := t.lines.add(t.dir, metrics[:own], t.trained, t.config.Threads != 1)
+		err := cmp.Or(t.lines.add(t.dir, metrics[:own], t.trained, t.config.Threads != 1), t.checkFirstEpisodes(metrics[:own]))
 		metrics = metrics[own:]
 		return err
 	})

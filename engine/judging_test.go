@@ -249,12 +249,10 @@ func TestAMisspeltMetricStopsAtOnceAndCanBePutRight(t *testing.T) {
 			return pumpRun("eval.minimize = true\neval.every = " + every + "\neval.metric = '" + name + "'")
 		}
 		dir := t.TempDir()
-		for _, slip := range []string{"final/waer", "final/wears"} {
-			run, err := engine.Train(t.Context(), judgedBy(slip), dir, engine.Monitor{})
-			wantInvalid(t, err, "has not reported "+slip, "it has final/wear, info/wear, ", `\x1b[31m`, "--set eval.metric=final/wear\n")
-			if run.Summary.TotalSteps != 32 || run.Summary.Status != engine.StatusInterrupted {
-				t.Errorf("the run stopped as %+v", run.Summary)
-			}
+		run, err := engine.Train(t.Context(), judgedBy("final/waer"), dir, engine.Monitor{})
+		wantInvalid(t, err, "has not reported final/waer", "it has final/wear, info/wear, ", `\x1b[31m`, "--set eval.metric=final/wear\n")
+		if run.Summary.TotalSteps != 32 || run.Summary.Status != engine.StatusInterrupted {
+			t.Errorf("the run stopped as %+v", run.Summary)
 		}
 		must(engine.Train(t.Context(), judgedBy("final/wear"), dir, engine.Monitor{}))
 		if judgedIn(dir) != judgedIn(trainIn(t, judgedBy("final/wear")).Dir) {
@@ -265,8 +263,10 @@ func TestAMisspeltMetricStopsAtOnceAndCanBePutRight(t *testing.T) {
 
 func TestANameThatOnlyLooksMisspeltTrainsWhenItIsRepeated(t *testing.T) {
 	cfg, dir := pumpRun("eval.metric = 'final/wears'"), t.TempDir()
-	_, err := engine.Train(t.Context(), cfg, dir, engine.Monitor{})
-	wantInvalid(t, err, "run the same command again")
+	for _, slip := range []*config.Config{pumpRun("eval.metric = 'final/waer'"), cfg} {
+		_, err := engine.Train(t.Context(), slip, dir, engine.Monitor{})
+		wantInvalid(t, err, "run the same command again")
+	}
 	if run, _ := engine.Train(t.Context(), cfg, dir, engine.Monitor{}); run.Summary.Status != engine.StatusFinished {
 		t.Errorf("the run is %s", run.Summary.Status)
 	}
@@ -289,17 +289,27 @@ func TestAMetricThatNeverComesIsAnErrorOfAWholeRun(t *testing.T) {
 	for name, mention := range map[string]string{"final/profit": "in the whole run", "success_rate": `info["is_success"]`} {
 		cfg := pumpRun("eval.every = 64\neval.metric = '" + name + "'")
 		run, err := engine.Train(t.Context(), cfg, t.TempDir(), engine.Monitor{})
-		if wantInvalid(t, err, mention); run.Summary.Status != engine.StatusFinished || run.Summary.Seeds[0].BestValue != nil {
+		if run.Summary.Status != engine.StatusFinished || run.Summary.Seeds[0].BestValue != nil {
 			t.Errorf("the run ended as %+v", run.Summary)
 		}
-		_, err = engine.Train(t.Context(), cfg, run.Dir, engine.Monitor{})
-		wantInvalid(t, err, mention)
+		_, again := engine.Train(t.Context(), cfg, run.Dir, engine.Monitor{})
+		if !strings.Contains(fmt.Sprint(err), mention) || errors.Is(err, engine.ErrInvalid) || fmt.Sprint(again) != fmt.Sprint(err) {
+			t.Errorf("it gave %v, and then %v", err, again)
+		}
 		before := resultsIn(run.Dir)
 		run = must(engine.Train(t.Context(), pumpRun("eval.every = 64\neval.metric = 'info/wear'"), run.Dir, engine.Monitor{}))
 		if seed := run.Summary.Seeds[0]; seed.BestValue == nil || *seed.BestValue != seed.Metrics["info/wear"] || resultsIn(run.Dir) != before {
 			t.Errorf("under another metric the seed is %+v", seed)
 		}
 		must(engine.TrainBatch(t.Context(), []engine.Job{{Config: cfg, Dir: t.TempDir()}}, engine.Monitor{}))
+	}
+}
+
+func TestAMetricThatOnlyTrainingReportsIsNoError(t *testing.T) {
+	cfg := pumpRun("eval.metric = 'final/surge'")
+	cfg.Network.LogStdInit, cfg.PPO.LearningRate = 2, 1e-6
+	if metrics := trainIn(t, cfg).Summary.Seeds[0].Metrics; metrics["final/surge"] != 0 {
+		t.Errorf("the evaluation has %v", metrics)
 	}
 }
 

@@ -25,8 +25,8 @@ import (
 // size of a new run, and keeps the backend that a stored one was last saved on.
 //
 // Once training has begun the run is returned even with an error: when ctx is cancelled, or a seed, a write or a
-// user's environment fails. An eval.metric that the environment does not report is [ErrInvalid]: as soon as it looks like
-// a slip for one that it does, and otherwise once the run has ended. The run can then be continued under another metric.
+// user's environment fails. An eval.metric that looks like a slip for one that the first episodes report stops the run with
+// [ErrInvalid], and one that no episode of the whole run reports is a plain error. Either run can go on under another metric.
 func Train(ctx context.Context, cfg *config.Config, dir string, monitor Monitor) (*Run, error) {
 	b := &batch{monitor: monitor.filled(), alone: true}
 	runs, err := b.trainJobs(ctx, []Job{{cfg, dir}})
@@ -34,7 +34,7 @@ func Train(ctx context.Context, cfg *config.Config, dir string, monitor Monitor)
 		return nil, err
 	}
 	if err == nil {
-		err = errors.Join(cmp.Or(runs[0].Summary.failures(), b.all[0].checkReported()), refreshReport(ctx, dir))
+		err = errors.Join(cmp.Or(runs[0].Summary.failures(), b.all[0].checkWholeRun(runs[0].Summary.Seeds)), refreshReport(ctx, dir))
 	}
 	return runs[0], err
 }
@@ -105,6 +105,7 @@ type trainer struct {
 
 	provenance provenance.Record
 	rejudged   bool // whether its checkpoint has another eval.metric, eval.minimize or eval.stop_at
+	newMetric  bool // whether eval.metric has yet to be looked for in the first episodes
 	untrained  bool // whether its folder held no trained step
 
 	device  backend.Info
@@ -114,7 +115,6 @@ type trainer struct {
 	dir     *rundir.Dir
 	saver   saver
 	lines   metricLines
-	lookout *lookout
 
 	trained  time.Duration // over the whole run, without evaluation
 	begun    bool          // whether the learner is past the state that its seeds give

@@ -14,6 +14,7 @@ import (
 	"github.com/rltrain/rltrain/engine/internal/hint"
 	"github.com/rltrain/rltrain/engine/internal/metric"
 	"github.com/rltrain/rltrain/engine/internal/report/words"
+	"github.com/rltrain/rltrain/engine/internal/stats"
 )
 
 // listedSeeds is the most that the result lists. A larger run's seeds are left to summary.json.
@@ -34,7 +35,7 @@ func describeRun(program string, run *engine.Run) string {
 		}
 	}
 	if len(evaluated) > 1 {
-		text += "eval return: " + describeReturns(evaluated, "seed")
+		text += "eval return: " + describeSeeds(evaluated)
 	}
 	text += describeJudging(summary.Seeds, rules) + describeMissing(summary.Seeds) + describeSuccess(summary.Seeds) +
 		describeStops(summary.Seeds, rules) + describeRewards(summary.Seeds)
@@ -45,6 +46,15 @@ func describeRun(program string, run *engine.Run) string {
 		text += fmt.Sprintf("to rank the seeds: %s eval %s%s --policy-seed all\n", program, hint.Path(run.Dir), hint.Env(run.Config.Env.ID))
 	}
 	return text + "run directory: " + run.Dir + "\n"
+}
+
+// describeSeeds divides by n-1, as reports do.
+func describeSeeds(values []float64) string {
+	spread := ""
+	if len(values) > 1 {
+		spread = ", standard deviation " + words.Number(stats.Std(values))
+	}
+	return fmt.Sprintf("mean %s%s, over %s\n", words.Number(stats.Mean(values)), spread, words.Count(len(values), "seed"))
 }
 
 func seedTable(seeds []engine.SeedSummary, name string) string {
@@ -82,7 +92,7 @@ func describeJudging(seeds []engine.SeedSummary, rules *config.Eval) (text strin
 	}
 	name := words.Visible(rules.Metric)
 	if len(values) > 0 && len(seeds) > 1 && rules.Metric != metric.SuccessRate { // that has a line of its own
-		text = "eval " + name + ": " + describeReturns(values, "seed")
+		text = "eval " + name + ": " + describeSeeds(values)
 	}
 	if lacking > 0 {
 		text += fmt.Sprintf("in %d of %s, no episode of the last evaluation reported %s\n", lacking, words.Count(len(seeds), "seed"), name)
@@ -149,10 +159,9 @@ func describeSuccess(seeds []engine.SeedSummary) string {
 	if len(rates) == 0 {
 		return ""
 	}
-	mean, deviation := meanAndDeviation(rates)
-	n, success := float64(len(rates)), words.Percent(mean)
+	n, success := float64(len(rates)), words.Percent(stats.Mean(rates))
 	if len(rates) > 1 {
-		success += " (standard deviation " + words.Percent(deviation) + ")"
+		success += " (standard deviation " + words.Percent(stats.Std(rates)) + ")"
 	}
 	if sums.Length == 0 {
 		return "eval success: " + success + "\n"

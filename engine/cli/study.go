@@ -126,7 +126,7 @@ func (r *studyRequest) runIn(ctx context.Context, command *cobra.Command, name, 
 	}
 	gathered, err := writeReport(ctx, command, s)
 	if err == nil && len(gathered.Unreported) > 0 {
-		return &settings.Error{Key: results.MetricKey, Problem: "no evaluation has reported " + settings.Printable(gathered.Unreported[0])}
+		return fmt.Errorf("%s: no evaluation has reported %s", results.MetricKey, settings.Printable(gathered.Unreported[0]))
 	}
 	return err
 }

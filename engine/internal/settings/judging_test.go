@@ -86,10 +86,12 @@ func TestAMetricGoesWithItsPolicy(t *testing.T) {
 }
 
 func TestOnlyALikelySlipIsMisspelt(t *testing.T) {
-	reported := []string{"final/cost", "final/kpi/cycles", "final/profit", "final/stage1", "final/x", "info/cost", "info/profit"}
+	reported := []string{"final/cost", "final/kpi/cycles", "final/profit", "final/stage1", "final/x", "final/cost_x", "final/max_temp", "info/cost", "info/profit"}
 	for wanted, want := range map[string]string{
 		"final/proft": "final/profit", "info/Profit": "info/profit", "final/cots": "final/cost", "info/costs": "info/cost",
 		"final/cycle": "final/kpi/cycles", "final/kpi.cycles": "final/kpi/cycles", "final/kpi": "final/kpi/cycles",
+		"final/prafit": "final/profit", "final/maxTemp": "final/max_temp", "final/max_tmep": "final/max_temp",
+		"final/cost_y": "", "final/min_temp": "", "final/lost": "", "final/stage10": "",
 		"final/stage2": "", "final/y": "", "final/bonus": "", "final/true_profit": "", "success_rate": "",
 	} {
 		if got := Misspelt(wanted, reported); got != want {

@@ -26,17 +26,36 @@ func Misspelt(wanted string, reported []string) (meant string) {
 	return ""
 }
 
-// isSlip is false for names that differ only in their digits, as those of stages do.
+// isSlip goes word by word, since names that belong together often differ in one short word, as cost_x and cost_y do.
 func isSlip(written, name string) bool {
-	letters := func(text string) []rune { return slices.DeleteFunc([]rune(fold(text)), unicode.IsDigit) }
-	a, b, edits := letters(written), letters(name), levenshtein.ComputeDistance(fold(written), fold(name))
-	if edits > 0 && slices.Equal(a, b) {
-		return false
+	words := func(text string) []string {
+		return strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 	}
-	slices.Sort(a)
-	slices.Sort(b)
-	swapped := edits == 2 && slices.Equal(a, b)
-	return swapped || edits <= min(2, max(len(a), len(b))/4)
+	a, b := words(written), words(name)
+	return len(a) > 0 && (strings.Join(a, "") == strings.Join(b, "") || slices.EqualFunc(a, b, isTypo))
+}
+
+// isTypo takes a word with a letter added, dropped or swapped with the next, or in a long word changed. In a short one that
+// gives another word, as cost and lost, and so does a change of a digit.
+func isTypo(written, word string) bool {
+	a, b := []rune(written), []rune(word)
+	longest := max(len(a), len(b))
+	for len(a) > 0 && len(b) > 0 && a[0] == b[0] {
+		a, b = a[1:], b[1:]
+	}
+	for len(a) > 0 && len(b) > 0 && a[len(a)-1] == b[len(b)-1] {
+		a, b = a[:len(a)-1], b[:len(b)-1]
+	}
+	switch differing := slices.Concat(a, b); {
+	case slices.ContainsFunc(differing, unicode.IsDigit):
+		return false
+	case len(a) == 2 && len(b) == 2:
+		return longest >= 4 && a[0] == b[1] && a[1] == b[0]
+	case len(a) == 1 && len(b) == 1:
+		return longest >= 6
+	default:
+		return len(differing) == 0 || len(differing) == 1 && longest >= 4
+	}
 }
 
 func nearestFirst(wanted string, names []string) []string {

@@ -1,6 +1,7 @@
 package study
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -43,35 +44,21 @@ func (s *Study) warnOfOtherBest(warn func(string)) {
 	}
 }
 
-// metricWatch tells of a metric that no unit has reported yet, once.
-type metricWatch struct {
-	warn    func(string)
-	settled []string // those that have been reported, or told of
-}
-
-// see takes units that have finished. An arm that is still to come may report the metric, so a study stops only if the name looks
-// like a slip, or work under it would be lost, and only once: for units that are fresh.
-func (w *metricWatch) see(units []*unit, fresh bool) error {
+// checkFirstBatch tells of a metric that the first units to finish lack. It can be corrected afterwards at no cost, so the study
+// goes on, unless the name looks like a slip and the seeds are meant to stop by it.
+func checkFirstBatch(units []*unit, warn func(string)) error {
 	samples := make([]results.Sample, len(units))
 	for i, u := range units {
 		samples[i] = results.Sample{Label: u.arm.Label, Seeds: u.outcomes()}
 	}
 	reported := results.Reported(samples)
 	for _, name := range results.Unreported(samples) {
-		if slices.Contains(w.settled, name) {
-			continue
+		problem := results.MetricKey + ": so far " + report.NoSuchMetric(name, reported)
+		if settings.Misspelt(name, reported) != "" && slices.ContainsFunc(units, func(u *unit) bool { return u.arm.Metric == name && u.arm.StopAt != nil }) {
+			return errors.New(problem + "\nNo seed can reach eval.stop_at without it. Correct it, and give the study a new folder. " +
+				"If the name is right, run the same command again to go on")
 		}
-		problem := "so far " + report.NoSuchMetric(name, reported)
-		remedy, stops := report.MetricRemedy, settings.Misspelt(name, reported) != ""
-		if slices.ContainsFunc(units, func(u *unit) bool { return u.arm.Metric == name && u.arm.StopAt != nil }) {
-			remedy, stops = "No seed can reach eval.stop_at without it. Correct it, and give the study a new folder.", true
-		}
-		if fresh && stops {
-			return &settings.Error{Key: results.MetricKey, Problem: problem + "\n" + remedy + " If the name is right, run the same command again to go on"}
-		}
-		w.warn(problem + " Training goes on. " + remedy)
-		w.settled = append(w.settled, name)
+		warn(problem + " Training goes on. " + report.MetricRemedy)
 	}
-	w.settled = slices.Compact(slices.Sorted(slices.Values(append(w.settled, reported...))))
 	return nil
 }

@@ -154,14 +154,13 @@ func TestSeedsThatReachTheTargetAreWhole(t *testing.T) {
 	}
 }
 
-func TestASlipOrATargetWithNoMetricStopsTheStudyOnce(t *testing.T) {
-	for _, judging := range []string{"eval.metric = 'final/fee'\neval.stop_at = 5", "eval.metric = 'final/bills'"} {
+func TestOnlyASlipThatSeedsShouldStopByStopsTheStudyAndOnlyOnce(t *testing.T) {
+	for judging, stops := range map[string]bool{"'final/bills'\neval.stop_at = 5": true, "'final/fee'\neval.stop_at = 5": false, "'final/bills'": false} {
 		dir := t.TempDir()
-		if s, _, err := runMeters(t, dir, "steps = 32", judging); err == nil || !strings.Contains(err.Error(), "it has") || must(s.Status()).FinishedRuns != 4 {
-			t.Fatalf("%s gives %v", judging, err)
-		}
-		arm, warnings := cheapArm(t, dir, "steps = 32", judging)
-		equal(t, "the seeds and the warning", []any{arm.N, strings.Contains(warnings, "not reported")}, []any{4, true})
+		_, warnings, err := runMeters(t, dir, "steps = 16", "eval.metric = "+judging)
+		equal(t, judging, []bool{err != nil, strings.Contains(fmt.Sprint(err, warnings), "it has final/bill")}, []bool{stops, true})
+		arm, _ := cheapArm(t, dir, "steps = 16", "eval.metric = "+judging)
+		equal(t, "the seeds", arm.N, 4)
 	}
 }
 

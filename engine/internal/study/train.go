@@ -67,11 +67,7 @@ func (s *Study) Train(ctx context.Context, shard Shard, monitor engine.Monitor) 
 		return err
 	}
 
-	watch := metricWatch{warn: monitor.Warn}
-	if err := watch.see(slices.DeleteFunc(slices.Clone(w.units), func(u *unit) bool { return !u.finished || s.lacksMetric(u) }), false); err != nil {
-		return err
-	}
-
+	first := !slices.ContainsFunc(w.units, func(u *unit) bool { return u.finished })
 	p := &progress{start: time.Now(), report: func(whole engine.Progress) {
 		settled() // a unit has been saved by now
 		monitor.Progress(whole)
@@ -101,7 +97,10 @@ func (s *Study) Train(ctx context.Context, shard Shard, monitor engine.Monitor) 
 			p.done, p.total, p.failed = p.done+run.Summary.TotalSteps, p.total+run.Summary.TotalSteps, p.failed+failed
 			b.units[i].summary = run.Summary
 		}
-		if err := cmp.Or(s.checkSource(ctx, b.units[0].arm), watch.see(b.units, true)); err != nil {
+		if err = s.checkSource(ctx, b.units[0].arm); err == nil && first {
+			first, err = false, checkFirstBatch(b.units, monitor.Warn)
+		}
+		if err != nil {
 			return err
 		}
 		if b.memory >= largeBatch {
