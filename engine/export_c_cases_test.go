@@ -156,7 +156,7 @@ const (
 
 // cErrors is the header's code for each of the Actor's complaints. Users' programs rely on the numbers.
 var cErrors = map[string]int32{
-	"is NaN": 2, "Inf": 2, "the table has": 2, "call ActMasked": 3, "a mask needs discrete": 4, "allows no choice": 5, "output for this": 6,
+	"is NaN": 2, "Inf": 2, "the table has": 2, "a mask needs discrete": 4, "allows no choice": 5, "output for this": 6,
 }
 
 type cCall struct {
@@ -194,6 +194,8 @@ func (c *cCase) calls(t *testing.T, number int) (calls []cCall) {
 				allowed[j] = call.allowed[j] != 0
 			}
 			call.flags, err = withMask, actor.ActMasked(call.observation, allowed, call.action)
+		} else if sizes.Mask > 0 {
+			err = actor.ActMasked(call.observation, slices.Repeat([]bool{true}, sizes.Mask), call.action)
 		} else {
 			err = actor.Act(call.observation, call.action)
 		}

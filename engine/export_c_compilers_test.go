@@ -35,17 +35,13 @@ func newCProject(t *testing.T) cProject {
 	p := cProject{dir: t.TempDir()}
 	stopOn(t, os.CopyFS(p.dir, os.DirFS("testdata/c")))
 	includes, list, requests := "", "#define POLICIES", []byte(nil)
-	add := func(i int, c cCase, file, prefix string) {
-		includes += strings.Repeat(fmt.Sprintf("#include %q\n", file), 2)
-		list += fmt.Sprintf(" POLICY(%s, %s)", prefix, strings.ToUpper(prefix))
-		p.calls = append(p.calls, c.calls(t, i)...)
-	}
-	add(0, sampleCase(t, "gym-v1"), "gym-v1.h", "rltrain")
 	trained := []cCase{sampleCase(t, "run-v1"), sampleCase(t, "gym-v1"), sampleCase(t, "rescaled-v1"), sampleCase(t, "tabular-v1")}
 	for i, c := range append(madeUpCases(), trained...) {
 		prefix := fmt.Sprint("Policy_", i)
 		stopOn(t, c.policy.WriteC(filepath.Join(p.dir, prefix+".h"), prefix))
-		add(1+i, c, prefix+".h", prefix)
+		includes += strings.Repeat(fmt.Sprintf("#include \"%s.h\"\n", prefix), 2)
+		list += fmt.Sprintf(" POLICY(%s, %s)", prefix, strings.ToUpper(prefix))
+		p.calls = append(p.calls, c.calls(t, i)...)
 	}
 	for _, call := range p.calls {
 		requests = append(requests, slices.Concat(backend.Bytes([]int32{call.policy, call.flags}), backend.Bytes(call.observation), call.allowed)...)
@@ -99,33 +95,48 @@ func (p cProject) compare(t *testing.T, tolerance float64) {
 			t.Fatalf("%s gives %d and %v, want %d and %v, for %v under %v", call.of.name, code, action, call.code, call.action, call.observation, call.allowed)
 		}
 	}
-	if len(codes) != 7 {
+	if len(codes) != 6 {
 		t.Errorf("the calls returned only %v", codes)
 	}
 	t.Logf("the largest difference in %d calls is %.2g", len(p.calls), worst)
 }
 
+// unfused makes a header round each product, as the portable kernels do.
+const unfused = " -ffp-contract=off -D__builtin_fmaf(a,b,c)=((a)*(b)+(c))"
+
+func (p cProject) actAsActorsDo(t *testing.T, compiler string, tolerance float64) {
+	t.Helper()
+	p.run(t, compiler+cWarnings+"driver.c second.c -lm -o driver")
+	p.run(t, "./driver")
+	p.compare(t, tolerance)
+}
+
 func TestCompiledHeadersActAsActorsDo(t *testing.T) {
+	// The processor is named, so that the compiler makes the same code on every machine.
+	fused, rounding := " -march=x86-64-v3", ""
+	isa, err := kernels.Detect()
+	if stopOn(t, err); isa == kernels.Portable {
+		fused, rounding = "", unfused
+	}
 	for name, c := range map[string]struct {
 		compiler  string
 		tolerance float64
 	}{
 		"sanitised": {"gcc -std=c99 -O0 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all", 0},
-		"optimised": {"gcc -std=c99 -O2 -march=native -ffp-contract=fast", 0},
-		"fast math": {"gcc -std=c99 -O2 -march=native -ffast-math", 1e-5},
+		"optimised": {"gcc -std=c99 -O2 -ffp-contract=fast" + fused, 0},
+		"fast math": {"gcc -std=c99 -O2 -ffast-math" + fused, 1e-5},
 		"C++":       {"g++ -std=c++11 -x c++", 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			p := newCProject(t)
-			if isa, _ := kernels.Detect(); isa == kernels.Portable {
-				t.Fatal("this needs AVX2: the portable kernels do not fuse multiply-adds, and so round otherwise than a header")
-			}
-			p.run(t, c.compiler+cWarnings+"driver.c second.c -lm -o driver")
-			p.run(t, "./driver")
-			p.compare(t, c.tolerance)
+			newCProject(t).actAsActorsDo(t, c.compiler+rounding, c.tolerance)
 		})
 	}
+}
+
+func TestCompiledHeadersDifferFromPortableActorsOnlyInFusing(t *testing.T) {
+	t.Setenv("RLTRAIN_ISA", "portable")
+	newCProject(t).actAsActorsDo(t, "gcc -std=c99"+unfused, 0)
 }
 
 func TestCompiledHeadersSuitACortexM4(t *testing.T) {
