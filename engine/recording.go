@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"image"
-	"path/filepath"
 	"strings"
 
 	"github.com/rltrain/rltrain/engine/config"
@@ -121,7 +120,7 @@ func (r recording) writeGIF(ctx context.Context, monitor Monitor) error {
 
 func checkRecordingFiles(dir string, options EvalOptions) error {
 	// Only a GIF may have any name, and so that of another file.
-	if gif := filepath.Clean(options.GIF); options.GIF != "" && (gif == filepath.Clean(options.Trajectory) || gif == filepath.Clean(options.Plot)) {
+	if gif := options.GIF; gif != "" && (rundir.SamePath(gif, options.Trajectory) || rundir.SamePath(gif, options.Plot)) {
 		return invalidf("%s is named for two files; choose another name for the GIF", options.GIF)
 	}
 	return cmp.Or(

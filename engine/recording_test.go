@@ -70,7 +70,7 @@ func TestATrajectorysRewardsAddUpToTheReturns(t *testing.T) {
 		played, sums, lengths := must(policy.Evaluate(t.Context(), run.Config, files, engine.Monitor{})), make([]float64, 5), make([]int, 5)
 		for _, row := range recordedRows(files.Trajectory)[1:] {
 			episode := must(strconv.Atoi(row[0]))
-			sums[episode] += must(strconv.ParseFloat(row[len(row)-1], 64))
+			sums[episode] += must(strconv.ParseFloat(row[len(row)-1], 32))
 			lengths[episode]++
 		}
 		for i, sum := range sums {

@@ -1,6 +1,7 @@
 package blueprint
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/rltrain/rltrain/envs/host"
@@ -17,6 +18,27 @@ type Leaf struct {
 	Starts   []int64 `json:"starts,omitempty"`
 
 	Space host.Space `json:"-"`
+}
+
+// Name follows the path from "observation". It is given how to write a Dict's key.
+func (l Leaf) Name(ofKey func(string) string) string {
+	name := "observation"
+	for _, step := range l.Path {
+		if key, ok := step.(string); ok {
+			name += ofKey(key)
+		} else {
+			name += fmt.Sprintf("[%d]", step)
+		}
+	}
+	return name
+}
+
+// Index is where a number of a flattened array was, as in [1][2].
+func Index(shape []int, flat int) (text string) {
+	for _, length := range slices.Backward(shape) {
+		text, flat = fmt.Sprintf("[%d]%s", flat%length, text), flat/length
+	}
+	return text
 }
 
 // Layout lists an observation's leaves, for programs that flatten it without Gymnasium.

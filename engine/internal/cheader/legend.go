@@ -19,19 +19,13 @@ func observationLegend(p blueprint.Policy) (lines []string) {
 		return lines
 	}
 	for _, leaf := range blueprint.Layout(p.Spaces.Observation) {
-		name := "observation"
-		for _, step := range leaf.Path {
-			if key, ok := step.(string); ok {
-				step = quote(key)
-			}
-			name += fmt.Sprintf("[%v]", step)
-		}
+		name := leaf.Name(func(key string) string { return "[" + quote(key) + "]" })
 		if leaf.Counts == nil {
 			lines = append(lines, entry(leaf.Offset, leaf.Width, "%s: %s", name, arrayText(leaf.Space)))
 		}
 		first := leaf.Offset
 		for i, count := range leaf.Counts {
-			lines = append(lines, entry(first, count, "%s%s: one-hot, for %s", name, index(leaf.Space.Shape, i), values(leaf.Starts[i], count)))
+			lines = append(lines, entry(first, count, "%s%s: one-hot, for %s", name, blueprint.Index(leaf.Space.Shape, i), values(leaf.Starts[i], count)))
 			first += count
 		}
 	}
@@ -55,10 +49,10 @@ func actionLegend(s host.Space) (lines []string) {
 		kind = "a whole number"
 	}
 	for i, low := range s.Low {
-		lines = append(lines, entry(i, 1, "action%s: %s from %s to %s", index(s.Shape, i), kind, bound(low), bound(s.High[i])))
+		lines = append(lines, entry(i, 1, "action%s: %s from %s to %s", blueprint.Index(s.Shape, i), kind, bound(low), bound(s.High[i])))
 	}
 	for i, count := range s.Choices() {
-		lines = append(lines, entry(i, 1, "action%s: one of %s", index(s.Shape, i), values(start(s, i), count)))
+		lines = append(lines, entry(i, 1, "action%s: one of %s", blueprint.Index(s.Shape, i), values(start(s, i), count)))
 	}
 	return lines
 }
@@ -66,7 +60,7 @@ func actionLegend(s host.Space) (lines []string) {
 func maskLegend(s host.Space) (lines []string) {
 	first := 0
 	for i, count := range s.Choices() {
-		lines = append(lines, entry(first, count, "whether action%s may take %s", index(s.Shape, i), values(start(s, i), count)))
+		lines = append(lines, entry(first, count, "whether action%s may take %s", blueprint.Index(s.Shape, i), values(start(s, i), count)))
 		first += count
 	}
 	return lines
@@ -78,14 +72,6 @@ func entry(first, count int, format string, arguments ...any) string {
 		place += fmt.Sprintf(" to [%d]", first+count-1)
 	}
 	return fmt.Sprintf("%-15s %s", place, fmt.Sprintf(format, arguments...))
-}
-
-// index is where a number of a flattened array was, as in [1][2].
-func index(shape []int, flat int) (text string) {
-	for i := len(shape) - 1; i >= 0; i-- {
-		text, flat = fmt.Sprintf("[%d]%s", flat%shape[i], text), flat/shape[i]
-	}
-	return text
 }
 
 func values(start int64, count int) string {

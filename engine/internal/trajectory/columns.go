@@ -1,10 +1,10 @@
 package trajectory
 
 import (
-	"fmt"
 	"math"
 	"slices"
 
+	"github.com/rltrain/rltrain/engine/internal/blueprint"
 	"github.com/rltrain/rltrain/engine/internal/metric"
 	"github.com/rltrain/rltrain/envs/host"
 )
@@ -22,31 +22,17 @@ type Part struct {
 }
 
 // Observed lists the parts of an observation, in the order in which it is flattened.
-func Observed(space host.Space) []Part { return appendParts(nil, space, "observation", 0) }
-
-func appendParts(parts []Part, space host.Space, name string, first int) []Part {
-	if space.Type == host.Dict || space.Type == host.Tuple {
-		for i, part := range space.Parts {
-			label := fmt.Sprintf("[%d]", i)
-			if space.Type == host.Dict {
-				label = "/" + space.Keys[i]
-			}
-			parts, first = appendParts(parts, part, name+label, first), first+part.Width()
-		}
-		return parts
-	}
-	p, end := Part{Name: name, Shape: space.Shape, Size: space.Columns(), first: first}, 0
-	if space.Type == host.Discrete || space.Type == host.MultiDiscrete {
-		for _, count := range space.Counts {
+func Observed(space host.Space) (parts []Part) {
+	for _, leaf := range blueprint.Layout(space) {
+		name := leaf.Name(func(key string) string { return "/" + key })
+		p, end := Part{Name: name, Shape: leaf.Space.Shape, Size: leaf.Space.Columns(), first: leaf.Offset, starts: leaf.Starts}, 0
+		for _, count := range leaf.Counts {
 			end += count
 			p.ends = append(p.ends, end)
 		}
-		p.starts = space.Starts
+		parts = append(parts, p)
 	}
-	if p.Size == 0 {
-		return parts
-	}
-	return append(parts, p)
+	return parts
 }
 
 // Acted is the action, which it reads from a step's Control as the environment gets it.
@@ -66,11 +52,7 @@ func (p *Part) NameOf(number int) string {
 	if p.Size == 1 {
 		return p.Name
 	}
-	indices := ""
-	for _, length := range slices.Backward(p.Shape) {
-		indices, number = fmt.Sprintf("[%d]%s", number%length, indices), number/length
-	}
-	return p.Name + indices
+	return p.Name + blueprint.Index(p.Shape, number)
 }
 
 // Value reads one of the part's numbers from a flattened observation, or a Control.

@@ -100,7 +100,7 @@ func (s *Sheet) appendRow(row []byte, step learning.Step) []byte {
 	for i := range s.observed {
 		row = s.observed[i].appendCells(row, step.Observation)
 	}
-	row = appendNumber(s.acted.appendCells(row, step.Control), step.Reward, 64)
+	row = appendNumber(s.acted.appendCells(row, step.Control), step.Reward, 32)
 	for _, info := range step.Info {
 		place, known := s.infos[info.Name]
 		if !known {
@@ -114,7 +114,7 @@ func (s *Sheet) appendRow(row []byte, step learning.Step) []byte {
 
 func (p *Part) appendCells(row []byte, vector []float32) []byte {
 	for number := range p.Size {
-		if value := p.fromStart(vector, number); len(p.starts) > 0 {
+		if value := p.fromStart(vector, number); len(p.starts) > 0 && value-value == 0 {
 			row = strconv.AppendInt(row, p.starts[number]+int64(value), 10)
 		} else {
 			row = appendNumber(row, float64(value), 32)
@@ -131,6 +131,8 @@ func appendNumber(row []byte, value float64, bits int) []byte {
 		return strconv.AppendInt(row, int64(value), 10)
 	case value-value != 0: // as Python spells them
 		return append(row, strings.ToLower(strings.TrimPrefix(fmt.Sprint(value), "+"))...)
+	case math.Abs(value) >= 1 && math.Abs(value) < 1<<53: // 'g' would write a million with an exponent
+		return strconv.AppendFloat(row, value, 'f', -1, bits)
 	}
 	return strconv.AppendFloat(row, value, 'g', -1, bits)
 }

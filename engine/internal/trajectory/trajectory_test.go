@@ -76,6 +76,23 @@ func TestColumnsAreInTheUsersTerms(t *testing.T) {
 	}
 }
 
+// The sample is a trajectory in format 1, which users' scripts read, so never make it again.
+func TestATrajectoryIsWrittenAsTheSampleWas(t *testing.T) {
+	nan := float32(math.NaN())
+	s := filled(t, host.Spaces{
+		Observation: host.Space{Type: host.Dict, Keys: []string{"温度, °C"}, Parts: []host.Space{box(2)}},
+		Action:      host.Space{Type: host.Discrete, Counts: []int{3}, Starts: []int64{-1}},
+	},
+		learning.Step{Observation: []float32{1000013.875, 2e-9}, Control: []float32{2}, Reward: float64(float32(0.1)), Info: []learning.Value{{Name: "cost", Value: 0.1}}},
+		learning.Step{Number: 1, Observation: []float32{1e30, nan}, Control: []float32{nan}, Reward: math.NaN(), Last: true})
+	written(t, s)
+	got, failure := os.ReadFile(s.file)
+	want, err := os.ReadFile("testdata/steps-v1.csv")
+	if err := errors.Join(failure, err); err != nil || string(got) != string(want) {
+		t.Errorf("the file is\n%s%v", got, err)
+	}
+}
+
 func TestInterleavedEpisodesAreSortedAndNotHeldInMemory(t *testing.T) {
 	const episodes, length = 3, 4000
 	s := filled(t, host.Spaces{Observation: box(1), Action: box(1)})
