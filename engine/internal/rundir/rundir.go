@@ -75,7 +75,8 @@ func Exists(path string) (bool, error) {
 		return false, folder.Refusef("%s is not a run directory: it is a file", path)
 	}
 	if present(path, StudyFile) {
-		return false, folder.Refusef("%s is not a run directory: it holds a study, which \"rltrain study\" continues", path)
+		return false, folder.Refusef("%s is not a run directory: it holds a study, which \"rltrain study\" continues, and whose runs are in %s",
+			path, filepath.Join(path, "runs", "ARM", "seeds-A-B"))
 	}
 	// The lock file is a run's first file. Looking for it second keeps a run that another process is creating from
 	// passing for someone's own files.
