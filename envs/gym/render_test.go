@@ -88,6 +88,21 @@ class make(Game):  # with no render_mode and no metadata
 	equal(t, "the rewards when drawn", rewards[0], rewards[1])
 }
 
+func TestAClassWithoutAConstructorIsDrawn(t *testing.T) {
+	_, _, render := drawn(t, `
+import gymnasium
+class make(gymnasium.Env):
+    game = Game(2)
+    observation_space, action_space, step = game.observation_space, game.action_space, game.step
+    def reset(self, **keywords):
+        return self.game.reset(**keywords)
+    def render(self):
+        return np.uint8([[7]])`, nil, 1)
+	picture, _, err := render()
+	check(t, err)
+	equal(t, "the pixel", picture.Pix, []uint8{7, 7, 7, 255})
+}
+
 func TestWhatCannotBeDrawnSaysWhy(t *testing.T) {
 	for _, c := range []struct {
 		source, picture, want string

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import os
 import random
+import re
 import sys
 import warnings
 from collections.abc import Iterator, Mapping
@@ -33,7 +34,7 @@ def make(recipe: Recipe, seed: int) -> gymnasium.Env[Any, Any]:
             warnings.filterwarnings("ignore", ".*not in the possible render_modes")
             env = recipe.make(seed, render_mode=MODE)
     except Exception as error:  # noqa: BLE001
-        if "unexpected keyword argument 'render_mode'" not in str(error):
+        if not re.search(r"unexpected keyword argument 'render_mode'|\(\) takes no arguments", str(error)):
             fail(error, f"as it was made with render_mode={MODE!r}")
         env = recipe.make(seed)
     if getattr(inner := env.unwrapped, "render_mode", MODE) is None:
