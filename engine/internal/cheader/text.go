@@ -17,23 +17,13 @@ const longestPrefix = 32
 // C and C++ reserve the names that start with an underscore, and those with two in a row.
 var prefixForm = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9]*(_[A-Za-z0-9]+)*$`)
 
-// keywords are those of C and of C++.
-var keywords = strings.Fields(`alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t
-	char32_t class co_await co_return co_yield compl concept const const_cast consteval constexpr constinit continue decltype
-	default delete do double dynamic_cast else enum explicit export extern false float for friend goto if inline int long
-	mutable namespace new noexcept not not_eq nullptr operator or or_eq private protected public register reinterpret_cast
-	requires restrict return short signed sizeof static static_assert static_cast struct switch template this thread_local
-	throw true try typedef typeid typename typeof typeof_unqual union unsigned using virtual void volatile wchar_t while xor xor_eq`)
-
-// CheckPrefix refuses what is not an identifier that C and C++ leave to programs.
+// CheckPrefix refuses what cannot start an identifier that C and C++ leave to programs.
 func CheckPrefix(prefix string) error {
 	switch {
 	case !prefixForm.MatchString(prefix):
 		return fmt.Errorf("the C prefix %q must start with a letter, and hold only ASCII letters and digits, with single underscores between them", prefix)
 	case len(prefix) > longestPrefix:
 		return fmt.Errorf("the C prefix %q has %d characters, and the limit is %d", prefix, len(prefix), longestPrefix)
-	case slices.Contains(keywords, prefix):
-		return fmt.Errorf("the C prefix %q is a keyword of C or C++; choose another", prefix)
 	}
 	return nil
 }
