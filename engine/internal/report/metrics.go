@@ -156,5 +156,5 @@ func inferenceAlerts(arms []*arm) (alerts []page.Alert) {
 		alerts = append(alerts, page.Alert{Text: "Under eval.seed all seeds are evaluated on one set of episodes. The verdicts and intervals " +
 			"hold for that set: they allow for the luck of training, and not for the luck of the episodes, which more eval.episodes lessen."})
 	}
-	return append(alerts, stoppedAlerts(arms)...)
+	return append(alerts, stoppedAlerts(arms, stoppedStudy)...)
 }

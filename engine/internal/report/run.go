@@ -138,7 +138,7 @@ func runPage(r *record, a *arm) page.Page {
 	if _, reported := a.Metrics[a.Judged()]; !reported && len(a.Metrics) > 0 {
 		p.Alerts = append(p.Alerts, page.Alert{Text: "Nothing can go by eval.metric: " + NoSuchMetric(a.Judged(), metricNames([]*arm{a}))})
 	}
-	p.Alerts = append(p.Alerts, stoppedAlerts([]*arm{a})...)
+	p.Alerts = append(p.Alerts, stoppedAlerts([]*arm{a}, stoppedRun)...)
 	if a.N == 1 {
 		p.FigureNote = "A long log is averaged in bins."
 	} else if a.Mean != nil || a.Maze != nil {

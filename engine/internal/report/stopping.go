@@ -13,17 +13,19 @@ func someStopped(arms []*arm) bool {
 	return slices.ContainsFunc(arms, func(a *arm) bool { return a.Stopping != nil && a.Stopping.Reached > 0 })
 }
 
-func stoppedAlerts(arms []*arm) []page.Alert {
+func stoppedAlerts(arms []*arm, text string) []page.Alert {
 	if !someStopped(arms) {
 		return nil
 	}
-	text := "A seed that reached eval.stop_at is scored by the evaluation that stopped it. That is no independent score: it was picked " +
-		"for passing the target, so it tends to flatter the policy."
-	if len(arms) > 1 {
-		text += " The verdicts share that bias, and a seed that stopped had no chance to improve; compare how many reached the target, and how soon."
-	}
 	return []page.Alert{{Text: text}}
 }
+
+const (
+	stoppedRun = "A seed that reached eval.stop_at is scored by the evaluation that stopped it. That is no independent score: it was " +
+		"picked for passing the target, so it tends to flatter the policy."
+	stoppedStudy = "Under eval.stop_at each seed's last policy is scored on fresh episodes, so a score may fall short of the target that " +
+		"stopped it. A verdict says which arm ends with the better policies, and not which gets there sooner."
+)
 
 func heldNote(arms []*arm) string {
 	if !someStopped(arms) {

@@ -72,15 +72,14 @@ func Unreported(samples []Sample) (names []string) {
 	return names
 }
 
-// stopping also counts a seed whose last evaluation was the first to reach the target.
 func (s *scored) stopping() *Stopping {
 	if s.StopAt == nil {
 		return nil
 	}
-	g, stopping := s.gauge(chosen), &Stopping{Steps: make([]*int64, len(s.Seeds))}
+	stopping := &Stopping{Steps: make([]*int64, len(s.Seeds))}
 	var taken []float64
 	for i, seed := range s.Seeds {
-		if lead := g.gains([]float64{g.of(seed) - *s.StopAt})[0]; seed.StoppedEarly || !seed.Failed && lead >= 0 {
+		if seed.StoppedEarly {
 			stopping.Steps[i], taken = &seed.StepsTaken, append(taken, float64(seed.StepsTaken))
 		}
 	}

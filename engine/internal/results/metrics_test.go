@@ -74,10 +74,10 @@ func TestTheMedianStepsCountTheSeedsThatNeverArrived(t *testing.T) {
 	s := costing("plain", 1, 2, 5, 6)
 	s.StopAt = new(5.0)
 	for i := range s.Seeds {
-		s.Seeds[i].StepsTaken, s.Seeds[i].StoppedEarly = min(int64(i+1)*100, 300), i < 2
+		s.Seeds[i].StepsTaken, s.Seeds[i].StoppedEarly = min(int64(i+1)*100, 300), i < 3
 	}
 	expect(t, "with three of four", Compute([]Sample{s}).Arms[0].Stopping,
 		&Stopping{Reached: 3, Steps: []*int64{new(int64(100)), new(int64(200)), new(int64(300)), nil}, MedianSteps: new(250.0)})
-	s.StopAt = new(4.0)
+	s.Seeds[2].StoppedEarly = false
 	expect(t, "the median with two of four", Compute([]Sample{s}).Arms[0].Stopping.MedianSteps, nil)
 }

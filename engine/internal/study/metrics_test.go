@@ -154,6 +154,66 @@ func TestSeedsThatReachTheTargetAreWhole(t *testing.T) {
 	}
 }
 
+// lottery pays what its reset drew, whatever the policy does. A curriculum adds its progress.
+type lottery struct {
+	Spread          float64 `toml:"spread"`
+	prize, progress float64
+}
+
+func init() {
+	envs.Register(envs.Definition[lottery]{ID: "Lottery-v0", New: func(l lottery) (envs.Env, error) { return &l, nil }})
+}
+
+func (l *lottery) Spaces() envs.Spaces          { return envs.Spaces{Observations: 1, Choices: 2} }
+func (l *lottery) SetProgress(progress float64) { l.progress = progress }
+
+func (l *lottery) Reset(r *rand.Rand, _ []float32) error {
+	l.prize = l.progress + l.Spread*r.Float64()
+	return nil
+}
+
+func (l *lottery) Step(_, _ []float32) (envs.Outcome, error) {
+	return envs.Outcome{Reward: l.prize, Terminated: true}, nil
+}
+
+func lotteries(t *testing.T, dir, more string) []results.Arm {
+	t.Helper()
+	text := `seeds = 4
+[base]
+backend = "cpu"
+env.id = "Lottery-v0"
+network.hidden = []
+ppo = { n_steps = 16, batch_size = 16, n_epochs = 1 }
+eval = { episodes = 1, every = 16 }
+steps = 16
+[[arm]]
+name = "plain"
+` + more
+	quiet := func(string) {}
+	s := must(place(t.Context(), must(settings.ResolveStudy(&settings.File{Name: "study.toml", Data: []byte(text)}, nil, catalog.Asker(t.Context()), nil, nil)),
+		Request{Dir: dir, Warn: quiet}))
+	must(0, s.Train(t.Context(), Whole, engine.Monitor{Info: quiet, Warn: quiet, Progress: func(engine.Progress) {}, Phase: func(_, _ string) {}}))
+	return must(must(Open(dir)).Report(t.Context())).Arms
+}
+
+func TestTheEvaluationThatStopsASeedDoesNotScoreIt(t *testing.T) {
+	dir := t.TempDir()
+	arm := lotteries(t, dir, "env.options.spread = 1\neval.stop_at = 0")[0]
+	for i, seed := range must(engine.Open(filepath.Join(dir, arm.Dir, "seeds-1-4"))).Summary.Seeds {
+		if score := *arm.Returns[i]; !seed.StoppedEarly || score == *seed.EvalReturn || score == *arm.Returns[(i+1)%4] {
+			t.Errorf("%+v scores %v", seed, score)
+		}
+	}
+}
+
+func TestAPlainArmIsScoredOnTheTaskThatACurriculumEndsWith(t *testing.T) {
+	dir := t.TempDir()
+	for _, want := range []float64{0, 1, 0} {
+		taught := strings.Repeat("[[arm]]\nname = 'taught'\nenv.curriculum = true", int(want))
+		equal(t, "the plain arm's mean beside "+taught, *lotteries(t, dir, taught)[0].Mean, want)
+	}
+}
+
 func TestOnlyASlipThatSeedsShouldStopByStopsTheStudyAndOnlyOnce(t *testing.T) {
 	for judging, stops := range map[string]bool{"'final/bills'\neval.stop_at = 5": true, "'final/fee'\neval.stop_at = 5": false, "'final/bills'": false} {
 		dir := t.TempDir()

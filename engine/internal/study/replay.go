@@ -3,27 +3,49 @@ package study
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/rltrain/rltrain/engine"
-	"github.com/rltrain/rltrain/engine/internal/learning"
-	"github.com/rltrain/rltrain/engine/internal/metric"
 	"github.com/rltrain/rltrain/engine/internal/rundir"
 	"github.com/rltrain/rltrain/engine/internal/stats"
 )
 
-// A summary without versions is from a release that measured a user's own environment by another yardstick: it summed the
-// learner's rewards where the environment keeps a score, and took a cut episode for a whole one. Before such a unit meets a
-// newer one, its policies are played again. So are those of a unit from before metrics, if its arm is judged by one that it
-// lacks. The figures lie beside it, so that it stays as it was stored.
+// A replay plays a finished unit's policies again, where its own last evaluation would not be fair to compare. The figures lie
+// beside the unit, so that it stays as it was stored. A unit needs one:
+//   - if its arm has a [rescoring];
+//   - if it is from before metrics, and its arm is judged by one that it lacks;
+//   - if its summary has no versions, and it meets a newer unit. That release measured a user's own environment by another
+//     yardstick: it summed the learner's rewards where the environment keeps a score, and took a cut episode for a whole one.
+
+// rescoring is how an arm's replays differ from its evaluations in training. The zero value needs none.
+type rescoring struct {
+	// Fresh is for eval.stop_at. The evaluation that stops a seed was picked for passing the target, so an arm with noisy
+	// evaluations would win by them.
+	Fresh bool `json:"fresh,omitempty"`
+	// Curriculum is for an arm without one, beside an arm that has one. A plain reset need not give the task at a progress of 1.
+	Curriculum bool `json:"curriculum,omitempty"`
+}
+
+// chooseRescoring moves all arms under an eval.seed to fresh episodes together, since they must share their episodes.
+func (s *Study) chooseRescoring() {
+	stops, taught := false, map[string]bool{}
+	for _, arm := range s.Arms {
+		stops, taught[arm.Env] = stops || arm.StopAt != nil, taught[arm.Env] || arm.config.Env.Curriculum
+	}
+	for _, arm := range s.Arms {
+		arm.Rescoring = rescoring{Fresh: arm.StopAt != nil || stops && arm.EvalSeed != nil, Curriculum: taught[arm.Env] && !arm.config.Env.Curriculum}
+	}
+}
 
 const replayVersion = 1
 
 type replay struct {
-	FormatVersion int            `json:"format_version"`
-	Seeds         []replayedSeed `json:"seeds"`
+	FormatVersion int       `json:"format_version"`
+	Rescoring     rescoring `json:"rescoring,omitzero"`
+	// TrainSeconds is the unit's, which any further training changes. A replay from an earlier release has none.
+	TrainSeconds *float64       `json:"train_seconds,omitempty"`
+	Seeds        []replayedSeed `json:"seeds"`
 }
 
 type replayedSeed struct {
@@ -33,6 +55,8 @@ type replayedSeed struct {
 }
 
 func (u *unit) replayFile() string { return u.folder() + rundir.ReplaySuffix }
+
+func (u *unit) rescored() bool { return u.finished && u.arm.Rescoring != rescoring{} }
 
 func (u *unit) predatesVersions() bool { return u.finished && u.summary.Versions == nil }
 
@@ -46,7 +70,7 @@ func (u *unit) predatesMetric() bool {
 
 // takeReplay puts the figures of a unit's replay in its summary, if it needs one and has one that is whole.
 func (s *Study) takeReplay(u *unit) (taken bool) {
-	if !u.predatesVersions() && !u.predatesMetric() {
+	if !u.rescored() && !u.predatesVersions() && !u.predatesMetric() {
 		return false
 	}
 	var r replay
@@ -54,11 +78,11 @@ func (s *Study) takeReplay(u *unit) (taken bool) {
 	if err != nil || json.Unmarshal(data, &r) != nil || r.FormatVersion != replayVersion || len(r.Seeds) != u.size() {
 		return false
 	}
+	if r.Rescoring != u.arm.Rescoring || r.TrainSeconds != nil && *r.TrainSeconds != u.summary.TrainSeconds {
+		return false
+	}
 	for i, seed := range r.Seeds {
 		own := &u.summary.Seeds[i]
-		if own.Metrics != nil { // it has trained on since
-			continue
-		}
 		own.EvalReturn, own.Metrics = seed.EvalReturn, seed.Metrics
 		if own.Episodes == nil { // Q-learning's is of its training
 			own.SuccessRate = seed.SuccessRate
@@ -77,19 +101,19 @@ func (s *Study) measureAlike(all, hosted []*unit) {
 		}
 	}
 	for _, u := range all {
-		if s.lacksMetric(u) {
+		if s.awaitsReplay(u) {
 			u.finished = false
 		}
 	}
 }
 
-// lacksMetric looks twice, since an earlier release's replay has no metrics either.
-func (s *Study) lacksMetric(u *unit) bool {
-	return u.predatesMetric() && (!s.takeReplay(u) || u.predatesMetric())
+// awaitsReplay looks for the metric twice, since an earlier release's replay has none either.
+func (s *Study) awaitsReplay(u *unit) bool {
+	return (u.rescored() || u.predatesMetric()) && (!s.takeReplay(u) || u.predatesMetric())
 }
 
-// replayOld takes every shard's units, its own first, so that a report lacks none once this shard has trained.
-func (s *Study) replayOld(ctx context.Context, own []*unit, monitor engine.Monitor) error {
+// replayFinished takes every shard's units, its own first, so that a report lacks none once this shard has trained.
+func (s *Study) replayFinished(ctx context.Context, own []*unit, monitor engine.Monitor) error {
 	byArm, err := s.units()
 	if err != nil {
 		return err
@@ -97,40 +121,43 @@ func (s *Study) replayOld(ctx context.Context, own []*unit, monitor engine.Monit
 	all := slices.Concat(byArm...)
 	hosted := func(u *unit) bool { return u.arm.config.Env.Spaces != "" && !u.stale }
 	old := func(u *unit) bool { return u.predatesVersions() && !s.takeReplay(u) }
-	mixed := slices.ContainsFunc(all, func(u *unit) bool { return hosted(u) && (!old(u) || s.lacksMetric(u)) })
+	mixed := slices.ContainsFunc(all, func(u *unit) bool { return hosted(u) && (!old(u) || s.awaitsReplay(u)) })
 	for _, u := range slices.Concat(own, all) {
-		if due := s.lacksMetric(u) || mixed && hosted(u) && old(u); !due {
+		if due := s.awaitsReplay(u) || mixed && hosted(u) && old(u); !due {
 			continue
 		}
-		monitor.Phase("evaluating an earlier release's units again", u.dir())
-		err := s.replay(ctx, u)
-		if monitor.Phase("", ""); err != nil {
-			return fmt.Errorf("evaluating %s again: %w", s.path(u.dir()), err)
+		if err := s.replay(ctx, u, monitor); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func (s *Study) replay(ctx context.Context, u *unit) error {
+func (s *Study) replay(ctx context.Context, u *unit, monitor engine.Monitor) error {
+	monitor.Phase("evaluating the policies again", u.dir())
+	defer monitor.Phase("", "")
 	run, err := engine.Open(s.path(u.dir()))
 	if err != nil {
 		return err
 	}
-	r, c := replay{replayVersion, make([]replayedSeed, u.size())}, u.config()
-	c.Eval.Metric = metric.Return // the study says which are missing
-	for i := range r.Seeds {
-		policy, err := run.Policy(u.first + int64(i))
-		if err != nil {
-			return err
+	policies, err := run.Policies()
+	if err != nil {
+		return err
+	}
+	c := u.config()
+	c.Env.Curriculum = c.Env.Curriculum || u.arm.Rescoring.Curriculum
+	outcomes, err := policies.Rescore(ctx, c, u.arm.Rescoring.Fresh, engine.Monitor{})
+	if err != nil {
+		return fmt.Errorf("evaluating %s again: %w", run.Dir, err)
+	}
+	r := replay{replayVersion, u.arm.Rescoring, &run.Summary.TrainSeconds, make([]replayedSeed, len(outcomes))}
+	for i, played := range outcomes {
+		if len(played.Returns) == 0 {
+			continue
 		}
-		played, err := policy.Evaluate(ctx, c, engine.EvalOptions{}, engine.Monitor{})
-		if err == nil {
-			r.Seeds[i] = replayedSeed{new(stats.Mean(played.Returns)), played.SuccessRate, map[string]float64{}}
-			for name, estimate := range played.Metrics {
-				r.Seeds[i].Metrics[name] = estimate.Value
-			}
-		} else if !errors.Is(err, learning.ErrNoReturn) {
-			return err
+		r.Seeds[i] = replayedSeed{new(stats.Mean(played.Returns)), played.SuccessRate, map[string]float64{}}
+		for name, estimate := range played.Metrics {
+			r.Seeds[i].Metrics[name] = estimate.Value
 		}
 	}
 	data, err := json.Marshal(r)

@@ -56,7 +56,8 @@ type Arm struct {
 	Digests      digests `json:"digests,omitzero"`
 	FirstDigests digests `json:"first_digests,omitzero"`
 	// AtDefault lists the options of its evaluation that only restate the defaults of a gym: environment.
-	AtDefault []string `json:"at_default,omitempty"`
+	AtDefault []string  `json:"at_default,omitempty"`
+	Rescoring rescoring `json:"rescoring,omitzero"`
 
 	// These are only of a study that came from Load.
 	config    config.Config
@@ -142,6 +143,7 @@ func place(ctx context.Context, file *settings.Study, r Request) (*Study, error)
 			return nil, fmt.Errorf("arm %q: %w", arm.Name, err)
 		}
 	}
+	s.chooseRescoring()
 	s.warnOfYardsticks(r.Warn)
 	s.warnOfOtherBest(r.Warn)
 	return s, nil

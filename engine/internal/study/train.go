@@ -36,7 +36,7 @@ func (s *Study) Train(ctx context.Context, shard Shard, monitor engine.Monitor) 
 		return err
 	}
 	if len(w.batches) == 0 {
-		return s.replayOld(ctx, w.units, monitor)
+		return s.replayFinished(ctx, w.units, monitor)
 	}
 	presence, err := s.in(runsFolder).Share(ctx, liveFile)
 	if err != nil {
@@ -63,7 +63,7 @@ func (s *Study) Train(ctx context.Context, shard Shard, monitor engine.Monitor) 
 		}
 	}
 	monitor.Info(w.description)
-	if err := s.replayOld(ctx, w.units, monitor); err != nil {
+	if err := s.replayFinished(ctx, w.units, monitor); err != nil {
 		return err
 	}
 
@@ -105,6 +105,13 @@ func (s *Study) Train(ctx context.Context, shard Shard, monitor engine.Monitor) 
 		}
 		if b.memory >= largeBatch {
 			debug.FreeOSMemory()
+		}
+		for _, u := range b.units {
+			if u.finished = true; u.rescored() {
+				if err := s.replay(ctx, u, monitor); err != nil {
+					return err
+				}
+			}
 		}
 	}
 	return nil
