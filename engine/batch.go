@@ -12,6 +12,7 @@ import (
 	"github.com/rltrain/rltrain/engine/internal/metric"
 	"github.com/rltrain/rltrain/engine/internal/ppo"
 	"github.com/rltrain/rltrain/engine/internal/rundir"
+	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/engine/internal/tabular"
 )
 
@@ -138,6 +139,11 @@ func (b *batch) train(ctx context.Context) error {
 	if b.on != "" {
 		if err := b.live[0].saver.wait(); err != nil {
 			return err
+		}
+	}
+	if t := b.live[0]; t.config.Env.Curriculum {
+		if described, _ := t.ask(settings.Recipe(&t.config.Env)); described.IgnoresProgress {
+			b.monitor.Warn("env.curriculum changes nothing, since the reset of " + t.config.Env.ID + ` does not read options["progress"]`)
 		}
 	}
 	if b.alone {

@@ -2,6 +2,7 @@ package gym
 
 import (
 	"errors"
+	"fmt"
 	"testing"
 
 	"github.com/rltrain/rltrain/envs/host"
@@ -25,6 +26,39 @@ def make(): return TimeLimit(TransformReward(Record(Pupil(1)), np.sign), 5)`)
 	frame.Active[1] = false
 	check(t, b.Step(t.Context(), frame))
 	equal(t, "at the next", frame.Observation, []float32{0.125, 0, 0.25, 0, 1, 0})
+}
+
+func TestAProgressThatNothingReadsIsNoticed(t *testing.T) {
+	const classes = wrapperNames + `
+class Pupil(Game):
+    def reset(self, *, seed=None, options=None):
+        options = options or {}
+        %s
+        return super().reset(seed=seed)
+class Deaf(gymnasium.Wrapper):
+    def reset(self, *, seed=None, options=None):
+        %s
+        return self.env.reset(seed=seed)
+def make(): return TimeLimit(%s, 5)`
+	for want, parts := range map[string][]any{
+		"ignored":      {`options.get("low")`, "pass", "Pupil()"},
+		"copied":       {"{**options}", "pass", "Pupil()"},
+		"kept":         {"self.kept = options", "pass", "Pupil()"},
+		"read outside": {"pass", `options["progress"]`, "Deaf(Pupil())"},
+		"dropped":      {`options.get("progress")`, "pass", "Deaf(Pupil())"},
+	} {
+		t.Run(want, func(t *testing.T) {
+			recipe := module(t, fmt.Sprintf(classes, parts...))
+			recipe.Curriculum = true
+			description, err := Maker{}.Describe(t.Context(), recipe)
+			if want == "dropped" {
+				wantError(t, err, "its wrapper Deaf drops the options")
+				return
+			}
+			check(t, err)
+			equal(t, "ignored", description.IgnoresProgress, want == "ignored")
+		})
+	}
 }
 
 func TestAResetWithoutOptionsIsRefusedOnlyACurriculum(t *testing.T) {

@@ -52,6 +52,8 @@ type Description struct {
 	Normalizers []Normalizer
 	// Imprecise names a number of the observation whose changes float32 would lose, and the way around. As a rule it is empty.
 	Imprecise string
+	// IgnoresProgress is whether, under a curriculum, a reset is known not to have read the progress.
+	IgnoresProgress bool
 	// Files has the SHA-256, in hexadecimal, of each file that Versions and Digest rest on, by its path on this machine.
 	Files map[string]string
 }

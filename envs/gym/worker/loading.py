@@ -8,7 +8,7 @@ import json
 import os
 import sys
 import traceback
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from types import ModuleType
 from typing import Any
 
@@ -103,11 +103,13 @@ def is_needless(env: object) -> bool:
     return kind.__module__.startswith("gymnasium.") and kind.__name__ in ("OrderEnforcing", "AutoResetWrapper")
 
 
-def reset(env: gymnasium.Env[Any, Any], seed: int | None, progress: float | None) -> tuple[Any, dict[str, Any]]:
+def reset(
+    env: gymnasium.Env[Any, Any], seed: int | None, progress: float | None, options: Callable[..., object] = dict
+) -> tuple[Any, dict[str, Any]]:
     """Pass on only what is not None."""
     keywords: dict[str, Any] = {} if seed is None else {"seed": seed}
     if progress is not None:
-        keywords["options"] = {"progress": progress}
+        keywords["options"] = options(progress=progress)
     try:
         result: Any = env.reset(**keywords)
     except TypeError as error:

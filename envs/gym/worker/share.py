@@ -12,7 +12,7 @@ from typing import Any
 
 import gymnasium
 
-from . import actions, channel, drawing, loading, masks, normalizers, observations, precision
+from . import actions, channel, curriculum, drawing, loading, masks, normalizers, observations, precision
 from .describing import describe
 from .faults import Fault, format_exception
 from .inspection import Inspection
@@ -64,7 +64,8 @@ class Share:
             drawing.check(env)
         self.limits.append(Limits(env, self.recipe.limit, self.recipe.spec.max_episode_steps))
         if self.recipe.probe:
-            self.first = loading.reset(env, 0, self.recipe.full_progress)
+            probed = curriculum.probe(env) if self.recipe.curriculum else (loading.reset(env, 0, None), False)
+            self.first, self.ignores_progress = probed
         spaces: dict[str, object] = {
             role: describe(getattr(env, f"{role}_space", None), role) for role in ("observation", "action")
         }
@@ -151,6 +152,7 @@ class Share:
         """Yield None before each step that it takes, and at last the rest of the description."""
         found = self.sources.describe(self.envs[0], loading.untag(self.recipe.keywords))
         found |= {"AtDefault": self.recipe.at_default(), "LeastLimit": self.limits[0].least}
+        found["IgnoresProgress"] = self.ignores_progress
         if self.source in masks.NAMES:
             observations.flattener(self.envs[0].observation_space)(self.first[0])
             self.play.flags = self.play.masks.read(*self.first, "reset")
