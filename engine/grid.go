@@ -48,7 +48,7 @@ func (p *Policy) EvaluateGrid(ctx context.Context, cfg *config.Config, axes []Ax
 	}
 	cfg = plays[0].Config
 	grid, outcomes := make([]GridPoint, len(points)), make([]Outcome, len(points))
-	figure := plot.Grid{Metric: metricOf(cfg), Minimize: cfg.Eval.Minimize}
+	figure := plot.Grid{Metric: cfg.Eval.Metric, Minimize: cfg.Eval.Minimize}
 	for i, point := range points {
 		outcomes[i] = outcomeOf(cfg, played[i])
 		grid[i] = GridPoint{Values: point.Values, Outcome: outcomes[i]}

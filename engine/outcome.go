@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -59,19 +58,17 @@ func outcomeOf(cfg *config.Config, played learning.Evaluation) Outcome {
 			o.Metrics[name] = Estimate{Value: value, Interval: sample.Interval(name), Episodes: len(sample)}
 		}
 	}
-	if math.IsNaN(o.Value(metricOf(cfg))) {
-		o.Problem = "no episode reported " + metricOf(cfg)
+	if math.IsNaN(o.Value(cfg.Eval.Metric)) {
+		o.Problem = "no episode reported " + cfg.Eval.Metric
 	}
 	return o
 }
-
-func metricOf(cfg *config.Config) string { return cmp.Or(cfg.Eval.Metric, metric.Return) }
 
 // checkJudged is an error unless some outcome has cfg's metric.
 func checkJudged(cfg *config.Config, outcomes []Outcome) error {
 	reported := map[string]Estimate{}
 	for _, o := range outcomes {
-		if _, has := o.Metrics[metricOf(cfg)]; has {
+		if _, has := o.Metrics[cfg.Eval.Metric]; has {
 			return nil
 		}
 		maps.Copy(reported, o.Metrics)
@@ -81,5 +78,5 @@ func checkJudged(cfg *config.Config, outcomes []Outcome) error {
 	}
 	delete(reported, metric.Return)
 	return invalidf("eval.metric: no episode reported %s; %s; to judge by another, set eval.metric",
-		settings.Printable(metricOf(cfg)), settings.OtherMetrics(metricOf(cfg), slices.Sorted(maps.Keys(reported))))
+		settings.Printable(cfg.Eval.Metric), settings.OtherMetrics(cfg.Eval.Metric, slices.Sorted(maps.Keys(reported))))
 }

@@ -63,7 +63,7 @@ func (s *Policies) Rank(ctx context.Context, cfg *config.Config, stochastic bool
 		}
 	}
 	ranking.Standings = ordered(cfg, r.Config.Seed, outcomes)
-	markTies(ranking.Standings, func(seed int64) metric.Sample { return played[seed-r.Config.Seed].Samples[metricOf(cfg)] })
+	markTies(ranking.Standings, func(seed int64) metric.Sample { return played[seed-r.Config.Seed].Samples[cfg.Eval.Metric] })
 	return ranking, nil
 }
 
@@ -78,7 +78,7 @@ func ordered(cfg *config.Config, firstSeed int64, outcomes []Outcome) []Standing
 		if sound := a.Problem == ""; sound != (b.Problem == "") {
 			return sound
 		}
-		return cfg.Eval.Better(a.Value(metricOf(cfg)), b.Value(metricOf(cfg)))
+		return cfg.Eval.Better(a.Value(cfg.Eval.Metric), b.Value(cfg.Eval.Metric))
 	}
 	slices.SortFunc(standings, func(a, b Standing) int {
 		switch {

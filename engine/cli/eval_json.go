@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"cmp"
-
 	"github.com/rltrain/rltrain/engine"
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/metric"
@@ -17,7 +15,7 @@ type terms struct {
 }
 
 func termsOf(cfg *config.Config, evalSeed int64) terms {
-	return terms{cmp.Or(cfg.Eval.Metric, metric.Return), cfg.Eval.Minimize, cfg.Eval.Episodes, evalSeed}
+	return terms{cfg.Eval.Metric, cfg.Eval.Minimize, cfg.Eval.Episodes, evalSeed}
 }
 
 // pickResult is whose policy a command took.

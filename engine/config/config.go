@@ -187,7 +187,7 @@ func (c *Config) EvalEnv() Env {
 
 // overlay merges tables key by key, and changes neither.
 func overlay(below, above map[string]any) map[string]any {
-	merged := map[string]any{}
+	merged := make(map[string]any, len(below))
 	maps.Copy(merged, below)
 	for name, value := range above {
 		if table, isTable := value.(map[string]any); isTable {

@@ -110,7 +110,7 @@ func pathThrough(rows []string) int {
 
 // gridOf is the options from gridHeight on.
 func gridOf(height, width int, rows []string) []float32 {
-	grid := []float32{float32(height), float32(width)}
+	grid := append(make([]float32, 0, 2+len(rows)*width), float32(height), float32(width))
 	for _, character := range strings.Join(rows, "") {
 		grid = append(grid, float32(character))
 	}

@@ -95,21 +95,21 @@ func newTask(id string, limit int, layout []string, period int64, tuned string) 
 		},
 	}
 	base.Reshape = func(options map[string]any) (*task.Task, error) {
-		if err := checkOptions(&base, options); err != nil {
+		values := base.OptionValues(options)
+		if err := checkOptions(&base, options, values); err != nil {
 			return nil, err
 		}
-		return shaped(base, options), nil
+		return shaped(base, values, base.Options[layoutRows].In(options).([]string)), nil
 	}
-	return shaped(base, base.Complete(nil))
+	return shaped(base, base.OptionValues(nil), layout)
 }
 
 // checkOptions applies the rules that span options.
-func checkOptions(t *task.Task, options map[string]any) error {
-	values := t.OptionValues(options)
+func checkOptions(t *task.Task, options map[string]any, values []float32) error {
 	refuse := func(option int, format string, args ...any) error {
 		return &task.OptionError{Name: t.Options[option].Name, Problem: fmt.Sprintf(format, args...)}
 	}
-	changed := func(option int) bool { return options[t.Options[option].Name] != t.Options[option].Default }
+	changed := func(option int) bool { return t.Options[option].In(options) != t.Options[option].Default }
 	for option := sizeOption; option <= minDistance && values[layoutRows] > 0; option++ {
 		if changed(option) {
 			return refuse(option, "is for a maze that is drawn at random, and this one has a layout; set env.options.layout = [] to draw one")
@@ -133,8 +133,7 @@ func checkOptions(t *task.Task, options map[string]any) error {
 }
 
 // shaped fills in what the options decide.
-func shaped(t task.Task, options map[string]any) *task.Task {
-	values, layout := t.OptionValues(options), options["layout"].([]string)
+func shaped(t task.Task, values []float32, layout []string) *task.Task {
 	height, width := int(values[sizeOption]), int(values[sizeOption])
 	if len(layout) > 0 {
 		height, width = len(layout), len(layout[0])
@@ -155,7 +154,7 @@ func shaped(t task.Task, options map[string]any) *task.Task {
 		Cost: 50 * (observed + height*width),
 	}}
 	if len(layout) > 0 && values[changeEvery] == 0 {
-		t.FewestSteps = pathThrough(layout)
+		t.FindFewestSteps = func() int { return pathThrough(layout) }
 	}
 	t.CheckState = func(state []float32) error { return checkState(state, height, width) }
 	return &t

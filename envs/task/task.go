@@ -28,8 +28,8 @@ type Task struct {
 	Goal bool
 	// ShortestPath is whether a state's first number is the fewest steps that its episode needed when it began.
 	ShortestPath bool
-	// FewestSteps is what every episode needs to reach the goal, or 0 if that varies or is not known.
-	FewestSteps int
+	// FindFewestSteps is set if every episode needs the same number of steps to reach the goal.
+	FindFewestSteps func() int
 	// Levels describes each number of the observation if they are all whole and few, so that a table can list them.
 	Levels []Levels
 
@@ -95,12 +95,25 @@ func (e *OptionError) Error() string { return fmt.Sprintf("env.options.%s: %s", 
 func (t *Task) Complete(options map[string]any) map[string]any {
 	all := make(map[string]any, len(t.Options))
 	for _, option := range t.Options {
-		all[option.Name] = option.Default
-		if value, given := options[option.Name]; given {
-			all[option.Name] = value
-		}
+		all[option.Name] = option.In(options)
 	}
 	return all
+}
+
+// In is the option's value among these, or else its default.
+func (o *Option) In(options map[string]any) any {
+	if value, given := options[o.Name]; given {
+		return value
+	}
+	return o.Default
+}
+
+// FewestSteps is what every episode needs to reach the goal, or 0 if that varies or is not known. It may take a search.
+func (t *Task) FewestSteps() int {
+	if t.FindFewestSteps == nil {
+		return 0
+	}
+	return t.FindFewestSteps()
 }
 
 // With returns the task under options that are each valid.
@@ -108,16 +121,15 @@ func (t *Task) With(options map[string]any) (*Task, error) {
 	if t.Reshape == nil {
 		return t, nil
 	}
-	return t.Reshape(t.Complete(options))
+	return t.Reshape(options)
 }
 
 // OptionValues lays out for the simulator the options that With was given: a bool as 0 or 1, a string as its index,
 // and rows as their count.
 func (t *Task) OptionValues(options map[string]any) []float32 {
-	options = t.Complete(options)
 	values := make([]float32, len(t.Options), len(t.Options)+len(t.Grid))
 	for i, option := range t.Options {
-		switch value := options[option.Name].(type) {
+		switch value := option.In(options).(type) {
 		case float64:
 			values[i] = float32(value)
 		case int64:

@@ -22,36 +22,36 @@ const (
 )
 
 // deviceEvaluator is an evaluator for a built-in environment. Several agents that have one policy and the same episodes
-// may play abreast in one seed of the plan, so that the network takes all their observations at once.
+// may share one seed of the plan, so that the network takes all their observations at once.
 type deviceEvaluator struct {
 	scores
 	plan          *backend.Plan
 	task          *task.Task
-	abreast, envs int // agents for each seed, and environments for each agent
+	perSeed, envs int // agents for each seed, and environments for each agent
 
 	options, limits, state, begun backend.Tensor
 	round                         backend.Tensor
-	reward, terminated, truncated backend.Tensor // [evalSteps][abreast][envs]
+	reward, terminated, truncated backend.Tensor // [evalSteps][perSeed][envs]
 	reset, advance                backend.Program
 	trail                         *trail // nil unless the first seed is watched
 	// keys are those of the seeds' episodes. They stand in the plan's only while it plays, as training draws on that too.
 	keys, trainingKeys []random.Key
 
 	// The host's side, made by the first play.
-	open                []bool // [seeds][abreast][envs]
+	open                []bool // [seeds][perSeed][envs]
 	rewards             []float32
 	ends, cuts, numbers []int32
 	playing             []int32
 }
 
 func newDeviceEvaluator(plan *backend.Plan, t *task.Task, p *policy, agents, episodes int, stochastic bool, watch learning.Watch) *deviceEvaluator {
-	abreast, envs, widths := divideUp(agents, plan.Seeds), min(episodes, evalEnvs), t.Simulator.Shape()
-	rows, step := abreast*envs, plan.Counter()
+	perSeed, envs, widths := divideUp(agents, plan.Seeds), min(episodes, evalEnvs), t.Simulator.Shape()
+	rows, step := perSeed*envs, plan.Counter()
 	floats := func(width int) backend.Tensor { return plan.Tensor(backend.Float32, rows*width) }
 	ints := func(width int) backend.Tensor { return plan.Tensor(backend.Int32, rows*width) }
 	e := &deviceEvaluator{
-		plan: plan, task: t, scores: scores{episodes: episodes}, abreast: abreast, envs: envs,
-		options: plan.Tensor(backend.Float32, abreast*widths.Options), limits: plan.Tensor(backend.Int32, abreast),
+		plan: plan, task: t, scores: scores{episodes: episodes}, perSeed: perSeed, envs: envs,
+		options: plan.Tensor(backend.Float32, perSeed*widths.Options), limits: plan.Tensor(backend.Int32, perSeed),
 		state: floats(widths.State), begun: ints(1), round: plan.Tensor(backend.Int32, 1),
 		reward: floats(evalSteps), terminated: ints(evalSteps), truncated: ints(evalSteps),
 	}
@@ -68,7 +68,7 @@ func newDeviceEvaluator(plan *backend.Plan, t *task.Task, p *policy, agents, epi
 	// A draw goes by its row, so only greedy actions can be taken for all agents at once.
 	samples := 1
 	if stochastic {
-		samples = abreast
+		samples = perSeed
 	}
 	for i := range samples {
 		own := partOf(i, samples)
@@ -78,8 +78,8 @@ func newDeviceEvaluator(plan *backend.Plan, t *task.Task, p *policy, agents, epi
 			Action: own(action), LogProb: own(logProb), Control: own(control),
 		})...)
 	}
-	for i := range abreast {
-		own := partOf(i, abreast)
+	for i := range perSeed {
+		own := partOf(i, perSeed)
 		batch := backend.Envs{
 			Simulator: t.Simulator, Purpose: random.EvalResets, Options: own(e.options), Limit: own(e.limits),
 			State: own(e.state), Elapsed: own(elapsed), Episodes: own(e.begun),
@@ -110,7 +110,7 @@ func (e *deviceEvaluator) configure(machine backend.Machine, agents []Agent) err
 	known := map[*config.Config][]float32{}
 	var options []float32
 	var limits []int32
-	for i := range e.plan.Seeds * e.abreast {
+	for i := range e.plan.Seeds * e.perSeed {
 		a := agents[min(i, len(agents)-1)] // places to spare play for nothing
 		if _, seen := known[a.Config]; !seen {
 			env := a.Config.EvalEnv()
@@ -121,7 +121,7 @@ func (e *deviceEvaluator) configure(machine backend.Machine, agents []Agent) err
 			known[a.Config] = own.OptionValues(env.Options)
 		}
 		options, limits = append(options, known[a.Config]...), append(limits, int32(a.Config.Env.MaxEpisodeSteps))
-		e.keys[i/e.abreast] = random.SeedKey(a.episodeSeed())
+		e.keys[i/e.perSeed] = random.SeedKey(a.episodeSeed())
 	}
 	if err := machine.Write(e.limits, 0, backend.Bytes(limits)); err != nil || !e.options.Present() {
 		return err
@@ -130,7 +130,7 @@ func (e *deviceEvaluator) configure(machine backend.Machine, agents []Agent) err
 }
 
 func (e *deviceEvaluator) hostBytes() int {
-	return e.abreast*(e.scores.hostBytes()+5*e.envs) + 3*e.reward.Bytes() + e.trail.hostBytes()
+	return e.perSeed*(e.scores.hostBytes()+5*e.envs) + 3*e.reward.Bytes() + e.trail.hostBytes()
 }
 
 func (*deviceEvaluator) close() error { return nil }
@@ -147,7 +147,7 @@ func (e *deviceEvaluator) play(ctx context.Context, machine backend.Machine, mas
 }
 
 func (e *deviceEvaluator) playWaves(ctx context.Context, machine backend.Machine, mask []int32) error {
-	if seeds, rows := e.plan.Seeds, e.abreast*e.envs; e.open == nil {
+	if seeds, rows := e.plan.Seeds, e.perSeed*e.envs; e.open == nil {
 		e.rewards, e.ends, e.cuts = make([]float32, seeds*e.reward.Len), make([]int32, seeds*e.reward.Len), make([]int32, seeds*e.reward.Len)
 		e.open, e.numbers, e.playing = make([]bool, seeds*rows), make([]int32, seeds*rows), make([]int32, seeds)
 	}
@@ -183,7 +183,7 @@ func (e *deviceEvaluator) playWaves(ctx context.Context, machine backend.Machine
 
 // findPlaying marks the seeds that have an open episode, and reports whether any does.
 func (e *deviceEvaluator) findPlaying() bool {
-	rows := e.abreast * e.envs
+	rows := e.perSeed * e.envs
 	for seed := range e.playing {
 		if e.playing[seed] = 0; slices.Contains(e.open[seed*rows:][:rows], true) {
 			e.playing[seed] = 1
@@ -210,7 +210,7 @@ func (e *deviceEvaluator) collect(machine backend.Machine, first int) error {
 		machine.Read(e.reward, 0, backend.Bytes(e.rewards)),
 		machine.Read(e.terminated, 0, backend.Bytes(e.ends)),
 		machine.Read(e.truncated, 0, backend.Bytes(e.cuts)))
-	rows := e.abreast * e.envs
+	rows := e.perSeed * e.envs
 	if err == nil {
 		err = e.trail.follow(machine, e.open[:rows], e.rewards, func(i int) bool { return e.ends[i] != 0 || e.cuts[i] != 0 })
 	}

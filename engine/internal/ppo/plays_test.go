@@ -173,7 +173,7 @@ func TestPlaysThatDoNotFitTogetherTakeTurns(t *testing.T) {
 	if want := evaluateAll(t, b, plays, false, learning.Watch{}); fmt.Sprint(played) != fmt.Sprint(want) {
 		t.Errorf("in turns they give %v, and together %v", played, want)
 	}
-	// Heats of two, one and two plays each report as they begin and end.
+	// Batches of two, one and two plays each report as they begin and end.
 	var want []learning.EvalProgress
 	for _, ended := range []int{0, 6, 6, 9, 9, 15} {
 		want = append(want, learning.EvalProgress{Ended: ended, Episodes: 15, Steps: 13 * int64(ended)})

@@ -7,8 +7,6 @@ import (
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/guard"
-	"github.com/rltrain/rltrain/engine/internal/settings"
-	"github.com/rltrain/rltrain/envs/catalog"
 	"github.com/rltrain/rltrain/envs/host"
 	"github.com/rltrain/rltrain/envs/task"
 	"github.com/rltrain/rltrain/nn"
@@ -30,19 +28,15 @@ type shape struct {
 }
 
 func shapeOf(c *config.Config) (shape, error) {
-	env, err := catalog.Task(c.Env.ID, c.Env.Options, c.Env.Spaces)
+	trained, err := worldOf(c.Env)
+	evalWorld := trained
+	if err == nil && len(c.Eval.Options) > 0 {
+		evalWorld, err = worldOf(c.EvalEnv())
+	}
 	if err != nil {
 		return shape{}, err
 	}
-	var recipe host.Recipe
-	if env.Hosted != nil {
-		recipe = settings.Recipe(&c.Env)
-	}
-	evalWorld, err := worldOf(c.EvalEnv())
-	if err != nil {
-		return shape{}, err
-	}
-	spaces := env.Spaces()
+	spaces := trained.task.Spaces()
 	activation := backend.Tanh
 	if c.Network.Activation == "relu" {
 		activation = backend.ReLU
@@ -52,7 +46,7 @@ func shapeOf(c *config.Config) (shape, error) {
 		rescaling = spaces.Action.Rescaling()
 	}
 	return shape{
-		task: env, recipe: recipe, evalWorld: evalWorld, rescaling: rescaling,
+		task: trained.task, recipe: trained.recipe, evalWorld: evalWorld, rescaling: rescaling,
 		network: nn.Architecture{
 			Observations: spaces.Observation.Width(), Hidden: c.Network.Hidden,
 			Activation: activation, Segments: segmentsOf(spaces.Action),

@@ -42,8 +42,8 @@ func (d *draft) finishEvalOptions(trained *task.Task, ask Ask) error {
 	if was, now := misfit(trained, played, d.Tabular()); was != now {
 		return blamed.fault("a policy trained with %s cannot be evaluated with %s", was, now)
 	}
-	if played.FewestSteps > max(trained.FewestSteps, d.Env.MaxEpisodeSteps) {
-		return blamed.fault("no episode can succeed in the %d steps of %s: the shortest path takes %d", d.Env.MaxEpisodeSteps, limitKey, played.FewestSteps)
+	if played.FewestSteps() > max(trained.FewestSteps(), d.Env.MaxEpisodeSteps) {
+		return blamed.fault("no episode can succeed in the %d steps of %s: the shortest path takes %d", d.Env.MaxEpisodeSteps, limitKey, played.FewestSteps())
 	}
 	if name, was, now := changedView(trained, d.Env.Options, env.Options); name != "" {
 		return d.origins[join(evalOptionsTable, name)].fault("a policy trained with %s cannot be evaluated with %s", was, now)

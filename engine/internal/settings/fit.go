@@ -17,6 +17,11 @@ import (
 func ChangedMeaning(trained, c *config.Config) (key, was, wanted string) {
 	before, _ := catalog.Task(trained.Env.ID, trained.Env.Options, trained.Env.Spaces)
 	after, _ := catalog.Task(c.Env.ID, c.Env.Options, c.Env.Spaces)
+	return changedMeaning(trained, c, before, after)
+}
+
+// changedMeaning takes the two configs' tasks as well.
+func changedMeaning(trained, c *config.Config, before, after *task.Task) (key, was, wanted string) {
 	if was, wanted = misfit(before, after, c.Tabular()); was != wanted {
 		switch key = idKey; {
 		case c.Env.ActionMask != trained.Env.ActionMask && isGym(trained.Env.ID) && isGym(c.Env.ID) && before.Spaces().Masked != after.Spaces().Masked:

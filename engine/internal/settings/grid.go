@@ -13,7 +13,9 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/envs/catalog"
 	"github.com/rltrain/rltrain/envs/host"
+	"github.com/rltrain/rltrain/envs/task"
 )
 
 const maxPoints = 10_000
@@ -25,6 +27,7 @@ type Point struct {
 	// Config plays the point. All its options are in Env.Options.
 	Config config.Config
 
+	task    *task.Task
 	limited bool // whether an axis gives its time limit
 }
 
@@ -42,7 +45,7 @@ func Grid(base *config.Config, axes []Axis, ask Ask) ([]Point, error) {
 			values[i] = append(values[i], decodeValue(text))
 		}
 	}
-	points, named := make([]Point, count), map[string]string{}
+	points, named, resolve := make([]Point, count), map[string]string{}, pointResolver(base)
 	for i := range points {
 		entries, names, point := make([]entry, len(axes)), make([]string, len(axes)), &points[i]
 		for a, rest := len(axes)-1, i; a >= 0; a, rest = a-1, rest/len(values[a]) {
@@ -51,10 +54,10 @@ func Grid(base *config.Config, axes []Axis, ask Ask) ([]Point, error) {
 			names[a] = Printable(axes[a].Key + "=" + axes[a].Values[which])
 		}
 		point.Name = strings.Join(names, ", ")
-		if err := point.resolve(base, entries); err != nil {
+		if err := resolve(point, entries); err != nil {
 			return nil, point.blame(err)
 		}
-		world := fmt.Sprint(literal(point.Config.Env.Options), point.Config.Env.MaxEpisodeSteps)
+		world := point.varied(keys)
 		if earlier, twice := named[world]; twice {
 			return nil, point.blame(&Error{Problem: "repeats the point " + earlier})
 		}
@@ -108,37 +111,51 @@ func gridKey(base *config.Config, name string) (key string, ofEnv bool) {
 	return join(optionsTable, name), isOption || d.indexOf(name) < 0 && (!nested || !d.isTable(first) && first != regulatorKey)
 }
 
-// resolve applies a point's entries. It runs none of a user's code.
-func (p *Point) resolve(base *config.Config, entries []entry) error {
+// pointResolver returns a function that applies a point's entries, and runs none of a user's code. All points share one
+// draft, since making one takes longer than an episode in a maze.
+func pointResolver(base *config.Config) func(*Point, []entry) error {
 	d := newDraft(Sources{}, nil)
 	d.Env.ID = base.Env.ID
-	builtIn := d.declare()
+	builtIn, env := d.declare(), base.EvalEnv()
 	options, evalOptions := d.Env.Options, d.Eval.Options // the draft's keys write to these
-	d.Config, d.Env = *base, base.EvalEnv()
-	for name, value := range d.Env.Options {
-		if options[name] = value; d.anyKeyword {
-			options[name], _ = plain(value, 0) // a copy, since a nested key changes its table; the value is valid
+	return func(p *Point, entries []entry) (err error) {
+		// Every point sets the same keys, so nothing is left of the one before.
+		for name, value := range env.Options {
+			if options[name] = value; d.anyKeyword {
+				options[name], _ = plain(value, 0) // a copy, since a nested key changes its table; the value is valid
+			}
+		}
+		d.Config, d.Env = *base, env
+		d.Env.Options, d.Eval.Options = options, evalOptions
+		if d.apply(entries); len(d.faults) > 0 {
+			return errors.Join(d.faults...)
+		}
+		d.Env, d.Eval.Options = d.EvalEnv(), nil
+		p.Config, p.limited = d.Config, sets(entries, limitKey)
+		for _, e := range entries {
+			value, err := plain(e.value, 0)
+			if err != nil { // a file's name may look like anything
+				value = fmt.Sprint(e.value)
+			}
+			p.Values = append(p.Values, value)
+		}
+		if builtIn != nil {
+			p.task, err = d.finishOptions(builtIn)
+		}
+		return err
+	}
+}
+
+// varied spells out what the keys have come to at the point, in which 1 and 1.0 may be the same.
+func (p *Point) varied(keys []string) string {
+	values := []any{p.Config.Env.MaxEpisodeSteps}
+	for _, key := range keys {
+		if table := optionsOf(key); table != "" {
+			name, _, _ := strings.Cut(key[len(table)+1:], ".")
+			values = append(values, p.Config.Env.Options[name])
 		}
 	}
-	d.Env.Options, d.Eval.Options = options, evalOptions
-	if d.apply(entries); len(d.faults) > 0 {
-		return errors.Join(d.faults...)
-	}
-	d.Env, d.Eval.Options = d.EvalEnv(), nil
-	if builtIn != nil {
-		if _, err := d.finishOptions(builtIn); err != nil {
-			return err
-		}
-	}
-	p.Config, p.limited = d.Config, sets(entries, limitKey)
-	for _, e := range entries {
-		value, err := plain(e.value, 0)
-		if err != nil { // a file's name may look like anything
-			value = fmt.Sprint(e.value)
-		}
-		p.Values = append(p.Values, value)
-	}
-	return nil
+	return literal(values)
 }
 
 // checkAxesRead refuses an option that is switched off at every point.
@@ -158,7 +175,8 @@ func checkAxesRead(keys []string, points []Point) error {
 
 // checkPoints refuses the first point that the policy does not fit, or that a user's environment does not accept.
 func checkPoints(base *config.Config, points []Point, ask Ask) error {
-	hosted := base.Env.Spaces != ""
+	trained, _ := catalog.Task(base.Env.ID, base.Env.Options, base.Env.Spaces) // it is valid
+	hosted := trained.Hosted != nil
 	// As under --set, a limit that nobody chose is the environment's own, which may follow its options.
 	ownLimit := hosted && !choseLimit(base, 0, ask) && (base.Defaults == nil || !slices.Contains(base.Defaults.Named, limitKey))
 	batch := 1
@@ -179,7 +197,7 @@ func checkPoints(base *config.Config, points []Point, ask Ask) error {
 			if faults[i] != nil {
 				return some[i].blame(faults[i])
 			}
-			if key, was, wanted := ChangedMeaning(base, &some[i].Config); key != "" {
+			if key, was, wanted := changedMeaning(base, &some[i].Config, trained, some[i].task); key != "" {
 				return some[i].blame(entry{key: key}.fault("the policy was trained with %s and cannot be used with %s", was, wanted))
 			}
 		}
@@ -200,7 +218,8 @@ func (p *Point) describe(ask Ask, ownLimit bool) error {
 	if recorded, err := host.ParseSpaces(env.Spaces); err != nil || !recorded.Like(described.Spaces) {
 		env.Spaces = described.Spaces.Text()
 	}
-	return nil
+	p.task, err = catalog.Task(env.ID, env.Options, env.Spaces)
+	return err
 }
 
 func (p *Point) blame(err error) error {

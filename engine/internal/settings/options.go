@@ -75,9 +75,9 @@ func (d *draft) finishOptions(t *task.Task) (*task.Task, error) {
 		name := join(optionsTable, refused.Name)
 		return nil, &Error{Where: d.origins[name].where, Key: name, Problem: refused.Problem}
 	}
-	if err == nil && t.FewestSteps > d.Env.MaxEpisodeSteps {
+	if err == nil && t.FewestSteps() > d.Env.MaxEpisodeSteps {
 		d.warnings = append(d.warnings, &Error{Key: limitKey, Problem: fmt.Sprintf(
-			"no episode can succeed in %d steps: the shortest path takes %d", d.Env.MaxEpisodeSteps, t.FewestSteps)})
+			"no episode can succeed in %d steps: the shortest path takes %d", d.Env.MaxEpisodeSteps, t.FewestSteps())})
 	}
 	return t, err
 }
