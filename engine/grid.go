@@ -10,6 +10,7 @@ import (
 	"github.com/rltrain/rltrain/engine/internal/plot"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/envs/catalog"
+	"github.com/rltrain/rltrain/envs/gym"
 )
 
 // Axis is something of the environment that a grid varies.
@@ -40,6 +41,8 @@ func (p *Policy) EvaluateGrid(ctx context.Context, cfg *config.Config, axes []Ax
 	for i := range points {
 		plays[i] = p.playIn(&points[i].Config)
 	}
+	ctx, stop := gym.KeepWorkers(ctx)
+	defer stop()
 	played, err := p.run.play(ctx, plays, options.Stochastic, learning.Watch{}, monitor)
 	if failed, ok := errors.AsType[*learning.PlayError](err); ok {
 		return nil, fmt.Errorf("grid point %s: %w", points[failed.Index].Name, err)
@@ -84,6 +87,8 @@ func (p *Policy) prepareGrid(ctx context.Context, cfg *config.Config, axes []Axi
 	for i, axis := range axes {
 		varied[i] = settings.Axis(axis)
 	}
+	ctx, stop := gym.KeepWorkers(ctx)
+	defer stop()
 	points, err := settings.Grid(cfg, varied, catalog.Asker(ctx))
 	return points, classify(err)
 }

@@ -57,6 +57,9 @@ func (g *group) kill() error {
 	return err
 }
 
+// endStrays ends the processes that environments left running. The guard and the workers outlast the signal.
+func (g *group) endStrays() { _ = syscall.Kill(-g.guard.Process.Pid, syscall.SIGTERM) }
+
 // requestTrace has a worker's faulthandler say where it is, and reports whether it could ask.
 func requestTrace(worker *os.Process) bool { return worker.Signal(syscall.SIGUSR2) == nil }
 

@@ -65,6 +65,9 @@ func (g *group) start(command *exec.Cmd, pipes []*os.File) error {
 
 func (g *group) kill() error { return windows.CloseHandle(g.job) }
 
+// endStrays has nothing to do, since no group serves a second batch here.
+func (*group) endStrays() {}
+
 // requestTrace reports that Windows has no signal by which to ask a worker where it is.
 func requestTrace(*os.Process) bool { return false }
 

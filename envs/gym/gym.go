@@ -104,14 +104,11 @@ func open(ctx context.Context, recipe host.Recipe, count, workers int, probe boo
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	p, err := startPool(recipe, count, workers)
+	p, err := startPool(ctx, recipe, count, workers)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", recipe.ID, err)
+		return nil, err
 	}
-	err = p.exchange(ctx, call{kind: kindStart, send: constant(sources())})
-	if err == nil {
-		err = p.exchange(ctx, call{kind: kindImport, send: constant(order)})
-	}
+	err = p.exchange(ctx, call{kind: kindImport, send: constant(order)})
 	if err == nil {
 		err = p.forEachEnv(ctx, call{kind: kindMake, receive: func(_ *worker, reply []byte) error {
 			description, err := decodeDescription(reply)

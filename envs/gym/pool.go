@@ -12,45 +12,46 @@ import (
 	"github.com/rltrain/rltrain/envs/host"
 )
 
-const (
-	// startTimeout is the least time that Python has to import numpy and gymnasium, which is not the environment's doing,
-	// and is slow from a cluster's shared disk.
-	startTimeout = 2 * time.Minute
-	// killGrace is how long workers that were killed are waited for.
-	killGrace = 200 * time.Millisecond
-)
+// startTimeout is the least time that Python has to import numpy and gymnasium, which is not the environment's doing, and
+// is slow from a cluster's shared disk.
+const startTimeout = 2 * time.Minute
 
-// pool is the worker processes of one batch.
+// pool is the workers of one batch.
 type pool struct {
+	*processes
 	id       string
 	timeout  time.Duration
-	group    *group
-	workers  []*worker
+	reserve  *reserve // unless it is nil, where the processes go when the batch is closed
 	watchdog *watchdog
 	err      error // once set, the workers may be out of step
 	closing  sync.Once
 	latest   context.Context // of the latest exchange, which tells Close whether the job is being stopped
 }
 
-// startPool shares count environments out. It does not wait for Python, so the workers start in parallel.
-func startPool(recipe host.Recipe, count, workers int) (*pool, error) {
-	python, err := findPython()
-	if err != nil {
-		return nil, err
-	}
+// startPool shares count environments out among workers that are ready to import them.
+func startPool(ctx context.Context, recipe host.Recipe, count, workers int) (_ *pool, err error) {
 	p := &pool{id: recipe.ID, timeout: recipe.Timeout}
-	if p.group, err = newGroup(); err != nil {
-		return nil, fmt.Errorf("cannot set up the group of its Python workers: %w", err)
-	}
-	p.watchdog = newWatchdog(p.hangUp)
-	for i := range workers {
-		first, end := i*count/workers, (i+1)*count/workers
-		w, err := startWorker(p.group, python, share{first, end - first})
-		if err != nil {
-			_ = p.Close() // the first error is the one that matters
-			return nil, fmt.Errorf("cannot start the Python interpreter %s: %w", python, err)
+	p.reserve, _ = ctx.Value(reserveKey{}).(*reserve)
+	p.processes = p.reserve.take(workers)
+	fresh := p.processes == nil
+	if fresh {
+		if p.processes, err = startProcesses(workers); err != nil {
+			return nil, fmt.Errorf("%s: %w", recipe.ID, err)
 		}
-		p.workers = append(p.workers, w)
+	}
+	for i, w := range p.workers {
+		w.first = i * count / workers
+		w.count = (i+1)*count/workers - w.first
+	}
+	if p.watchdog = newWatchdog(p.hangUp); fresh {
+		err = p.exchange(ctx, call{kind: kindStart, send: constant(sources())})
+	}
+	if err == nil && p.reserve != nil {
+		err = p.exchange(ctx, call{kind: kindFork, receive: (*worker).adoptCopy})
+	}
+	if err != nil {
+		_ = p.Close() // the first error is the one that matters
+		return nil, err
 	}
 	return p, nil
 }
@@ -136,13 +137,6 @@ func (p *pool) converse(c call) (last *worker, err error) {
 	return last, nil
 }
 
-// hangUp ends any read or write that is under way, and tells the workers to close their environments and exit.
-func (p *pool) hangUp() {
-	for _, w := range p.workers {
-		w.hangUp()
-	}
-}
-
 // Close implements host.Batch. A close() that raises or hangs is printed, and is no error: the work is done.
 func (p *pool) Close() (err error) {
 	p.closing.Do(func() {
@@ -151,29 +145,14 @@ func (p *pool) Close() (err error) {
 				fmt.Fprintln(os.Stderr, "rltrain:", err)
 			}
 		}
+		p.timeout = host.CloseGrace
+		reusable := p.reserve != nil && p.latest != nil && p.exchange(p.latest, call{kind: kindLeave}) == nil
 		p.err = fmt.Errorf("%s: the environments are closed", p.id)
-		p.watchdog.stop()
-		p.hangUp()
-		p.await(host.CloseGrace)
-		if err = p.group.kill(); err != nil {
+		if p.watchdog.stop(); reusable {
+			p.reserve.put(p.processes)
+		} else if err = p.stop(); err != nil {
 			err = fmt.Errorf("%s: cannot stop its Python workers: %w", p.id, err)
 		}
-		for _, w := range p.workers {
-			w.release()
-		}
-		p.await(killGrace)
 	})
 	return err
-}
-
-// await waits for the workers to exit, for at most so long.
-func (p *pool) await(limit time.Duration) {
-	deadline := time.After(limit)
-	for _, w := range p.workers {
-		select {
-		case <-w.exited:
-		case <-deadline:
-			return
-		}
-	}
 }

@@ -28,6 +28,8 @@ const (
 	kindInspect                          // nothing; a JSON list of sentences
 	kindSurvey                           // nothing; the rest of a host.Description in JSON, or nothing if it must be asked again
 	kindClose                            // nothing; nothing, once one more environment is closed
+	kindFork                             // nothing; the process ID, in digits, of a copy of the worker, which answers from here on
+	kindLeave                            // nothing; nothing, from the worker itself once its copy has exited
 	kindFailure                          // only a reply: text for the user
 	kindRefusal                          // the same, for a host.Refusal
 )

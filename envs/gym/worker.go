@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"strconv"
 	"time"
 )
 
@@ -14,6 +15,7 @@ import (
 type worker struct {
 	share
 	command *exec.Cmd
+	serving *os.Process   // the command's, or the copy of it that answers in its place
 	exited  chan struct{} // closed once command.ProcessState is set
 
 	requests, replies *os.File
@@ -23,7 +25,7 @@ type worker struct {
 	trace             *trace
 }
 
-func startWorker(g *group, python string, s share) (*worker, error) {
+func startWorker(g *group, python string) (*worker, error) {
 	var ours, theirs []*os.File // the ends of the pipes for requests, replies and the trace
 	defer func() { closeAll(theirs...) }()
 	for i := range 3 {
@@ -43,7 +45,7 @@ func startWorker(g *group, python string, s share) (*worker, error) {
 		return nil, err
 	}
 	w := &worker{
-		share: s, command: command, exited: make(chan struct{}),
+		command: command, serving: command.Process, exited: make(chan struct{}),
 		requests: ours[0], replies: ours[1], request: make([]byte, headerSize), reader: replyReader{from: ours[1]},
 		trace: newTrace(ours[2]),
 	}
@@ -53,6 +55,16 @@ func startWorker(g *group, python string, s share) (*worker, error) {
 		w.hangUp() // a process that it forked may still hold the other ends
 	}()
 	return w, nil
+}
+
+// adoptCopy takes the reply to kindFork.
+func (w *worker) adoptCopy(reply []byte) error {
+	id, err := strconv.Atoi(string(reply))
+	if err != nil {
+		return errDamaged
+	}
+	w.serving, _ = os.FindProcess(id) // it cannot fail where a process can fork
+	return nil
 }
 
 // closeAll is for pipes, which have nothing to flush, and may be closed already.
@@ -66,7 +78,7 @@ func (w *worker) hangUp() { closeAll(w.requests, w.replies) }
 
 // release kills the worker, in case it has left its group, and closes the last pipe.
 func (w *worker) release() {
-	_ = w.command.Process.Kill() // as a rule it has exited
+	_, _ = w.serving.Kill(), w.command.Process.Kill() // as a rule they have exited
 	closeAll(w.trace.pipe)
 }
 
@@ -93,6 +105,7 @@ func (w *worker) read(k kind, limit int) ([]byte, error) {
 
 var activities = map[kind]string{
 	kindStart:   "starting",
+	kindFork:    "starting",
 	kindImport:  "importing the environment",
 	kindMake:    "making the environment",
 	kindReset:   "resetting the environment",
@@ -124,7 +137,7 @@ func (w *worker) explainExit(ctx context.Context, k kind) error {
 
 func (w *worker) explainHang(ctx context.Context, k kind, timeout time.Duration) error {
 	where := ""
-	if w.trace.forget(); requestTrace(w.command.Process) {
+	if w.trace.forget(); requestTrace(w.serving) {
 		where = w.trace.await(ctx)
 	}
 	return fmt.Errorf("its Python worker gave no answer for %v while %s; if it is only slow, raise env.timeout%s", timeout, activities[k], where)

@@ -80,7 +80,7 @@ def main() -> None:
     except (struct.error, ValueError):
         return  # the trainer was stopped as it started
     sys.meta_path.insert(0, Importer(sources))
-    importlib.import_module(PACKAGE + ".serve").serve(reader, replies, kind)
+    importlib.import_module(PACKAGE + ".serve").serve(reader, replies, kind, outlast_signals)
 
 
 if __name__ == "__main__":

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import os
+import signal
 import sys
+from collections.abc import Callable
 from typing import TYPE_CHECKING, BinaryIO
 
 from . import channel
@@ -26,6 +29,8 @@ ACTIVITIES = {
     channel.CLOSE: "closing",
 }
 
+LEFT = 93  # the exit status of a copy that was asked to leave
+
 
 def start() -> Share:
     """Import all that the worker needs, before the current folder can be on the path."""
@@ -46,7 +51,22 @@ def start() -> Share:
     return Share()
 
 
-def serve(reader: BinaryIO, replies: int, kind: int) -> None:
+def fork() -> bool:
+    """Return True in a copy of the worker. The worker waits until that has left, and otherwise ends as it did."""
+    gc.freeze()  # or the copy's collector would write to every page, and so copy it
+    if not (copy := os.fork()):
+        return True
+    status = os.waitstatus_to_exitcode(os.waitpid(copy, 0)[1])
+    if status == LEFT:
+        return False
+    if status < 0:
+        if -status != signal.SIGKILL:
+            signal.signal(-status, signal.SIG_DFL)
+        signal.raise_signal(-status)
+    os._exit(status)
+
+
+def serve(reader: BinaryIO, replies: int, kind: int, outlast_signals: Callable[[], None]) -> None:
     share = None
     worker = os.getpid()
     try:
@@ -55,7 +75,16 @@ def serve(reader: BinaryIO, replies: int, kind: int) -> None:
         reply = b""
         while channel.send(replies, kind, reply) and (request := channel.receive(reader)):
             kind, payload = request
-            reply = handlers[kind](payload)
+            if kind == channel.LEAVE:
+                break
+            if kind != channel.FORK:
+                reply = handlers[kind](payload)
+            elif fork():
+                outlast_signals()
+                worker = os.getpid()
+                reply = str(worker).encode()
+            else:
+                kind, reply = channel.LEAVE, b""
     except BaseException as error:
         if os.getpid() != worker:
             raise  # a process that the environment forked is on its way out, and must not speak for the worker
@@ -64,3 +93,5 @@ def serve(reader: BinaryIO, replies: int, kind: int) -> None:
             reader.read()  # an exit could overtake the report
     if share is not None:
         share.close()
+    if kind == channel.LEAVE:
+        sys.exit(LEFT)
