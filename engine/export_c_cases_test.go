@@ -187,16 +187,17 @@ func (c *cCase) calls(t *testing.T, number int) (calls []cCall) {
 				call.observation[j] = odd[3+random.IntN(2)]
 			}
 		}
-		if sizes.Mask > 0 && random.IntN(3) > 0 || i == 2 {
+		switch {
+		case sizes.Mask > 0 && random.IntN(3) > 0 || i == 2:
 			allowed := make([]bool, sizes.Mask)
 			for j := range allowed {
 				call.allowed = append(call.allowed, []byte{1, 2, 255, 0}[random.IntN(kinds)])
 				allowed[j] = call.allowed[j] != 0
 			}
 			call.flags, err = withMask, actor.ActMasked(call.observation, allowed, call.action)
-		} else if sizes.Mask > 0 {
+		case sizes.Mask > 0: // a null mask allows everything
 			err = actor.ActMasked(call.observation, slices.Repeat([]bool{true}, sizes.Mask), call.action)
-		} else {
+		default:
 			err = actor.Act(call.observation, call.action)
 		}
 		for mention, code := range cErrors {
