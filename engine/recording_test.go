@@ -35,13 +35,15 @@ func (f *fuse) Reset(*rand.Rand, []float32) error {
 	return nil
 }
 
-func (f *fuse) Step(_, _ []float32) (envs.Outcome, error) {
+func (f *fuse) Step(_, observation []float32) (envs.Outcome, error) {
 	if f.age++; f.age == 3 {
 		switch f.Fault {
 		case "crash":
 			return envs.Outcome{}, errors.New("it blew")
 		case "reward":
 			return envs.Outcome{Reward: math.NaN()}, nil
+		case "observation":
+			observation[0] = float32(math.Inf(1))
 		case "interrupt":
 			interruptFuse()
 		}
@@ -86,7 +88,7 @@ func TestATrajectorysRewardsAddUpToTheReturns(t *testing.T) {
 
 func TestTheStepsOfAFailedEvaluationAreKept(t *testing.T) {
 	run, policy := recordedRun(t, "env.id = 'Fuse'\neval.episodes = 1\n"+oneUpdate)
-	for fault, want := range map[string]string{"crash": "1 1", "reward": "1 1 nan 1 1", "interrupt": ""} {
+	for fault, want := range map[string]string{"crash": "1 1", "reward": "1 1 nan 1 1", "observation": "1 1 1 nan", "interrupt": ""} {
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
 		interruptFuse = cancel

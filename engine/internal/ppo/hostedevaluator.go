@@ -113,14 +113,18 @@ func (e *hostedEvaluator) playWave(ctx context.Context, machine backend.Machine,
 
 func (e *hostedEvaluator) playStep(ctx context.Context, machine backend.Machine, first, step int) error {
 	frame := e.frame
-	e.abandonUnlessFinite(frame.Observation, first)
+	if err := e.abandonUnlessFinite(frame.Observation, first, step); err != nil {
+		return err
+	}
 	if err := e.checkMasks(ctx); err != nil {
 		return err
 	}
 	if err := e.choose(ctx, machine, step); err != nil {
 		return err
 	}
-	e.abandonUnlessFinite(frame.Control, first)
+	if err := e.abandonUnlessFinite(frame.Control, first, step); err != nil {
+		return err
+	}
 	if e.watch.Step != nil {
 		e.observed = append(e.observed[:0], share(e.hostedEnvs, frame.Observation, 0)...)
 	}
@@ -223,12 +227,25 @@ func (e *hostedEvaluator) count(row, first int, steps int64) {
 	}
 }
 
-// abandonUnlessFinite ends with a return of NaN the episodes whose row of values is not finite.
-func (e *hostedEvaluator) abandonUnlessFinite(values []float32, first int) {
+// abandonUnlessFinite ends with a return of NaN the episodes whose row of values is not finite. A watch is still shown
+// the observation, since that is where a user looks for the cause.
+func (e *hostedEvaluator) abandonUnlessFinite(values []float32, first, step int) error {
 	width := len(values) / len(e.frame.Active)
 	for row, active := range e.frame.Active {
-		if active && notFinite(values[row*width:][:width]) >= 0 {
-			e.frame.Active[row], e.returnsOf(row / e.envs)[first+row%e.envs] = false, math.NaN()
+		if !active || notFinite(values[row*width:][:width]) < 0 {
+			continue
+		}
+		e.frame.Active[row], e.returnsOf(row / e.envs)[first+row%e.envs] = false, math.NaN()
+		if e.watch.Step == nil || row >= e.envs {
+			continue
+		}
+		err := e.watch.Step(learning.Step{
+			Episode: first + row, Number: step, Observation: e.frame.Observation[row*e.width:][:e.width],
+			Control: slices.Repeat([]float32{float32(math.NaN())}, e.columns), Reward: math.NaN(), Last: true,
+		})
+		if err != nil {
+			return err
 		}
 	}
+	return nil
 }
