@@ -23,7 +23,8 @@ type Evaluation struct {
 // Estimate is a metric's value, and how far other episodes might move it.
 type Estimate struct {
 	Value float64
-	// Interval is the 95% confidence interval, or nil if only one episode has the metric.
+	// Interval is the 95% confidence interval, or nil if only one episode has the metric. It has no width if all agree,
+	// which does not show that others would.
 	Interval *[2]float64
 	// Episodes is how many have it.
 	Episodes int
@@ -47,7 +48,7 @@ type Outcome struct {
 
 func outcomeOf(cfg *config.Config, played learning.Evaluation) Outcome {
 	if i := slices.IndexFunc(played.Returns, func(value float64) bool { return !isFinite(value) }); i >= 0 {
-		return Outcome{Problem: fmt.Sprintf("the return of episode %d in %s was not finite", i+1, cfg.Env.ID)}
+		return Outcome{Problem: fmt.Sprintf("the return of episode %d (counting from 0) in %s was not finite", i, cfg.Env.ID)}
 	}
 	if played.Cut > 0 {
 		return Outcome{Problem: learning.CutNote(cfg.Env.ID, played.Cut)}

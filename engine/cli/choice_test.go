@@ -57,6 +57,8 @@ func TestEveryCommandNamesTheSameBestSeed(t *testing.T) {
 
 	equal(t, "the export", export(t, dir, "--policy-seed", "best"), export(t, dir, "--policy-seed", fmt.Sprint(first.Seed)))
 	contrary := []string{"--policy-seed", "best", "--set", "eval.minimize=true", "--set", "env.clip_obs=99"}
+	equal(t, "the export by number, with the flags that chose", export(t, dir, "--policy-seed", "best"),
+		export(t, dir, "--policy-seed", fmt.Sprint(first.Seed), "--env", "Pendulum-v1", "--threads", "1", "--set", "eval.minimize=true"))
 	equal(t, "the export of the lowest", export(t, dir, contrary...), export(t, dir, "--policy-seed", fmt.Sprint(worst.Seed)))
 	run(t, append([]string{"eval", dir}, contrary...)...).expect(0,
 		fmt.Sprintf("seed %d is the best of 3 seeds, by the lowest return on 100 common episodes", worst.Seed),
@@ -73,11 +75,12 @@ func TestFlagsThatCannotGoTogetherAreRefusedBeforeAnyEpisode(t *testing.T) {
 		"eval --choice-episodes 5":                                 "has no effect",
 		"eval --policy-seed worst":                                 "a seed's number",
 		"eval --grid g=1,2 --trajectory a.csv":                     "--trajectory is for one evaluation",
-		"eval --plot a.svg --trajectory ./a.svg":                   "the same file",
+		"eval --plot a.svg --gif ./a.svg":                          "two files",
 		"eval --policy-seed best --grid g=1,low":                   "grid point g=low",
 		"eval --policy-seed best --grid g=1,2 --plot a.txt":        ".svg",
 		"export --policy-seed all --onnx a":                        "one policy",
-		"export --set eval.minimize=true --onnx a":                 "--set has no effect",
+		"export --set eval.minimize=true --onnx a":                 "eval.minimize has no effect",
+		"export --policy-seed 1 --set env.clip_obs=5 --onnx a":     "env.clip_obs has no effect",
 		"export --policy-seed best --set eval.episodes=5 --onnx a": "--choice-episodes",
 		"export --policy-seed best --onnx a --safetensors a":       "the same file",
 	} {

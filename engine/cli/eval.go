@@ -9,7 +9,6 @@ import (
 
 	"github.com/rltrain/rltrain/engine"
 	"github.com/rltrain/rltrain/engine/config"
-	"github.com/rltrain/rltrain/engine/internal/rundir"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 )
 
@@ -29,7 +28,10 @@ func evalCommand() *cobra.Command {
 		Use:   "eval DIR",
 		Short: "Play a run's policy and print its metrics",
 		Long: "Play a run's policy on the rewards before any env.corruption. Without flags this repeats the run's final evaluation.\n" +
-			"On a live run it plays the policy of the last save. Seeds and a grid's points are judged by eval.metric, which --set can change.",
+			"On a live run it plays the policy of the last save. Seeds and a grid's points are judged by eval.metric, which --set can change.\n" +
+			"If the environment is in your own module, name it again with --env.",
+		Example: "  rltrain eval runs/pendulum --policy-seed best\n  rltrain eval runs/pendulum --grid g=5,10,15 --plot grid.svg\n" +
+			"  rltrain eval runs/heater --env gym:heater:Heater-v0 --trajectory day.csv --plot day.svg",
 		Args: takes("the run directory"),
 	}
 	e := &evaluator{
@@ -90,19 +92,13 @@ func (e *evaluator) checkFlags() error {
 			return usagef("--%s is for one policy, and --policy-seed all plays every seed's: give it a seed's number, or best", name)
 		}
 	}
-	given := slices.DeleteFunc(slices.Clone(fileFlags), func(name string) bool { return !flags.Changed(name) })
-	for i, name := range given {
-		path := flags.Lookup(name).Value.String()
-		if path == "" {
+	for _, name := range fileFlags {
+		switch {
+		case !flags.Changed(name):
+		case flags.Lookup(name).Value.String() == "":
 			return usagef("--%s needs a file's name", name)
-		}
-		if len(e.axes) > 0 && name != "plot" {
+		case len(e.axes) > 0 && name != "plot":
 			return usagef("--%s is for one evaluation, and --grid plays one at each point: give the point's values with --set instead", name)
-		}
-		for _, earlier := range given[:i] {
-			if rundir.SamePath(flags.Lookup(earlier).Value.String(), path) {
-				return usagef("--%s and --%s name the same file", earlier, name)
-			}
 		}
 	}
 	return nil

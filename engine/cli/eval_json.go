@@ -27,7 +27,8 @@ type pickResult struct {
 // choiceResult leaves out the figure that won, which is no fair score.
 type choiceResult struct {
 	terms
-	Tied []int64 `json:"tied"`
+	Reported int     `json:"reported"` // how many of the winner's episodes had the metric
+	Tied     []int64 `json:"tied"`
 }
 
 func tiedSeeds(ranking engine.Ranking) []int64 {

@@ -32,8 +32,8 @@ func describeEvaluation(t terms, played engine.Evaluation) string {
 }
 
 func describeFresh(seed int64, t terms) string {
-	return fmt.Sprintf("seed %d on %s; to play them again, add --policy-seed %d --episodes %d --set eval.seed=%d\n\n",
-		seed, words.Count(t.Episodes, "fresh episode"), seed, t.Episodes, t.EvalSeed)
+	return fmt.Sprintf("seed %d on %s; to play %s again, add --policy-seed %d --episodes %d --set eval.seed=%d\n\n",
+		seed, words.Count(t.Episodes, "fresh episode"), english.PluralWord(t.Episodes, "it", "them"), seed, t.Episodes, t.EvalSeed)
 }
 
 func describeRanking(cfg *config.Config, ranking engine.Ranking, conditions string) string {
@@ -66,6 +66,15 @@ func describeFirst(cfg *config.Config, ranking engine.Ranking, conditions string
 		words.Count(len(ranking.Standings), "seed"), extreme, words.Visible(t.Metric), words.Count(t.Episodes, "common episode"), t.EvalSeed, conditions)
 	if tied := tiedSeeds(ranking); len(tied) > 0 {
 		text += "these episodes cannot tell it from " + listSeeds(tied) + "\n"
+	}
+	// Whether to have a metric seldom is bad, as with the time to a goal, or good, as with a crash's speed, only the user knows.
+	if rarity := describeRarity(ranking.Standings[0].Evaluation, t.Metric); rarity != "" {
+		reports := func(s engine.Standing) int { return s.Metrics[t.Metric].Episodes }
+		text += fmt.Sprintf("it reported %s %s", words.Visible(t.Metric), rarity)
+		if most := slices.MaxFunc(ranking.Standings, func(a, b engine.Standing) int { return reports(a) - reports(b) }); most.Seed != ranking.Standings[0].Seed {
+			text += fmt.Sprintf(", and seed %d in %d", most.Seed, reports(most))
+		}
+		text += "; the other episodes did not count for or against it\n"
 	}
 	if i := slices.IndexFunc(ranking.Standings[1:], func(s engine.Standing) bool { return s.Problem != "" }); i >= 0 {
 		last := ranking.Standings[1+i:]
@@ -148,6 +157,8 @@ func describeMetric(played engine.Evaluation, name string) (value, interval stri
 		return "-", "-"
 	case estimate.Interval == nil:
 		return number(estimate.Value), "-"
+	case estimate.Interval[0] == estimate.Interval[1]:
+		return number(estimate.Value), "never varied"
 	}
 	low, high := estimate.Interval[0], estimate.Interval[1]
 	// A narrow interval needs more digits than usual, or it would look like none. Below this it is only rounding.

@@ -1,11 +1,14 @@
 package cli
 
 import (
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"github.com/rltrain/rltrain/engine"
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/cheader"
+	"github.com/rltrain/rltrain/engine/internal/settings"
 )
 
 func exportCommand() *cobra.Command {
@@ -14,11 +17,11 @@ func exportCommand() *cobra.Command {
 		Short: "Write one seed's policy to a file",
 		Long: "Write one seed's policy in one format, or in several. On a live run it is the policy of the last save.\n" +
 			"With --policy-seed best it first plays every seed, as eval does, in the environment that --env and --set describe.",
-		Args: takes("the run directory"),
+		Example: "  rltrain export runs/pendulum --policy-seed best --c policy.h\n  rltrain export runs/pendulum --policy-seed 3 --onnx policy.onnx",
+		Args:    takes("the run directory"),
 	}
 	pick := addPolicyFlags(command, "take the policy of seed `N`, or with best that of the seed which plays common episodes best (default: the first seed)")
-	playing := []string{"env", "set", "backend", "threads"}
-	sets := addSettingFlags(command, playing...)
+	sets := addSettingFlags(command, "env", "set", "backend", "threads")
 	var to engine.Exports
 	flags := command.Flags()
 	flags.StringVar(&to.ONNX, "onnx", "", "write a model from raw observations to actions to `FILE`")
@@ -27,14 +30,11 @@ func exportCommand() *cobra.Command {
 	flags.StringVar(&to.CPrefix, "c-prefix", cheader.DefaultPrefix, "start the names in the C header with `NAME`")
 	addJSONFlag(command)
 	command.RunE = func(_ *cobra.Command, args []string) error {
-		for _, name := range append(playing, choiceFlag) {
-			if flags.Changed(name) && pick.word != seedBest {
-				return usagef("--%s has no effect without --policy-seed best: only choosing a seed plays episodes", name)
-			}
-		}
 		switch {
 		case pick.word == seedAll:
 			return usagef("an export holds one policy: give --policy-seed a seed's number, or best")
+		case flags.Changed(choiceFlag) && pick.word == "" && pick.seed == nil:
+			return usagef("--%s has no effect without --policy-seed best", choiceFlag)
 		case flags.Changed("c") && to.C == "":
 			return usagef("--c needs a file's name")
 		case flags.Changed("c-prefix") && to.C == "":
@@ -64,6 +64,12 @@ func exportCommand() *cobra.Command {
 
 // forExport makes the environment only if there are seeds to choose between.
 func (p *picker) forExport(sets overrides) (*engine.Policy, *choiceResult, error) {
+	for _, set := range sets {
+		// A number may take the place of best in a command. What stays refused could be taken to change the file, or to choose.
+		if p.word != seedBest && !p.changesNothing(set) && (p.seed == nil || !strings.HasPrefix(set.Key, "eval.")) {
+			return nil, nil, usagef("%s has no effect without --policy-seed best: it changes which seed is chosen, and never a seed's file", settings.Printable(set.Key))
+		}
+	}
 	var cfg *config.Config
 	if p.word == seedBest && p.run.Config.Seeds > 1 {
 		var err error

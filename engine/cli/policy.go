@@ -60,7 +60,7 @@ func addPolicyFlags(command *cobra.Command, seedUsage string) *picker {
 		p.seed, p.word = &seed, ""
 		return nil
 	})
-	flags.BoolVar(&p.best, "best", false, "take the policy that evaluated best, not the latest")
+	flags.BoolVar(&p.best, "best", false, "take the seed's policy from its best evaluation in training (needs eval.every), not its latest")
 	flags.Func(choiceFlag, "choose the best seed on `N` episodes (default: 100, or the run's eval.episodes if that is more)", func(text string) (err error) {
 		if p.episodes, err = strconv.Atoi(text); err != nil || p.episodes < 1 || p.episodes > 1e6 {
 			return errors.New("it must be a whole number from 1 to 1000000")
@@ -157,7 +157,7 @@ func (p *picker) choose(cfg config.Config, sets overrides) (*choiceResult, error
 	}
 	p.seed = &ranking.Standings[0].Seed
 	p.display.info(strings.TrimSuffix(describeFirst(&cfg, ranking, p.conditions(sets)), "\n"))
-	return &choiceResult{terms: termsOf(&cfg, ranking.EvalSeed), Tied: tiedSeeds(ranking)}, nil
+	return &choiceResult{terms: termsOf(&cfg, ranking.EvalSeed), Reported: ranking.Standings[0].Metrics[cfg.Eval.Metric].Episodes, Tied: tiedSeeds(ranking)}, nil
 }
 
 // conditions repeats the flags that a ranking rests on, since another command without them may find another seed best.
@@ -167,11 +167,16 @@ func (p *picker) conditions(sets overrides) string {
 		flags = append(flags, "--best")
 	}
 	for _, set := range sets {
-		if !slices.Contains([]string{"backend", "threads", "eval.episodes"}, set.Key) && (set.Key != "env.id" || set.Value != p.run.Config.Env.ID) {
+		if !p.changesNothing(set) && set.Key != "eval.episodes" {
 			flags = append(flags, "--set "+shellescape.Quote(set.Key+"="+set.Value))
 		}
 	}
 	return words.Visible(strings.Join(flags, " "))
+}
+
+// changesNothing is whether an override only says where to compute, or repeats the run's environment.
+func (p *picker) changesNothing(set settings.Override) bool {
+	return set.Key == "backend" || set.Key == "threads" || set.Key == "env.id" && set.Value == p.run.Config.Env.ID
 }
 
 // sayHowToExport gives the command for the chosen seed by its number, which no setting can turn into another.

@@ -2,27 +2,40 @@ package metric
 
 import (
 	"math"
+	"slices"
 
 	"github.com/rltrain/rltrain/engine/internal/stats"
 )
 
 // Interval is the 95% confidence interval of the metric of that name. It is over episodes, since the steps of one are not
-// independent. It is nil for one episode, and for values so large that their squares overflow.
+// independent. It is nil for one episode, and for values so large that their squares overflow. Equal episodes give it no
+// width, except for the success rate, which alone is known to be a share whatever its values.
 func (s Sample) Interval(name string) *[2]float64 {
 	if len(s) < 2 {
 		return nil
 	}
-	var low, high float64
-	if name == SuccessRate {
-		low, high = stats.WilsonInterval(s.Mean(), len(s))
-	} else {
-		low, high = s.ratio().Interval()
-	}
-	if math.IsNaN(high-low) || math.IsInf(high-low, 0) {
+	value := s.Mean()
+	low, high := s.ratio().Interval()
+	switch {
+	case math.IsNaN(high-low) || math.IsInf(high-low, 0):
 		return nil
+	case name != SuccessRate && high-low <= rounding*math.Abs(value):
+		low, high = value, value
+	case !slices.ContainsFunc(s, Share.notYesOrNo):
+		trials := float64(len(s))
+		if slices.ContainsFunc(s, func(share Share) bool { return share.Count > 1 }) {
+			trials = stats.EffectiveTrials(value, (high-low)/2)
+		}
+		low, high = stats.WilsonInterval(value, trials)
 	}
 	return &[2]float64{low, high}
 }
+
+// rounding is the relative width of an interval that adding up equal numbers can cause.
+const rounding = 1e-12
+
+// notYesOrNo is whether the sum cannot be one of zeros and ones.
+func (s Share) notYesOrNo() bool { return s.Sum < 0 || s.Sum > s.Count || s.Sum != math.Trunc(s.Sum) }
 
 // PairedPValue tests whether a metric differs between two policies that played the same episodes. If every episode has
 // it once, this is the paired t-test. Otherwise an episode counts by how far it pulls each policy's value.

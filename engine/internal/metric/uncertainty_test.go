@@ -29,6 +29,7 @@ func TestFiguresAreSciPys(t *testing.T) {
 		{Return, five, 2.609674, 8.590326},
 		{SuccessRate, successes(0, 10), 0, 0.277533},
 		{SuccessRate, successes(7, 20), 0.181192, 0.567146},
+		{"final/crashed", successes(1, 20), 0.008881, 0.236131},
 		{SuccessRate, successes(10, 10), 0.722467, 1},
 	} {
 		if got := c.sample.Interval(c.name); !(math.Abs(got[0]-c.low) < 1e-5 && math.Abs(got[1]-c.high) < 1e-5) {
@@ -37,6 +38,21 @@ func TestFiguresAreSciPys(t *testing.T) {
 	}
 	if p := PairedPValue(five, sampleOf(2, 5.5, 3, 7, 6)); !(math.Abs(p-0.087645) < 1e-5) {
 		t.Errorf("p is %v", p)
+	}
+}
+
+func TestAShareOfStepsStaysWithinItsBounds(t *testing.T) {
+	s := Sample{{Sum: 0, Count: 50}, {Sum: 9, Count: 40}, {Sum: 0, Count: 50}, {Sum: 1, Count: 60}}
+	if got := s.Interval("info/hot"); !(0 < got[0] && got[0] < 0.05 && 0.2 < got[1] && got[1] < 1) {
+		t.Errorf("the interval of 5%% is %v", got)
+	}
+}
+
+func TestEqualEpisodesGiveNoWidth(t *testing.T) {
+	for _, s := range []Sample{sampleOf(0.1, 0.1, 0.1), successes(0, 5), {{Sum: 1, Count: 3}, {Sum: 7, Count: 21}}} {
+		if got := s.Interval("info/x"); got[0] != got[1] {
+			t.Errorf("%v has the interval %v", s, got)
+		}
 	}
 }
 

@@ -27,11 +27,17 @@ func (r Ratio) Influences() (value float64, influences []float64) {
 	return value, influences
 }
 
+const normalCritical = 1.959963984540054 // which 5% of normal values exceed in size
+
+// EffectiveTrials is how many independent trials would give a share this 95% margin.
+func EffectiveTrials(share, margin float64) float64 {
+	return share * (1 - share) * (normalCritical / margin) * (normalCritical / margin)
+}
+
 // WilsonInterval is a 95% confidence interval for the share of n trials that succeeded. Unlike Student's, it stays within 0
 // and 1, and has a width when all the trials went one way.
-func WilsonInterval(share float64, n int) (low, high float64) {
-	const z = 1.959963984540054 // which 5% of normal values exceed in size
-	pull := z * z / float64(n)
+func WilsonInterval(share, n float64) (low, high float64) {
+	pull := normalCritical * normalCritical / n
 	lowest := func(p float64) float64 { // in this form it is exactly 0 for a share of 0
 		return 2 * float64(p*p) / (float64(2*p) + pull + math.Sqrt(pull*(pull+float64(4*p*(1-p)))))
 	}
