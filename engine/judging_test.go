@@ -61,6 +61,7 @@ func (p *pump) Step(action, observation []float32) (envs.Outcome, error) {
 func (p *pump) Report(add func(string, float64)) {
 	add("wear", p.wear)
 	add(oddName, float64(p.age))
+	add("unprintable\xff", 1)
 	if p.flow > 3 { // far from where a policy begins
 		add("surge", p.flow)
 	}
@@ -127,6 +128,7 @@ func TestTheSummaryHasEveryMetricAndKeepsThem(t *testing.T) {
 	run := trainIn(t, cfg)
 	last := *run.Summary.Seeds[0].EvalReturn
 	want := map[string]float64{"return": last, "final/wear": last, "info/wear": 0.75 * last, "final/" + oddName: 2, "info/" + oddName: 1.5}
+	want["final/unprintable\uFFFD"], want["info/unprintable\uFFFD"] = 1, 1
 	if diff := cmp.Diff(want, run.Summary.Seeds[0].Metrics); diff != "" {
 		t.Errorf("-want +got:\n%s", diff)
 	}

@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"runtime/debug"
+	"strings"
 	"sync"
 	"unicode/utf8"
 
@@ -140,6 +141,10 @@ func (s *slot) mask() {
 
 func (s *slot) record(name string, value float64) {
 	place, known := s.places[name]
+	if !known && !utf8.ValidString(name) { // the files that store it would spell it otherwise
+		name = strings.ToValidUTF8(name, "\uFFFD")
+		place, known = s.places[name]
+	}
 	if math.IsNaN(value) || math.IsInf(value, 0) {
 		if known {
 			s.lasts[place] = math.NaN()
