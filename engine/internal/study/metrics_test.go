@@ -61,21 +61,22 @@ eval.every = 16
 `
 
 // runMeters adds settings to the base, and runs the study.
-func runMeters(t *testing.T, dir string, base ...string) (s *Study, warnings string, err error) {
+func runMeters(t *testing.T, dir string, base ...string) (warnings string, err error) {
 	t.Helper()
 	file, warn := filepath.Join(t.TempDir(), "study.toml"), func(message string) { warnings += message + "\n" }
 	if err := os.WriteFile(file, []byte(meterStudy+strings.Join(base, "\n")), 0o666); err != nil {
 		t.Fatal(err)
 	}
-	if s, err = Load(t.Context(), file, Request{Dir: dir, Warn: warn}); err == nil {
+	s, err := Load(t.Context(), file, Request{Dir: dir, Warn: warn})
+	if err == nil {
 		err = s.Train(t.Context(), Whole, engine.Monitor{Info: func(string) {}, Warn: warn, Progress: func(engine.Progress) {}, Phase: func(_, _ string) {}})
 	}
-	return s, warnings, err
+	return warnings, err
 }
 
 func cheapArm(t *testing.T, dir string, base ...string) (arm results.Arm, warnings string) {
 	t.Helper()
-	_, warnings, err := runMeters(t, dir, base...)
+	warnings, err := runMeters(t, dir, base...)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -149,7 +150,7 @@ func TestSeedsThatReachTheTargetAreWhole(t *testing.T) {
 		status := must(must(Open(dir)).Status())
 		equal(t, "the status", status.Tally, Tally{Runs: 8, FinishedRuns: 8, StoppedRuns: 4, Steps: 4*16 + 4*steps, TotalSteps: 4*16 + 4*steps})
 	}
-	if _, _, err := runMeters(t, dir, target, "steps = 64"); err == nil || !strings.Contains(err.Error(), results.MinimizeKey) {
+	if _, err := runMeters(t, dir, target, "steps = 64"); err == nil || !strings.Contains(err.Error(), results.MinimizeKey) {
 		t.Errorf("another direction, for seeds that the first has stopped, gives %v", err)
 	}
 }
@@ -217,7 +218,7 @@ func TestAPlainArmIsScoredOnTheTaskThatACurriculumEndsWith(t *testing.T) {
 func TestOnlyASlipThatSeedsShouldStopByStopsTheStudyAndOnlyOnce(t *testing.T) {
 	for judging, stops := range map[string]bool{"'final/bills'\neval.stop_at = 5": true, "'final/fee'\neval.stop_at = 5": false, "'final/bills'": false} {
 		dir := t.TempDir()
-		_, warnings, err := runMeters(t, dir, "steps = 16", "eval.metric = "+judging)
+		warnings, err := runMeters(t, dir, "steps = 16", "eval.metric = "+judging)
 		equal(t, judging, []bool{err != nil, strings.Contains(fmt.Sprint(err, warnings), "it has final/bill")}, []bool{stops, true})
 		arm, _ := cheapArm(t, dir, "steps = 16", "eval.metric = "+judging)
 		equal(t, "the seeds", arm.N, 4)
