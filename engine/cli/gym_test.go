@@ -135,6 +135,7 @@ func TestGymFaultsAreNamedAndLeaveAUsableRun(t *testing.T) {
 }
 
 func TestGymPlaysAPolicyFromTheBuiltInTask(t *testing.T) {
+	python(t) // skips before the training
 	dir := newDir(t)
 	succeed(t, "--env", "CartPole-v1", "--backend", "cpu", "--out", dir)
 	played := withGym(t, "eval", dir, "--env", "gym:CartPole-v1", "--episodes", "3", "--json").expect(0)
