@@ -104,8 +104,8 @@ func (p *Policy) WriteSafetensors(path string) error { return p.Export(Exports{S
 // A table of q-learning is refused.
 func (p *Policy) WriteONNX(path string) error { return p.Export(Exports{ONNX: path}) }
 
-// WriteC writes the policy as one C99 header, whose function PREFIX_act acts as an [Actor] does. A null mask allows
-// every choice there, however the policy was trained. An empty prefix means "rltrain".
+// WriteC writes the policy as one C99 header, whose function PREFIX_act acts as an [Actor] does. An empty prefix means
+// "rltrain".
 func (p *Policy) WriteC(path, prefix string) error {
 	return p.Export(Exports{C: path, CPrefix: prefix})
 }

@@ -156,7 +156,7 @@ const (
 
 // cErrors is the header's code for each of the Actor's complaints. Users' programs rely on the numbers.
 var cErrors = map[string]int32{
-	"is NaN": 2, "Inf": 2, "the table has": 2, "a mask needs discrete": 4, "allows no choice": 5, "output for this": 6,
+	"is NaN": 2, "Inf": 2, "the table has": 2, "call ActMasked": 3, "a mask needs discrete": 4, "allows no choice": 5, "output for this": 6,
 }
 
 type cCall struct {
@@ -195,8 +195,6 @@ func (c *cCase) calls(t *testing.T, number int) (calls []cCall) {
 				allowed[j] = call.allowed[j] != 0
 			}
 			call.flags, err = withMask, actor.ActMasked(call.observation, allowed, call.action)
-		case sizes.Mask > 0: // a null mask allows everything
-			err = actor.ActMasked(call.observation, slices.Repeat([]bool{true}, sizes.Mask), call.action)
 		default:
 			err = actor.Act(call.observation, call.action)
 		}

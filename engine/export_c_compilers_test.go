@@ -95,7 +95,7 @@ func (p cProject) compare(t *testing.T, tolerance float64) {
 			t.Fatalf("%s gives %d and %v, want %d and %v, for %v under %v", call.of.name, code, action, call.code, call.action, call.observation, call.allowed)
 		}
 	}
-	if len(codes) != 6 {
+	if len(codes) != 7 {
 		t.Errorf("the calls returned only %v", codes)
 	}
 	t.Logf("the largest difference in %d calls is %.2g", len(p.calls), worst)

@@ -29,10 +29,7 @@ func TestAHeaderOffersWhatTheSampleDid(t *testing.T) {
 	stopOn(t, err)
 	header := headerOf(t, sampleCase(t, "gym-v1"), "")
 	public := regexp.MustCompile(`(?m)^#define \w+ \d+|^#include .*|^static inline int rltrain_act.*;`)
-	want := slices.DeleteFunc(public.FindAllString(string(sample), -1), func(line string) bool {
-		return strings.Contains(line, "MASK_NEEDED") // which no release has had
-	})
-	if got := public.FindAllString(header, -1); !slices.Equal(got, want) || len(want) != 12 {
+	if got, want := public.FindAllString(header, -1), public.FindAllString(string(sample), -1); !slices.Equal(got, want) || len(want) != 13 {
 		t.Errorf("the header has %q, and the sample %q", got, want)
 	}
 }

@@ -43,9 +43,7 @@ type header struct {
 
 	ObservationSize, ActionSize, MaskSize       int
 	ObservationLegend, ActionLegend, MaskLegend []string
-	OneHot, ReLU                                bool
-	// Training had its mask in the observation, or apart from it, or had none.
-	MaskInObservation, MaskApart bool
+	OneHot, MaskInObservation, MaskNeeded, ReLU bool
 
 	Arrays []array
 	// Steps are the layers, which write into two buffers in turn. The last writes the scores.
@@ -150,7 +148,7 @@ func (h *header) addActions() {
 	h.addIntegers("choices", choices)
 	h.addIntegers("starts", starts)
 	columns := h.Spaces.MaskColumns()
-	h.MaskInObservation, h.MaskApart = columns != nil, h.Spaces.Masked && columns == nil
+	h.MaskInObservation, h.MaskNeeded = columns != nil, h.Spaces.Masked && columns == nil
 	if h.MaskInObservation {
 		h.addIntegers("mask_columns", columns)
 	}
