@@ -179,7 +179,7 @@ BUNDLE_BUILD := CGO_ENABLED=0 GOOS=linux go
 BUNDLE_FLAGS := -trimpath -ldflags='-s -w'
 GPU_WORKLOADS := large-agent many-agents locomotion many-cheetahs
 FAMILIES := $(sort $(dir $(wildcard envs/*/*.cu)))
-BUNDLED_TESTS := ./backend/cuda ./engine/internal/ppo $(FAMILIES:%=./%)
+BUNDLED_TESTS := ./backend/cuda ./engine/internal/learn/ppo $(FAMILIES:%=./%)
 
 # The programs hold the same fatbins and much the same code, which xz stores once if its dictionary spans two of them.
 gpu-bundle:
@@ -189,5 +189,5 @@ gpu-bundle:
 	{ $(BUNDLE_BUILD) $(LINKED) ./cmd/rltrain && $(BUNDLE_BUILD) $(LINKED) -test $(BUNDLED_TESTS); } | $(NOTICES) >build/gpu/NOTICES.txt
 	tar -c -I 'xz --lzma2=preset=1,dict=96MiB' -f build/gpu/programs.tar.xz -C build/gpu/programs --owner=0 --group=0 --sort=name .
 	rm -r build/gpu/programs
-	cp backend/cuda/check.sh bench/peer_jax.py $(GPU_WORKLOADS:%=engine/internal/bench/workloads/%.toml) build/gpu/
+	cp backend/cuda/check.sh bench/peer_jax.py $(GPU_WORKLOADS:%=engine/internal/inspect/bench/workloads/%.toml) build/gpu/
 	@test "$$(du -sb build/gpu | cut -f1)" -lt 40000000 || { echo "build/gpu is over 40 MB" >&2; exit 1; }

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 BENCH = Path(__file__).parent
-WORKLOADS = BENCH.parent / "engine/internal/bench/workloads"
+WORKLOADS = BENCH.parent / "engine/internal/inspect/bench/workloads"
 # Stable-Baselines3 trains seeds one after another, so its speed is the same for any number.
 COMPARISONS = [
     ("narrow", 1, "sb3"),

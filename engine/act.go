@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/rltrain/rltrain/engine/internal/blueprint"
-	"github.com/rltrain/rltrain/engine/internal/ppo"
+	"github.com/rltrain/rltrain/engine/internal/learn/ppo"
+	"github.com/rltrain/rltrain/engine/internal/policy/blueprint"
 	"github.com/rltrain/rltrain/envs/catalog"
 	"github.com/rltrain/rltrain/envs/host"
 )

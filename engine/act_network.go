@@ -2,7 +2,7 @@ package engine
 
 import (
 	"github.com/rltrain/rltrain/backend"
-	"github.com/rltrain/rltrain/engine/internal/blueprint"
+	"github.com/rltrain/rltrain/engine/internal/policy/blueprint"
 	"github.com/rltrain/rltrain/kernels"
 )
 

@@ -1,6 +1,6 @@
 package engine
 
-import "github.com/rltrain/rltrain/engine/internal/blueprint"
+import "github.com/rltrain/rltrain/engine/internal/policy/blueprint"
 
 func tableScores(table *blueprint.Table) func([]float32) ([]float32, error) {
 	scores := make([]float32, table.Choices)

@@ -8,12 +8,12 @@ import (
 	"time"
 
 	"github.com/rltrain/rltrain/backend"
-	"github.com/rltrain/rltrain/engine/internal/learning"
-	"github.com/rltrain/rltrain/engine/internal/metric"
-	"github.com/rltrain/rltrain/engine/internal/ppo"
-	"github.com/rltrain/rltrain/engine/internal/rundir"
+	"github.com/rltrain/rltrain/engine/internal/learn"
+	"github.com/rltrain/rltrain/engine/internal/learn/metric"
+	"github.com/rltrain/rltrain/engine/internal/learn/ppo"
+	"github.com/rltrain/rltrain/engine/internal/learn/tabular"
 	"github.com/rltrain/rltrain/engine/internal/settings"
-	"github.com/rltrain/rltrain/engine/internal/tabular"
+	"github.com/rltrain/rltrain/engine/internal/store/rundir"
 )
 
 // batch takes runs from wherever they stand to their ends, on one learner.
@@ -24,7 +24,7 @@ type batch struct {
 	on        string     // the backend, if the caller has chosen it in the configs' stead
 
 	backend backend.Backend
-	learner learning.Learner
+	learner learn.Learner
 }
 
 func (b *batch) run(ctx context.Context) ([]*Run, error) {
@@ -156,7 +156,7 @@ func (b *batch) train(ctx context.Context) error {
 	b.monitor.Progress(progressOf(b.live...))
 	err = b.loop(ctx)
 	status := StatusInterrupted
-	if _, ofEnv := errors.AsType[*learning.EnvError](err); ofEnv {
+	if _, ofEnv := errors.AsType[*learn.EnvError](err); ofEnv {
 		status = StatusFailed
 	} else if err != nil && !errors.Is(err, ErrInvalid) && !errors.Is(err, ctx.Err()) {
 		return err // the device or the disk has failed, and the last checkpoints stand
@@ -190,7 +190,7 @@ func (b *batch) loop(ctx context.Context) error {
 // in the state.
 func (b *batch) iterate(ctx context.Context) error {
 	w := b.newWitness()
-	metrics, err := b.learner.Iterate(learning.Observed(ctx, w))
+	metrics, err := b.learner.Iterate(learn.Observed(ctx, w))
 	if w.end(); err != nil {
 		return err
 	}
@@ -200,7 +200,7 @@ func (b *batch) iterate(ctx context.Context) error {
 		if end += t.config.Seeds; !t.working {
 			return nil
 		}
-		own, _ := slices.BinarySearchFunc(metrics, end, func(m learning.Metrics, slot int) int { return m.Slot - slot })
+		own, _ := slices.BinarySearchFunc(metrics, end, func(m learn.Metrics, slot int) int { return m.Slot - slot })
 		t.unsaved = true
 		err := cmp.Or(t.lines.add(t.dir, metrics[:own], t.trained, t.config.Threads != 1), t.checkFirstEpisodes(metrics[:own]))
 		metrics = metrics[own:]
@@ -227,7 +227,7 @@ func (b *batch) close() (err error) {
 		err = errors.Join(err, t.close())
 	}
 	if b.hosted() {
-		b.monitor.Phase(learning.Closing, "")
+		b.monitor.Phase(learn.Closing, "")
 		defer b.monitor.Phase("", "")
 	}
 	return errors.Join(err, b.unload())

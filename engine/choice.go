@@ -7,8 +7,8 @@ import (
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/hardware"
-	"github.com/rltrain/rltrain/engine/internal/ppo"
-	"github.com/rltrain/rltrain/engine/internal/rundir"
+	"github.com/rltrain/rltrain/engine/internal/learn/ppo"
+	"github.com/rltrain/rltrain/engine/internal/store/rundir"
 )
 
 func (b *batch) openBackend() (_ backend.Backend, err error) {

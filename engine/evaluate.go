@@ -6,9 +6,9 @@ import (
 
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/hardware"
-	"github.com/rltrain/rltrain/engine/internal/learning"
-	"github.com/rltrain/rltrain/engine/internal/ppo"
-	"github.com/rltrain/rltrain/engine/internal/tabular"
+	"github.com/rltrain/rltrain/engine/internal/learn"
+	"github.com/rltrain/rltrain/engine/internal/learn/ppo"
+	"github.com/rltrain/rltrain/engine/internal/learn/tabular"
 )
 
 // EvalOptions says how a policy is played. The zero value plays it as training's evaluations do.
@@ -38,7 +38,7 @@ func (p *Policy) Evaluate(ctx context.Context, cfg *config.Config, options EvalO
 		return Evaluation{}, err
 	}
 	var outcome Outcome
-	played, err := p.run.play(ctx, []learning.Play{p.playIn(cfg)}, options.Stochastic, recording.watch, monitor)
+	played, err := p.run.play(ctx, []learn.Play{p.playIn(cfg)}, options.Stochastic, recording.watch, monitor)
 	if err == nil {
 		outcome = outcomeOf(cfg, played[0])
 		err = checkJudged(cfg, []Outcome{outcome})
@@ -60,15 +60,15 @@ func (p *Policy) CheckEvaluation(ctx context.Context, cfg *config.Config, axes [
 	return err
 }
 
-func (p *Policy) playIn(cfg *config.Config) learning.Play {
-	return learning.Play{Config: cfg, Arrays: p.arrays, EpisodeSeed: cfg.Eval.EpisodeSeed(p.seed)}
+func (p *Policy) playIn(cfg *config.Config) learn.Play {
+	return learn.Play{Config: cfg, Arrays: p.arrays, EpisodeSeed: cfg.Eval.EpisodeSeed(p.seed)}
 }
 
 // play takes plays of the run's policies, whose configs are playable and name one backend.
-func (r *Run) play(ctx context.Context, plays []learning.Play, stochastic bool, watch learning.Watch, monitor Monitor) ([]learning.Evaluation, error) {
+func (r *Run) play(ctx context.Context, plays []learn.Play, stochastic bool, watch learn.Watch, monitor Monitor) ([]learn.Evaluation, error) {
 	cfg, observer := plays[0].Config, &narrator{monitor: monitor.filled()}
 	defer observer.end()
-	ctx = learning.Observed(ctx, observer)
+	ctx = learn.Observed(ctx, observer)
 	if cfg.Tabular() {
 		played, err := tabular.Evaluate(ctx, plays, watch)
 		return played, classify(err)

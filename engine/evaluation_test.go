@@ -14,7 +14,7 @@ import (
 
 	"github.com/rltrain/rltrain/engine"
 	"github.com/rltrain/rltrain/engine/config"
-	"github.com/rltrain/rltrain/engine/internal/learning"
+	"github.com/rltrain/rltrain/engine/internal/learn"
 	"github.com/rltrain/rltrain/envs"
 )
 
@@ -142,7 +142,7 @@ func TestAnEpisodeThatDoesNotEndGivesNoReturn(t *testing.T) {
 	}
 
 	policy, cfg := must(run.Policy(run.Config.Seed)), *run.Config
-	if _, err := policy.Evaluate(t.Context(), &cfg, engine.EvalOptions{}, engine.Monitor{}); !errors.Is(err, learning.ErrNoReturn) ||
+	if _, err := policy.Evaluate(t.Context(), &cfg, engine.EvalOptions{}, engine.Monitor{}); !errors.Is(err, learn.ErrNoReturn) ||
 		!strings.Contains(err.Error(), "env.max_episode_steps") {
 		t.Errorf("got %v", err)
 	}

@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/rltrain/rltrain/engine/internal/rundir"
-	"github.com/rltrain/rltrain/engine/internal/tensorboard"
+	"github.com/rltrain/rltrain/engine/internal/store/rundir"
+	"github.com/rltrain/rltrain/engine/internal/store/tensorboard"
 )
 
 // openEvents starts TensorBoard's files with all that the log holds. A run with nothing left to train keeps the ones

@@ -11,11 +11,11 @@ import (
 	"strings"
 
 	"github.com/rltrain/rltrain/engine/config"
-	"github.com/rltrain/rltrain/engine/internal/cheader"
-	"github.com/rltrain/rltrain/engine/internal/onnx"
-	"github.com/rltrain/rltrain/engine/internal/ppo"
-	"github.com/rltrain/rltrain/engine/internal/rundir"
-	"github.com/rltrain/rltrain/engine/internal/tensorfile"
+	"github.com/rltrain/rltrain/engine/internal/learn/ppo"
+	"github.com/rltrain/rltrain/engine/internal/policy/cheader"
+	"github.com/rltrain/rltrain/engine/internal/policy/onnx"
+	"github.com/rltrain/rltrain/engine/internal/store/rundir"
+	"github.com/rltrain/rltrain/engine/internal/store/tensorfile"
 	"github.com/rltrain/rltrain/envs/host"
 )
 

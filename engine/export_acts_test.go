@@ -12,8 +12,8 @@ import (
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine"
-	"github.com/rltrain/rltrain/engine/internal/rundir"
-	"github.com/rltrain/rltrain/engine/internal/tensorfile"
+	"github.com/rltrain/rltrain/engine/internal/store/rundir"
+	"github.com/rltrain/rltrain/engine/internal/store/tensorfile"
 	"github.com/rltrain/rltrain/envs"
 	"github.com/rltrain/rltrain/envs/host"
 )

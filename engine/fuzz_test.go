@@ -14,7 +14,7 @@ import (
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine"
-	"github.com/rltrain/rltrain/engine/internal/tensorfile"
+	"github.com/rltrain/rltrain/engine/internal/store/tensorfile"
 )
 
 var fuzzedSamples = []string{"testdata/run-v1", "testdata/tabular-v1", "testdata/guard-v1"}

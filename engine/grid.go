@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"github.com/rltrain/rltrain/engine/config"
-	"github.com/rltrain/rltrain/engine/internal/learning"
-	"github.com/rltrain/rltrain/engine/internal/plot"
+	"github.com/rltrain/rltrain/engine/internal/inspect/plot"
+	"github.com/rltrain/rltrain/engine/internal/learn"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/envs/catalog"
 	"github.com/rltrain/rltrain/envs/gym"
@@ -37,14 +37,14 @@ func (p *Policy) EvaluateGrid(ctx context.Context, cfg *config.Config, axes []Ax
 	if monitor.Phase("", ""); err != nil {
 		return nil, err
 	}
-	plays := make([]learning.Play, len(points))
+	plays := make([]learn.Play, len(points))
 	for i := range points {
 		plays[i] = p.playIn(&points[i].Config)
 	}
 	ctx, stop := gym.KeepWorkers(ctx)
 	defer stop()
-	played, err := p.run.play(ctx, plays, options.Stochastic, learning.Watch{}, monitor)
-	if failed, ok := errors.AsType[*learning.PlayError](err); ok {
+	played, err := p.run.play(ctx, plays, options.Stochastic, learn.Watch{}, monitor)
+	if failed, ok := errors.AsType[*learn.PlayError](err); ok {
 		return nil, fmt.Errorf("grid point %s: %w", points[failed.Index].Name, err)
 	} else if err != nil {
 		return nil, err

@@ -4,10 +4,10 @@ import (
 	"fmt"
 
 	"github.com/rltrain/rltrain/engine/config"
-	"github.com/rltrain/rltrain/engine/internal/hint"
-	"github.com/rltrain/rltrain/engine/internal/learning"
-	"github.com/rltrain/rltrain/engine/internal/rundir"
+	"github.com/rltrain/rltrain/engine/internal/learn"
 	"github.com/rltrain/rltrain/engine/internal/settings"
+	"github.com/rltrain/rltrain/engine/internal/settings/hint"
+	"github.com/rltrain/rltrain/engine/internal/store/rundir"
 )
 
 // A run may change what it is judged by until a best policy has been chosen by it. So a misspelt metric can be put right,
@@ -15,7 +15,7 @@ import (
 
 // checkRejudging refuses a change of metric that would make the checkpoint's best policies wrong.
 func (t *trainer) checkRejudging(saved config.Config, checkpoint *rundir.Checkpoint) error {
-	if !learning.Judged(checkpoint.State) {
+	if !learn.Judged(checkpoint.State) {
 		return nil
 	}
 	if err := settings.CheckContinue(saved, settings.JudgedAs(saved, *t.config)); err != nil {

@@ -6,9 +6,9 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/rltrain/rltrain/engine/internal/learning"
-	"github.com/rltrain/rltrain/engine/internal/rundir"
-	"github.com/rltrain/rltrain/engine/internal/tensorboard"
+	"github.com/rltrain/rltrain/engine/internal/learn"
+	"github.com/rltrain/rltrain/engine/internal/store/rundir"
+	"github.com/rltrain/rltrain/engine/internal/store/tensorboard"
 )
 
 const (
@@ -25,12 +25,12 @@ type metricLines struct {
 
 	// Lines that are written in the background, with their Values.
 	background chore
-	metrics    []learning.Metrics
-	values     []learning.Value
+	metrics    []learn.Metrics
+	values     []learn.Value
 }
 
 // add does not keep metrics. If it may use another core, it may return before it has written them.
-func (l *metricLines) add(dir *rundir.Dir, metrics []learning.Metrics, trained time.Duration, spareCore bool) error {
+func (l *metricLines) add(dir *rundir.Dir, metrics []learn.Metrics, trained time.Duration, spareCore bool) error {
 	if err := l.background.wait(); err != nil {
 		return err
 	}
@@ -47,7 +47,7 @@ func (l *metricLines) add(dir *rundir.Dir, metrics []learning.Metrics, trained t
 	return nil
 }
 
-func (l *metricLines) write(dir *rundir.Dir, metrics []learning.Metrics, trained time.Duration) error {
+func (l *metricLines) write(dir *rundir.Dir, metrics []learn.Metrics, trained time.Duration) error {
 	now := time.Now()
 	for i := range metrics {
 		l.format(&metrics[i], trained)
@@ -89,7 +89,7 @@ func (l *metricLines) writePending(dir *rundir.Dir) error {
 	return l.events.Flush()
 }
 
-func (l *metricLines) format(m *learning.Metrics, trained time.Duration) {
+func (l *metricLines) format(m *learn.Metrics, trained time.Duration) {
 	l.integer(`{"seed":`, m.Seed)
 	l.integer(`,"iteration":`, m.Iteration)
 	l.integer(`,"step":`, m.Step)

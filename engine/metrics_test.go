@@ -10,15 +10,15 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rltrain/rltrain/engine/internal/learning"
-	"github.com/rltrain/rltrain/engine/internal/rundir"
+	"github.com/rltrain/rltrain/engine/internal/learn"
+	"github.com/rltrain/rltrain/engine/internal/store/rundir"
 )
 
 func TestEveryLineOfMetricsIsJSON(t *testing.T) {
 	for _, value := range []float64{math.NaN(), math.Inf(-1), 0, -1e-300, 3e-4, 1e21, 1e39, math.MaxFloat64} {
 		const name = "own/\"odd\"\n\\é"
 		var lines metricLines
-		lines.format(&learning.Metrics{Seed: 9e18, ValueLoss: value, Values: []learning.Value{{Name: name, Value: value}}}, time.Second)
+		lines.format(&learn.Metrics{Seed: 9e18, ValueLoss: value, Values: []learn.Value{{Name: name, Value: value}}}, time.Second)
 		var line map[string]*float64
 		if err := json.Unmarshal(lines.pending, &line); err != nil {
 			t.Fatalf("%v in %s", err, lines.pending)
@@ -32,11 +32,11 @@ func TestEveryLineOfMetricsIsJSON(t *testing.T) {
 	}
 }
 
-var typical = learning.Metrics{
+var typical = learn.Metrics{
 	Seed: 4096, Iteration: 195, Step: 200704, EpisodeReturn: 431.27, EpisodeLength: 431.27, EvalReturn: math.NaN(),
 	PolicyLoss: -1.0 / 7000, ValueLoss: 1.0 / 3, Entropy: math.Ln2, ApproxKL: 1.0 / 900, ClipFraction: 1.0 / 30,
 	ExplainedVariance: 8.0 / 9, GradNorm: math.Sqrt2, LearningRate: 1e-3 / 7,
-	Values: []learning.Value{{Name: "meta-trust/vpes", Value: 1.0 / 7}, {Name: "meta-trust/trust", Value: 2.0 / 3}},
+	Values: []learn.Value{{Name: "meta-trust/vpes", Value: 1.0 / 7}, {Name: "meta-trust/trust", Value: 2.0 / 3}},
 }
 
 func TestALineOfMetricsAllocatesNothing(t *testing.T) {
@@ -62,11 +62,11 @@ func TestLinesWrittenInTheBackgroundAreTheSame(t *testing.T) {
 			err = dir.Begin(nil, nil, nil)
 		}
 		var lines metricLines
-		metrics, values := make([]learning.Metrics, 3*manyLines), make([]learning.Value, 3*manyLines)
+		metrics, values := make([]learn.Metrics, 3*manyLines), make([]learn.Value, 3*manyLines)
 		for iteration, count := range []int{3 * manyLines, 5, 2 * manyLines, manyLines} {
 			for i := range count { // a learner reuses its memory
-				values[i] = learning.Value{Name: "x", Value: float64(i * iteration)}
-				metrics[i] = learning.Metrics{Seed: int64(i), Iteration: int64(iteration), Values: values[i : i+1]}
+				values[i] = learn.Value{Name: "x", Value: float64(i * iteration)}
+				metrics[i] = learn.Metrics{Seed: int64(i), Iteration: int64(iteration), Values: values[i : i+1]}
 			}
 			err = errors.Join(err, lines.add(dir, metrics[:count], time.Second, spareCore), lines.refresh(dir))
 		}

@@ -5,7 +5,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/rltrain/rltrain/engine/internal/learning"
+	"github.com/rltrain/rltrain/engine/internal/learn"
 )
 
 // reportInterval is the least time between two reports of progress, and between two writes of a slowly growing log.
@@ -61,12 +61,12 @@ func progressOf(trainers ...*trainer) Progress {
 		trained += t.trained
 		for _, seed := range t.learner.Results() {
 			p.Steps, p.TotalSteps = p.Steps+seed.Steps, p.TotalSteps+seed.PlannedSteps
-			if seed.Alarmed && seed.Status != learning.Failed {
+			if seed.Alarmed && seed.Status != learn.Failed {
 				if p.AlarmedSeeds++; p.AlarmedSeeds == 1 {
 					p.Diagnosis = fmt.Sprintf("seed %d: %s", seed.Seed, seed.Diagnosis)
 				}
 			}
-			if seed.Status == learning.Failed {
+			if seed.Status == learn.Failed {
 				p.FailedSeeds++
 			} else if !math.IsNaN(seed.TrainReturn) {
 				sum, count = sum+seed.TrainReturn, count+1

@@ -8,8 +8,8 @@ import (
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/config"
-	"github.com/rltrain/rltrain/engine/internal/provenance"
 	"github.com/rltrain/rltrain/engine/internal/settings"
+	"github.com/rltrain/rltrain/engine/internal/store/provenance"
 )
 
 // readOrigin reads the policies that the seeds start from, if the config names a run for that.

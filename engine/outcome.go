@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/rltrain/rltrain/engine/config"
-	"github.com/rltrain/rltrain/engine/internal/learning"
-	"github.com/rltrain/rltrain/engine/internal/metric"
+	"github.com/rltrain/rltrain/engine/internal/learn"
+	"github.com/rltrain/rltrain/engine/internal/learn/metric"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 )
 
@@ -46,12 +46,12 @@ type Outcome struct {
 	Problem string
 }
 
-func outcomeOf(cfg *config.Config, played learning.Evaluation) Outcome {
+func outcomeOf(cfg *config.Config, played learn.Evaluation) Outcome {
 	if i := slices.IndexFunc(played.Returns, func(value float64) bool { return !isFinite(value) }); i >= 0 {
 		return Outcome{Problem: fmt.Sprintf("the return of episode %d (counting from 0) in %s was not finite", i, cfg.Env.ID)}
 	}
 	if played.Cut > 0 {
-		return Outcome{Problem: learning.CutNote(cfg.Env.ID, played.Cut)}
+		return Outcome{Problem: learn.CutNote(cfg.Env.ID, played.Cut)}
 	}
 	o := Outcome{Evaluation: Evaluation{Returns: played.Returns, SuccessRate: finiteOrNil(played.SuccessRate), Metrics: map[string]Estimate{}}}
 	for name, sample := range played.Samples {
@@ -75,7 +75,7 @@ func checkJudged(cfg *config.Config, outcomes []Outcome) error {
 		maps.Copy(reported, o.Metrics)
 	}
 	if len(reported) == 0 {
-		return learning.NoReturn(outcomes[0].Problem)
+		return learn.NoReturn(outcomes[0].Problem)
 	}
 	delete(reported, metric.Return)
 	return invalidf("eval.metric: no episode reported %s; %s; to judge by another, set eval.metric",

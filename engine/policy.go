@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/rltrain/rltrain/backend"
-	"github.com/rltrain/rltrain/engine/internal/rundir"
+	"github.com/rltrain/rltrain/engine/internal/store/rundir"
 )
 
 // Policy is one seed's trained networks, with the observation statistics that they expect, or its table.

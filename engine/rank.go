@@ -8,9 +8,9 @@ import (
 	"slices"
 
 	"github.com/rltrain/rltrain/engine/config"
-	"github.com/rltrain/rltrain/engine/internal/learning"
-	"github.com/rltrain/rltrain/engine/internal/metric"
-	"github.com/rltrain/rltrain/engine/internal/stats"
+	"github.com/rltrain/rltrain/engine/internal/lab/stats"
+	"github.com/rltrain/rltrain/engine/internal/learn"
+	"github.com/rltrain/rltrain/engine/internal/learn/metric"
 )
 
 // Ranking is how all of a run's seeds played the same episodes.
@@ -40,12 +40,12 @@ func (s *Policies) Rank(ctx context.Context, cfg *config.Config, stochastic bool
 	if err != nil {
 		return Ranking{}, err
 	}
-	ranking, plays := Ranking{EvalSeed: r.commonSeed(cfg)}, make([]learning.Play, r.Config.Seeds)
+	ranking, plays := Ranking{EvalSeed: r.commonSeed(cfg)}, make([]learn.Play, r.Config.Seeds)
 	for i := range plays {
-		plays[i] = learning.Play{Config: cfg, Arrays: s.arraysOf(r.Config.Seed + int64(i)), EpisodeSeed: ranking.EvalSeed}
+		plays[i] = learn.Play{Config: cfg, Arrays: s.arraysOf(r.Config.Seed + int64(i)), EpisodeSeed: ranking.EvalSeed}
 	}
-	played, err := r.play(ctx, plays, stochastic, learning.Watch{}, monitor)
-	if failed, ok := errors.AsType[*learning.PlayError](err); ok && !failed.Shared {
+	played, err := r.play(ctx, plays, stochastic, learn.Watch{}, monitor)
+	if failed, ok := errors.AsType[*learn.PlayError](err); ok && !failed.Shared {
 		return Ranking{}, fmt.Errorf("seed %d: %w", r.Config.Seed+int64(failed.Index), err)
 	} else if err != nil {
 		return Ranking{}, err

@@ -9,12 +9,12 @@ import (
 	"strings"
 
 	"github.com/rltrain/rltrain/engine/config"
-	"github.com/rltrain/rltrain/engine/internal/film"
-	"github.com/rltrain/rltrain/engine/internal/learning"
-	"github.com/rltrain/rltrain/engine/internal/plot"
-	"github.com/rltrain/rltrain/engine/internal/report/words"
-	"github.com/rltrain/rltrain/engine/internal/rundir"
-	"github.com/rltrain/rltrain/engine/internal/trajectory"
+	"github.com/rltrain/rltrain/engine/internal/inspect/film"
+	"github.com/rltrain/rltrain/engine/internal/inspect/plot"
+	"github.com/rltrain/rltrain/engine/internal/inspect/trajectory"
+	"github.com/rltrain/rltrain/engine/internal/lab/report/words"
+	"github.com/rltrain/rltrain/engine/internal/learn"
+	"github.com/rltrain/rltrain/engine/internal/store/rundir"
 	"github.com/rltrain/rltrain/envs/catalog"
 	"github.com/rltrain/rltrain/envs/gym"
 )
@@ -22,7 +22,7 @@ import (
 // recording is the files that show what a policy did, in the making. The zero value makes none.
 type recording struct {
 	files EvalOptions
-	watch learning.Watch
+	watch learn.Watch
 	// Each of these is nil unless its file is wanted.
 	sheet *trajectory.Sheet
 	chart *plot.Episode
@@ -65,7 +65,7 @@ func (p *Policy) newRecording(cfg *config.Config, options EvalOptions) (recordin
 	return r, nil
 }
 
-func (r recording) step(step learning.Step) error {
+func (r recording) step(step learn.Step) error {
 	if r.chart != nil {
 		r.chart.Add(step)
 	}

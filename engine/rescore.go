@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/rltrain/rltrain/engine/config"
-	"github.com/rltrain/rltrain/engine/internal/learning"
+	"github.com/rltrain/rltrain/engine/internal/learn"
 )
 
 // freshBit turns the seed of an evaluation's episodes into one that is far from any of its run's.
@@ -17,14 +17,14 @@ func (s *Policies) Rescore(ctx context.Context, cfg *config.Config, fresh bool, 
 	if err != nil {
 		return nil, err
 	}
-	plays := make([]learning.Play, s.run.Config.Seeds)
+	plays := make([]learn.Play, s.run.Config.Seeds)
 	for i := range plays {
 		seed := s.run.Config.Seed + int64(i)
-		if plays[i] = (learning.Play{Config: cfg, Arrays: s.arraysOf(seed), EpisodeSeed: cfg.Eval.EpisodeSeed(seed)}); fresh {
+		if plays[i] = (learn.Play{Config: cfg, Arrays: s.arraysOf(seed), EpisodeSeed: cfg.Eval.EpisodeSeed(seed)}); fresh {
 			plays[i].EpisodeSeed ^= freshBit
 		}
 	}
-	played, err := s.run.play(ctx, plays, false, learning.Watch{}, monitor)
+	played, err := s.run.play(ctx, plays, false, learn.Watch{}, monitor)
 	if err != nil {
 		return nil, err
 	}

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/rltrain/rltrain/engine/internal/hardware"
-	"github.com/rltrain/rltrain/engine/internal/provenance"
-	"github.com/rltrain/rltrain/engine/internal/rundir"
 	"github.com/rltrain/rltrain/engine/internal/settings"
+	"github.com/rltrain/rltrain/engine/internal/store/provenance"
+	"github.com/rltrain/rltrain/engine/internal/store/rundir"
 )
 
 // checkStored settles the config under which the run goes on. It refuses a trained run that has other settings, and notes

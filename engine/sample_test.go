@@ -15,7 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/rltrain/rltrain/engine"
-	"github.com/rltrain/rltrain/engine/internal/report"
+	"github.com/rltrain/rltrain/engine/internal/lab/report"
 	"github.com/rltrain/rltrain/envs/gym"
 )
 

@@ -7,10 +7,10 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/rltrain/rltrain/engine/internal/folder"
-	"github.com/rltrain/rltrain/engine/internal/rundir"
 	"github.com/rltrain/rltrain/engine/internal/settings"
-	"github.com/rltrain/rltrain/engine/internal/tensorfile"
+	"github.com/rltrain/rltrain/engine/internal/store/folder"
+	"github.com/rltrain/rltrain/engine/internal/store/rundir"
+	"github.com/rltrain/rltrain/engine/internal/store/tensorfile"
 )
 
 // snapshot is a copy of all that a save writes, so that training can go on meanwhile.

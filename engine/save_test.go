@@ -6,7 +6,7 @@ import (
 	"io/fs"
 	"testing"
 
-	"github.com/rltrain/rltrain/engine/internal/folder"
+	"github.com/rltrain/rltrain/engine/internal/store/folder"
 )
 
 func TestOnlyTheLastSaveFailsForAFileThatIsHeldOpen(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/rltrain/rltrain/engine/config"
-	"github.com/rltrain/rltrain/engine/internal/rundir"
+	"github.com/rltrain/rltrain/engine/internal/store/rundir"
 )
 
 // Status is where a run or one of its seeds stands.

@@ -11,11 +11,11 @@ import (
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/config"
-	"github.com/rltrain/rltrain/engine/internal/learning"
-	"github.com/rltrain/rltrain/engine/internal/provenance"
-	"github.com/rltrain/rltrain/engine/internal/report"
-	"github.com/rltrain/rltrain/engine/internal/rundir"
+	"github.com/rltrain/rltrain/engine/internal/lab/report"
+	"github.com/rltrain/rltrain/engine/internal/learn"
 	"github.com/rltrain/rltrain/engine/internal/settings"
+	"github.com/rltrain/rltrain/engine/internal/store/provenance"
+	"github.com/rltrain/rltrain/engine/internal/store/rundir"
 	"github.com/rltrain/rltrain/envs/catalog"
 	"github.com/rltrain/rltrain/envs/gym"
 )
@@ -109,7 +109,7 @@ type trainer struct {
 	untrained  bool // whether its folder held no trained step
 
 	device  backend.Info
-	learner learning.Seeds
+	learner learn.Seeds
 	ended   *Run            // as stored, if it has nothing left to do
 	origin  []backend.Array // the policies that it starts from, until it has
 	dir     *rundir.Dir

@@ -11,11 +11,11 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/buger/jsonparser"
 
-	"github.com/rltrain/rltrain/engine/internal/hint"
-	"github.com/rltrain/rltrain/engine/internal/learning"
-	"github.com/rltrain/rltrain/engine/internal/metric"
-	"github.com/rltrain/rltrain/engine/internal/rundir"
+	"github.com/rltrain/rltrain/engine/internal/learn"
+	"github.com/rltrain/rltrain/engine/internal/learn/metric"
 	"github.com/rltrain/rltrain/engine/internal/settings"
+	"github.com/rltrain/rltrain/engine/internal/settings/hint"
+	"github.com/rltrain/rltrain/engine/internal/store/rundir"
 )
 
 // A user's environment shows what it reports only as it plays, and nothing tells a name that will never come from one that
@@ -28,7 +28,7 @@ type metricNames map[string]bool
 func (names metricNames) addLogged(key string) {
 	switch key = strings.TrimPrefix(key, metric.Logged); {
 	case names[key]:
-	case key == metric.SuccessRate || key == learning.LoggedSuccess:
+	case key == metric.SuccessRate || key == learn.LoggedSuccess:
 		names[metric.SuccessRate] = true
 	case strings.HasPrefix(key, metric.Info) || strings.HasPrefix(key, metric.Final):
 		_, name, _ := strings.Cut(key, "/")
@@ -37,8 +37,8 @@ func (names metricNames) addLogged(key string) {
 }
 
 // checkFirstEpisodes takes an iteration's lines. If they lack the metric it warns, or stops training for a likely slip.
-func (t *trainer) checkFirstEpisodes(lines []learning.Metrics) error {
-	ended := func(line learning.Metrics) bool {
+func (t *trainer) checkFirstEpisodes(lines []learn.Metrics) error {
+	ended := func(line learn.Metrics) bool {
 		return !math.IsNaN(line.EpisodeReturn) || !math.IsNaN(line.EvalReturn)
 	}
 	if !t.newMetric || t.learner.Done() || !slices.ContainsFunc(lines, ended) {

@@ -6,14 +6,14 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/rltrain/rltrain/engine/internal/learning"
-	"github.com/rltrain/rltrain/engine/internal/report/words"
+	"github.com/rltrain/rltrain/engine/internal/lab/report/words"
+	"github.com/rltrain/rltrain/engine/internal/learn"
 )
 
 // briefEvaluation is how long one in a built-in environment may last before it is worth a word and a save.
 const briefEvaluation = time.Second
 
-// narrator is a learning.Observer that tells a monitor.
+// narrator is a learn.Observer that tells a monitor.
 type narrator struct {
 	monitor  Monitor
 	reported time.Time // when it last spoke of an evaluation, if it has
@@ -30,7 +30,7 @@ func (n *narrator) Phase(name string) {
 
 const evaluating = "evaluating"
 
-func (n *narrator) Evaluating(p learning.EvalProgress) error {
+func (n *narrator) Evaluating(p learn.EvalProgress) error {
 	if time.Since(n.reported) < reportInterval {
 		return nil
 	}
@@ -92,7 +92,7 @@ func (w *witness) credit() {
 	}
 }
 
-func (w *witness) Evaluating(p learning.EvalProgress) error {
+func (w *witness) Evaluating(p learn.EvalProgress) error {
 	b := w.batch
 	if !w.reported.IsZero() {
 		return w.narrator.Evaluating(p)

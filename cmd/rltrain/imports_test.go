@@ -12,21 +12,21 @@ const modulePath = "github.com/rltrain/rltrain/"
 // mayImport is the layering that docs/architecture.md draws. A name covers the packages below it too, and the longest
 // key that covers a package is its rule.
 var mayImport = map[string][]string{
-	"cmd":                   {"engine/cli"},
-	"engine":                {"engine/config", "engine/internal", "nn", "envs", "regulate", "backend", "kernels"},
-	"engine/cli":            {"engine", "envs", "regulate", "backend", "kernels"},
-	"engine/internal/study": {"engine", "=envs/catalog", "=backend"},
-	"engine/config":         {},
-	"examples":              {"engine", "envs", "regulate"},
-	"nn":                    {"=backend", "kernels/random"},
-	"envs":                  {"envs", "=backend", "kernels/random"},
-	"regulate":              {},
-	"backend":               {"kernels/random"},
-	"backend/cpu":           {"=backend", "kernels"},
-	"backend/cuda":          {"=backend", "backend/cuda", "kernels"},
-	"backend/backendtest":   {"=backend", "kernels/random", "envs"},
-	"backend/testbackends":  {"backend", "kernels"},
-	"kernels":               {"kernels"},
+	"cmd":                       {"engine/cli"},
+	"engine":                    {"engine/config", "engine/internal", "nn", "envs", "regulate", "backend", "kernels"},
+	"engine/cli":                {"engine", "envs", "regulate", "backend", "kernels"},
+	"engine/internal/lab/study": {"engine", "=envs/catalog", "=backend"},
+	"engine/config":             {},
+	"examples":                  {"engine", "envs", "regulate"},
+	"nn":                        {"=backend", "kernels/random"},
+	"envs":                      {"envs", "=backend", "kernels/random"},
+	"regulate":                  {},
+	"backend":                   {"kernels/random"},
+	"backend/cpu":               {"=backend", "kernels"},
+	"backend/cuda":              {"=backend", "backend/cuda", "kernels"},
+	"backend/backendtest":       {"=backend", "kernels/random", "envs"},
+	"backend/testbackends":      {"backend", "kernels"},
+	"kernels":                   {"kernels"},
 }
 
 // covers takes "=name" for that package alone.

@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/rltrain/rltrain/backend/testbackends"
-	"github.com/rltrain/rltrain/engine/internal/folder"
-	"github.com/rltrain/rltrain/engine/internal/rundir"
+	"github.com/rltrain/rltrain/engine/internal/store/folder"
+	"github.com/rltrain/rltrain/engine/internal/store/rundir"
 )
 
 const (

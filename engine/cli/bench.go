@@ -13,10 +13,10 @@ import (
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/config"
-	"github.com/rltrain/rltrain/engine/internal/bench"
 	"github.com/rltrain/rltrain/engine/internal/hardware"
-	"github.com/rltrain/rltrain/engine/internal/learning"
-	"github.com/rltrain/rltrain/engine/internal/ppo"
+	"github.com/rltrain/rltrain/engine/internal/inspect/bench"
+	"github.com/rltrain/rltrain/engine/internal/learn"
+	"github.com/rltrain/rltrain/engine/internal/learn/ppo"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/envs/catalog"
 )
@@ -98,7 +98,7 @@ func benchPreference(configs []config.Config) (_ hardware.Preference, err error)
 	if len(configs) == 0 {
 		return hardware.Preference{GPU: true, Reason: "with no workload named, bench prefers a GPU"}, nil
 	}
-	batches, sizes := make([][]*config.Config, len(configs)), make([]learning.Work, len(configs))
+	batches, sizes := make([][]*config.Config, len(configs)), make([]learn.Work, len(configs))
 	for i := range configs {
 		if sizes[i], err = ppo.Work(&configs[i]); err != nil {
 			return hardware.Preference{}, err

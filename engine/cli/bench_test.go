@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rltrain/rltrain/engine/internal/bench"
+	"github.com/rltrain/rltrain/engine/internal/inspect/bench"
 )
 
 func TestBenchCountsTheWork(t *testing.T) {

@@ -8,8 +8,8 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
-	"github.com/rltrain/rltrain/engine/internal/envcheck"
 	"github.com/rltrain/rltrain/engine/internal/hardware"
+	"github.com/rltrain/rltrain/engine/internal/inspect/envcheck"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/envs/catalog"
 	"github.com/rltrain/rltrain/envs/host"

@@ -17,9 +17,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rltrain/rltrain/engine"
-	"github.com/rltrain/rltrain/engine/internal/ppo"
-	"github.com/rltrain/rltrain/engine/internal/rundir"
+	"github.com/rltrain/rltrain/engine/internal/learn/ppo"
 	"github.com/rltrain/rltrain/engine/internal/settings"
+	"github.com/rltrain/rltrain/engine/internal/store/rundir"
 	"github.com/rltrain/rltrain/envs/gym"
 )
 

@@ -17,7 +17,7 @@ import (
 	"github.com/mattn/go-isatty"
 
 	"github.com/rltrain/rltrain/engine"
-	"github.com/rltrain/rltrain/engine/internal/report/words"
+	"github.com/rltrain/rltrain/engine/internal/lab/report/words"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 )
 

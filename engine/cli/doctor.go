@@ -15,7 +15,7 @@ import (
 	"github.com/rltrain/rltrain/backend/cpu"
 	"github.com/rltrain/rltrain/backend/cuda"
 	"github.com/rltrain/rltrain/engine/internal/hardware"
-	"github.com/rltrain/rltrain/engine/internal/selftest"
+	"github.com/rltrain/rltrain/engine/internal/inspect/selftest"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/kernels"
 )

@@ -11,8 +11,8 @@ import (
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/internal/hardware"
+	"github.com/rltrain/rltrain/engine/internal/inspect/simulate"
 	"github.com/rltrain/rltrain/engine/internal/settings"
-	"github.com/rltrain/rltrain/engine/internal/simulate"
 	"github.com/rltrain/rltrain/envs/catalog"
 )
 

@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/rltrain/rltrain/engine"
 	"github.com/rltrain/rltrain/engine/config"
-	"github.com/rltrain/rltrain/engine/internal/metric"
+	"github.com/rltrain/rltrain/engine/internal/learn/metric"
 )
 
 // terms are what an evaluation went by.

@@ -13,8 +13,8 @@ import (
 
 	"github.com/rltrain/rltrain/engine"
 	"github.com/rltrain/rltrain/engine/config"
-	"github.com/rltrain/rltrain/engine/internal/metric"
-	"github.com/rltrain/rltrain/engine/internal/report/words"
+	"github.com/rltrain/rltrain/engine/internal/lab/report/words"
+	"github.com/rltrain/rltrain/engine/internal/learn/metric"
 )
 
 const intervalHeading = "95% interval"

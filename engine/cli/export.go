@@ -7,7 +7,7 @@ import (
 
 	"github.com/rltrain/rltrain/engine"
 	"github.com/rltrain/rltrain/engine/config"
-	"github.com/rltrain/rltrain/engine/internal/cheader"
+	"github.com/rltrain/rltrain/engine/internal/policy/cheader"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 )
 

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/rltrain/rltrain/backend"
-	"github.com/rltrain/rltrain/engine/internal/rundir"
+	"github.com/rltrain/rltrain/engine/internal/store/rundir"
 )
 
 func TestInitFromCarriesEachSeedsPolicyAndItsStatistics(t *testing.T) {

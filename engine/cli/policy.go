@@ -14,12 +14,12 @@ import (
 
 	"github.com/rltrain/rltrain/engine"
 	"github.com/rltrain/rltrain/engine/config"
-	"github.com/rltrain/rltrain/engine/internal/hint"
-	"github.com/rltrain/rltrain/engine/internal/metric"
-	"github.com/rltrain/rltrain/engine/internal/report/words"
-	"github.com/rltrain/rltrain/engine/internal/rundir"
-	"github.com/rltrain/rltrain/engine/internal/saved"
+	"github.com/rltrain/rltrain/engine/internal/lab/report/words"
+	"github.com/rltrain/rltrain/engine/internal/learn/metric"
 	"github.com/rltrain/rltrain/engine/internal/settings"
+	"github.com/rltrain/rltrain/engine/internal/settings/hint"
+	"github.com/rltrain/rltrain/engine/internal/store/rundir"
+	"github.com/rltrain/rltrain/engine/internal/store/saved"
 	"github.com/rltrain/rltrain/envs/catalog"
 )
 

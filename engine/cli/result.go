@@ -11,10 +11,10 @@ import (
 
 	"github.com/rltrain/rltrain/engine"
 	"github.com/rltrain/rltrain/engine/config"
-	"github.com/rltrain/rltrain/engine/internal/hint"
-	"github.com/rltrain/rltrain/engine/internal/metric"
-	"github.com/rltrain/rltrain/engine/internal/report/words"
-	"github.com/rltrain/rltrain/engine/internal/stats"
+	"github.com/rltrain/rltrain/engine/internal/lab/report/words"
+	"github.com/rltrain/rltrain/engine/internal/lab/stats"
+	"github.com/rltrain/rltrain/engine/internal/learn/metric"
+	"github.com/rltrain/rltrain/engine/internal/settings/hint"
 )
 
 // listedSeeds is the most that the result lists. A larger run's seeds are left to summary.json.

@@ -9,9 +9,9 @@ import (
 
 	"github.com/rltrain/rltrain/engine"
 	"github.com/rltrain/rltrain/engine/config"
-	"github.com/rltrain/rltrain/engine/internal/report"
-	"github.com/rltrain/rltrain/engine/internal/rundir"
-	"github.com/rltrain/rltrain/engine/internal/study"
+	"github.com/rltrain/rltrain/engine/internal/lab/report"
+	"github.com/rltrain/rltrain/engine/internal/lab/study"
+	"github.com/rltrain/rltrain/engine/internal/store/rundir"
 )
 
 // folderCommand works on the folder of a study or of a run, live or not.

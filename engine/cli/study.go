@@ -19,11 +19,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rltrain/rltrain/engine"
-	"github.com/rltrain/rltrain/engine/internal/hint"
-	"github.com/rltrain/rltrain/engine/internal/report"
-	"github.com/rltrain/rltrain/engine/internal/results"
+	"github.com/rltrain/rltrain/engine/internal/lab/report"
+	"github.com/rltrain/rltrain/engine/internal/lab/results"
+	"github.com/rltrain/rltrain/engine/internal/lab/study"
 	"github.com/rltrain/rltrain/engine/internal/settings"
-	"github.com/rltrain/rltrain/engine/internal/study"
+	"github.com/rltrain/rltrain/engine/internal/settings/hint"
 )
 
 // listedArms is how many a table on the terminal shows. --json has them all.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rltrain/rltrain/engine/internal/results"
+	"github.com/rltrain/rltrain/engine/internal/lab/results"
 )
 
 const payingSource = `import pathlib

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rltrain/rltrain/engine/internal/results"
-	"github.com/rltrain/rltrain/engine/internal/study"
+	"github.com/rltrain/rltrain/engine/internal/lab/results"
+	"github.com/rltrain/rltrain/engine/internal/lab/study"
 )
 
 // smallStudy has arms that share a batch though their regulators and lengths differ, and one of another shape.

@@ -22,10 +22,10 @@ import (
 
 	"github.com/rltrain/rltrain/engine"
 	"github.com/rltrain/rltrain/engine/config"
-	"github.com/rltrain/rltrain/engine/internal/hint"
-	"github.com/rltrain/rltrain/engine/internal/provenance"
-	"github.com/rltrain/rltrain/engine/internal/rundir"
 	"github.com/rltrain/rltrain/engine/internal/settings"
+	"github.com/rltrain/rltrain/engine/internal/settings/hint"
+	"github.com/rltrain/rltrain/engine/internal/store/provenance"
+	"github.com/rltrain/rltrain/engine/internal/store/rundir"
 	"github.com/rltrain/rltrain/envs/catalog"
 	"github.com/rltrain/rltrain/envs/host"
 )

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rltrain/rltrain/engine/internal/provenance"
+	"github.com/rltrain/rltrain/engine/internal/store/provenance"
 )
 
 func versionCommand() *cobra.Command {

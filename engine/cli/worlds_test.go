@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rltrain/rltrain/engine/internal/rundir"
+	"github.com/rltrain/rltrain/engine/internal/store/rundir"
 )
 
 // brief is one short iteration that learns nothing.

@@ -4,34 +4,34 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rltrain/rltrain/engine/internal/learning"
+	"github.com/rltrain/rltrain/engine/internal/learn"
 	"github.com/rltrain/rltrain/kernels"
 )
 
 func TestBySize(t *testing.T) {
 	// Ten seconds on eight cores. A GPU takes 1 to start, and 1.28 for the arithmetic.
-	large := learning.Work{Operations: 6.4e12, Cores: 8}
-	changed := func(change func(*learning.Work)) []learning.Work {
+	large := learn.Work{Operations: 6.4e12, Cores: 8}
+	changed := func(change func(*learn.Work)) []learn.Work {
 		w := large
 		change(&w)
-		return []learning.Work{w}
+		return []learn.Work{w}
 	}
-	tenth := learning.Work{Operations: 6.4e11, Cores: 8}
+	tenth := learn.Work{Operations: 6.4e11, Cores: 8}
 	for name, c := range map[string]struct {
-		work []learning.Work
+		work []learn.Work
 		want string
 	}{
-		"large":                   {[]learning.Work{large}, "4.4 times faster"},
-		"more cores than typical": {changed(func(w *learning.Work) { w.Cores = 1000 }), "4.4 times faster"},
-		"for one core":            {changed(func(w *learning.Work) { w.Cores = 1 }), "35 times faster"},
-		"in small minibatches":    {changed(func(w *learning.Work) { w.Updates = 1e6 }), "5.2 times slower"},
-		"in many steps":           {changed(func(w *learning.Work) { w.Steps = 5e5 }), "1.4 times faster"},
-		"in hosted steps":         {changed(func(w *learning.Work) { w.Steps, w.Hosted = 5e5, true }), "1.7 times slower"},
-		"in costly steps":         {changed(func(w *learning.Work) { w.Steps, w.StepOperations = 5e5, 4e5 }), "5.7 times slower"},
-		"short":                   {[]learning.Work{tenth}, "1.1 times slower"},
-		"near the line":           {[]learning.Work{{Operations: 7.2e11, Cores: 8}}, "2% slower"},
-		"short, and then large":   {[]learning.Work{tenth, large}, "3.2 times faster"},
-		"next to nothing":         {[]learning.Work{{Operations: 1, Cores: 1}}, "100 or more times slower"},
+		"large":                   {[]learn.Work{large}, "4.4 times faster"},
+		"more cores than typical": {changed(func(w *learn.Work) { w.Cores = 1000 }), "4.4 times faster"},
+		"for one core":            {changed(func(w *learn.Work) { w.Cores = 1 }), "35 times faster"},
+		"in small minibatches":    {changed(func(w *learn.Work) { w.Updates = 1e6 }), "5.2 times slower"},
+		"in many steps":           {changed(func(w *learn.Work) { w.Steps = 5e5 }), "1.4 times faster"},
+		"in hosted steps":         {changed(func(w *learn.Work) { w.Steps, w.Hosted = 5e5, true }), "1.7 times slower"},
+		"in costly steps":         {changed(func(w *learn.Work) { w.Steps, w.StepOperations = 5e5, 4e5 }), "5.7 times slower"},
+		"short":                   {[]learn.Work{tenth}, "1.1 times slower"},
+		"near the line":           {[]learn.Work{{Operations: 7.2e11, Cores: 8}}, "2% slower"},
+		"short, and then large":   {[]learn.Work{tenth, large}, "3.2 times faster"},
+		"next to nothing":         {[]learn.Work{{Operations: 1, Cores: 1}}, "100 or more times slower"},
 	} {
 		if got := BySize(c.work...); got.GPU != strings.HasSuffix(c.want, "faster") || !strings.HasSuffix(got.Reason, " "+c.want) {
 			t.Errorf("%s: got %+v, want %s", name, got, c.want)

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/rltrain/rltrain/engine/internal/learning"
+	"github.com/rltrain/rltrain/engine/internal/learn"
 )
 
 // A typical machine, by estimate. Nothing here is read from the one at hand, so that a command makes the same choice,
@@ -26,7 +26,7 @@ const (
 )
 
 // BySize prefers the backend that is estimated to finish sooner, with learners that run one after another.
-func BySize(learners ...learning.Work) Preference {
+func BySize(learners ...learn.Work) Preference {
 	var onCPU, onGPU float64
 	for _, w := range learners {
 		step := gpuWait + w.StepOperations/gpuThreadRate

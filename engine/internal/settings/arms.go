@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/rltrain/rltrain/engine/config"
-	"github.com/rltrain/rltrain/engine/internal/metric"
-	"github.com/rltrain/rltrain/engine/internal/results"
+	"github.com/rltrain/rltrain/engine/internal/lab/results"
+	"github.com/rltrain/rltrain/engine/internal/learn/metric"
 )
 
 // Arm is an arm in one cell of the grid. Its label has no Dir yet.

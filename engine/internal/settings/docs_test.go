@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	_ "github.com/rltrain/rltrain/engine/internal/guard"
+	_ "github.com/rltrain/rltrain/engine/internal/learn/guard"
 	"github.com/rltrain/rltrain/regulate"
 )
 

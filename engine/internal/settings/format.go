@@ -14,7 +14,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/rltrain/rltrain/engine/config"
-	"github.com/rltrain/rltrain/engine/internal/metric"
+	"github.com/rltrain/rltrain/engine/internal/learn/metric"
 )
 
 // Format writes every setting of a resolved config as TOML. Resolving that text gives the same config.

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/rltrain/rltrain/engine/config"
-	"github.com/rltrain/rltrain/engine/internal/metric"
+	"github.com/rltrain/rltrain/engine/internal/learn/metric"
 	"github.com/rltrain/rltrain/envs/task"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
-	"github.com/rltrain/rltrain/engine/internal/metric"
+	"github.com/rltrain/rltrain/engine/internal/learn/metric"
 )
 
 // Misspelt finds the metric that one which is not reported is very likely a slip for, if there is one. That includes

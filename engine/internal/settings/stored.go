@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/rltrain/rltrain/engine/config"
-	"github.com/rltrain/rltrain/engine/internal/metric"
+	"github.com/rltrain/rltrain/engine/internal/learn/metric"
 	"github.com/rltrain/rltrain/envs/host"
 )
 

@@ -14,7 +14,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/rltrain/rltrain/engine/config"
-	"github.com/rltrain/rltrain/engine/internal/results"
+	"github.com/rltrain/rltrain/engine/internal/lab/results"
 )
 
 // The limits of a study.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rltrain/rltrain/engine/internal/results"
+	"github.com/rltrain/rltrain/engine/internal/lab/results"
 )
 
 const twoArms = "[[arm]]\nname = 'plain'\n[[arm]]\nname = 'trust'\nregulator = [{kind = 'meta-trust'}]\n"

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/rltrain/rltrain/engine/config"
-	"github.com/rltrain/rltrain/engine/internal/results"
+	"github.com/rltrain/rltrain/engine/internal/lab/results"
 )
 
 // A study outlives a release's defaults. Its arms that have trained keep the ones that they had, and its other arms take

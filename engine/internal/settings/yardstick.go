@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/rltrain/rltrain/engine/config"
-	"github.com/rltrain/rltrain/engine/internal/results"
+	"github.com/rltrain/rltrain/engine/internal/lab/results"
 )
 
 const comparableKey = "comparable"

@@ -1,0 +1,144 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/rltrain/rltrain/engine/internal/lab/report/figure"
+)
+
+// castSize is how many arms a figure has, besides their baselines.
+const castSize = 18
+
+// cast is arms that are drawn together: those of a cell and a group that may share an axis, after the
+// baselines that may share it too, and before any others that they are compared with.
+type cast struct {
+	title     string
+	arms      []*arm
+	baselines int // how many of the first arms are one
+}
+
+// axis is equal for the arms of a cell that may be drawn on one.
+type axis struct {
+	env, algorithm string
+	yardstick      int
+}
+
+func (a *arm) axis() axis { return axis{a.Env, a.Algorithm, a.Yardstick} }
+
+type armID struct{ cell, name string }
+
+func armsByID(arms []*arm) map[armID]*arm {
+	byID := make(map[armID]*arm, len(arms))
+	for _, a := range arms {
+		byID[armID{a.cell, a.Name}] = a
+	}
+	return byID
+}
+
+func castsOf(arms []*arm) []cast {
+	byID := armsByID(arms)
+	rivalOf := func(a *arm, name string) *arm {
+		if b := byID[armID{a.cell, name}]; b != nil && b != a && b.axis() == a.axis() {
+			return b
+		}
+		return nil
+	}
+	baselineOf := func(a *arm) *arm { return rivalOf(a, a.Baseline) }
+	drawnAsBaseline := map[*arm]bool{}
+	for _, a := range arms {
+		drawnAsBaseline[baselineOf(a)] = true
+	}
+	differ := func(key func(*arm) string) bool { return len(gather(arms, key)) > 1 }
+	namesEnv, namesAlgorithm := differ(func(a *arm) string { return a.Env }), differ(func(a *arm) string { return a.Algorithm })
+
+	var casts []cast
+	titled := map[string]bool{}
+	for _, group := range gather(arms, func(a *arm) [3]any { return [...]any{a.cell, a.Group, a.axis()} }) {
+		first := group[0]
+		var apart []string
+		if namesEnv && first.Cell["env.id"] == nil && first.Group != first.Env {
+			apart = append(apart, name(first.Env))
+		}
+		if namesAlgorithm && first.Cell["algorithm"] == nil {
+			apart = append(apart, name(first.Algorithm))
+		}
+		if len(group) == 1 && baselineOf(first) == nil && drawnAsBaseline[first] {
+			continue
+		}
+		if titled[heading(first.Cell, first.Group, apart...)] {
+			apart = append(apart, "as measured for "+name(first.Name))
+		}
+		titled[heading(first.Cell, first.Group, apart...)] = true
+		parts := (len(group) + castSize - 1) / castSize
+		for i := range parts {
+			c := newCast(group[i*len(group)/parts:(i+1)*len(group)/parts], rivalOf)
+			c.title = heading(first.Cell, first.Group, apart...)
+			if parts > 1 {
+				c.title = heading(first.Cell, first.Group, append(apart, fmt.Sprintf("part %d of %d", i+1, parts))...)
+			}
+			casts = append(casts, c)
+		}
+	}
+	return casts
+}
+
+func newCast(arms []*arm, rivalOf func(*arm, string) *arm) cast {
+	var c cast
+	add := func(a *arm) {
+		if a != nil && !slices.Contains(c.arms, a) {
+			c.arms = append(c.arms, a)
+		}
+	}
+	for _, a := range arms {
+		add(rivalOf(a, a.Baseline))
+	}
+	c.baselines = len(c.arms)
+	for _, a := range arms {
+		add(a)
+	}
+	for _, a := range arms {
+		for _, name := range a.AlsoAgainst {
+			if len(c.arms) < c.baselines+castSize {
+				add(rivalOf(a, name))
+			}
+		}
+	}
+	return c
+}
+
+// assignStyles gives each name the plainest style that no name it is ever drawn with has, so that an arm looks the same
+// in every figure and cell, and small groups get solid lines however many arms the study has.
+func assignStyles(casts []cast) {
+	castsWith := map[string][]cast{}
+	for _, c := range casts {
+		for _, a := range c.arms {
+			castsWith[a.Name] = append(castsWith[a.Name], c)
+		}
+	}
+	styles := map[string]figure.Style{}
+	for _, c := range casts {
+		for _, a := range c.arms {
+			if _, chosen := styles[a.Name]; !chosen {
+				styles[a.Name] = freeStyle(castsWith[a.Name], styles, a.Name == a.Baseline)
+			}
+			a.style = styles[a.Name]
+		}
+	}
+}
+
+func freeStyle(casts []cast, styles map[string]figure.Style, baseline bool) figure.Style {
+	taken := map[figure.Style]bool{}
+	for _, c := range casts {
+		for _, other := range c.arms {
+			if style, chosen := styles[other.Name]; chosen {
+				taken[style] = true
+			}
+		}
+	}
+	var style figure.Style
+	for taken[style] || style.Reference() && !baseline {
+		style++
+	}
+	return style
+}

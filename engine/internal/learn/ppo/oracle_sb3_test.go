@@ -1,0 +1,121 @@
+package ppo
+
+import (
+	"context"
+	"embed"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/backend/testbackends"
+	"github.com/rltrain/rltrain/engine/internal/store/tensorfile"
+	"github.com/rltrain/rltrain/nn"
+)
+
+// They are embedded so that the test binary can be taken to a machine with a GPU.
+//
+//go:embed testdata/oracle/*.safetensors
+var oracleRecordings embed.FS
+
+// The learner is given the weights and the rollout that testdata/oracle/record_sb3.py took from Stable-Baselines3.
+// RLTRAIN_SB3_RECORDINGS names a folder of fresh recordings to use instead.
+func TestOracleSB3(t *testing.T) {
+	folder, err := fs.Sub(oracleRecordings, "testdata/oracle")
+	oracleCheck(t, err)
+	if fresh := os.Getenv("RLTRAIN_SB3_RECORDINGS"); fresh != "" {
+		folder = os.DirFS(fresh)
+	}
+	for _, name := range []string{"categorical", "gaussian", "target-kl"} {
+		t.Run(name, func(t *testing.T) {
+			data, err := fs.ReadFile(folder, "sb3-"+name+".safetensors")
+			oracleCheck(t, err)
+			file, err := tensorfile.Decode(data)
+			oracleCheck(t, err)
+			if version := file.Metadata["format_version"]; version != "1" {
+				t.Fatalf("the recording has format version %q, want 1", version)
+			}
+			t.Log(file.Metadata["made_by"])
+			testbackends.Each(t, func(t *testing.T, b backend.Backend) { oracleReplay(t, b, file) })
+		})
+	}
+}
+
+func oracleReplay(t *testing.T, b backend.Backend, file tensorfile.File) {
+	recorded := map[string]oracleArrays{}
+	var weights []backend.Array
+	for _, array := range file.Arrays {
+		group, name, _ := strings.Cut(array.Name, "/")
+		if recorded[group] == nil {
+			recorded[group] = oracleArrays{}
+		}
+		recorded[group][name] = oracleFloats(array)
+		if group == "before" {
+			array.Name = name
+			weights = append(weights, array)
+		}
+	}
+
+	l := oracleLearner(t, b, file.Metadata["config"], 1)
+	oracleCheck(t, nn.Write(l.machine, l.policy.Parts(l.policy.Parameters), weights))
+	for name, tensor := range map[string]backend.Tensor{
+		"input": l.input.Slice(0, l.next.Len), "action": l.action, "log_prob": l.logProb, "reward": l.reported,
+		"terminated": l.rollout.Terminated, "truncated": l.rollout.Truncated, "value": l.value, "final_value": l.finalValue,
+	} {
+		values := recorded["rollout"][name]
+		if len(values) != tensor.Len {
+			t.Fatalf("the recording has %d values of %s, want %d", len(values), name, tensor.Len)
+		}
+		data := oracleBytes[float32](values)
+		if tensor.Type == backend.Int32 {
+			data = oracleBytes[int32](values)
+		}
+		oracleCheck(t, l.machine.Write(tensor, 0, data))
+	}
+	l.machine = oracleSkipping{l.machine, l.programs.rollout}
+	got := oracleIterate(t, l)
+
+	want := oracleOutcome{
+		before: recorded["before"], after: recorded["after"], mean: recorded["mean"], square: recorded["square"],
+		metrics: map[string]float64{},
+	}
+	for name, values := range recorded["metrics"] {
+		want.metrics[name] = values[0]
+	}
+	estimates := oracleRead(t, l, []nn.Part{whole("advantage", l.advantage), whole("target", l.target)})
+	oracleAgree(t, "advantages and targets", estimates, recorded["estimates"])
+	oracleAgree(t, "optimizer steps", oracleRead(t, l, []nn.Part{whole("steps", l.optimizer.Steps)}), recorded["optimizer"])
+	oracleCompare(t, got, want)
+
+	switch c, steps := l.agents[0].Config.PPO, int(recorded["optimizer"]["steps"][0]); {
+	case !slices.Contains(recorded["rollout"]["truncated"], 1):
+		t.Error("no episode of the recording meets its time limit")
+	case c.TargetKL > 0 && steps == c.NEpochs:
+		t.Error("target_kl did not end the recorded update")
+	case c.TargetKL == 0 && want.metrics["clip_fraction"] == 0:
+		t.Error("no ratio of the recording is clipped")
+	}
+}
+
+// oracleSkipping is a machine that leaves out one program.
+type oracleSkipping struct {
+	backend.Machine
+	skipped backend.Program
+}
+
+func (m oracleSkipping) Run(ctx context.Context, program backend.Program) error {
+	if program == m.skipped {
+		return nil
+	}
+	return m.Machine.Run(ctx, program)
+}
+
+func oracleBytes[T float32 | int32](values []float64) []byte {
+	converted := make([]T, len(values))
+	for i, value := range values {
+		converted[i] = T(value)
+	}
+	return backend.Bytes(converted)
+}
