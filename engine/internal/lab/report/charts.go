@@ -64,9 +64,9 @@ func drawnInStudy(key string) bool {
 
 func drawnInRun(key string) bool { return key != "seed" && key != "seconds" }
 
-// charter makes the figures of a cast.
-type charter struct {
-	cast
+// chartBuilder makes the figures of a plot group.
+type chartBuilder struct {
+	plotGroup
 	charts []chart
 	drawn  map[armKey]bool
 }
@@ -76,8 +76,8 @@ type armKey struct {
 	key string
 }
 
-func chartsOf(c cast) []chart {
-	ch := charter{cast: c, drawn: map[armKey]bool{}}
+func chartsOf(c plotGroup) []chart {
+	ch := chartBuilder{plotGroup: c, drawn: map[armKey]bool{}}
 	ch.judged()
 	ch.learning()
 	ch.finals()
@@ -98,7 +98,7 @@ func chartsOf(c cast) []chart {
 }
 
 // judged leads with the metric that the arms go by, unless that is the return, whose figures come next anyway.
-func (ch *charter) judged() {
+func (ch *chartBuilder) judged() {
 	first := ch.arms[0]
 	if first.Judged() == metric.Return {
 		return
@@ -127,7 +127,7 @@ func (ch *charter) judged() {
 		logged(label+", in training", first.Metric))
 }
 
-func (ch *charter) learning() {
+func (ch *chartBuilder) learning() {
 	const caption = "The mean return of the last 100 training episodes, as the training environment pays it, before any env.corruption."
 	training := logged("Training return", "episode_return")
 	ch.stack(chart{file: "learning", title: "Learning curves", caption: caption}, training)
@@ -149,7 +149,7 @@ func (ch *charter) learning() {
 }
 
 // tiles keeps a crowded figure legible.
-func (ch *charter) tiles(q quantity) {
+func (ch *chartBuilder) tiles(q quantity) {
 	lines := figure.Lines{Time: ch.timeLabel(), Tiled: true}
 	for _, a := range ch.arms {
 		if a.Name == a.Baseline || a.curves[q.keys[0]] == nil {
@@ -165,7 +165,7 @@ func (ch *charter) tiles(q quantity) {
 	}
 }
 
-func (ch *charter) finals() {
+func (ch *chartBuilder) finals() {
 	if len(ch.arms) == 1 && ch.arms[0].N == 1 { // the table says as much as one dot
 		return
 	}
@@ -196,7 +196,7 @@ func (ch *charter) finals() {
 }
 
 // strips adds a figure if it has a dot, with a caption that explains the marks that it has.
-func (ch *charter) strips(c chart, strips figure.Strips) {
+func (ch *chartBuilder) strips(c chart, strips figure.Strips) {
 	some := func(has func(figure.Strip) bool) bool { return slices.ContainsFunc(strips.Rows, has) }
 	if !some(func(row figure.Strip) bool { return len(row.Values)+len(row.Failed) > 0 }) {
 		return
@@ -233,7 +233,7 @@ func stripOf(a *arm, values []*float64) figure.Strip {
 }
 
 // others draws every key that no figure has shown yet, by the kind of regulator that logs it.
-func (ch *charter) others() {
+func (ch *chartBuilder) others() {
 	left := map[string]bool{}
 	for _, a := range ch.arms {
 		for key := range a.curves {

@@ -19,17 +19,17 @@ const (
 
 const longestSlug = 60
 
-// exhibition is the figures that fit a page.
-type exhibition struct {
+// drawnGallery is the figures that fit a page.
+type drawnGallery struct {
 	galleries []page.Gallery
 	pdfs      []chart // with their files' whole names
-	// complete is how many casts, from the first, have all their figures.
+	// complete is how many plot groups, from the first, have all their figures.
 	complete int
 	// trimmed is whether even those lack some of their surplus ones.
 	trimmed bool
 }
 
-// within drops the last surplus charts, so that an environment's hundreds of numbers do not crowd out the next cast's figures.
+// within drops the last surplus charts, so that an environment's hundreds of numbers do not crowd out the next plot group's figures.
 func within(charts []chart, room int) []chart {
 	for i := len(charts) - 1; i >= 0 && len(charts) > room; i-- {
 		if charts[i].surplus {
@@ -39,13 +39,13 @@ func within(charts []chart, room int) []chart {
 	return charts
 }
 
-func exhibit(ctx context.Context, casts []cast, files fileNames, withPDFs bool) (exhibition, error) {
-	var e exhibition
+func drawGallery(ctx context.Context, groups []plotGroup, files fileNames, withPDFs bool) (drawnGallery, error) {
+	var e drawnGallery
 	figures, size := 0, 0
-	for _, c := range casts {
+	for _, c := range groups {
 		gallery, full := page.Gallery{Title: c.title}, false
 		all := chartsOf(c)
-		charts := within(all, pageFigures/len(casts))
+		charts := within(all, pageFigures/len(groups))
 		e.trimmed = e.trimmed || len(charts) < len(all)
 		for _, ch := range charts {
 			if err := ctx.Err(); err != nil {

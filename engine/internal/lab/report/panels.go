@@ -29,7 +29,7 @@ func (m mazeMeasure) quantity() quantity {
 }
 
 // stack adds a figure with a panel for each quantity that some arm has logged.
-func (ch *charter) stack(c chart, quantities ...quantity) {
+func (ch *chartBuilder) stack(c chart, quantities ...quantity) {
 	lines := figure.Lines{Time: ch.timeLabel()}
 	for _, q := range quantities {
 		if panel := ch.panel(q, ch.arms); len(panel.Lines) > 0 {
@@ -43,7 +43,7 @@ func (ch *charter) stack(c chart, quantities ...quantity) {
 	}
 }
 
-func (ch *charter) panel(q quantity, arms []*arm) figure.Panel {
+func (ch *chartBuilder) panel(q quantity, arms []*arm) figure.Panel {
 	panel := figure.Panel{Label: q.label, Log: q.log}
 	for _, a := range arms {
 		first := slices.IndexFunc(q.keys, func(key string) bool { return a.curves[key] != nil })
@@ -68,7 +68,7 @@ func (ch *charter) panel(q quantity, arms []*arm) figure.Panel {
 	return panel
 }
 
-func (ch *charter) timeLabel() string {
+func (ch *chartBuilder) timeLabel() string {
 	if ch.arms[0].tabular() {
 		return "Episode"
 	}
@@ -76,18 +76,18 @@ func (ch *charter) timeLabel() string {
 }
 
 // varies is whether a key changes during some arm's run.
-func (ch *charter) varies(key string) bool {
+func (ch *chartBuilder) varies(key string) bool {
 	return slices.ContainsFunc(ch.arms, func(a *arm) bool {
 		curve := a.curves[key]
 		return slices.ContainsFunc(curve, func(p curves.Point) bool { return p.Mean != curve[0].Mean })
 	})
 }
 
-func (ch *charter) smooths(q quantity) bool {
+func (ch *chartBuilder) smooths(q quantity) bool {
 	return q.noisy && slices.ContainsFunc(ch.arms, func(a *arm) bool { return len(a.curves[q.keys[0]]) >= smoothedFrom })
 }
 
-func (ch *charter) smoothingNote(q quantity) string {
+func (ch *chartBuilder) smoothingNote(q quantity) string {
 	if !ch.smooths(q) {
 		return ""
 	}

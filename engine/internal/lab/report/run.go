@@ -59,7 +59,7 @@ func WriteRun(ctx context.Context, dir string, everything bool) error {
 		fault := strings.ReplaceAll(sets[0].Fault.Error(), log, rundir.MetricsFile)
 		p.Alerts = append(p.Alerts, page.Alert{Text: "There are no curves:", Items: []string{name(fault)}})
 	}
-	shown, err := exhibit(ctx, []cast{{arms: []*arm{a}}}, usersFigures(dir), everything)
+	shown, err := drawGallery(ctx, []plotGroup{{arms: []*arm{a}}}, usersFigures(dir), everything)
 	if err != nil {
 		return err
 	}

@@ -35,25 +35,25 @@ func WriteStudy(ctx context.Context, dir string, study *results.Study, units [][
 	}
 	screen := withhold(dir, study)
 	arms := armsOf(study)
-	casts := castsOf(arms)
-	curvedCasts, curved := withinCurveLimit(casts)
+	groups := plotGroupsOf(arms)
+	curvedGroups, curved := withinCurveLimit(groups)
 	if err := readLogs(ctx, study, arms, curved, units, judged); err != nil {
 		return err
 	}
 	for _, a := range arms {
 		a.Traces, a.curves = withholdKeys(screen, a.Traces), withholdKeys(screen, a.curves)
 	}
-	assignStyles(curvedCasts)
-	shown, err := exhibit(ctx, curvedCasts, usersFigures(dir), true)
+	assignStyles(curvedGroups)
+	shown, err := drawGallery(ctx, curvedGroups, usersFigures(dir), true)
 	if err != nil {
 		return err
 	}
 	p := studyPage(study, arms)
 	p.Galleries = shown.galleries
-	if shown.complete < len(casts) {
+	if shown.complete < len(groups) {
 		p.FiguresLeftOut = fmt.Sprintf("The figures are complete for the first %d of %s of arms. %s has the curves of %d of %s, "+
 			"and \"rltrain report\" on one of an arm's units draws any other; %s names their folders.",
-			shown.complete, words.Count(len(casts), "group"), curvesCSV, len(curved), words.Count(len(arms), "arm"), resultsCSV)
+			shown.complete, words.Count(len(groups), "group"), curvesCSV, len(curved), words.Count(len(arms), "arm"), resultsCSV)
 	} else if shown.trimmed {
 		p.FiguresLeftOut = fmt.Sprintf("Some values have no figure; %s has them.", curvesCSV)
 	}
@@ -69,18 +69,18 @@ func WriteStudy(ctx context.Context, dir string, study *results.Study, units [][
 	return writePDFs(ctx, dir, shown.pdfs)
 }
 
-// withinCurveLimit is the first casts, and their arms.
-func withinCurveLimit(casts []cast) ([]cast, map[*arm]bool) {
+// withinCurveLimit is the first plot groups, and their arms.
+func withinCurveLimit(groups []plotGroup) ([]plotGroup, map[*arm]bool) {
 	arms := map[*arm]bool{}
-	for i, c := range casts {
+	for i, c := range groups {
 		if len(arms)+len(having(c.arms, func(a *arm) bool { return !arms[a] })) > curvedArms {
-			return casts[:i], arms
+			return groups[:i], arms
 		}
 		for _, a := range c.arms {
 			arms[a] = true
 		}
 	}
-	return casts, arms
+	return groups, arms
 }
 
 func readLogs(ctx context.Context, study *results.Study, arms []*arm, curved map[*arm]bool, units [][]string, judged []string) error {

@@ -140,10 +140,10 @@ func TestWhoIsDrawnTogether(t *testing.T) {
 	}
 	arms[7], arms[9] = arms[9], arms[7]
 	study, _ := makeStudy(t, 128, arms...)
-	casts := castsOf(armsOf(study))
-	assignStyles(casts)
+	groups := plotGroupsOf(armsOf(study))
+	assignStyles(groups)
 	var got []string
-	for _, c := range casts {
+	for _, c := range groups {
 		text := c.title + ":"
 		for _, a := range c.arms {
 			text += fmt.Sprint(" ", a.Name, a.style)
@@ -237,7 +237,7 @@ func TestAnArmIsDrawnWithThoseItIsComparedWith(t *testing.T) {
 	control := ppoArm("control", "plain")
 	control.Group, control.AlsoAgainst = "controls", []string{"trust"}
 	study, _ := makeStudy(t, 128, ppoArm("plain", "plain"), ppoArm("trust", "plain"), control)
-	if arms := castsOf(armsOf(study))[1].arms; len(arms) != 3 || arms[2].Name != "trust" {
+	if arms := plotGroupsOf(armsOf(study))[1].arms; len(arms) != 3 || arms[2].Name != "trust" {
 		t.Errorf("the controls' figures have %d arms", len(arms))
 	}
 }

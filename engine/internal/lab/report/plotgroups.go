@@ -7,12 +7,12 @@ import (
 	"github.com/rltrain/rltrain/engine/internal/lab/report/figure"
 )
 
-// castSize is how many arms a figure has, besides their baselines.
-const castSize = 18
+// plotGroupSize is how many arms a figure has, besides their baselines.
+const plotGroupSize = 18
 
-// cast is arms that are drawn together: those of a cell and a group that may share an axis, after the
+// plotGroup is arms that are drawn together: those of a cell and a group that may share an axis, after the
 // baselines that may share it too, and before any others that they are compared with.
-type cast struct {
+type plotGroup struct {
 	title     string
 	arms      []*arm
 	baselines int // how many of the first arms are one
@@ -36,7 +36,7 @@ func armsByID(arms []*arm) map[armID]*arm {
 	return byID
 }
 
-func castsOf(arms []*arm) []cast {
+func plotGroupsOf(arms []*arm) []plotGroup {
 	byID := armsByID(arms)
 	rivalOf := func(a *arm, name string) *arm {
 		if b := byID[armID{a.cell, name}]; b != nil && b != a && b.axis() == a.axis() {
@@ -52,7 +52,7 @@ func castsOf(arms []*arm) []cast {
 	differ := func(key func(*arm) string) bool { return len(gather(arms, key)) > 1 }
 	namesEnv, namesAlgorithm := differ(func(a *arm) string { return a.Env }), differ(func(a *arm) string { return a.Algorithm })
 
-	var casts []cast
+	var groups []plotGroup
 	titled := map[string]bool{}
 	for _, group := range gather(arms, func(a *arm) [3]any { return [...]any{a.cell, a.Group, a.axis()} }) {
 		first := group[0]
@@ -70,67 +70,67 @@ func castsOf(arms []*arm) []cast {
 			apart = append(apart, "as measured for "+name(first.Name))
 		}
 		titled[heading(first.Cell, first.Group, apart...)] = true
-		parts := (len(group) + castSize - 1) / castSize
+		parts := (len(group) + plotGroupSize - 1) / plotGroupSize
 		for i := range parts {
-			c := newCast(group[i*len(group)/parts:(i+1)*len(group)/parts], rivalOf)
-			c.title = heading(first.Cell, first.Group, apart...)
+			g := newPlotGroup(group[i*len(group)/parts:(i+1)*len(group)/parts], rivalOf)
+			g.title = heading(first.Cell, first.Group, apart...)
 			if parts > 1 {
-				c.title = heading(first.Cell, first.Group, append(apart, fmt.Sprintf("part %d of %d", i+1, parts))...)
+				g.title = heading(first.Cell, first.Group, append(apart, fmt.Sprintf("part %d of %d", i+1, parts))...)
 			}
-			casts = append(casts, c)
+			groups = append(groups, g)
 		}
 	}
-	return casts
+	return groups
 }
 
-func newCast(arms []*arm, rivalOf func(*arm, string) *arm) cast {
-	var c cast
+func newPlotGroup(arms []*arm, rivalOf func(*arm, string) *arm) plotGroup {
+	var g plotGroup
 	add := func(a *arm) {
-		if a != nil && !slices.Contains(c.arms, a) {
-			c.arms = append(c.arms, a)
+		if a != nil && !slices.Contains(g.arms, a) {
+			g.arms = append(g.arms, a)
 		}
 	}
 	for _, a := range arms {
 		add(rivalOf(a, a.Baseline))
 	}
-	c.baselines = len(c.arms)
+	g.baselines = len(g.arms)
 	for _, a := range arms {
 		add(a)
 	}
 	for _, a := range arms {
 		for _, name := range a.AlsoAgainst {
-			if len(c.arms) < c.baselines+castSize {
+			if len(g.arms) < g.baselines+plotGroupSize {
 				add(rivalOf(a, name))
 			}
 		}
 	}
-	return c
+	return g
 }
 
 // assignStyles gives each name the plainest style that no name it is ever drawn with has, so that an arm looks the same
 // in every figure and cell, and small groups get solid lines however many arms the study has.
-func assignStyles(casts []cast) {
-	castsWith := map[string][]cast{}
-	for _, c := range casts {
-		for _, a := range c.arms {
-			castsWith[a.Name] = append(castsWith[a.Name], c)
+func assignStyles(groups []plotGroup) {
+	groupsWith := map[string][]plotGroup{}
+	for _, g := range groups {
+		for _, a := range g.arms {
+			groupsWith[a.Name] = append(groupsWith[a.Name], g)
 		}
 	}
 	styles := map[string]figure.Style{}
-	for _, c := range casts {
-		for _, a := range c.arms {
+	for _, g := range groups {
+		for _, a := range g.arms {
 			if _, chosen := styles[a.Name]; !chosen {
-				styles[a.Name] = freeStyle(castsWith[a.Name], styles, a.Name == a.Baseline)
+				styles[a.Name] = freeStyle(groupsWith[a.Name], styles, a.Name == a.Baseline)
 			}
 			a.style = styles[a.Name]
 		}
 	}
 }
 
-func freeStyle(casts []cast, styles map[string]figure.Style, baseline bool) figure.Style {
+func freeStyle(groups []plotGroup, styles map[string]figure.Style, baseline bool) figure.Style {
 	taken := map[figure.Style]bool{}
-	for _, c := range casts {
-		for _, other := range c.arms {
+	for _, g := range groups {
+		for _, other := range g.arms {
 			if style, chosen := styles[other.Name]; chosen {
 				taken[style] = true
 			}

@@ -11,8 +11,8 @@ func TestTwoYardsticksAreNeverOnOneAxis(t *testing.T) {
 	for name, yardstick := range []int{0, 1, 0} {
 		study.Arms = append(study.Arms, results.Arm{Label: ppoArm(string(rune('a'+name)), "a").Label, Yardstick: yardstick})
 	}
-	casts := castsOf(armsOf(&study))
-	if len(casts) != 2 || len(casts[0].arms) != 2 || len(casts[1].arms) != 1 || casts[1].title != "as measured for b" {
-		t.Errorf("%+v", casts)
+	groups := plotGroupsOf(armsOf(&study))
+	if len(groups) != 2 || len(groups[0].arms) != 2 || len(groups[1].arms) != 1 || groups[1].title != "as measured for b" {
+		t.Errorf("%+v", groups)
 	}
 }
