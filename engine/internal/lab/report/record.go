@@ -25,7 +25,7 @@ type record struct {
 
 	configText string
 	judged     string         // its metric, as the log spells it
-	screen     *private.Study // of the names of its metrics and logged values
+	redactor   *private.Study // of the names of its metrics and logged values
 	// config is not resolved, so that a program can report on a run whose regulator it does not have.
 	config struct {
 		Algorithm  string `toml:"algorithm"`
@@ -85,11 +85,11 @@ func readRecord(dir string) (*record, error) {
 		return nil, fmt.Errorf("%s is damaged: %w", path, err)
 	}
 	shown := private.OfRun(r.Env, config)
-	r.configText, r.screen = shown.Config, private.OfStudy(nil, ownSettings(dir))
-	r.judged, r.config.Eval.Metric = r.config.Eval.Metric, r.screen.Logged(r.config.Eval.Metric)
+	r.configText, r.redactor = shown.Config, private.OfStudy(nil, ownSettings(dir))
+	r.judged, r.config.Eval.Metric = r.config.Eval.Metric, r.redactor.Logged(r.config.Eval.Metric)
 	for i, s := range r.Seeds {
 		r.Seeds[i].Error, r.Seeds[i].EvalNote = shown.Message(s.Error), shown.Message(s.EvalNote)
-		r.Seeds[i].Metrics = withholdKeys(r.screen, results.EvaluatedMetrics(s.Metrics, s.EvalReturn, s.SuccessRate, r.config.Algorithm))
+		r.Seeds[i].Metrics = withholdKeys(r.redactor, results.EvaluatedMetrics(s.Metrics, s.EvalReturn, s.SuccessRate, r.config.Algorithm))
 	}
 	return &r, nil
 }

@@ -55,7 +55,7 @@ func WriteRun(ctx context.Context, dir string, everything bool) error {
 	if err != nil {
 		return err
 	}
-	if a.curves = withholdKeys(r.screen, sets[0].Curves); sets[0].Fault != nil {
+	if a.curves = withholdKeys(r.redactor, sets[0].Curves); sets[0].Fault != nil {
 		fault := strings.ReplaceAll(sets[0].Fault.Error(), log, rundir.MetricsFile)
 		p.Alerts = append(p.Alerts, page.Alert{Text: "There are no curves:", Items: []string{name(fault)}})
 	}

@@ -33,7 +33,7 @@ func WriteStudy(ctx context.Context, dir string, study *results.Study, units [][
 	for i, a := range study.Arms {
 		judged[i] = a.Metric
 	}
-	screen := withhold(dir, study)
+	redactor := withhold(dir, study)
 	arms := armsOf(study)
 	groups := plotGroupsOf(arms)
 	curvedGroups, curved := withinCurveLimit(groups)
@@ -41,7 +41,7 @@ func WriteStudy(ctx context.Context, dir string, study *results.Study, units [][
 		return err
 	}
 	for _, a := range arms {
-		a.Traces, a.curves = withholdKeys(screen, a.Traces), withholdKeys(screen, a.curves)
+		a.Traces, a.curves = withholdKeys(redactor, a.Traces), withholdKeys(redactor, a.curves)
 	}
 	assignStyles(curvedGroups)
 	shown, err := drawGallery(ctx, curvedGroups, usersFigures(dir), true)

@@ -21,21 +21,21 @@ func withhold(dir string, study *results.Study) *private.Study {
 	for i, a := range study.Arms {
 		labels[i], configs[i] = a.Label, armSettings(filepath.Join(dir, filepath.FromSlash(a.Dir)))
 	}
-	screen, description := private.OfStudy(labels, configs...), study.Description
-	*study = private.Shown(screen, *study)
-	study.Description = screen.Description(description)
+	redactor, description := private.OfStudy(labels, configs...), study.Description
+	*study = private.Shown(redactor, *study)
+	study.Description = redactor.Description(description)
 	for i, a := range study.Arms {
-		study.Arms[i].Metrics = withholdKeys(screen, a.Metrics)
+		study.Arms[i].Metrics = withholdKeys(redactor, a.Metrics)
 	}
-	return screen
+	return redactor
 }
 
 // withholdKeys renames logged values, in order, so that their numbers repeat.
-func withholdKeys[V any](screen *private.Study, logged map[string]V) map[string]V {
+func withholdKeys[V any](redactor *private.Study, logged map[string]V) map[string]V {
 	shown := maps.Clone(logged)
 	for _, key := range slices.Sorted(maps.Keys(logged)) {
 		delete(shown, key)
-		shown[screen.Logged(key)] = logged[key]
+		shown[redactor.Logged(key)] = logged[key]
 	}
 	return shown
 }

@@ -86,7 +86,7 @@ func (s *Study) Estimate(ctx context.Context, shard Shard, monitor engine.Monito
 			share.RunsLeft, share.Seconds = share.RunsLeft+u.wanted(), share.Seconds+seconds
 		}
 	}
-	return private.Shown(s.screen(), e), nil
+	return private.Shown(s.redactor(), e), nil
 }
 
 // timeBriefly trains as many seeds as the batch has, with shorter rollouts, which cost the same for each step.

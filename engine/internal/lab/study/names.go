@@ -17,8 +17,8 @@ import (
 	"github.com/rltrain/rltrain/engine/internal/lab/results"
 )
 
-// screen withholds from what is said of the arms what their report would.
-func (s *Study) screen() *private.Study {
+// redactor withholds from what is said of the arms what their report would.
+func (s *Study) redactor() *private.Study {
 	labels := make([]results.Label, len(s.Arms))
 	for i, arm := range s.Arms {
 		labels[i] = arm.Label
@@ -38,9 +38,9 @@ func (s *Study) nameFolders() error {
 		digest := name[strings.LastIndexByte(name, '-')+1:]
 		stored[digest] = cmp.Or(stored[digest], path.Join(runsFolder, name))
 	}
-	screen := s.screen()
+	redactor := s.redactor()
 	for _, arm := range s.Arms {
-		arm.Dir = folderOf(arm.Label, private.Shown(screen, arm.Label))
+		arm.Dir = folderOf(arm.Label, private.Shown(redactor, arm.Label))
 		if !present(s.path(arm.Dir)) {
 			arm.Dir = cmp.Or(stored[identity(arm.Label)], arm.Dir)
 		}

@@ -60,7 +60,7 @@ func (s *Study) Status() (Status, error) {
 		}
 		status.Arms = append(status.Arms, share)
 	}
-	return private.Shown(s.screen(), status.concluded(s.in(runsFolder).Locked(liveFile))), err
+	return private.Shown(s.redactor(), status.concluded(s.in(runsFolder).Locked(liveFile))), err
 }
 
 // RunStatus is for a run that belongs to no study, or one unit.

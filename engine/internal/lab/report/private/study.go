@@ -12,12 +12,12 @@ import (
 	"github.com/rltrain/rltrain/envs/builtin"
 )
 
-// Study screens what is said of a study's arms. Each value that it withholds gets a number, which tells them apart.
+// Study redacts what is said of a study's arms. Each value that it withholds gets a number, which tells them apart.
 type Study struct {
 	numbers map[string]int
 	common  map[leaf]bool     // the texts of options that every cell has
 	folders map[string]string // each arm's, as it is shown
-	labels  map[string]string // those that have been screened
+	labels  map[string]string // those that have been redacted
 	keys    map[string]string // and the keys of logged values
 	secrets known
 }
@@ -115,15 +115,15 @@ func (s *Study) label(text string) string {
 	if ownPrefix.MatchString(text) {
 		return s.Logged(text)
 	}
-	if _, screened := s.labels[text]; !screened {
+	if _, redacted := s.labels[text]; !redacted {
 		s.labels[text] = replacePaths(homePath, replaceCredentials(s.secrets.replace(text, s.standIn), s.standIn), s.standIn)
 	}
 	return s.labels[text]
 }
 
-// Logged screens a metric's name or the key of a logged value, which an environment may have named after a file or an account.
+// Logged redacts a metric's name or the key of a logged value, which an environment may have named after a file or an account.
 func (s *Study) Logged(key string) string {
-	if _, screened := s.keys[key]; !screened { // every seed and arm has the same
+	if _, redacted := s.keys[key]; !redacted { // every seed and arm has the same
 		s.keys[key] = logged(key, s.secrets, s.standIn)
 	}
 	return s.keys[key]
@@ -145,13 +145,13 @@ func (s *Study) Description(text string) string {
 	return prose(s.secrets.replace(text, s.standIn), s.standIn)
 }
 
-// Shown copies a value, and screens every exported string and cell in it, so that a new field needs no thought.
+// Shown copies a value, and redacts every exported string and cell in it, so that a new field needs no thought.
 func Shown[T any](s *Study, value T) T {
-	s.screen(reflect.ValueOf(&value).Elem())
+	s.redact(reflect.ValueOf(&value).Elem())
 	return value
 }
 
-func (s *Study) screen(v reflect.Value) {
+func (s *Study) redact(v reflect.Value) {
 	if !v.CanSet() || v.IsZero() {
 		return
 	}
@@ -166,17 +166,17 @@ func (s *Study) screen(v reflect.Value) {
 		}
 	case reflect.Struct:
 		for i := range v.NumField() {
-			s.screen(v.Field(i))
+			s.redact(v.Field(i))
 		}
 	case reflect.Slice:
 		v.Set(reflect.AppendSlice(reflect.MakeSlice(v.Type(), 0, v.Len()), v))
 		for i := range v.Len() {
-			s.screen(v.Index(i))
+			s.redact(v.Index(i))
 		}
 	case reflect.Pointer:
 		own := reflect.New(v.Type().Elem())
 		own.Elem().Set(v.Elem())
 		v.Set(own)
-		s.screen(own.Elem())
+		s.redact(own.Elem())
 	}
 }
