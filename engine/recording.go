@@ -24,9 +24,9 @@ type recording struct {
 	files EvalOptions
 	watch learn.Watch
 	// Each of these is nil unless its file is wanted.
-	sheet *trajectory.Sheet
-	chart *plot.Episode
-	film  interface {
+	csvFile *trajectory.Writer
+	chart   *plot.Episode
+	film    interface {
 		GIF(context.Context) ([]byte, error)
 		Steps() (shown, given int)
 	}
@@ -54,12 +54,12 @@ func (p *Policy) newRecording(cfg *config.Config, options EvalOptions) (recordin
 		return recording{}, invalidf("%s has no picture: only a built-in or a gym: environment can be drawn as a GIF", env.ID)
 	}
 	if options.Trajectory != "" {
-		r.sheet = trajectory.New(options.Trajectory, env.Spaces())
+		r.csvFile = trajectory.New(options.Trajectory, env.Spaces())
 	}
 	if options.Plot != "" {
 		r.chart = plot.NewEpisode(env.ID, env.Spaces())
 	}
-	if r.sheet != nil || r.chart != nil {
+	if r.csvFile != nil || r.chart != nil {
 		r.watch.Step = r.step
 	}
 	return r, nil
@@ -69,8 +69,8 @@ func (r recording) step(step learn.Step) error {
 	if r.chart != nil {
 		r.chart.Add(step)
 	}
-	if r.sheet != nil {
-		return r.sheet.Add(step)
+	if r.csvFile != nil {
+		return r.csvFile.Add(step)
 	}
 	return nil
 }
@@ -89,9 +89,9 @@ func (r recording) finish(ctx context.Context, failure error, monitor Monitor) e
 			monitor.Warn(fmt.Sprintf("the evaluation failed, and %s has the %s played until then%s", file, words.Count(steps, "step"), remark))
 		}
 	}
-	if r.sheet != nil {
-		defer r.sheet.Close()
-		keep(r.files.Trajectory, "; the first episode is 0 there", r.sheet.Steps(), func() error { return r.sheet.Write(ctx) })
+	if r.csvFile != nil {
+		defer r.csvFile.Close()
+		keep(r.files.Trajectory, "; the first episode is 0 there", r.csvFile.Steps(), func() error { return r.csvFile.Write(ctx) })
 	}
 	if r.chart != nil {
 		keep(r.files.Plot, "", r.chart.Steps(), func() error { return r.chart.Write(r.files.Plot) })

@@ -42,9 +42,9 @@ gym.register("Lamp-v0", entry_point=Lamp)
 func TestGymEpisodesAreFilmedAndListed(t *testing.T) {
 	dir, out := newDir(t), t.TempDir()
 	write(t, filepath.Join(out, "lamp.py"), lampEnv)
-	id, path, film, sheet := "gym:lamp:Lamp-v0", "PYTHONPATH="+out, filepath.Join(out, "a.gif"), filepath.Join(out, "a.csv")
+	id, path, film, csvFile := "gym:lamp:Lamp-v0", "PYTHONPATH="+out, filepath.Join(out, "a.gif"), filepath.Join(out, "a.csv")
 	withGym(t, with(path, gymRun(id, dir, "--steps", "128", "--threads", "1", "--set", "eval.episodes=0")...)...).expect(0)
-	withGym(t, path, "eval", dir, "--env", id, "--episodes", "2", "--stochastic", "--gif", film, "--trajectory", sheet).expect(0)
+	withGym(t, path, "eval", dir, "--env", id, "--episodes", "2", "--stochastic", "--gif", film, "--trajectory", csvFile).expect(0)
 
 	animation, err := gif.DecodeAll(bytes.NewReader(read(t, film)))
 	check(t, err)
@@ -53,7 +53,7 @@ func TestGymEpisodesAreFilmedAndListed(t *testing.T) {
 		equal(t, "the lamp", frame.At(120*place+60, 60), color.Color(color.RGBA{250, 130, 3, 0xff}))
 	}
 
-	rows, err := csv.NewReader(bytes.NewReader(read(t, sheet))).ReadAll()
+	rows, err := csv.NewReader(bytes.NewReader(read(t, csvFile))).ReadAll()
 	check(t, err)
 	equal(t, "the columns", rows[0], []string{"episode", "step", "observation/=place", "action", "reward", "info/got"})
 	equal(t, "the rows", len(rows), 7)

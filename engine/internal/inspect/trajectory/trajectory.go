@@ -26,10 +26,10 @@ import (
 // heldBytes is how much of an episode waits in memory before it goes to the spool.
 const heldBytes = 16 << 10
 
-// Sheet is a trajectory in the making. Episodes are played side by side, and the last step may add a column, so the
+// Writer is a trajectory in the making. Episodes are played side by side, and the last step may add a column, so the
 // rows wait in a spool beside the file. There a row has, after a tab for each number of info, its name's place and its
 // value.
-type Sheet struct {
+type Writer struct {
 	file     string
 	observed []Part
 	acted    Part
@@ -56,16 +56,16 @@ func CheckName(file string) error {
 	return nil
 }
 
-// New makes an empty sheet, which needs closing once it has been given a step.
-func New(file string, spaces host.Spaces) *Sheet {
-	return &Sheet{file: file, observed: Observed(spaces.Observation), acted: Acted(spaces.Action), infos: map[string]int{}}
+// New makes an empty trajectory, which needs closing once it has been given a step.
+func New(file string, spaces host.Spaces) *Writer {
+	return &Writer{file: file, observed: Observed(spaces.Observation), acted: Acted(spaces.Action), infos: map[string]int{}}
 }
 
-// Steps is how many rows the sheet has.
-func (s *Sheet) Steps() int { return s.steps }
+// Steps is how many rows the trajectory has.
+func (s *Writer) Steps() int { return s.steps }
 
 // Add takes a step. Those of one episode must come in order.
-func (s *Sheet) Add(step learn.Step) error {
+func (s *Writer) Add(step learn.Step) error {
 	for len(s.episodes) <= step.Episode {
 		s.episodes = append(s.episodes, episode{})
 	}
@@ -80,7 +80,7 @@ func (s *Sheet) Add(step learn.Step) error {
 	return nil
 }
 
-func (s *Sheet) spill(e *episode) (err error) {
+func (s *Writer) spill(e *episode) (err error) {
 	if s.spool == nil {
 		beside, _ := folder.Of(s.file) // the folder for temporary files is often small, or in memory
 		if s.spool, err = beside.Scratch(); err != nil {
@@ -95,7 +95,7 @@ func (s *Sheet) spill(e *episode) (err error) {
 	return nil
 }
 
-func (s *Sheet) appendRow(row []byte, step learn.Step) []byte {
+func (s *Writer) appendRow(row []byte, step learn.Step) []byte {
 	row = fmt.Appendf(row, "%d,%d,", step.Episode, step.Number)
 	for i := range s.observed {
 		row = s.observed[i].appendCells(row, step.Observation)
@@ -138,7 +138,7 @@ func appendNumber(row []byte, value float64, bits int) []byte {
 }
 
 // Write replaces the file with the steps so far.
-func (s *Sheet) Write(ctx context.Context) error {
+func (s *Writer) Write(ctx context.Context) error {
 	infos := slices.Sorted(maps.Keys(s.infos))
 	columns := make([]int, len(infos)) // of each place
 	for column, name := range infos {
@@ -174,7 +174,7 @@ func (s *Sheet) Write(ctx context.Context) error {
 }
 
 // rows reads the spooled rows by episode and step.
-func (s *Sheet) rows() io.Reader {
+func (s *Writer) rows() io.Reader {
 	var readers []io.Reader
 	for _, e := range s.episodes {
 		for _, part := range e.stretches {
@@ -188,7 +188,7 @@ func (s *Sheet) rows() io.Reader {
 }
 
 // header puts each of the user's names after a word of ours, so that no spreadsheet takes one for a formula.
-func (s *Sheet) header(infos []string) []string {
+func (s *Writer) header(infos []string) []string {
 	names := []string{"episode", "step"}
 	for _, part := range append(slices.Clone(s.observed), s.acted) {
 		for number := range part.Size {
@@ -213,7 +213,7 @@ func (s *Sheet) header(infos []string) []string {
 }
 
 // Close frees the spool.
-func (s *Sheet) Close() {
+func (s *Writer) Close() {
 	if s.spool != nil {
 		_ = s.spool.Close() // nobody will read it again
 	}

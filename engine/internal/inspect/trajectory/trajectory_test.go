@@ -20,7 +20,7 @@ import (
 
 func box(shape ...int) host.Space { return host.Space{Type: host.Box, Shape: shape} }
 
-func filled(t *testing.T, spaces host.Spaces, steps ...learn.Step) *Sheet {
+func filled(t *testing.T, spaces host.Spaces, steps ...learn.Step) *Writer {
 	t.Helper()
 	s := New(filepath.Join(t.TempDir(), "steps.csv"), spaces)
 	t.Cleanup(s.Close)
@@ -32,7 +32,7 @@ func filled(t *testing.T, spaces host.Spaces, steps ...learn.Step) *Sheet {
 	return s
 }
 
-func written(t *testing.T, s *Sheet) [][]string {
+func written(t *testing.T, s *Writer) [][]string {
 	t.Helper()
 	failure := s.Write(t.Context())
 	text, err := os.ReadFile(s.file)

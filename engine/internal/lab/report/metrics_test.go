@@ -48,10 +48,10 @@ func TestAStudysReportGoesByItsMetric(t *testing.T) {
 	if figures := list(t, dir, figuresFolder); slices.Contains(figures, "values-eval.pdf") || slices.Contains(figures, "values-final.pdf") {
 		t.Errorf("the figures are %v", figures)
 	}
-	row := readSheet(t, dir, resultsCSV)[1]
+	row := readCSV(t, dir, resultsCSV)[1]
 	got := []string{row["measure"], row["minimize"], row["score_mean"], row["score_cvar20"], row["metric:final/heat"], row["verdict"]}
 	if want := []string{"final/cost", "true", "12.5", "14", "12.5", "better"}; !slices.Equal(got, want) {
-		t.Errorf("the sheet has %v, not %v", got, want)
+		t.Errorf("the CSV file has %v, not %v", got, want)
 	}
 }
 
@@ -63,8 +63,8 @@ func TestARunsReportListsSomeOfManyMetricsAndRanksNoSeed(t *testing.T) {
 	dir := judgedRun(t, judgedArm("", 0, names...))
 	mustHaveInOrder(t, read(t, dir, markdownFile), "no independent score", "| final/wear | 2.50 | 1.00 | 4.00 |", "first 24 of 25 metrics", "1 of 4",
 		"finished at eval.stop\\_at", "do not say which is the best", "keeps its last values", "Evaluations of final/wear")
-	if got := readSheet(t, dir, resultsCSV)[2]["metric:final/cell23"]; got != "3" {
-		t.Errorf("the sheet has %q", got)
+	if got := readCSV(t, dir, resultsCSV)[2]["metric:final/cell23"]; got != "3" {
+		t.Errorf("the CSV file has %q", got)
 	}
 }
 

@@ -26,7 +26,7 @@ var recognisers = map[string]func(io.Reader) bool{
 
 var resultsOpening = regexp.MustCompile(`(?s)^\{\s*"format_version": \d+,\s*"name": ".*\n  "missing": `)
 
-// longestHeader is more than any sheet's takes.
+// longestHeader is more than any CSV file's takes.
 const longestHeader = 16 << 20
 
 func hasHeader(pattern string) func(io.Reader) bool {
@@ -68,7 +68,7 @@ func isEdited(dir folder.Folder, name string) bool {
 
 const listStart = "\nChecksums: "
 
-// hasReported is whether anything but a sheet shows that a full report was written in dir.
+// hasReported is whether anything but a CSV file shows that a full report was written in dir.
 func hasReported(dir folder.Folder) bool {
 	return slices.ContainsFunc([]string{markdownFile, resultsJSON, figuresFolder}, func(name string) bool { return exists(dir, name) })
 }

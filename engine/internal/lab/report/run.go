@@ -73,7 +73,7 @@ func WriteRun(ctx context.Context, dir string, everything bool) error {
 	}
 	p.Footer = fmt.Sprintf("The seeds' numbers are in %s, and the curves' in %s.", resultsCSV, curvesCSV)
 	if err := writeFiles(ctx, dir,
-		file{resultsCSV, func(w io.Writer) error { return writeSheet(w, seedFields(a), r.Seeds) }},
+		file{resultsCSV, func(w io.Writer) error { return writeCSV(w, seedFields(a), r.Seeds) }},
 		file{curvesCSV, func(w io.Writer) error { return writeCurves(ctx, w, nil, []*arm{a}) }},
 		file{markdownFile, p.WriteMarkdown},
 		file{htmlFile, p.WriteHTML},

@@ -26,7 +26,7 @@ func TestALiveRunsReport(t *testing.T) {
 	if err := WriteRun(t.Context(), dir, true); err != nil {
 		t.Fatal(err)
 	}
-	if rows := readSheet(t, dir, resultsCSV); len(rows) != 3 || rows[2]["seed"] != "3" || rows[2]["eval_return"] != "-3" || rows[2]["train_return"] != "" {
+	if rows := readCSV(t, dir, resultsCSV); len(rows) != 3 || rows[2]["seed"] != "3" || rows[2]["eval_return"] != "-3" || rows[2]["train_return"] != "" {
 		t.Error(rows)
 	}
 	mustHaveInOrder(t, read(t, dir, markdownFile), "(figures/trust.pdf)")
@@ -45,7 +45,7 @@ func TestOnlyTheFullReportReadsEverySeed(t *testing.T) {
 			t.Errorf("with everything %v, the page is wrong about its seeds", everything)
 		}
 	}
-	if row := readSheet(t, dir, curvesCSV)[0]; row["n"] != strconv.Itoa(a.seeds) {
+	if row := readCSV(t, dir, curvesCSV)[0]; row["n"] != strconv.Itoa(a.seeds) {
 		t.Error(row)
 	}
 }

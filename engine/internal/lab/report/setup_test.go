@@ -162,8 +162,8 @@ func list(t testing.TB, path ...string) (names []string) {
 	return names
 }
 
-// readSheet gives each row by its columns' names.
-func readSheet(t testing.TB, path ...string) (rows []map[string]string) {
+// readCSV gives each row by its columns' names.
+func readCSV(t testing.TB, path ...string) (rows []map[string]string) {
 	t.Helper()
 	records, err := csv.NewReader(strings.NewReader(read(t, path...))).ReadAll()
 	if err != nil {

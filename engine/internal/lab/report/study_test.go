@@ -46,10 +46,10 @@ func TestAStudysPageGoesFromVerdictsToTraces(t *testing.T) {
 	if got := stored.Arms[1].Traces["meta-trust/trust"]; math.Abs(got.Mean-27) > 1e-12 || math.Abs(got.Final-47) > 1e-12 || len(stored.Arms[1].Traces) != 7 {
 		t.Errorf("traces %v", stored.Arms[1].Traces)
 	}
-	if row := readSheet(t, dir, resultsCSV)[1]; row["verdict"] != "better" || row["difference"] != "40.5" || row["n"] != "12" {
+	if row := readCSV(t, dir, resultsCSV)[1]; row["verdict"] != "better" || row["difference"] != "40.5" || row["n"] != "12" {
 		t.Errorf("row %v", row)
 	}
-	if row := readSheet(t, dir, curvesCSV)[1]; row["name"] != "plain" || row["metric"] != "episode_return" || row["step"] != "4096" || row["mean"] != "6.5" {
+	if row := readCSV(t, dir, curvesCSV)[1]; row["name"] != "plain" || row["metric"] != "episode_return" || row["step"] != "4096" || row["mean"] != "6.5" {
 		t.Errorf("row %v", row)
 	}
 }
@@ -92,13 +92,13 @@ func TestNamesStayText(t *testing.T) {
 	}
 	mustHaveInOrder(t, page, "<td", "&lt;b&gt;&#34;a&#34;,|*x* [l](u) ../学", "<text", "&lt;b&gt;&#34;a&#34;")
 	mustHaveInOrder(t, markdown, `1\. =1+1`, `> - \=1+1`, `| =1+1 \<b\>"a",\|\*x\* [l]\(u) ../学[U+001B][2J end | baseline |`)
-	row := readSheet(t, dir, resultsCSV)[0]
+	row := readCSV(t, dir, resultsCSV)[0]
 	for column, want := range map[string]string{"name": "'" + awkward, "group": "'" + awkward, "cell:text": "'" + awkward, "cell:number": "-2.5", "mean": "-2"} {
 		if row[column] != want {
 			t.Errorf("%s is %q, want %q", column, row[column], want)
 		}
 	}
-	if row := readSheet(t, dir, curvesCSV)[0]; !strings.HasPrefix(row["metric"], "'@") || row["mean"] != "-2" {
+	if row := readCSV(t, dir, curvesCSV)[0]; !strings.HasPrefix(row["metric"], "'@") || row["mean"] != "-2" {
 		t.Errorf("row %q", row)
 	}
 	for _, file := range list(t, dir, figuresFolder) {
@@ -186,7 +186,7 @@ func TestAHugeStudySaysWhatItLeftOut(t *testing.T) {
 	dir := reportOn(t, study, units)
 	mustHaveInOrder(t, read(t, dir, htmlFile), "the first 400 of 401 arms; results.csv has them all", "complete for the first 6 of 23 groups", "rltrain report")
 	mustHaveInOrder(t, Table(study), "arm 59", "the first 60 of 401 arms")
-	if rows := readSheet(t, dir, resultsCSV); len(rows) != len(arms) || rows[pageRows]["mean:learning_rate"] == "" {
+	if rows := readCSV(t, dir, resultsCSV); len(rows) != len(arms) || rows[pageRows]["mean:learning_rate"] == "" {
 		t.Errorf("%d rows, of which the last is %v", len(rows), rows[len(rows)-1])
 	}
 }

@@ -23,7 +23,7 @@ func TestTheNamesOfLoggedValuesGiveNothingAway(t *testing.T) {
 			}
 		}
 		shown := map[string]bool{}
-		for _, row := range readSheet(t, dir, curvesCSV) {
+		for _, row := range readCSV(t, dir, curvesCSV) {
 			shown[row["metric"]] = true
 		}
 		if len(shown) != len(a.keys) || !shown[plain[0]] || !shown[plain[1]] {

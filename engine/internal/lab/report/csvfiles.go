@@ -29,21 +29,21 @@ func keysOf(arms []*arm, keys func(*arm) iter.Seq[string]) []string {
 
 // labelFields say which arm a row is about. A grid's key has a prefix, as it may be "env" or "algorithm" too.
 func labelFields(arms []*arm) []field[*arm] {
-	fields := []field[*arm]{{"name", func(a *arm) string { return sheetText(a.Name) }}}
+	fields := []field[*arm]{{"name", func(a *arm) string { return csvText(a.Name) }}}
 	for _, key := range keysOf(arms, func(a *arm) iter.Seq[string] { return maps.Keys(a.Cell) }) {
-		fields = append(fields, field[*arm]{"cell:" + key, func(a *arm) string { return sheetValue(a.Cell[key]) }})
+		fields = append(fields, field[*arm]{"cell:" + key, func(a *arm) string { return csvValue(a.Cell[key]) }})
 	}
-	return append(fields, field[*arm]{"group", func(a *arm) string { return sheetText(a.Group) }})
+	return append(fields, field[*arm]{"group", func(a *arm) string { return csvText(a.Group) }})
 }
 
 // writeArms writes a study's results.csv.
 func writeArms(w io.Writer, arms []*arm) error {
 	fields := labelFields(arms)
 	text := func(name string, of func(*arm) string) {
-		fields = append(fields, field[*arm]{name, func(a *arm) string { return sheetText(of(a)) }})
+		fields = append(fields, field[*arm]{name, func(a *arm) string { return csvText(of(a)) }})
 	}
 	figure := func(name string, of func(*arm) *float64) {
-		fields = append(fields, field[*arm]{name, func(a *arm) string { return sheetNumber(of(a)) }})
+		fields = append(fields, field[*arm]{name, func(a *arm) string { return csvNumber(of(a)) }})
 	}
 	compared := func(name string, of func(*results.Comparison) *float64) {
 		figure(name, func(a *arm) *float64 {
@@ -126,7 +126,7 @@ func writeArms(w io.Writer, arms []*arm) error {
 		trace("final:", func(t results.Trace) float64 { return t.Final })
 	}
 	text("dir", func(a *arm) string { return a.Dir })
-	return writeSheet(w, fields, arms)
+	return writeCSV(w, fields, arms)
 }
 
 func endOf(interval *results.Interval, end int) *float64 {
@@ -138,12 +138,12 @@ func endOf(interval *results.Interval, end int) *float64 {
 
 // writeCurves writes curves.csv: a row for each arm, key and point, after the labels that say which arm.
 func writeCurves(ctx context.Context, w io.Writer, labels []field[*arm], arms []*arm) error {
-	sheet := csv.NewWriter(w)
+	out := csv.NewWriter(w)
 	var record []string
 	for _, label := range labels {
 		record = append(record, label.name)
 	}
-	_ = sheet.Write(append(record, "metric", "iteration", "step", "n", "mean", "std", "low", "high")) // Error reports it
+	_ = out.Write(append(record, "metric", "iteration", "step", "n", "mean", "std", "low", "high")) // Error reports it
 	for _, a := range arms {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -153,40 +153,40 @@ func writeCurves(ctx context.Context, w io.Writer, labels []field[*arm], arms []
 		}
 		for _, key := range slices.Sorted(maps.Keys(a.curves)) {
 			for _, p := range a.curves[key] {
-				record = append(record[:len(labels)], sheetText(key),
+				record = append(record[:len(labels)], csvText(key),
 					strconv.FormatFloat(p.Iteration, 'f', -1, 64), strconv.FormatFloat(p.Step, 'f', 0, 64), strconv.Itoa(p.Seeds),
 					rounded(p.Mean, curveDigits), rounded(p.Std, curveDigits), rounded(p.Low, curveDigits), rounded(p.High, curveDigits))
-				_ = sheet.Write(record)
+				_ = out.Write(record)
 			}
 		}
 	}
-	sheet.Flush()
-	return sheet.Error()
+	out.Flush()
+	return out.Error()
 }
 
 // seedFields are the columns of a run's results.csv.
 func seedFields(a *arm) []field[seedRecord] {
 	fields := []field[seedRecord]{
 		{"seed", func(s seedRecord) string { return strconv.FormatInt(s.Seed, 10) }},
-		{"status", func(s seedRecord) string { return sheetText(s.Status) }},
+		{"status", func(s seedRecord) string { return csvText(s.Status) }},
 		{"steps", func(s seedRecord) string { return strconv.FormatInt(s.Steps, 10) }},
-		{"train_return", func(s seedRecord) string { return sheetNumber(s.TrainReturn) }},
-		{"eval_return", func(s seedRecord) string { return sheetNumber(s.EvalReturn) }},
-		{"success_rate", func(s seedRecord) string { return sheetNumber(s.SuccessRate) }},
+		{"train_return", func(s seedRecord) string { return csvNumber(s.TrainReturn) }},
+		{"eval_return", func(s seedRecord) string { return csvNumber(s.EvalReturn) }},
+		{"success_rate", func(s seedRecord) string { return csvNumber(s.SuccessRate) }},
 	}
 	if a.Stopping != nil {
 		fields = append(fields, field[seedRecord]{"stopped_early", func(s seedRecord) string { return strconv.FormatBool(s.StoppedEarly) }})
 	}
 	for _, key := range ownMetrics(metricNames([]*arm{a})) {
-		fields = append(fields, field[seedRecord]{"metric:" + key, func(s seedRecord) string { return sheetNumber(s.metric(key)) }})
+		fields = append(fields, field[seedRecord]{"metric:" + key, func(s seedRecord) string { return csvNumber(s.metric(key)) }})
 	}
 	if a.tabular() {
 		fields = append(fields, []field[seedRecord]{
-			{"maze:steps", func(s seedRecord) string { return sheetNumber(s.Episodes.Length) }},
-			{"maze:reward", func(s seedRecord) string { return sheetNumber(s.Episodes.Return) }},
-			{"maze:path_efficiency", func(s seedRecord) string { return sheetNumber(s.Episodes.PathEfficiency) }},
-			{"maze:reward_stability", func(s seedRecord) string { return sheetNumber(s.Episodes.RewardStability) }},
+			{"maze:steps", func(s seedRecord) string { return csvNumber(s.Episodes.Length) }},
+			{"maze:reward", func(s seedRecord) string { return csvNumber(s.Episodes.Return) }},
+			{"maze:path_efficiency", func(s seedRecord) string { return csvNumber(s.Episodes.PathEfficiency) }},
+			{"maze:reward_stability", func(s seedRecord) string { return csvNumber(s.Episodes.RewardStability) }},
 		}...)
 	}
-	return append(fields, field[seedRecord]{"error", func(s seedRecord) string { return sheetText(s.Error) }})
+	return append(fields, field[seedRecord]{"error", func(s seedRecord) string { return csvText(s.Error) }})
 }

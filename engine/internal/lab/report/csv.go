@@ -16,44 +16,44 @@ type field[T any] struct {
 	value func(T) string
 }
 
-func writeSheet[T any](w io.Writer, fields []field[T], rows []T) error {
-	sheet := csv.NewWriter(w)
+func writeCSV[T any](w io.Writer, fields []field[T], rows []T) error {
+	out := csv.NewWriter(w)
 	record := make([]string, len(fields))
 	for i, f := range fields {
-		record[i] = sheetText(f.name)
+		record[i] = csvText(f.name)
 	}
-	_ = sheet.Write(record) // Error reports it
+	_ = out.Write(record) // Error reports it
 	for _, row := range rows {
 		for i, f := range fields {
 			record[i] = f.value(row)
 		}
-		_ = sheet.Write(record)
+		_ = out.Write(record)
 	}
-	sheet.Flush()
-	return sheet.Error()
+	out.Flush()
+	return out.Error()
 }
 
-// sheetText puts an apostrophe before what a spreadsheet would run as a formula.
-func sheetText(text string) string {
+// csvText puts an apostrophe before what a spreadsheet would run as a formula.
+func csvText(text string) string {
 	if strings.IndexAny(strings.TrimLeft(text, " \t\r\n"), "=+-@") == 0 {
 		return "'" + text
 	}
 	return text
 }
 
-// sheetValue keeps a grid's negative number a number.
-func sheetValue(value any) string {
+// csvValue keeps a grid's negative number a number.
+func csvValue(value any) string {
 	switch value.(type) {
 	case nil:
 		return ""
 	case int, int64, float64:
 		return words.Value(value)
 	}
-	return sheetText(words.Value(value))
+	return csvText(words.Value(value))
 }
 
-// sheetNumber has every digit, and is empty for a figure that does not exist.
-func sheetNumber(value *float64) string {
+// csvNumber has every digit, and is empty for a figure that does not exist.
+func csvNumber(value *float64) string {
 	if value == nil {
 		return ""
 	}
