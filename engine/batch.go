@@ -189,7 +189,7 @@ func (b *batch) loop(ctx context.Context) error {
 // iterate takes one iteration and logs it. One that is cancelled before its evaluation counts for nothing, in the time as
 // in the state.
 func (b *batch) iterate(ctx context.Context) error {
-	w := b.newWitness()
+	w := b.newIterationObserver()
 	metrics, err := b.learner.Iterate(learn.Observed(ctx, w))
 	if w.end(); err != nil {
 		return err

@@ -66,7 +66,7 @@ func (p *Policy) playIn(cfg *config.Config) learn.Play {
 
 // play takes plays of the run's policies, whose configs are playable and name one backend.
 func (r *Run) play(ctx context.Context, plays []learn.Play, stochastic bool, watch learn.Watch, monitor Monitor) ([]learn.Evaluation, error) {
-	cfg, observer := plays[0].Config, &narrator{monitor: monitor.filled()}
+	cfg, observer := plays[0].Config, &monitorObserver{monitor: monitor.filled()}
 	defer observer.end()
 	ctx = learn.Observed(ctx, observer)
 	if cfg.Tabular() {

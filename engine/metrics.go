@@ -24,7 +24,7 @@ type metricLines struct {
 	events  *tensorboard.Writer // gets the same lines; nil if there is none
 
 	// Lines that are written in the background, with their Values.
-	background chore
+	background backgroundJob
 	metrics    []learn.Metrics
 	values     []learn.Value
 }

@@ -81,7 +81,7 @@ func (t *trainer) saveIfDue() error {
 
 // saver writes one snapshot at a time in the background.
 type saver struct {
-	chore
+	backgroundJob
 	dir   *rundir.Dir
 	saved Summary // of the last whole save; read it only after wait
 }

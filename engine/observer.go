@@ -13,91 +13,91 @@ import (
 // briefEvaluation is how long one in a built-in environment may last before it is worth a word and a save.
 const briefEvaluation = time.Second
 
-// narrator is a learn.Observer that tells a monitor.
-type narrator struct {
+// monitorObserver is a learn.Observer that tells a monitor.
+type monitorObserver struct {
 	monitor  Monitor
 	reported time.Time // when it last spoke of an evaluation, if it has
 }
 
-func (n *narrator) Warn(message string) { n.monitor.Warn(message) }
+func (o *monitorObserver) Warn(message string) { o.monitor.Warn(message) }
 
-func (n *narrator) Phase(name string) {
-	if name == "" && !n.reported.IsZero() {
+func (o *monitorObserver) Phase(name string) {
+	if name == "" && !o.reported.IsZero() {
 		name = evaluating
 	}
-	n.monitor.Phase(name, "")
+	o.monitor.Phase(name, "")
 }
 
 const evaluating = "evaluating"
 
-func (n *narrator) Evaluating(p learn.EvalProgress) error {
-	if time.Since(n.reported) < reportInterval {
+func (o *monitorObserver) Evaluating(p learn.EvalProgress) error {
+	if time.Since(o.reported) < reportInterval {
 		return nil
 	}
 	detail := ""
 	if p.Steps > 0 {
 		detail = fmt.Sprintf("%s of %s, at step %s", humanize.Comma(int64(p.Ended)), words.Count(p.Episodes, "episode"), humanize.Comma(p.Steps))
 	}
-	n.reported = time.Now()
-	n.monitor.Phase(evaluating, detail)
+	o.reported = time.Now()
+	o.monitor.Phase(evaluating, detail)
 	return nil
 }
 
 // end follows the call that was observed.
-func (n *narrator) end() {
-	if !n.reported.IsZero() {
-		n.monitor.Phase("", "")
+func (o *monitorObserver) end() {
+	if !o.reported.IsZero() {
+		o.monitor.Phase("", "")
 	}
 }
 
-// witness is the narrator of one iteration of a batch. It also times the training, and saves it before an evaluation
+// iterationObserver observes one iteration of a batch. It also times the training, and saves it before an evaluation
 // that may be long or may never return.
-type witness struct {
-	narrator
+type iterationObserver struct {
+	monitorObserver
 	batch         *batch
 	seeds         int       // that take part
 	start, paused time.Time // the start is put off by every phase
 	credited      time.Time // when the training was over, if it is
 }
 
-func (b *batch) newWitness() *witness {
-	w := &witness{narrator: narrator{monitor: b.monitor}, batch: b, start: time.Now()}
+func (b *batch) newIterationObserver() *iterationObserver {
+	o := &iterationObserver{monitorObserver: monitorObserver{monitor: b.monitor}, batch: b, start: time.Now()}
 	for _, t := range b.live {
 		if t.working = !t.learner.Done(); t.working {
-			w.seeds += t.config.Seeds
+			o.seeds += t.config.Seeds
 		}
 	}
-	return w
+	return o
 }
 
-func (w *witness) Phase(name string) {
+func (o *iterationObserver) Phase(name string) {
 	if name == "" {
-		w.start = w.start.Add(time.Since(w.paused))
+		o.start = o.start.Add(time.Since(o.paused))
 	}
-	w.paused = time.Now()
-	w.narrator.Phase(name)
+	o.paused = time.Now()
+	o.monitorObserver.Phase(name)
 }
 
 // credit shares the time of training among the runs by their numbers of seeds, once.
-func (w *witness) credit() {
-	if !w.credited.IsZero() {
+func (o *iterationObserver) credit() {
+	if !o.credited.IsZero() {
 		return
 	}
-	w.credited = time.Now()
-	for _, t := range w.batch.live {
+	o.credited = time.Now()
+	for _, t := range o.batch.live {
 		if t.working {
 			t.begun, t.unsaved = true, true
-			t.trained += w.credited.Sub(w.start) / time.Duration(w.seeds) * time.Duration(t.config.Seeds)
+			t.trained += o.credited.Sub(o.start) / time.Duration(o.seeds) * time.Duration(t.config.Seeds)
 		}
 	}
 }
 
-func (w *witness) Evaluating(p learn.EvalProgress) error {
-	b := w.batch
-	if !w.reported.IsZero() {
-		return w.narrator.Evaluating(p)
+func (o *iterationObserver) Evaluating(p learn.EvalProgress) error {
+	b := o.batch
+	if !o.reported.IsZero() {
+		return o.monitorObserver.Evaluating(p)
 	}
-	if w.credit(); !b.hosted() && time.Since(w.credited) < briefEvaluation {
+	if o.credit(); !b.hosted() && time.Since(o.credited) < briefEvaluation {
 		return nil
 	}
 	progress := progressOf(b.live...)
@@ -116,5 +116,5 @@ func (w *witness) Evaluating(p learn.EvalProgress) error {
 		return err
 	}
 	defer b.monitor.Progress(progress)
-	return w.narrator.Evaluating(p)
+	return o.monitorObserver.Evaluating(p)
 }
