@@ -14,7 +14,7 @@ import (
 type batch struct {
 	id    string
 	slots []*slot
-	crew  *crew
+	pool  *pool
 	work  time.Duration // a moving average of what a step of all the environments takes on one core
 	err   error         // the first, which every later call repeats
 
@@ -31,7 +31,7 @@ func (b *batch) Reset(ctx context.Context, frame *host.Frame) error {
 	for i, s := range b.slots {
 		s.active, s.seed, s.progress = frame.Active[i], frame.Seeds[i], frame.Progress[i]
 	}
-	if _, err := b.run(ctx, (*slot).reseed, b.crew.size); err != nil {
+	if _, err := b.run(ctx, (*slot).reseed, b.pool.size); err != nil {
 		return err
 	}
 	for i, s := range b.slots {
@@ -50,7 +50,7 @@ func (b *batch) Step(ctx context.Context, frame *host.Frame) error {
 		s.active, s.last, s.progress = frame.Active[i], frame.Last, frame.Progress[i]
 		copy(s.action, frame.Control[i*len(s.action):])
 	}
-	work, err := b.run(ctx, (*slot).step, b.crew.hands(b.work))
+	work, err := b.run(ctx, (*slot).step, b.pool.workersFor(b.work))
 	if err != nil {
 		return err
 	}
@@ -105,9 +105,9 @@ func (b *batch) ready(ctx context.Context) error {
 	return ctx.Err()
 }
 
-func (b *batch) run(ctx context.Context, do func(*slot) error, hands int) (work time.Duration, _ error) {
+func (b *batch) run(ctx context.Context, do func(*slot) error, workers int) (work time.Duration, _ error) {
 	b.stop = ctx.Done()
-	if work, b.err = b.crew.run(ctx, do, hands); b.err != nil {
+	if work, b.err = b.pool.run(ctx, do, workers); b.err != nil {
 		return 0, b.err
 	}
 	for _, s := range b.slots {
@@ -136,7 +136,7 @@ func (b *batch) Close() (first error) {
 		limit = host.CloseGrace
 	}
 	b.err = errClosed
-	b.crew.dismiss()
+	b.pool.close()
 	results := make(chan error, len(b.slots))
 	for _, s := range b.slots {
 		go func() {

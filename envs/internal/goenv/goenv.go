@@ -82,7 +82,7 @@ func (m Maker) open(ctx context.Context, recipe host.Recipe, count, cores int) (
 	for i := range b.slots {
 		b.slots[i] = &slot{active: true, curriculum: recipe.Curriculum, limit: cmp.Or(recipe.MaxEpisodeSteps, m.MaxEpisodeSteps)}
 	}
-	b.crew = newCrew(b.slots, cores)
+	b.pool = newPool(b.slots, cores)
 	if _, err := b.run(ctx, func(s *slot) error { return s.create(m, recipe.Options) }, 1); err != nil {
 		return nil, errors.Join(err, b.Close())
 	}
