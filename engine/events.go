@@ -14,11 +14,11 @@ func (t *trainer) openEvents(ctx context.Context) error {
 	if t.begun && t.learner.Done() {
 		return nil
 	}
-	birth, err := t.dir.Birth()
+	created, err := t.dir.Created()
 	if err != nil {
 		return err
 	}
-	t.lines.events, err = tensorboard.Create(t.dir.Folder().In(rundir.TensorBoardFolder), birth, t.config.Seed, t.config.Seeds)
+	t.lines.events, err = tensorboard.Create(t.dir.Folder().In(rundir.TensorBoardFolder), created, t.config.Seed, t.config.Seeds)
 	if err != nil {
 		return err
 	}

@@ -46,8 +46,8 @@ const (
 
 var errDamaged = errors.New("its Python worker sent a damaged reply; does the environment write to a file descriptor that is not its own?")
 
-// seal writes the header of a message that begins with room for one.
-func seal(message []byte, k kind) {
+// writeHeader writes the header of a message that begins with room for one.
+func writeHeader(message []byte, k kind) {
 	binary.NativeEndian.PutUint32(message, uint32(k))
 	binary.NativeEndian.PutUint32(message[4:], uint32(len(message)-headerSize))
 }

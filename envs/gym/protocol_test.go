@@ -15,7 +15,7 @@ import (
 
 func message(k kind, payload string) []byte {
 	m := append(make([]byte, headerSize), payload...)
-	seal(m, k)
+	writeHeader(m, k)
 	return m
 }
 

@@ -85,7 +85,7 @@ func (w *worker) release() {
 var errHungUp = errors.New("the pipes are closed")
 
 func (w *worker) write(k kind) error {
-	seal(w.request, k)
+	writeHeader(w.request, k)
 	if _, err := w.requests.Write(w.request); err != nil {
 		return errHungUp
 	}

@@ -46,7 +46,7 @@ func writeFiles(ctx context.Context, dir string, files ...file) error {
 	if err := each(ctx, files, func(i int, f file) (err error) { contents[i], err = f.bytes(); return err }); err != nil {
 		return err
 	}
-	seal(names, contents)
+	addFooters(names, contents)
 	markdown := slices.Index(names, markdownFile)
 	writeMarkdown := func() error {
 		if markdown < 0 {
@@ -68,7 +68,7 @@ func writeFiles(ctx context.Context, dir string, files ...file) error {
 	return cmp.Or(err, writeMarkdown())
 }
 
-func seal(names []string, contents [][]byte) {
+func addFooters(names []string, contents [][]byte) {
 	var listed []string
 	for i, name := range names {
 		if slices.Contains(dataFiles, name) {
@@ -78,9 +78,9 @@ func seal(names []string, contents [][]byte) {
 	for i, name := range names {
 		switch name {
 		case htmlFile:
-			contents[i] = rundir.PageSeal.Add(contents[i])
+			contents[i] = rundir.PageFooter.Add(contents[i])
 		case markdownFile:
-			contents[i] = rundir.MarkdownSeal.Add(append(contents[i], listStart+strings.Join(listed, ", ")+".\n"...))
+			contents[i] = rundir.MarkdownFooter.Add(append(contents[i], listStart+strings.Join(listed, ", ")+".\n"...))
 		}
 	}
 }

@@ -36,8 +36,8 @@ func hasHeader(pattern string) func(io.Reader) bool {
 	}
 }
 
-// unsealedMarkdown is a report.md from before seals, in which every line is of a kind that was written then.
-var unsealedMarkdown = regexp.MustCompile(`^# .+\n(\n.+\n)?\n(- [^:\n]+: .*\n)*((` + strings.Join([]string{
+// footerlessMarkdown is a report.md from before footers, in which every line is of a kind that was written then.
+var footerlessMarkdown = regexp.MustCompile(`^# .+\n(\n.+\n)?\n(- [^:\n]+: .*\n)*((` + strings.Join([]string{
 	``, `[>|].*`, `### .+`, `- \[.*\]\(figures/.*`,
 	`## (Verdicts|Maze measures|Beside the published figures|Rankings|Evaluation return|Seeds|Figures)`,
 	`(A difference is|A line is|A long log is|Each seed's mean|Over the seeds'|The arms in|This table has|The figures are|Some values have) .*\.`,
@@ -46,10 +46,10 @@ var unsealedMarkdown = regexp.MustCompile(`^# .+\n(\n.+\n)?\n(- [^:\n]+: .*\n)*(
 
 func isMarkdown(r io.Reader) bool {
 	text := rundir.ReadText(r)
-	return rundir.MarkdownSeal.Intact(text) || unsealedMarkdown.Match(text)
+	return rundir.MarkdownFooter.Intact(text) || footerlessMarkdown.Match(text)
 }
 
-// dataFiles have no room for a seal, so report.md lists their checksums.
+// dataFiles have no room for a footer, so report.md lists their checksums.
 var dataFiles = []string{resultsJSON, resultsCSV, curvesCSV}
 
 func listing(name string, content []byte) string { return name + " " + rundir.Checksum(content) }

@@ -56,7 +56,7 @@ func checkEach(f folder.Folder, ours func(name string) bool) error {
 // isPrivate is whether a run keeps a file of that name in its checkpoint folder.
 func isPrivate(name string) bool {
 	_, numbered := checkpointNumber(name)
-	return numbered || name == lockFile || name == birthFile
+	return numbered || name == lockFile || name == createdFile
 }
 
 // CheckReplaceable refuses a file whose content shows that rltrain did not write it.

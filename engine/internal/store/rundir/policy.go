@@ -29,16 +29,16 @@ var ErrDamaged = errors.New("is damaged")
 
 // WritePolicies replaces PolicyFile or BestFile.
 func (d *Dir) WritePolicies(name string, policies tensorfile.File) error {
-	return d.folder.Write(name, sealed(policies).Encode)
+	return d.folder.Write(name, withChecksum(policies).Encode)
 }
 
 // WritePolicy exports a policy where the user says. It follows CheckExport.
 func WritePolicy(file string, policy tensorfile.File) error {
-	return export(file, sealed(policy).Encode)
+	return export(file, withChecksum(policy).Encode)
 }
 
-// sealed adds the format's version and the checksum.
-func sealed(policy tensorfile.File) tensorfile.File {
+// withChecksum adds the format's version and the checksum.
+func withChecksum(policy tensorfile.File) tensorfile.File {
 	metadata := map[string]string{versionKey: strconv.Itoa(policyVersion)}
 	maps.Copy(metadata, policy.Metadata)
 	policy.Metadata = metadata

@@ -17,12 +17,12 @@ type eventFile struct {
 	opened  bool
 }
 
-// create starts the run's next file in a folder, and empties its earlier ones. Only their names hold the run's birth,
+// create starts the run's next file in a folder, and empties its earlier ones. Only their names hold the run's creation time,
 // so any other file is safe.
 //
 // A TensorBoard that is watching keeps its offset in each file, and goes on to later names. So a file is never written
 // again, and never removed either: the Python loader would fail on it for ever, and not go on.
-func create(curve folder.Folder, birth time.Time) (*eventFile, error) {
+func create(curve folder.Folder, created time.Time) (*eventFile, error) {
 	if err := curve.Make(); err != nil {
 		return nil, err
 	}
@@ -31,7 +31,7 @@ func create(curve folder.Folder, birth time.Time) (*eventFile, error) {
 		return nil, err
 	}
 	curve.Sweep(folder.Named())
-	stem, last := fmt.Sprintf("events.out.tfevents.%d.%06d.rltrain.", birth.Unix(), birth.Nanosecond()/1000), 0
+	stem, last := fmt.Sprintf("events.out.tfevents.%d.%06d.rltrain.", created.Unix(), created.Nanosecond()/1000), 0
 	name := func(number int) string { return fmt.Sprintf("%s%06d", stem, number) }
 	for _, entry := range entries {
 		number, err := strconv.Atoi(strings.TrimPrefix(entry.Name(), stem))

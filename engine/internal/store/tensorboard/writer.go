@@ -50,15 +50,15 @@ type round struct {
 	when      time.Time
 }
 
-// Create starts new files in a folder, in place of the run's earlier ones, which it knows by the run's birth.
-func Create(events folder.Folder, birth time.Time, firstSeed int64, seeds int) (*Writer, error) {
+// Create starts new files in a folder, in place of the run's earlier ones, which it knows by the run's creation time.
+func Create(events folder.Folder, created time.Time, firstSeed int64, seeds int) (*Writer, error) {
 	w := &Writer{firstSeed: firstSeed, seeds: int64(seeds), byKey: map[string]*column{}}
 	names := []string{"mean"}
 	for i := range int64(min(seeds, shownSeeds)) {
 		names = append(names, fmt.Sprintf("seed-%d", firstSeed+i))
 	}
 	for _, name := range names {
-		file, err := create(events.In(name), birth)
+		file, err := create(events.In(name), created)
 		if err != nil {
 			return nil, errors.Join(describe(err), w.Close())
 		}
