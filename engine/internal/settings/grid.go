@@ -162,7 +162,7 @@ func (p *Point) varied(keys []string) string {
 func checkAxesRead(keys []string, points []Point) error {
 	for _, key := range keys {
 		name := optionsTable + strings.TrimPrefix(key, optionsOf(key))
-		var why idleness
+		var why unusedReason
 		if !slices.ContainsFunc(points, func(p Point) (read bool) {
 			why = idleKeys(&p.Config)[name]
 			return why.reason == ""

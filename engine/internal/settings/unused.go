@@ -11,8 +11,8 @@ import (
 	"github.com/rltrain/rltrain/envs/host"
 )
 
-// idleness says why a run does not read a key.
-type idleness struct {
+// unusedReason says why a run does not read a key.
+type unusedReason struct {
 	cause  string // the key whose value leaves it unread
 	reason string
 	// toggle is whether the cause switches a feature off and on, as against choosing a learner or an environment.
@@ -20,9 +20,9 @@ type idleness struct {
 }
 
 // idleKeys finds the keys that a valid config's run does not read.
-func idleKeys(c *config.Config) map[string]idleness {
-	idle := map[string]idleness{}
-	mark := func(holds bool, why idleness, names ...string) {
+func idleKeys(c *config.Config) map[string]unusedReason {
+	idle := map[string]unusedReason{}
+	mark := func(holds bool, why unusedReason, names ...string) {
 		for _, name := range names {
 			if _, marked := idle[name]; holds && !marked {
 				idle[name] = why
@@ -30,43 +30,43 @@ func idleKeys(c *config.Config) map[string]idleness {
 		}
 	}
 	under := fmt.Sprintf("under algorithm = %q", c.Algorithm)
-	mark(c.Tabular(), idleness{cause: algorithmKey, reason: under + "; q.episodes sets its length"}, "steps")
-	mark(c.Tabular(), idleness{cause: algorithmKey, reason: under}, presetKey)
+	mark(c.Tabular(), unusedReason{cause: algorithmKey, reason: under + "; q.episodes sets its length"}, "steps")
+	mark(c.Tabular(), unusedReason{cause: algorithmKey, reason: under}, presetKey)
 	for _, k := range keysOf(c, &config.Corruption{}) {
-		mark(!applies(k.name, c.Algorithm), idleness{cause: algorithmKey, reason: under}, k.name)
-		mark(!appliesTo(k.name, &c.Env), idleness{cause: idKey, reason: "on " + Printable(c.Env.ID) + ", which is not a gym: environment"}, k.name)
+		mark(!applies(k.name, c.Algorithm), unusedReason{cause: algorithmKey, reason: under}, k.name)
+		mark(!appliesTo(k.name, &c.Env), unusedReason{cause: idKey, reason: "on " + Printable(c.Env.ID) + ", which is not a gym: environment"}, k.name)
 	}
 	delete(idle, spacesKey) // a record, and no choice
-	mark(!c.Env.NormalizeObs, idleness{"env.normalize_obs", "without env.normalize_obs = true", true}, "env.clip_obs")
-	mark(!c.Env.NormalizeReward, idleness{"env.normalize_reward", "without env.normalize_reward = true", true}, rewardKeys...)
+	mark(!c.Env.NormalizeObs, unusedReason{"env.normalize_obs", "without env.normalize_obs = true", true}, "env.clip_obs")
+	mark(!c.Env.NormalizeReward, unusedReason{"env.normalize_reward", "without env.normalize_reward = true", true}, rewardKeys...)
 	if t, err := catalog.Task(c.Env.ID, c.Env.Options, c.Env.Spaces); err == nil {
-		mark(t.Spaces().Action.Type != host.Box, idleness{cause: idKey, reason: "on " + Printable(c.Env.ID) + ", whose actions are discrete"},
+		mark(t.Spaces().Action.Type != host.Box, unusedReason{cause: idKey, reason: "on " + Printable(c.Env.ID) + ", whose actions are discrete"},
 			"network.log_std_init", rescaleKey)
-		mark(t.Hosted == nil, idleness{cause: idKey, reason: "on " + c.Env.ID + ", which is built in and has no curriculum"}, curriculumKey)
+		mark(t.Hosted == nil, unusedReason{cause: idKey, reason: "on " + c.Env.ID + ", which is built in and has no curriculum"}, curriculumKey)
 		played := c.EvalEnv().Options
 		for _, option := range t.Options {
 			if value := played[option.Switch]; option.Switch != "" && !option.On(value) {
-				why := idleness{join(optionsTable, option.Switch), fmt.Sprintf("with %s = %s", option.Switch, literal(value)), true}
+				why := unusedReason{join(optionsTable, option.Switch), fmt.Sprintf("with %s = %s", option.Switch, literal(value)), true}
 				mark(true, why, join(evalOptionsTable, option.Name))
 				mark(!option.On(c.Env.Options[option.Switch]), why, join(optionsTable, option.Name))
 			}
 		}
 	}
-	mark(c.InitFrom != "", idleness{cause: initFromKey, reason: "with init_from, whose policy has a deviation of its own", toggle: true}, "network.log_std_init")
-	mark(len(c.Network.Hidden) == 0 && len(c.Regulators) == 0, idleness{"network.hidden", "without hidden layers", true}, "network.activation")
+	mark(c.InitFrom != "", unusedReason{cause: initFromKey, reason: "with init_from, whose policy has a deviation of its own", toggle: true}, "network.log_std_init")
+	mark(len(c.Network.Hidden) == 0 && len(c.Regulators) == 0, unusedReason{"network.hidden", "without hidden layers", true}, "network.activation")
 	if noise := c.Env.Corruption; noise == nil {
-		mark(true, idleness{corruptionKindKey, `while env.corruption.kind is "none"`, true},
+		mark(true, unusedReason{corruptionKindKey, `while env.corruption.kind is "none"`, true},
 			probabilityKey, finalProbabilityKey, "env.corruption.scale", "env.corruption.window")
 	} else {
-		mark(noise.Kind == "flip" || noise.Kind == "drop", idleness{cause: corruptionKindKey, reason: fmt.Sprintf("with kind = %q", noise.Kind)}, "env.corruption.scale")
+		mark(noise.Kind == "flip" || noise.Kind == "drop", unusedReason{cause: corruptionKindKey, reason: fmt.Sprintf("with kind = %q", noise.Kind)}, "env.corruption.scale")
 	}
 	if len(c.Regulators) > 0 {
-		mark(true, idleness{cause: regulatorKey, reason: "with the regulator " + c.Regulators[0].Kind + ", which sets epsilon by keys of its own"},
+		mark(true, unusedReason{cause: regulatorKey, reason: "with the regulator " + c.Regulators[0].Kind + ", which sets epsilon by keys of its own"},
 			"q.epsilon_min", "q.epsilon_decay")
 	}
 	for _, r := range c.Regulators {
 		for _, name := range unreadUnder[[2]string{r.Kind, c.Algorithm}] {
-			mark(true, idleness{cause: algorithmKey, reason: under}, regulatorSetting(r.Kind, name))
+			mark(true, unusedReason{cause: algorithmKey, reason: under}, regulatorSetting(r.Kind, name))
 		}
 	}
 	return idle
@@ -103,7 +103,7 @@ func (u *usage) add(d *draft) {
 	}
 	idle := idleKeys(&d.Config)
 	if d.printed && !d.Tabular() && (d.earlier || !slices.ContainsFunc(entriesOf(d.Config), d.leftToPreset)) {
-		idle[presetKey] = idleness{reason: "over a file that sets every key; remove from it those that the preset should decide"}
+		idle[presetKey] = unusedReason{reason: "over a file that sets every key; remove from it those that the preset should decide"}
 	}
 	for i, e := range d.user {
 		id := [2]string{e.where, e.key}
@@ -133,7 +133,7 @@ func (d *draft) leftToPreset(e entry) bool {
 }
 
 // excuses is whether an entry that has no effect cannot have been meant to have one.
-func (d *draft) excuses(e entry, why idleness) bool {
+func (d *draft) excuses(e entry, why unusedReason) bool {
 	printed := d.printed && e.layer == fileLayer
 	_, kept := d.origins[e.key]
 	kept = kept && applies(e.key, d.Algorithm) && appliesTo(e.key, &d.Env)

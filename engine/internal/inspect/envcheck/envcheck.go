@@ -142,7 +142,7 @@ func (c *checker) tryOne(ctx context.Context, p *player) (err error) {
 // tryTwo replays the recording in a new environment alone, and then in another while the first plays beside it.
 func (c *checker) tryTwo(ctx context.Context, p *player) (err error) {
 	p.follow(1, false)
-	same := fmt.Sprintf("the same seed and actions give the same %s", count(len(c.recording.moments)-1, "step"))
+	same := fmt.Sprintf("the same seed and actions give the same %s", count(len(c.recording.rows)-1, "step"))
 	c.seeding, err = c.recording.replay(ctx, p, same,
 		"the same seed and actions give another result", "take every random number from the generator that reset seeds, and keep no global state")
 	if err != nil {
@@ -165,7 +165,7 @@ func explore(ctx context.Context, p *player, s *survey, r *recording, limit time
 	}
 	actions, control := simulate.NewActions(p.spaces.Action, firstSeed), make([]float32, p.spaces.Action.Columns())
 	for start := time.Now(); ; {
-		now, elapsed, steps := p.moment(), time.Since(start), s.steps
+		now, elapsed, steps := p.envRow(), time.Since(start), s.steps
 		if steps == 0 || steps < trialSteps && elapsed < trialTime {
 			r.add(now)
 		}
@@ -184,12 +184,12 @@ func explore(ctx context.Context, p *player, s *survey, r *recording, limit time
 }
 
 func (c *checker) tryStarts(ctx context.Context, p *player) (verdict, error) {
-	first, seeds := c.recording.moments[0].observation, 1
+	first, seeds := c.recording.rows[0].observation, 1
 	for start := time.Now(); seeds < startSeeds && (seeds == 1 || time.Since(start) < trialTime); seeds++ {
 		if err := p.reset(ctx, uint32(firstSeed+seeds)); err != nil {
 			return verdict{}, err
 		}
-		if !slices.EqualFunc(first, p.moment().observation, same) {
+		if !slices.EqualFunc(first, p.envRow().observation, same) {
 			return c.survey.laterStarts(), nil
 		}
 	}
@@ -198,7 +198,7 @@ func (c *checker) tryStarts(ctx context.Context, p *player) (verdict, error) {
 
 // inspect takes no more steps than were recorded, since those fitted a trial's time.
 func (c *checker) inspect(ctx context.Context, inspector Inspector) error {
-	sentences, err := inspector.Inspect(ctx, c.recipe, min(len(c.recording.moments)-1, inspectSteps))
+	sentences, err := inspector.Inspect(ctx, c.recipe, min(len(c.recording.rows)-1, inspectSteps))
 	for _, sentence := range sentences {
 		c.remarks = append(c.remarks, verdict{Note, sentence})
 	}

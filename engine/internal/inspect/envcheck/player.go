@@ -18,8 +18,8 @@ func (p place) String() string {
 	return fmt.Sprintf("step %d of episode %d", p.step, p.episode)
 }
 
-// moment is one environment's row of a frame. After a reset it has only an observation and a mask.
-type moment struct {
+// envRow is one environment's row of a frame. After a reset it has only an observation and a mask.
+type envRow struct {
 	at                    place
 	control, next         []float32
 	reward                float32
@@ -27,12 +27,12 @@ type moment struct {
 	observation, mask     []float32
 }
 
-func (m moment) stepped() bool { return m.at.step > 0 }
+func (m envRow) stepped() bool { return m.at.step > 0 }
 
-func (m moment) ended() bool { return m.terminated || m.truncated }
+func (m envRow) ended() bool { return m.terminated || m.truncated }
 
 // seenAt is the place of the observation and the mask, which follow any reset.
-func (m moment) seenAt() place {
+func (m envRow) seenAt() place {
 	if m.ended() {
 		return place{m.at.episode + 1, 0}
 	}
@@ -83,7 +83,7 @@ func (p *player) step(ctx context.Context, control []float32) error {
 		}
 	}
 	copy(p.row(p.frame.Control, p.subject), control)
-	p.at = p.moment().seenAt()
+	p.at = p.envRow().seenAt()
 	p.at.step++
 	if err := p.batch.Step(ctx, p.frame); err != nil {
 		return fmt.Errorf("at %v: %w", p.at, err)
@@ -91,10 +91,10 @@ func (p *player) step(ctx context.Context, control []float32) error {
 	return nil
 }
 
-// moment is valid until the next reset or step.
-func (p *player) moment() moment {
+// envRow is valid until the next reset or step.
+func (p *player) envRow() envRow {
 	f, i := p.frame, p.subject
-	m := moment{at: p.at, observation: p.row(f.Observation, i), mask: p.row(f.Mask, i)}
+	m := envRow{at: p.at, observation: p.row(f.Observation, i), mask: p.row(f.Mask, i)}
 	if m.stepped() {
 		m.control, m.next, m.reward = p.row(f.Control, i), p.row(f.Next, i), f.Reward[i]
 		m.terminated, m.truncated = f.Terminated[i] != 0, f.Truncated[i] != 0

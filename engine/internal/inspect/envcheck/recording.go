@@ -13,11 +13,11 @@ const maxRecorded = 1 << 24
 
 // recording is the reset of a new environment from firstSeed, and the steps that followed.
 type recording struct {
-	moments []moment
+	rows    []envRow
 	numbers int
 }
 
-func (r *recording) add(m moment) {
+func (r *recording) add(m envRow) {
 	if r.numbers >= maxRecorded {
 		return
 	}
@@ -25,7 +25,7 @@ func (r *recording) add(m moment) {
 		*row = slices.Clone(*row)
 		r.numbers += len(*row)
 	}
-	r.moments = append(r.moments, m)
+	r.rows = append(r.rows, m)
 }
 
 // replay gives a player the recorded seed and actions, and words the outcome: the same, or different and why.
@@ -42,7 +42,7 @@ func (r *recording) replay(ctx context.Context, p *player, alike, unlike, cause 
 
 // differenceIn plays the recorded seed and actions up to the first difference, and names it if there is one.
 func (r *recording) differenceIn(ctx context.Context, p *player) (string, error) {
-	for _, want := range r.moments {
+	for _, want := range r.rows {
 		var err error
 		if want.stepped() {
 			err = p.step(ctx, want.control)
@@ -52,15 +52,15 @@ func (r *recording) differenceIn(ctx context.Context, p *player) (string, error)
 		if err != nil {
 			return "", err
 		}
-		if what := difference(p.spaces.Observation, p.moment(), want); what != "" {
+		if what := difference(p.spaces.Observation, p.envRow(), want); what != "" {
 			return what, nil
 		}
 	}
 	return "", nil
 }
 
-// difference names the first thing in which two moments differ, in the order in which an environment gives them.
-func difference(space host.Space, got, want moment) string {
+// difference names the first thing in which two rows differ, in the order in which an environment gives them.
+func difference(space host.Space, got, want envRow) string {
 	differs := func(field string, got, want any, at place) string {
 		return fmt.Sprintf("%s is %v, not %v, at %v", field, got, want, at)
 	}

@@ -49,8 +49,8 @@ func newSurvey(description host.Description, recipe host.Recipe) *survey {
 	}
 }
 
-// add takes a moment in, and reports whether training could go on from it.
-func (s *survey) add(m moment, actions *simulate.Actions) bool {
+// add takes a row in, and reports whether training could go on from it.
+func (s *survey) add(m envRow, actions *simulate.Actions) bool {
 	if m.stepped() {
 		s.steps++
 		if !m.terminated {
@@ -91,7 +91,7 @@ func (s *survey) observe(observation []float32, at place) {
 	s.moved = s.moved || !slices.Equal(observation, s.first)
 }
 
-func (s *survey) endEpisode(m moment) {
+func (s *survey) endEpisode(m envRow) {
 	s.episodes++
 	s.lengths.add(float64(m.at.step))
 	if m.terminated {

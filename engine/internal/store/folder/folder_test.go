@@ -155,7 +155,7 @@ func TestAChangeOutwaitsAReader(t *testing.T) {
 		{io.ErrShortWrite, io.ErrShortWrite, time.Hour, 0},
 	} {
 		var waited time.Duration
-		p := patience{func(err error) bool { return errors.Is(err, open) }, func(pause time.Duration) { waited += pause }}
+		p := retryPolicy{func(err error) bool { return errors.Is(err, open) }, func(pause time.Duration) { waited += pause }}
 		err := p.outwait(func() error {
 			if waited < c.lasts {
 				return c.failure
