@@ -12,8 +12,6 @@ import (
 	"strconv"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/internal/hardware"
@@ -54,7 +52,7 @@ func envStepCommand() *cobra.Command {
 
 // answerSteps answers each line before it reads the next, so that a script can hold a conversation.
 func answerSteps(ctx context.Context, stepper *simulate.Stepper, env *task.Task, in io.Reader, out io.Writer) error {
-	lines := bufio.NewScanner(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
+	lines := bufio.NewScanner(settings.TextReader(in))
 	lines.Buffer(nil, maxStepLine)
 	answers := json.NewEncoder(out)
 	number := 1

@@ -71,10 +71,12 @@ func readLimited(path string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(f, maxFileSize+1))
 }
 
-func decodeText(data []byte) ([]byte, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
-	return text, err
+// TextReader gives as UTF-8 what a user wrote in UTF-8, or in UTF-16 with a byte-order mark.
+func TextReader(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
 }
+
+func decodeText(data []byte) ([]byte, error) { return io.ReadAll(TextReader(bytes.NewReader(data))) }
 
 // entries lists what the user set, in the order in which it applies.
 func (s Sources) entries() (entries []entry, err error) {

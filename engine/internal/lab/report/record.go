@@ -2,15 +2,16 @@ package report
 
 import (
 	"fmt"
+	"io"
 	"math"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/rltrain/rltrain/engine/internal/lab/report/private"
 	"github.com/rltrain/rltrain/engine/internal/lab/results"
+	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/engine/internal/store/rundir"
 )
 
@@ -75,16 +76,14 @@ func readRecord(dir string) (*record, error) {
 	if err := rundir.ReadSummary(dir, &r); err != nil {
 		return nil, err
 	}
-	path := filepath.Join(dir, rundir.ConfigFile)
-	text, err := os.ReadFile(path)
+	text, err := readConfig(dir)
 	if err != nil {
 		return nil, err
 	}
-	config := strings.TrimPrefix(string(text), "\uFEFF")
-	if err := toml.Unmarshal([]byte(config), &r.config); err != nil {
-		return nil, fmt.Errorf("%s is damaged: %w", path, err)
+	if err := toml.Unmarshal(text, &r.config); err != nil {
+		return nil, fmt.Errorf("%s is damaged: %w", filepath.Join(dir, rundir.ConfigFile), err)
 	}
-	shown := private.OfRun(r.Env, config)
+	shown := private.OfRun(r.Env, string(text))
 	r.configText, r.redactor = shown.Config, private.OfStudy(nil, ownSettings(dir))
 	r.judged, r.config.Eval.Metric = r.config.Eval.Metric, r.redactor.Logged(r.config.Eval.Metric)
 	for i, s := range r.Seeds {
@@ -92,6 +91,16 @@ func readRecord(dir string) (*record, error) {
 		r.Seeds[i].Metrics = withholdKeys(r.redactor, results.EvaluatedMetrics(s.Metrics, s.EvalReturn, s.SuccessRate, r.config.Algorithm))
 	}
 	return &r, nil
+}
+
+// readConfig is the text of a run's config.toml, which the user's editor may have saved again.
+func readConfig(dir string) ([]byte, error) {
+	file, err := os.Open(filepath.Join(dir, rundir.ConfigFile))
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close() //nolint:errcheck // nothing was written
+	return io.ReadAll(settings.TextReader(file))
 }
 
 func (r *record) judging() results.Judging {

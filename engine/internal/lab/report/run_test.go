@@ -6,6 +6,9 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
 )
 
 func TestALiveRunsReport(t *testing.T) {
@@ -31,6 +34,18 @@ func TestALiveRunsReport(t *testing.T) {
 	}
 	mustHaveInOrder(t, read(t, dir, markdownFile), "(figures/trust.pdf)")
 	mustHaveInOrder(t, read(t, dir, figuresFolder, "trust.pdf"), "%PDF")
+}
+
+func TestAReportReadsAConfigThatAnEditorSavedAgain(t *testing.T) {
+	for _, saved := range []encoding.Encoding{unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)} {
+		dir := makeRun(t, ppoArm("", ""), "finished")
+		text, _ := saved.NewEncoder().String("init_from = 'earlier'\r\n" + read(t, dir, "config.toml"))
+		write(t, filepath.Join(dir, "config.toml"), text)
+		r, err := readRecord(dir)
+		if err != nil || r.config.Algorithm != "ppo" || ownSettings(dir)["init_from"] != "earlier" {
+			t.Errorf("%v: %+v, %v, %v", saved, r, ownSettings(dir), err)
+		}
+	}
 }
 
 func TestOnlyTheFullReportReadsEverySeed(t *testing.T) {

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"bytes"
 	"maps"
 	"os"
 	"path/filepath"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/rltrain/rltrain/engine/internal/lab/report/private"
 	"github.com/rltrain/rltrain/engine/internal/lab/results"
-	"github.com/rltrain/rltrain/engine/internal/store/rundir"
 )
 
 // withhold takes out of a study what must not be sent. The units' configs tell of the secrets that are in no cell,
@@ -57,7 +55,7 @@ func ownSettings(run string) map[string]any {
 		InitFrom  string `toml:"init_from"`
 		Env, Eval struct{ Options map[string]any }
 	}
-	if text, err := os.ReadFile(filepath.Join(run, rundir.ConfigFile)); err != nil || toml.Unmarshal(bytes.TrimPrefix(text, []byte("\uFEFF")), &config) != nil {
+	if text, err := readConfig(run); err != nil || toml.Unmarshal(text, &config) != nil {
 		return nil
 	}
 	return map[string]any{"init_from": config.InitFrom, "env.options": config.Env.Options, "eval.options": config.Eval.Options}
