@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+
+	"github.com/rltrain/rltrain/engine/internal/lab/report/words"
 )
 
 // The other trials play at a progress of 1, as evaluation does. These compare with their recording, so they need an
@@ -12,7 +14,7 @@ import (
 // tryCurriculum plays the earlier stages of a curriculum, and then its end again.
 func (c *checker) tryCurriculum(ctx context.Context, p *player) (err error) {
 	c.curriculum = Note.because("the same seed and actions give the same %s at a progress of 0, 0.5 and 1; "+
-		"if the environment does not read its progress, env.curriculum changes nothing", count(len(c.recording.rows)-1, "step"))
+		"if the environment does not read its progress, env.curriculum changes nothing", words.Count(len(c.recording.rows)-1, "step"))
 	for _, progress := range []float64{0, 0.5} {
 		p.frame.Progress[0] = progress
 		stage, survey := fmt.Sprint("at a progress of ", progress), newSurvey(c.description, c.recipe)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/rltrain/rltrain/engine/internal/inspect/simulate"
+	"github.com/rltrain/rltrain/engine/internal/lab/report/words"
 	"github.com/rltrain/rltrain/envs/host"
 )
 
@@ -142,7 +143,7 @@ func (c *checker) tryOne(ctx context.Context, p *player) (err error) {
 // tryTwo replays the recording in a new environment alone, and then in another while the first plays beside it.
 func (c *checker) tryTwo(ctx context.Context, p *player) (err error) {
 	p.follow(1, false)
-	same := fmt.Sprintf("the same seed and actions give the same %s", count(len(c.recording.rows)-1, "step"))
+	same := fmt.Sprintf("the same seed and actions give the same %s", words.Count(len(c.recording.rows)-1, "step"))
 	c.seeding, err = c.recording.replay(ctx, p, same,
 		"the same seed and actions give another result", "take every random number from the generator that reset seeds, and keep no global state")
 	if err != nil {

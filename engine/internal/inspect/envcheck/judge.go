@@ -5,9 +5,9 @@ import (
 	"math"
 
 	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 
 	"github.com/rltrain/rltrain/engine/internal/inspect/simulate"
+	"github.com/rltrain/rltrain/engine/internal/lab/report/words"
 	"github.com/rltrain/rltrain/envs/host"
 )
 
@@ -24,10 +24,6 @@ const (
 
 // evaluationLimit is where evaluation gives up on an episode that has no time limit.
 const evaluationLimit = 100_000
-
-func count(n int, noun string) string {
-	return humanize.Comma(int64(n)) + " " + english.PluralWord(n, noun, "")
-}
 
 func (s span) String() string {
 	if s.constant() {
@@ -73,7 +69,7 @@ func (s *survey) judgeFinite() verdict {
 	case !s.complete:
 		return verdict{}
 	}
-	return OK.because("every observation and reward of %s", count(s.steps, "step"))
+	return OK.because("every observation and reward of %s", words.Count(s.steps, "step"))
 }
 
 func (s *survey) judgeMasks() verdict {
@@ -90,7 +86,7 @@ func (s *survey) judgeMasks() verdict {
 func (s *survey) laterStarts() verdict {
 	if s.episodes >= manyEpisodes && !s.restartVary {
 		return Note.because("seeds give different starts, but the %s after the first all start alike; a reset without a seed should not reseed",
-			count(s.episodes, "episode"))
+			words.Count(s.episodes, "episode"))
 	}
 	return OK.because("different seeds give different starts")
 }
@@ -99,9 +95,9 @@ func (s *survey) judgeEpisodes() verdict {
 	if !s.complete {
 		return verdict{}
 	}
-	seen := fmt.Sprintf("none ended in %s", count(s.steps, "step"))
+	seen := fmt.Sprintf("none ended in %s", words.Count(s.steps, "step"))
 	if s.episodes > 0 {
-		lengths := count(int(s.lengths.high), "step")
+		lengths := words.Count(int(s.lengths.high), "step")
 		if !s.lengths.constant() {
 			lengths = humanize.Comma(int64(s.lengths.low)) + " to " + lengths
 		}
@@ -116,7 +112,7 @@ func (s *survey) judgeEpisodes() verdict {
 		return OK.because("%s; it keeps its own time limit", seen)
 	}
 	return Note.because("%s; with no time limit in sight, an evaluation gives no return after %s: set env.max_episode_steps if one may never end",
-		seen, count(evaluationLimit, "step"))
+		seen, words.Count(evaluationLimit, "step"))
 }
 
 func (s *survey) judgeObservations() verdict {
@@ -124,7 +120,7 @@ func (s *survey) judgeObservations() verdict {
 	case !s.complete:
 		return verdict{}
 	case !s.moved:
-		return Note.because("the same at all of %s, so a policy has nothing to go by", count(s.steps, "step"))
+		return Note.because("the same at all of %s, so a policy has nothing to go by", words.Count(s.steps, "step"))
 	case s.observations.size() > largeNumber:
 		return Note.because("%v, and largest at observation%s; they need env.normalize_obs, which the preset tuned sets", s.observations, s.spaces.Observation.Path(s.largest))
 	}
@@ -142,7 +138,7 @@ func (s *survey) judgeRewards() verdict {
 	case s.rewards.low != 0 && s.lengths.low < s.lengths.high:
 		return OK.because("%v, so an episode's length decides its return", s.rewards)
 	}
-	return Note.because("%v in %s of random actions, so a new policy may find nothing to learn from", s.rewards, count(s.steps, "step"))
+	return Note.because("%v in %s of random actions, so a new policy may find nothing to learn from", s.rewards, words.Count(s.steps, "step"))
 }
 
 // judgeSpeed takes the speed of an environment on each thread, if that was measured.
