@@ -7,6 +7,7 @@ import (
 
 	"github.com/rltrain/rltrain/engine/internal/learn/ppo"
 	"github.com/rltrain/rltrain/engine/internal/policy/blueprint"
+	"github.com/rltrain/rltrain/engine/internal/policy/folding"
 	"github.com/rltrain/rltrain/envs/catalog"
 	"github.com/rltrain/rltrain/envs/host"
 )
@@ -102,7 +103,7 @@ func (p *Policy) network(action host.Space) (*blueprint.Network, error) {
 	if cfg.Env.RescaleActions {
 		rescaling = action.Rescaling()
 	}
-	n, err := blueprint.ReadNetwork(ppo.Unfold(p.arrays, 1, len(shape.Hidden), rescaling), shape, cfg.Env.NormalizeObs, float32(cfg.Env.ClipObs))
+	n, err := blueprint.ReadNetwork(folding.Unfold(p.arrays, 1, len(shape.Hidden), rescaling), shape, cfg.Env.NormalizeObs, float32(cfg.Env.ClipObs))
 	if err == nil {
 		n.Rescaling = rescaling
 	}

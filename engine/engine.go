@@ -9,7 +9,7 @@ import (
 	"fmt"
 
 	"github.com/rltrain/rltrain/engine/config"
-	"github.com/rltrain/rltrain/engine/internal/learn/ppo"
+	"github.com/rltrain/rltrain/engine/internal/learn/collect"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/engine/internal/store/rundir"
 	"github.com/rltrain/rltrain/envs/catalog"
@@ -50,7 +50,7 @@ func invalidf(format string, args ...any) error { return invalid{fmt.Errorf(form
 // classify marks the internal packages' errors that are the request's fault.
 func classify(err error) error {
 	_, badSetting := errors.AsType[*settings.Error](err)
-	_, tooLarge := errors.AsType[*ppo.TooLargeError](err)
+	_, tooLarge := errors.AsType[*collect.TooLargeError](err)
 	if badSetting || tooLarge || errors.Is(err, rundir.ErrForeign) {
 		return invalid{err}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/learn/ppo"
 	"github.com/rltrain/rltrain/engine/internal/policy/cheader"
+	"github.com/rltrain/rltrain/engine/internal/policy/folding"
 	"github.com/rltrain/rltrain/engine/internal/policy/onnx"
 	"github.com/rltrain/rltrain/engine/internal/store/rundir"
 	"github.com/rltrain/rltrain/engine/internal/store/tensorfile"
@@ -121,7 +122,7 @@ func (p *Policy) prepareSafetensors() (func(string) error, error) {
 			metadata["mask_columns"] = listText(columns)
 		}
 	}
-	file := tensorfile.File{Metadata: metadata, Arrays: ppo.Exported(p.arrays, cfg.Env.ClipObs)}
+	file := tensorfile.File{Metadata: metadata, Arrays: folding.Exported(p.arrays, cfg.Env.ClipObs)}
 	return func(path string) error { return rundir.WritePolicy(path, file) }, nil
 }
 
@@ -132,7 +133,7 @@ func (p *Policy) prepareONNX() (func(string) error, error) {
 		return nil, err
 	}
 	return p.writer(onnx.Encode(onnx.Policy{
-		Network: network, Arrays: ppo.Unfold(p.arrays, 1, len(network.Hidden), host.Rescaling{}),
+		Network: network, Arrays: folding.Unfold(p.arrays, 1, len(network.Hidden), host.Rescaling{}),
 		Normalize: cfg.Env.NormalizeObs, ClipObs: float32(cfg.Env.ClipObs),
 		Spaces: taskOf(cfg).Spaces(), Metadata: policyMetadata(cfg, "seed", p.seed),
 	}))

@@ -8,6 +8,7 @@ import (
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/hardware"
+	"github.com/rltrain/rltrain/engine/internal/learn/collect"
 	"github.com/rltrain/rltrain/engine/internal/learn/ppo"
 	"github.com/rltrain/rltrain/engine/internal/learn/tabular"
 	"github.com/rltrain/rltrain/engine/internal/store/rundir"
@@ -151,7 +152,7 @@ func fit(b backend.Backend, units []*unit) (batch, error) {
 	}
 	for ; ; count /= 2 {
 		memory, err := ppo.Memory(b, ppo.AgentsOf(configsOf(units[:count])...))
-		if _, tooLarge := errors.AsType[*ppo.TooLargeError](err); !tooLarge || count == 1 {
+		if _, tooLarge := errors.AsType[*collect.TooLargeError](err); !tooLarge || count == 1 {
 			return batch{units: units[:count], memory: memory}, err
 		}
 	}

@@ -1,8 +1,8 @@
-// Package guard is the regulator that notices corrupted rewards, and has PPO train on an estimate of them instead.
+// Package guard is the regulator that notices corrupted rewards, and has a learner train on an estimate of them instead.
 //
-// The estimate comes from a network of the learner's, which predicts a step's reward from its transition. This package
-// is the host's side: from a sample of rewards and estimates, it decides how that network is fitted, and whether it is
-// used. It is apart from package regulate because the learner has to know it.
+// The estimate comes from the [Estimator], a network on the device that predicts a step's reward from its transition. The
+// [Guard] is the host's side: from a sample of rewards and estimates, it decides how that network is fitted, and whether it
+// is used. It is apart from package regulate because the learner has to know it.
 package guard
 
 import (
@@ -39,7 +39,7 @@ const (
 	leastScale = 1e-15
 )
 
-// Guard is one seed's regulator. In each iteration the learner calls Plan before each fit that Wants asks for, and then Judge.
+// Guard is one seed's regulator. In each iteration the estimator calls Plan before each fit that Wants asks for, and then Judge.
 type Guard struct {
 	regulate.Hooks
 	raiseAbove, clearBelow, tolerance, learningRate float64

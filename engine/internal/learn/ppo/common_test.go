@@ -21,17 +21,17 @@ func TestEvalSeedGivesEverySeedThatSeedsEpisodes(t *testing.T) {
 			finish(t, l)
 			policies, err := l.Policies(false)
 			must(t, err)
-			for slot := range l.agents {
+			for slot := range l.Agents {
 				play := learn.Play{Config: configure(t, run...), Arrays: shareOf(policies, slot), EpisodeSeed: 2}
 				want := evaluateAll(t, b, []learn.Play{play}, false, learn.Watch{})[0]
-				got := l.evaluator.played(slot)
+				got := l.Collector.Played(slot)
 				for name, sample := range want.Samples {
 					if got.Samples[name].Mean() != sample.Mean() {
 						t.Errorf("%s, slot %d: %s is %v, and on seed 2's episodes %v", run[1], slot, name, got.Samples[name], sample)
 					}
 				}
 				// The play's own seed counts, whatever its config's.
-				play.Config, play.EpisodeSeed = l.agents[0].Config, 1
+				play.Config, play.EpisodeSeed = l.Agents[0].Config, 1
 				if other := evaluateAll(t, b, []learn.Play{play}, false, learn.Watch{})[0]; slices.Equal(other.Returns, want.Returns) {
 					t.Errorf("%s: the episodes of seeds 1 and 2 both return %v", run[1], want.Returns)
 				}
@@ -75,7 +75,7 @@ func TestEvaluatingChangesNoByteOfTraining(t *testing.T) {
 			if got := trainingOf(metrics); got != want {
 				t.Errorf("%s: with evaluations the metrics are\n%s\nand without\n%s", run[1], got, want)
 			}
-			state := len(plain.state)
+			state := len(plain.State)
 			for slot := range 2 {
 				if names := differing(stateOf(t, plain, slot)[:state], stateOf(t, l, slot)[:state]); names != nil {
 					t.Errorf("%s: evaluating changed %v", run[1], names)
@@ -101,7 +101,7 @@ func TestAStoppedEvaluationLeavesNoInfosToTheNext(t *testing.T) {
 			}
 		}
 		advance(t, l)
-		means = append(means, l.evaluator.played(0).Samples["info/steps"].Mean())
+		means = append(means, l.Collector.Played(0).Samples["info/steps"].Mean())
 	}
 	if means[0] != means[1] {
 		t.Errorf("info/steps is %v, and after a stop %v", means[0], means[1])

@@ -14,14 +14,14 @@ type StageTimes struct{ Rollout, Advantages, Update time.Duration }
 
 // StageTimes is over all iterations so far.
 func (l *Learner) StageTimes() StageTimes {
-	return StageTimes{l.times[l.programs.rollout], l.times[l.programs.advantages], l.times[l.programs.update]}
+	return StageTimes{l.Time(l.programs.rollout), l.Time(l.programs.advantages), l.Time(l.programs.update)}
 }
 
 // operations counts two for each multiply-add of the networks: in a forward pass of one row, and in a forward and a
 // backward pass, which is twice the forward less the input's gradient.
-func (s shape) operations() (forward, both float64) {
+func operations(network nn.Architecture) (forward, both float64) {
 	var first float64
-	model := nn.NewActorCritic(backend.NewPlan(1), s.network)
+	model := nn.NewActorCritic(backend.NewPlan(1), network)
 	for _, network := range []backend.Network{model.Actor, model.Critic} {
 		for _, layer := range network.Layers {
 			forward += 2 * float64(layer.In) * float64(layer.Out)
@@ -31,13 +31,12 @@ func (s shape) operations() (forward, both float64) {
 	return forward, 3*forward - first
 }
 
-// minibatches is how many an epoch has.
-func (s shape) minibatches() int {
-	samples := s.envs * s.steps
-	if samples%s.batch > 1 { // as in updateOps
-		return samples/s.batch + 1
+// minibatches is how many an epoch of so many samples has.
+func (u update) minibatches(samples int) int {
+	if samples%u.batch > 1 { // as in updateOps
+		return samples/u.batch + 1
 	}
-	return samples / s.batch
+	return samples / u.batch
 }
 
 // rowsPerCore is the share of a minibatch that keeps a core busy: the actor and the critic take one each for 256 rows.
@@ -49,34 +48,35 @@ func Work(runs ...*config.Config) (learn.Work, error) {
 	if err != nil {
 		return learn.Work{}, err
 	}
-	w := learn.Work{Hosted: s.task.Hosted != nil}
+	w := learn.Work{Hosted: s.Task.Hosted != nil}
 	if !w.Hosted {
-		w.StepOperations = 2 * float64(s.task.Simulator.Shape().StepCost())
+		w.StepOperations = 2 * float64(s.Task.Simulator.Shape().StepCost())
 	}
 	var seeds, samples, longest float64
 	for _, c := range runs {
-		iterations := float64(c.Iterations())
+		iterations := float64(s.Iterations(c))
 		seeds, longest = seeds+float64(c.Seeds), max(longest, iterations)
-		samples += float64(c.Seeds) * iterations * float64(c.RolloutSize())
+		samples += float64(c.Seeds) * iterations * float64(s.Samples())
 	}
-	forward, both := s.operations()
-	w.Operations = samples * (w.StepOperations + forward + float64(s.epochs)*both)
-	w.Cores = seeds * float64(max(s.batch/rowsPerCore, 1))
-	w.Updates, w.Steps = longest*float64(s.epochs)*float64(s.minibatches()), longest*float64(s.steps)
+	u := s.Own.(update)
+	forward, both := operations(s.Network)
+	w.Operations = samples * (w.StepOperations + forward + float64(u.epochs)*both)
+	w.Cores = seeds * float64(max(u.batch/rowsPerCore, 1))
+	w.Updates, w.Steps = longest*float64(u.epochs)*float64(u.minibatches(s.Samples())), longest*float64(s.Steps)
 	return w, nil
 }
 
 // Operations is the networks' in the latest iteration, over all seeds: a forward pass for each step of the rollout, and
 // both passes for each row of a minibatch that ran.
-func (l *Learner) Operations() (operations float64) {
-	forward, both := l.shape.operations()
-	samples, size, perEpoch := l.order.Len, l.shape.batch, l.shape.minibatches()
-	for _, s := range l.seeds {
-		if s.learning() {
-			ran := int(s.gauges.Totals.Count) // target_kl and regulators may cut the update short or skip it
+func (l *Learner) Operations() (sum float64) {
+	forward, both := operations(l.rollout.Shape.Network)
+	samples, size, perEpoch := l.order.Len, l.batch, l.minibatches(l.order.Len)
+	for _, s := range l.Seeds {
+		if s.Learning() {
+			ran := int(l.gauges.Seeds[s.Slot].Totals.Count) // target_kl and regulators may cut the update short or skip it
 			rows := float64(ran/perEpoch)*float64(samples) + float64(ran%perEpoch*size)
-			operations += float64(samples)*forward + rows*both
+			sum += float64(samples)*forward + rows*both
 		}
 	}
-	return operations
+	return sum
 }

@@ -38,8 +38,8 @@ func TestEachEpisodeIsToldItsOwnSeedsProgress(t *testing.T) {
 		t.Helper()
 		advance(t, l)
 		for slot, want := range rewards {
-			if got := peek[float32](t, l, l.clean, slot); !slices.Equal(got, want) || l.seeds[slot].card.Latest("return") != 2*evaluated {
-				t.Errorf("slot %d trained at %v and was evaluated at %v, want %v and %v", slot, got, l.seeds[slot].card.Latest("return")/2, want, evaluated)
+			if got := peek[float32](t, l, l.rollout.Clean, slot); !slices.Equal(got, want) || l.Results()[slot].EvalReturn != 2*evaluated {
+				t.Errorf("slot %d trained at %v and was evaluated at %v, want %v and %v", slot, got, l.Results()[slot].EvalReturn/2, want, evaluated)
 			}
 		}
 	}

@@ -17,7 +17,7 @@ func replay(t *testing.T, b backend.Backend, l *Learner, slot int, best bool, ep
 	t.Helper()
 	policies, err := l.Policies(best)
 	must(t, err)
-	played, err := evaluateOne(t.Context(), b, l.agents[slot], shareOf(policies, slot), episodes, stochastic, learn.Watch{})
+	played, err := evaluateOne(t.Context(), b, l.Agents[slot], shareOf(policies, slot), episodes, stochastic, learn.Watch{})
 	must(t, err)
 	return played.Returns
 }
@@ -25,7 +25,7 @@ func replay(t *testing.T, b backend.Backend, l *Learner, slot int, best bool, ep
 func evaluateOne(ctx context.Context, b backend.Backend, a Agent, arrays []backend.Array, episodes int, stochastic bool, watch learn.Watch) (learn.Evaluation, error) {
 	c := *a.Config
 	c.Eval.Episodes = episodes
-	played, err := Evaluate(ctx, b, []learn.Play{{Config: &c, Arrays: arrays, EpisodeSeed: a.episodeSeed()}}, stochastic, watch)
+	played, err := Evaluate(ctx, b, []learn.Play{{Config: &c, Arrays: arrays, EpisodeSeed: c.Eval.EpisodeSeed(a.Seed)}}, stochastic, watch)
 	if err != nil {
 		return learn.Evaluation{}, err
 	}
@@ -77,7 +77,7 @@ func TestEvaluationIsDueAtMultiplesAndAtTheEnd(t *testing.T) {
 func TestEpisodesDoNotDependOnHowManyArePlayed(t *testing.T) {
 	b := onCPU(t, 1)
 	l := start(t, b, agentsOf(configure(t, "env.id", "Pendulum-v1", "env.max_episode_steps", "40"), 1))
-	few, many := replay(t, b, l, 0, false, 5, false), replay(t, b, l, 0, false, 2*evalEnvs+3, false)
+	few, many := replay(t, b, l, 0, false, 5, false), replay(t, b, l, 0, false, 2*learn.EvalEnvs+3, false)
 	if !slices.Equal(few, many[:5]) {
 		t.Errorf("5 episodes return %v, and the first 5 of many %v", few, many[:5])
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/backend/testbackends"
 	"github.com/rltrain/rltrain/engine/internal/learn"
+	"github.com/rltrain/rltrain/engine/internal/learn/collect"
 )
 
 func TestASeedFailsAloneAndKeepsItsState(t *testing.T) {
@@ -22,19 +23,19 @@ func TestASeedFailsAloneAndKeepsItsState(t *testing.T) {
 
 		for want, spoil := range map[string]func(l *Learner) (backend.Tensor, float32){
 			"observation[0] was not finite at step 63, in Pendulum-v1 number 2": func(l *Learner) (backend.Tensor, float32) {
-				return l.envs.State.Slice(4, 1), nan
+				return l.rollout.Envs.State.Slice(4, 1), nan
 			},
 			"the TD error was not finite at step 61, in Pendulum-v1 number 0": func(l *Learner) (backend.Tensor, float32) {
-				return l.policy.Parameters.Slice(l.policy.Critic.Layers[2].Bias, 1), nan
+				return l.model.Parameters.Slice(l.model.Critic.Layers[2].Bias, 1), nan
 			},
 			"the loss was not finite at step 120": func(l *Learner) (backend.Tensor, float32) {
-				return l.optimizer.Mean.Slice(l.policy.Critic.Layers[2].Bias, 1), nan
+				return l.optimizer.Mean.Slice(l.model.Critic.Layers[2].Bias, 1), nan
 			},
 		} {
 			l := start(t, b, agents)
 			advance(t, l)
 			tensor, value := spoil(l)
-			must(t, l.machine.Write(tensor, 0, backend.Bytes([]float32{value})))
+			must(t, l.Machine.Write(tensor, 0, backend.Bytes([]float32{value})))
 			before := stateOf(t, l, 0)
 
 			if metrics := finish(t, l); len(metrics) != 2 || metrics[0].Seed != 2 || metrics[1].Seed != 2 {
@@ -65,7 +66,7 @@ func TestASeedFailsAloneAndKeepsItsState(t *testing.T) {
 
 func TestTheLastStepOfAnUpdateIsCheckedToo(t *testing.T) {
 	l := start(t, onCPU(t, 1), agentsOf(configure(t, "steps", "60", "ppo.batch_size", "60", "ppo.n_epochs", "1"), 1))
-	must(t, l.machine.Write(l.optimizer.Mean.Slice(0, 1), 0, backend.Bytes([]float32{float32(math.Inf(1))})))
+	must(t, l.Machine.Write(l.optimizer.Mean.Slice(0, 1), 0, backend.Bytes([]float32{float32(math.Inf(1))})))
 	finish(t, l)
 	if fault := l.Results()[0].Fault; fault != "a weight was not finite at step 60" {
 		t.Errorf("the fault is %q", fault)
@@ -75,7 +76,7 @@ func TestTheLastStepOfAnUpdateIsCheckedToo(t *testing.T) {
 func TestARunTooLargeIsRefusedWithTheKeysThatDriveIt(t *testing.T) {
 	c := configure(t, "env.n_envs", "4096", "ppo.n_steps", "4096")
 	_, err := New(onCPU(t, 1), slices.Repeat(agentsOf(c, 1), 50_000))
-	var tooLarge *TooLargeError
+	var tooLarge *collect.TooLargeError
 	if !errors.As(err, &tooLarge) || !strings.Contains(err.Error(), "TiB") || !strings.Contains(err.Error(), "env.n_envs (4096)") {
 		t.Errorf("got %v", err)
 	}
@@ -92,7 +93,7 @@ func TestWhatTheHostKeepsMustFitBesideAGPU(t *testing.T) {
 	needed := func(pairs ...string) int64 {
 		c := configure(t, slices.Concat([]string{"network.hidden", "[1024, 1024]"}, pairs)...)
 		_, err := New(roomyCard{onCPU(t, 1)}, slices.Repeat(agentsOf(c, 1), 1_000_000))
-		tooLarge, refused := errors.AsType[*TooLargeError](err)
+		tooLarge, refused := errors.AsType[*collect.TooLargeError](err)
 		if !refused || !tooLarge.OnHost {
 			t.Fatalf("got %v", err)
 		}

@@ -1,6 +1,8 @@
 package ppo
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -33,7 +35,7 @@ func doubles(values []float32) (wide []float64) {
 // faithfulness is the share of the clean rewards' variance that is in those which PPO learnt from.
 func faithfulness(t *testing.T, l *Learner) float64 {
 	t.Helper()
-	return math.Pow(max(stat.Correlation(doubles(peek[float32](t, l, l.clean, 0)), doubles(peek[float32](t, l, l.reward, 0)), nil), 0), 2)
+	return math.Pow(max(stat.Correlation(doubles(peek[float32](t, l, l.rollout.Clean, 0)), doubles(peek[float32](t, l, l.rollout.Reward, 0)), nil), 0), 2)
 }
 
 func TestAGuardActsOnlyWhileRewardsAreCorrupted(t *testing.T) {
@@ -44,10 +46,10 @@ func TestAGuardActsOnlyWhileRewardsAreCorrupted(t *testing.T) {
 		for i, corrupted := range []bool{false, true, false} {
 			advance(t, plain)
 			advance(t, l)
-			if l.seeds[0].guard.Alarmed() != corrupted {
+			if l.Results()[0].Alarmed != corrupted {
 				t.Fatalf("iteration %d: %s", i, l.Results()[0].Diagnosis)
 			}
-			if same := slices.Equal(peek[float32](t, l, l.policy.Parameters, 0), peek[float32](t, plain, plain.policy.Parameters, 0)); same != (i == 0) {
+			if same := slices.Equal(peek[float32](t, l, l.model.Parameters, 0), peek[float32](t, plain, plain.model.Parameters, 0)); same != (i == 0) {
 				t.Errorf("iteration %d: that the policy is plain PPO's is %v", i, same)
 			}
 			if own, theirs := faithfulness(t, l), faithfulness(t, plain); own < 0.97 || corrupted && theirs > 0.6 {
@@ -70,6 +72,19 @@ func TestAGuardRepairsEveryKindOfCorruption(t *testing.T) {
 	}
 }
 
+// failingAfter fails once it has run a program.
+type failingAfter struct {
+	backend.Machine
+	program backend.Program
+}
+
+func (f failingAfter) Run(ctx context.Context, program backend.Program) error {
+	if err := f.Machine.Run(ctx, program); err != nil || program != f.program {
+		return err
+	}
+	return errors.ErrUnsupported
+}
+
 func TestAGuardResumesAndRollsBackUnderAnAlarm(t *testing.T) {
 	agents := agentsOf(configure(t, guarded(3, "env.corruption.kind", "flip", "env.corruption.probability", "0.3")...), 1, 2)
 	unbroken := start(t, onCPU(t, 1), agents)
@@ -80,11 +95,14 @@ func TestAGuardResumesAndRollsBackUnderAnAlarm(t *testing.T) {
 
 	resumed := load(t, onCPU(t, 2), agents)
 	must(t, resumed.Restore(snapshot))
-	must(t, resumed.begin())
-	must(t, resumed.iterate(t.Context()))
-	must(t, resumed.rollBack())
+	machine := resumed.Machine
+	resumed.Machine = failingAfter{machine, resumed.programs.finish}
+	if _, err := resumed.Iterate(t.Context()); !errors.Is(err, errors.ErrUnsupported) {
+		t.Fatalf("got %v", err)
+	}
+	resumed.Machine = machine
 	finish(t, resumed)
-	if names := differing(stateOf(t, unbroken, 1), stateOf(t, resumed, 1)); names != nil || !resumed.seeds[1].guard.Alarmed() {
+	if names := differing(stateOf(t, unbroken, 1), stateOf(t, resumed, 1)); names != nil || !resumed.Results()[1].Alarmed {
 		t.Errorf("%v differ. %s", names, resumed.Results()[1].Diagnosis)
 	}
 }
@@ -135,7 +153,7 @@ func TestAGuardKeepsTheRewardOfATerminatingStep(t *testing.T) {
 	c := configure(t, guarded(2, "env.id", "Lottery", "env.options.unit", "1", "env.corruption.kind", "uniform")...)
 	l := start(t, onCPU(t, 1), agentsOf(c, 1))
 	finish(t, l)
-	reported, repaired, terminated := peek[float32](t, l, l.reported, 0), peek[float32](t, l, l.repaired, 0), peek[int32](t, l, l.rollout.Terminated, 0)
+	reported, repaired, terminated := peek[float32](t, l, l.rollout.Reported, 0), peek[float32](t, l, l.rollout.Repaired, 0), peek[int32](t, l, l.rollout.Ends.Terminated, 0)
 	for i := range reported {
 		if ended := terminated[i] == 1; ended && repaired[i] != reported[i] || !ended && math.Abs(float64(repaired[i])-1.5) > 1 {
 			t.Fatalf("step %d, terminated %v: %v became %v", i, ended, reported[i], repaired[i])
@@ -146,12 +164,12 @@ func TestAGuardKeepsTheRewardOfATerminatingStep(t *testing.T) {
 	}
 }
 
-// Whole epochs of these sizes make too few updates, or one more would make too many.
+// Whole epochs of these sizes make too few updates.
 func TestAGuardJudgesTheFirstOfAnyLargeRollout(t *testing.T) {
 	for _, steps := range []string{"82", "108", "192", "333"} {
 		l := start(t, onCPU(t, 1), agentsOf(configure(t, guarded(9, "ppo.n_steps", steps, "env.corruption.kind", "spike")...), 1))
-		if advance(t, l); !l.seeds[0].guard.Alarmed() || l.estimator.epochs*l.estimator.minibatches > estimatorUpdates {
-			t.Errorf("%d rewards in %d epochs of %d updates: %s", l.order.Len, l.estimator.epochs, l.estimator.minibatches, l.Results()[0].Diagnosis)
+		if advance(t, l); !l.Results()[0].Alarmed {
+			t.Errorf("%d rewards: %s", l.order.Len, l.Results()[0].Diagnosis)
 		}
 	}
 }

@@ -50,7 +50,7 @@ func (p *probe) AfterUpdate(s regulate.Signals) { p.seen[2] = s }
 func TestRegulatorsSeeWhatTheLearnerSees(t *testing.T) {
 	c := configure(t, "regulator", "probe", "env.corruption.kind", "flip", "env.corruption.probability", "1")
 	l := start(t, onCPU(t, 1), agentsOf(c, 1))
-	m, seen := advance(t, l)[0], l.seeds[0].regulators[0].(*probe).seen
+	m, seen := advance(t, l)[0], l.Seeds[0].Regulators[0].(*probe).seen
 
 	if seen[0].Episodes < 3 || !(m.EpisodeReturn > 0) || seen[0].EpisodeReturn != -m.EpisodeReturn || !math.IsNaN(seen[0].TDVariance) {
 		t.Errorf("before the advantages: %+v, where the clean return is %v and every reward is flipped", seen[0], m.EpisodeReturn)
@@ -72,7 +72,7 @@ func TestRegulatorsSeeReturnsGoalsAndPaths(t *testing.T) {
 		first := func(pairs ...string) (*Learner, regulate.Signals) {
 			l := start(t, b, agentsOf(configure(t, append(pairs, "regulator", "probe", "env.corruption.kind", "flip", "env.corruption.probability", "1")...), 1))
 			advance(t, l)
-			return l, l.seeds[0].regulators[0].(*probe).seen[0]
+			return l, l.Seeds[0].Regulators[0].(*probe).seen[0]
 		}
 		if _, s := first(); !math.IsNaN(s.SuccessRate) || !math.IsNaN(s.Efficiency) || !near(stat.Mean(s.Returns, nil), s.EpisodeReturn, 1e-12) {
 			t.Errorf("in CartPole: %+v", s)
@@ -102,7 +102,7 @@ func TestKnobsActAsTheSettingsThatTheyTurn(t *testing.T) {
 	learn := func(pairs ...string) (*Learner, []float32) {
 		l := start(t, onCPU(t, 1), agentsOf(configure(t, slices.Concat([]string{"regulator", "probe"}, pairs)...), 1))
 		finish(t, l)
-		return l, peek[float32](t, l, l.policy.Parameters, 0)
+		return l, peek[float32](t, l, l.model.Parameters, 0)
 	}
 	_, plain := learn()
 	for _, test := range []struct{ knob, setting []string }{
@@ -117,7 +117,7 @@ func TestKnobsActAsTheSettingsThatTheyTurn(t *testing.T) {
 	}
 
 	l, _ := learn("regulator.probe.clip", "0.25")
-	if rewards := peek[float32](t, l, l.reward, 0); slices.Min(rewards) != 0.25 || slices.Max(rewards) != 0.25 {
+	if rewards := peek[float32](t, l, l.rollout.Reward, 0); slices.Min(rewards) != 0.25 || slices.Max(rewards) != 0.25 {
 		t.Errorf("rewards of 1 clipped to 0.25 are %v", rewards)
 	}
 }

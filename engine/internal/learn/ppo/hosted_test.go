@@ -77,18 +77,18 @@ func TestAHostedRolloutHoldsWhatHappened(t *testing.T) {
 		c := configure(t, corridorRun("ppo.learning_rate", "0")...)
 		l := start(t, b, agentsOf(c, 1, 2))
 		advance(t, l)
-		parameters, stats := peek[float32](t, l, l.policy.Parameters, 1), peek[float64](t, l, l.policy.observations.Stats, 1)
+		parameters, stats := peek[float32](t, l, l.model.Parameters, 1), peek[float64](t, l, l.rollout.Policy.Observations.Stats, 1)
 		input := func(place, age float32) []float64 {
 			return []float64{(float64(place) - stats[1]) / math.Sqrt(stats[3]+1e-8), (float64(age) - stats[2]) / math.Sqrt(stats[4]+1e-8)}
 		}
-		value := func(place, age float32) float64 { return apply(l.policy.Critic, parameters, input(place, age))[0] }
+		value := func(place, age float32) float64 { return apply(l.model.Critic, parameters, input(place, age))[0] }
 		m := advance(t, l)[1]
 		if m.ApproxKL > 1e-10 || m.ClipFraction != 0 {
 			t.Errorf("the update saw other inputs or masks than the rollout: KL %v", m.ApproxKL)
 		}
 
-		observations, actions := peek[float32](t, l, l.observation, 1), peek[float32](t, l, l.action, 1)
-		logProbs, terminations, truncations, places, ends := peek[float32](t, l, l.logProb, 1), 0, 0, 0.0, 0.0
+		observations, actions := peek[float32](t, l, l.rollout.Observation, 1), peek[float32](t, l, l.rollout.Action, 1)
+		logProbs, terminations, truncations, places, ends := peek[float32](t, l, l.rollout.LogProb, 1), 0, 0, 0.0, 0.0
 		for i, delta := range peek[float32](t, l, l.delta, 1) {
 			place, age, move, bonus := observations[2*i], observations[2*i+1], actions[2*i], actions[2*i+1]
 			next := place + move - 1
@@ -101,7 +101,7 @@ func TestAHostedRolloutHoldsWhatHappened(t *testing.T) {
 			if !near(float64(delta), want, 1e-5) {
 				t.Errorf("sample %d, from %v at age %v: TD error %v, want %v", i, place, age, delta, want)
 			}
-			z := apply(l.policy.Actor, parameters, input(place, age))
+			z := apply(l.model.Actor, parameters, input(place, age))
 			moves := math.Exp(z[0]) + math.Exp(z[2]) + math.Abs(math.Mod(float64(place), 2))*math.Exp(z[1])
 			if want := z[int(move)] + z[3+int(bonus)] - math.Log(moves*(math.Exp(z[3])+math.Exp(z[4]))); !near(float64(logProbs[i]), want, 1e-5) {
 				t.Errorf("sample %d: log-probability %v, want %v", i, logProbs[i], want)
@@ -123,7 +123,7 @@ func TestHostedRolloutsDrawAfreshAtEveryStep(t *testing.T) {
 	for range 2 {
 		advance(t, l)
 		for slot := range 2 {
-			for row := range slices.Chunk(peek[float32](t, l, l.action, slot), 80) {
+			for row := range slices.Chunk(peek[float32](t, l, l.rollout.Action, slot), 80) {
 				var bonuses [40]float32
 				for i := range bonuses {
 					bonuses[i] = row[2*i+1]
@@ -166,7 +166,7 @@ func TestAHostedSeedLearnsTheSameAloneAndAmongOthers(t *testing.T) {
 	must(t, err)
 	narrow := *c
 	narrow.Env.NEnvs = 1
-	played, err := evaluateOne(t.Context(), onCPU(t, 1), Agent{&narrow, 5}, shareOf(policy, 0), 7, false, learn.Watch{})
+	played, err := evaluateOne(t.Context(), onCPU(t, 1), Agent{Config: &narrow, Seed: 5}, shareOf(policy, 0), 7, false, learn.Watch{})
 	must(t, err)
 	sum := 0.0
 	for _, episode := range played.Returns {
@@ -185,12 +185,12 @@ func TestAHostedNumberThatIsNotFiniteFailsItsSeed(t *testing.T) {
 	} {
 		l := start(t, onCPU(t, 1), agentsOf(configure(t, corridorRun("env.options.fault", fault, "env.options.after", "25")...), 1))
 		advance(t, l)
-		before := peek[float64](t, l, l.policy.observations.Stats, 0)
+		before := peek[float64](t, l, l.rollout.Policy.Observations.Stats, 0)
 		finish(t, l)
 		if got := l.Results()[0]; got.Status != learn.Failed || got.Steps != 60 || !strings.HasPrefix(got.Fault, want) {
 			t.Errorf("%s: %+v", fault, got)
 		}
-		if after := peek[float64](t, l, l.policy.observations.Stats, 0); !slices.Equal(before, after) {
+		if after := peek[float64](t, l, l.rollout.Policy.Observations.Stats, 0); !slices.Equal(before, after) {
 			t.Errorf("%s: the statistics went from %v to %v", fault, before, after)
 		}
 	}
@@ -201,25 +201,25 @@ func TestAHostedFailureUndoesItsIterationAndRestartsTheEpisodes(t *testing.T) {
 		c := configure(t, corridorRun("env.options.fault", fault, "env.options.after", "25")...)
 		l := start(t, onCPU(t, 1), agentsOf(c, 1))
 		advance(t, l)
-		saved, err := l.Snapshot()
+		snapshot, err := l.Snapshot()
 		must(t, err)
 		_, err = l.Iterate(t.Context())
 		if _, ofEnv := errors.AsType[*learn.EnvError](err); !ofEnv || !strings.Contains(err.Error(), want) {
 			t.Fatalf("%s: got %v", fault, err)
 		}
-		if names := differing(shareOf(saved, 0), stateOf(t, l, 0)); names != nil {
+		if names := differing(shareOf(snapshot, 0), stateOf(t, l, 0)); names != nil {
 			t.Errorf("%s: %v changed", fault, names)
 		}
 
 		resumed := load(t, onCPU(t, 1), agentsOf(c, 1))
-		must(t, resumed.Restore(saved))
+		must(t, resumed.Restore(snapshot))
 		advance(t, l)
 		advance(t, resumed)
 		if names := differing(stateOf(t, l, 0), stateOf(t, resumed, 0)); names != nil {
 			t.Errorf("%s: %v differ from a resumed run's", fault, names)
 		}
 		// An episode that was open at the restart must not be joined to the next.
-		for pair := range slices.Chunk(peek[float64](t, l, l.recentEpisodes, 0)[1:], 2) {
+		for pair := range slices.Chunk(saved(t, l, "episodes.recent")[1:], 2) {
 			if pair[1] > 5 {
 				t.Errorf("%s: an episode of %v steps", fault, pair[1])
 			}

@@ -50,12 +50,12 @@ func oracleCheck(t *testing.T, err error) {
 // oracleRead copies parts of the last seed.
 func oracleRead(t *testing.T, l *Learner, parts []nn.Part) oracleArrays {
 	t.Helper()
-	arrays, err := nn.Read(l.machine, len(l.agents), parts)
+	arrays, err := nn.Read(l.Machine, len(l.Agents), parts)
 	oracleCheck(t, err)
 	read := oracleArrays{}
 	for _, array := range arrays {
 		values := oracleFloats(array)
-		read[array.Name] = values[len(values)-len(values)/len(l.agents):]
+		read[array.Name] = values[len(values)-len(values)/len(l.Agents):]
 	}
 	return read
 }
@@ -85,16 +85,16 @@ type oracleOutcome struct {
 // oracleIterate takes the learner through one iteration.
 func oracleIterate(t *testing.T, l *Learner) oracleOutcome {
 	t.Helper()
-	read := func(tensor backend.Tensor) oracleArrays { return oracleRead(t, l, l.policy.Parts(tensor)) }
-	before := read(l.policy.Parameters)
+	read := func(tensor backend.Tensor) oracleArrays { return oracleRead(t, l, l.model.Parts(tensor)) }
+	before := read(l.model.Parameters)
 	metrics, err := l.Iterate(t.Context())
 	oracleCheck(t, err)
-	if len(metrics) != len(l.agents) {
+	if len(metrics) != len(l.Agents) {
 		t.Fatalf("not every seed completed the iteration: %+v", l.Results())
 	}
 	m := metrics[len(metrics)-1]
 	return oracleOutcome{
-		before: before, after: read(l.policy.Parameters), mean: read(l.optimizer.Mean), square: read(l.optimizer.Square),
+		before: before, after: read(l.model.Parameters), mean: read(l.optimizer.Mean), square: read(l.optimizer.Square),
 		metrics: map[string]float64{
 			"policy_loss": m.PolicyLoss, "value_loss": m.ValueLoss, "entropy": m.Entropy, "approx_kl": m.ApproxKL,
 			"clip_fraction": m.ClipFraction, "grad_norm": m.GradNorm, "explained_variance": m.ExplainedVariance,

@@ -76,7 +76,7 @@ func TestOracleGorgonia(t *testing.T) {
 			testbackends.Each(t, func(t *testing.T, b backend.Backend) {
 				const seed = 2
 				l := oracleLearner(t, b, c.config, 1, seed)
-				oracle := oracleNewAgent(*l.agents[0].Config, seed, oracleRead(t, l, l.policy.Parts(l.policy.Parameters)))
+				oracle := oracleNewAgent(*l.Agents[0].Config, seed, oracleRead(t, l, l.model.Parts(l.model.Parameters)))
 				// The second iteration starts in mid-episode, with Adam's moments and the normalisers in use.
 				for range 2 {
 					got := oracleIterate(t, l)
@@ -108,7 +108,7 @@ func TestOracleGorgoniaFeelsEveryTerm(t *testing.T) {
 				t.Error("the rollout lacks a time limit or a termination")
 			}
 			for name, remove := range terms {
-				without := *l.agents[0].Config
+				without := *l.Agents[0].Config
 				remove(&without.PPO)
 				want := oracleNewAgent(without, seed, got.before).update(t, rollout)
 				effect, _ := oracleError(got.change(), want.change())

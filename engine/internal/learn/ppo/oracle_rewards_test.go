@@ -52,14 +52,14 @@ func TestOracleRewards(t *testing.T) {
 			testbackends.Each(t, func(t *testing.T, b backend.Backend) {
 				c := configure(t, append(pairs, "env.normalize_reward", "true", "env.reward_normalizer", name, "ppo.n_steps", fmt.Sprint(steps), "ppo.batch_size", "24")...)
 				l := start(t, b, agentsOf(c, 1, 2))
-				l.machine = oracleSkipping{l.machine, l.programs.rollout}
+				l.Machine = oracleSkipping{l.Machine, l.programs.rollout}
 				for first := 0; first < len(recorded.Rewards); first += steps {
 					rewards, want := slices.Concat(recorded.Rewards[first:][:steps]...), slices.Concat(recorded.Gymnasium[first:][:steps]...)
-					must(t, l.machine.Write(l.reported, 1, backend.Bytes(rewards)))
-					must(t, l.machine.Write(l.rollout.Terminated, 1, ending(first, 'X')))
-					must(t, l.machine.Write(l.rollout.Truncated, 1, ending(first, 'T')))
+					must(t, l.Machine.Write(l.rollout.Reported, 1, backend.Bytes(rewards)))
+					must(t, l.Machine.Write(l.rollout.Ends.Terminated, 1, ending(first, 'X')))
+					must(t, l.Machine.Write(l.rollout.Ends.Truncated, 1, ending(first, 'T')))
 					advance(t, l)
-					for i, got := range peek[float32](t, l, l.reward, 1) {
+					for i, got := range peek[float32](t, l, l.rollout.Reward, 1) {
 						if name == "sb3" { // a whole rollout is scaled by the statistics at its end
 							want[i] = rewards[i] / float32(math.Sqrt(recorded.Variances[first+steps-1]))
 						}

@@ -59,10 +59,10 @@ func oracleReplay(t *testing.T, b backend.Backend, file tensorfile.File) {
 	}
 
 	l := oracleLearner(t, b, file.Metadata["config"], 1)
-	oracleCheck(t, nn.Write(l.machine, l.policy.Parts(l.policy.Parameters), weights))
+	oracleCheck(t, nn.Write(l.Machine, l.model.Parts(l.model.Parameters), weights))
 	for name, tensor := range map[string]backend.Tensor{
-		"input": l.input.Slice(0, l.next.Len), "action": l.action, "log_prob": l.logProb, "reward": l.reported,
-		"terminated": l.rollout.Terminated, "truncated": l.rollout.Truncated, "value": l.value, "final_value": l.finalValue,
+		"input": l.rollout.Input.Slice(0, l.rollout.Next.Len), "action": l.rollout.Action, "log_prob": l.rollout.LogProb, "reward": l.rollout.Reported,
+		"terminated": l.rollout.Ends.Terminated, "truncated": l.rollout.Ends.Truncated, "value": l.value, "final_value": l.finalValue,
 	} {
 		values := recorded["rollout"][name]
 		if len(values) != tensor.Len {
@@ -72,9 +72,9 @@ func oracleReplay(t *testing.T, b backend.Backend, file tensorfile.File) {
 		if tensor.Type == backend.Int32 {
 			data = oracleBytes[int32](values)
 		}
-		oracleCheck(t, l.machine.Write(tensor, 0, data))
+		oracleCheck(t, l.Machine.Write(tensor, 0, data))
 	}
-	l.machine = oracleSkipping{l.machine, l.programs.rollout}
+	l.Machine = oracleSkipping{l.Machine, l.programs.rollout}
 	got := oracleIterate(t, l)
 
 	want := oracleOutcome{
@@ -84,12 +84,12 @@ func oracleReplay(t *testing.T, b backend.Backend, file tensorfile.File) {
 	for name, values := range recorded["metrics"] {
 		want.metrics[name] = values[0]
 	}
-	estimates := oracleRead(t, l, []nn.Part{whole("advantage", l.advantage), whole("target", l.target)})
+	estimates := oracleRead(t, l, []nn.Part{nn.Whole("advantage", l.advantage), nn.Whole("target", l.target)})
 	oracleAgree(t, "advantages and targets", estimates, recorded["estimates"])
-	oracleAgree(t, "optimizer steps", oracleRead(t, l, []nn.Part{whole("steps", l.optimizer.Steps)}), recorded["optimizer"])
+	oracleAgree(t, "optimizer steps", oracleRead(t, l, []nn.Part{nn.Whole("steps", l.optimizer.Steps)}), recorded["optimizer"])
 	oracleCompare(t, got, want)
 
-	switch c, steps := l.agents[0].Config.PPO, int(recorded["optimizer"]["steps"][0]); {
+	switch c, steps := l.Agents[0].Config.PPO, int(recorded["optimizer"]["steps"][0]); {
 	case !slices.Contains(recorded["rollout"]["truncated"], 1):
 		t.Error("no episode of the recording meets its time limit")
 	case c.TargetKL > 0 && steps == c.NEpochs:

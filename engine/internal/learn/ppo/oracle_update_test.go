@@ -37,8 +37,8 @@ func oracleNewAgent(c config.Config, seed int64, parameters oracleArrays) *oracl
 func oracleRollout(t *testing.T, l *Learner) oracleArrays {
 	t.Helper()
 	return oracleRead(t, l, []nn.Part{
-		whole("input", l.input), whole("action", l.action), whole("reward", l.reward), whole("next", l.next),
-		whole("terminated", l.rollout.Terminated), whole("truncated", l.rollout.Truncated),
+		nn.Whole("input", l.rollout.Input), nn.Whole("action", l.rollout.Action), nn.Whole("reward", l.rollout.Reward), nn.Whole("next", l.rollout.Next),
+		nn.Whole("terminated", l.rollout.Ends.Terminated), nn.Whole("truncated", l.rollout.Ends.Truncated),
 	})
 }
 

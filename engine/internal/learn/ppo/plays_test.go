@@ -15,6 +15,7 @@ import (
 	"github.com/rltrain/rltrain/backend/testbackends"
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/learn"
+	"github.com/rltrain/rltrain/engine/internal/learn/collect"
 	"github.com/rltrain/rltrain/engine/internal/learn/metric"
 	"github.com/rltrain/rltrain/envs"
 )
@@ -185,11 +186,11 @@ func TestPlaysThatDoNotFitTogetherTakeTurns(t *testing.T) {
 
 func TestManyPoliciesGetFewEnvironmentsAtOnce(t *testing.T) {
 	b := onCPU(t, 1)
-	plays := slices.Repeat(playsOf(t, b, configure(t, ledgerRun()...), 1), mostInstances)
+	plays := slices.Repeat(playsOf(t, b, configure(t, ledgerRun()...), 1), collect.MostInstances)
 	before := openLedgers.Load()
 	mostLedgers.Store(0)
 	played := evaluateAll(t, b, plays, false, learn.Watch{})
-	if most := mostLedgers.Load() - before; most > mostInstances || most < mostInstances/2 || openLedgers.Load() != before {
+	if most := mostLedgers.Load() - before; most > collect.MostInstances || most < collect.MostInstances/2 || openLedgers.Load() != before {
 		t.Errorf("%d environments were open at once, and %d still are", most, openLedgers.Load()-before)
 	}
 	if first, last := played[0].Returns, played[len(played)-1].Returns; !slices.Equal(first, last) {
@@ -231,7 +232,7 @@ func TestSamplesAreThoseOfTheEpisodes(t *testing.T) {
 			want[name] = append(want[name], metric.Share{Episode: episode, Sum: sum, Count: count})
 		}
 		add("return", played[1].Returns[episode], 1)
-		add("success_rate", oneIf(length >= 3), 1)
+		add("success_rate", map[bool]float64{true: 1}[length >= 3], 1)
 		add("info/steps", length*(length+1)/2, length)
 		if add("final/steps", length, 1); length >= 3 {
 			add("info/is_success", 1, 1)

@@ -46,21 +46,21 @@ func TestThreadsAndNeighboursChangeNoByte(t *testing.T) {
 
 func TestAgentsThatDifferInNumbersTrainAsOneBatch(t *testing.T) {
 	agents := []Agent{
-		{configure(t), 1},
-		{configure(t, "steps", "120", "ppo.learning_rate", "0.01", "ppo.gamma", "0.5", "regulator", "meta-trust"), 1},
-		{configure(t, "ppo.target_kl", "1e-9", "ppo.value_loss", "cleanrl", "env.max_episode_steps", "5"), 1},
+		{Config: configure(t), Seed: 1},
+		{Config: configure(t, "steps", "120", "ppo.learning_rate", "0.01", "ppo.gamma", "0.5", "regulator", "meta-trust"), Seed: 1},
+		{Config: configure(t, "ppo.target_kl", "1e-9", "ppo.value_loss", "cleanrl", "env.max_episode_steps", "5"), Seed: 1},
 	}
 	together := start(t, onCPU(t, 2), agents)
 	finish(t, together)
 	for slot, agent := range agents {
 		alone := start(t, onCPU(t, 1), []Agent{agent})
 		finish(t, alone)
-		if !slices.Equal(peek[float32](t, alone, alone.policy.Parameters, 0), peek[float32](t, together, together.policy.Parameters, slot)) {
+		if !slices.Equal(peek[float32](t, alone, alone.model.Parameters, 0), peek[float32](t, together, together.model.Parameters, slot)) {
 			t.Errorf("agent %d learns otherwise in the batch than alone", slot)
 		}
 	}
 
-	agents = append(agents, Agent{configure(t, "ppo.n_epochs", "3"), 1})
+	agents = append(agents, Agent{Config: configure(t, "ppo.n_epochs", "3"), Seed: 1})
 	if _, err := New(onCPU(t, 1), agents); err == nil {
 		t.Error("agents of different shapes were accepted")
 	}
@@ -133,8 +133,8 @@ func TestCancellingAnywhereLosesNothing(t *testing.T) {
 				got = append(got, keep(metrics)...)
 				break
 			}
-			if cancellations++; l.seeds[1].waiting() { // the iteration stands, and its evaluation is to come
-				continue
+			if cancellations++; slices.ContainsFunc(stateOf(t, l, 1), func(a backend.Array) bool { return a.Name == "eval.pending" }) {
+				continue // the iteration stands, and its evaluation is to come
 			}
 			if names := differing(before, stateOf(t, l, 1)); names != nil {
 				t.Fatalf("a cancelled iteration changed %v", names)
@@ -151,10 +151,18 @@ func TestCancellingAnywhereLosesNothing(t *testing.T) {
 
 func TestEveryEnvironmentOfEverySeedHasItsOwnStream(t *testing.T) {
 	l := start(t, onCPU(t, 1), agentsOf(configure(t, "env.n_envs", "4", "eval.episodes", "4"), 1, 2))
-	must(t, l.run(t.Context(), l.evaluator.(*deviceEvaluator).reset, (*seed).unfinished))
+	policies, err := l.Policies(false)
+	must(t, err)
 	var starts []float32
 	for slot := range 2 {
-		starts = slices.Concat(starts, peek[float32](t, l, l.envs.State, slot), peek[float32](t, l, l.evaluator.(*deviceEvaluator).state, slot))
+		starts = append(starts, peek[float32](t, l, l.rollout.Envs.State, slot)...)
+		_, err := evaluateOne(t.Context(), onCPU(t, 1), l.Agents[slot], shareOf(policies, slot), 4, false, learn.Watch{Step: func(step learn.Step) error {
+			if step.Number == 0 { // CartPole's observation is its state
+				starts = append(starts, step.Observation...)
+			}
+			return nil
+		}})
+		must(t, err)
 	}
 	slices.Sort(starts)
 	if distinct := len(slices.Compact(starts)); distinct != 2*2*4*4 {

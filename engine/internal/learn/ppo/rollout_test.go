@@ -34,24 +34,24 @@ func TestTDErrorsComeFromTheTrueNextObservation(t *testing.T) {
 			"env.n_envs", "12", "steps", "480", "env.max_episode_steps", "17")
 		l := start(t, b, agentsOf(c, 1))
 		advance(t, l)
-		parameters, stats := peek[float32](t, l, l.policy.Parameters, 0), peek[float64](t, l, l.policy.observations.Stats, 0)
+		parameters, stats := peek[float32](t, l, l.model.Parameters, 0), peek[float64](t, l, l.rollout.Policy.Observations.Stats, 0)
 		value := func(observation []float32) float64 {
 			x := make([]float64, 4)
 			for i := range x {
 				x[i] = min(max((float64(observation[i])-stats[1+i])/math.Sqrt(stats[5+i]+1e-8), -1.5), 1.5)
 			}
-			return apply(l.policy.Critic, parameters, x)[0]
+			return apply(l.model.Critic, parameters, x)[0]
 		}
 		advance(t, l)
 
-		rewardStats := peek[float64](t, l, l.rewards.Stats, 0) // which have taken this rollout in
-		observations, actions := peek[float32](t, l, l.observation, 0), peek[float32](t, l, l.action, 0)
-		truncated := peek[int32](t, l, l.rollout.Truncated, 0)
+		rewardStats := saved(t, l, "reward.stats") // which have taken this rollout in
+		observations, actions := peek[float32](t, l, l.rollout.Observation, 0), peek[float32](t, l, l.rollout.Action, 0)
+		truncated := peek[int32](t, l, l.rollout.Ends.Truncated, 0)
 		terminations := 0
 		for i, delta := range peek[float32](t, l, l.delta, 0) {
 			// CartPole's observation is its state.
 			state, reward, terminated := slices.Clone(observations[4*i:][:4]), []float32{0}, []int32{0}
-			l.shape.task.Simulator.Step(state, actions[i:][:1], l.shape.task.OptionValues(nil), reward, terminated)
+			l.rollout.Shape.Task.Simulator.Step(state, actions[i:][:1], l.rollout.Shape.Task.OptionValues(nil), reward, terminated)
 			want := float64(reward[0])/math.Sqrt(rewardStats[2]+1e-8) - value(observations[4*i:])
 			if terminated[0] == 0 {
 				want += c.PPO.Gamma * value(state)
@@ -78,7 +78,7 @@ func TestCorruptionKeepsToItsWindowAndRampAcrossIterations(t *testing.T) {
 		if m.EpisodeReturn != m.EpisodeLength {
 			t.Errorf("a return of %v in %v steps is not CartPole's clean one", m.EpisodeReturn, m.EpisodeLength)
 		}
-		for step, rewards := range slices.Collect(slices.Chunk(peek[float32](t, l, l.reported, 0), envs)) {
+		for step, rewards := range slices.Collect(slices.Chunk(peek[float32](t, l, l.rollout.Reported, 0), envs)) {
 			flipped := float64(len(slices.DeleteFunc(rewards, func(r float32) bool { return r == 1 }))) / envs
 			done, want, tolerance := float64(iteration*steps+step)/(4*steps), 0.0, 0.0
 			if done >= 0.3 && done < 0.6 {

@@ -113,6 +113,13 @@ func stateOf(t testing.TB, l *Learner, slot int) []backend.Array {
 	return shareOf(arrays, slot)
 }
 
+// saved is the first seed's share of a snapshot's array.
+func saved(t testing.TB, l *Learner, name string) []float64 {
+	t.Helper()
+	state := stateOf(t, l, 0)
+	return backend.Values[float64](state[slices.IndexFunc(state, func(a backend.Array) bool { return a.Name == name })].Data)
+}
+
 func shareOf(arrays []backend.Array, slot int) []backend.Array {
 	share := slices.Clone(arrays)
 	for i, a := range arrays {
@@ -140,7 +147,7 @@ func differing(a, b []backend.Array) []string {
 func peek[T float32 | float64 | int32](t testing.TB, l *Learner, tensor backend.Tensor, slot int) []T {
 	t.Helper()
 	values := make([]T, tensor.Len)
-	must(t, l.machine.Read(tensor, slot, backend.Bytes(values)))
+	must(t, l.Machine.Read(tensor, slot, backend.Bytes(values)))
 	return values
 }
 

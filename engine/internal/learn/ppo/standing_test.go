@@ -76,6 +76,28 @@ func TestAnEvaluationThatIsNotFiniteFailsItsSeedAndKeepsTheTraining(t *testing.T
 	}
 }
 
+// tap is a batch whose environments a test can wrap while they are in use.
+type tap struct{ host.Batch }
+
+// latestTap is the one that was opened last.
+var latestTap *tap
+
+type tapMaker struct{ host.Maker }
+
+func (m tapMaker) Open(ctx context.Context, recipe host.Recipe, spaces host.Spaces, count, cores int) (host.Batch, error) {
+	batch, err := m.Maker.Open(ctx, recipe, spaces, count, cores)
+	latestTap = &tap{batch}
+	return latestTap, err
+}
+
+// tapped is the ID of a registered environment's twin, whose batches are taps.
+func tapped(id string) string {
+	r, _ := host.Lookup(id)
+	r.ID, r.Maker = "Tapped"+id, tapMaker{r.Maker}
+	host.Register(r)
+	return r.ID
+}
+
 // arcade is a batch whose games have three lives of one step, and 500 points. Of every four, one says that it succeeded
 // and one that it did not.
 type arcade struct {
@@ -94,14 +116,13 @@ func (a *arcade) Step(ctx context.Context, f *host.Frame) error {
 }
 
 func TestAnEvaluationTakesTheEnvironmentsOwnScoreAndSuccess(t *testing.T) {
-	agents := agentsOf(configure(t, corridorRun("env.n_envs", "1", "ppo.batch_size", "20", "eval.episodes", "4", "eval.every", "20")...), 1)
+	agents := agentsOf(configure(t, corridorRun("env.id", tapped("Corridor"), "env.n_envs", "1", "ppo.batch_size", "20", "eval.episodes", "4", "eval.every", "20")...), 1)
 	l := start(t, onCPU(t, 1), agents)
 	if first := advance(t, l)[0]; !math.IsNaN(l.Results()[0].SuccessRate) || strings.Contains(fmt.Sprint(first.Values), "success") {
 		t.Errorf("an environment that never tells has a success rate: %+v", first)
 	}
-	e := l.evaluator.(*hostedEvaluator)
-	games := &arcade{Batch: e.batch}
-	e.batch = games
+	games := &arcade{Batch: latestTap.Batch} // the evaluation's
+	latestTap.Batch = games
 	line := advance(t, l)[0]
 	if line.EvalReturn != 500 || games.lives != 12 || !slices.Contains(line.Values, learn.Value{Name: "eval_success_rate", Value: 0.25}) {
 		t.Errorf("%d lives gave %+v", games.lives, line)
@@ -118,7 +139,7 @@ func TestAnEvaluationTakesTheEnvironmentsOwnScoreAndSuccess(t *testing.T) {
 func TestAgentsOfOneBatchEachEvaluateUnderTheirOwnOptions(t *testing.T) {
 	var agents []Agent
 	for _, g := range []string{"2", "20"} {
-		agents = append(agents, Agent{configure(t, "env.id", "Pendulum-v1", "steps", "60", "eval.options.g", g), 1})
+		agents = append(agents, Agent{Config: configure(t, "env.id", "Pendulum-v1", "steps", "60", "eval.options.g", g), Seed: 1})
 	}
 	testbackends.Each(t, func(t *testing.T, b backend.Backend) {
 		together := finish(t, start(t, b, agents))
@@ -127,7 +148,7 @@ func TestAgentsOfOneBatchEachEvaluateUnderTheirOwnOptions(t *testing.T) {
 			t.Errorf("together they return %v and %v, and the second alone %v", together[0].EvalReturn, together[1].EvalReturn, alone.EvalReturn)
 		}
 	})
-	if _, err := New(onCPU(t, 1), []Agent{{configure(t, corridorRun()...), 1}, {configure(t, corridorRun("eval.options.after", "1")...), 1}}); err == nil {
+	if _, err := New(onCPU(t, 1), []Agent{{Config: configure(t, corridorRun()...), Seed: 1}, {Config: configure(t, corridorRun("eval.options.after", "1")...), Seed: 1}}); err == nil {
 		t.Error("a user's environments of two recipes were taken as one batch")
 	}
 }

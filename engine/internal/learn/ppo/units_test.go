@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"gonum.org/v1/gonum/stat"
+
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/backend/testbackends"
 	"github.com/rltrain/rltrain/engine/internal/learn"
@@ -65,7 +67,7 @@ func TestATaskIsLearntAlikeInAnyUnits(t *testing.T) {
 			return l, finish(t, l)
 		}
 		plain, want := train()
-		variance := peek[float64](t, plain, plain.policy.observations.Stats, 0)[2]
+		variance := peek[float64](t, plain, plain.rollout.Policy.Observations.Stats, 0)[2]
 		for name, c := range map[string]struct {
 			pairs                 []string
 			scale, pay, tolerance float64
@@ -79,7 +81,7 @@ func TestATaskIsLearntAlikeInAnyUnits(t *testing.T) {
 			"a reward of 1e+10": {[]string{"env.options.pay", "1e10"}, 1, 1e10, 1e-3},
 		} {
 			l, got := train(c.pairs...)
-			if stored := peek[float64](t, l, l.policy.observations.Stats, 0)[2] / (c.scale * c.scale); !near(stored, variance, 1e-6) {
+			if stored := peek[float64](t, l, l.rollout.Policy.Observations.Stats, 0)[2] / (c.scale * c.scale); !near(stored, variance, 1e-6) {
 				t.Errorf("%s: the variance is %v in the task's own units, want %v", name, stored, variance)
 			}
 			// Epsilon may halve a tiny reward's variance, and with it the critic's loss.
@@ -90,11 +92,11 @@ func TestATaskIsLearntAlikeInAnyUnits(t *testing.T) {
 				t.Errorf("%s: the return is %v, want %v", name, got[last].EvalReturn/c.pay, want[last].EvalReturn)
 			}
 			// Even the first rollout's inputs have a deviation of about 1.
-			first := start(t, b, l.agents)
+			first := start(t, b, l.Agents)
 			advance(t, first)
-			stats := uncounted(peek[float32](t, first, first.input.Slice(0, first.next.Len), 0), 1)
-			if math.Abs(stats[1]) > 1e-3 || stats[2] < 0.49 || stats[2] > 1.01 {
-				t.Errorf("%s: the first inputs have the mean and variance %v", name, stats[1:])
+			mean, spread := stat.PopMeanVariance(doubles(peek[float32](t, first, first.rollout.Input.Slice(0, first.rollout.Next.Len), 0)), nil)
+			if math.Abs(mean) > 1e-3 || spread < 0.49 || spread > 1.01 {
+				t.Errorf("%s: the first inputs have the mean %v and the variance %v", name, mean, spread)
 			}
 		}
 	})
@@ -106,7 +108,7 @@ func TestTheFirstRolloutCountsOnceAndActsOnWhatItHasSeen(t *testing.T) {
 	if m := advance(t, l)[0]; m.ApproxKL > 4e-5 {
 		t.Errorf("the update saw other inputs than the rollout: KL %v", m.ApproxKL)
 	}
-	if count := peek[float64](t, l, l.policy.observations.Stats, 0)[0]; count != 600 {
+	if count := peek[float64](t, l, l.rollout.Policy.Observations.Stats, 0)[0]; count != 600 {
 		t.Errorf("the statistics count %v rows", count)
 	}
 
@@ -115,7 +117,7 @@ func TestTheFirstRolloutCountsOnceAndActsOnWhatItHasSeen(t *testing.T) {
 	tuned := start(t, onCPU(t, 1), agentsOf(configure(t, pointerRun("env.options.offset", "2e6")...), 1))
 	must(t, tuned.SetPolicies(policies))
 	advance(t, tuned)
-	if stats := peek[float64](t, tuned, tuned.policy.observations.Stats, 0); math.Abs(stats[1]-(600*1e6+60*2e6)/660) > 1 {
+	if stats := peek[float64](t, tuned, tuned.rollout.Policy.Observations.Stats, 0); math.Abs(stats[1]-(600*1e6+60*2e6)/660) > 1 {
 		t.Errorf("the statistics that a run started from became %v", stats)
 	}
 }
@@ -170,18 +172,18 @@ func TestAStoredPolicyPlaysAlikeWithAndWithoutRescaling(t *testing.T) {
 				other := *c
 				other.Env.RescaleActions = !rescaled
 				for _, stochastic := range []bool{false, true} {
-					own, err := evaluateOne(t.Context(), b, Agent{c, 2}, shareOf(policies, 1), c.Eval.Episodes, stochastic, learn.Watch{})
+					own, err := evaluateOne(t.Context(), b, Agent{Config: c, Seed: 2}, shareOf(policies, 1), c.Eval.Episodes, stochastic, learn.Watch{})
 					must(t, err)
-					changed, err := evaluateOne(t.Context(), b, Agent{&other, 2}, shareOf(policies, 1), c.Eval.Episodes, stochastic, learn.Watch{})
+					changed, err := evaluateOne(t.Context(), b, Agent{Config: &other, Seed: 2}, shareOf(policies, 1), c.Eval.Episodes, stochastic, learn.Watch{})
 					must(t, err)
 					if !slices.EqualFunc(own.Returns, changed.Returns, func(a, b float64) bool { return near(a, b, 1e-4) }) {
 						t.Errorf("%s, trained with rescaling %v, plays %v, and otherwise %v", c.Env.ID, rescaled, own.Returns, changed.Returns)
 					}
 				}
 
-				again := start(t, b, l.agents)
+				again := start(t, b, l.Agents)
 				must(t, again.SetPolicies(policies))
-				if !slices.Equal(peek[float32](t, again, l.policy.Parameters, 1), peek[float32](t, l, l.policy.Parameters, 1)) {
+				if !slices.Equal(peek[float32](t, again, l.model.Parameters, 1), peek[float32](t, l, l.model.Parameters, 1)) {
 					t.Errorf("%s: the weights changed on their way through a policy file", c.Env.ID)
 				}
 			}
@@ -190,13 +192,13 @@ func TestAStoredPolicyPlaysAlikeWithAndWithoutRescaling(t *testing.T) {
 }
 
 func TestTheFiguresGoByAnEnvironmentsOwnAccount(t *testing.T) {
-	l := start(t, onCPU(t, 1), agentsOf(configure(t, pointerRun("env.n_envs", "1", "ppo.batch_size", "20")...), 1))
+	l := start(t, onCPU(t, 1), agentsOf(configure(t, pointerRun("env.id", tapped("Pointer"), "env.n_envs", "1", "ppo.batch_size", "20")...), 1))
 	advance(t, l)
-	l.hosted.batch = &scoring{Batch: l.hosted.batch}
+	latestTap.Batch = &scoring{Batch: latestTap.Batch}
 	// After twenty episodes of one step come five games of four: three that give their own account, and two that do not.
 	before := l.gauges.Seeds[0].Episodes.Return
 	m := advance(t, l)[0]
-	rewards, unscored := peek[float32](t, l, l.clean, 0), 0.0
+	rewards, unscored := peek[float32](t, l, l.rollout.Clean, 0), 0.0
 	for _, reward := range rewards[12:] {
 		unscored += float64(reward)
 	}
@@ -209,7 +211,7 @@ func TestTheFiguresGoByAnEnvironmentsOwnAccount(t *testing.T) {
 	if want := []learn.Value{{Name: "success_rate", Value: 2.0 / 25}}; !slices.Equal(m.Values, want) {
 		t.Errorf("logged %v, want %v", m.Values, want)
 	}
-	if signals := l.seeds[0].signals; signals.Episodes != 20 || signals.EpisodeReturn > 0 || slices.Max(rewards) > 0 {
+	if signals := l.Seeds[0].Signals; signals.Episodes != 20 || signals.EpisodeReturn > 0 || slices.Max(rewards) > 0 {
 		t.Errorf("the learner was paid %v, and regulators saw %+v", rewards, signals)
 	}
 }
@@ -236,5 +238,5 @@ func TestACheckpointNeedNotHoldSuccesses(t *testing.T) {
 	l := start(t, onCPU(t, 1), agentsOf(configure(t, pointerRun()...), 1))
 	saved, err := l.Snapshot()
 	must(t, err)
-	must(t, load(t, onCPU(t, 1), l.agents).Restore(slices.DeleteFunc(saved, func(a backend.Array) bool { return a.Name == "episodes.successes" })))
+	must(t, load(t, onCPU(t, 1), l.Agents).Restore(slices.DeleteFunc(saved, func(a backend.Array) bool { return a.Name == "episodes.successes" })))
 }

@@ -64,7 +64,7 @@ func TestTheUpdateSeesTheInputsThatTheRolloutSaw(t *testing.T) {
 					t.Errorf("%s, iteration %d: KL %v and clip fraction %v at a learning rate of 0", env, m.Iteration, m.ApproxKL, m.ClipFraction)
 				}
 			}
-			if count := peek[float64](t, l, l.policy.observations.Stats, 0)[0]; !near(count, 240.0001, 1e-12) {
+			if count := peek[float64](t, l, l.rollout.Policy.Observations.Stats, 0)[0]; !near(count, 240.0001, 1e-12) {
 				t.Errorf("%s: the statistics took in %v observations of 240", env, count)
 			}
 		}
@@ -111,7 +111,7 @@ func TestEqualAdvantagesLeaveFiniteWeights(t *testing.T) {
 	testbackends.Each(t, func(t *testing.T, b backend.Backend) {
 		// With zero weights, no discount and CartPole's constant reward, every advantage is 1.
 		l := start(t, b, agentsOf(configure(t, "ppo.gamma", "0", "ppo.sample_weighting", "td-variance"), 1))
-		must(t, l.machine.Write(l.policy.Parameters, 0, make([]byte, l.policy.Parameters.Bytes())))
+		must(t, l.Machine.Write(l.model.Parameters, 0, make([]byte, l.model.Parameters.Bytes())))
 		metrics := advance(t, l)
 		if variance := l.gauges.Seeds[0].Advantage.Variance; len(metrics) != 1 || variance != 0 || metrics[0].PolicyLoss != 0 {
 			t.Errorf("advantages of variance %v gave %+v and %+v", variance, metrics, l.Results())
@@ -123,8 +123,8 @@ func TestTargetKLEndsTheUpdateBeforeTheStep(t *testing.T) {
 	testbackends.Each(t, func(t *testing.T, b backend.Backend) {
 		// The first minibatch has a KL of 0, and the second is past so small a target.
 		l := start(t, b, []Agent{
-			{configure(t, "ppo.learning_rate", "0.01", "ppo.target_kl", "1e-9"), 1},
-			{configure(t, "ppo.learning_rate", "0.01"), 1},
+			{Config: configure(t, "ppo.learning_rate", "0.01", "ppo.target_kl", "1e-9"), Seed: 1},
+			{Config: configure(t, "ppo.learning_rate", "0.01"), Seed: 1},
 		})
 		for iteration := 1.0; iteration <= 2; iteration++ {
 			metrics := advance(t, l)

@@ -1,0 +1,233 @@
+package collect
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/learn"
+	"github.com/rltrain/rltrain/envs/task"
+	"github.com/rltrain/rltrain/kernels/random"
+)
+
+// EvalSteps is how many steps the device takes before the host looks for ended episodes.
+const EvalSteps = 32
+
+// deviceEvaluator is an evaluator for a built-in environment. Several agents that have one policy and the same episodes
+// may share one seed of the plan, so that the network takes all their observations at once.
+type deviceEvaluator struct {
+	scores
+	plan          *backend.Plan
+	task          *task.Task
+	perSeed, envs int // agents for each seed, and environments for each agent
+
+	options, limits, state, begun backend.Tensor
+	round                         backend.Tensor
+	reward, terminated, truncated backend.Tensor // [EvalSteps][perSeed][envs]
+	reset, advance                backend.Program
+	recorder                      *recorder // nil unless the first seed is watched
+	// keys are those of the seeds' episodes. They stand in the plan's only while it plays, as training draws on that too.
+	keys, trainingKeys []random.Key
+
+	// The host's side, made by the first play.
+	open                []bool // [seeds][perSeed][envs]
+	rewards             []float32
+	ends, cuts, numbers []int32
+	playing             []int32
+}
+
+func newDeviceEvaluator(plan *backend.Plan, t *task.Task, p *Policy, agents, episodes int, stochastic bool, watch learn.Watch) *deviceEvaluator {
+	perSeed, envs, widths := divideUp(agents, plan.Seeds), min(episodes, learn.EvalEnvs), t.Simulator.Shape()
+	rows, step := perSeed*envs, plan.Counter()
+	floats := func(width int) backend.Tensor { return plan.Tensor(backend.Float32, rows*width) }
+	ints := func(width int) backend.Tensor { return plan.Tensor(backend.Int32, rows*width) }
+	e := &deviceEvaluator{
+		plan: plan, task: t, scores: scores{episodes: episodes}, perSeed: perSeed, envs: envs,
+		options: plan.Tensor(backend.Float32, perSeed*widths.Options), limits: plan.Tensor(backend.Int32, perSeed),
+		state: floats(widths.State), begun: ints(1), round: plan.Tensor(backend.Int32, 1),
+		reward: floats(EvalSteps), terminated: ints(EvalSteps), truncated: ints(EvalSteps),
+	}
+	elapsed, observation, next := ints(1), floats(widths.Observation), floats(widths.Observation)
+	output, action, logProb, control := floats(p.outputs), floats(widths.Control), floats(1), floats(widths.Control)
+	var record []backend.Op
+	if watch.State != nil || watch.Step != nil {
+		e.recorder = newRecorder(plan, watch, e.state.Slice(0, widths.State), observation, control)
+		next, control, record = e.recorder.nexts.window(step, next), e.recorder.controls.window(step, control), e.recorder.record(step)
+	}
+
+	resets := []backend.Op{p.Observations.Freeze()}
+	body := p.forward(observation, observation, output)
+	// A draw goes by its row, so only greedy actions can be taken for all agents at once.
+	samples := 1
+	if stochastic {
+		samples = perSeed
+	}
+	for i := range samples {
+		own := partOf(i, samples)
+		body = append(body, p.choose(Choice{
+			Output: own(output), Greedy: !stochastic,
+			Stream: backend.Stream{Purpose: random.EvalActions, Round: e.round}, Step: step,
+			Action: own(action), LogProb: own(logProb), Control: own(control),
+		})...)
+	}
+	for i := range perSeed {
+		own := partOf(i, perSeed)
+		batch := backend.Envs{
+			Simulator: t.Simulator, Purpose: random.EvalResets, Options: own(e.options), Limit: own(e.limits),
+			State: own(e.state), Elapsed: own(elapsed), Episodes: own(e.begun),
+		}
+		resets = append(resets, backend.Reset{Envs: batch, Observation: own(observation)})
+		body = append(body, backend.Step{
+			Envs: batch, Control: own(control), Reward: own(e.reward.Each(step, rows)),
+			Terminated: own(e.terminated.Each(step, rows)), Truncated: own(e.truncated.Each(step, rows)),
+			Next: own(next), Observation: own(observation),
+			// A reset would replace the last state before it is seen. What follows an episode's end counts for nothing.
+			NoReset: watch.State != nil,
+		})
+	}
+	e.reset = plan.Program(resets...)
+	e.advance = plan.Program(backend.Repeat{Counter: step, Times: EvalSteps, Body: append(body, record...)})
+	return e
+}
+
+// partOf takes from a tensor one of so many equal parts.
+func partOf(i, parts int) func(backend.Tensor) backend.Tensor {
+	return func(all backend.Tensor) backend.Tensor { return all.Slice(i*all.Len/parts, all.Len/parts) }
+}
+
+func divideUp(n, by int) int { return (n + by - 1) / by }
+
+func (e *deviceEvaluator) configure(machine backend.Machine, agents []Agent) error {
+	e.keys, e.trainingKeys = make([]random.Key, e.plan.Seeds), make([]random.Key, e.plan.Seeds)
+	known, err := optionValues(e.task, agents, (*config.Config).EvalEnv)
+	if err != nil {
+		return err
+	}
+	var options []float32
+	var limits []int32
+	for i := range e.plan.Seeds * e.perSeed {
+		a := agents[min(i, len(agents)-1)] // places to spare play for nothing
+		options, limits = append(options, known[a.Config]...), append(limits, int32(a.Config.Env.MaxEpisodeSteps))
+		e.keys[i/e.perSeed] = random.SeedKey(a.episodeSeed())
+	}
+	if err := machine.Write(e.limits, 0, backend.Bytes(limits)); err != nil || !e.options.Present() {
+		return err
+	}
+	return machine.Write(e.options, 0, backend.Bytes(options))
+}
+
+func (e *deviceEvaluator) hostBytes() int {
+	return e.perSeed*(e.scores.hostBytes()+5*e.envs) + 3*e.reward.Bytes() + e.recorder.hostBytes()
+}
+
+func (*deviceEvaluator) close() error { return nil }
+
+func (e *deviceEvaluator) play(ctx context.Context, machine backend.Machine, mask []int32) error {
+	if err := machine.Read(e.plan.Key, 0, backend.Bytes(e.trainingKeys)); err != nil {
+		return err
+	}
+	err := machine.Write(e.plan.Key, 0, backend.Bytes(e.keys))
+	if err == nil {
+		err = e.playWaves(ctx, machine, mask)
+	}
+	return cmp.Or(machine.Write(e.plan.Key, 0, backend.Bytes(e.trainingKeys)), err)
+}
+
+func (e *deviceEvaluator) playWaves(ctx context.Context, machine backend.Machine, mask []int32) error {
+	if seeds, rows := e.plan.Seeds, e.perSeed*e.envs; e.open == nil {
+		e.rewards, e.ends, e.cuts = make([]float32, seeds*e.reward.Len), make([]int32, seeds*e.reward.Len), make([]int32, seeds*e.reward.Len)
+		e.open, e.numbers, e.playing = make([]bool, seeds*rows), make([]int32, seeds*rows), make([]int32, seeds)
+	}
+	e.start(mask)
+	for first := 0; first < e.episodes; first += e.envs {
+		for i := range e.open {
+			agent := i / e.envs
+			e.open[i] = agent < len(mask) && mask[agent] != 0 && first+i%e.envs < e.episodes
+		}
+		wave := int32(first / e.envs)
+		e.findPlaying()
+		if err := e.run(ctx, machine, e.reset, e.begun, wave); err != nil {
+			return err
+		}
+		if err := e.recorder.begin(machine, first); err != nil {
+			return err
+		}
+		// Waves start far apart in the action stream, so an agent's draws do not depend on how long others played.
+		for round := wave << 16; e.findPlaying(); round++ {
+			if err := e.report(ctx); err != nil {
+				return err
+			}
+			if err := e.run(ctx, machine, e.advance, e.round, round); err != nil {
+				return err
+			}
+			if err := e.collect(machine, first); err != nil {
+				return err
+			}
+		}
+	}
+	return e.report(ctx)
+}
+
+// findPlaying marks the seeds that have an open episode, and reports whether any does.
+func (e *deviceEvaluator) findPlaying() bool {
+	rows := e.perSeed * e.envs
+	for seed := range e.playing {
+		if e.playing[seed] = 0; slices.Contains(e.open[seed*rows:][:rows], true) {
+			e.playing[seed] = 1
+		}
+	}
+	return slices.Contains(e.playing, 1)
+}
+
+// run runs a program for the seeds that are still playing, after filling a tensor with a number.
+func (e *deviceEvaluator) run(ctx context.Context, machine backend.Machine, program backend.Program, t backend.Tensor, number int32) error {
+	numbers := e.numbers[:len(e.playing)*t.Len]
+	for i := range numbers {
+		numbers[i] = number
+	}
+	if err := errors.Join(machine.Write(t, 0, backend.Bytes(numbers)), machine.Write(e.plan.Active, 0, backend.Bytes(e.playing))); err != nil {
+		return err
+	}
+	return machine.Run(ctx, program)
+}
+
+// collect adds the latest steps' rewards to the open episodes, of which an agent's first has the given number.
+func (e *deviceEvaluator) collect(machine backend.Machine, first int) error {
+	err := errors.Join(
+		machine.Read(e.reward, 0, backend.Bytes(e.rewards)),
+		machine.Read(e.terminated, 0, backend.Bytes(e.ends)),
+		machine.Read(e.truncated, 0, backend.Bytes(e.cuts)))
+	rows := e.perSeed * e.envs
+	if err == nil {
+		err = e.recorder.follow(machine, e.open[:rows], e.rewards, func(i int) bool { return e.ends[i] != 0 || e.cuts[i] != 0 })
+	}
+	if err != nil {
+		return err
+	}
+	for row, open := range e.open {
+		if !open {
+			continue
+		}
+		agent, episode := row/e.envs, first+row%e.envs
+		sum, i := &e.returnsOf(agent)[episode], row/rows*e.reward.Len+row%rows
+		for step := 0; step < EvalSteps && e.open[row]; step, i = step+1, i+rows {
+			*sum += float64(e.rewards[i])
+			e.progress.Steps++
+			if e.open[row] = e.ends[i] == 0 && e.cuts[i] == 0; !e.open[row] {
+				e.end(agent, episode, e.success(e.ends[i]))
+			}
+		}
+	}
+	return nil
+}
+
+func (e *deviceEvaluator) success(terminated int32) float64 {
+	if !e.task.Goal {
+		return math.NaN()
+	}
+	return float64(terminated)
+}

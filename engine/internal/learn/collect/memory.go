@@ -1,0 +1,58 @@
+package collect
+
+import (
+	"fmt"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/rltrain/rltrain/backend"
+)
+
+// TooLargeError says that a run does not fit the backend's memory. Nothing large has been allocated.
+type TooLargeError struct {
+	backend.Memory
+	seeds    int
+	shape    Shape
+	Episodes int // of the evaluation, if that is what does not fit
+}
+
+func (e *TooLargeError) Error() string {
+	place := "GPU memory"
+	if e.OnHost {
+		place = "memory"
+	}
+	text := fmt.Sprintf("the run needs %s of %s, and %s is available: lower ", humanize.IBytes(uint64(e.Needed)), place, humanize.IBytes(uint64(e.Available)))
+	if e.Episodes > 0 {
+		text += fmt.Sprintf("eval.episodes (%d), ", e.Episodes)
+	}
+	text += fmt.Sprintf("seeds (%d), env.n_envs (%d), %s or network.hidden (%v)", e.seeds, e.shape.Envs, e.shape.Sizes, e.shape.Network.Hidden)
+	if e.shape.Task.Hosted != nil {
+		text += fmt.Sprintf(", or the %d numbers of an observation", e.shape.Network.Observations)
+	}
+	if e.shape.Task.Reshape != nil {
+		widths := e.shape.Task.Simulator.Shape()
+		text += fmt.Sprintf(", or the env.options that give a state %d numbers and an observation %d", widths.State, widths.Observation)
+	}
+	return text
+}
+
+// CheckMemory refuses a plan that does not fit, or that leaves no room for what the host keeps beside it.
+func CheckMemory(b backend.Backend, plan *backend.Plan, s Shape, hostBytes int64) (total int64, err error) {
+	device, err := b.Memory(plan)
+	if err != nil {
+		return 0, err
+	}
+	if total = device.Needed + hostBytes; device.OnHost {
+		device.Needed = total
+	}
+	host, err := backend.HostMemory(hostBytes)
+	if err != nil {
+		return 0, err
+	}
+	for _, memory := range []backend.Memory{device, host} {
+		if memory.Needed > memory.Available {
+			return 0, &TooLargeError{Memory: memory, seeds: plan.Seeds, shape: s}
+		}
+	}
+	return total, nil
+}

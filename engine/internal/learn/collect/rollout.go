@@ -1,0 +1,114 @@
+package collect
+
+import (
+	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/engine/internal/learn/guard"
+	"github.com/rltrain/rltrain/kernels/random"
+	"github.com/rltrain/rltrain/nn"
+)
+
+// Rollout is the device's memory of an iteration's experience, and of all that collecting it keeps between iterations.
+type Rollout struct {
+	Plan      *backend.Plan
+	Shape     Shape
+	Policy    *Policy
+	Dials     Embedded[Dials]
+	Gauges    Embedded[Gauges]
+	Returns   *backend.Record[[backend.RecentEpisodes]float64] // as backend.Episodes writes them
+	Estimator *guard.Estimator                                 // nil without a guard
+	Envs      backend.Envs                                     // unless they are a user's own
+
+	// The experience, [steps][envs]. Those with one more row end on what follows the last step.
+	Ends               backend.Rollout
+	Observation, Input backend.Tensor // one more row; Input is the observation as the networks take it
+	Next               backend.Tensor // what each step led to before any reset
+	Action, LogProb    backend.Tensor
+	ActionMask         backend.Tensor // if the task has one
+	Clean, Reported    backend.Tensor // rewards from the environment, and after corruption
+	Repaired, Reward   backend.Tensor // after a guard, and after scaling
+	shortest           backend.Tensor // the episode's shortest path, if the task has one
+
+	rewards                                   nn.Normalizer
+	openEpisodes, recentEpisodes, openReturns backend.Tensor
+	recentSuccesses, recentMeans              backend.Tensor // of a user's own environments, as a tally keeps them
+}
+
+// NewRollout adds the tensors to the plan.
+func NewRollout(plan *backend.Plan, s Shape, networks Networks, dials Embedded[Dials], gauges Embedded[Gauges]) *Rollout {
+	r := &Rollout{Plan: plan, Shape: s, Policy: NewPolicy(plan, s, networks), Dials: dials, Gauges: gauges}
+	r.Returns = backend.NewRecord[[backend.RecentEpisodes]float64](plan)
+	r.rewards = r.newRewardNormalizer()
+	ints := func(n int) backend.Tensor { return plan.Tensor(backend.Int32, n) }
+	doubles := func(n int) backend.Tensor { return plan.Tensor(backend.Float64, n) }
+	if s.Task.Hosted == nil {
+		widths := s.Task.Simulator.Shape()
+		r.Envs = backend.Envs{
+			Simulator: s.Task.Simulator, Purpose: random.Resets, Options: r.floats(widths.Options), Limit: ints(1),
+			State: r.floats(s.Envs * widths.State), Elapsed: ints(s.Envs), Episodes: ints(s.Envs),
+		}
+	} else {
+		r.recentSuccesses, r.recentMeans = doubles(backend.RecentEpisodes), doubles(2)
+	}
+	r.openEpisodes, r.recentEpisodes, r.openReturns = doubles(3*s.Envs), doubles(1+2*backend.RecentEpisodes), r.floats(s.Envs)
+
+	samples, width := s.Samples(), s.Network.Observations
+	r.Ends = backend.Rollout{Steps: s.Steps, Envs: s.Envs, Terminated: ints(samples), Truncated: ints(samples)}
+	r.Observation = r.floats((samples + s.Envs) * width)
+	r.Input = r.floatsOr(r.Observation, s.normalizeObs)
+	r.Next = r.floats(samples * width)
+	r.Action, r.LogProb = r.floats(samples*r.Policy.columns), r.floats(samples)
+	r.ActionMask = r.floats(samples * s.Task.Spaces().MaskWidth())
+	r.Clean = r.floats(samples)
+	r.Reported = r.floatsOr(r.Clean, s.corrupt)
+	r.Repaired = r.floatsOr(r.Reported, s.guarded)
+	r.Reward = r.floats(samples)
+	if s.Task.ShortestPath {
+		r.shortest = r.floats(samples)
+	}
+	if s.guarded {
+		r.Estimator = guard.NewEstimator(plan, guard.Rollout{
+			Segments: s.Network.Segments, Observation: r.actedOn(), Next: r.Next, Action: r.Action, Terminated: r.Ends.Terminated,
+			Low: r.Policy.low, High: r.Policy.high, Reported: r.Reported, Repaired: r.Repaired,
+			Iteration: r.dial(&dials.Layout.Iteration), Alarm: r.dial(&dials.Layout.Alarm),
+		}, s.newNormalizer)
+	}
+	return r
+}
+
+// State is all that outlives an iteration, but for the policy's. Checkpoints hold these names.
+func (r *Rollout) State() []nn.Part {
+	state := []nn.Part{
+		nn.Whole("reward.stats", r.rewards.Stats), nn.Whole("reward.returns", r.openReturns),
+		nn.Whole("episodes.open", r.openEpisodes), nn.Whole("episodes.recent", r.recentEpisodes),
+	}
+	if r.Shape.Task.Hosted == nil {
+		state = append(state, nn.Whole("env.state", r.Envs.State), nn.Whole("env.elapsed", r.Envs.Elapsed),
+			nn.Whole("env.episodes", r.Envs.Episodes), nn.Whole("env.observation", r.Latest(r.Observation)))
+	} else {
+		successes := nn.Whole("episodes.successes", r.recentSuccesses)
+		successes.Optional = true
+		state = append(state, successes)
+	}
+	if r.Estimator != nil {
+		state = append(state, r.Estimator.State()...)
+	}
+	return state
+}
+
+// Latest is the last row of Observation or Input, where one rollout ends and the next begins.
+func (r *Rollout) Latest(t backend.Tensor) backend.Tensor {
+	return t.Slice(r.Next.Len, t.Len-r.Next.Len)
+}
+
+// actedOn is the other rows of Observation.
+func (r *Rollout) actedOn() backend.Tensor { return r.Observation.Slice(0, r.Next.Len) }
+
+func (r *Rollout) floats(n int) backend.Tensor { return r.Plan.Tensor(backend.Float32, n) }
+
+// floatsOr is a new tensor like source if their contents can differ, and otherwise source itself.
+func (r *Rollout) floatsOr(source backend.Tensor, differs bool) backend.Tensor {
+	if !differs {
+		return source
+	}
+	return r.floats(source.Len)
+}

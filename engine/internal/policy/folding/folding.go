@@ -1,0 +1,154 @@
+// Package folding turns a learner's weights into those of a policy file, and back.
+//
+// A reader of a policy file adds backend.UsualEpsilon to each variance, and gives the last layer's output to the
+// environment. Where training does otherwise, the difference is folded into the weights.
+package folding
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/envs/host"
+)
+
+// Folding rounds, so a run's own files also keep each tensor as it was, under one of these prefixes, and a stored policy
+// repeats its evaluation exactly.
+const (
+	beforeRescaling = "before_rescaling."
+	beforeEpsilon   = "before_epsilon."
+)
+
+// Fold gives a learner's arrays, of so many seeds and hidden layers, as policy files hold them. It changes them in place.
+func Fold(arrays []backend.Array, seeds, hidden int, r host.Rescaling) []backend.Array {
+	if r.Changes() {
+		for _, f := range foldings(hidden) {
+			arrays = fold(arrays, beforeRescaling, f.name, func(values []float32) { convert(values, seeds, r, f.fold) })
+		}
+	}
+	if gains := gainsOf(arrays); gains != nil {
+		for _, name := range []string{"actor.0.weight", "critic.0.weight"} {
+			arrays = fold(arrays, beforeEpsilon, name, func(weights []float32) {
+				width, share := len(gains)/seeds, len(weights)/seeds
+				for i, weight := range weights {
+					weights[i] = float32(float64(weight) * gains[i/share*width+i%width])
+				}
+			})
+		}
+	}
+	return arrays
+}
+
+// Unfold gives the arrays of a policy file, of so many seeds and hidden layers, as a learner has them: for inputs that
+// are scaled as backend.Scaling does it, and for actions that are yet to be rescaled by r.
+func Unfold(arrays []backend.Array, seeds, hidden int, r host.Rescaling) []backend.Array {
+	arrays = slices.Clone(arrays)
+	restore := func(prefix string, i int) bool {
+		kept := indexOf(arrays, prefix+arrays[i].Name)
+		if kept >= 0 {
+			arrays[i].Data = arrays[kept].Data
+		}
+		return kept >= 0
+	}
+	for i := range arrays {
+		restore(beforeEpsilon, i)
+	}
+	for _, f := range foldings(hidden) {
+		if i := indexOf(arrays, f.name); r.Changes() && i >= 0 && !restore(beforeRescaling, i) {
+			arrays[i].Data = slices.Clone(arrays[i].Data)
+			convert(backend.Values[float32](arrays[i].Data), seeds, r, f.unfold)
+		}
+	}
+	return arrays
+}
+
+// Exported is one seed's arrays without the copies that only its run needs. Where a first layer holds a gain, the clip
+// before it must be that much narrower, and observation.clip has it for each column.
+func Exported(arrays []backend.Array, clipObs float64) []backend.Array {
+	arrays = slices.DeleteFunc(slices.Clone(arrays), func(a backend.Array) bool {
+		return strings.HasPrefix(a.Name, beforeRescaling) || strings.HasPrefix(a.Name, beforeEpsilon)
+	})
+	var clips []float64
+	for _, gain := range gainsOf(arrays) {
+		clips = append(clips, clipObs/gain)
+	}
+	if clips == nil {
+		return arrays
+	}
+	return append(arrays, backend.Array{Name: "observation.clip", Type: backend.Float64, Shape: []int{len(clips)}, Data: backend.Bytes(clips)})
+}
+
+func indexOf(arrays []backend.Array, name string) int {
+	return slices.IndexFunc(arrays, func(a backend.Array) bool { return a.Name == name })
+}
+
+// fold changes the named array if there is one, and keeps what it was under the prefix.
+func fold(arrays []backend.Array, prefix, name string, change func([]float32)) []backend.Array {
+	i := indexOf(arrays, name)
+	if i < 0 {
+		return arrays
+	}
+	kept := arrays[i]
+	values := backend.Values[float32](kept.Data)
+	kept.Name, kept.Data = prefix+name, slices.Clone(kept.Data)
+	change(values)
+	return append(arrays, kept)
+}
+
+// gainsOf is how much larger each seed's inputs are than backend.UsualEpsilon would leave them, or nil if none is.
+func gainsOf(arrays []backend.Array) (gains []float64) {
+	values := func(name string) []float64 {
+		if i := indexOf(arrays, "observation."+name); i >= 0 {
+			return backend.Values[float64](arrays[i].Data)
+		}
+		return nil
+	}
+	counts, means, variances := values("count"), values("mean"), values("var")
+	if len(counts) == 0 || len(means) != len(variances) {
+		return nil
+	}
+	for i, variance := range variances {
+		epsilon := backend.Epsilon(counts[i*len(counts)/len(means)], means[i], variance)
+		gains = append(gains, math.Sqrt((variance+backend.UsualEpsilon)/(variance+epsilon)))
+	}
+	if !slices.ContainsFunc(gains, func(gain float64) bool { return gain > 1 }) {
+		return nil
+	}
+	return gains
+}
+
+// conversion takes a value that belongs to one number of the action from one side's units to the other's.
+type conversion func(x, shift, scale float64) float64
+
+// folding is a tensor that rescaling changes.
+type folding struct {
+	name         string
+	fold, unfold conversion
+}
+
+func foldings(hidden int) []folding {
+	return []folding{{
+		fmt.Sprintf("actor.%d.weight", hidden),
+		func(x, _, scale float64) float64 { return x * scale },
+		func(x, _, scale float64) float64 { return x / scale },
+	}, {
+		fmt.Sprintf("actor.%d.bias", hidden),
+		func(x, shift, scale float64) float64 { return (x - shift) * scale },
+		func(x, shift, scale float64) float64 { return x/scale + shift },
+	}, {
+		"log_std",
+		func(x, _, scale float64) float64 { return x + math.Log(scale) },
+		func(x, _, scale float64) float64 { return x - math.Log(scale) },
+	}}
+}
+
+// convert changes values that have an equal share for each of so many seeds, and in that for each number of the action.
+func convert(values []float32, seeds int, r host.Rescaling, change conversion) {
+	row := max(len(values)/seeds/len(r.Scales), 1)
+	for i, x := range values {
+		column := i / row % len(r.Scales)
+		values[i] = float32(change(float64(x), float64(r.Shifts[column]), float64(r.Scales[column])))
+	}
+}
