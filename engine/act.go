@@ -5,9 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/rltrain/rltrain/engine/internal/learn/ppo"
+	"github.com/rltrain/rltrain/engine/internal/learn"
 	"github.com/rltrain/rltrain/engine/internal/policy/blueprint"
-	"github.com/rltrain/rltrain/engine/internal/policy/folding"
 	"github.com/rltrain/rltrain/envs/catalog"
 	"github.com/rltrain/rltrain/envs/host"
 )
@@ -71,8 +70,8 @@ func (p *Policy) blueprint() (blueprint.Policy, error) {
 	if err := checkExact(action); err != nil {
 		return described, err
 	}
-	if cfg.Tabular() {
-		described.Table, err = blueprint.ReadTable(p.arrays, env)
+	if table := learn.Of(cfg).Policy.Table; table != nil {
+		described.Table, err = table(env, p.arrays)
 	} else {
 		described.Network, err = p.network(action)
 	}
@@ -95,15 +94,15 @@ func checkExact(action host.Space) error {
 // network keeps the mapping of actions apart from the last layer, and so rounds as training does.
 func (p *Policy) network(action host.Space) (*blueprint.Network, error) {
 	cfg := p.run.Config
-	shape, err := ppo.Architecture(cfg)
-	if err != nil {
-		return nil, err
-	}
 	var rescaling host.Rescaling
 	if cfg.Env.RescaleActions {
 		rescaling = action.Rescaling()
 	}
-	n, err := blueprint.ReadNetwork(folding.Unfold(p.arrays, 1, len(shape.Hidden), rescaling), shape, cfg.Env.NormalizeObs, float32(cfg.Env.ClipObs))
+	shape, arrays, err := learn.Of(cfg).Policy.Network(cfg, p.arrays, rescaling)
+	if err != nil {
+		return nil, err
+	}
+	n, err := blueprint.ReadNetwork(arrays, shape, cfg.Env.NormalizeObs, float32(cfg.Env.ClipObs))
 	if err == nil {
 		n.Rescaling = rescaling
 	}

@@ -10,8 +10,6 @@ import (
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/internal/learn"
 	"github.com/rltrain/rltrain/engine/internal/learn/metric"
-	"github.com/rltrain/rltrain/engine/internal/learn/ppo"
-	"github.com/rltrain/rltrain/engine/internal/learn/tabular"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/engine/internal/store/rundir"
 )
@@ -108,14 +106,7 @@ func (b *batch) newLearner() error {
 	for _, t := range b.live {
 		t.device = b.backend.Info()
 	}
-	if t := b.live[0]; t.config.Tabular() {
-		learner, err := tabular.New(t.config, t.device.Threads)
-		if err == nil {
-			b.learner, t.learner = learner, learner
-		}
-		return err
-	}
-	learner, err := ppo.New(b.backend, ppo.AgentsOf(configsOf(b.live)...))
+	learner, err := learn.Of(b.live[0].config).Training.New(b.backend, configsOf(b.live)...)
 	if err != nil {
 		return err
 	}

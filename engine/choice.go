@@ -7,7 +7,7 @@ import (
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/hardware"
-	"github.com/rltrain/rltrain/engine/internal/learn/ppo"
+	"github.com/rltrain/rltrain/engine/internal/learn"
 	"github.com/rltrain/rltrain/engine/internal/store/rundir"
 )
 
@@ -15,13 +15,13 @@ func (b *batch) openBackend() (_ backend.Backend, err error) {
 	cfg := b.all[0].config
 	name, note := cmp.Or(b.on, cfg.Backend), ""
 	var auto hardware.Preference
-	if cfg.Tabular() {
-		name, note = "cpu", "; q-learning runs on the CPU only"
+	if !learn.Of(cfg).Training.UsesBackend() {
+		name, note = "cpu", "; "+cfg.Algorithm+" runs on the CPU only"
 	} else if name == "auto" {
 		if auto, err = b.preference(); err != nil {
 			return nil, err
 		}
-		auto.Fits = ppo.Fits(configsOf(b.live))
+		auto.Fits = learn.Fits(configsOf(b.live))
 	}
 	opened, description, err := hardware.Open(name, cfg.Threads, auto, b.monitor.Info)
 	if err == nil {
@@ -44,7 +44,7 @@ func (b *batch) preference() (hardware.Preference, error) {
 			return hardware.Keep("the run was", hardware.NameOf(checkpoint.Device)), nil
 		}
 	}
-	work, err := ppo.Work(configsOf(b.all)...)
+	work, err := learn.Of(b.all[0].config).Training.Work(configsOf(b.all)...)
 	return hardware.BySize(work), err
 }
 

@@ -53,8 +53,8 @@ func continued(t *testing.T, sample string) string {
 	t.Helper()
 	dir := copyOf(t, sample)
 	cfg := must(engine.Open(dir)).Config
-	cfg.Steps += int64(cfg.RolloutSize())
-	if cfg.Tabular() {
+	cfg.Steps += int64(cfg.Env.NEnvs * cfg.PPO.NSteps)
+	if cfg.Algorithm == "q-learning" {
 		cfg.Steps = must(engine.Open(dir)).Config.Steps
 		cfg.Q.Episodes++
 	}
@@ -110,7 +110,7 @@ func TestFineTuningStartsFromTheRestoredPolicy(t *testing.T) {
 	origin := continued(t, "testdata/run-v1")
 	tuned := func() []byte {
 		cfg, dir := must(engine.Open(origin)).Config, t.TempDir()
-		cfg.InitFrom, cfg.Steps = origin, int64(cfg.RolloutSize())
+		cfg.InitFrom, cfg.Steps = origin, int64(cfg.Env.NEnvs*cfg.PPO.NSteps)
 		digest := must(engine.Train(t.Context(), cfg, dir, engine.Monitor{})).Summary.InitDigest
 		return append(must(os.ReadFile(filepath.Join(dir, "policy.safetensors"))), digest...)
 	}

@@ -9,7 +9,8 @@ import (
 	"fmt"
 
 	"github.com/rltrain/rltrain/engine/config"
-	"github.com/rltrain/rltrain/engine/internal/learn/collect"
+	"github.com/rltrain/rltrain/engine/internal/learn"
+	_ "github.com/rltrain/rltrain/engine/internal/learn/algorithms" // registers them
 	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/engine/internal/store/rundir"
 	"github.com/rltrain/rltrain/envs/catalog"
@@ -50,8 +51,7 @@ func invalidf(format string, args ...any) error { return invalid{fmt.Errorf(form
 // classify marks the internal packages' errors that are the request's fault.
 func classify(err error) error {
 	_, badSetting := errors.AsType[*settings.Error](err)
-	_, tooLarge := errors.AsType[*collect.TooLargeError](err)
-	if badSetting || tooLarge || errors.Is(err, rundir.ErrForeign) {
+	if badSetting || errors.Is(err, learn.ErrTooLarge) || errors.Is(err, rundir.ErrForeign) {
 		return invalid{err}
 	}
 	return err

@@ -7,8 +7,6 @@ import (
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/hardware"
 	"github.com/rltrain/rltrain/engine/internal/learn"
-	"github.com/rltrain/rltrain/engine/internal/learn/ppo"
-	"github.com/rltrain/rltrain/engine/internal/learn/tabular"
 )
 
 // EvalOptions says how a policy is played. The zero value plays it as training's evaluations do.
@@ -69,8 +67,9 @@ func (r *Run) play(ctx context.Context, plays []learn.Play, stochastic bool, wat
 	cfg, observer := plays[0].Config, &monitorObserver{monitor: monitor.filled()}
 	defer observer.end()
 	ctx = learn.Observed(ctx, observer)
-	if cfg.Tabular() {
-		played, err := tabular.Evaluate(ctx, plays, watch)
+	algorithm := learn.Of(cfg)
+	if !algorithm.Training.UsesBackend() {
+		played, err := algorithm.Policy.Evaluate(ctx, nil, plays, stochastic, watch)
 		return played, classify(err)
 	}
 	// The backend that trained repeats the summary's figure exactly.
@@ -79,6 +78,6 @@ func (r *Run) play(ctx context.Context, plays []learn.Play, stochastic bool, wat
 		return nil, classify(err)
 	}
 	observer.monitor.Info(description)
-	played, err := ppo.Evaluate(ctx, b, plays, stochastic, watch)
+	played, err := algorithm.Policy.Evaluate(ctx, b, plays, stochastic, watch)
 	return played, classify(errors.Join(err, b.Close()))
 }

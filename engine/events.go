@@ -18,7 +18,7 @@ func (t *trainer) openEvents(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	t.lines.events, err = tensorboard.Create(t.dir.Folder().In(rundir.TensorBoardFolder), created, t.config.Seed, t.config.Seeds)
+	t.lines.events, err = tensorboard.Create(t.dir.Folder().In(rundir.TensorBoardFolder), created, t.config.Seed, t.config.Seeds, t.lines.columns)
 	if err != nil {
 		return err
 	}

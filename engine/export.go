@@ -8,12 +8,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/rltrain/rltrain/engine/config"
-	"github.com/rltrain/rltrain/engine/internal/learn/ppo"
+	"github.com/rltrain/rltrain/engine/internal/learn"
 	"github.com/rltrain/rltrain/engine/internal/policy/cheader"
-	"github.com/rltrain/rltrain/engine/internal/policy/folding"
 	"github.com/rltrain/rltrain/engine/internal/policy/onnx"
 	"github.com/rltrain/rltrain/engine/internal/store/rundir"
 	"github.com/rltrain/rltrain/engine/internal/store/tensorfile"
@@ -52,8 +50,8 @@ func (r *Run) CheckExport(to Exports) error {
 	if err := cheader.CheckPrefix(to.prefix()); err != nil {
 		return invalid{err}
 	}
-	if to.ONNX != "" && r.Config.Tabular() {
-		return invalidf("a table of q-learning is not a network, and has no ONNX form; export it as safetensors or as C")
+	if policy := learn.Of(r.Config).Policy; to.ONNX != "" && policy.Network == nil {
+		return invalidf("%s is not a network, and has no ONNX form; export it as safetensors or as C", policy.Noun)
 	}
 	if to.C != "" {
 		if err := checkExact(taskOf(r.Config).Spaces().Action); err != nil {
@@ -113,27 +111,21 @@ func (p *Policy) WriteC(path, prefix string) error {
 
 func (p *Policy) prepareSafetensors() (func(string) error, error) {
 	cfg := p.run.Config
-	metadata := policyMetadata(cfg, "seed", p.seed)
-	if !cfg.Tabular() {
-		// These let a reader correct an action as training does, without the environment.
-		spaces := taskOf(cfg).Spaces()
-		metadata["spaces"] = spaces.Text()
-		if columns := spaces.MaskColumns(); columns != nil {
-			metadata["mask_columns"] = listText(columns)
-		}
+	file := tensorfile.File{Metadata: policyMetadata(cfg, "seed", p.seed), Arrays: p.arrays}
+	if export := learn.Of(cfg).Policy.Export; export != nil {
+		file.Arrays = export(cfg, taskOf(cfg), p.arrays, file.Metadata)
 	}
-	file := tensorfile.File{Metadata: metadata, Arrays: folding.Exported(p.arrays, cfg.Env.ClipObs)}
 	return func(path string) error { return rundir.WritePolicy(path, file) }, nil
 }
 
 func (p *Policy) prepareONNX() (func(string) error, error) {
 	cfg := p.run.Config
-	network, err := ppo.Architecture(cfg)
+	network, arrays, err := learn.Of(cfg).Policy.Network(cfg, p.arrays, host.Rescaling{})
 	if err != nil {
 		return nil, err
 	}
 	return p.writer(onnx.Encode(onnx.Policy{
-		Network: network, Arrays: folding.Unfold(p.arrays, 1, len(network.Hidden), host.Rescaling{}),
+		Network: network, Arrays: arrays,
 		Normalize: cfg.Env.NormalizeObs, ClipObs: float32(cfg.Env.ClipObs),
 		Spaces: taskOf(cfg).Spaces(), Metadata: policyMetadata(cfg, "seed", p.seed),
 	}))
@@ -157,23 +149,12 @@ func (p *Policy) writer(data []byte, err error) (func(string) error, error) {
 
 // policyMetadata is what a reader needs beside the tensors to compute the policy's actions.
 func policyMetadata(cfg *config.Config, seedKey string, seed int64) map[string]string {
-	metadata := map[string]string{seedKey: strconv.FormatInt(seed, 10), "env": cfg.Env.ID}
+	metadata := learn.Of(cfg).Policy.Metadata(cfg)
+	metadata[seedKey], metadata["env"] = strconv.FormatInt(seed, 10), cfg.Env.ID
 	if cfg.Env.Spaces != "" {
 		metadata["spaces"] = cfg.Env.Spaces
 	} else if observation, chosen := cfg.Env.Options["observation"].(string); chosen {
 		metadata["observation"] = observation
 	}
-	if cfg.Tabular() {
-		metadata["algorithm"] = cfg.Algorithm
-		return metadata
-	}
-	metadata["hidden"] = listText(cfg.Network.Hidden)
-	metadata["activation"], metadata["normalize_obs"] = cfg.Network.Activation, strconv.FormatBool(cfg.Env.NormalizeObs)
-	if cfg.Env.NormalizeObs {
-		metadata["clip_obs"] = strconv.FormatFloat(cfg.Env.ClipObs, 'g', -1, 64)
-	}
 	return metadata
 }
-
-// listText is JSON.
-func listText(numbers []int) string { return strings.ReplaceAll(fmt.Sprint(numbers), " ", ", ") }

@@ -131,7 +131,7 @@ func sampleCase(t *testing.T, name string) cCase {
 	env := taskOf(run.Config)
 	return cCase{name, policy, func(random *rand.Rand) (observation []float32) {
 		for i := range env.Spaces().Observation.Width() {
-			if observation = append(observation, float32(random.NormFloat64())); run.Config.Tabular() {
+			if observation = append(observation, float32(random.NormFloat64())); run.Config.Algorithm == "q-learning" {
 				observation[i] = float32(env.Levels[i].Low + random.IntN(env.Levels[i].Count))
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/learn"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/envs/catalog"
 	"github.com/rltrain/rltrain/envs/task"
@@ -24,8 +25,8 @@ func (r *Run) playable(ctx context.Context, cfg *config.Config, stochastic bool)
 		return nil, invalidf("eval.episodes: an evaluation needs at least one episode")
 	case noise != nil && (own == nil || *noise != *own):
 		return nil, invalidf("env.corruption: has no effect on an evaluation, which counts the rewards before it")
-	case valid.Tabular() && stochastic:
-		return nil, invalidf("a table of q-learning has no distribution to sample actions from")
+	case stochastic && !learn.Of(&valid).Policy.Stochastic:
+		return nil, invalidf("%s has no distribution to sample actions from", learn.Of(&valid).Policy.Noun)
 	}
 	return &valid, checkFits(r.Config, &valid)
 }

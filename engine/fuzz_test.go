@@ -71,7 +71,7 @@ func FuzzResume(f *testing.F) {
 		}
 
 		cfg := must(engine.Open(dir)).Config
-		cfg.Steps, cfg.Q.Episodes, cfg.Threads = cfg.Steps+int64(cfg.RolloutSize()), cfg.Q.Episodes+1, 1
+		cfg.Steps, cfg.Q.Episodes, cfg.Threads = cfg.Steps+int64(cfg.Env.NEnvs*cfg.PPO.NSteps), cfg.Q.Episodes+1, 1
 		ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 		defer cancel()
 		if _, err := engine.TrainBatch(ctx, []engine.Job{{Config: cfg, Dir: dir}}, engine.Monitor{}); errors.Is(err, context.DeadlineExceeded) {

@@ -28,8 +28,7 @@ func (t *trainer) checkRejudging(saved config.Config, checkpoint *rundir.Checkpo
 
 // rejudge follows a restore from a checkpoint that was judged otherwise.
 func (t *trainer) rejudge() {
-	// Q-learning's evaluations have every metric that it can be given, so it has had none yet.
-	if learner, can := t.learner.(interface{ Reevaluate() bool }); can && t.config.Eval.Every > 0 && learner.Reevaluate() {
+	if learner, can := t.learner.(learn.Reevaluator); can && t.config.Eval.Every > 0 && learner.Reevaluate() {
 		t.monitor.Info("the latest policies are evaluated again by " + settings.Printable(t.config.Eval.Metric) + "; no earlier ones were kept to choose the best from")
 	}
 }

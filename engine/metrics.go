@@ -19,14 +19,24 @@ const (
 // metricLines gathers lines of metrics.jsonl. They are formatted by hand, because an iteration of thousands of seeds
 // must not allocate or reflect for each.
 type metricLines struct {
-	pending []byte
-	keys    map[string]string   // of the Values, as JSON
-	events  *tensorboard.Writer // gets the same lines; nil if there is none
+	columns    []learn.Column
+	columnKeys []string // as JSON
+	pending    []byte
+	keys       map[string]string   // of the Values, as JSON
+	events     *tensorboard.Writer // gets the same lines; nil if there is none
 
 	// Lines that are written in the background, with their Values.
 	background backgroundJob
 	metrics    []learn.Metrics
 	values     []learn.Value
+}
+
+func newMetricLines(columns []learn.Column) *metricLines {
+	l := &metricLines{columns: columns, keys: map[string]string{}}
+	for _, column := range columns {
+		l.columnKeys = append(l.columnKeys, l.key(column.Key))
+	}
+	return l
 }
 
 // add does not keep metrics. If it may use another core, it may return before it has written them.
@@ -97,13 +107,9 @@ func (l *metricLines) format(m *learn.Metrics, trained time.Duration) {
 	l.double(`,"episode_return":`, m.EpisodeReturn)
 	l.double(`,"episode_length":`, m.EpisodeLength)
 	l.double(`,"eval_return":`, m.EvalReturn)
-	l.single(`,"policy_loss":`, m.PolicyLoss)
-	l.single(`,"value_loss":`, m.ValueLoss)
-	l.single(`,"entropy":`, m.Entropy)
-	l.single(`,"approx_kl":`, m.ApproxKL)
-	l.single(`,"clip_fraction":`, m.ClipFraction)
-	l.single(`,"explained_variance":`, m.ExplainedVariance)
-	l.single(`,"grad_norm":`, m.GradNorm)
+	for i := range l.columns {
+		l.single(l.columnKeys[i], m.Figures[l.columns[i].Figure])
+	}
 	l.double(`,"learning_rate":`, m.LearningRate)
 	for _, value := range m.Values {
 		l.double(l.key(value.Name), value.Value)
@@ -117,9 +123,6 @@ func loggedSeconds(trained time.Duration) float64 { return float64(trained.Micro
 func (l *metricLines) key(name string) string {
 	key, known := l.keys[name]
 	if !known {
-		if l.keys == nil {
-			l.keys = map[string]string{}
-		}
 		quoted, _ := json.Marshal(name) // a string cannot fail
 		key = "," + string(quoted) + ":"
 		l.keys[name] = key

@@ -17,8 +17,8 @@ import (
 func TestEveryLineOfMetricsIsJSON(t *testing.T) {
 	for _, value := range []float64{math.NaN(), math.Inf(-1), 0, -1e-300, 3e-4, 1e21, 1e39, math.MaxFloat64} {
 		const name = "own/\"odd\"\n\\é"
-		var lines metricLines
-		lines.format(&learn.Metrics{Seed: 9e18, ValueLoss: value, Values: []learn.Value{{Name: name, Value: value}}}, time.Second)
+		lines := newMetricLines(learn.Named("ppo").Results.Columns)
+		lines.format(&learn.Metrics{Seed: 9e18, Figures: [learn.MaxFigures]float64{1: value}, Values: []learn.Value{{Name: name, Value: value}}}, time.Second)
 		var line map[string]*float64
 		if err := json.Unmarshal(lines.pending, &line); err != nil {
 			t.Fatalf("%v in %s", err, lines.pending)
@@ -34,20 +34,19 @@ func TestEveryLineOfMetricsIsJSON(t *testing.T) {
 
 var typical = learn.Metrics{
 	Seed: 4096, Iteration: 195, Step: 200704, EpisodeReturn: 431.27, EpisodeLength: 431.27, EvalReturn: math.NaN(),
-	PolicyLoss: -1.0 / 7000, ValueLoss: 1.0 / 3, Entropy: math.Ln2, ApproxKL: 1.0 / 900, ClipFraction: 1.0 / 30,
-	ExplainedVariance: 8.0 / 9, GradNorm: math.Sqrt2, LearningRate: 1e-3 / 7,
+	Figures: [learn.MaxFigures]float64{-1.0 / 7000, 1.0 / 3, math.Ln2, 1.0 / 900, 1.0 / 30, math.Sqrt2, 8.0 / 9}, LearningRate: 1e-3 / 7,
 	Values: []learn.Value{{Name: "meta-trust/vpes", Value: 1.0 / 7}, {Name: "meta-trust/trust", Value: 2.0 / 3}},
 }
 
 func TestALineOfMetricsAllocatesNothing(t *testing.T) {
-	var lines metricLines
+	lines := newMetricLines(learn.Named("ppo").Results.Columns)
 	if n := testing.AllocsPerRun(10, func() { lines.pending = lines.pending[:0]; lines.format(&typical, time.Second) }); n != 0 {
 		t.Errorf("a line takes %v allocations", n)
 	}
 }
 
 func BenchmarkMetricsLine(b *testing.B) {
-	var lines metricLines
+	lines := newMetricLines(learn.Named("ppo").Results.Columns)
 	for b.Loop() {
 		lines.pending = lines.pending[:0]
 		lines.format(&typical, 1234567*time.Microsecond)
@@ -61,7 +60,7 @@ func TestLinesWrittenInTheBackgroundAreTheSame(t *testing.T) {
 		if err == nil {
 			err = dir.Begin(nil, nil, nil)
 		}
-		var lines metricLines
+		lines := newMetricLines(learn.Named("ppo").Results.Columns)
 		metrics, values := make([]learn.Metrics, 3*manyLines), make([]learn.Value, 3*manyLines)
 		for iteration, count := range []int{3 * manyLines, 5, 2 * manyLines, manyLines} {
 			for i := range count { // a learner reuses its memory

@@ -8,6 +8,7 @@ import (
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/learn"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/engine/internal/store/provenance"
 )
@@ -85,8 +86,7 @@ func (t *trainer) adoptOrigin() error {
 			arrays = append(arrays, array)
 		}
 	}
-	// The config is valid, so the learner is PPO.
-	err = t.learner.(interface{ SetPolicies([]backend.Array) error }).SetPolicies(arrays)
+	err = t.learner.(learn.Starter).SetPolicies(arrays) // the config is valid
 	t.origin, t.begun, t.unsaved = nil, true, true
 	return err
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/rltrain/rltrain/engine/internal/hardware"
+	"github.com/rltrain/rltrain/engine/internal/learn"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/engine/internal/store/provenance"
 	"github.com/rltrain/rltrain/engine/internal/store/rundir"
@@ -144,7 +145,7 @@ func (t *trainer) adopt(checkpoint *rundir.Checkpoint) error {
 		t.device.Name, t.device.Device = hardware.NameOf(checkpoint.Device), checkpoint.Device
 		t.provenance = saved
 	}
-	if device := t.device.Device; device != checkpoint.Device && !t.config.Tabular() {
+	if device := t.device.Device; device != checkpoint.Device && learn.Of(t.config).Training.UsesBackend() {
 		t.monitor.Warn(fmt.Sprintf("the run was saved on %s and continues on %s, which rounds differently: "+
 			"it will not have the same bytes as an unbroken run", checkpoint.Device, device))
 	}

@@ -98,10 +98,10 @@ func checkResumes(t *testing.T, sample string) {
 		t.Fatal(err)
 	}
 	cfg := must(engine.Open(dir)).Config
-	if cfg.Tabular() {
+	if cfg.Algorithm == "q-learning" {
 		cfg.Q.Episodes++
 	} else {
-		cfg.Steps += int64(cfg.RolloutSize())
+		cfg.Steps += int64(cfg.Env.NEnvs * cfg.PPO.NSteps)
 	}
 	must(engine.Train(t.Context(), cfg, dir, engine.Monitor{}))
 

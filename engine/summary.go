@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/learn"
 	"github.com/rltrain/rltrain/engine/internal/store/rundir"
 )
 
@@ -121,10 +122,11 @@ func (s *Summary) stop(status Status) {
 
 // covers is whether every seed has failed, reached eval.stop_at, or finished with just the steps or episodes that cfg asks for.
 func (s *Summary) covers(cfg *config.Config) bool {
+	length := learn.LengthOf(cfg)
 	return len(s.Seeds) == cfg.Seeds && !slices.ContainsFunc(s.Seeds, func(seed SeedSummary) bool {
-		whole := seed.Steps == cfg.Iterations()*int64(cfg.RolloutSize())
-		if cfg.Tabular() {
-			whole = seed.Episodes != nil && seed.Episodes.Count == cfg.Q.Episodes
+		whole := seed.Steps == length.Steps
+		if length.Episodes > 0 {
+			whole = seed.Episodes != nil && seed.Episodes.Count == length.Episodes
 		}
 		return seed.Status != StatusFailed && (seed.Status != StatusFinished || !whole && !seed.StoppedEarly)
 	})

@@ -54,7 +54,7 @@ type Job struct {
 	Dir    string
 }
 
-// TrainBatch is [Train] for several runs of PPO at once, which is how small runs fill a GPU. Their configs may differ in
+// TrainBatch is [Train] for several runs of one algorithm at once, which is how small runs fill a GPU. Their configs may differ in
 // their seeds, their regulators and every number that sets no size; the first one's backend and threads serve all. On the
 // CPU each run gets the bytes that it would get alone. It writes no reports and no files for TensorBoard, and neither
 // a seed that fails nor a metric that is never reported is an error: the summary shows both. The backend "auto" keeps that of the first unfinished run that has
@@ -84,10 +84,13 @@ func (b *batch) trainJobs(ctx context.Context, jobs []Job) ([]*Run, error) {
 			return nil, classify(err)
 		case job.Dir == "":
 			return nil, invalidf("the run directory has no name")
-		case valid.Tabular() && len(jobs) > 1:
-			return nil, invalidf("q-learning trains one run at a time")
+		case len(jobs) > 1 && learn.Of(&valid).Training.Shape == nil:
+			return nil, invalidf("%s trains one run at a time", valid.Algorithm)
+		case len(b.all) > 0 && valid.Algorithm != b.all[0].config.Algorithm:
+			return nil, invalidf("runs of %s and of %s cannot train in one batch", b.all[0].config.Algorithm, valid.Algorithm)
 		}
-		b.all = append(b.all, &trainer{config: &valid, path: job.Dir, monitor: b.monitor, ask: ask})
+		lines := newMetricLines(learn.Of(&valid).Results.Columns)
+		b.all = append(b.all, &trainer{config: &valid, path: job.Dir, monitor: b.monitor, ask: ask, lines: lines})
 	}
 	runs, err := b.run(ctx)
 	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
@@ -114,7 +117,7 @@ type trainer struct {
 	origin  []backend.Array // the policies that it starts from, until it has
 	dir     *rundir.Dir
 	saver   saver
-	lines   metricLines
+	lines   *metricLines
 
 	trained  time.Duration // over the whole run, without evaluation
 	begun    bool          // whether the learner is past the state that its seeds give

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/rltrain/rltrain/backend"
@@ -16,7 +17,6 @@ import (
 	"github.com/rltrain/rltrain/engine/internal/hardware"
 	"github.com/rltrain/rltrain/engine/internal/inspect/bench"
 	"github.com/rltrain/rltrain/engine/internal/learn"
-	"github.com/rltrain/rltrain/engine/internal/learn/ppo"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/envs/catalog"
 )
@@ -100,13 +100,13 @@ func benchPreference(configs []config.Config) (_ hardware.Preference, err error)
 	}
 	batches, sizes := make([][]*config.Config, len(configs)), make([]learn.Work, len(configs))
 	for i := range configs {
-		if sizes[i], err = ppo.Work(&configs[i]); err != nil {
+		if sizes[i], err = learn.Of(&configs[i]).Training.Work(&configs[i]); err != nil {
 			return hardware.Preference{}, err
 		}
 		batches[i] = []*config.Config{&configs[i]}
 	}
 	auto := hardware.BySize(sizes...)
-	auto.Fits = ppo.Fits(batches...)
+	auto.Fits = learn.Fits(batches...)
 	return auto, nil
 }
 
@@ -124,14 +124,21 @@ func resolveWorkloads(names []string, flags overrides) ([]config.Config, error) 
 		each[i] = settings.Sources{File: file, Overrides: flags, Ask: catalog.Asker(context.Background())}
 	}
 	configs, err := settings.ResolveEach(each...)
-	if i := slices.IndexFunc(configs, func(cfg config.Config) bool { return cfg.Tabular() }); i >= 0 {
-		return nil, usagef("%s: bench times PPO, not q-learning", names[i])
+	// It neither evaluates nor saves, and starts from no run.
+	var timed []string
+	read := []string{"preset", "seed", "seeds", "steps", "backend", "threads", "algorithm", "env", "network", "regulator"}
+	for _, a := range learn.Algorithms() {
+		if a.Training.UsesBackend() {
+			timed, read = append(timed, a.Title), append(read, a.Settings.Table)
+		}
+	}
+	if i := slices.IndexFunc(configs, func(cfg config.Config) bool { return !learn.Of(&cfg).Training.UsesBackend() }); i >= 0 {
+		return nil, usagef("%s: bench times %s, not %s", names[i], english.WordSeries(timed, "and"), configs[i].Algorithm)
 	}
 	if err != nil || len(names) == 0 {
 		return nil, err
 	}
-	// It neither evaluates nor saves, and starts from no run.
-	return configs, settings.CheckRead(flags, "preset", "seed", "seeds", "steps", "backend", "threads", "algorithm", "env", "network", "ppo", "regulator")
+	return configs, settings.CheckRead(flags, read...)
 }
 
 func runBenchmarks(command *cobra.Command, b backend.Backend, names []string, configs []config.Config, least time.Duration) error {

@@ -17,7 +17,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rltrain/rltrain/engine"
-	"github.com/rltrain/rltrain/engine/internal/learn/collect"
+	"github.com/rltrain/rltrain/engine/internal/learn"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/engine/internal/store/rundir"
 	"github.com/rltrain/rltrain/envs/gym"
@@ -101,9 +101,8 @@ func choosePython(path string) error {
 func exitCode(err error) int {
 	_, badUsage := errors.AsType[usageError](err)
 	_, badSetting := errors.AsType[*settings.Error](err)
-	_, tooLarge := errors.AsType[*collect.TooLargeError](err)
 	switch {
-	case badUsage, badSetting, tooLarge, errors.Is(err, engine.ErrInvalid), errors.Is(err, rundir.ErrForeign):
+	case badUsage, badSetting, errors.Is(err, learn.ErrTooLarge), errors.Is(err, engine.ErrInvalid), errors.Is(err, rundir.ErrForeign):
 		return exitUsage
 	case errors.Is(err, engine.ErrBusy), errors.Is(err, context.Canceled):
 		return exitRunAgain

@@ -15,6 +15,7 @@ import (
 	"github.com/rltrain/rltrain/engine"
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/lab/report/words"
+	"github.com/rltrain/rltrain/engine/internal/learn"
 	"github.com/rltrain/rltrain/engine/internal/learn/metric"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/engine/internal/settings/hint"
@@ -182,7 +183,7 @@ func (p *picker) changesNothing(set settings.Override) bool {
 // sayHowToExport gives the command for the chosen seed by its number, which no setting can turn into another.
 func (p *picker) sayHowToExport() {
 	flags := "--onnx policy.onnx"
-	if p.run.Config.Tabular() {
+	if learn.Of(p.run.Config).Policy.Network == nil {
 		flags = "--safetensors table.safetensors"
 	}
 	if p.best {

@@ -166,18 +166,6 @@ type Checkpoint struct {
 	Every time.Duration `toml:"every"`
 }
 
-// Tabular is whether the learner is Q-learning.
-func (c *Config) Tabular() bool { return c.Algorithm == "q-learning" }
-
-// RolloutSize is the number of steps that one seed takes in an iteration of PPO.
-func (c *Config) RolloutSize() int { return c.Env.NEnvs * c.PPO.NSteps }
-
-// Iterations is the number of iterations that one seed of PPO trains for.
-func (c *Config) Iterations() int64 {
-	size := int64(c.RolloutSize())
-	return (c.Steps + size - 1) / size
-}
-
 // EvalEnv is the environment as evaluation plays it: with Eval.Options laid over its own, and without corruption.
 func (c *Config) EvalEnv() Env {
 	env := c.Env

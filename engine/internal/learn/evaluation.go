@@ -11,7 +11,6 @@ import (
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/learn/metric"
-	"github.com/rltrain/rltrain/engine/internal/settings"
 )
 
 // EvalEnvs numbers the episodes of an evaluation: episode i is environment i mod EvalEnvs's episode i / EvalEnvs, so
@@ -100,8 +99,8 @@ const ShareBytes = 24
 func CheckRoom(bytes int64) error {
 	memory, err := backend.HostMemory(bytes)
 	if err == nil && memory.Needed > memory.Available {
-		return &settings.Error{Problem: fmt.Sprintf("the figures of the episodes need %s of memory, and %s is available: lower eval.episodes",
-			humanize.IBytes(uint64(memory.Needed)), humanize.IBytes(uint64(memory.Available)))}
+		return TooLarge(fmt.Sprintf("the figures of the episodes need %s of memory, and %s is available: lower eval.episodes",
+			humanize.IBytes(uint64(memory.Needed)), humanize.IBytes(uint64(memory.Available))))
 	}
 	return err
 }

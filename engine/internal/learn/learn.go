@@ -1,8 +1,10 @@
-// Package learn is what the engine asks of a learner, and what the learners share.
+// Package learn is what the engine asks of an [Algorithm] and of its learners, and what they share.
 package learn
 
 import (
 	"context"
+	"errors"
+	"time"
 
 	"github.com/rltrain/rltrain/backend"
 )
@@ -14,8 +16,30 @@ type Learner interface {
 	// valid until the next call. After a cancellation the learner can be saved, and goes on to the same results.
 	// It reports to the context's Observer.
 	Iterate(ctx context.Context) ([]Metrics, error)
+	// Part is so many of the seeds from the first on: one run of a batch. Its snapshots are those of a learner of these alone.
+	Part(first, count int) Seeds
 	Close() error
 }
+
+// Profiler is a learner that says where its time goes.
+type Profiler interface {
+	// StageTimes is over all iterations so far.
+	StageTimes() StageTimes
+	// Operations is the networks' in the latest iteration, over all seeds, with two for a multiply-add.
+	Operations() float64
+}
+
+// StageTimes is how long the device's stages have taken, with their transfers.
+type StageTimes struct{ Rollout, Advantages, Update time.Duration }
+
+// ErrTooLarge matches the refusal of work that does not fit in memory. Nothing large has been allocated.
+var ErrTooLarge = errors.New("too large")
+
+// TooLarge is such an error, with its text.
+type TooLarge string
+
+func (e TooLarge) Error() string { return string(e) }
+func (TooLarge) Unwrap() error   { return ErrTooLarge }
 
 // EnvError is the failure of a user's own environment. The learner can be saved after it, as after a cancellation.
 type EnvError struct {
@@ -41,9 +65,24 @@ type Seeds interface {
 	Policies(best bool) ([]backend.Array, error)
 }
 
-// Metrics is one seed's iteration of PPO, or its episode of Q-learning. A value that does not exist is NaN.
+// Starter is Seeds that can start from another run's policies, as they must if their algorithm accepts init_from.
+type Starter interface {
+	// SetPolicies follows Init, and takes arrays like those of Policies.
+	SetPolicies([]backend.Array) error
+}
+
+// Reevaluator is Seeds whose evaluations so far may have lacked a metric that they are judged by now.
+type Reevaluator interface {
+	// Reevaluate follows Restore, and reports whether any seed is to be evaluated again.
+	Reevaluate() bool
+}
+
+// MaxFigures is the room that a line has for an algorithm's Columns. Further numbers go in its Values.
+const MaxFigures = 8
+
+// Metrics is a line of the log: one seed's iteration, or its episode. A value that does not exist is NaN.
 type Metrics struct {
-	Slot      int // of the seed among PPO's agents
+	Slot      int // of the seed among a batch's
 	Seed      int64
 	Iteration int64 // from 0
 	Step      int64 // the steps taken by its end
@@ -51,12 +90,9 @@ type Metrics struct {
 	EpisodeReturn, EpisodeLength float64 // means over the last 100 episodes, before any env.corruption
 	EvalReturn                   float64 // only in an iteration that ended with an evaluation
 
-	// Means over the update's minibatches, but ApproxKL over its last epoch's.
-	PolicyLoss, ValueLoss, Entropy, ApproxKL, ClipFraction, GradNorm float64
-
-	ExplainedVariance float64 // of the value targets, by the values before the update
-	LearningRate      float64 // as used, with the regulators' scale
-	Values            []Value // the learner's others, the regulators' as KIND/NAME, and the environment's as info/NAME
+	Figures      [MaxFigures]float64 // the algorithm's own, which its Columns name
+	LearningRate float64             // as used, with the regulators' scale
+	Values       []Value             // the learner's others, the regulators' as KIND/NAME, and the environment's as info/NAME
 }
 
 // Value is a logged number.
@@ -84,7 +120,7 @@ type Result struct {
 	TrainReturn  float64 // as Metrics.EpisodeReturn
 	EvalReturn   float64 // of the latest evaluation
 	EvalNote     string  // why that gave no return, if the seed is not at fault
-	SuccessRate  float64 // PPO's in the latest evaluation, or Q-learning's in training
+	SuccessRate  float64 // in the latest evaluation, or under Results.JudgedInTraining in training
 	Episodes     Episodes
 	Metrics      map[string]float64 // of the latest evaluation, by name; nil if it gave none, and valid until the next Iterate
 	Best         float64            // eval.metric of the best policy
@@ -97,7 +133,7 @@ type Result struct {
 	Alarmed       bool
 }
 
-// Episodes describes all of Q-learning's training episodes, by their count and their means.
+// Episodes describes all of a seed's training episodes, by their count and their means, if it is judged by them.
 type Episodes struct {
 	Count                                           int64
 	Return, Length, PathEfficiency, RewardStability float64

@@ -1,57 +1,139 @@
 package settings
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 	"strings"
+	"sync"
 
+	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/learn"
 	"github.com/rltrain/rltrain/envs/task"
-	"github.com/rltrain/rltrain/regulate"
 )
+
+// This file joins each algorithm's learn.Settings to the keys that all of them share.
+
+func algorithmNames() (names []string) {
+	for _, a := range learn.Algorithms() {
+		names = append(names, a.Name)
+	}
+	return names
+}
+
+// algorithmKeys lists those of every algorithm, since a config has all their tables.
+func algorithmKeys(c *config.Config) (keys []key) {
+	for _, a := range learn.Algorithms() {
+		for _, k := range a.Settings.Keys(c) {
+			if k.Instead == "" {
+				keys = append(keys, key{k.Name, fieldOf(k)})
+			}
+		}
+	}
+	return keys
+}
+
+func fieldOf(k learn.Key) field {
+	switch target := k.Value.(type) {
+	case *bool:
+		return boolean(target)
+	case *string:
+		return choice(target, k.Choices...)
+	case *int:
+		return integer(target, int64(k.Low), int64(k.High))
+	case *int64:
+		return integer(target, int64(k.Low), int64(k.High))
+	}
+	if k.Positive {
+		return positive(k.Value.(*float64))
+	}
+	return number(k.Value.(*float64), k.Low, k.High)
+}
+
+// alternatives lists the keys that are another way to set some key, by their names.
+var alternatives = sync.OnceValue(func() map[string]learn.Key {
+	keys := map[string]learn.Key{}
+	for _, a := range learn.Algorithms() {
+		for _, k := range a.Settings.Keys(&config.Config{}) {
+			if k.Instead != "" {
+				keys[k.Name] = k
+			}
+		}
+	}
+	return keys
+})
+
+func (d *draft) declareAlternatives() {
+	for _, name := range slices.Sorted(maps.Keys(alternatives())) {
+		k := alternatives()[name]
+		d.keys = append(d.keys, key{name, field{
+			get: func() any { return d.given[name] },
+			set: func(value any) error {
+				n, err := parseInteger(value, int64(k.Low), int64(k.High))
+				if err == nil {
+					d.given[name] = n
+				}
+				return err
+			},
+		}})
+	}
+}
+
+// meaningOf is the key that a key sets, which is itself unless it is an alternative.
+func meaningOf(name string) string { return cmp.Or(alternatives()[name].Instead, name) }
 
 // applies is whether an algorithm reads a key. The others keep their defaults, and are neither printed nor compared.
 func applies(name, algorithm string) bool {
-	if fold(algorithm) != "q-learning" {
-		return !within(name, "q")
+	own := learn.Named(fold(algorithm))
+	table, _, inTable := strings.Cut(name, ".")
+	if inTable && slices.ContainsFunc(learn.Algorithms(), func(a *learn.Algorithm) bool { return a != own && a.Settings.Table == table }) {
+		return false
 	}
-	onlyPPO := []string{
-		"steps", "env.n_envs", "env.normalize_obs", "env.normalize_reward", "env.clip_obs", "env.clip_reward",
-		"env.reward_normalizer", "env.reward_gamma", rescaleKey, curriculumKey,
-	}
-	return !within(name, "ppo") && !within(name, "network") && !slices.Contains(onlyPPO, name)
+	return !slices.ContainsFunc(own.Settings.Ignored, func(ignored string) bool { return name == ignored || inTable && table == ignored })
 }
 
-// checkTabular refuses what Q-learning cannot do.
-func (d *draft) checkTabular(t *task.Task) {
-	if !d.Tabular() {
-		return
+// settleAlgorithm comes before the environment's options are known, and checkAlgorithm after.
+func (d *draft) settleAlgorithm() {
+	for name := range d.given {
+		d.origins[meaningOf(name)] = d.origins[name]
 	}
-	refuse := func(holds bool, blamed entry, format string, args ...any) {
-		if holds {
-			d.note(blamed.fault(format, args...))
+	if settle := learn.Of(&d.Config).Settings.Settle; settle != nil {
+		if refusal := settle(&d.Config, d.given); refusal != nil {
+			d.refuse(*refusal)
 		}
 	}
-	switch {
-	case t.Hosted != nil:
-		d.note(d.latest(algorithmKey, idKey).fault("q-learning runs on the built-in mazes only; use ppo"))
-	case t.Tabular == "":
-		d.note(d.latest(algorithmKey, idKey).fault("q-learning needs discrete states, and those of %s are continuous; use a maze, or ppo", t.ID))
-	case len(t.Levels) == 0:
-		d.note(d.latest("env.options.observation", algorithmKey).fault(
-			`q-learning needs discrete states, and this observation has too many for a table; use "position" or "local"`))
-	}
-	refuse(d.Backend == "cuda", d.latest("backend", algorithmKey), "q-learning runs on the CPU only, not on CUDA; use --backend=cpu")
-	refuse(d.InitFrom != "", d.origins[initFromKey], "q-learning starts from an empty table; only ppo can start from another run")
-	refuse(d.Env.Corruption != nil, entry{key: corruptionTable}, "q-learning learns from clean rewards only; remove the table, or use ppo")
-	refuse(len(d.Regulators) == 0 && d.Q.Epsilon < d.Q.EpsilonMin, d.latest("q.epsilon", "q.epsilon_min"),
-		"epsilon would start at %v, under its floor of %v; for a fixed one, set both q.epsilon and q.epsilon_min", d.Q.Epsilon, d.Q.EpsilonMin)
-	var steering []string
-	for _, table := range d.Regulators {
-		regulator, _ := regulate.New(table.Kind, table.Settings) // they have been checked
-		_, steers := regulator.(regulate.Tabular)
-		refuse(!steers, d.origins[regulatorKey], "%s acts on PPO's optimizer, and cannot steer q-learning", table.Kind)
-		if steers {
-			steering = append(steering, table.Kind)
+}
+
+func (d *draft) checkAlgorithm(t *task.Task) {
+	if check := learn.Of(&d.Config).Settings.Check; check != nil {
+		for _, refusal := range check(&d.Config, t) {
+			d.refuse(refusal)
 		}
 	}
-	refuse(len(steering) > 1, d.origins[regulatorKey], "%s would both set epsilon; q-learning takes one regulator", strings.Join(steering, " and "))
+}
+
+func (d *draft) refuse(r learn.Refusal) {
+	blamed := d.latest(r.Keys...)
+	if blamed.key == "" || blamed.key == corruptionTable { // a table has no one place
+		blamed = entry{key: r.Keys[0]}
+	}
+	d.note(blamed.fault("%s", r.Problem))
+}
+
+func lengthKey(c *config.Config) string { return learn.Of(c).Settings.LengthKey }
+
+// lengthField holds a whole number.
+func lengthField(c *config.Config, name string) field {
+	keys := keysOf(c, &config.Corruption{})
+	return keys[slices.IndexFunc(keys, func(k key) bool { return k.name == name })].field
+}
+
+func length(c *config.Config) int64 {
+	n, _ := lengthField(c, lengthKey(c)).get().(int64)
+	return n
+}
+
+// CopyLength makes a config as long as a valid one of its algorithm.
+func CopyLength(to, from *config.Config) {
+	_ = lengthField(to, lengthKey(from)).set(length(from)) // it is within the key's bounds
 }

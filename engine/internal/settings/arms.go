@@ -84,9 +84,7 @@ func (s *studyFile) cell(number int) (cell map[string]any, settings []entry, err
 
 // find is the first of the entries that says what e says, whether by the same key or not.
 func find(entries []entry, e entry) (entry, bool) {
-	meaning := func(e entry) string {
-		return strings.Replace(canonicalKey(e.key), "ppo.n_minibatches", "ppo.batch_size", 1)
-	}
+	meaning := func(e entry) string { return meaningOf(canonicalKey(e.key)) }
 	i := slices.IndexFunc(entries, func(other entry) bool { return meaning(other) == meaning(e) })
 	if i < 0 {
 		return entry{}, false
@@ -157,7 +155,7 @@ func (s *studyFile) resolveArm(table armTable, cell []entry) (Arm, error) {
 	arm.Env, arm.Algorithm = d.Env.ID, d.Algorithm
 	arm.Judging = results.JudgingBy(d.Eval.Metric, d.Eval.Minimize)
 	arm.StopAt, arm.EvalSeed = d.Eval.StopAt, d.Eval.Seed
-	if d.origins[results.MetricKey].layer >= fileLayer { // to name the return is a choice too, for Q-learning
+	if d.origins[results.MetricKey].layer >= fileLayer { // to name the return is a choice too, for an arm that would be judged in training
 		arm.Metric = arm.Judged()
 	}
 	for _, id := range []string{"", d.Env.ID} {

@@ -7,25 +7,12 @@ import (
 	"slices"
 
 	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/learn"
 	"github.com/rltrain/rltrain/envs/host"
 )
 
 // incidental lists the keys that say where a run trains, and not what it learns.
 var incidental = []string{"backend", "threads", timeoutKey}
-
-func lengthKey(c *config.Config) string {
-	if c.Tabular() {
-		return "q.episodes"
-	}
-	return "steps"
-}
-
-func length(c *config.Config) int64 {
-	if c.Tabular() {
-		return c.Q.Episodes
-	}
-	return c.Steps
-}
 
 // OnlyResumes is whether the sources say no more than where, and for how long, the stored run goes on. If they also give it
 // the length that it began with, they are its first command with the other flags dropped.
@@ -122,15 +109,14 @@ func CheckContinue(stored, wanted config.Config) error {
 	for _, e := range after {
 		// A key that only one side has follows from a change in algorithm, env.id, env.corruption.kind or regulator.
 		was, shared := before[e.key]
-		longer := e.key == "q.episodes" && wanted.Q.Episodes > stored.Q.Episodes
 		if e.key == spacesKey && alike(stored.Env.Spaces, wanted.Env.Spaces) {
 			continue
 		}
-		if !shared || was == literal(e.value) || slices.Contains(incidental, e.key) || longer {
+		if !shared || was == literal(e.value) || slices.Contains(incidental, e.key) {
 			continue
 		}
 		problem := fmt.Sprintf("the run has %s and cannot continue with %s", was, literal(e.value))
-		if e.key == "steps" && wanted.Steps > stored.Steps {
+		if e.key == lengthKey(&stored) && length(&wanted) > length(&stored) {
 			dependent := dependsOnSteps(stored)
 			if dependent == "" {
 				continue
@@ -151,11 +137,10 @@ func alike(first, second string) bool {
 
 // dependsOnSteps names a key whose effect is spread over the length of the run, if there is one.
 func dependsOnSteps(c config.Config) string {
+	if scheduled := learn.Of(&c).Settings.Scheduled; scheduled != nil && scheduled(&c) != "" {
+		return scheduled(&c)
+	}
 	switch corruption := c.Env.Corruption; {
-	case c.PPO.LRSchedule != "constant":
-		return "ppo.lr_schedule"
-	case c.PPO.ClipRangeSchedule != "constant":
-		return "ppo.clip_range_schedule"
 	case c.Env.Curriculum && c.Env.Spaces != "":
 		return curriculumKey
 	case corruption != nil && corruption.FinalProbability != corruption.Probability:

@@ -39,7 +39,7 @@ func (d *draft) finishEvalOptions(trained *task.Task, ask Ask) error {
 				d.ownLimit, own, limitKey)
 		}
 	}
-	if was, now := misfit(trained, played, d.Tabular()); was != now {
+	if was, now := misfit(&d.Config, trained, played); was != now {
 		return blamed.fault("a policy trained with %s cannot be evaluated with %s", was, now)
 	}
 	if played.FewestSteps() > max(trained.FewestSteps(), d.Env.MaxEpisodeSteps) {

@@ -2,11 +2,9 @@ package settings
 
 import (
 	"fmt"
-	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/learn"
 	"github.com/rltrain/rltrain/envs/catalog"
 	"github.com/rltrain/rltrain/envs/host"
 	"github.com/rltrain/rltrain/envs/task"
@@ -22,7 +20,7 @@ func ChangedMeaning(trained, c *config.Config) (key, was, wanted string) {
 
 // changedMeaning takes the two configs' tasks as well.
 func changedMeaning(trained, c *config.Config, before, after *task.Task) (key, was, wanted string) {
-	if was, wanted = misfit(before, after, c.Tabular()); was != wanted {
+	if was, wanted = misfit(c, before, after); was != wanted {
 		switch key = idKey; {
 		case c.Env.ActionMask != trained.Env.ActionMask && isGym(trained.Env.ID) && isGym(c.Env.ID) && before.Spaces().Masked != after.Spaces().Masked:
 			key = maskKey
@@ -48,13 +46,10 @@ func changedView(t *task.Task, before, after map[string]any) (name, was, wanted 
 	return "", "", ""
 }
 
-// misfit describes two tasks where they differ in what a policy takes or gives. Both texts are empty if one policy fits both.
-func misfit(first, second *task.Task, tabular bool) (ofFirst, ofSecond string) {
-	if tabular {
-		if slices.Equal(first.Levels, second.Levels) && first.Choices == second.Choices {
-			return "", ""
-		}
-		return describeTable(first), describeTable(second)
+// misfit describes two tasks where they differ in what a policy takes or gives. The texts are equal if one policy fits both.
+func misfit(c *config.Config, first, second *task.Task) (ofFirst, ofSecond string) {
+	if inputs := learn.Of(c).Policy.Inputs; inputs != nil {
+		return inputs(first), inputs(second)
 	}
 	a, b := first.Spaces(), second.Spaces()
 	if a.String() != b.String() {
@@ -74,12 +69,4 @@ func misfit(first, second *task.Task, tabular bool) (ofFirst, ofSecond string) {
 
 func describeBounds(action host.Space, i int) string {
 	return fmt.Sprintf("the bounds %v and %v for action[%d]", action.Low[i], action.High[i], i)
-}
-
-func describeTable(t *task.Task) string {
-	var axes []string
-	for _, levels := range t.Levels {
-		axes = append(axes, strconv.Itoa(levels.Count))
-	}
-	return fmt.Sprintf("states: %s, actions: %d", strings.Join(axes, "x"), t.Choices)
 }

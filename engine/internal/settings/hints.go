@@ -10,6 +10,8 @@ import (
 	"unicode"
 
 	"github.com/agnivade/levenshtein"
+
+	"github.com/rltrain/rltrain/engine/internal/learn"
 )
 
 // foreignKeys answers the names that CleanRL, Stable-Baselines3 and the RL Zoo use, in whatever table they stand.
@@ -21,16 +23,6 @@ var foreignKeys = []struct{ names, answer string }{
 	{"normalize normalize_kwargs", "use env.normalize_obs and env.normalize_reward"},
 	{"norm_obs", "use env.normalize_obs"},
 	{"norm_reward", "use env.normalize_reward"},
-	{"num_steps", "use ppo.n_steps"},
-	{"num_minibatches nminibatches", "use ppo.n_minibatches"},
-	{"minibatch_size", "use ppo.batch_size"},
-	{"update_epochs noptepochs epochs", "use ppo.n_epochs"},
-	{"lr", "use ppo.learning_rate"},
-	{"anneal_lr", `use ppo.lr_schedule = "linear"`},
-	{"lam lambda", "use ppo.gae_lambda"},
-	{"clip_coef cliprange", "use ppo.clip_range"},
-	{"clip_vloss", `use ppo.clip_range_vf, with ppo.value_loss = "cleanrl"`},
-	{"norm_adv", "use ppo.normalize_advantage"},
 	{"net_arch", "use network.hidden"},
 	{"activation_fn", "use network.activation"},
 	{"policy policy_kwargs", "other policies than an MLP are not supported: use network.hidden, network.activation, network.ortho_init and network.log_std_init"},
@@ -49,6 +41,16 @@ var foreignKeys = []struct{ names, answer string }{
 	{"verbose tensorboard_log track capture_video exp_name torch_deterministic", "it is not supported; leave it out"},
 }
 
+func allHints() (hints []learn.Hint) {
+	for _, a := range learn.Algorithms() {
+		hints = append(hints, a.Settings.Hints...)
+	}
+	for _, foreign := range foreignKeys {
+		hints = append(hints, learn.Hint{Names: foreign.names, Answer: foreign.answer})
+	}
+	return hints
+}
+
 // unknownKey says what to write instead of a name that is no key.
 func (d *draft) unknownKey(name string) string {
 	table, leaf := split(name)
@@ -60,15 +62,20 @@ func (d *draft) unknownKey(name string) string {
 		}
 	}
 
-	if table == "q" && (leaf == "lr" || leaf == "learning_rate") {
-		return "unknown key; use q.alpha"
+	hints := allHints()
+	for _, h := range hints {
+		if table != "" && slices.Contains(strings.Fields(h.Names), name) {
+			return "unknown key; " + h.Answer
+		}
 	}
 	first, _, _ := strings.Cut(name, ".")
 	switch fold(first) {
 	case "arm", "base", "grid":
 		return `unknown key here; it belongs in a study's file, which "rltrain study" runs`
 	case "a2c", "ddpg", "dqn", "sac", "td3", "trpo":
-		return "unknown key; that algorithm is not supported"
+		if !d.isTable(first) {
+			return "unknown key; that algorithm is not supported"
+		}
 	}
 	if name == "regulator.kind" {
 		return "unknown key; choose the kinds with --regulator A[,B]"
@@ -90,10 +97,10 @@ func (d *draft) unknownKey(name string) string {
 		return problem
 	}
 	for _, word := range slices.Backward(strings.Split(name, ".")) {
-		for _, foreign := range foreignKeys {
+		for _, foreign := range hints {
 			// "env" is CleanRL's name for the ID, but only where it is not our table.
-			if slices.Contains(strings.Fields(fold(foreign.names)), fold(word)) && (word != "env" || leaf == "env") {
-				return "unknown key; " + foreign.answer
+			if slices.Contains(strings.Fields(fold(foreign.Names)), fold(word)) && (word != "env" || leaf == "env") {
+				return "unknown key; " + foreign.Answer
 			}
 		}
 		if slices.ContainsFunc(names, func(known string) bool { return strings.HasSuffix("."+known, "."+word) }) {
@@ -107,7 +114,7 @@ func (d *draft) unknownKey(name string) string {
 		}
 		return "is a table; set its keys, such as " + example
 	}
-	// A word such as alpha or beta does not point to a regulator, or to the other algorithm, that merely has one of that name.
+	// A word such as alpha or beta does not point to a regulator, or to another algorithm, that merely has one of that name.
 	guess, near := nearestKey(name, slices.DeleteFunc(names, func(known string) bool {
 		owner, _, _ := strings.Cut(known, ".")
 		return !strings.Contains(leaf, "_") && distance(first, owner) > 1 && (owner == regulatorKey || !applies(known, d.Algorithm))

@@ -2,21 +2,22 @@ package settings
 
 import (
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/learn"
 )
 
 // The limits keep every count that a device holds within an int32, and every total of steps within an int64.
 const (
-	maxSeed    = 9e18
-	maxSeeds   = 1e6
-	maxSteps   = 1e12
-	maxRollout = 1 << 30
-	maxEnvs    = 1 << 24
-	maxWidth   = 1 << 16
-	maxDepth   = 64
-	unbounded  = math.MaxFloat32
+	maxSeed   = 9e18
+	maxSeeds  = 1e6
+	maxSteps  = learn.MaxSteps
+	maxEnvs   = 1 << 24
+	maxWidth  = 1 << 16
+	maxDepth  = 64
+	unbounded = learn.Unbounded
 )
 
 const (
@@ -43,15 +44,14 @@ type key struct {
 // keysOf lists the keys that every config has, in the order in which they are printed. An environment's options and
 // the regulators' settings come on top.
 func keysOf(c *config.Config, corruption *config.Corruption) []key {
-	schedules := []string{"constant", "linear", "cosine"}
-	return []key{
+	return slices.Concat([]key{
 		{presetKey, choice(&c.Preset, "tuned", "sb3", "cleanrl")},
 		{"seed", integer(&c.Seed, 0, maxSeed)},
 		{"seeds", integer(&c.Seeds, 1, maxSeeds)},
 		{"steps", integer(&c.Steps, 1, maxSteps)},
 		{"backend", choice(&c.Backend, "auto", "cpu", "cuda")},
 		{"threads", integer(&c.Threads, 0, 4096)},
-		{algorithmKey, choice(&c.Algorithm, "ppo", "q-learning")},
+		{algorithmKey, choice(&c.Algorithm, algorithmNames()...)},
 		{initFromKey, newField(&c.InitFrom, parsePath)},
 
 		{idKey, environment(&c.Env.ID)},
@@ -80,32 +80,7 @@ func keysOf(c *config.Config, corruption *config.Corruption) []key {
 		{"network.activation", choice(&c.Network.Activation, "tanh", "relu")},
 		{"network.ortho_init", boolean(&c.Network.OrthoInit)},
 		{"network.log_std_init", number(&c.Network.LogStdInit, -40, 40)}, // the variance must fit a float32
-
-		{"ppo.n_steps", integer(&c.PPO.NSteps, 1, maxRollout)},
-		{"ppo.batch_size", integer(&c.PPO.BatchSize, 1, maxSteps)},
-		{"ppo.n_epochs", integer(&c.PPO.NEpochs, 1, 10_000)},
-		{"ppo.learning_rate", number(&c.PPO.LearningRate, 0, unbounded)},
-		{"ppo.lr_schedule", choice(&c.PPO.LRSchedule, schedules...)},
-		{"ppo.gamma", number(&c.PPO.Gamma, 0, 1)},
-		{"ppo.gae_lambda", number(&c.PPO.GAELambda, 0, 1)},
-		{"ppo.clip_range", positive(&c.PPO.ClipRange)},
-		{"ppo.clip_range_schedule", choice(&c.PPO.ClipRangeSchedule, schedules...)},
-		{"ppo.clip_range_vf", number(&c.PPO.ClipRangeVF, 0, unbounded)},
-		{"ppo.value_loss", choice(&c.PPO.ValueLoss, "sb3", "cleanrl")},
-		{"ppo.ent_coef", number(&c.PPO.EntCoef, 0, unbounded)},
-		{"ppo.vf_coef", number(&c.PPO.VFCoef, 0, unbounded)},
-		{"ppo.max_grad_norm", positive(&c.PPO.MaxGradNorm)},
-		{"ppo.target_kl", number(&c.PPO.TargetKL, 0, unbounded)},
-		{"ppo.normalize_advantage", boolean(&c.PPO.NormalizeAdvantage)},
-		{"ppo.sample_weighting", choice(&c.PPO.SampleWeighting, none, "td-variance")},
-
-		{"q.episodes", integer(&c.Q.Episodes, 1, 1e9)},
-		{"q.alpha", number(&c.Q.Alpha, 0, 1)},
-		{"q.gamma", number(&c.Q.Gamma, 0, 1)},
-		{"q.epsilon", number(&c.Q.Epsilon, 0, 1)},
-		{"q.epsilon_min", number(&c.Q.EpsilonMin, 0, 1)},
-		{"q.epsilon_decay", number(&c.Q.EpsilonDecay, 0, 1)},
-
+	}, algorithmKeys(c), []key{
 		{"eval.episodes", integer(&c.Eval.Episodes, 0, 1e6)},
 		{"eval.every", integer(&c.Eval.Every, 0, maxSteps)},
 		{metricKey, newField(&c.Eval.Metric, parseMetric)},
@@ -114,7 +89,7 @@ func keysOf(c *config.Config, corruption *config.Corruption) []key {
 		{evalSeedKey, optional(&c.Eval.Seed, func(value any) (int64, error) { return parseInteger(value, 0, maxSeed) })},
 
 		{"checkpoint.every", duration(&c.Checkpoint.Every)},
-	}
+	})
 }
 
 // within is whether a dotted key lies anywhere under a table.

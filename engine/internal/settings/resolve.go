@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"math"
 	"slices"
 	"sync"
 
@@ -18,7 +17,7 @@ type draft struct {
 	config.Config
 	corruption        config.Corruption
 	corrupted         bool
-	minibatches       int // 0 unless it was set after batch_size
+	given             map[string]int64 // the alternatives that were set after the keys that they stand for
 	regulators        selection
 	regulatorSettings map[string]map[string]any // of every kind, on or not
 
@@ -61,7 +60,7 @@ func decides(e entry) bool { return e.key == idKey || e.key == presetKey || e.ke
 // if that is whole enough to say which keys it reads.
 func resolve(s Sources, user []entry) (*draft, error) {
 	d := newDraft(s, user)
-	defaults, err := ownEntries(&File{Name: "defaults", Data: []byte(defaults)}, defaultLayer)
+	defaults, err := ownEntries(defaultsFile(), defaultLayer)
 	if err != nil {
 		return nil, err
 	}
@@ -114,11 +113,11 @@ func resolve(s Sources, user []entry) (*draft, error) {
 	if t == nil || d.undecided {
 		return nil, errors.Join(d.faults...)
 	}
-	d.note(d.finishSizes())
+	d.settleAlgorithm()
 	d.finishEval(t)
 	d.note(d.finishEnv(t))
 	if t, err = d.finishOptions(t); err == nil {
-		d.checkTabular(t)
+		d.checkAlgorithm(t)
 		err = d.finishEvalOptions(t, s.Ask)
 	}
 	if errors.Is(err, context.Canceled) {
@@ -133,10 +132,12 @@ func newDraft(s Sources, user []entry) *draft {
 	d := &draft{
 		corruption:        config.Corruption{Kind: "uniform", Probability: 0.5, Scale: 10, Window: [2]float64{0, 1}},
 		regulatorSettings: map[string]map[string]any{},
+		given:             map[string]int64{},
 		origins:           map[string]entry{},
 		user:              user,
 	}
-	d.keys = append(keysOf(&d.Config, &d.corruption), key{"ppo.n_minibatches", integer(&d.minibatches, 1, maxRollout)})
+	d.keys = keysOf(&d.Config, &d.corruption)
+	d.declareAlternatives()
 	if s.Stored != nil {
 		d.stored = valuesOf(*s.Stored)
 	}
@@ -160,7 +161,7 @@ func (d *draft) note(err error) {
 	}
 }
 
-// applyRest leaves out the entries that decide, and the user's for the other algorithm.
+// applyRest leaves out the entries that decide, and the user's for other algorithms.
 func (d *draft) applyRest(layers ...[]entry) {
 	d.apply(slices.DeleteFunc(slices.Concat(layers...), func(e entry) bool {
 		return decides(e) || e.layer > defaultLayer && !applies(e.key, d.Algorithm) && d.indexOf(e.key) >= 0
@@ -216,13 +217,12 @@ func (d *draft) set(e entry) error {
 		}
 		return e.fault("%s", d.unknownKey(e.key))
 	}
-	switch batch := d.origins["ppo.batch_size"]; {
-	case e.key == "ppo.batch_size":
-		d.minibatches = 0
-	case e.key == probabilityKey && d.hasFlatCorruption(e.layer):
+	maps.DeleteFunc(d.given, func(name string, _ int64) bool { return meaningOf(name) == e.key })
+	if e.key == probabilityKey && d.hasFlatCorruption(e.layer) {
 		delete(d.origins, finalProbabilityKey)
-	case e.key == "ppo.n_minibatches" && e.layer == fileLayer && batch.layer == fileLayer:
-		return e.fault("says the same as ppo.batch_size at %s; keep one of them", batch.where)
+	}
+	if meant := meaningOf(e.key); meant != e.key && e.layer == fileLayer && d.origins[meant].layer == fileLayer {
+		return e.fault("says the same as %s at %s; keep one of them", meant, d.origins[meant].where)
 	}
 	if e.key == initFromKey {
 		e.value = e.path()
@@ -255,38 +255,6 @@ func (d *draft) finishCorruption() {
 	}
 	corruption := d.corruption
 	d.Env.Corruption = &corruption
-}
-
-// finishSizes settles the size of a minibatch, and applies the rules that span keys.
-func (d *draft) finishSizes() error {
-	rollout := int64(d.Env.NEnvs) * int64(d.PPO.NSteps)
-	if rollout > maxRollout {
-		return d.latest("ppo.n_steps", "env.n_envs").fault(
-			"env.n_envs * ppo.n_steps is a rollout of %d steps, too large to hold in memory: the limit is %d", rollout, maxRollout)
-	}
-	if d.Iterations() > math.MaxInt32 {
-		return d.latest("steps", "ppo.n_steps", "env.n_envs").fault(
-			"steps / (env.n_envs * ppo.n_steps) is %d iterations, and the limit is %d", d.Iterations(), math.MaxInt32)
-	}
-
-	size, sizeKey := d.RolloutSize(), "ppo.batch_size"
-	if d.minibatches > 0 {
-		d.PPO.BatchSize, sizeKey = (size-1)/d.minibatches+1, "ppo.n_minibatches"
-		d.origins["ppo.batch_size"] = d.origins[sizeKey]
-		if d.minibatches > size {
-			return d.origins[sizeKey].fault("%d is more than the %d steps of a rollout (env.n_envs * ppo.n_steps)", d.minibatches, size)
-		}
-	}
-	d.PPO.BatchSize = min(d.PPO.BatchSize, size)
-
-	const remedy = "one sample has no deviation for ppo.normalize_advantage to divide by; use at least 2, or turn that off"
-	switch {
-	case d.PPO.NormalizeAdvantage && size == 1:
-		return d.latest("ppo.n_steps", "env.n_envs").fault("a rollout (env.n_envs * ppo.n_steps) of %s", remedy)
-	case d.PPO.NormalizeAdvantage && d.PPO.BatchSize == 1:
-		return d.origins[sizeKey].fault("a minibatch of %s", remedy)
-	}
-	return nil
 }
 
 // latest picks the key to blame for a rule that spans several: the first of those from the latest layer.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/learn"
 	"github.com/rltrain/rltrain/envs/builtin"
 )
 
@@ -129,7 +130,7 @@ func TestMinibatchSize(t *testing.T) {
 func TestStepsRoundUpToWholeIterations(t *testing.T) {
 	for steps, want := range map[string]int64{"1": 1, "2048": 1, "2049": 2, "1e6": 489} {
 		c := mustResolve(t, "preset = 'sb3'", "steps="+steps)
-		wantEqual(t, c.Iterations(), want)
+		wantEqual(t, learn.LengthOf(&c), learn.Length{Steps: want * 2048, IterationSteps: 2048})
 	}
 }
 

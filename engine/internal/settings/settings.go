@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/learn"
 )
 
 // Sources is what a config is resolved from. Later wins: the preset, Origin or Stored, then File, then each override.
@@ -137,7 +138,7 @@ func PresetChoices(sources Sources) []Setting {
 	if err != nil {
 		return nil
 	}
-	always := []string{"steps", "env.n_envs", "network.hidden", "ppo.n_steps", "ppo.batch_size", "ppo.n_epochs", "ppo.learning_rate", "q.episodes"}
+	always := append([]string{lengthKey(&d.Config), "env.n_envs", "network.hidden"}, learn.Of(&d.Config).Settings.Headline...)
 	var choices []Setting
 	idle := idleKeys(&d.Config)
 	for _, e := range entriesOf(d.Config) {

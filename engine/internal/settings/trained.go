@@ -76,9 +76,9 @@ func (a *Arm) Adopt(stored []config.Config, digest string) {
 		adopted := stored[0]
 		adopted.Env.Timeout, adopted.Eval.Metric, adopted.Eval.Minimize = a.Config.Env.Timeout, a.Config.Eval.Metric, a.Config.Eval.Minimize
 		// Some units may have yet to take up a length that was raised.
-		uneven := slices.ContainsFunc(stored, func(c config.Config) bool { return c.Steps != adopted.Steps || c.Q.Episodes != adopted.Q.Episodes })
-		if both := slices.Concat(choices, before); uneven || chooses(both, "steps") || chooses(both, "q.episodes") {
-			adopted.Steps, adopted.Q.Episodes = a.Config.Steps, a.Config.Q.Episodes
+		uneven := slices.ContainsFunc(stored, func(c config.Config) bool { return length(&c) != length(&adopted) })
+		if uneven || chooses(slices.Concat(choices, before), lengthKey(&adopted)) {
+			CopyLength(&adopted, &a.Config)
 		}
 		a.old, a.today = a.unlikeDefaults(adopted), map[string]string{}
 		values := valuesOf(a.Config)

@@ -1,12 +1,14 @@
 package settings
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/learn"
 	"github.com/rltrain/rltrain/envs/catalog"
 	"github.com/rltrain/rltrain/envs/host"
 )
@@ -30,8 +32,8 @@ func idleKeys(c *config.Config) map[string]unusedReason {
 		}
 	}
 	under := fmt.Sprintf("under algorithm = %q", c.Algorithm)
-	mark(c.Tabular(), unusedReason{cause: algorithmKey, reason: under + "; q.episodes sets its length"}, "steps")
-	mark(c.Tabular(), unusedReason{cause: algorithmKey, reason: under}, presetKey)
+	own := &learn.Of(c).Settings
+	mark(own.LengthKey != "steps", unusedReason{cause: algorithmKey, reason: under + "; " + own.LengthKey + " sets its length"}, "steps")
 	for _, k := range keysOf(c, &config.Corruption{}) {
 		mark(!applies(k.name, c.Algorithm), unusedReason{cause: algorithmKey, reason: under}, k.name)
 		mark(!appliesTo(k.name, &c.Env), unusedReason{cause: idKey, reason: "on " + Printable(c.Env.ID) + ", which is not a gym: environment"}, k.name)
@@ -60,23 +62,12 @@ func idleKeys(c *config.Config) map[string]unusedReason {
 	} else {
 		mark(noise.Kind == "flip" || noise.Kind == "drop", unusedReason{cause: corruptionKindKey, reason: fmt.Sprintf("with kind = %q", noise.Kind)}, "env.corruption.scale")
 	}
-	if len(c.Regulators) > 0 {
-		mark(true, unusedReason{cause: regulatorKey, reason: "with the regulator " + c.Regulators[0].Kind + ", which sets epsilon by keys of its own"},
-			"q.epsilon_min", "q.epsilon_decay")
-	}
-	for _, r := range c.Regulators {
-		for _, name := range unreadUnder[[2]string{r.Kind, c.Algorithm}] {
-			mark(true, unusedReason{cause: algorithmKey, reason: under}, regulatorSetting(r.Kind, name))
+	if own.Unread != nil {
+		for _, u := range own.Unread(c) {
+			mark(true, unusedReason{cause: cmp.Or(u.Cause, algorithmKey), reason: cmp.Or(u.Reason, under)}, u.Key)
 		}
 	}
 	return idle
-}
-
-// unreadUnder lists, by a regulator's kind and an algorithm, the keys that it has for the other algorithm.
-var unreadUnder = map[[2]string][]string{
-	{"confidence", "q-learning"}: {"median_window", "max_entropy"},
-	{"reflection", "q-learning"}: {"median_window", "max_entropy", "initial_epsilon", "initial_alpha", "max_scale"},
-	{"reflection", "ppo"}:        {"replay_batch", "replay_pool", "visit_damping"},
 }
 
 var rewardKeys = []string{"env.clip_reward", "env.reward_normalizer", "env.reward_gamma"}
@@ -102,7 +93,7 @@ func (u *usage) add(d *draft) {
 		u.read = map[[2]string]bool{}
 	}
 	idle := idleKeys(&d.Config)
-	if d.printed && !d.Tabular() && (d.earlier || !slices.ContainsFunc(entriesOf(d.Config), d.leftToPreset)) {
+	if _, unread := idle[presetKey]; d.printed && !unread && (d.earlier || !slices.ContainsFunc(entriesOf(d.Config), d.leftToPreset)) {
 		idle[presetKey] = unusedReason{reason: "over a file that sets every key; remove from it those that the preset should decide"}
 	}
 	for i, e := range d.user {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/learn"
 	"github.com/rltrain/rltrain/envs/builtin"
 	"github.com/rltrain/rltrain/envs/gym"
 )
@@ -16,11 +17,13 @@ import (
 
 const policysRun = "the policy's run"
 
-// actorKeys and criticKeys are those that a network's weights rest on.
-var (
-	actorKeys  = []string{idKey, "env.normalize_obs", "env.clip_obs", "network.hidden", "network.activation"}
-	criticKeys = append([]string{"env.normalize_reward", "ppo.gamma"}, rewardKeys...)
-)
+// actorKeys are those that an actor's weights rest on.
+var actorKeys = []string{idKey, "env.normalize_obs", "env.clip_obs", "network.hidden", "network.activation"}
+
+// criticKeys are those that give a critic's values their scale.
+func criticKeys(c *config.Config) []string {
+	return slices.Concat([]string{"env.normalize_reward"}, learn.Of(c).Settings.CriticKeys, rewardKeys)
+}
 
 // inherited is what a run takes over from the one that it starts from, beside its world, unless the user says otherwise.
 func inherited(origin *config.Config) []entry {
@@ -31,7 +34,7 @@ func inherited(origin *config.Config) []entry {
 		if slices.Contains(rewardKeys, e.key) {
 			return origin.Env.NormalizeReward
 		}
-		return slices.Contains(actorKeys, e.key) || slices.Contains(criticKeys, e.key) || e.key == rescaleKey
+		return slices.Contains(actorKeys, e.key) || slices.Contains(criticKeys(origin), e.key) || e.key == rescaleKey
 	})
 }
 
@@ -47,7 +50,7 @@ func carry(from *config.Config, takes func(entry) bool) (entries []entry) {
 // CriticChanges names the keys in which a run differs from its origin, and which give values another scale.
 func CriticChanges(origin, c *config.Config) (changed []string) {
 	before, after := valuesOf(*origin), valuesOf(*c)
-	for _, name := range criticKeys {
+	for _, name := range criticKeys(origin) {
 		unread := slices.Contains(rewardKeys, name) && (!origin.Env.NormalizeReward || !c.Env.NormalizeReward)
 		if before[name] != after[name] && !unread {
 			changed = append(changed, name)

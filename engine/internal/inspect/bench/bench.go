@@ -1,4 +1,4 @@
-// Package bench times PPO on the standard workloads, against the processor's own limit.
+// Package bench times training on the standard workloads, against the processor's own limit.
 package bench
 
 import (
@@ -12,7 +12,7 @@ import (
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/config"
-	"github.com/rltrain/rltrain/engine/internal/learn/ppo"
+	"github.com/rltrain/rltrain/engine/internal/learn"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 )
 
@@ -56,16 +56,17 @@ type Result struct {
 }
 
 // Run trains for an iteration to warm up, and then times whole iterations for at least so long, or to the workload's
-// end. The meter, if there is one, takes its turns before, between and after them.
+// end. The meter, if there is one, takes its turns before, between and after them. The algorithm must use a backend.
 func Run(ctx context.Context, b backend.Backend, cfg config.Config, least time.Duration, meter *PeakMeter) (r Result, err error) {
-	rollout := int64(cfg.RolloutSize())
-	wholeRun := float64(cfg.Iterations()*rollout) * float64(cfg.Seeds)
+	length := learn.LengthOf(&cfg)
+	rollout, wholeRun := length.IterationSteps, float64(length.Steps)*float64(cfg.Seeds)
 	cfg.Eval, cfg.Steps = config.Eval{}, max(cfg.Steps, 2*rollout)
-	learner, err := ppo.New(b, ppo.AgentsOf(&cfg))
+	learner, err := learn.Of(&cfg).Training.New(b, &cfg)
 	if err != nil {
 		return r, err
 	}
 	defer func() { err = errors.Join(err, learner.Close()) }()
+	profiler := learner.(learn.Profiler)
 	if err := learner.Init(ctx); err != nil {
 		return r, err
 	}
@@ -76,7 +77,7 @@ func Run(ctx context.Context, b backend.Backend, cfg config.Config, least time.D
 		meter.takeTurn()
 	}
 
-	before, elapsed, operations := learner.StageTimes(), time.Duration(0), 0.0
+	before, elapsed, operations := profiler.StageTimes(), time.Duration(0), 0.0
 	for !learner.Done() && (elapsed == 0 || elapsed < least) {
 		start := time.Now()
 		metrics, err := learner.Iterate(ctx)
@@ -85,7 +86,7 @@ func Run(ctx context.Context, b backend.Backend, cfg config.Config, least time.D
 		}
 		took := time.Since(start)
 		elapsed, r.Steps = elapsed+took, r.Steps+int64(len(metrics))*rollout
-		latest := learner.Operations()
+		latest := profiler.Operations()
 		operations += latest
 		if meter != nil && meter.record(latest, took) {
 			meter.takeTurn()
@@ -100,7 +101,7 @@ func Run(ctx context.Context, b backend.Backend, cfg config.Config, least time.D
 	r.Seeds, r.Seconds, r.FLOPPerStep = cfg.Seeds, elapsed.Seconds(), operations/float64(r.Steps)
 	r.StepsPerSecond = float64(r.Steps) / r.Seconds
 	r.RunSeconds = wholeRun / r.StepsPerSecond
-	after, t := learner.StageTimes(), &r.Time
+	after, t := profiler.StageTimes(), &r.Time
 	share := func(d time.Duration) float64 { return d.Seconds() / r.Seconds }
 	t.Rollout, t.Advantages, t.Update = share(after.Rollout-before.Rollout), share(after.Advantages-before.Advantages), share(after.Update-before.Update)
 	t.Other = 1 - t.Rollout - t.Advantages - t.Update

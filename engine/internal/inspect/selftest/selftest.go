@@ -9,8 +9,8 @@ import (
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/backend/cpu"
+	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/learn"
-	"github.com/rltrain/rltrain/engine/internal/learn/ppo"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/kernels"
 )
@@ -31,26 +31,27 @@ const (
 	tolerance = 1e-3
 )
 
+// compared has the words for those keys of the log that must agree.
+var compared = map[string]string{"value_loss": "value loss", "entropy": "entropy", "grad_norm": "gradient norm"}
+
 // Run trains CartPole on the backend. Its first update must agree with portable Go's, and it must learn.
 func Run(ctx context.Context, b backend.Backend) error {
-	want, _, err := train(ctx, cpu.New(kernels.Portable, 1), 1)
+	cfg, err := settings.Resolve(settings.Sources{File: &settings.File{Name: "self-test", Data: []byte(workload)}})
 	if err != nil {
 		return err
 	}
-	first, last, err := train(ctx, b, math.MaxInt)
+	want, _, err := train(ctx, cpu.New(kernels.Portable, 1), &cfg, 1)
 	if err != nil {
 		return err
 	}
-	for _, pair := range []struct {
-		name      string
-		got, want float64
-	}{
-		{"value loss", first.ValueLoss, want.ValueLoss},
-		{"entropy", first.Entropy, want.Entropy},
-		{"gradient norm", first.GradNorm, want.GradNorm},
-	} {
-		if !(math.Abs(pair.got-pair.want) <= tolerance*math.Abs(pair.want)) {
-			return fmt.Errorf("the first update's %s is %g, and portable Go's is %g", pair.name, pair.got, pair.want)
+	first, last, err := train(ctx, b, &cfg, math.MaxInt)
+	if err != nil {
+		return err
+	}
+	for _, column := range learn.Of(&cfg).Results.Columns {
+		got, want := first.Figures[column.Figure], want.Figures[column.Figure]
+		if name := compared[column.Key]; name != "" && !(math.Abs(got-want) <= tolerance*math.Abs(want)) {
+			return fmt.Errorf("the first update's %s is %g, and portable Go's is %g", name, got, want)
 		}
 	}
 	if !(last.EpisodeReturn >= leastReturn) {
@@ -60,12 +61,8 @@ func Run(ctx context.Context, b backend.Backend) error {
 }
 
 // train takes the workload through at most the given number of iterations.
-func train(ctx context.Context, b backend.Backend, iterations int) (first, last learn.Metrics, err error) {
-	cfg, err := settings.Resolve(settings.Sources{File: &settings.File{Name: "self-test", Data: []byte(workload)}})
-	if err != nil {
-		return first, last, err
-	}
-	learner, err := ppo.New(b, []ppo.Agent{{Config: &cfg, Seed: cfg.Seed}})
+func train(ctx context.Context, b backend.Backend, cfg *config.Config, iterations int) (first, last learn.Metrics, err error) {
+	learner, err := learn.Of(cfg).Training.New(b, cfg)
 	if err != nil {
 		return first, last, err
 	}

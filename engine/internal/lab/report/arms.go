@@ -7,6 +7,7 @@ import (
 	"github.com/rltrain/rltrain/engine/internal/lab/report/curves"
 	"github.com/rltrain/rltrain/engine/internal/lab/report/figure"
 	"github.com/rltrain/rltrain/engine/internal/lab/results"
+	"github.com/rltrain/rltrain/engine/internal/learn"
 	"github.com/rltrain/rltrain/engine/internal/learn/metric"
 )
 
@@ -19,7 +20,7 @@ type arm struct {
 	style  figure.Style
 }
 
-func (a *arm) tabular() bool { return a.Algorithm == "q-learning" }
+func (a *arm) algorithm() *learn.Algorithm { return learn.Named(a.Algorithm) }
 
 // score is of what the arm is judged by: its metric, or for want of one its return.
 func (a *arm) score() results.Score {
@@ -29,9 +30,9 @@ func (a *arm) score() results.Score {
 	return results.Score{Values: a.Returns, Mean: a.Mean, Std: a.Std, IQM: a.IQM, CVaR20: a.CVaR20, CI95: a.CI95}
 }
 
-// ownMetric is whether the arm's metric is neither its Returns nor its SuccessRates, which under Q-learning are of training.
+// ownMetric is whether the arm's metric is neither its Returns nor its SuccessRates, which may be of training.
 func (a *arm) ownMetric() bool {
-	return strings.Contains(a.Metric, "/") || a.Metric == metric.SuccessRate && a.tabular()
+	return strings.Contains(a.Metric, "/") || a.Metric == metric.SuccessRate && a.JudgedInTraining()
 }
 
 // stopped lists the seeds that reached eval.stop_at.

@@ -56,7 +56,7 @@ func idle(key, judged string) bool {
 	return twin && strings.TrimPrefix(key, metric.Logged) != judged
 }
 
-// drawnInStudy leaves out PPO's diagnostics, which a run's own report has.
+// drawnInStudy leaves out an algorithm's own diagnostics, which a run's own report has.
 func drawnInStudy(key string) bool {
 	return traced(key) || strings.HasPrefix(key, metric.Logged) || key == "episode_return" || key == "eval_return" || key == "eval_success_rate" ||
 		slices.ContainsFunc(mazeMeasures, func(m mazeMeasure) bool { return m.logged == key })
@@ -89,10 +89,13 @@ func chartsOf(c plotGroup) []chart {
 	}
 	ch.stack(chart{file: "learning-rate", title: "Learning rate", caption: "As used, with schedule and regulators.", folded: !ch.varies("learning_rate")},
 		logged("Learning rate", "learning_rate"))
-	ch.stack(chart{file: "losses", title: "Losses", caption: "Means over an update's minibatches."},
-		logged("Policy loss", "policy_loss"), quantity{label: "Value loss", keys: []string{"value_loss"}, log: true}, logged("Entropy", "entropy"))
-	ch.stack(chart{file: "updates", title: "Updates", caption: "How far an update moved the policy, and how well the critic fits."},
-		logged("Approximate KL", "approx_kl"), logged("Clip fraction", "clip_fraction"), logged("Explained variance", "explained_variance"))
+	for _, own := range ch.arms[0].algorithm().Results.Charts {
+		var panels []quantity
+		for _, p := range own.Panels {
+			panels = append(panels, quantity{label: p.Label, keys: []string{p.Key}, log: p.Log})
+		}
+		ch.stack(chart{file: own.File, title: own.Title, caption: own.Caption}, panels...)
+	}
 	ch.others()
 	return ch.charts
 }
@@ -133,7 +136,7 @@ func (ch *chartBuilder) learning() {
 	ch.stack(chart{file: "learning", title: "Learning curves", caption: caption}, training)
 	if len(ch.arms) >= crowded {
 		q := training
-		if ch.arms[0].tabular() {
+		if ch.arms[0].JudgedInTraining() {
 			q = mazeMeasures[0].quantity()
 		}
 		ch.tiles(q)

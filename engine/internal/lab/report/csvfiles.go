@@ -180,7 +180,7 @@ func seedFields(a *arm) []field[seedRecord] {
 	for _, key := range ownMetrics(metricNames([]*arm{a})) {
 		fields = append(fields, field[seedRecord]{"metric:" + key, func(s seedRecord) string { return csvNumber(s.metric(key)) }})
 	}
-	if a.tabular() {
+	if a.JudgedInTraining() {
 		fields = append(fields, []field[seedRecord]{
 			{"maze:steps", func(s seedRecord) string { return csvNumber(s.Episodes.Length) }},
 			{"maze:reward", func(s seedRecord) string { return csvNumber(s.Episodes.Return) }},

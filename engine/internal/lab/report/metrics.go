@@ -39,8 +39,8 @@ func formatOf(name string) func(float64) string {
 
 func judgedBy(a *arm) string {
 	switch {
-	case a.Metric == "" && a.tabular():
-		return "by Q-learning's usual measure"
+	case a.Metric == "" && a.JudgedInTraining():
+		return "by " + a.algorithm().Title + "'s usual measure"
 	case a.Minimize:
 		return "by " + name(a.Judged()) + ", lower is better"
 	}

@@ -56,7 +56,7 @@ func (ch *chartBuilder) panel(q quantity, arms []*arm) figure.Panel {
 		line := figure.Line{Series: series, Points: make([]figure.Point, len(curve))}
 		for i, p := range curve {
 			line.Points[i] = figure.Point{X: p.Step, Y: p.Mean, Low: p.Low, High: p.High}
-			if a.tabular() {
+			if a.algorithm().Results.EpisodeLines {
 				line.Points[i].X = p.Iteration + 1
 			}
 		}
@@ -69,7 +69,7 @@ func (ch *chartBuilder) panel(q quantity, arms []*arm) figure.Panel {
 }
 
 func (ch *chartBuilder) timeLabel() string {
-	if ch.arms[0].tabular() {
+	if ch.arms[0].algorithm().Results.EpisodeLines {
 		return "Episode"
 	}
 	return "Environment steps"

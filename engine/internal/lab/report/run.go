@@ -88,12 +88,8 @@ func runPage(r *record, a *arm) page.Page {
 	for _, regulator := range r.config.Regulators {
 		kinds = append(kinds, regulator.Kind)
 	}
-	algorithm := "PPO"
-	if a.tabular() {
-		algorithm = "Q-learning"
-	}
 	p := page.Page{
-		Kind: "run", Title: algorithm + " on " + name(r.Env), FigureNote: figureNote + heldNote([]*arm{a}), Config: r.configText,
+		Kind: "run", Title: a.algorithm().Title + " on " + name(r.Env), FigureNote: figureNote + heldNote([]*arm{a}), Config: r.configText,
 		Facts: []page.Fact{
 			{Name: "Status", Value: name(r.Status), Tone: statusTones[r.Status]},
 			{Name: "Regulators", Value: cmp.Or(name(strings.Join(kinds, ", ")), "none")},

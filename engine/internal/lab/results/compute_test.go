@@ -14,6 +14,8 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 )
 
+const qLearning = "q-learning"
+
 var nan = math.NaN()
 
 // sample is a PPO arm with the baseline "plain" and the seeds 0, 1, 2 and so on. A NaN return makes a failed seed.

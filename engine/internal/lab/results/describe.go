@@ -26,7 +26,7 @@ func describe(s *scored) Arm {
 	if rates := s.observed(successRate); s.scores[successRate] != nil || slices.ContainsFunc(rates, func(rate *float64) bool { return rate != nil }) {
 		arm.SuccessRates = rates
 	}
-	if s.Algorithm == qLearning && arm.N > 0 {
+	if s.JudgedInTraining() && arm.N > 0 {
 		arm.Maze = &Maze{
 			Success: s.estimate(successRate), Steps: s.estimate(steps), Reward: s.estimate(reward),
 			PathEfficiency: s.estimate(pathEfficiency), RewardStability: s.estimate(rewardStability),

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/rltrain/rltrain/engine/internal/learn"
 	"github.com/rltrain/rltrain/engine/internal/learn/metric"
 )
 
@@ -19,13 +20,17 @@ func JudgingBy(name string, minimize bool) Judging {
 // Judged is the name of the arm's metric.
 func (j Judging) Judged() string { return cmp.Or(j.Metric, metric.Return) }
 
-// EvaluatedMetrics is a seed's metrics as its summary has them. One from before metrics has only the return, and PPO's success rate.
+// JudgedInTraining is whether the arm's algorithm counts by its training episodes, and not by its last evaluation.
+func (l *Label) JudgedInTraining() bool { return learn.Named(l.Algorithm).Results.JudgedInTraining }
+
+// EvaluatedMetrics is a seed's metrics as its summary has them. One from before metrics has only the return, and a success
+// rate unless that is of training.
 func EvaluatedMetrics(metrics map[string]float64, evalReturn, successRate *float64, algorithm string) map[string]float64 {
 	if metrics != nil || evalReturn == nil {
 		return metrics
 	}
 	metrics = map[string]float64{metric.Return: *evalReturn}
-	if successRate != nil && algorithm != qLearning {
+	if successRate != nil && !learn.Named(algorithm).Results.JudgedInTraining {
 		metrics[metric.SuccessRate] = *successRate
 	}
 	return metrics

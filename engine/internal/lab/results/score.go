@@ -8,8 +8,6 @@ import (
 	"github.com/rltrain/rltrain/engine/internal/learn/metric"
 )
 
-const qLearning = "q-learning"
-
 // largestScore is far beyond float32, and keeps a sum of squares finite.
 const largestScore = 1e100
 

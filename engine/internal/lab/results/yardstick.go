@@ -10,7 +10,7 @@ import (
 // The keys of a yardstick that a [Label] holds.
 const (
 	envKey = "env.id"
-	// AlgorithmKey sets Q-learning, which is measured over its training episodes, apart from a learner that is evaluated.
+	// AlgorithmKey sets an algorithm that is measured over its training episodes apart from one that is evaluated.
 	AlgorithmKey = "algorithm"
 	MetricKey    = "eval.metric"
 	MinimizeKey  = "eval.minimize"
@@ -32,7 +32,7 @@ func Covers(listed []string, key string) bool {
 
 // yardstick is all that must be the same in two arms for their figures in a world to mean the same.
 func (l *Label) yardstick(world World) World {
-	keys := World{envKey: l.Env, AlgorithmKey: fmt.Sprint(l.Algorithm == qLearning), MetricKey: l.Judged(), MinimizeKey: fmt.Sprint(l.Minimize)}
+	keys := World{envKey: l.Env, AlgorithmKey: fmt.Sprint(l.JudgedInTraining()), MetricKey: l.Judged(), MinimizeKey: fmt.Sprint(l.Minimize)}
 	if l.EvalSeed != nil {
 		keys[EvalSeedKey] = fmt.Sprint(*l.EvalSeed)
 	}
@@ -96,13 +96,13 @@ func numberYardsticks(arms []*scored) {
 	}
 }
 
-// commonMeasure is what arms of one yardstick are compared on. Unless a metric was chosen, Q-learning's claim is about its
-// training episodes, not its last policy; but arms that trained in different worlds, or that stop when they please, have only
+// commonMeasure is what arms of one yardstick are compared on. Unless a metric was chosen, those that are judged in training go by
+// their successes there; but arms that trained in different worlds, or that stop when they please, have only
 // their evaluation in common.
 func commonMeasure(arms ...*scored) measure {
 	first := arms[0].yardstick(arms[0].Trained)
 	if slices.ContainsFunc(arms, func(arm *scored) bool {
-		return arm.Algorithm != qLearning || arm.Metric != "" || arm.StopAt != nil || !maps.Equal(arm.yardstick(arm.Trained), first)
+		return !arm.JudgedInTraining() || arm.Metric != "" || arm.StopAt != nil || !maps.Equal(arm.yardstick(arm.Trained), first)
 	}) {
 		return chosen
 	}

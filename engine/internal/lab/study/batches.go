@@ -8,9 +8,7 @@ import (
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/hardware"
-	"github.com/rltrain/rltrain/engine/internal/learn/collect"
-	"github.com/rltrain/rltrain/engine/internal/learn/ppo"
-	"github.com/rltrain/rltrain/engine/internal/learn/tabular"
+	"github.com/rltrain/rltrain/engine/internal/learn"
 	"github.com/rltrain/rltrain/engine/internal/store/rundir"
 )
 
@@ -59,20 +57,23 @@ type group struct {
 	units []*unit
 }
 
-func (g group) tabular() bool { return g.units[0].arm.config.Tabular() }
+func (u *unit) training() *learn.Training { return &learn.Named(u.arm.Algorithm).Training }
 
-// byShape puts PPO first, since its first save settles the study's backend.
+// byShape puts the groups that use a backend first, since the first save of one settles the study's.
 func byShape(units []*unit) ([]group, error) {
-	var networks, tables []group
+	var onBackend, onHost []group
 	places := map[string]int{}
 	for _, u := range units {
-		shape, groups := u.arm.Dir, &tables // Q-learning has no batches to gain from
-		if c := u.config(); !c.Tabular() {
-			var err error
-			if shape, err = ppo.Shape(c); err != nil {
+		shape, groups := u.arm.Dir, &onHost
+		if u.training().UsesBackend() {
+			groups = &onBackend
+		}
+		if shapeOf := u.training().Shape; shapeOf != nil {
+			own, err := shapeOf(u.config())
+			if err != nil {
 				return nil, err
 			}
-			groups = &networks
+			shape = u.arm.Algorithm + " " + own
 		}
 		if _, known := places[shape]; !known {
 			places[shape], *groups = len(*groups), append(*groups, group{shape: shape})
@@ -80,7 +81,7 @@ func byShape(units []*unit) ([]group, error) {
 		g := &(*groups)[places[shape]]
 		g.units = append(g.units, u)
 	}
-	return append(networks, tables...), nil
+	return append(onBackend, onHost...), nil
 }
 
 // plan leaves the work's backend open.
@@ -103,8 +104,8 @@ func (s *Study) plan(shard Shard, info func(string)) (*work, error) {
 		return w, err
 	}
 	name := "cpu"
-	if !left[0].tabular() {
-		name = left[0].units[0].arm.config.Backend
+	if first := left[0].units[0]; first.training().UsesBackend() {
+		name = first.arm.config.Backend
 	}
 	var auto hardware.Preference
 	if name == "auto" {
@@ -138,9 +139,9 @@ func (w *work) close() error {
 
 // fit makes a batch of as many of the first units as keep the backend busy, if its memory allows.
 func fit(b backend.Backend, units []*unit) (batch, error) {
-	if c := units[0].config(); c.Tabular() {
-		memory, err := tabular.Memory(c)
-		return batch{units: units[:1], memory: memory}, err
+	training := units[0].training()
+	if training.Shape == nil {
+		units = units[:1]
 	}
 	room := seedsPerThread * b.Info().Threads
 	if b.Info().Name == "cuda" {
@@ -151,8 +152,8 @@ func fit(b backend.Backend, units []*unit) (batch, error) {
 		room -= units[count].size()
 	}
 	for ; ; count /= 2 {
-		memory, err := ppo.Memory(b, ppo.AgentsOf(configsOf(units[:count])...))
-		if _, tooLarge := errors.AsType[*collect.TooLargeError](err); !tooLarge || count == 1 {
+		memory, err := training.Memory(b, configsOf(units[:count])...)
+		if !errors.Is(err, learn.ErrTooLarge) || count == 1 {
 			return batch{units: units[:count], memory: memory}, err
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/hardware"
 	"github.com/rltrain/rltrain/engine/internal/learn"
-	"github.com/rltrain/rltrain/engine/internal/learn/ppo"
 	"github.com/rltrain/rltrain/engine/internal/store/rundir"
 )
 
@@ -22,7 +21,7 @@ const choosingFile = "choosing.lock"
 
 // preference takes all of the study's units, so that it is the same for every shard and at every stage.
 func (s *Study) preference(all []*unit) (hardware.Preference, error) {
-	units := slices.DeleteFunc(slices.Clone(all), func(u *unit) bool { return u.arm.config.Tabular() })
+	units := slices.DeleteFunc(slices.Clone(all), func(u *unit) bool { return !u.training().UsesBackend() })
 	saved := map[string]int{}
 	for _, u := range units {
 		name, err := s.savedOn(u)
@@ -65,14 +64,14 @@ func bySize(units []*unit) (hardware.Preference, error) {
 	}
 	sizes, largest := make([]learn.Work, len(groups)), make([][]*config.Config, len(groups))
 	for i, g := range groups {
-		if sizes[i], err = ppo.Work(configsOf(g.units)...); err != nil {
+		if sizes[i], err = g.units[0].training().Work(configsOf(g.units)...); err != nil {
 			return hardware.Preference{}, err
 		}
 		// A batch can shrink to one unit, and no further.
 		largest[i] = []*config.Config{slices.MaxFunc(g.units, func(a, b *unit) int { return a.size() - b.size() }).config()}
 	}
 	auto := hardware.BySize(sizes...)
-	auto.Fits = ppo.Fits(largest...)
+	auto.Fits = learn.Fits(largest...)
 	return auto, nil
 }
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/rltrain/rltrain/engine/internal/hardware"
 	"github.com/rltrain/rltrain/engine/internal/inspect/bench"
-	"github.com/rltrain/rltrain/engine/internal/learn/ppo"
+	"github.com/rltrain/rltrain/engine/internal/learn"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 )
 
@@ -24,7 +24,7 @@ func TestWhichWorkGetsAGPU(t *testing.T) {
 		}
 	}
 	run := func(file *settings.File, seeds ...settings.Override) hardware.Preference {
-		return hardware.BySize(must(ppo.Work(new(must(settings.Resolve(settings.Sources{File: file, Overrides: seeds}))))))
+		return hardware.BySize(must(learn.Named("ppo").Training.Work(new(must(settings.Resolve(settings.Sources{File: file, Overrides: seeds}))))))
 	}
 	expect("the default run", run(nil), false)
 	for _, seeds := range []string{"1", "4", "16"} {

@@ -8,16 +8,16 @@ import (
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine"
+	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/inspect/bench"
 	"github.com/rltrain/rltrain/engine/internal/lab/report/private"
-	"github.com/rltrain/rltrain/engine/internal/learn/tabular"
+	"github.com/rltrain/rltrain/engine/internal/learn"
 )
 
 // Each of the first few shapes is timed briefly. The others are taken to be as fast as the last of their algorithm.
 const (
 	timedShapes = 32
 	trialTime   = 100 * time.Millisecond
-	trialSteps  = 256 // of a rollout, unless a minibatch is larger
 )
 
 // Estimate is what is left of a shard's work, and what that would take.
@@ -89,30 +89,34 @@ func (s *Study) Estimate(ctx context.Context, shard Shard, monitor engine.Monito
 	return private.Shown(s.redactor(), e), nil
 }
 
-// timeBriefly trains as many seeds as the batch has, with shorter rollouts, which cost the same for each step.
+// timeBriefly trains as many seeds as the batch has.
 func timeBriefly(ctx context.Context, device backend.Backend, b batch) (pace float64, err error) {
 	c := b.units[0].config()
-	if c.Tabular() {
-		return timeTabular(ctx, b.units[0], device.Info().Threads)
-	}
 	for _, u := range b.units[1:] {
 		c.Seeds += u.size()
 	}
-	c.PPO.NSteps = min(c.PPO.NSteps, (max(c.PPO.BatchSize, trialSteps)-1)/c.Env.NEnvs+1)
-	c.PPO.LearningRate, c.Env.Corruption, c.Regulators = min(c.PPO.LearningRate, 1e-3), nil, nil // so that no seed fails
+	if trial := learn.Of(c).Training.Trial; trial != nil {
+		trial(c)
+	}
+	if learn.LengthOf(c).Episodes > 0 {
+		return timeEpisodes(ctx, device, c)
+	}
 	result, err := bench.Run(ctx, device, *c, trialTime, nil)
 	return 1 / result.StepsPerSecond, err
 }
 
-func timeTabular(ctx context.Context, u *unit, threads int) (pace float64, err error) {
-	learner, err := tabular.New(u.config(), threads)
+// timeEpisodes is for a run that is counted in episodes, and logs a line for each.
+func timeEpisodes(ctx context.Context, device backend.Backend, c *config.Config) (pace float64, err error) {
+	learner, err := learn.Of(c).Training.New(device, c)
 	if err != nil {
 		return 0, err
 	}
+	defer func() { err = errors.Join(err, learner.Close()) }()
+	length, err := learn.LengthOf(c), learner.Init(ctx)
 	start, episodes := time.Now(), 0
 	for err == nil && !learner.Done() && (episodes == 0 || time.Since(start) < trialTime) {
 		lines, failure := learner.Iterate(ctx)
 		episodes, err = episodes+len(lines), failure
 	}
-	return time.Since(start).Seconds() / float64(max(episodes, 1)) * float64(u.arm.Episodes) / float64(u.arm.Steps), err
+	return time.Since(start).Seconds() / float64(max(episodes, 1)) * float64(length.Episodes) / float64(length.Steps), err
 }

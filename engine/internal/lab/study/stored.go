@@ -113,7 +113,7 @@ func (s *Study) trainedConfig(arm *Arm) (*config.Config, error) {
 		return nil, err
 	}
 	for i, c := range stored[1:] {
-		c.Steps, c.Q.Episodes = stored[0].Steps, stored[0].Q.Episodes
+		settings.CopyLength(&c, &stored[0])
 		if err := settings.CheckContinue(stored[0], c); err != nil {
 			return nil, fmt.Errorf("%s and %s were trained with different settings; remove one of them: %w", folders[0], folders[i+1], err)
 		}

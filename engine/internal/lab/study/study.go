@@ -19,6 +19,7 @@ import (
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/lab/report"
 	"github.com/rltrain/rltrain/engine/internal/lab/results"
+	"github.com/rltrain/rltrain/engine/internal/learn"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/engine/internal/store/folder"
 	"github.com/rltrain/rltrain/engine/internal/store/rundir"
@@ -212,10 +213,8 @@ func present(path string) bool {
 }
 
 func lengthOf(c *config.Config) (steps, episodes int64) {
-	if c.Tabular() {
-		return min(c.Q.Episodes*int64(c.Env.MaxEpisodeSteps), 1e12), c.Q.Episodes // which a million runs can add up
-	}
-	return c.Iterations() * int64(c.RolloutSize()), 0
+	length := learn.LengthOf(c)
+	return length.Steps, length.Episodes
 }
 
 func (s *Study) path(relative ...string) string {

@@ -16,7 +16,7 @@ import (
 	"github.com/rltrain/rltrain/backend/cpu"
 	"github.com/rltrain/rltrain/engine"
 	"github.com/rltrain/rltrain/engine/internal/lab/results"
-	"github.com/rltrain/rltrain/engine/internal/learn/collect"
+	"github.com/rltrain/rltrain/engine/internal/learn"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/kernels"
 )
@@ -135,7 +135,7 @@ func TestABatchFitsTheMemory(t *testing.T) {
 	device := cpu.New(kernels.Portable, 4)
 	equal(t, "with room for 40 seeds", folders(must(fit(cramped{device, 40}, units)).units), "1-16 17-32")
 	_, err := fit(cramped{device, 15}, units)
-	if _, refused := errors.AsType[*collect.TooLargeError](err); !refused {
+	if !errors.Is(err, learn.ErrTooLarge) {
 		t.Errorf("with room for 15 seeds: %v", err)
 	}
 }

@@ -40,14 +40,18 @@ func (s *Study) warnOfYardsticks(warn func(string)) {
 		}
 	}
 	for _, keys := range causes {
-		warn(fmt.Sprintf("there will be no verdict on %s: %s", someOf(pairs[fmt.Sprint(keys)]), explainMismatch(keys)))
+		warn(fmt.Sprintf("there will be no verdict on %s: %s", someOf(pairs[fmt.Sprint(keys)]), s.explainMismatch(keys)))
 	}
 }
 
-func explainMismatch(keys []string) string {
+func (s *Study) explainMismatch(keys []string) string {
 	if slices.Contains(keys, results.AlgorithmKey) {
-		return "they differ in algorithm, and q-learning is measured over its training episodes where ppo is evaluated. " +
-			"Neither [eval.options] nor comparable changes that; give each algorithm a baseline of its own"
+		judgedInTraining := map[bool]string{}
+		for _, arm := range s.Arms {
+			judgedInTraining[arm.JudgedInTraining()] = arm.Algorithm
+		}
+		return fmt.Sprintf("they differ in algorithm, and %s is measured over its training episodes where %s is evaluated. "+
+			"Neither [eval.options] nor comparable changes that; give each algorithm a baseline of its own", judgedInTraining[true], judgedInTraining[false])
 	}
 	switch {
 	case slices.Contains(keys, results.MetricKey) || slices.Contains(keys, results.MinimizeKey):

@@ -20,6 +20,7 @@ import (
 
 // Algorithm is what a cohort asks of the learner that embeds it.
 type Algorithm interface {
+	learn.Learner
 	// Train takes the seeds that are learning through one iteration, by means of Collect, Stage and Each.
 	Train(ctx context.Context) error
 	// Report adds the algorithm's own figures to the line of a seed that has completed it.

@@ -37,13 +37,13 @@ func pendingNames(seeds []*Seed) []string {
 	return slices.Sorted(maps.Keys(names))
 }
 
-func gatherPending(seeds []*Seed) []backend.Array {
+func gatherPending(seeds []*Seed, figures int) []backend.Array {
 	names := pendingNames(seeds)
 	return learn.Gather(seeds, func(s *Seed, v learn.Visitor) {
 		for _, name := range names {
 			valueName, isValue := strings.CutPrefix(name, valuePrefix)
 			if !isValue {
-				s.visitPending(v, name)
+				s.visitPending(v, name, figures)
 				continue
 			}
 			pair := []float64{0, 0}
@@ -63,7 +63,7 @@ func (p *part) scatterPending(arrays []backend.Array) error {
 		for _, array := range arrays {
 			valueName, isValue := strings.CutPrefix(array.Name, valuePrefix)
 			if !isValue {
-				s.visitPending(v, array.Name)
+				s.visitPending(v, array.Name, p.whole.shape.Figures)
 				continue
 			}
 			pair := []float64{0, 0}
@@ -82,7 +82,7 @@ func (p *part) scatterPending(arrays []backend.Array) error {
 }
 
 // visitPending shows the seed's share of the named array, if that is one of the above.
-func (s *Seed) visitPending(v learn.Visitor, name string) {
+func (s *Seed) visitPending(v learn.Visitor, name string, figures int) {
 	switch name {
 	case cutName:
 		cut := oneIf(s.cut)
@@ -90,10 +90,11 @@ func (s *Seed) visitPending(v learn.Visitor, name string) {
 		s.cut = cut != 0
 	case pendingName:
 		m, numbers := &s.line, []float64{oneIf(s.owed), oneIf(s.held)}
-		fields := []*float64{
-			&m.EpisodeReturn, &m.EpisodeLength, &m.PolicyLoss, &m.ValueLoss, &m.Entropy, &m.ApproxKL, &m.ClipFraction, &m.GradNorm,
-			&m.ExplainedVariance, &m.LearningRate,
+		fields := []*float64{&m.EpisodeReturn, &m.EpisodeLength}
+		for i := range figures {
+			fields = append(fields, &m.Figures[i])
 		}
+		fields = append(fields, &m.LearningRate)
 		for _, field := range fields {
 			numbers = append(numbers, *field)
 		}

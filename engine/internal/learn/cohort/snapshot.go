@@ -18,7 +18,7 @@ const bestPrefix = "best."
 // Snapshot copies all that resuming needs, with the seed axis first. Any backend can restore it.
 func (p *part) Snapshot() ([]backend.Array, error) {
 	arrays, err := nn.Read(p.Machine, len(p.Seeds), p.whole.State)
-	return slices.Concat(arrays, learn.Gather(p.Seeds, (*Seed).visit), learn.GatherScorecards(p.Seeds, (*Seed).scorecard), gatherPending(p.Seeds)), err
+	return slices.Concat(arrays, learn.Gather(p.Seeds, (*Seed).visit), learn.GatherScorecards(p.Seeds, (*Seed).scorecard), gatherPending(p.Seeds, p.whole.shape.Figures)), err
 }
 
 // Restore continues from a snapshot of the same agents.

@@ -6,6 +6,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/engine/internal/learn"
 )
 
 // TooLargeError says that a run does not fit the backend's memory. Nothing large has been allocated.
@@ -15,6 +16,8 @@ type TooLargeError struct {
 	shape    Shape
 	Episodes int // of the evaluation, if that is what does not fit
 }
+
+func (e *TooLargeError) Unwrap() error { return learn.ErrTooLarge }
 
 func (e *TooLargeError) Error() string {
 	place := "GPU memory"

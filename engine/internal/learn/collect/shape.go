@@ -35,6 +35,8 @@ type Shape struct {
 	Networks func(*backend.Plan) Networks
 	// Sizes names its keys that drive memory, with their values, for a run that does not fit.
 	Sizes string
+	// Figures is how many of learn.Metrics.Figures it reports, which a checkpoint may have to hold.
+	Figures int
 	// Own is whatever else decides its tensors and programs. It must hold no pointer.
 	Own any
 }

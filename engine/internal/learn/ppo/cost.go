@@ -1,20 +1,15 @@
 package ppo
 
 import (
-	"time"
-
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/learn"
 	"github.com/rltrain/rltrain/nn"
 )
 
-// StageTimes is how long the device's stages have taken, with their transfers.
-type StageTimes struct{ Rollout, Advantages, Update time.Duration }
-
 // StageTimes is over all iterations so far.
-func (l *Learner) StageTimes() StageTimes {
-	return StageTimes{l.Time(l.programs.rollout), l.Time(l.programs.advantages), l.Time(l.programs.update)}
+func (l *Learner) StageTimes() learn.StageTimes {
+	return learn.StageTimes{Rollout: l.Time(l.programs.rollout), Advantages: l.Time(l.programs.advantages), Update: l.Time(l.programs.update)}
 }
 
 // operations counts two for each multiply-add of the networks: in a forward pass of one row, and in a forward and a
@@ -42,8 +37,8 @@ func (u update) minibatches(samples int) int {
 // rowsPerCore is the share of a minibatch that keeps a core busy: the actor and the critic take one each for 256 rows.
 const rowsPerCore = 128
 
-// Work is the size of whole runs of one shape that train as one batch, without their evaluations.
-func Work(runs ...*config.Config) (learn.Work, error) {
+// work is the size of whole runs of one shape that train as one batch, without their evaluations.
+func work(runs ...*config.Config) (learn.Work, error) {
 	s, err := shapeOf(runs[0])
 	if err != nil {
 		return learn.Work{}, err

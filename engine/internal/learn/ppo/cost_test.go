@@ -11,14 +11,14 @@ func TestWorkCountsWholeRuns(t *testing.T) {
 	// 4*12 + 12*9 + 9 weights, and a step of CartPole's 4 numbers counts for 800 multiply-adds.
 	const forward, step = 2 * (174 + 165), 2 * 800
 	const sample = step + forward + 2*(3*forward-2*96)
-	got, err := Work(configure(t, "seeds", "3"), configure(t, "steps", "541"))
+	got, err := work(configure(t, "seeds", "3"), configure(t, "steps", "541"))
 	must(t, err)
 	want := learn.Work{Operations: (3*4 + 10) * 60 * sample, Cores: 4, Updates: 10 * 6, Steps: 10 * 20, StepOperations: step}
 	if got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 
-	got, err = Work(configure(t, "env.id", "Corridor", "env.n_envs", "64", "ppo.batch_size", "512"))
+	got, err = work(configure(t, "env.id", "Corridor", "env.n_envs", "64", "ppo.batch_size", "512"))
 	must(t, err)
 	if got.Cores != 4 || !got.Hosted || got.StepOperations != 0 {
 		t.Errorf("a user's environment, with minibatches of 512 rows, gives %+v", got)

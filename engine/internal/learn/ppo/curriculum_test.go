@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/rltrain/rltrain/engine/internal/learn/collect"
 	"github.com/rltrain/rltrain/envs"
 )
 
@@ -29,7 +30,7 @@ func (p *pupil) Step(_, observation []float32) (envs.Outcome, error) {
 }
 
 func TestEachEpisodeIsToldItsOwnSeedsProgress(t *testing.T) {
-	agents := func(curriculum, steps string, seed int64) []Agent {
+	agents := func(curriculum, steps string, seed int64) []collect.Agent {
 		return agentsOf(configure(t, "env.id", "Pupil", "env.curriculum", curriculum, "steps", steps,
 			"env.max_episode_steps", "2", "env.n_envs", "1", "ppo.n_steps", "4", "ppo.batch_size", "4", "eval.episodes", "2", "eval.every", "4"), seed)
 	}

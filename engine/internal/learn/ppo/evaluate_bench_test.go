@@ -24,7 +24,7 @@ func BenchmarkGrid(b *testing.B) {
 				}
 				b.Run(fmt.Sprintf("%s/episodes=%d/plays=%d", env[0], episodes*points, count), func(b *testing.B) {
 					for b.Loop() {
-						_, err := Evaluate(b.Context(), onCPU(b, 1), plays, false, learn.Watch{})
+						_, err := Algorithm.Policy.Evaluate(b.Context(), onCPU(b, 1), plays, false, learn.Watch{})
 						must(b, err)
 					}
 				})

@@ -11,6 +11,7 @@ import (
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/backend/testbackends"
 	"github.com/rltrain/rltrain/engine/internal/learn"
+	"github.com/rltrain/rltrain/engine/internal/learn/collect"
 )
 
 func replay(t *testing.T, b backend.Backend, l *Learner, slot int, best bool, episodes int, stochastic bool) []float64 {
@@ -22,10 +23,10 @@ func replay(t *testing.T, b backend.Backend, l *Learner, slot int, best bool, ep
 	return played.Returns
 }
 
-func evaluateOne(ctx context.Context, b backend.Backend, a Agent, arrays []backend.Array, episodes int, stochastic bool, watch learn.Watch) (learn.Evaluation, error) {
+func evaluateOne(ctx context.Context, b backend.Backend, a collect.Agent, arrays []backend.Array, episodes int, stochastic bool, watch learn.Watch) (learn.Evaluation, error) {
 	c := *a.Config
 	c.Eval.Episodes = episodes
-	played, err := Evaluate(ctx, b, []learn.Play{{Config: &c, Arrays: arrays, EpisodeSeed: c.Eval.EpisodeSeed(a.Seed)}}, stochastic, watch)
+	played, err := Algorithm.Policy.Evaluate(ctx, b, []learn.Play{{Config: &c, Arrays: arrays, EpisodeSeed: c.Eval.EpisodeSeed(a.Seed)}}, stochastic, watch)
 	if err != nil {
 		return learn.Evaluation{}, err
 	}

@@ -75,7 +75,7 @@ func TestTheLastStepOfAnUpdateIsCheckedToo(t *testing.T) {
 
 func TestARunTooLargeIsRefusedWithTheKeysThatDriveIt(t *testing.T) {
 	c := configure(t, "env.n_envs", "4096", "ppo.n_steps", "4096")
-	_, err := New(onCPU(t, 1), slices.Repeat(agentsOf(c, 1), 50_000))
+	_, err := builder.Load(onCPU(t, 1), slices.Repeat(agentsOf(c, 1), 50_000))
 	var tooLarge *collect.TooLargeError
 	if !errors.As(err, &tooLarge) || !strings.Contains(err.Error(), "TiB") || !strings.Contains(err.Error(), "env.n_envs (4096)") {
 		t.Errorf("got %v", err)
@@ -92,7 +92,7 @@ func (roomyCard) Memory(*backend.Plan) (backend.Memory, error) {
 func TestWhatTheHostKeepsMustFitBesideAGPU(t *testing.T) {
 	needed := func(pairs ...string) int64 {
 		c := configure(t, slices.Concat([]string{"network.hidden", "[1024, 1024]"}, pairs)...)
-		_, err := New(roomyCard{onCPU(t, 1)}, slices.Repeat(agentsOf(c, 1), 1_000_000))
+		_, err := builder.Load(roomyCard{onCPU(t, 1)}, slices.Repeat(agentsOf(c, 1), 1_000_000))
 		tooLarge, refused := errors.AsType[*collect.TooLargeError](err)
 		if !refused || !tooLarge.OnHost {
 			t.Fatalf("got %v", err)

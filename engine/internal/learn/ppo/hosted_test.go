@@ -11,6 +11,7 @@ import (
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/backend/testbackends"
 	"github.com/rltrain/rltrain/engine/internal/learn"
+	"github.com/rltrain/rltrain/engine/internal/learn/collect"
 	"github.com/rltrain/rltrain/envs"
 )
 
@@ -83,8 +84,8 @@ func TestAHostedRolloutHoldsWhatHappened(t *testing.T) {
 		}
 		value := func(place, age float32) float64 { return apply(l.model.Critic, parameters, input(place, age))[0] }
 		m := advance(t, l)[1]
-		if m.ApproxKL > 1e-10 || m.ClipFraction != 0 {
-			t.Errorf("the update saw other inputs or masks than the rollout: KL %v", m.ApproxKL)
+		if m.Figures[approxKL] > 1e-10 || m.Figures[clipFraction] != 0 {
+			t.Errorf("the update saw other inputs or masks than the rollout: KL %v", m.Figures[approxKL])
 		}
 
 		observations, actions := peek[float32](t, l, l.rollout.Observation, 1), peek[float32](t, l, l.rollout.Action, 1)
@@ -166,7 +167,7 @@ func TestAHostedSeedLearnsTheSameAloneAndAmongOthers(t *testing.T) {
 	must(t, err)
 	narrow := *c
 	narrow.Env.NEnvs = 1
-	played, err := evaluateOne(t.Context(), onCPU(t, 1), Agent{Config: &narrow, Seed: 5}, shareOf(policy, 0), 7, false, learn.Watch{})
+	played, err := evaluateOne(t.Context(), onCPU(t, 1), collect.Agent{Config: &narrow, Seed: 5}, shareOf(policy, 0), 7, false, learn.Watch{})
 	must(t, err)
 	sum := 0.0
 	for _, episode := range played.Returns {

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/engine/internal/learn/collect"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/nn"
 )
@@ -29,11 +30,11 @@ func oracleLearner(t *testing.T, b backend.Backend, text string, seeds ...int64)
 		Overrides: []settings.Override{{Key: "preset", Value: "sb3"}, {Key: "eval.episodes", Value: "0"}},
 	})
 	oracleCheck(t, err)
-	var agents []Agent
+	var agents []collect.Agent
 	for _, seed := range seeds {
-		agents = append(agents, Agent{Config: &c, Seed: seed})
+		agents = append(agents, collect.Agent{Config: &c, Seed: seed})
 	}
-	l, err := New(b, agents)
+	l, err := builder.Load(b, agents)
 	oracleCheck(t, err)
 	t.Cleanup(func() { oracleCheck(t, l.Close()) })
 	oracleCheck(t, l.Init(t.Context()))
@@ -96,8 +97,8 @@ func oracleIterate(t *testing.T, l *Learner) oracleOutcome {
 	return oracleOutcome{
 		before: before, after: read(l.model.Parameters), mean: read(l.optimizer.Mean), square: read(l.optimizer.Square),
 		metrics: map[string]float64{
-			"policy_loss": m.PolicyLoss, "value_loss": m.ValueLoss, "entropy": m.Entropy, "approx_kl": m.ApproxKL,
-			"clip_fraction": m.ClipFraction, "grad_norm": m.GradNorm, "explained_variance": m.ExplainedVariance,
+			"policy_loss": m.Figures[policyLoss], "value_loss": m.Figures[valueLoss], "entropy": m.Figures[entropy], "approx_kl": m.Figures[approxKL],
+			"clip_fraction": m.Figures[clipFraction], "grad_norm": m.Figures[gradNorm], "explained_variance": m.Figures[explainedVariance],
 		},
 	}
 }

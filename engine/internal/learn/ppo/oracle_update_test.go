@@ -51,7 +51,7 @@ func (a *oracleAgent) graph(samples []oracleSample) *oracleGraph {
 // samples judges a rollout: generalised advantage estimation, and the weights of TD-variance.
 func (a *oracleAgent) samples(t *testing.T, rollout oracleArrays) []oracleSample {
 	t.Helper()
-	c, n, envs := a.config.PPO, a.config.RolloutSize(), a.config.Env.NEnvs
+	c, n, envs := a.config.PPO, rolloutSize(&a.config), a.config.Env.NEnvs
 	width := len(rollout["next"]) / n
 	samples, successors := make([]oracleSample, n), make([]oracleSample, n)
 	for i := range n {
@@ -159,7 +159,7 @@ func (a *oracleAgent) step(gradient oracleArrays) (norm float64) {
 	}
 	rate := a.config.PPO.LearningRate
 	if a.config.PPO.LRSchedule == "linear" {
-		rate *= 1 - float64(a.iteration)/float64(a.config.Iterations())
+		rate *= 1 - float64(a.iteration)/float64(iterationsOf(&a.config))
 	}
 	a.steps++
 	moved := oracleZeros(a.parameters)

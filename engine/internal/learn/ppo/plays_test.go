@@ -88,7 +88,7 @@ func playsOf(t *testing.T, b backend.Backend, c *config.Config, seeds ...int64) 
 
 func evaluateAll(t *testing.T, b backend.Backend, plays []learn.Play, stochastic bool, watch learn.Watch) []learn.Evaluation {
 	t.Helper()
-	played, err := Evaluate(t.Context(), b, plays, stochastic, watch)
+	played, err := Algorithm.Policy.Evaluate(t.Context(), b, plays, stochastic, watch)
 	must(t, err)
 	return played
 }
@@ -169,7 +169,7 @@ func TestPlaysThatDoNotFitTogetherTakeTurns(t *testing.T) {
 	b := onCPU(t, 1)
 	plays := playsOf(t, b, configure(t, "env.id", "Pendulum-v1"), 1, 2, 3, 4, 5)
 	ctx, o := observe(t.Context(), nil)
-	played, err := Evaluate(ctx, cramped{b}, plays, false, learn.Watch{})
+	played, err := Algorithm.Policy.Evaluate(ctx, cramped{b}, plays, false, learn.Watch{})
 	must(t, err)
 	if want := evaluateAll(t, b, plays, false, learn.Watch{}); fmt.Sprint(played) != fmt.Sprint(want) {
 		t.Errorf("in turns they give %v, and together %v", played, want)
@@ -213,7 +213,7 @@ func TestAnErrorNamesItsPlay(t *testing.T) {
 		{[]learn.Play{sound, sound, broken, broken}, "torn", 2, true},
 		{[]learn.Play{sound, sound, empty}, "is missing", 2, false},
 	} {
-		_, err := Evaluate(t.Context(), b, test.plays, false, learn.Watch{})
+		_, err := Algorithm.Policy.Evaluate(t.Context(), b, test.plays, false, learn.Watch{})
 		if got, ok := errors.AsType[*learn.PlayError](err); !ok || got.Index != test.index || got.Shared != test.shared || !strings.Contains(err.Error(), test.text) {
 			t.Errorf("got %v (%#v), want %q from play %d", err, got, test.text, test.index)
 		}

@@ -23,7 +23,7 @@ type Learner struct {
 	programs programs
 }
 
-func layOut(s collect.Shape, agents []Agent) *Learner {
+func layOut(s collect.Shape, agents []collect.Agent) *Learner {
 	t := newTensors(backend.NewPlan(len(agents)), s)
 	l := &Learner{tensors: t, programs: t.compile()}
 	l.Cohort = cohort.New(l, t.rollout, agents, // checkpoints hold these names
@@ -93,11 +93,11 @@ func (l *Learner) afterUpdate(s *cohort.Seed) {
 
 // Report adds PPO's figures to a seed's line.
 func (l *Learner) Report(s *cohort.Seed, m *learn.Metrics) {
-	g := &l.gauges.Seeds[s.Slot]
-	m.PolicyLoss, m.ValueLoss, m.ClipFraction = g.Totals.PolicyLoss/g.Totals.Count, g.Totals.ValueLoss/g.Totals.Count, g.Totals.ClipFraction/g.Totals.Count
-	m.Entropy, m.ApproxKL, m.GradNorm = s.Signals.Entropy, s.Signals.KL, s.Signals.GradNorm
-	m.ExplainedVariance, m.LearningRate = math.NaN(), s.LearningRate()
+	g, f := &l.gauges.Seeds[s.Slot], &m.Figures
+	f[policyLoss], f[valueLoss], f[clipFraction] = g.Totals.PolicyLoss/g.Totals.Count, g.Totals.ValueLoss/g.Totals.Count, g.Totals.ClipFraction/g.Totals.Count
+	f[entropy], f[approxKL], f[gradNorm] = s.Signals.Entropy, s.Signals.KL, s.Signals.GradNorm
+	f[explainedVariance], m.LearningRate = math.NaN(), s.LearningRate()
 	if g.Target.Variance > 0 {
-		m.ExplainedVariance = 1 - g.Advantage.Variance/g.Target.Variance
+		f[explainedVariance] = 1 - g.Advantage.Variance/g.Target.Variance
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/backend/testbackends"
 	"github.com/rltrain/rltrain/engine/internal/learn"
+	"github.com/rltrain/rltrain/engine/internal/learn/collect"
 )
 
 // splittable is large enough for spare workers to share every kind of operation that they can.
@@ -45,7 +46,7 @@ func TestThreadsAndNeighboursChangeNoByte(t *testing.T) {
 }
 
 func TestAgentsThatDifferInNumbersTrainAsOneBatch(t *testing.T) {
-	agents := []Agent{
+	agents := []collect.Agent{
 		{Config: configure(t), Seed: 1},
 		{Config: configure(t, "steps", "120", "ppo.learning_rate", "0.01", "ppo.gamma", "0.5", "regulator", "meta-trust"), Seed: 1},
 		{Config: configure(t, "ppo.target_kl", "1e-9", "ppo.value_loss", "cleanrl", "env.max_episode_steps", "5"), Seed: 1},
@@ -53,15 +54,15 @@ func TestAgentsThatDifferInNumbersTrainAsOneBatch(t *testing.T) {
 	together := start(t, onCPU(t, 2), agents)
 	finish(t, together)
 	for slot, agent := range agents {
-		alone := start(t, onCPU(t, 1), []Agent{agent})
+		alone := start(t, onCPU(t, 1), []collect.Agent{agent})
 		finish(t, alone)
 		if !slices.Equal(peek[float32](t, alone, alone.model.Parameters, 0), peek[float32](t, together, together.model.Parameters, slot)) {
 			t.Errorf("agent %d learns otherwise in the batch than alone", slot)
 		}
 	}
 
-	agents = append(agents, Agent{Config: configure(t, "ppo.n_epochs", "3"), Seed: 1})
-	if _, err := New(onCPU(t, 1), agents); err == nil {
+	agents = append(agents, collect.Agent{Config: configure(t, "ppo.n_epochs", "3"), Seed: 1})
+	if _, err := builder.Load(onCPU(t, 1), agents); err == nil {
 		t.Error("agents of different shapes were accepted")
 	}
 }

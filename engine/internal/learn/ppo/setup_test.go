@@ -9,6 +9,7 @@ import (
 	"github.com/rltrain/rltrain/backend/cpu"
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/learn"
+	"github.com/rltrain/rltrain/engine/internal/learn/collect"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/envs/catalog"
 	"github.com/rltrain/rltrain/kernels"
@@ -56,24 +57,24 @@ func fastestISA(t testing.TB) kernels.ISA {
 
 func onCPU(t testing.TB, threads int) backend.Backend { return cpu.New(fastestISA(t), threads) }
 
-func agentsOf(c *config.Config, seeds ...int64) []Agent {
-	var agents []Agent
+func agentsOf(c *config.Config, seeds ...int64) []collect.Agent {
+	var agents []collect.Agent
 	for _, seed := range seeds {
-		agents = append(agents, Agent{Config: c, Seed: seed})
+		agents = append(agents, collect.Agent{Config: c, Seed: seed})
 	}
 	return agents
 }
 
 // load returns a learner that has been neither initialised nor restored.
-func load(t testing.TB, b backend.Backend, agents []Agent) *Learner {
+func load(t testing.TB, b backend.Backend, agents []collect.Agent) *Learner {
 	t.Helper()
-	l, err := New(b, agents)
+	l, err := builder.Load(b, agents)
 	must(t, err)
 	t.Cleanup(func() { must(t, l.Close()) })
 	return l
 }
 
-func start(t testing.TB, b backend.Backend, agents []Agent) *Learner {
+func start(t testing.TB, b backend.Backend, agents []collect.Agent) *Learner {
 	t.Helper()
 	l := load(t, b, agents)
 	must(t, l.Init(t.Context()))

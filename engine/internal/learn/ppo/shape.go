@@ -23,7 +23,7 @@ func shapeOf(c *config.Config) (collect.Shape, error) {
 		batch: min(c.PPO.BatchSize, s.Samples()), epochs: c.PPO.NEpochs,
 		normalizeAdvantage: c.PPO.NormalizeAdvantage, weighted: c.PPO.SampleWeighting == "td-variance",
 	}
-	s.Own, s.Sizes = u, fmt.Sprintf("ppo.n_steps (%d), ppo.batch_size (%d)", s.Steps, u.batch)
+	s.Own, s.Figures, s.Sizes = u, figureCount, fmt.Sprintf("ppo.n_steps (%d), ppo.batch_size (%d)", s.Steps, u.batch)
 	s.Networks = func(plan *backend.Plan) collect.Networks { return networksOf(nn.NewActorCritic(plan, s.Network)) }
 	return s, err
 }

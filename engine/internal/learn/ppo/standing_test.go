@@ -12,6 +12,7 @@ import (
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/backend/testbackends"
 	"github.com/rltrain/rltrain/engine/internal/learn"
+	"github.com/rltrain/rltrain/engine/internal/learn/collect"
 	"github.com/rltrain/rltrain/envs/host"
 )
 
@@ -58,9 +59,12 @@ func TestAStoredPendingEvaluationKeepsItsMeaning(t *testing.T) {
 		snapshot = append(snapshot, backend.Array{Name: name, Type: backend.Float64, Shape: []int{1, len(values)}, Data: backend.Bytes(values)})
 	}
 	want := learn.Metrics{
-		Seed: 1, Step: 60, EpisodeReturn: 10, EpisodeLength: 11, EvalReturn: l.Results()[0].EvalReturn, PolicyLoss: 12, ValueLoss: 13, Entropy: 14,
-		ApproxKL: 15, ClipFraction: 16, GradNorm: 17, ExplainedVariance: 18, LearningRate: 19,
-		Values: []learn.Value{{Name: "b", Value: 20}, {Name: "a", Value: 21}},
+		Seed: 1, Step: 60, EpisodeReturn: 10, EpisodeLength: 11, EvalReturn: l.Results()[0].EvalReturn,
+		Figures: [learn.MaxFigures]float64{
+			policyLoss: 12, valueLoss: 13, entropy: 14, approxKL: 15, clipFraction: 16, gradNorm: 17, explainedVariance: 18,
+		},
+		LearningRate: 19,
+		Values:       []learn.Value{{Name: "b", Value: 20}, {Name: "a", Value: 21}},
 	}
 	must(t, l.Restore(snapshot))
 	if got := finish(t, l); fmt.Sprint(got) != fmt.Sprint([]learn.Metrics{want}) {
@@ -137,9 +141,9 @@ func TestAnEvaluationTakesTheEnvironmentsOwnScoreAndSuccess(t *testing.T) {
 }
 
 func TestAgentsOfOneBatchEachEvaluateUnderTheirOwnOptions(t *testing.T) {
-	var agents []Agent
+	var agents []collect.Agent
 	for _, g := range []string{"2", "20"} {
-		agents = append(agents, Agent{Config: configure(t, "env.id", "Pendulum-v1", "steps", "60", "eval.options.g", g), Seed: 1})
+		agents = append(agents, collect.Agent{Config: configure(t, "env.id", "Pendulum-v1", "steps", "60", "eval.options.g", g), Seed: 1})
 	}
 	testbackends.Each(t, func(t *testing.T, b backend.Backend) {
 		together := finish(t, start(t, b, agents))
@@ -148,14 +152,14 @@ func TestAgentsOfOneBatchEachEvaluateUnderTheirOwnOptions(t *testing.T) {
 			t.Errorf("together they return %v and %v, and the second alone %v", together[0].EvalReturn, together[1].EvalReturn, alone.EvalReturn)
 		}
 	})
-	if _, err := New(onCPU(t, 1), []Agent{{Config: configure(t, corridorRun()...), Seed: 1}, {Config: configure(t, corridorRun("eval.options.after", "1")...), Seed: 1}}); err == nil {
+	if _, err := builder.Load(onCPU(t, 1), []collect.Agent{{Config: configure(t, corridorRun()...), Seed: 1}, {Config: configure(t, corridorRun("eval.options.after", "1")...), Seed: 1}}); err == nil {
 		t.Error("a user's environments of two recipes were taken as one batch")
 	}
 }
 
 func TestEvalEpisodesAreBlamedOnlyWhenTheyDoNotFit(t *testing.T) {
 	for blamed, pairs := range map[bool][]string{true: {"eval.episodes", "1000000"}, false: {"env.n_envs", "4096", "ppo.n_steps", "4096"}} {
-		_, err := New(onCPU(t, 1), slices.Repeat(agentsOf(configure(t, pairs...), 1), 200_000))
+		_, err := builder.Load(onCPU(t, 1), slices.Repeat(agentsOf(configure(t, pairs...), 1), 200_000))
 		if err == nil || strings.Contains(err.Error(), "lower eval.episodes") != blamed {
 			t.Errorf("%v: got %v", pairs, err)
 		}

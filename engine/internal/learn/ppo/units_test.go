@@ -13,6 +13,7 @@ import (
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/backend/testbackends"
 	"github.com/rltrain/rltrain/engine/internal/learn"
+	"github.com/rltrain/rltrain/engine/internal/learn/collect"
 	"github.com/rltrain/rltrain/envs"
 	"github.com/rltrain/rltrain/envs/host"
 )
@@ -85,8 +86,8 @@ func TestATaskIsLearntAlikeInAnyUnits(t *testing.T) {
 				t.Errorf("%s: the variance is %v in the task's own units, want %v", name, stored, variance)
 			}
 			// Epsilon may halve a tiny reward's variance, and with it the critic's loss.
-			if ratio := got[0].ValueLoss / want[0].ValueLoss; ratio < 0.4 || ratio > 1.1 {
-				t.Errorf("%s: the critic's first loss is %v, want %v", name, got[0].ValueLoss, want[0].ValueLoss)
+			if ratio := got[0].Figures[valueLoss] / want[0].Figures[valueLoss]; ratio < 0.4 || ratio > 1.1 {
+				t.Errorf("%s: the critic's first loss is %v, want %v", name, got[0].Figures[valueLoss], want[0].Figures[valueLoss])
 			}
 			if last := len(want) - 1; !near(got[last].EvalReturn/c.pay, want[last].EvalReturn, c.tolerance) {
 				t.Errorf("%s: the return is %v, want %v", name, got[last].EvalReturn/c.pay, want[last].EvalReturn)
@@ -105,8 +106,8 @@ func TestATaskIsLearntAlikeInAnyUnits(t *testing.T) {
 func TestTheFirstRolloutCountsOnceAndActsOnWhatItHasSeen(t *testing.T) {
 	c := configure(t, pointerRun("env.options.offset", "1e6", "network.ortho_init", "false", "ppo.learning_rate", "0", "ppo.n_steps", "200", "steps", "1200")...)
 	l := start(t, onCPU(t, 1), agentsOf(c, 1))
-	if m := advance(t, l)[0]; m.ApproxKL > 4e-5 {
-		t.Errorf("the update saw other inputs than the rollout: KL %v", m.ApproxKL)
+	if m := advance(t, l)[0]; m.Figures[approxKL] > 4e-5 {
+		t.Errorf("the update saw other inputs than the rollout: KL %v", m.Figures[approxKL])
 	}
 	if count := peek[float64](t, l, l.rollout.Policy.Observations.Stats, 0)[0]; count != 600 {
 		t.Errorf("the statistics count %v rows", count)
@@ -172,9 +173,9 @@ func TestAStoredPolicyPlaysAlikeWithAndWithoutRescaling(t *testing.T) {
 				other := *c
 				other.Env.RescaleActions = !rescaled
 				for _, stochastic := range []bool{false, true} {
-					own, err := evaluateOne(t.Context(), b, Agent{Config: c, Seed: 2}, shareOf(policies, 1), c.Eval.Episodes, stochastic, learn.Watch{})
+					own, err := evaluateOne(t.Context(), b, collect.Agent{Config: c, Seed: 2}, shareOf(policies, 1), c.Eval.Episodes, stochastic, learn.Watch{})
 					must(t, err)
-					changed, err := evaluateOne(t.Context(), b, Agent{Config: &other, Seed: 2}, shareOf(policies, 1), c.Eval.Episodes, stochastic, learn.Watch{})
+					changed, err := evaluateOne(t.Context(), b, collect.Agent{Config: &other, Seed: 2}, shareOf(policies, 1), c.Eval.Episodes, stochastic, learn.Watch{})
 					must(t, err)
 					if !slices.EqualFunc(own.Returns, changed.Returns, func(a, b float64) bool { return near(a, b, 1e-4) }) {
 						t.Errorf("%s, trained with rescaling %v, plays %v, and otherwise %v", c.Env.ID, rescaled, own.Returns, changed.Returns)

@@ -9,6 +9,7 @@ import (
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/backend/testbackends"
 	"github.com/rltrain/rltrain/engine/internal/learn"
+	"github.com/rltrain/rltrain/engine/internal/learn/collect"
 )
 
 func near(got, want, tolerance float64) bool {
@@ -39,7 +40,7 @@ func TestEveryBackendFollowsTheCPUsLosses(t *testing.T) {
 					t.Fatalf("%d metrics, want %d", len(got), len(want))
 				}
 				numbers := func(m learn.Metrics) []float64 {
-					return []float64{m.PolicyLoss, m.ValueLoss, m.Entropy, 100 * m.ApproxKL, m.GradNorm, m.EpisodeReturn, 100 * m.LearningRate}
+					return []float64{m.Figures[policyLoss], m.Figures[valueLoss], m.Figures[entropy], 100 * m.Figures[approxKL], m.Figures[gradNorm], m.EpisodeReturn, 100 * m.LearningRate}
 				}
 				for i := range want {
 					if !slices.EqualFunc(numbers(got[i]), numbers(want[i]), func(a, b float64) bool { return near(a, b, 1e-3) }) {
@@ -60,8 +61,8 @@ func TestTheUpdateSeesTheInputsThatTheRolloutSaw(t *testing.T) {
 			c := configure(t, "env.id", env, "ppo.learning_rate", "0", "env.normalize_obs", "true", "network.ortho_init", "false")
 			l := start(t, b, agentsOf(c, 1))
 			for _, m := range finish(t, l) {
-				if m.ApproxKL != 0 || m.ClipFraction != 0 {
-					t.Errorf("%s, iteration %d: KL %v and clip fraction %v at a learning rate of 0", env, m.Iteration, m.ApproxKL, m.ClipFraction)
+				if m.Figures[approxKL] != 0 || m.Figures[clipFraction] != 0 {
+					t.Errorf("%s, iteration %d: KL %v and clip fraction %v at a learning rate of 0", env, m.Iteration, m.Figures[approxKL], m.Figures[clipFraction])
 				}
 			}
 			if count := peek[float64](t, l, l.rollout.Policy.Observations.Stats, 0)[0]; !near(count, 240.0001, 1e-12) {
@@ -113,7 +114,7 @@ func TestEqualAdvantagesLeaveFiniteWeights(t *testing.T) {
 		l := start(t, b, agentsOf(configure(t, "ppo.gamma", "0", "ppo.sample_weighting", "td-variance"), 1))
 		must(t, l.Machine.Write(l.model.Parameters, 0, make([]byte, l.model.Parameters.Bytes())))
 		metrics := advance(t, l)
-		if variance := l.gauges.Seeds[0].Advantage.Variance; len(metrics) != 1 || variance != 0 || metrics[0].PolicyLoss != 0 {
+		if variance := l.gauges.Seeds[0].Advantage.Variance; len(metrics) != 1 || variance != 0 || metrics[0].Figures[policyLoss] != 0 {
 			t.Errorf("advantages of variance %v gave %+v and %+v", variance, metrics, l.Results())
 		}
 	})
@@ -122,14 +123,14 @@ func TestEqualAdvantagesLeaveFiniteWeights(t *testing.T) {
 func TestTargetKLEndsTheUpdateBeforeTheStep(t *testing.T) {
 	testbackends.Each(t, func(t *testing.T, b backend.Backend) {
 		// The first minibatch has a KL of 0, and the second is past so small a target.
-		l := start(t, b, []Agent{
+		l := start(t, b, []collect.Agent{
 			{Config: configure(t, "ppo.learning_rate", "0.01", "ppo.target_kl", "1e-9"), Seed: 1},
 			{Config: configure(t, "ppo.learning_rate", "0.01"), Seed: 1},
 		})
 		for iteration := 1.0; iteration <= 2; iteration++ {
 			metrics := advance(t, l)
 			stopped, free := peek[float64](t, l, l.optimizer.Steps, 0)[0], peek[float64](t, l, l.optimizer.Steps, 1)[0]
-			if stopped != iteration || free != 6*iteration || len(metrics) != 2 || !(metrics[0].ApproxKL > 0) {
+			if stopped != iteration || free != 6*iteration || len(metrics) != 2 || !(metrics[0].Figures[approxKL] > 0) {
 				t.Errorf("after %v iterations: %v steps with a target and %v without; %+v", iteration, stopped, free, metrics)
 			}
 		}

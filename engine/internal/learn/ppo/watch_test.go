@@ -67,7 +67,7 @@ func stepsOf(t *testing.T, b backend.Backend, pairs ...string) [][]learn.Step {
 			t.Fatalf("the rewards of episode %d add up to %v, and it returns %v", episode, sum, played[0].Returns[episode])
 		}
 	}
-	_, err := Evaluate(t.Context(), b, plays, true, learn.Watch{Step: func(learn.Step) error { return io.ErrShortWrite }})
+	_, err := Algorithm.Policy.Evaluate(t.Context(), b, plays, true, learn.Watch{Step: func(learn.Step) error { return io.ErrShortWrite }})
 	if !errors.Is(err, io.ErrShortWrite) {
 		t.Errorf("a watch's error became %v", err)
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/learn"
-	"github.com/rltrain/rltrain/engine/internal/settings"
 )
 
 // A call of Iterate plays a slice of the episodes of a block of seeds. The order of the log follows from these two
@@ -28,7 +27,7 @@ type Learner struct {
 	metrics []learn.Metrics
 }
 
-// New makes the seeds of a valid config, or returns a *settings.Error if they do not fit in memory.
+// New makes the seeds of a valid config, or returns learn.ErrTooLarge if they do not fit in memory.
 func New(c *config.Config, threads int) (*Learner, error) {
 	p, err := newProblem(c)
 	if err != nil {
@@ -73,7 +72,7 @@ func checkMemory(s *seed, seeds int) (int64, error) {
 		if transitions > 0 {
 			problem += fmt.Sprintf(", or the regulator's replay_pool (%d)", s.memory.capacity)
 		}
-		return 0, &settings.Error{Problem: problem}
+		return 0, learn.TooLarge(problem)
 	}
 	return memory.Needed, err
 }
@@ -160,6 +159,9 @@ func (l *Learner) Results() []learn.Result {
 	}
 	return results
 }
+
+// Part is all of the seeds, since a learner has one run.
+func (l *Learner) Part(int, int) learn.Seeds { return l }
 
 // Close has nothing to free.
 func (l *Learner) Close() error { return nil }

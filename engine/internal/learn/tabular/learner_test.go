@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/rltrain/rltrain/engine/internal/learn"
-	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/kernels/random"
 	"github.com/rltrain/rltrain/regulate"
 )
@@ -205,7 +204,7 @@ func TestASeedFailsAlone(t *testing.T) {
 
 func TestARunTooLargeIsRefused(t *testing.T) {
 	_, err := New(configure(t, "seeds", "1e6", "regulator", "reflection", "regulator.reflection.replay_pool", "1e6", "q.episodes", "1e6"), 1)
-	if refused, ok := errors.AsType[*settings.Error](err); !ok || !strings.Contains(refused.Problem, "lower seeds (1000000)") {
+	if !errors.Is(err, learn.ErrTooLarge) || !strings.Contains(err.Error(), "lower seeds (1000000)") {
 		t.Errorf("got %v", err)
 	}
 }

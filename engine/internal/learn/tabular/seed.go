@@ -129,14 +129,13 @@ func (s *seed) conclude() learn.Metrics {
 		{Name: "epsilon", Value: s.rates.Epsilon}, {Name: "alpha", Value: s.rates.Alpha},
 	}...)
 	s.values = learn.AppendValues(s.values, s.logged)
-	none, evalReturn := math.NaN(), math.NaN()
+	evalReturn := math.NaN()
 	if evaluated {
 		evalReturn, s.values = s.card.Latest(metric.Return), s.card.AppendLogged(s.values)
 	}
 	return learn.Metrics{
 		Seed: s.number, Iteration: s.episodes - 1, Step: s.steps(), EpisodeReturn: s.recent(&s.returns), EpisodeLength: s.recent(&s.lengths),
-		EvalReturn: evalReturn, LearningRate: s.rates.Alpha, Values: s.values,
-		PolicyLoss: none, ValueLoss: none, Entropy: none, ApproxKL: none, ClipFraction: none, GradNorm: none, ExplainedVariance: none,
+		EvalReturn: evalReturn, Figures: [learn.MaxFigures]float64{math.NaN()}, LearningRate: s.rates.Alpha, Values: s.values,
 	}
 }
 

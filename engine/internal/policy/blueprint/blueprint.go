@@ -77,13 +77,13 @@ type Table struct {
 	Ranks []int
 }
 
-// ReadTable takes arrays that are named as in a policy file.
-func ReadTable(arrays []backend.Array, env *task.Task) (*Table, error) {
+// ReadTable reads the named array of action values.
+func ReadTable(arrays []backend.Array, name string, env *task.Task) (*Table, error) {
 	var shape []int
 	for _, levels := range env.Levels {
 		shape = append(shape, levels.Count)
 	}
-	data, err := nn.Find(arrays, "q", backend.Float64, append(shape, env.Choices))
+	data, err := nn.Find(arrays, name, backend.Float64, append(shape, env.Choices))
 	if err != nil {
 		return nil, err
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine"
 	"github.com/rltrain/rltrain/engine/internal/hardware"
-	"github.com/rltrain/rltrain/engine/internal/learn/ppo"
+	"github.com/rltrain/rltrain/engine/internal/learn"
 	"github.com/rltrain/rltrain/engine/internal/policy/onnx"
 	"github.com/rltrain/rltrain/engine/internal/store/rundir"
 	"github.com/rltrain/rltrain/envs/builtin"
@@ -83,7 +83,7 @@ func trainedExamples(t *testing.T) (all []example) {
 					network = {activation = %q, hidden = [64, 48], ortho_init = false}
 					ppo = {n_steps = 256, n_epochs = 2, learning_rate = 3e-3}
 					eval.episodes = 0`, id, normalize, activation))
-				network, err := ppo.Architecture(run.Config)
+				network, _, err := learn.Of(run.Config).Policy.Network(run.Config, nil, host.Rescaling{})
 				check(t, err)
 				file, err := rundir.ReadPolicy(filepath.Join(run.Dir, rundir.PolicyFile))
 				check(t, err)

@@ -11,8 +11,7 @@ import (
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/config"
-	"github.com/rltrain/rltrain/engine/internal/learn/ppo"
-	"github.com/rltrain/rltrain/engine/internal/learn/tabular"
+	"github.com/rltrain/rltrain/engine/internal/learn"
 	"github.com/rltrain/rltrain/engine/internal/settings/hint"
 	"github.com/rltrain/rltrain/engine/internal/store/rundir"
 	"github.com/rltrain/rltrain/engine/internal/store/tensorfile"
@@ -76,11 +75,7 @@ func fromCheckpoint(dir string, best bool) ([]backend.Array, *config.Config, err
 	if err != nil {
 		return nil, nil, err
 	}
-	policiesIn := ppo.PoliciesIn
-	if cfg.Tabular() {
-		policiesIn = tabular.PoliciesIn
-	}
-	arrays, err := policiesIn(&cfg, checkpoint.State, best)
+	arrays, err := learn.Of(&cfg).Policy.FromSnapshot(&cfg, checkpoint.State, best)
 	if err != nil {
 		return nil, nil, err
 	}

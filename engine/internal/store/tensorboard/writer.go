@@ -18,7 +18,8 @@ const shownSeeds = 16
 // Writer turns lines of metrics into events. They must come in the order of their iterations. A nil Writer writes nothing.
 type Writer struct {
 	firstSeed, seeds int64
-	files            []*eventFile // the mean's, and then the shown seeds'
+	files            []*eventFile   // the mean's, and then the shown seeds'
+	own              []learn.Column // the algorithm's
 
 	columns []*column // in order of appearance
 	byKey   map[string]*column
@@ -41,7 +42,7 @@ type point struct {
 	value float32
 }
 
-// round is the lines of one iteration so far. Q-learning delivers them a few at a time.
+// round is the lines of one iteration so far. A learner may deliver them a few at a time.
 type round struct {
 	iteration int64
 	lines     int64
@@ -51,8 +52,8 @@ type round struct {
 }
 
 // Create starts new files in a folder, in place of the run's earlier ones, which it knows by the run's creation time.
-func Create(events folder.Folder, created time.Time, firstSeed int64, seeds int) (*Writer, error) {
-	w := &Writer{firstSeed: firstSeed, seeds: int64(seeds), byKey: map[string]*column{}}
+func Create(events folder.Folder, created time.Time, firstSeed int64, seeds int, own []learn.Column) (*Writer, error) {
+	w := &Writer{firstSeed: firstSeed, seeds: int64(seeds), own: own, byKey: map[string]*column{}}
 	names := []string{"mean"}
 	for i := range int64(min(seeds, shownSeeds)) {
 		names = append(names, fmt.Sprintf("seed-%d", firstSeed+i))
@@ -76,13 +77,9 @@ func (w *Writer) Add(m *learn.Metrics, seconds float64, when time.Time) {
 	w.note("episode_return", m.EpisodeReturn)
 	w.note("episode_length", m.EpisodeLength)
 	w.note("eval_return", m.EvalReturn)
-	w.note("policy_loss", m.PolicyLoss)
-	w.note("value_loss", m.ValueLoss)
-	w.note("entropy", m.Entropy)
-	w.note("approx_kl", m.ApproxKL)
-	w.note("clip_fraction", m.ClipFraction)
-	w.note("explained_variance", m.ExplainedVariance)
-	w.note("grad_norm", m.GradNorm)
+	for i := range w.own {
+		w.note(w.own[i].Key, m.Figures[w.own[i].Figure])
+	}
 	w.note("learning_rate", m.LearningRate)
 	for _, value := range m.Values {
 		w.note(value.Name, value.Value)
@@ -96,7 +93,7 @@ func (w *Writer) note(key string, value float64) {
 	if i := len(w.points); i < len(w.columns) && w.columns[i].key == key {
 		c = w.columns[i]
 	} else if c = w.byKey[key]; c == nil {
-		tag, sign := tagOf(key)
+		tag, sign := tagOf(key, w.own)
 		c = &column{key: key, prefix: scalarPrefix(tag), sign: sign}
 		w.columns, w.byKey[key] = append(w.columns, c), c
 	}
@@ -141,7 +138,7 @@ func (w *Writer) EndRound() {
 		}
 		c.sum, c.count = 0, 0
 	}
-	// The mean step can fall when a seed of Q-learning fails, and TensorBoard would take that for a restart.
+	// The mean step can fall when a seed whose lines are episodes fails, and TensorBoard would take that for a restart.
 	r := w.round
 	step := max(r.steps/r.lines, r.lastStep+1)
 	w.files[0].add(r.when, step, w.summary)

@@ -18,7 +18,7 @@ var origin = time.Unix(1_700_000_000, 0)
 
 func newWriter(t *testing.T, seeds int) *Writer {
 	t.Helper()
-	w, err := Create(folder.At(t.TempDir()), origin, 1, seeds)
+	w, err := Create(folder.At(t.TempDir()), origin, 1, seeds, []learn.Column{{Key: "entropy", Tag: "train/entropy_loss", Negated: true}})
 	if err != nil {
 		t.Fatal(err)
 	}

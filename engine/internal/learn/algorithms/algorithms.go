@@ -1,0 +1,14 @@
+// Package algorithms registers every algorithm, and is alone in importing them. A program that resolves a config imports it
+// for that effect, as the package engine does.
+package algorithms
+
+import (
+	"github.com/rltrain/rltrain/engine/internal/learn"
+	"github.com/rltrain/rltrain/engine/internal/learn/ppo"
+	"github.com/rltrain/rltrain/engine/internal/learn/tabular"
+)
+
+func init() {
+	learn.Register(&ppo.Algorithm)
+	learn.Register(&tabular.Algorithm)
+}

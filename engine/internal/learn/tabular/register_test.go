@@ -1,0 +1,3 @@
+package tabular_test
+
+import _ "github.com/rltrain/rltrain/engine/internal/learn/algorithms"

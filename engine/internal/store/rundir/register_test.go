@@ -1,0 +1,3 @@
+package rundir_test
+
+import _ "github.com/rltrain/rltrain/engine/internal/learn/algorithms"
