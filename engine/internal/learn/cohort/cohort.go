@@ -26,7 +26,8 @@ type Algorithm interface {
 	// Report adds the algorithm's own figures to the line of a seed that has completed it.
 	Report(s *Seed, line *learn.Metrics)
 
-	cohort() *Cohort
+	// Base comes with the embedded cohort.
+	Base() *Cohort
 }
 
 // Cohort is a learn.Learner for agents of one shape.
@@ -64,7 +65,8 @@ func New(algorithm Algorithm, r *collect.Rollout, agents []collect.Agent, state 
 	return c
 }
 
-func (c *Cohort) cohort() *Cohort { return c }
+// Base is the cohort itself, for a Builder to find in a learner.
+func (c *Cohort) Base() *Cohort { return c }
 
 // Builder makes the learners of one algorithm.
 type Builder[L Algorithm] struct {
@@ -83,7 +85,7 @@ func (b Builder[L]) Memory(device backend.Backend, agents []collect.Agent) (int6
 func (b Builder[L]) Load(device backend.Backend, agents []collect.Agent) (none L, err error) {
 	l, _, err := b.plan(device, agents)
 	if err == nil {
-		err = l.cohort().load(device)
+		err = l.Base().load(device)
 	}
 	if err != nil {
 		return none, err

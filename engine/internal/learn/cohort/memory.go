@@ -24,11 +24,11 @@ func (b Builder[L]) plan(device backend.Backend, agents []collect.Agent) (l L, b
 		return l, 0, err
 	}
 	l = b.LayOut(shape, agents)
-	bytes, err = l.cohort().measure(device)
+	bytes, err = l.Base().measure(device)
 	if tooLarge, ok := errors.AsType[*collect.TooLargeError](err); ok && shape.EvalEpisodes > 1 {
 		brief := shape
 		brief.EvalEpisodes = 1
-		_, err := b.LayOut(brief, agents).cohort().measure(device)
+		_, err := b.LayOut(brief, agents).Base().measure(device)
 		if still, ok := errors.AsType[*collect.TooLargeError](err); !ok || still.Needed < tooLarge.Needed/2 {
 			tooLarge.Episodes = shape.EvalEpisodes
 		}

@@ -2,9 +2,12 @@ package collect
 
 import (
 	"context"
+	"maps"
+	"math"
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/internal/learn"
+	"github.com/rltrain/rltrain/engine/internal/learn/metric"
 )
 
 // evaluator plays whole episodes under eval.options, with frozen statistics and without env.corruption, from the same
@@ -30,4 +33,101 @@ func newEvaluator(plan *backend.Plan, s Shape, p *Policy, agents []Agent, stocha
 		return newHostedEvaluator(plan, s, p, agents, s.EvalEpisodes, stochastic, watch)
 	}
 	return newDeviceEvaluator(plan, s.evalWorld.task, p, len(agents), s.EvalEpisodes, stochastic, watch)
+}
+
+// scores is how an evaluator's latest episodes went.
+type scores struct {
+	episodes    int
+	returns     []float64          // [seeds][episodes]
+	succeeded   []bool             // likewise
+	outcomes    []outcome          // [seeds]
+	evaluations []learn.Evaluation // likewise, and kept for their memory
+	progress    learn.EvalProgress
+
+	itemized bool
+	// shares counts those that the info metrics keep, and checked is how many it was when memory was last looked at.
+	shares, checked int64
+}
+
+// outcome is what a seed's episodes came to, beside their returns.
+type outcome struct {
+	judged bool  // whether any episode said if it succeeded. One that is silent then counts as no success.
+	cut    int64 // as learn.Evaluation has it
+	infos  map[string]metric.Sample
+}
+
+func (s *scores) itemize()       { s.itemized = true }
+func (s *scores) hostBytes() int { return (learn.EpisodeBytes + 1) * s.episodes }
+
+func (s *scores) start(mask []int32) {
+	if s.returns == nil {
+		s.returns, s.succeeded = make([]float64, len(mask)*s.episodes), make([]bool, len(mask)*s.episodes)
+		s.outcomes, s.evaluations = make([]outcome, len(mask)), make([]learn.Evaluation, len(mask))
+	}
+	clear(s.returns)
+	clear(s.succeeded)
+	clear(s.outcomes)
+	s.progress, s.shares = learn.EvalProgress{}, 0
+	for _, chosen := range mask {
+		s.progress.Episodes += int(chosen) * s.episodes
+	}
+}
+
+func (s *scores) report(ctx context.Context) error {
+	return learn.ObserverOf(ctx).Evaluating(s.progress)
+}
+
+// end counts an episode of a seed. Its success is 0, 1, or NaN if there is no telling.
+func (s *scores) end(seed, episode int, success float64) {
+	s.progress.Ended++
+	if !math.IsNaN(success) {
+		s.succeeded[seed*s.episodes+episode], s.outcomes[seed].judged = success != 0, true
+	}
+}
+
+// add takes a seed's next episode's share of an info metric, if it has one.
+func (s *scores) add(seed int, name string, share metric.Share) {
+	if share.Count == 0 {
+		return
+	}
+	o := &s.outcomes[seed]
+	if o.infos == nil {
+		o.infos = map[string]metric.Sample{}
+	}
+	if sample := o.infos[name]; len(sample) > 0 && !s.itemized {
+		sample[0].Sum, sample[0].Count = sample[0].Sum+share.Sum, sample[0].Count+share.Count
+		return
+	}
+	o.infos[name] = append(o.infos[name], share)
+	s.shares++
+}
+
+// sharesUnchecked is how many shares take too little memory to look at what is left.
+const sharesUnchecked = 1 << 20
+
+// checkGrowth asks for room for the shares to double, whenever they have. Nothing tells beforehand how many names an
+// environment will report.
+func (s *scores) checkGrowth() error {
+	if s.shares < max(2*s.checked, sharesUnchecked) || s.progress.Ended == s.progress.Episodes {
+		return nil
+	}
+	s.checked = s.shares
+	return learn.CheckRoom(2 * s.shares * learn.ShareBytes) // a slice that grows is held twice
+}
+
+func (s *scores) returnsOf(seed int) []float64 {
+	return s.returns[seed*s.episodes:][:s.episodes:s.episodes]
+}
+
+func (s *scores) played(seed int) learn.Evaluation {
+	o := s.outcomes[seed]
+	var succeeded []bool
+	if o.judged {
+		succeeded = s.succeeded[seed*s.episodes:][:s.episodes]
+	}
+	played := &s.evaluations[seed]
+	played.Fill(s.returnsOf(seed), succeeded)
+	played.Cut = o.cut
+	maps.Copy(played.Samples, o.infos)
+	return *played
 }

@@ -22,6 +22,7 @@ type hostedEnvs struct {
 	seeds, envs, cores        int // envs is for each seed
 	width, maskWidth, columns int
 
+	active       backend.Tensor // the plan's mask
 	freeze, act  backend.Program
 	seen, chosen backend.Tensor // the round, the observations and the masks; the actions, their log-probabilities and the controls
 
@@ -39,7 +40,7 @@ const soloCost = 1 << 22
 func newHostedEnvs(plan *backend.Plan, s Shape, p *Policy, envs, cores int, greedy bool, purpose random.Purpose) *hostedEnvs {
 	spaces := s.Task.Spaces()
 	h := &hostedEnvs{
-		recipe: s.recipe, spaces: spaces, seeds: plan.Seeds, envs: envs, cores: cores,
+		recipe: s.recipe, spaces: spaces, seeds: plan.Seeds, envs: envs, cores: cores, active: plan.Active,
 		width: p.Actor.Inputs(), maskWidth: spaces.MaskWidth(), columns: p.columns,
 	}
 	h.seen = plan.Tensor(backend.Float32, 1+envs*(h.width+h.maskWidth))
@@ -72,7 +73,7 @@ func share[T any](h *hostedEnvs, values []T, seed int) []T {
 }
 
 // begin makes the environments unless they are open, and readies the policies of the seeds in the mask.
-func (h *hostedEnvs) begin(ctx context.Context, machine backend.Machine, active backend.Tensor, mask []int32) error {
+func (h *hostedEnvs) begin(ctx context.Context, machine backend.Machine, mask []int32) error {
 	if h.batch == nil {
 		learn.ObserverOf(ctx).Phase(learn.Making)
 		defer learn.ObserverOf(ctx).Phase("")
@@ -92,7 +93,7 @@ func (h *hostedEnvs) begin(ctx context.Context, machine backend.Machine, active 
 	for row := range h.frame.Active {
 		h.frame.Active[row] = mask[row/h.envs] != 0
 	}
-	if err := machine.Write(active, 0, backend.Bytes(mask)); err != nil {
+	if err := machine.Write(h.active, 0, backend.Bytes(mask)); err != nil {
 		return err
 	}
 	return machine.Run(ctx, h.freeze)

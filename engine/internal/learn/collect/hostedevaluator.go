@@ -25,8 +25,7 @@ func patience(timeLimit int) int64 { return int64(timeLimit) + endlessEpisode }
 type hostedEvaluator struct {
 	*hostedEnvs
 	scores
-	active backend.Tensor
-	watch  learn.Watch
+	watch learn.Watch
 	// reported adds up what each row's open episode has reported, by name.
 	reported []map[string]host.Info
 	observed []float32 // what the watched seed's latest actions were chosen for
@@ -40,7 +39,7 @@ func newHostedEvaluator(plan *backend.Plan, s Shape, p *Policy, agents []Agent, 
 	}
 	return &hostedEvaluator{
 		hostedEnvs: newHostedEnvs(plan, s, p, min(episodes, s.Envs), agents[0].cores(), !stochastic, random.EvalActions),
-		scores:     scores{episodes: episodes}, active: plan.Active, watch: watch,
+		scores:     scores{episodes: episodes}, watch: watch,
 	}
 }
 
@@ -54,7 +53,7 @@ func (e *hostedEvaluator) play(ctx context.Context, machine backend.Machine, mas
 		if err := e.report(ctx); err != nil {
 			return err
 		}
-		if err := e.begin(ctx, machine, e.active, mask); err != nil {
+		if err := e.begin(ctx, machine, mask); err != nil {
 			return err
 		}
 		for row := range e.frame.Seeds {

@@ -29,7 +29,7 @@ type hostedRollout struct {
 	// These are of the current rollout.
 	machine            backend.Machine
 	learning, unprimed []*Seed // as it began
-	active             []int32
+	playing            []int32
 }
 
 // series is the host's copy of one of the rollout's tensors, for all seeds.
@@ -60,7 +60,7 @@ func (s *series[T]) upload(machine backend.Machine) error {
 func newHostedRollout(t *Rollout, agents []Agent, restart backend.Program) *hostedRollout {
 	r := &hostedRollout{
 		hostedEnvs: newHostedEnvs(t.Plan, t.Shape, t.Policy, t.Shape.Envs, agents[0].cores(), false, random.Actions),
-		rollout:    t, restart: restart, active: make([]int32, len(agents)),
+		rollout:    t, restart: restart, playing: make([]int32, len(agents)),
 	}
 	r.recipe.Seeds = seedsOf(agents)
 	r.observation.tensor, r.mask.tensor, r.action.tensor, r.logProb.tensor = t.Observation, t.ActionMask, t.Action, t.LogProb
@@ -88,14 +88,14 @@ func (r *hostedRollout) each(visit func(*Seed)) {
 func (r *hostedRollout) play(ctx context.Context, machine backend.Machine, seeds []*Seed) (err error) {
 	r.machine, r.learning = machine, r.learning[:0]
 	for i, s := range seeds {
-		if r.active[i] = 0; s.Learning() {
-			r.active[i], r.learning = 1, append(r.learning, s)
+		if r.playing[i] = 0; s.Learning() {
+			r.playing[i], r.learning = 1, append(r.learning, s)
 		}
 	}
 	if len(r.learning) == 0 {
 		return nil
 	}
-	if err := r.begin(ctx, r.machine, r.rollout.Plan.Active, r.active); err != nil {
+	if err := r.begin(ctx, r.machine, r.playing); err != nil {
 		return err
 	}
 	if !r.underWay {
