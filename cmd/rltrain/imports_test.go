@@ -1,10 +1,21 @@
 package main
 
 import (
+	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/token"
 	"os/exec"
+	"path/filepath"
+	"reflect"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/rltrain/rltrain/engine"
+	"github.com/rltrain/rltrain/engine/config"
 )
 
 const modulePath = "github.com/rltrain/rltrain/"
@@ -72,6 +83,88 @@ func TestTheBinaryHoldsNoTestCode(t *testing.T) {
 	for _, path := range dependencies {
 		if path == "testing" || strings.HasPrefix(path, "gorgonia.org/") || strings.Contains(path, "mmcloughlin/avo") {
 			t.Errorf("the binary imports %s", path)
+		}
+	}
+}
+
+const registration = "engine/internal/learn/algorithms"
+
+// algorithmFolders are the packages that the registration imports, but for the contract's.
+func algorithmFolders(t *testing.T) (folders []string) {
+	t.Helper()
+	for _, path := range goList(t, "-f", `{{join .Imports "\n"}}`, modulePath+registration) {
+		if folder := strings.TrimPrefix(path, modulePath); strings.HasPrefix(folder, "engine/internal/learn/") {
+			folders = append(folders, folder)
+		}
+	}
+	if len(folders) != len(algorithmNames(t)) {
+		t.Fatalf("the algorithms %v have the folders %v", algorithmNames(t), folders)
+	}
+	return folders
+}
+
+func algorithmNames(t *testing.T) []string {
+	t.Helper()
+	_, err := engine.LoadConfig([]byte(`algorithm = "?"`))
+	names := regexp.MustCompile(`must be one of (.*), not`).FindStringSubmatch(fmt.Sprint(err))
+	if names == nil {
+		t.Fatalf("no algorithms are listed in: %v", err)
+	}
+	return strings.Split(names[1], ", ")
+}
+
+// mayName lists, by folder, the strings outside an algorithm's folder that may hold its name.
+var mayName = map[string]string{
+	"engine/config":                    `toml:"`,                       // the public tables
+	"engine/cli":                       `PPO |ppo\.learning_rate=`,     // help, and its examples
+	"engine/internal/settings":         `as in ppo\.gamma|ppo\.lr_sch`, // examples in messages
+	"engine/internal/inspect/selftest": `(?m)^ppo = `,                  // its workload is a config
+	"envs":                             `(?m)^(\[ppo\]$|ppo\.\w+ = )`,  // a task's tuned preset is one too
+}
+
+func TestOnlyItsOwnFolderKnowsAnAlgorithm(t *testing.T) {
+	folders := algorithmFolders(t)
+	named := regexp.MustCompile(`(?i)\b(` + strings.Join(algorithmNames(t), "|") + `)\b`)
+	var tables []string // the fields of a config that are one algorithm's
+	for field := range reflect.TypeFor[config.Config]().Fields() {
+		if field.Type.Kind() == reflect.Struct && !slices.Contains([]string{"Env", "Network", "Eval", "Checkpoint"}, field.Name) {
+			tables = append(tables, field.Name)
+		}
+	}
+	for _, line := range goList(t, "-f", `{{.ImportPath}}|{{.Dir}}|{{join .GoFiles "|"}}`, modulePath+"...") {
+		parts := strings.Split(line, "|")
+		pkg := strings.TrimPrefix(parts[0], modulePath)
+		if pkg == registration || slices.Contains(folders, pkg) || covers("examples", pkg) || parts[2] == "" {
+			continue
+		}
+		excused := func(text string) bool {
+			for folder, pattern := range mayName {
+				if covers(folder, pkg) && regexp.MustCompile(pattern).MatchString(text) {
+					return true
+				}
+			}
+			return false
+		}
+		for _, name := range parts[2:] {
+			file, err := parser.ParseFile(token.NewFileSet(), filepath.Join(parts[1], name), nil, parser.SkipObjectResolution)
+			if err != nil {
+				t.Fatal(err)
+			}
+			for node := range ast.Preorder(file) {
+				switch n := node.(type) {
+				case *ast.BasicLit:
+					text, _ := strconv.Unquote(n.Value)
+					if slices.Contains(folders, strings.TrimPrefix(text, modulePath)) && strings.HasPrefix(text, modulePath) {
+						t.Errorf("%s/%s imports %s, which only %s may", pkg, name, text, registration)
+					} else if named.MatchString(text) && !excused(text) {
+						t.Errorf("%s/%s names an algorithm in %s; ask its learn.Algorithm instead", pkg, name, n.Value)
+					}
+				case *ast.SelectorExpr:
+					if covers("engine", pkg) && slices.Contains(tables, n.Sel.Name) {
+						t.Errorf("%s/%s reads the table %s of a config; ask its learn.Algorithm instead", pkg, name, n.Sel.Name)
+					}
+				}
+			}
 		}
 	}
 }
