@@ -44,12 +44,13 @@ func (p *part) Results() []learn.Result {
 
 // diagnosis is the guard's. That rests on whole iterations, so it knows nothing of one in which the seed failed.
 func (s *Seed) diagnosis() string {
+	title := learn.Of(s.Config).Title
 	switch s.Fault.Quantity {
 	case collect.FaultNone:
-		return s.guard.Diagnosis()
+		return s.guard.Diagnosis(title)
 	case collect.FaultReward:
-		return s.guard.DiagnosisBefore("A reward was not finite, which guard does not repair, and the seed failed.")
+		return s.guard.DiagnosisBefore(title, "A reward was not finite, which guard does not repair, and the seed failed.")
 	default:
-		return s.guard.DiagnosisBefore("The seed failed, and guard cannot say whether its last rewards were the cause.")
+		return s.guard.DiagnosisBefore(title, "The seed failed, and guard cannot say whether its last rewards were the cause.")
 	}
 }

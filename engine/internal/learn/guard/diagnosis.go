@@ -30,14 +30,14 @@ func (h *history) record(from, to float64, raised bool, unexplained float64, e e
 // RepairedSteps is how many were taken under an alarm.
 func (g *Guard) RepairedSteps() int64 { return int64(g.steps) }
 
-// Diagnosis says in a few sentences what the guard has seen and done so far.
-func (g *Guard) Diagnosis() string {
+// Diagnosis says in a few sentences what the guard has seen and done so far, under the algorithm of that title.
+func (g *Guard) Diagnosis(algorithm string) string {
 	const lost = " rewards could not be judged, because their estimate was not finite."
 	switch {
 	case g.spells > 0 && math.IsNaN(g.unexplained):
-		return g.describeSpells() + " Later" + lost
+		return g.describeSpells(algorithm) + " Later" + lost
 	case g.spells > 0:
-		return g.describeSpells()
+		return g.describeSpells(algorithm)
 	case !g.warm():
 		return "There have been too few steps to judge the rewards, not counting those that terminated an episode."
 	case math.IsNaN(g.unexplained):
@@ -49,14 +49,14 @@ func (g *Guard) Diagnosis() string {
 }
 
 // DiagnosisBefore stands for Diagnosis once the seed has failed, as the sentence says, on rewards that were never judged.
-func (g *Guard) DiagnosisBefore(failure string) string {
+func (g *Guard) DiagnosisBefore(algorithm, failure string) string {
 	if g.spells > 0 {
-		return g.describeSpells() + " " + failure
+		return g.describeSpells(algorithm) + " " + failure
 	}
 	return failure + " Until then guard had changed nothing."
 }
 
-func (g *Guard) describeSpells() string {
+func (g *Guard) describeSpells(algorithm string) string {
 	count := func(steps float64) string { return humanize.Comma(int64(steps)) }
 	var when string
 	switch {
@@ -75,5 +75,5 @@ func (g *Guard) describeSpells() string {
 	} else if g.meanFar > rare {
 		what += fmt.Sprintf(", and about %.0f%% of them looked corrupted", 100*g.meanFar)
 	}
-	return fmt.Sprintf("The rewards %s: %s. For %s steps, PPO trained on guard's estimate instead.", when, what, count(g.steps))
+	return fmt.Sprintf("The rewards %s: %s. For %s steps, %s trained on guard's estimate instead.", when, what, count(g.steps), algorithm)
 }

@@ -94,7 +94,7 @@ func TestTheDiagnosis(t *testing.T) {
 		for _, s := range samples {
 			iterate(g, s, s)
 		}
-		if got := g.Diagnosis(); !strings.Contains(got, want) {
+		if got := g.Diagnosis("PPO"); !strings.Contains(got, want) {
 			t.Errorf("got %q, want %q in it", got, want)
 		}
 	}
@@ -119,7 +119,7 @@ func TestSamplesWithNothingToJudge(t *testing.T) {
 	} {
 		g := newDefault(t)
 		if fit := iterate(g, s, s); g.Alarmed() || g.unexplained != 0 || !(fit.Scale > 0) || math.IsNaN(fit.Shift) {
-			t.Errorf("%v: %+v. %s", s, fit, g.Diagnosis())
+			t.Errorf("%v: %+v. %s", s, fit, g.Diagnosis("PPO"))
 		}
 	}
 }
@@ -178,7 +178,7 @@ func TestTheDiagnosisClaimsOnlyWhatWasJudged(t *testing.T) {
 		for _, s := range c.samples {
 			iterate(g, s, s)
 		}
-		if got := g.Diagnosis(); !strings.Contains(got, c.want) || strings.Contains(got, c.falsely) {
+		if got := g.Diagnosis("PPO"); !strings.Contains(got, c.want) || strings.Contains(got, c.falsely) {
 			t.Errorf("got %q, want %q in it and not %q", got, c.want, c.falsely)
 		}
 	}
@@ -193,7 +193,7 @@ func TestAQuietRolloutIsJudgedByTheUsualOnes(t *testing.T) {
 		iterate(g, s, s)
 	}
 	if g.Alarmed() || g.unexplained > 0.02 {
-		t.Error(g.Diagnosis())
+		t.Error(g.Diagnosis("PPO"))
 	}
 }
 
