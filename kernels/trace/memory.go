@@ -1,0 +1,131 @@
+package trace
+
+// Array is all or a part of an argument, or of a row's own memory. No index can leave the whole: one that would reaches its
+// last element.
+type Array struct {
+	b      *Builder
+	number int
+	own    bool
+	typ    Type
+	start  Value
+	n      int
+}
+
+// Argument adds an array in memory, of which a row sees n elements.
+func (b *Builder) Argument(t Type, n int, layout Layout) Array {
+	b.function.Arguments, b.stores = append(b.function.Arguments, Argument{Type: t, Len: n, Layout: layout}), append(b.stores, 0)
+	return Array{b: b, number: len(b.stores) - 1, typ: t, start: Integer(0), n: n}
+}
+
+// Local makes an array of the row's own, which is zeroed each time that the function comes here.
+func (b *Builder) Local(t Type, n int) Array { return b.local(Const(0).To(t), n) }
+
+func (b *Builder) local(first Value, n int) Array {
+	a := Array{b: b, number: len(b.declared), own: true, typ: b.typeOf(first), start: Integer(0), n: n}
+	b.function.Variables, b.declared = append(b.function.Variables, Variable{a.typ, n}), append(b.declared, b.current)
+	b.record(Instruction{Op: OpInit, N: a.number, B: b.operand(first, a.typ)})
+	return a
+}
+
+// Len is the number of elements.
+func (a Array) Len() int { return a.n }
+
+// Slice is the n elements from start on.
+func (a Array) Slice(start, n int) Array {
+	if start < 0 || n < 0 || start+n > a.n {
+		a.b.fail("slice [%d, %d) of an array of %d", start, start+n, a.n)
+	}
+	return a.Window(Integer(start), n)
+}
+
+// Window is Slice from a place that may change.
+func (a Array) Window(start Value, n int) Array {
+	a.start, a.n = a.start.Add(start), n
+	return a
+}
+
+// element is an instruction that reaches element i.
+func (a Array) element(onArgument, onVariable Op, i Value) Instruction {
+	if i = i.as(Int32); i.b == nil && (i.k < 0 || int(i.k) >= a.n) {
+		a.b.fail("element %v of an array of %d", i.k, a.n)
+	}
+	access := Instruction{Op: onArgument, N: a.number}
+	if a.own {
+		a.b.mustOutliveNoLoop(a.b.declared[a.number])
+		access.Op = onVariable
+	}
+	switch {
+	case a.start.b == nil && i.b == nil:
+		access.Index = int32(a.start.k + i.k)
+	case a.start.b == nil:
+		access.Index, access.A = int32(a.start.k), a.b.operand(i, Int32)
+	case i.b == nil:
+		access.Index, access.A = int32(i.k), a.b.operand(a.start, Int32)
+	default:
+		access.A = a.b.operand(a.start.Add(i), Int32)
+	}
+	return access
+}
+
+// Load is the value that element i has now.
+func (a Array) Load(i Value) Value {
+	load := a.element(OpLoad, OpGet, i)
+	if load.Type = a.typ; a.own {
+		return a.b.value(a.b.record(load))
+	}
+	return a.b.compute(load)
+}
+
+// Store changes element i.
+func (a Array) Store(i, v Value) {
+	store := a.element(OpStore, OpSet, i)
+	store.B = a.b.operand(v, a.typ)
+	if a.b.record(store); !a.own {
+		a.b.stores[a.number]++
+	}
+}
+
+// At is Load at a fixed place.
+func (a Array) At(i int) Value { return a.Load(Integer(i)) }
+
+// Set is Store at a fixed place.
+func (a Array) Set(i int, v Value) { a.Store(Integer(i), v) }
+
+// Values loads every element.
+func (a Array) Values() []Value {
+	values := make([]Value, a.n)
+	for i := range values {
+		values[i] = a.At(i)
+	}
+	return values
+}
+
+// SetValues stores the first elements.
+func (a Array) SetValues(values ...Value) {
+	for i, v := range values {
+		a.Set(i, v)
+	}
+}
+
+// Copy stores every element of another array.
+func (a Array) Copy(from Array) { a.b.Each(from.n, func(i Value) { a.Store(i, from.Load(i)) }) }
+
+// Var is a value that can change.
+type Var struct{ array Array }
+
+// Var makes a variable, which takes its first value each time that the function comes here.
+func (b *Builder) Var(first Value) Var { return Var{b.local(first, 1)} }
+
+// Get is the value that the variable has now.
+func (v Var) Get() Value { return v.array.At(0) }
+
+// Set changes the variable.
+func (v Var) Set(value Value) { v.array.Set(0, value) }
+
+// Add adds to the variable.
+func (v Var) Add(value Value) {
+	was := v.Get()
+	if sum := was.Add(value); sum != was {
+		v.Set(sum)
+	}
+}
