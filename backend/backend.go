@@ -42,8 +42,18 @@ type Machine interface {
 	Read(t Tensor, first int, data []byte) error
 	// Write is the reverse of Read.
 	Write(t Tensor, first int, data []byte) error
+	// Paths says how it runs the plan.
+	Paths() Paths
 	// Close frees the machine's memory.
 	Close() error
+}
+
+// Paths lets a fall to a slower way of running be seen.
+type Paths struct {
+	// FusedRollout and FusedUpdate are whether the plan has such operations, and each of them runs in its tuned form.
+	FusedRollout, FusedUpdate bool
+	// Interpreted is whether traced functions run on the interpreter for want of machine code.
+	Interpreted bool
 }
 
 // CheckTransfer returns how many seeds a Read or Write of size bytes covers, or why it does not fit the plan.

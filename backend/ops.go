@@ -13,6 +13,16 @@ type Repeat struct {
 	Body    []Op
 }
 
+// When runs Body for the seeds whose Flag is not 0. The flag is read before each operation, so one that clears it skips the
+// rest. Only a Map of one row may write it there. Gates lie at most MaxGates deep.
+type When struct {
+	Flag Tensor // Int32
+	Body []Op
+}
+
+// MaxGates is how many When operations may lie one within another.
+const MaxGates = 3
+
 // Copy copies a tensor of any type.
 type Copy struct{ From, To Tensor }
 
@@ -49,6 +59,7 @@ type Shuffle struct {
 }
 
 func (Repeat) isOp()      {}
+func (When) isOp()        {}
 func (Copy) isOp()        {}
 func (Clear) isOp()       {}
 func (Accumulate) isOp()  {}

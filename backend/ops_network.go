@@ -1,44 +1,31 @@
 package backend
 
-// Activation is the function after every layer of a network but the last.
-type Activation int32
-
-// The activations.
-const (
-	Tanh Activation = iota
-	ReLU
-)
-
-// Layer is a dense layer, y = x W + b. Weight and Bias are the indices in the network's parameters at which
-// W [In][Out] and b [Out] start.
-type Layer struct{ In, Out, Weight, Bias int }
-
-// Network is a multi-layer perceptron of one layer or more.
-type Network struct {
-	Layers     []Layer
-	Activation Activation
-	Parameters Tensor
-}
-
-// Inputs is the width of the network's input.
-func (n Network) Inputs() int { return n.Layers[0].In }
-
-// Outputs is the width of the network's output.
-func (n Network) Outputs() int { return n.Layers[len(n.Layers)-1].Out }
-
-// Forward applies a network to rows. A row's result has the same bytes whatever rows are around it, and equals what
-// Backward computes for it.
+// Forward applies a network to rows. A row's result has the same bytes whatever rows are around it, and equals what a
+// Minibatch computes for it.
 type Forward struct {
 	Network Network
-	Input   Tensor // [rows][inputs]
+	Input   Tensor // [samples][inputs]
+	Rows    Tensor // optional, Int32 [rows]: the samples to take, instead of all
 	Output  Tensor // [rows][outputs]
 	Only    Tensor // optional, Int32 [rows]: where it is 0 the output is not needed, and may hold anything
+	// Kept is optional, [Network.Kept(rows)], and does not go with Only. It gets what Backward needs, in the backend's own layout.
+	Kept Tensor
 }
 
-// Backward computes the gradient of a loss over a minibatch: the network's forward pass, the loss, and the backward
+// Backward takes a gradient back through the pass that Of last made, whose operands must still be as they were. It uses up
+// Of.Kept. Either of its results may be left out.
+type Backward struct {
+	Of             Forward
+	OutputGradient Tensor // [rows][outputs]
+	Gradient       Tensor // laid out as the parameters; entries that belong to no layer keep their value
+	InputGradient  Tensor // [rows][inputs]
+	Add            bool   // to what the results hold, instead of replacing that
+}
+
+// OldBackward computes the gradient of a loss over a minibatch: the network's forward pass, the loss, and the backward
 // pass. They are one operation because the activations between them belong in a backend's fastest memory, in the
 // layout that suits it. Neighbouring Backward operations must not depend on each other: they may run at once.
-type Backward struct {
+type OldBackward struct {
 	Network  Network
 	Input    Tensor // [samples][inputs]
 	Rows     Tensor // Int32 [n]: the minibatch, as indices of samples
@@ -52,7 +39,10 @@ type GradientNorm struct {
 	Norm     Tensor
 }
 
-// Adam's constants. Epsilon is Stable-Baselines3's.
+// AdamConstants is the layout of Adam.Constants.
+type AdamConstants struct{ Beta1, Beta2, Epsilon float64 }
+
+// The constants of an Adam that is given none.
 const (
 	AdamBeta1   = 0.9
 	AdamBeta2   = 0.999
@@ -68,9 +58,11 @@ type Adam struct {
 	Parameters, Gradient, Mean, Square Tensor // [n]
 	Steps                              Tensor // Float64
 	LearningRate, Norm, MaxNorm        Tensor
+	Constants                          Tensor // an AdamConstants
 }
 
 func (Forward) isOp()      {}
+func (OldBackward) isOp()  {}
 func (Backward) isOp()     {}
 func (GradientNorm) isOp() {}
 func (Adam) isOp()         {}

@@ -1,7 +1,7 @@
 package backend
 
-// Rollout is the shape of a rollout's tensors, [Steps][Envs], and where its episodes end.
-type Rollout struct {
+// EpisodeEnds is the shape of a rollout's tensors, [Steps][Envs], and where its episodes end.
+type EpisodeEnds struct {
 	Steps, Envs           int
 	Terminated, Truncated Tensor // Int32 [steps][envs]
 }
@@ -37,7 +37,7 @@ const RecentEpisodes = 100
 
 // Episodes adds up a rollout's rewards by episode. Episodes count as ending in order of step, then of environment.
 type Episodes struct {
-	Rollout         Rollout
+	Rollout         EpisodeEnds
 	Clean, Reported Tensor // [steps][envs]
 	Shortest        Tensor // optional [steps][envs]: the fewest steps that the step's episode needed
 	// Running is state, Float64 [envs][3]: the open episode's clean return, reported return and length.
@@ -63,7 +63,7 @@ type EpisodeStats struct {
 // Discount writes the discounted return so far, which reward normalisation tracks. At each step,
 // Running = Running * Gamma + Reward is written to Returns, and is then zeroed if the episode ends.
 type Discount struct {
-	Rollout         Rollout
+	Rollout         EpisodeEnds
 	Gamma           Tensor
 	Reward, Returns Tensor // [steps][envs]
 	Running         Tensor // state, [envs]
@@ -72,7 +72,7 @@ type Discount struct {
 // Advantages is generalised advantage estimation. The value after a step is 0 if it terminated, FinalValue if it was
 // truncated, and otherwise the next row of Value. The trace ends with the episode.
 type Advantages struct {
-	Rollout       Rollout
+	Rollout       EpisodeEnds
 	Gamma, Lambda Tensor
 	Reward        Tensor // [steps][envs]
 	Value         Tensor // [steps+1][envs]

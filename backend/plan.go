@@ -25,7 +25,7 @@ type Plan struct {
 
 	// Key holds the two words of each seed's random.Key (Int32).
 	Key Tensor
-	// Active is the mask (Int32): every operation skips the seeds at 0. StopAbove and CheckFinite clear it.
+	// Active is the mask (Int32): every operation skips the seeds at 0. A Map of one row may clear it.
 	Active Tensor
 }
 
@@ -42,6 +42,11 @@ func (p *Plan) Tensor(elements Type, n int) Tensor {
 	t := Tensor{Type: elements, Len: n, Offset: p.SeedBytes}
 	p.SeedBytes += (t.Bytes() + Alignment - 1) / Alignment * Alignment
 	return t
+}
+
+// Matrix reserves so many rows for each seed.
+func (p *Plan) Matrix(elements Type, rows, width int) Tensor {
+	return p.Tensor(elements, rows*width).Reshape(max(width, 1))
 }
 
 // Counter makes a counter for a Repeat.
@@ -66,8 +71,13 @@ func (p *Plan) Walk(visit func(Op)) {
 func walk(ops []Op, visit func(Op)) {
 	for _, op := range ops {
 		visit(op)
-		if loop, ok := op.(Repeat); ok {
-			walk(loop.Body, visit)
+		switch op := op.(type) {
+		case Repeat:
+			walk(op.Body, visit)
+		case When:
+			walk(op.Body, visit)
+		case Rollout:
+			walk(op.Body, visit)
 		}
 	}
 }

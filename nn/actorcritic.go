@@ -38,16 +38,16 @@ func NewActorCritic(plan *backend.Plan, a Architecture) *ActorCritic {
 	}
 
 	var blocks layout
-	actor := blocks.layers(a.Observations, a.Hidden, head.Outputs())
+	actor := blocks.layers(a.Observations, a.Hidden, a.Activation, head.Outputs())
 	logStdStart := blocks.reserve(gaussians)
-	critic := blocks.layers(a.Observations, a.Hidden, 1)
+	critic := blocks.layers(a.Observations, a.Hidden, a.Activation, 1)
 
 	parameters := plan.Tensor(backend.Float32, blocks.size)
 	head.LogStd = parameters.Slice(logStdStart, gaussians)
 	return &ActorCritic{
 		Parameters:  parameters,
-		Actor:       backend.Network{Layers: actor, Activation: a.Activation, Parameters: parameters},
-		Critic:      backend.Network{Layers: critic, Activation: a.Activation, Parameters: parameters},
+		Actor:       backend.Network{Layers: actor, Parameters: parameters},
+		Critic:      backend.Network{Layers: critic, Parameters: parameters},
 		Head:        head,
 		logStdStart: logStdStart,
 	}
@@ -68,10 +68,13 @@ func (l *layout) reserve(n int) int {
 	return start
 }
 
-func (l *layout) layers(inputs int, hidden []int, outputs int) []backend.Layer {
+func (l *layout) layers(inputs int, hidden []int, activation backend.Activation, outputs int) []backend.Layer {
 	var layers []backend.Layer
-	for _, width := range slices.Concat(hidden, []int{outputs}) {
-		layers = append(layers, backend.Layer{In: inputs, Out: width, Weight: l.reserve(inputs * width), Bias: l.reserve(width)})
+	for i, width := range slices.Concat(hidden, []int{outputs}) {
+		if i > 0 {
+			layers = append(layers, activation)
+		}
+		layers = append(layers, backend.Dense{In: inputs, Out: width, Weight: l.reserve(inputs * width), Bias: l.reserve(width)})
 		inputs = width
 	}
 	return layers

@@ -25,7 +25,7 @@ func newPart(name string, t backend.Tensor, shape ...int) Part {
 func (m *ActorCritic) Parts(parameters backend.Tensor) []Part {
 	var parts []Part
 	add := func(name string, network backend.Network) {
-		for i, layer := range network.Layers {
+		for i, layer := range network.Stages() {
 			parts = append(parts,
 				newPart(fmt.Sprintf("%s.%d.weight", name, i), parameters.Slice(layer.Weight, layer.In*layer.Out), layer.Out, layer.In),
 				newPart(fmt.Sprintf("%s.%d.bias", name, i), parameters.Slice(layer.Bias, layer.Out), layer.Out))

@@ -26,9 +26,9 @@ func (m *ActorCritic) Initial(ctx context.Context, seed random.Key, orthogonal b
 	}
 	number := uint32(0)
 	for _, part := range []struct {
-		layers   []backend.Layer
+		layers   []backend.Stage
 		lastGain float64
-	}{{m.Actor.Layers, actorGain}, {m.Critic.Layers, criticGain}} {
+	}{{m.Actor.Stages(), actorGain}, {m.Critic.Stages(), criticGain}} {
 		for i, layer := range part.layers {
 			key := seed.Stream(random.Weights, number)
 			number++

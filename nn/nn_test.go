@@ -42,7 +42,7 @@ func TestOrthogonalWeightsHaveTheirGainAsEverySingularValue(t *testing.T) {
 	model := nn.NewActorCritic(backend.NewPlan(1), architecture)
 	parameters := widen(initial(t, model, 1, true))
 	gains := []float64{math.Sqrt2, math.Sqrt2, math.Sqrt2, 0.01, math.Sqrt2, math.Sqrt2, math.Sqrt2, 1}
-	for i, layer := range slices.Concat(model.Actor.Layers, model.Critic.Layers) {
+	for i, layer := range slices.Concat(model.Actor.Stages(), model.Critic.Stages()) {
 		var svd mat.SVD
 		if !svd.Factorize(mat.NewDense(layer.In, layer.Out, parameters[layer.Weight:][:layer.In*layer.Out]), mat.SVDNone) {
 			t.Fatalf("layer %d has no singular values", i)
@@ -63,7 +63,7 @@ func TestOrthogonalWeightsHaveTheirGainAsEverySingularValue(t *testing.T) {
 
 func TestPlainWeightsAreUniformWithinPyTorchsBound(t *testing.T) {
 	model := nn.NewActorCritic(backend.NewPlan(1), architecture)
-	parameters, layer := widen(initial(t, model, 1, false)), model.Actor.Layers[1]
+	parameters, layer := widen(initial(t, model, 1, false)), model.Actor.Stages()[1]
 	const bound = 1.0 / 8
 	for name, values := range map[string][]float64{"weights": parameters[layer.Weight:][:64*64], "biases": parameters[layer.Bias:][:64]} {
 		mean, deviation := stat.MeanStdDev(values, nil)
@@ -80,7 +80,7 @@ func TestNoTwoLayersOrSeedsStartAlike(t *testing.T) {
 		var firsts []float32
 		for seed := range int64(3) {
 			parameters := initial(t, model, seed, orthogonal)
-			for _, layer := range slices.Concat(model.Actor.Layers, model.Critic.Layers) {
+			for _, layer := range slices.Concat(model.Actor.Stages(), model.Critic.Stages()) {
 				firsts = append(firsts, parameters[layer.Weight])
 			}
 		}

@@ -11,14 +11,14 @@ type Regressor struct{ backend.Network }
 // NewRegressor adds the network to the plan.
 func NewRegressor(plan *backend.Plan, inputs int, hidden []int) Regressor {
 	var blocks layout
-	layers := blocks.layers(inputs, hidden, 1)
-	return Regressor{backend.Network{Layers: layers, Activation: backend.ReLU, Parameters: plan.Tensor(backend.Float32, blocks.size)}}
+	layers := blocks.layers(inputs, hidden, backend.ReLU, 1)
+	return Regressor{backend.Network{Layers: layers, Parameters: plan.Tensor(backend.Float32, blocks.size)}}
 }
 
 // Initial returns one seed's first parameters, as PyTorch draws them, except that the output starts at 0.
 func (r Regressor) Initial(seed random.Key) []float32 {
 	parameters := make([]float32, r.Parameters.Len)
-	for i, layer := range r.Layers[:len(r.Layers)-1] {
+	for i, layer := range r.Stages()[:len(r.Stages())-1] {
 		key := seed.Stream(random.EstimatorWeights, uint32(i))
 		fillUniform(parameters[layer.Weight:][:layer.In*layer.Out], key, 0, layer.In)
 		fillUniform(parameters[layer.Bias:][:layer.Out], key, 1, layer.In)
@@ -28,6 +28,6 @@ func (r Regressor) Initial(seed random.Key) []float32 {
 
 // LastLayer is the weights and the bias that give the output.
 func (r Regressor) LastLayer() (weights, bias backend.Tensor) {
-	last := r.Layers[len(r.Layers)-1]
+	last := r.Stages()[len(r.Stages())-1]
 	return r.Parameters.Slice(last.Weight, last.In), r.Parameters.Slice(last.Bias, 1)
 }

@@ -46,7 +46,7 @@ func derivatives(x []float64, f func() float64) []float64 {
 	return slopes
 }
 
-func (s *seed) backward(op backend.Backward) {
+func (s *seed) backward(op backend.OldBackward) {
 	switch loss := op.Loss.(type) {
 	case backend.PolicyLoss:
 		s.policyBackward(op, loss)
@@ -56,21 +56,21 @@ func (s *seed) backward(op backend.Backward) {
 }
 
 // backpropagate writes the gradient of a mean over the minibatch, given each sample's derivatives by its outputs.
-func (s *seed) backpropagate(op backend.Backward, tolerance float64, byOutputs func(sample int, outputs []float64) []float64) {
+func (s *seed) backpropagate(op backend.OldBackward, tolerance float64, byOutputs func(sample int, outputs []float64) []float64) {
 	network, sum := op.Network, newGradientSum(op.Gradient.Len)
 	parameters, n := s.values(network.Parameters), float64(op.Rows.Len)
 	for _, sample := range s.values(op.Rows) {
 		x := s.activations(network, s.row(op.Input, int(sample), network.Inputs()))
 		dy := byOutputs(int(sample), x[len(x)-1])
-		for depth := len(network.Layers) - 1; depth >= 0; depth-- {
-			layer := network.Layers[depth]
+		for depth := len(network.Stages()) - 1; depth >= 0; depth-- {
+			layer := network.Stages()[depth]
 			for j := range dy {
 				sum.add(layer.Bias+j, dy[j]/n)
 			}
 			dx := make([]float64, layer.In)
 			for i, input := range x[depth] {
 				slope := 1 - input*input
-				if network.Activation == backend.ReLU {
+				if network.Stages()[0].Activation == backend.ReLU {
 					slope = indicator(input > 0)
 				}
 				for j := range dy {
@@ -81,7 +81,7 @@ func (s *seed) backpropagate(op backend.Backward, tolerance float64, byOutputs f
 			dy = dx
 		}
 	}
-	for _, layer := range network.Layers {
+	for _, layer := range network.Stages() {
 		sum.write(s, op.Gradient, layer.Weight, layer.In*layer.Out, tolerance)
 		sum.write(s, op.Gradient, layer.Bias, layer.Out, tolerance)
 	}
@@ -103,7 +103,7 @@ func judge(all []column, actions []float64) (logProb, entropy float64) {
 	return logProb, entropy
 }
 
-func (s *seed) policyBackward(op backend.Backward, l backend.PolicyLoss) {
+func (s *seed) policyBackward(op backend.OldBackward, l backend.PolicyLoss) {
 	n, clipRange, logStd := float64(op.Rows.Len), s.number(l.ClipRange), s.values(l.Head.LogStd)
 	byLogStd, stats := newGradientSum(len(logStd)), make([]float64, 4)
 	tolerance := max(gradientTolerance, single*looseness(l.Head))
@@ -144,7 +144,7 @@ func (s *seed) policyBackward(op backend.Backward, l backend.PolicyLoss) {
 	s.set(l.Stats, single*looseness(l.Head), stats...)
 }
 
-func (s *seed) valueBackward(op backend.Backward, l backend.ValueLoss) {
+func (s *seed) valueBackward(op backend.OldBackward, l backend.ValueLoss) {
 	clipRange, total := s.number(l.ClipRange), 0.0
 	s.backpropagate(op, gradientTolerance, func(sample int, outputs []float64) []float64 {
 		target, old := s.at(l.Target, sample), s.at(l.OldValue, sample)
@@ -251,7 +251,7 @@ func policyCase(r *rig, of shape, head backend.Head, weighted, normalized bool) 
 		loss.Moments = r.tensor("Moments", backend.Float64, 2)
 		ops = append(ops, backend.Moments{Values: loss.Advantage, Rows: rows, Out: loss.Moments})
 	}
-	return append(ops, backend.Backward{
+	return append(ops, backend.OldBackward{
 		Network: actor, Input: b.observed, Rows: rows, Loss: loss, Gradient: r.output("Gradient", actor.Parameters.Len),
 	})
 }
@@ -263,7 +263,7 @@ func valueCase(r *rig, of shape, weighted, robust bool) []backend.Op {
 	if robust {
 		loss.Tolerance = r.setting("Tolerance", 0.5, 0, 2)
 	}
-	return []backend.Op{backend.Backward{
+	return []backend.Op{backend.OldBackward{
 		Network: critic, Input: b.observed, Rows: r.ints("Rows", of.rows, below(b.samples)), Loss: loss,
 		Gradient: r.output("Gradient", critic.Parameters.Len),
 	}}
@@ -281,11 +281,11 @@ func neighbours(r *rig, of shape, masked bool) []backend.Op {
 	rows := r.ints("Rows", minibatches*of.rows, below(b.samples)).Each(turn, of.rows)
 	gradient := r.output("Gradient", networks[0].Parameters.Len)
 	return []backend.Op{backend.Repeat{Counter: turn, Times: minibatches, Body: []backend.Op{
-		backend.Backward{
+		backend.OldBackward{
 			Network: networks[0], Input: b.observed, Rows: rows, Gradient: gradient,
 			Loss: b.policyLoss(networks[0], head, gradient.Slice(0, head.LogStd.Len)),
 		},
-		backend.Backward{Network: networks[1], Input: b.observed, Rows: rows, Gradient: gradient, Loss: b.valueLoss(networks[1])},
+		backend.OldBackward{Network: networks[1], Input: b.observed, Rows: rows, Gradient: gradient, Loss: b.valueLoss(networks[1])},
 	}}}
 }
 
@@ -316,7 +316,7 @@ func unchangedPolicy(r *rig, all segments, masked bool) []backend.Op {
 	return []backend.Op{
 		backend.Forward{Network: actor, Input: b.observed, Output: sample.Output},
 		sample,
-		backend.Backward{
+		backend.OldBackward{
 			Network: actor, Input: b.observed, Rows: r.ints("Rows", of.rows, below(b.samples)), Loss: loss,
 			Gradient: r.output("Gradient", actor.Parameters.Len),
 		},

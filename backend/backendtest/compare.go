@@ -215,7 +215,7 @@ func updateCases() []testCase {
 // update is an optimizer's loop in which one seed goes on, one passes its limit, and one meets a NaN.
 func update(r *rig, of shape, masked bool) []backend.Op {
 	loop := neighbours(r, of, masked)[0].(backend.Repeat)
-	actor, critic := loop.Body[0].(backend.Backward), loop.Body[1].(backend.Backward)
+	actor, critic := loop.Body[0].(backend.OldBackward), loop.Body[1].(backend.OldBackward)
 	loss, n := actor.Loss.(backend.PolicyLoss), actor.Gradient.Len
 	loss.Moments = r.tensor("Moments", backend.Float64, 2)
 	actor.Loss = loss

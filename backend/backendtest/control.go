@@ -52,7 +52,7 @@ func (s *seed) apply(op backend.Op) {
 		s.forward(op)
 	case backend.Sample:
 		s.sample(op)
-	case backend.Backward:
+	case backend.OldBackward:
 		s.backward(op)
 	case backend.GradientNorm:
 		s.gradientNorm(op)

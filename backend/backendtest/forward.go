@@ -12,7 +12,7 @@ import (
 // activations returns each layer's input for one row, and last the network's output.
 func (s *seed) activations(n backend.Network, x []float64) [][]float64 {
 	parameters, all := s.floats(n.Parameters), [][]float64{x}
-	for depth, layer := range n.Layers {
+	for depth, layer := range n.Stages() {
 		y := make([]float64, layer.Out)
 		for j := range y {
 			y[j] = float64(parameters[layer.Bias+j])
@@ -20,8 +20,8 @@ func (s *seed) activations(n backend.Network, x []float64) [][]float64 {
 				y[j] += x[i] * float64(parameters[layer.Weight+i*layer.Out+j])
 			}
 			switch {
-			case depth == len(n.Layers)-1:
-			case n.Activation == backend.ReLU:
+			case depth == len(n.Stages())-1:
+			case layer.Activation == backend.ReLU:
 				s.decide(y[j], 0)
 				y[j] = max(y[j], 0)
 			default:
@@ -34,7 +34,7 @@ func (s *seed) activations(n backend.Network, x []float64) [][]float64 {
 }
 
 func (s *seed) outputs(n backend.Network, input backend.Tensor, row int) []float64 {
-	return s.activations(n, s.row(input, row, n.Inputs()))[len(n.Layers)]
+	return s.activations(n, s.row(input, row, n.Inputs()))[len(n.Stages())]
 }
 
 func (s *seed) forward(op backend.Forward) {
@@ -86,11 +86,14 @@ func (s shape) layers(outputs, start int) (layers []backend.Layer, end int) {
 	const gap = 3
 	end = start
 	for i, in := range s.widths {
-		layer := backend.Layer{In: in, Out: outputs, Weight: end + gap}
+		layer := backend.Dense{In: in, Out: outputs, Weight: end + gap}
 		if i+1 < len(s.widths) {
 			layer.Out = s.widths[i+1]
 		}
 		layer.Bias = layer.Weight + layer.In*layer.Out + gap
+		if i > 0 {
+			layers = append(layers, s.activation)
+		}
 		layers, end = append(layers, layer), layer.Bias+layer.Out+gap
 	}
 	return layers, end
@@ -100,14 +103,13 @@ func (s shape) layers(outputs, start int) (layers []backend.Layer, end int) {
 func (r *rig) networks(of shape, outputs ...int) []backend.Network {
 	networks, size := make([]backend.Network, len(outputs)), 0
 	for i := range networks {
-		networks[i].Activation = of.activation
 		networks[i].Layers, size = of.layers(outputs[i], size)
 	}
 	parameters := r.output("Parameters", size)
 	r.poisonable = append(r.poisonable, parameters)
 	for i := range networks {
 		networks[i].Parameters = parameters
-		for _, layer := range networks[i].Layers {
+		for _, layer := range networks[i].Stages() {
 			r.fills = append(r.fills, func(s *seed) {
 				for j := range layer.In * layer.Out {
 					s.put(parameters, layer.Weight+j, s.rng.NormFloat64()/math.Sqrt(float64(layer.In)), exact)
@@ -172,7 +174,7 @@ func rowsApart(r *rig) []backend.Op {
 			t.Errorf("Backward's outputs differ from Forward's: their mean squared difference is %v", got.number(loss))
 		}
 	})
-	return append(ops, backend.Backward{
+	return append(ops, backend.OldBackward{
 		Network: network, Input: input, Rows: r.ints("Rows", 65, below(rows)), Gradient: r.output("Gradient", network.Parameters.Len),
 		Loss: backend.ValueLoss{
 			Target: together, OldValue: together, ClipRange: r.setting("ClipRange", 0), Coefficient: r.setting("Coefficient", 0.01),

@@ -102,9 +102,9 @@ func oneClassSampled(r *rig) []backend.Op {
 func oneClassScored(r *rig) []backend.Op {
 	of := shape{65, backend.Tanh, []int{4, 9}}
 	ops := policyCase(r, of, r.oneClassHead(of.samples(), 3), false, false)
-	op := ops[0].(backend.Backward)
+	op := ops[0].(backend.OldBackward)
 	r.expectZero(op.Loss.(backend.PolicyLoss).Stats.Slice(1, 1))
-	for _, layer := range op.Network.Layers {
+	for _, layer := range op.Network.Stages() {
 		r.expectZero(op.Gradient.Slice(layer.Weight, layer.In*layer.Out), op.Gradient.Slice(layer.Bias, layer.Out))
 	}
 	return ops

@@ -8,7 +8,7 @@ import (
 	"github.com/rltrain/rltrain/kernels/random"
 )
 
-func (s *seed) ends(rollout backend.Rollout, i int) bool {
+func (s *seed) ends(rollout backend.EpisodeEnds, i int) bool {
 	return s.at(rollout.Terminated, i) != 0 || s.at(rollout.Truncated, i) != 0
 }
 
@@ -128,11 +128,11 @@ func rolloutCases() []testCase {
 }
 
 // rollout gives the last seed so many ends that one rollout overwrites the recent episodes several times.
-func (r *rig) rollout(steps, envs int) backend.Rollout {
+func (r *rig) rollout(steps, envs int) backend.EpisodeEnds {
 	ends := func(s *seed, i int) float64 { return chance(bySeed(0.02, 0.1, 0.4)(s, i))(s, i) }
 	terminated := r.ints("Terminated", steps*envs, ends)
 	truncated := r.ints("Truncated", steps*envs, func(s *seed, i int) float64 { return ends(s, i) * (1 - s.at(terminated, i)) })
-	return backend.Rollout{Steps: steps, Envs: envs, Terminated: terminated, Truncated: truncated}
+	return backend.EpisodeEnds{Steps: steps, Envs: envs, Terminated: terminated, Truncated: truncated}
 }
 
 // corruptCase gives a seed to each kind under each schedule.
@@ -183,7 +183,7 @@ func noEpisodes(r *rig) []backend.Op {
 	stats := r.tensor("Stats", backend.Float64, 6)
 	r.expect(stats, math.NaN(), math.NaN(), 0, math.NaN(), 0, math.NaN())
 	return []backend.Op{backend.Episodes{
-		Rollout: backend.Rollout{Steps: 3, Envs: 2, Terminated: never, Truncated: never}, Clean: rewards, Reported: rewards,
+		Rollout: backend.EpisodeEnds{Steps: 3, Envs: 2, Terminated: never, Truncated: never}, Clean: rewards, Reported: rewards,
 		Running: r.doubles("Running", 6, cycle(0)), Recent: r.doubles("Recent", 1+2*backend.RecentEpisodes, cycle(0)), Stats: stats,
 	}}
 }
@@ -218,7 +218,7 @@ func workedAdvantages(r *rig) []backend.Op {
 	advantage := r.output("Advantage", 3)
 	r.expect(advantage, 2.825, 2.5, -2.4)
 	return []backend.Op{backend.Advantages{
-		Rollout: backend.Rollout{
+		Rollout: backend.EpisodeEnds{
 			Steps: 3, Envs: 1, Terminated: r.ints("Terminated", 3, cycle(0)), Truncated: r.ints("Truncated", 3, cycle(0, 1, 0)),
 		},
 		Gamma: r.setting("Gamma", 0.9), Lambda: r.setting("Lambda", 0.5),

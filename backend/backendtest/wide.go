@@ -69,7 +69,7 @@ func widePolicy(r *rig, all segments, masked bool) []backend.Op {
 	if masked {
 		head.Mask = r.mask(head, of.samples())
 	}
-	op := policyCase(r, of, head, false, false)[0].(backend.Backward)
+	op := policyCase(r, of, head, false, false)[0].(backend.OldBackward)
 	loss := op.Loss.(backend.PolicyLoss)
 	loss.ClipRange = r.setting("no ClipRange", 10)
 	op.Loss = loss
@@ -96,7 +96,7 @@ func images(r *rig) []backend.Op {
 	return []backend.Op{
 		backend.Normalize{Scaling: scaling, Clip: r.setting("Clip", 10), In: b.observed, Out: input},
 		backend.Forward{Network: critic, Input: input, Output: r.output("Output", b.samples)},
-		backend.Backward{
+		backend.OldBackward{
 			Network: critic, Input: input, Rows: r.ints("Rows", of.rows, below(b.samples)), Loss: b.valueLoss(critic),
 			Gradient: r.output("Gradient", critic.Parameters.Len),
 		},

@@ -24,7 +24,7 @@ type partial struct {
 
 // backward is one Backward operation.
 type backward struct {
-	backend.Backward
+	backend.OldBackward
 	*network
 	loss              loss
 	shardRows, shards int
@@ -32,12 +32,12 @@ type backward struct {
 }
 
 // backward compiles neighbouring operations as one job, so that the actor and the critic can take a core each.
-func (c *compiler) backward(ops []backend.Backward) step {
+func (c *compiler) backward(ops []backend.OldBackward) step {
 	var group, owners []*backward
 	cost := 0
 	for _, op := range ops {
 		rows := op.Rows.Len
-		b := &backward{Backward: op, network: c.network(op.Network), loss: c.loss(op), slot: len(owners)}
+		b := &backward{OldBackward: op, network: c.network(op.Network), loss: c.loss(op), slot: len(owners)}
 		b.shardRows = max(minShardRows, panels((rows+maxShards-1)/maxShards)*kernels.PanelRows)
 		b.shards = (rows + b.shardRows - 1) / b.shardRows
 		group, owners = append(group, b), append(owners, slices.Repeat([]*backward{b}, b.shards)...)
@@ -84,7 +84,7 @@ func (b *backward) alone(w *worker) {
 	b.loss.report(w, sums)
 }
 
-func (c *compiler) loss(op backend.Backward) loss {
+func (c *compiler) loss(op backend.OldBackward) loss {
 	switch l := op.Loss.(type) {
 	case backend.PolicyLoss:
 		return &policyLoss{PolicyLoss: l, head: c.head(l.Head), rows: op.Rows.Len}
@@ -115,8 +115,8 @@ func (b *backward) shard(w *worker, shard int, p *partial) {
 
 		dy := w.dOutput[:len(output)]
 		b.loss.differentiate(w, dy, output, rows, dLogStd, &p.sums)
-		for i := len(b.Layers) - 1; i >= 0; i-- {
-			layer, x := b.Layers[i], b.input(w, i)
+		for i := len(b.stages) - 1; i >= 0; i-- {
+			layer, x := b.stages[i], b.input(w, i)
 			dWeights, dBiases := entries(gradient, layer)
 			b.isa.DenseWeightGrad(dWeights, dBiases, x, dy, w.transpose, first > 0, len(rows))
 			if i > 0 {
@@ -139,7 +139,7 @@ func (b *backward) merge(w *worker, shard int, p *partial, sums *lossSums) {
 	}
 	b.isa.Add(dLogStd, share)
 	gradient := w.floats(&b.Gradient)
-	for _, layer := range b.Layers {
+	for _, layer := range b.stages {
 		weights, biases := entries(gradient, layer)
 		moreWeights, moreBiases := entries(p.gradient, layer)
 		b.isa.Add(weights, moreWeights)

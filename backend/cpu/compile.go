@@ -29,9 +29,9 @@ func compile(isa kernels.ISA, plan *backend.Plan) (*compiler, error) {
 func (c *compiler) sequence(ops []backend.Op) step {
 	var steps []step
 	for len(ops) > 0 {
-		var neighbours []backend.Backward
+		var neighbours []backend.OldBackward
 		for _, op := range ops {
-			next, ok := op.(backend.Backward)
+			next, ok := op.(backend.OldBackward)
 			if !ok {
 				break
 			}

@@ -13,6 +13,7 @@ const fewRows = 8
 // network is a backend.Network bound to the kernels.
 type network struct {
 	backend.Network
+	stages []backend.Stage
 	isa    kernels.ISA
 	hidden kernels.Activation
 	starts []int // where each layer's input lies in scratch.layers, and last the output
@@ -21,11 +22,11 @@ type network struct {
 
 func (c *compiler) network(n backend.Network) *network {
 	c.needs.network(n)
-	bound := &network{Network: n, isa: c.isa, hidden: kernels.Tanh, starts: []int{0}}
-	if n.Activation == backend.ReLU {
+	bound := &network{Network: n, stages: n.Stages(), isa: c.isa, hidden: kernels.Tanh, starts: []int{0}}
+	if bound.stages[0].Activation == backend.ReLU {
 		bound.hidden = kernels.ReLU
 	}
-	for i, layer := range n.Layers {
+	for i, layer := range bound.stages {
 		bound.starts = append(bound.starts, bound.starts[i]+layer.In)
 		bound.cost += layer.In * layer.Out
 	}
@@ -33,7 +34,7 @@ func (c *compiler) network(n backend.Network) *network {
 }
 
 func (n *network) activation(layer int) kernels.Activation {
-	if layer == len(n.Layers)-1 {
+	if layer == len(n.stages)-1 {
 		return kernels.Identity
 	}
 	return n.hidden
@@ -44,14 +45,14 @@ func (n *network) input(w *worker, layer int) kernels.Panel {
 }
 
 // entries is a layer's weights and biases in values that are laid out as the parameters.
-func entries(values []float32, layer backend.Layer) (weights, biases []float32) {
+func entries(values []float32, layer backend.Stage) (weights, biases []float32) {
 	return values[layer.Weight:][:layer.In*layer.Out], values[layer.Bias:][:layer.Out]
 }
 
 // panel takes the rows in n.input(w, 0) through the network, keeps every layer's output, and returns the last.
 func (n *network) panel(w *worker, rows int) (output kernels.Panel) {
 	parameters := w.floats(&n.Parameters)
-	for i, layer := range n.Layers {
+	for i, layer := range n.stages {
 		weights, biases := entries(parameters, layer)
 		output = w.layers[n.starts[i+1]:][:layer.Out]
 		n.isa.Dense(output, n.input(w, i), weights, biases, n.activation(i), rows)
@@ -62,9 +63,9 @@ func (n *network) panel(w *worker, rows int) (output kernels.Panel) {
 // rows takes a few rows through the network as they lie.
 func (n *network) rows(w *worker, output, x []float32, rows int) {
 	parameters := w.floats(&n.Parameters)
-	for i, layer := range n.Layers {
+	for i, layer := range n.stages {
 		y := output
-		if i < len(n.Layers)-1 {
+		if i < len(n.stages)-1 {
 			y = flat(n.input(w, i+1))[:rows*layer.Out]
 		}
 		weights, biases := entries(parameters, layer)

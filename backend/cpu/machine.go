@@ -108,3 +108,5 @@ func (m *machine) Close() error {
 	m.workers, m.memory = nil, nil
 	return nil
 }
+
+func (m *machine) Paths() backend.Paths { return backend.Paths{} }

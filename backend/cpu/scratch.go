@@ -33,7 +33,7 @@ type needs struct {
 
 func (n *needs) network(network backend.Network) {
 	features := network.Inputs()
-	for _, layer := range network.Layers {
+	for _, layer := range network.Stages() {
 		features += layer.Out
 	}
 	n.layers, n.outputs = max(n.layers, features), max(n.outputs, network.Outputs())

@@ -32,7 +32,7 @@ func TestAStepOfAHostsEnvironmentsIsOneGraph(t *testing.T) {
 	plan := backend.NewPlan(1)
 	floats := func(n int) backend.Tensor { return plan.Tensor(backend.Float32, n) }
 	observation, output, mask, action := floats(envs*inputs), floats(envs*classes), floats(envs*classes), floats(envs)
-	actor := backend.Network{Layers: []backend.Layer{{In: inputs, Out: classes, Bias: inputs * classes}}, Parameters: floats((inputs + 1) * classes)}
+	actor := backend.Network{Layers: []backend.Layer{backend.Dense{In: inputs, Out: classes, Bias: inputs * classes}}, Parameters: floats((inputs + 1) * classes)}
 	program := plan.Program(
 		backend.Normalize{Scaling: floats(2 * inputs), Clip: floats(1), In: observation, Out: observation},
 		backend.Forward{Network: actor, Input: observation, Output: output},

@@ -95,7 +95,7 @@ func (c *compiler) operation(op backend.Op) {
 		c.threads("shuffle", op.Order.Len, op)
 	case backend.Forward:
 		c.forward(op)
-	case backend.Backward:
+	case backend.OldBackward:
 		c.backward(op)
 	case backend.Sample:
 		c.sample(op)

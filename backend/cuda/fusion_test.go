@@ -91,14 +91,17 @@ func critic(hidden ...int) *backend.Plan {
 	var network backend.Network
 	in, size := inputs, 0
 	for _, out := range append(hidden, 1) {
-		network.Layers = append(network.Layers, backend.Layer{In: in, Out: out, Weight: size, Bias: size + in*out})
+		if size > 0 {
+			network.Layers = append(network.Layers, backend.Tanh)
+		}
+		network.Layers = append(network.Layers, backend.Dense{In: in, Out: out, Weight: size, Bias: size + in*out})
 		in, size = out, size+(in+1)*out
 	}
 	network.Parameters = floats(size)
 	input, values, setting := floats(rows*inputs), floats(rows), floats(1)
 	plan.Program(
 		backend.Forward{Network: network, Input: input, Output: values},
-		backend.Backward{
+		backend.OldBackward{
 			Network: network, Input: input, Rows: plan.Tensor(backend.Int32, rows), Gradient: floats(size),
 			Loss: backend.ValueLoss{
 				Target: values, OldValue: values, ClipRange: setting, Coefficient: setting,

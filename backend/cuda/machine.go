@@ -132,3 +132,5 @@ func (m *machine) Close() error {
 		return first
 	})
 }
+
+func (m *machine) Paths() backend.Paths { return backend.Paths{} }

@@ -195,7 +195,7 @@ func TestAHugePlanIsSizedAtOnceAndRefused(t *testing.T) {
 		const rows, width = 1 << 40, 512
 		plan := backend.NewPlan(seeds)
 		network := backend.Network{
-			Layers:     []backend.Layer{{In: 1, Out: width}, {In: width, Out: 1}},
+			Layers:     []backend.Layer{backend.Dense{In: 1, Out: width}, backend.Tanh, backend.Dense{In: width, Out: 1}},
 			Parameters: plan.Tensor(backend.Float32, width),
 		}
 		plan.Program(backend.Forward{Network: network, Input: plan.Tensor(backend.Float32, rows), Output: plan.Tensor(backend.Float32, rows)})

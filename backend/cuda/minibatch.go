@@ -7,7 +7,7 @@ import (
 
 // pass is a Backward whose network fits in shared memory.
 type pass struct {
-	backend.Backward
+	backend.OldBackward
 	resident       *resident
 	policy         bool
 	weight         backend.Tensor
@@ -16,7 +16,7 @@ type pass struct {
 }
 
 func (c *compiler) pass(op backend.Op) (p pass, ok bool) {
-	if p.Backward, ok = op.(backend.Backward); !ok {
+	if p.OldBackward, ok = op.(backend.OldBackward); !ok {
 		return p, false
 	}
 	switch p.Loss.(type) {

@@ -39,27 +39,23 @@ func (c *compiler) product(kernel string, shards, height, depth, width int, args
 }
 
 // entries is a layer's weights and biases in a tensor that is laid out as the parameters.
-func entries(t backend.Tensor, layer backend.Layer) (weights, biases backend.Tensor) {
+func entries(t backend.Tensor, layer backend.Stage) (weights, biases backend.Tensor) {
 	return t.Slice(layer.Weight, layer.In*layer.Out), t.Slice(layer.Bias, layer.Out)
 }
 
 // layers takes a chunk from flow[0] through the network. Layer i writes flow[i+1].
 func (c *compiler) layers(n backend.Network, k abi.Chunks, flow []abi.Rows, only backend.Tensor) {
-	for i, layer := range n.Layers {
-		activation := n.Activation
-		if i == len(n.Layers)-1 {
-			activation = abi.Identity
-		}
+	for i, layer := range n.Stages() {
 		weights, biases := entries(n.Parameters, layer)
 		c.product("layer", 1, k.Size, layer.In, layer.Out, abi.LayerArgs{
-			Chunks: k, X: flow[i], Y: flow[i+1], Weights: weights, Biases: biases, Only: only, Activation: activation,
+			Chunks: k, X: flow[i], Y: flow[i+1], Weights: weights, Biases: biases, Only: only, Activation: layer.Activation,
 		})
 	}
 }
 
 func (c *compiler) forward(op backend.Forward) {
 	n := op.Network
-	hidden, widest := n.Layers[:len(n.Layers)-1], 0
+	hidden, widest := n.Stages()[:len(n.Stages())-1], 0
 	for _, layer := range hidden {
 		widest = max(widest, layer.Out)
 	}
@@ -77,41 +73,41 @@ func (c *compiler) forward(op backend.Forward) {
 }
 
 // backward keeps every layer's output on the way forward, and replaces each with its gradient on the way back.
-func (c *compiler) backward(op backend.Backward) {
+func (c *compiler) backward(op backend.OldBackward) {
 	n, widths := op.Network, 0
-	for _, layer := range n.Layers {
+	for _, layer := range n.Stages() {
 		widths += layer.Out
 	}
 	k := c.rowChunks(op.Rows.Len, widths, c.backwardFloats)
 	flow := []abi.Rows{{Values: op.Input, Order: op.Rows, Width: n.Inputs()}}
-	for _, layer := range n.Layers {
+	for _, layer := range n.Stages() {
 		flow = append(flow, c.scratchRows(k, layer.Out))
 	}
 
 	weight, report := weightAndReport(op.Loss)
 	columns := report.Columns()
 	minibatch := abi.Minibatch{
-		Chunks: k, Rows: op.Rows, Outputs: flow[len(n.Layers)].Values, Weight: weight, Columns: columns,
+		Chunks: k, Rows: op.Rows, Outputs: flow[len(n.Stages())].Values, Weight: weight, Columns: columns,
 		Sums: c.scratch(backend.Float64, divideUp(op.Rows.Len, abi.Threads)*columns),
 	}
 
 	c.eachChunk(k, func() {
 		c.layers(n, k, flow, backend.Tensor{})
 		c.loss(op.Loss, minibatch)
-		for i := len(n.Layers) - 1; i >= 0; i-- {
-			layer, x, dy := n.Layers[i], flow[i], flow[i+1]
+		for i := len(n.Stages()) - 1; i >= 0; i-- {
+			layer, x, dy := n.Stages()[i], flow[i], flow[i+1]
 			c.weightGradient(layer, op.Gradient, k, x, dy)
 			if i > 0 {
 				weights, _ := entries(n.Parameters, layer)
 				c.product("input_gradient", 1, k.Size, layer.Out, layer.In,
-					abi.InputGradientArgs{Chunks: k, X: x, Dy: dy, Weights: weights, Activation: n.Activation})
+					abi.InputGradientArgs{Chunks: k, X: x, Dy: dy, Weights: weights, Activation: n.Stages()[i-1].Activation})
 			}
 		}
 	})
 	c.threads("report_loss", columns, abi.ReportLossArgs{Minibatch: minibatch, Report: report})
 }
 
-func (c *compiler) weightGradient(layer backend.Layer, gradient backend.Tensor, k abi.Chunks, x, dy abi.Rows) {
+func (c *compiler) weightGradient(layer backend.Stage, gradient backend.Tensor, k abi.Chunks, x, dy abi.Rows) {
 	tiles := divideUp(layer.In, abi.Tile) * divideUp(layer.Out, abi.Tile)
 	shards, size := max(min(k.Size/c.shardRows, c.busyBlocks/tiles), 1), (layer.In+1)*layer.Out
 	var partials backend.Tensor

@@ -19,10 +19,10 @@ type resident struct {
 func newResident(n backend.Network, rows int) *resident {
 	r := &resident{Network: n, pitch: divideUp(rows, abi.Quad) | 1}
 	x := r.lines(n.Inputs())
-	for _, l := range n.Layers {
+	for _, l := range n.Stages() {
 		across := divideUp(l.Out, abi.Quad)
 		weights, biases, y := r.reserve(roundUp(l.In, abi.Quad)*across), r.reserve(across), r.lines(l.Out)
-		r.layers = append(r.layers, abi.ResidentLayer{Layer: l, Weights: weights, Biases: biases, X: x, Y: y})
+		r.layers = append(r.layers, abi.ResidentLayer{Dense: l.Dense, Weights: weights, Biases: biases, X: x, Y: y})
 		r.entries += (l.In + 1) * l.Out
 		x = y
 	}
@@ -41,11 +41,11 @@ func (r *resident) lines(features int) (offset int) {
 func (r *resident) bytes() int { return r.quads * quadBytes }
 
 func (l *limits) fits(r *resident) bool {
-	return len(r.Layers) <= abi.MaxLayers && r.bytes() <= l.sharedBytes
+	return len(r.Stages()) <= abi.MaxLayers && r.bytes() <= l.sharedBytes
 }
 
 func (r *resident) args() abi.ResidentNetwork {
-	network := abi.ResidentNetwork{Parameters: r.Parameters, Activation: r.Activation, Depth: len(r.Layers)}
+	network := abi.ResidentNetwork{Parameters: r.Parameters, Activation: r.Stages()[0].Activation, Depth: len(r.Stages())}
 	copy(network.Layers[:], r.layers)
 	return network
 }

@@ -47,7 +47,7 @@ func (c *compiler) sampleArgs(op backend.Sample) abi.SampleArgs {
 }
 
 // steps cuts a rollout into the chunks of a walk.
-func (c *compiler) steps(r backend.Rollout) abi.Chunks { return c.chunks(r.Steps, c.walkSteps, 1) }
+func (c *compiler) steps(r backend.EpisodeEnds) abi.Chunks { return c.chunks(r.Steps, c.walkSteps, 1) }
 
 // walk launches a kernel in which each environment's thread goes through the steps.
 func (c *compiler) walk(kernel string, steps abi.Chunks, envs int, args any) {

@@ -19,6 +19,7 @@ type Task struct {
 	Hosted *host.Spaces
 
 	Simulator backend.Simulator
+	Traced    Simulator
 	// Choices is the number of discrete actions, or 0 if actions are continuous.
 	Choices int
 	// Low and High bound each continuous action.

@@ -60,7 +60,9 @@ var Structs = []any{
 }
 
 // Passed is whether a field of this type reaches the card. A kernel knows the types of its tensors.
-func Passed(field reflect.Type) bool { return field != reflect.TypeFor[backend.Type]() }
+func Passed(field reflect.Type) bool {
+	return field != reflect.TypeFor[backend.Type]() && field != reflect.TypeFor[backend.Shape]()
+}
 
 // Append adds the words of a struct. Given a pointer into the heap and room for the words, it allocates nothing.
 func Append(words []int64, value any) []int64 {

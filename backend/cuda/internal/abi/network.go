@@ -76,7 +76,7 @@ type ReportLossArgs struct {
 // ResidentLayer adds the offsets in shared memory, in quads, of a layer's weights, its biases, its input and its output.
 // There, both sides of the weights are padded with zeros to whole quads.
 type ResidentLayer struct {
-	backend.Layer
+	backend.Dense
 	Weights, Biases, X, Y int
 }
 
@@ -96,7 +96,7 @@ type ForwardArgs struct {
 	Input, Output, Only backend.Tensor
 }
 
-// Pass is one fused backend.Backward.
+// Pass is one fused backend.OldBackward.
 type Pass struct {
 	Network                       ResidentNetwork
 	Input, Rows, Weight, Gradient backend.Tensor

@@ -55,7 +55,7 @@ type Policy struct {
 
 // NewPolicy adds to the plan what the networks need around them.
 func NewPolicy(plan *backend.Plan, s Shape, networks Networks) *Policy {
-	action, layers := s.Task.Spaces().Action, networks.Actor.Layers
+	action, layers := s.Task.Spaces().Action, networks.Actor.Stages()
 	floats := func(n int) backend.Tensor { return plan.Tensor(backend.Float32, n) }
 	return &Policy{
 		Networks: networks, Observations: s.newNormalizer(plan, s.Network.Observations, true),
@@ -137,7 +137,7 @@ func (p *Policy) Read(machine backend.Machine, state []nn.Part, seeds int) ([]ba
 	if err != nil {
 		return nil, err
 	}
-	return folding.Fold(arrays, seeds, len(p.Actor.Layers)-1, p.rescaler.Rescaling), nil
+	return folding.Fold(arrays, seeds, len(p.Actor.Stages())-1, p.rescaler.Rescaling), nil
 }
 
 // Write is the reverse of Read, for the policies of any run that fits, rescaled or not. The axes are nn.Write's.
@@ -146,5 +146,5 @@ func (p *Policy) Write(machine backend.Machine, state []nn.Part, arrays []backen
 	for _, n := range axes {
 		seeds *= n
 	}
-	return nn.Write(machine, p.parts(state), folding.Unfold(arrays, seeds, len(p.Actor.Layers)-1, p.rescaler.Rescaling), axes...)
+	return nn.Write(machine, p.parts(state), folding.Unfold(arrays, seeds, len(p.Actor.Stages())-1, p.rescaler.Rescaling), axes...)
 }

@@ -47,8 +47,8 @@ func (r *Rollout) scalingOps(scratch backend.Tensor) []backend.Op {
 func (r *Rollout) gymnasiumRewardOps(discount backend.Discount, clip backend.Tensor) []backend.Op {
 	envs, samples := r.Shape.Envs, r.Reward.Len
 	ends := r.Plan.Tensor(backend.Int32, samples+envs) // the last row stays 0
-	endingAt := func(steps int, rows backend.Tensor) backend.Rollout {
-		return backend.Rollout{Steps: steps, Envs: envs, Terminated: rows, Truncated: rows}
+	endingAt := func(steps int, rows backend.Tensor) backend.EpisodeEnds {
+		return backend.EpisodeEnds{Steps: steps, Envs: envs, Terminated: rows, Truncated: rows}
 	}
 	// A step that pays nothing and discounts nothing comes before the first, for the terminations of that one.
 	before := backend.Discount{

@@ -19,7 +19,7 @@ type Rollout struct {
 	Envs      backend.Envs                                     // unless they are a user's own
 
 	// The experience, [steps][envs]. Those with one more row end on what follows the last step.
-	Ends               backend.Rollout
+	Ends               backend.EpisodeEnds
 	Observation, Input backend.Tensor // one more row; Input is the observation as the networks take it
 	Next               backend.Tensor // what each step led to before any reset
 	Action, LogProb    backend.Tensor
@@ -52,7 +52,7 @@ func NewRollout(plan *backend.Plan, s Shape, networks Networks, dials Embedded[D
 	r.openEpisodes, r.recentEpisodes, r.openReturns = doubles(3*s.Envs), doubles(1+2*backend.RecentEpisodes), r.floats(s.Envs)
 
 	samples, width := s.Samples(), s.Network.Observations
-	r.Ends = backend.Rollout{Steps: s.Steps, Envs: s.Envs, Terminated: ints(samples), Truncated: ints(samples)}
+	r.Ends = backend.EpisodeEnds{Steps: s.Steps, Envs: s.Envs, Terminated: ints(samples), Truncated: ints(samples)}
 	r.Observation = r.floats((samples + s.Envs) * width)
 	r.Input = r.floatsOr(r.Observation, s.normalizeObs)
 	r.Next = r.floats(samples * width)

@@ -131,7 +131,7 @@ func (e *Estimator) fitOps() []backend.Op {
 	dial, field := &e.dials.Layout, e.dials.Field
 	weights, bias := e.network.LastLayer()
 	update := []backend.Op{
-		backend.Backward{
+		backend.OldBackward{
 			Network: e.network.Network, Input: e.input, Rows: e.order.Each(minibatch, e.batch), Gradient: e.optimizer.Gradient,
 			Loss: backend.ValueLoss{
 				Target: e.target, OldValue: e.target, Weight: e.continues, Tolerance: field(&dial.Tolerance),

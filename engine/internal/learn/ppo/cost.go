@@ -18,10 +18,10 @@ func operations(network nn.Architecture) (forward, both float64) {
 	var first float64
 	model := nn.NewActorCritic(backend.NewPlan(1), network)
 	for _, network := range []backend.Network{model.Actor, model.Critic} {
-		for _, layer := range network.Layers {
+		for _, layer := range network.Stages() {
 			forward += 2 * float64(layer.In) * float64(layer.Out)
 		}
-		first += 2 * float64(network.Layers[0].In) * float64(network.Layers[0].Out)
+		first += 2 * float64(network.Stages()[0].In) * float64(network.Stages()[0].Out)
 	}
 	return forward, 3*forward - first
 }

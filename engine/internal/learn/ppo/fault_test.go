@@ -26,10 +26,10 @@ func TestASeedFailsAloneAndKeepsItsState(t *testing.T) {
 				return l.rollout.Envs.State.Slice(4, 1), nan
 			},
 			"the TD error was not finite at step 61, in Pendulum-v1 number 0": func(l *Learner) (backend.Tensor, float32) {
-				return l.model.Parameters.Slice(l.model.Critic.Layers[2].Bias, 1), nan
+				return l.model.Parameters.Slice(l.model.Critic.Stages()[2].Bias, 1), nan
 			},
 			"the loss was not finite at step 120": func(l *Learner) (backend.Tensor, float32) {
-				return l.optimizer.Mean.Slice(l.model.Critic.Layers[2].Bias, 1), nan
+				return l.optimizer.Mean.Slice(l.model.Critic.Stages()[2].Bias, 1), nan
 			},
 		} {
 			l := start(t, b, agents)

@@ -89,13 +89,13 @@ func (t *tensors) minibatchOps(rows backend.Tensor) []backend.Op {
 		moments = t.gauge(&gauge.MinibatchAdvantage)
 	}
 	return append(collect.When(moments.Present(), backend.Moments{Values: t.advantage, Rows: rows, Out: moments}),
-		backend.Backward{Network: t.model.Actor, Input: input, Rows: rows, Gradient: gradient, Loss: backend.PolicyLoss{
+		backend.OldBackward{Network: t.model.Actor, Input: input, Rows: rows, Gradient: gradient, Loss: backend.PolicyLoss{
 			Head: head, Action: t.rollout.Action, OldLogProb: t.rollout.LogProb,
 			Advantage: t.advantage, Moments: moments, Weight: t.weight,
 			ClipRange: t.dial(&dial.ClipRange), EntropyWeight: t.dial(&dial.EntropyWeight),
 			LogStdGradient: t.model.LogStdOf(gradient), Stats: t.gauge(&gauge.Minibatch.Policy),
 		}},
-		backend.Backward{Network: t.model.Critic, Input: input, Rows: rows, Gradient: gradient, Loss: backend.ValueLoss{
+		backend.OldBackward{Network: t.model.Critic, Input: input, Rows: rows, Gradient: gradient, Loss: backend.ValueLoss{
 			Target: t.target, OldValue: t.value.Slice(0, samples), Weight: t.weight,
 			ClipRange: t.dial(&dial.ValueClipRange), Coefficient: t.dial(&dial.ValueWeight),
 			Pessimistic: t.dial(&dial.PessimisticValue), Loss: t.gauge(&gauge.Minibatch.ValueLoss),

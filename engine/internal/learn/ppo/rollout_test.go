@@ -11,14 +11,14 @@ import (
 
 // apply is a tanh network in float64.
 func apply(network backend.Network, parameters []float32, x []float64) []float64 {
-	for i, layer := range network.Layers {
+	for i, layer := range network.Stages() {
 		y := make([]float64, layer.Out)
 		for out := range y {
 			y[out] = float64(parameters[layer.Bias+out])
 			for in := range x {
 				y[out] += x[in] * float64(parameters[layer.Weight+in*layer.Out+out])
 			}
-			if i < len(network.Layers)-1 {
+			if i < len(network.Stages())-1 {
 				y[out] = math.Tanh(y[out])
 			}
 		}

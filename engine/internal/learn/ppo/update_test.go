@@ -88,7 +88,7 @@ func TestEverySampleIsUsedOnceAnEpochAndNoneAlone(t *testing.T) {
 					for i := range op.Times {
 						walk(op.Body, i)
 					}
-				case backend.Backward:
+				case backend.OldBackward:
 					if _, actor := op.Loss.(backend.PolicyLoss); actor {
 						first := (op.Rows.Offset + turn*op.Rows.Step - l.order.Offset) / 4
 						sizes, used = append(sizes, op.Rows.Len), append(used, order[first:][:op.Rows.Len]...)

@@ -57,8 +57,10 @@ func (w *writer) declare(t reflect.Type) string {
 		if element.Kind() == reflect.Array {
 			element, name = element.Elem(), fmt.Sprintf("%s[%d]", name, element.Len())
 		}
+		if !abi.Passed(element) {
+			continue
+		}
 		switch kind := w.declare(element); {
-		case !abi.Passed(element):
 		case field.Anonymous && field.Index[0] == 0: // a base class comes first in memory
 			base = " : " + kind
 		case kind == previous:
