@@ -41,6 +41,9 @@ var foreignKeys = []struct{ names, answer string }{
 	{"verbose tensorboard_log track capture_video exp_name torch_deterministic", "it is not supported; leave it out"},
 }
 
+// knownAlgorithms are those that users of other libraries may ask for, whether they are registered or not.
+const knownAlgorithms = "a2c ddpg dqn sac td3 trpo"
+
 func allHints() (hints []learn.Hint) {
 	for _, a := range learn.Algorithms() {
 		hints = append(hints, a.Settings.Hints...)
@@ -72,10 +75,9 @@ func (d *draft) unknownKey(name string) string {
 	switch fold(first) {
 	case "arm", "base", "grid":
 		return `unknown key here; it belongs in a study's file, which "rltrain study" runs`
-	case "a2c", "ddpg", "dqn", "sac", "td3", "trpo":
-		if !d.isTable(first) {
-			return "unknown key; that algorithm is not supported"
-		}
+	}
+	if slices.Contains(strings.Fields(knownAlgorithms), fold(first)) && !d.isTable(fold(first)) {
+		return "unknown key; that algorithm is not supported"
 	}
 	if name == "regulator.kind" {
 		return "unknown key; choose the kinds with --regulator A[,B]"
