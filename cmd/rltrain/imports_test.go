@@ -31,6 +31,8 @@ var mayImport = map[string][]string{
 	"examples":                  {"engine", "envs", "regulate"},
 	"nn":                        {"=backend", "kernels/random", "=kernels/trace"},
 	"envs":                      {"envs", "=backend", "kernels/random", "=kernels/trace"},
+	"envs/direct":               {"=envs/task", "=backend", "kernels"},
+	"envs/internal/envtest":     {"envs", "backend", "kernels"},
 	"regulate":                  {},
 	"backend":                   {"kernels/random", "=kernels/trace"},
 	"backend/cpu":               {"=backend", "kernels"},

@@ -1,21 +1,49 @@
-// Package classic holds Gymnasium's five classic control tasks, with their states laid out as Gymnasium holds them.
-// Each Go file has its CUDA twin beside it, and classic.cu gathers those into the family's fatbin.
+// Package classic holds Gymnasium's five classic control tasks, with their states laid out as Gymnasium holds them. Each file
+// has all of one: its dynamics, its picture, and its "tuned" preset, of which docs/environments.md has the results.
 //
 // It is exported only because its neighbours import it, and may change in any release.
 package classic
 
 import (
-	_ "embed"
+	"math"
+	"slices"
 
+	"github.com/rltrain/rltrain/envs/picture"
 	"github.com/rltrain/rltrain/envs/task"
+	"github.com/rltrain/rltrain/kernels/trace"
 )
 
-// Tasks describes the family. Every call returns new values.
-func Tasks() []*task.Task {
-	return []*task.Task{
-		cartPoleTask(), acrobotTask(), mountainCarTask(), mountainCarContinuousTask(), pendulumTask(),
+var family []func() *task.Task
+
+func add(tasks ...func() *task.Task) { family = append(family, tasks...) }
+
+// Tasks describes the family, CartPole first and then in the order of its files. Every call returns new values.
+func Tasks() (tasks []*task.Task) {
+	for _, describe := range family {
+		if t := describe(); t.ID == cartPoleID {
+			tasks = slices.Insert(tasks, 0, t)
+		} else {
+			tasks = append(tasks, t)
+		}
 	}
+	return tasks
 }
 
-//go:embed classic.fatbin
-var fatbin []byte
+// spread draws element i of a first state, uniformly within radius of 0.
+func spread(key trace.Key, i int, radius float64) trace.Value {
+	return key.Uniform(trace.Integer(i), trace.Integer(0)).Times(2).Plus(-1).Times(radius)
+}
+
+func clip(x trace.Value, low, high float64) trace.Value {
+	return x.Clip(trace.Const(low), trace.Const(high))
+}
+
+func wrap(x trace.Value) trace.Value { return x.Sub(x.Times(0.5 / math.Pi).Round().Times(2 * math.Pi)) }
+
+// link adds a rod of length 1 with its pivot, and returns its tip.
+func link(s *picture.Scene, ink picture.Ink, pivot picture.Point, angle, radius float64) picture.Point {
+	tip := pivot.Toward(angle, 1)
+	s.Capsule(ink, pivot, tip, radius)
+	s.Disc(picture.Solid, pivot, radius/2)
+	return tip
+}

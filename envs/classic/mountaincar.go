@@ -1,9 +1,11 @@
 package classic
 
 import (
-	"github.com/rltrain/rltrain/backend"
+	"math"
+
+	"github.com/rltrain/rltrain/envs/picture"
 	"github.com/rltrain/rltrain/envs/task"
-	"github.com/rltrain/rltrain/kernels/random"
+	"github.com/rltrain/rltrain/kernels/trace"
 )
 
 const (
@@ -12,10 +14,12 @@ const (
 	valleySeconds = 1.0 / 30
 )
 
+func init() { add(mountainCarTask, mountainCarContinuousTask) }
+
 func mountainCarTask() *task.Task {
 	return &task.Task{
 		ID:              "MountainCar-v0",
-		Simulator:       mountainCar{},
+		Traced:          mountainCar{},
 		Choices:         3,
 		MaxEpisodeSteps: 200,
 		Goal:            true,
@@ -29,7 +33,7 @@ func mountainCarTask() *task.Task {
 func mountainCarContinuousTask() *task.Task {
 	return &task.Task{
 		ID:              "MountainCarContinuous-v0",
-		Simulator:       mountainCarContinuous{},
+		Traced:          mountainCarContinuous{},
 		Low:             []float32{-1},
 		High:            []float32{1},
 		MaxEpisodeSteps: 999,
@@ -49,49 +53,99 @@ func valleyOptions() []task.Option {
 // its position and velocity.
 type valley struct{}
 
-func (valley) Shape() backend.EnvShape {
-	return backend.EnvShape{State: 2, Observation: 2, Control: 1, Options: 1}
+func (valley) Shape() task.Shape { return task.Shape{State: 2, Observation: 2, Control: 1, Options: 1} }
+
+func (valley) Reset(_ *trace.Builder, state, _ trace.Array, key trace.Key) {
+	state.SetValues(spread(key, 0, 0.1).Plus(-0.5), trace.Const(0))
 }
 
-func (valley) Reset(state, _ []float32, key random.Key) {
-	state[0], state[1] = spread(key, 0, 0.1)-0.5, 0
-}
+func (valley) Observe(_ *trace.Builder, observation, state, _ trace.Array) { observation.Copy(state) }
 
-func (valley) Observe(observations, states, _ []float32) { copy(observations, states) }
-
-// drive moves a car by one step, and returns 1 if it has passed the goal fast enough.
-func (valley) drive(s *[2]float32, thrust, goal, goalVelocity float32) int32 {
+// drive moves the car by one step, and returns whether it has passed the goal fast enough.
+func (valley) drive(state, options trace.Array, thrust trace.Value, goal float64) trace.Value {
 	const leftWall, rightWall, maxSpeed, gravity = -1.2, 0.6, 0.07, 0.0025
-	_, slope := sincos(3 * s[0])
-	velocity := clip(s[1]+(thrust-gravity*slope), -maxSpeed, maxSpeed)
-	position := clip(s[0]+velocity, leftWall, rightWall)
-	if position == leftWall && velocity < 0 {
-		velocity = 0
-	}
-	s[0], s[1] = position, velocity
-	return flag(position >= goal && velocity >= goalVelocity)
+	position, velocity, goalVelocity := state.At(0), state.At(1), options.At(0)
+	_, slope := position.Times(3).SinCos()
+	velocity = clip(velocity.Add(thrust.Sub(slope.Times(gravity))), -maxSpeed, maxSpeed)
+	position = clip(position.Add(velocity), leftWall, rightWall)
+	velocity = trace.Select(position.Equal(trace.Const(leftWall)).And(velocity.Below(0)), trace.Const(0), velocity)
+	state.SetValues(position, velocity)
+	return trace.Const(goal).LessEqual(position).And(goalVelocity.LessEqual(velocity))
 }
 
 type mountainCar struct{ valley }
 
-func (mountainCar) Twin() ([]byte, string) { return fatbin, "mountaincar" }
-
-func (m mountainCar) Step(states, controls, options, rewards []float32, terminated []int32) {
-	for e := range rewards {
-		thrust := 0.001 * (clip(controls[e], 0, 2) - 1)
-		rewards[e], terminated[e] = -1, m.drive((*[2]float32)(states[2*e:]), thrust, mountainCarGoal, options[0])
-	}
+func (m mountainCar) Step(_ *trace.Builder, state, control, options trace.Array) (reward, terminated trace.Value) {
+	return trace.Const(-1), m.drive(state, options, clip(control.At(0), 0, 2).Plus(-1).Times(0.001), mountainCarGoal)
 }
 
 type mountainCarContinuous struct{ valley }
 
-func (mountainCarContinuous) Twin() ([]byte, string) { return fatbin, "mountaincar_continuous" }
-
-func (m mountainCarContinuous) Step(states, controls, options, rewards []float32, terminated []int32) {
-	for e := range rewards {
-		control := controls[e]
-		terminated[e] = m.drive((*[2]float32)(states[2*e:]), 0.0015*clip(control, -1, 1), mountainCarContinuousGoal, options[0])
-		// As in Gymnasium, the cost is of the control before it is clipped.
-		rewards[e] = float32(100*terminated[e]) - 0.1*control*control
-	}
+func (m mountainCarContinuous) Step(_ *trace.Builder, state, control, options trace.Array) (reward, terminated trace.Value) {
+	force := control.At(0)
+	arrived := m.drive(state, options, clip(force, -1, 1).Times(0.0015), mountainCarContinuousGoal)
+	// As in Gymnasium, the cost is of the force before it is clipped.
+	return arrived.To(trace.Float32).Times(100).Sub(force.Times(0.1).Mul(force)), arrived
 }
+
+func (mountainCar) draw(state, _ []float32) picture.Scene {
+	return drawValley(float64(state[0]), mountainCarGoal)
+}
+
+func (mountainCarContinuous) draw(state, _ []float32) picture.Scene {
+	return drawValley(float64(state[0]), mountainCarContinuousGoal)
+}
+
+// drawValley gives the hill the height that Gymnasium draws it with.
+func drawValley(x, goal float64) picture.Scene {
+	const left, width, pieces = -1.3, 2, 80
+	hill := func(x float64) picture.Point { return picture.Point{X: x, Y: 0.45*math.Sin(3*x) + 0.55} }
+	s := picture.Scene{Corner: picture.Point{X: left}, Width: width, Height: 1.25}
+	outline := []picture.Point{{X: left + width}, {X: left}}
+	for i := range pieces + 1 {
+		outline = append(outline, hill(left+width*float64(i)/pieces))
+	}
+	s.Polygon(picture.Ground, outline...)
+
+	foot := hill(goal)
+	top := foot.Toward(0, 0.2)
+	s.Polygon(picture.Goal, top, picture.Point{X: goal + 0.11, Y: top.Y - 0.035}, top.Toward(0, -0.07))
+	s.Capsule(picture.Solid, foot, top, 0.005)
+
+	tilt := math.Atan(3 * 0.45 * math.Cos(3*x))
+	onCar := func(ahead, above float64) picture.Point {
+		return hill(x).Toward(tilt-math.Pi/2, ahead).Toward(tilt, above)
+	}
+	s.Polygon(picture.Body, onCar(-0.075, 0.025), onCar(0.075, 0.025), onCar(0.075, 0.06), onCar(0.03, 0.09), onCar(-0.075, 0.09))
+	s.Disc(picture.Solid, onCar(-0.042, 0.022), 0.022)
+	s.Disc(picture.Solid, onCar(0.042, 0.022), 0.022)
+	return s
+}
+
+// mountainCarTuned is the "tuned" preset.
+const mountainCarTuned = `
+steps = 1_000_000
+env.n_envs = 16
+env.normalize_obs = true
+env.normalize_reward = true
+
+[ppo]
+n_steps = 64
+batch_size = 256
+n_epochs = 4
+learning_rate = 2e-3
+lr_schedule = "linear"
+`
+
+// mountainCarContinuousTuned is the "tuned" preset.
+const mountainCarContinuousTuned = `
+steps = 300_000
+env.n_envs = 16
+env.normalize_obs = true
+env.normalize_reward = true
+
+[ppo]
+n_steps = 128
+batch_size = 256
+gamma = 0.999
+`

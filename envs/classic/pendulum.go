@@ -3,9 +3,9 @@ package classic
 import (
 	"math"
 
-	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/envs/picture"
 	"github.com/rltrain/rltrain/envs/task"
-	"github.com/rltrain/rltrain/kernels/random"
+	"github.com/rltrain/rltrain/kernels/trace"
 )
 
 const (
@@ -13,10 +13,12 @@ const (
 	pendulumSeconds   = 0.05 // of a step
 )
 
+func init() { add(pendulumTask) }
+
 func pendulumTask() *task.Task {
 	return &task.Task{
 		ID:              "Pendulum-v1",
-		Simulator:       pendulum{},
+		Traced:          pendulum{},
 		Low:             []float32{-pendulumMaxTorque},
 		High:            []float32{pendulumMaxTorque},
 		MaxEpisodeSteps: 200,
@@ -31,36 +33,48 @@ func pendulumTask() *task.Task {
 // angular velocity.
 type pendulum struct{}
 
-func (pendulum) Shape() backend.EnvShape {
-	return backend.EnvShape{State: 2, Observation: 3, Control: 1, Options: 1}
+func (pendulum) Shape() task.Shape {
+	return task.Shape{State: 2, Observation: 3, Control: 1, Options: 1}
 }
 
-func (pendulum) Twin() ([]byte, string) { return fatbin, "pendulum" }
-
-func (pendulum) Reset(state, _ []float32, key random.Key) {
-	state[0], state[1] = spread(key, 0, math.Pi), spread(key, 1, 1)
+func (pendulum) Reset(_ *trace.Builder, state, _ trace.Array, key trace.Key) {
+	state.SetValues(spread(key, 0, math.Pi), spread(key, 1, 1))
 }
 
-func (pendulum) Observe(observations, states, _ []float32) {
-	for e := range len(states) / 2 {
-		s, o := (*[2]float32)(states[2*e:]), (*[3]float32)(observations[3*e:])
-		o[1], o[0] = sincos(s[0])
-		o[2] = s[1]
-	}
+func (pendulum) Observe(_ *trace.Builder, observation, state, _ trace.Array) {
+	sin, cos := state.At(0).SinCos()
+	observation.SetValues(cos, sin, state.At(1))
 }
 
-func (pendulum) Step(states, controls, options, rewards []float32, terminated []int32) {
+func (pendulum) Step(_ *trace.Builder, state, control, options trace.Array) (reward, terminated trace.Value) {
 	const maxSpin, dt = 8, pendulumSeconds
-	gravity := options[0]
-	for e := range rewards {
-		s := (*[2]float32)(states[2*e:])
-		angle, spin := s[0], s[1]
-		torque := clip(controls[e], -pendulumMaxTorque, pendulumMaxTorque)
-		lean := wrap(angle)
-		rewards[e], terminated[e] = -(lean*lean + 0.1*spin*spin + 0.001*torque*torque), 0
+	angle, spin, gravity := state.At(0), state.At(1), options.At(0)
+	torque := clip(control.At(0), -pendulumMaxTorque, pendulumMaxTorque)
+	cost := wrap(angle).Square().Add(spin.Times(0.1).Mul(spin)).Add(torque.Times(0.001).Mul(torque))
 
-		sin, _ := sincos(angle)
-		spin = clip(spin+dt*(1.5*gravity*sin+3*torque), -maxSpin, maxSpin)
-		s[0], s[1] = angle+dt*spin, spin
-	}
+	sin, _ := angle.SinCos()
+	spin = clip(spin.Add(gravity.Times(1.5).Mul(sin).Add(torque.Times(3)).Times(dt)), -maxSpin, maxSpin)
+	state.SetValues(angle.Add(spin.Times(dt)), spin)
+	return cost.Neg(), trace.Truth(false)
 }
+
+func (pendulum) draw(state, _ []float32) picture.Scene {
+	s := picture.Scene{Corner: picture.Point{X: -1.25, Y: -1.25}, Width: 2.5, Height: 2.5}
+	s.Polygon(picture.Goal, picture.Point{Y: 1.11}, picture.Point{X: 0.06, Y: 1.21}, picture.Point{X: -0.06, Y: 1.21})
+	link(&s, picture.Body, picture.Point{}, float64(state[0]), 0.08)
+	return s
+}
+
+// pendulumTuned is the "tuned" preset.
+const pendulumTuned = `
+steps = 300_000
+env.n_envs = 16
+env.normalize_reward = true
+
+[ppo]
+n_steps = 128
+batch_size = 128
+learning_rate = 1e-3
+lr_schedule = "linear"
+gamma = 0.95
+`

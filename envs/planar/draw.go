@@ -5,14 +5,12 @@ import (
 	"slices"
 
 	"github.com/rltrain/rltrain/envs/picture"
-	"github.com/rltrain/rltrain/envs/planar/internal/physics"
 )
 
 // draw follows the root along x, and upwards only if it would leave the picture.
 func (l *locomotion) draw(state, _ []float32) picture.Scene {
 	const depth, headroom = 0.3, 1.1 // in metres, below the floor and above the standing root
-	robots := physics.Robots()
-	robot := robots[slices.IndexFunc(robots, func(r *physics.Robot) bool { return r.Name == l.robot })]
+	robot := l.robot
 	x, rise := float64(state[rootX]), float64(state[rootZ])-robot.ReferenceZ
 
 	s := picture.Scene{Width: 4, Height: depth + robot.Height + headroom}

@@ -5,20 +5,23 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/rltrain/rltrain/envs/direct"
 	"github.com/rltrain/rltrain/envs/picture"
+	"github.com/rltrain/rltrain/kernels"
 	"github.com/rltrain/rltrain/kernels/random"
 )
 
 // A limb that is drawn turned the wrong way goes through the floor, or leaves the robot lying on air.
 func TestADrawnRobotComesToRestOnTheFloor(t *testing.T) {
 	for _, task := range Tasks() {
-		shape, options := task.Simulator.Shape(), task.OptionValues(nil)
+		simulator := direct.New(kernels.Portable, task.Traced)
+		shape, options := simulator.Shape, task.OptionValues(nil)
 		for _, control := range []float32{-0.3, 0.3} {
 			state := make([]float32, shape.State)
-			task.Simulator.Reset(state, options, random.SeedKey(1))
+			simulator.Reset(state, options, random.SeedKey(1))
 			state[rootX] = 100.5
 			for range int(4 / task.StepSeconds) {
-				task.Simulator.Step(state, slices.Repeat([]float32{control}, shape.Control), options, []float32{0}, []int32{0})
+				simulator.Step(state, slices.Repeat([]float32{control}, shape.Control), options, []float32{0}, []int32{0})
 			}
 			scene, lowest := task.Draw(state, options), math.Inf(1)
 			for _, s := range scene.Shapes {

@@ -2,12 +2,10 @@ package planar
 
 import (
 	"slices"
-	"sync"
 
-	"github.com/rltrain/rltrain/backend"
-	"github.com/rltrain/rltrain/envs/planar/internal/lanes"
+	"github.com/rltrain/rltrain/envs/planar/internal/physics"
 	"github.com/rltrain/rltrain/envs/task"
-	"github.com/rltrain/rltrain/kernels/random"
+	"github.com/rltrain/rltrain/kernels/trace"
 )
 
 // The first coordinates of a state. Each of the others is a hinge with a motor.
@@ -29,30 +27,24 @@ const (
 
 // locomotion rewards a robot for its speed along x and for staying up, less the cost of its actions.
 type locomotion struct {
-	advance      func(state, control []float32) (rounds float32)
-	advanceLanes lanes.Step
-	coordinates  int
-	seconds      float32 // of a step
-	cost         int     // as backend.EnvShape has it
-	kernel       string
-	robot        string // its name in physics.Robots
-
-	standingZ               float32
+	robot                   *physics.Robot
 	controlCost, resetNoise float64 // the options' defaults
 	normalVelocityNoise     bool    // instead of uniform
-	maxObservedVelocity     float32
-	healthy                 func(state []float32) bool // nil if the robot cannot fall
-	rewardsTheFall          bool                       // whether the step that terminates earns the healthy reward too
+	maxObservedVelocity     float64
+	healthy                 func(state []trace.Value) trace.Value // nil if the robot cannot fall
+	rewardsTheFall          bool                                  // whether the step that terminates earns the healthy reward too
 }
 
-func (l *locomotion) task(id, kernel, tuned string) *task.Task {
-	l.kernel = kernel
+func (l *locomotion) task(id, tuned string) *task.Task {
 	controls := l.Shape().Control
 	return &task.Task{
-		ID: id, Simulator: l, Low: slices.Repeat([]float32{-1}, controls), High: slices.Repeat([]float32{1}, controls),
-		MaxEpisodeSteps: 1000, Options: l.options(), Tuned: tuned, Draw: l.draw, StepSeconds: float64(l.seconds),
+		ID: id, Traced: l, Low: slices.Repeat([]float32{-1}, controls), High: slices.Repeat([]float32{1}, controls),
+		MaxEpisodeSteps: 1000, Options: l.options(), Tuned: tuned, Draw: l.draw, StepSeconds: float64(float32(l.seconds())),
 	}
 }
+
+// seconds is the length of a step.
+func (l *locomotion) seconds() float64 { return l.robot.TimeStep * float64(l.robot.FrameSkip) }
 
 func (l *locomotion) options() []task.Option {
 	const heaviest = 1e6
@@ -69,100 +61,48 @@ func (l *locomotion) options() []task.Option {
 	return options
 }
 
-func (l *locomotion) Shape() backend.EnvShape {
-	return backend.EnvShape{
-		State: 2 * l.coordinates, Observation: 2*l.coordinates - 1, Control: l.coordinates - unpowered,
-		Options: len(l.options()), Cost: l.cost,
-	}
+func (l *locomotion) Shape() task.Shape {
+	n := l.robot.Coordinates()
+	return task.Shape{State: 2 * n, Observation: 2*n - 1, Control: n - unpowered, Options: len(l.options())}
 }
 
-func (l *locomotion) Twin() ([]byte, string) { return fatbin, l.kernel }
-
-func (l *locomotion) Reset(state, options []float32, key random.Key) {
-	for i := range state {
-		noise := 2*key.Uniform(uint32(i), 0) - 1
-		if i >= l.coordinates && l.normalVelocityNoise {
-			noise = key.Normal(uint32(i), 0)
+// Reset stays a loop, since it is seldom run and its draws would be longer than the physics.
+func (l *locomotion) Reset(b *trace.Builder, state, options trace.Array, key trace.Key) {
+	b.Repeat(state.Len(), func(i trace.Value) {
+		noise := key.Uniform(i, trace.Integer(0)).Times(2).Plus(-1)
+		if l.normalVelocityNoise {
+			noise = trace.Select(i.Below(float64(l.robot.Coordinates())), noise, key.Normal(i, trace.Integer(0)))
 		}
-		state[i] = float32(noise * options[resetNoiseScale])
-	}
-	state[rootZ] += l.standingZ
+		state.Store(i, noise.Mul(options.At(resetNoiseScale)))
+	})
+	state.Set(rootZ, state.At(rootZ).Plus(l.robot.ReferenceZ))
 }
 
 // Observe leaves out the root's x.
-func (l *locomotion) Observe(observations, states, _ []float32) {
-	width, bound := 2*l.coordinates, l.maxObservedVelocity
-	for e := range len(states) / width {
-		observation := observations[e*(width-1):][:width-1]
-		copy(observation, states[e*width+rootZ:])
-		for i := l.coordinates - 1; i < len(observation); i++ {
-			observation[i] = min(max(observation[i], -bound), bound)
-		}
+func (l *locomotion) Observe(_ *trace.Builder, observation, state, _ trace.Array) {
+	values, bound := state.Values(), trace.Const(l.maxObservedVelocity)
+	for i := l.robot.Coordinates(); i < len(values); i++ {
+		values[i] = values[i].Clip(bound.Neg(), bound)
 	}
+	observation.SetValues(values[rootZ:]...)
 }
 
-// Both forms of a step simulate from x = 0. Far from the origin, the difference of two positions in float32 would be too
-// coarse for a reward.
+func (l *locomotion) Step(b *trace.Builder, state, control, options trace.Array) (reward, terminated trace.Value) {
+	// It simulates from x = 0. Far from the origin, the difference of two positions in float32 would be too coarse for a reward.
+	start := state.Values()
+	start[rootX] = trace.Const(0)
+	end, _ := l.robot.Step(b, start, control.Values())
+	advance := end[rootX]
+	end[rootX] = advance.Add(state.At(rootX))
+	state.SetValues(end...)
 
-func (l *locomotion) Step(states, controls, options, rewards []float32, terminated []int32) {
-	width, motors := 2*l.coordinates, l.coordinates-unpowered
-	for e := range rewards {
-		state, control := states[e*width:][:width], controls[e*motors:][:motors]
-		x := state[rootX]
-		state[rootX] = 0
-		l.advance(state, control)
-		rewards[e], terminated[e] = l.judge(state, control, options)
-		state[rootX] += x
-	}
-}
-
-// vectors would escape from the stack through the call of a function value.
-var vectors = sync.Pool{New: func() any { return new([2]lanes.Vectors) }}
-
-func (l *locomotion) StepLanes(envs []backend.Lane) {
-	width, room := 8, vectors.Get().(*[2]lanes.Vectors)
-	defer vectors.Put(room)
-	if len(envs) > width {
-		width = lanes.Most
-	}
-	states, controls := &room[0], &room[1]
-	for lane := range width {
-		env := &envs[min(lane, len(envs)-1)] // a spare lane that repeats another takes no branch of its own
-		for i, x := range env.State {
-			states[i*width+lane] = x
-		}
-		for i, x := range env.Control {
-			controls[i*width+lane] = x
-		}
-	}
-	clear(states[rootX*width:][:width])
-	l.advanceLanes(width, states, controls)
-	for lane, env := range envs {
-		x := env.State[rootX]
-		for i := range env.State {
-			env.State[i] = states[i*width+lane]
-		}
-		*env.Reward, *env.Terminated = l.judge(env.State, env.Control, env.Options)
-		env.State[rootX] += x
-	}
-}
-
-// judge takes the state that a step from x = 0 led to.
-func (l *locomotion) judge(state, control, options []float32) (reward float32, terminated int32) {
-	var effort float32
-	for _, c := range control {
-		effort += float32(c * c)
-	}
-	reward = float32(options[forwardRewardWeight]*(state[rootX]/l.seconds)) - float32(options[controlCostWeight]*effort)
+	effort := b.Sum(control.Len(), func(i trace.Value) trace.Value { return control.Load(i).Square() })
+	reward = options.At(forwardRewardWeight).Mul(advance.Div(trace.Const(l.seconds()))).Sub(options.At(controlCostWeight).Mul(effort))
 	if l.healthy == nil {
-		return reward, 0
+		return reward, trace.Truth(false)
 	}
-	healthy := l.healthy(state)
-	if !healthy && options[terminateWhenUnhealthy] != 0 {
-		terminated = 1
-	}
-	if healthy || terminated == 1 && l.rewardsTheFall {
-		reward += options[healthyReward]
-	}
-	return reward, terminated
+	healthy := l.healthy(end)
+	terminated = healthy.Not().And(options.At(terminateWhenUnhealthy).To(trace.Bool))
+	rewarded := healthy.Or(terminated.And(trace.Truth(l.rewardsTheFall)))
+	return trace.Select(rewarded, reward.Add(options.At(healthyReward)), reward), terminated
 }

@@ -13,7 +13,10 @@ import (
 
 // Batch is one seed's environments on a backend.
 type Batch struct {
-	backend.Step
+	task.Outcome
+	Envs    task.Envs
+	Control backend.Tensor
+
 	t       *testing.T
 	machine backend.Machine
 	step    backend.Program
@@ -24,28 +27,31 @@ func NewBatch(t *testing.T, b backend.Backend, of *task.Task, options map[string
 	t.Helper()
 	of, err := of.With(options)
 	must(t, err)
-	plan, shape := backend.NewPlan(1), of.Simulator.Shape()
-	floats := func(width int) backend.Tensor { return plan.Tensor(backend.Float32, n*width) }
+	plan, shape := backend.NewPlan(1), of.Traced.Shape()
+	floats := func(width int) backend.Tensor { return plan.Matrix(backend.Float32, n, width) }
 	ints := func() backend.Tensor { return plan.Tensor(backend.Int32, n) }
-	op := backend.Step{
-		Envs: backend.Envs{
-			Simulator: of.Simulator, Purpose: random.Resets, Options: plan.Tensor(backend.Float32, shape.Options),
+	e := &Batch{
+		t: t, Control: floats(shape.Control),
+		Envs: task.Envs{
+			Simulator: of.Traced, Purpose: random.Resets, Options: plan.Matrix(backend.Float32, 1, shape.Options),
 			Limit: plan.Tensor(backend.Int32, 1), State: floats(shape.State), Elapsed: ints(), Episodes: ints(),
 		},
-		Control: floats(shape.Control), Reward: floats(1), Terminated: ints(), Truncated: ints(),
-		Next: floats(shape.Observation), Observation: floats(shape.Observation), NoReset: noReset,
+		Outcome: task.Outcome{
+			Reward: floats(1), Terminated: ints(), Truncated: ints(),
+			Next: floats(shape.Observation), Observation: floats(shape.Observation), NoReset: noReset,
+		},
 	}
-	e := &Batch{Step: op, t: t, step: plan.Program(op)}
-	reset := plan.Program(backend.Reset{Envs: op.Envs, Observation: op.Observation})
+	e.step = plan.Program(plan.Map("step", n, func(r *backend.Row) { e.Envs.Step(r, r.Own(e.Control), e.Outcome) }))
+	reset := plan.Program(plan.Map("reset", n, func(r *backend.Row) { e.Envs.Reset(r, e.Observation) }))
 
 	e.machine, err = b.Load(plan)
 	must(t, err)
 	t.Cleanup(func() { must(t, e.machine.Close()) })
 	write(e, plan.Active, []int32{1})
 	write(e, plan.Key, []int32{1, 0})
-	write(e, op.Envs.Limit, []int32{int32(of.MaxEpisodeSteps)})
+	write(e, e.Envs.Limit, []int32{int32(of.MaxEpisodeSteps)})
 	if shape.Options > 0 {
-		write(e, op.Envs.Options, of.OptionValues(options))
+		write(e, e.Envs.Options, of.OptionValues(options))
 	}
 	must(t, e.machine.Run(t.Context(), reset))
 	return e

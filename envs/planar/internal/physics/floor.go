@@ -1,6 +1,6 @@
 package physics
 
-import "github.com/rltrain/rltrain/envs/planar/internal/trace"
+import "github.com/rltrain/rltrain/kernels/trace"
 
 // floorContact is a capsule's end sphere against the floor. Of the four edges of MuJoCo's friction pyramid, two lie in
 // the plane. The other two look from it like the normal, so they are one row that counts twice.

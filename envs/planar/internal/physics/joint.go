@@ -1,6 +1,6 @@
 package physics
 
-import "github.com/rltrain/rltrain/envs/planar/internal/trace"
+import "github.com/rltrain/rltrain/kernels/trace"
 
 // jointRow is a constraint of one row that acts on the hinges directly: a limit, or a contact between two bodies.
 type jointRow struct {
@@ -10,8 +10,8 @@ type jointRow struct {
 }
 
 // jointRow calls describe where the constraint is violated.
-func (s *stage) jointRow(violated trace.Cond, describe func(jacobian []value) softness) constraint {
-	c := &jointRow{jacobian: make([]value, s.coordinates())}
+func (s *stage) jointRow(violated value, describe func(jacobian []value) softness) constraint {
+	c := &jointRow{jacobian: make([]value, s.Coordinates())}
 	c.rows = newRows(s.program, violated, 1, func() {
 		soft := describe(c.jacobian)
 		c.stiffness, c.goal = soft.stiffness, soft.goal(dot(c.jacobian, s.v))
@@ -109,14 +109,16 @@ func (p *pose) segment(b int, c Capsule) segment {
 }
 
 // at is the point so far from the centre, where the ends are -1 and 1, or the end that it would pass.
-func (s segment) at(t value) vector { return s.center.add(s.half.scale(t.Clip(-1, 1))) }
+func (s segment) at(t value) vector {
+	return s.center.add(s.half.scale(t.Clip(trace.Const(-1), trace.Const(1))))
+}
 
 func (s segment) nearest(to vector) vector {
 	return s.at(to.sub(s.center).dot(s.half).Times(1 / (s.halfLength * s.halfLength)))
 }
 
 // closestPoints starts from where the lines cross, or from any point if they are parallel.
-func closestPoints(a, b segment) (onA, onB vector, crossed trace.Cond) {
+func closestPoints(a, b segment) (onA, onB vector, crossed value) {
 	sine, between := a.half.cross(b.half), b.center.sub(a.center)
 	alongA, alongB := between.cross(b.half), between.cross(a.half) // the crossing on each, times the sine
 	onB = b.nearest(a.at(alongA.Div(trace.Select(sine.Square().Above(0), sine, trace.Const(1)))))

@@ -3,7 +3,7 @@ package physics
 import (
 	"slices"
 
-	"github.com/rltrain/rltrain/envs/planar/internal/trace"
+	"github.com/rltrain/rltrain/kernels/trace"
 )
 
 // matrix is the lower triangle of a symmetric, positive definite matrix over the coordinates.
@@ -57,7 +57,7 @@ func addScaled(a []value, k value, b []value) []value {
 // variables are numbers that change as the step runs.
 type variables []trace.Var
 
-func newVariables(p *trace.Program, first ...value) variables {
+func newVariables(p *trace.Builder, first ...value) variables {
 	v := make(variables, len(first))
 	for i := range v {
 		v[i] = p.Var(first[i])

@@ -3,7 +3,7 @@ package physics
 import (
 	"slices"
 
-	"github.com/rltrain/rltrain/envs/planar/internal/trace"
+	"github.com/rltrain/rltrain/kernels/trace"
 )
 
 const gravity = 9.81
@@ -84,7 +84,7 @@ func (p *pose) weightAndBias(velocities []motion) []wrench {
 
 // hingeForces is the motors, the springs and the damping.
 func (p *pose) hingeForces(v, controls []value) []value {
-	forces := make([]value, p.coordinates())
+	forces := make([]value, p.Coordinates())
 	for b, control := range slices.Concat([]value{{}}, controls) { // the root has no motor
 		hinge, c := p.Bodies[b].Hinge, firstHinge+b
 		forces[c] = control.Times(hinge.Gear).Sub(p.q[c].Times(hinge.Stiffness)).Sub(v[c].Times(hinge.Damping))
@@ -94,7 +94,7 @@ func (p *pose) hingeForces(v, controls []value) []value {
 
 // forces turns a wrench on each body into a force on each coordinate.
 func (p *pose) forces(wrenches []wrench) []value {
-	carried, forces := slices.Clone(wrenches), make([]value, p.coordinates())
+	carried, forces := slices.Clone(wrenches), make([]value, p.Coordinates())
 	for b, body := range slices.Backward(p.Bodies) {
 		forces[firstHinge+b] = carried[b].torque.Times(body.Hinge.direction())
 		if b > 0 {
@@ -107,7 +107,7 @@ func (p *pose) forces(wrenches []wrench) []value {
 
 // massMatrix is that of bodies with the given inertias, with the armature: the composite rigid body algorithm.
 func (p *pose) massMatrix(inertias []inertia) matrix {
-	carried, m := slices.Clone(inertias), newMatrix(p.coordinates())
+	carried, m := slices.Clone(inertias), newMatrix(p.Coordinates())
 	for b, body := range slices.Backward(p.Bodies) {
 		row, reaction, direction := m[firstHinge+b], carried[b].turning, body.Hinge.direction()
 		row[rootX], row[rootZ] = reaction.force.x.Times(direction), reaction.force.z.Times(direction)

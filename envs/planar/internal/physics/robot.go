@@ -1,16 +1,11 @@
 package physics
 
-import (
-	"errors"
-	"fmt"
-	"math"
-)
+import "math"
 
 // Robot is a tree of bodies in the x-z plane, above a floor at z = 0. Units are metres, kilograms, seconds and radians.
 // Its coordinates are the root's x and z, and then each body's hinge angle, the root's first. Every hinge but the root's
 // has a motor, and may have limits. In the reference pose all angles are 0, and all bodies' axes are the world's.
 type Robot struct {
-	Name       string
 	Integrator Integrator
 	TimeStep   float64
 	FrameSkip  int // time steps for each action
@@ -71,42 +66,8 @@ const (
 	firstHinge
 )
 
-// Check refuses a table that the physics would misread.
-func (r *Robot) Check() error {
-	if len(r.Bodies) == 0 || !(r.TimeStep > 0 && r.FrameSkip > 0 && r.Contact.Width > 0 && r.Limit.Width > 0) {
-		return fmt.Errorf("%s needs a body, and a positive TimeStep, FrameSkip and Width of each Impedance", r.Name)
-	}
-	for b := range r.Bodies {
-		if err := r.checkBody(b); err != nil {
-			return fmt.Errorf("body %d of %s: %w", b, r.Name, err)
-		}
-	}
-	return nil
-}
-
-func (r *Robot) checkBody(b int) error {
-	body := r.Bodies[b]
-	switch hinge := body.Hinge; {
-	case b == 0 && (body.Parent != 0 || body.At != Point{} || hinge.Gear != 0 || hinge.Low != 0 || hinge.High != 0):
-		return errors.New("the root takes no Parent, At, Gear or limits")
-	case b > 0 && (body.Parent < 0 || body.Parent >= b):
-		return errors.New("its Parent must come before it")
-	case math.Abs(hinge.Axis) != 1:
-		return errors.New("its Axis must be 1 or -1")
-	case !(hinge.Low <= hinge.High && hinge.High-hinge.Low < math.MaxFloat32):
-		return errors.New("its limits must be finite and in order, or both 0")
-	case len(body.Capsules) == 0:
-		return errors.New("it needs a capsule")
-	}
-	for _, c := range body.Capsules {
-		if !(c.HalfLength > 0 && c.Radius > 0 && max(c.Friction, r.FloorFriction) > 0) {
-			return errors.New("a capsule needs a length, a radius, and friction with the floor")
-		}
-	}
-	return nil
-}
-
-func (r *Robot) coordinates() int { return firstHinge + len(r.Bodies) }
+// Coordinates is how many the robot has.
+func (r *Robot) Coordinates() int { return firstHinge + len(r.Bodies) }
 
 // direction is the way that a positive angle turns, where positive is from x towards z. About +y that is the other way.
 func (h Hinge) direction() float64 { return -h.Axis }
@@ -114,7 +75,7 @@ func (h Hinge) direction() float64 { return -h.Axis }
 // half is from the centre to one end.
 func (c Capsule) half() Point {
 	sin, cos := math.Sincos(c.Angle)
-	if math.Abs(cos) < 1e-15 { // a right angle, whose rounded cosine would cost the generated code its products
+	if math.Abs(cos) < 1e-15 { // a right angle, whose rounded cosine would cost the traced step its products
 		cos = 0
 	}
 	return Point{c.HalfLength * sin, c.HalfLength * cos}

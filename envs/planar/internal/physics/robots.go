@@ -5,14 +5,12 @@ import (
 	"slices"
 )
 
-// Robots lists those of Gymnasium's tasks. Their dimensions are the ones in Gymnasium's compiled models.
-func Robots() []*Robot {
-	return []*Robot{halfCheetah(), hopper(), walker("walkerV4", 0.9), walker("walkerV5", 1.9)}
-}
+// The robots are those of Gymnasium's tasks, with the dimensions of its compiled models.
 
 const degree = math.Pi / 180
 
-func halfCheetah() *Robot {
+// HalfCheetah runs on two legs of three joints.
+func HalfCheetah() *Robot {
 	capsule := func(x, z, angle, halfLength float64) Capsule {
 		return Capsule{Center: Point{x, z}, Angle: angle, HalfLength: halfLength, Radius: 0.046, Friction: 0.4}
 	}
@@ -20,7 +18,7 @@ func halfCheetah() *Robot {
 		return Hinge{Axis: 1, Low: low, High: high, Gear: gear, Stiffness: stiffness, Damping: damping, Armature: 0.1}
 	}
 	return &Robot{
-		Name: "halfCheetah", Integrator: Euler, TimeStep: 0.01, FrameSkip: 5,
+		Integrator: Euler, TimeStep: 0.01, FrameSkip: 5,
 		Height: 0.7, TotalMass: 14,
 		FloorFriction: 0.4, Contact: Impedance{0, 0.8, 0.01}, Limit: Impedance{0, 0.8, 0.03},
 		Bodies: []Body{
@@ -38,24 +36,25 @@ func halfCheetah() *Robot {
 	}
 }
 
-func hopper() *Robot {
+// Hopper has one leg.
+func Hopper() *Robot {
 	foot := Capsule{Center: Point{0.065, 0}, Angle: 90 * degree, HalfLength: 0.195, Radius: 0.06, Friction: 2}
 	return &Robot{
-		Name: "hopper", Integrator: RK4, TimeStep: 0.002, FrameSkip: 4,
+		Integrator: RK4, TimeStep: 0.002, FrameSkip: 4,
 		Height: 1.25, ReferenceZ: 1.25,
 		FloorFriction: 1, Margin: 0.001, Contact: Impedance{0.8, 0.8, 0.01}, Limit: Impedance{0.9, 0.95, 0.001}, SelfContact: true,
 		Bodies: slices.Concat(uprightTorso(), leg(1, Hinge{Gear: 200, Damping: 1, Armature: 1}, foot)),
 	}
 }
 
-// walker's left foot has a friction of 1.9 in every version.
-func walker(name string, rightFootFriction float64) *Robot {
+// Walker has two legs. Its left foot has a friction of 1.9 in every version.
+func Walker(rightFootFriction float64) *Robot {
 	motor := Hinge{Gear: 100, Damping: 0.1, Armature: 0.01}
 	foot := func(friction float64) Capsule {
 		return Capsule{Center: Point{0.1, 0}, Angle: 90 * degree, HalfLength: 0.1, Radius: 0.06, Friction: friction}
 	}
 	return &Robot{
-		Name: name, Integrator: RK4, TimeStep: 0.002, FrameSkip: 4,
+		Integrator: RK4, TimeStep: 0.002, FrameSkip: 4,
 		Height: 1.25, ReferenceZ: 1.25,
 		FloorFriction: 0.7, Contact: Impedance{0.9, 0.95, 0.001}, Limit: Impedance{0.9, 0.95, 0.001},
 		Bodies: slices.Concat(uprightTorso(), leg(1, motor, foot(rightFootFriction)), leg(4, motor, foot(1.9))),

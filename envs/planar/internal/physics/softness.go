@@ -1,6 +1,6 @@
 package physics
 
-import "github.com/rltrain/rltrain/envs/planar/internal/trace"
+import "github.com/rltrain/rltrain/kernels/trace"
 
 // timeConstant is how fast a violation is undone, with critical damping: MuJoCo's default solref.
 const timeConstant = 0.02
@@ -37,12 +37,15 @@ type weights struct {
 
 // weights needs no program, since in the reference pose every value is a constant.
 func (r *Robot) weights() weights {
-	p := r.pose(make([]value, r.coordinates()))
-	response := func(forces []value) float64 { return dot(forces, p.massMatrix(p.inertias()).solve(forces)).Constant() }
+	p := r.pose(make([]value, r.Coordinates()))
+	response := func(forces []value) float64 {
+		k, _ := dot(forces, p.massMatrix(p.inertias()).solve(forces)).Constant()
+		return k
+	}
 	one := trace.Const(1)
 	var w weights
 	for b, m := range r.masses() {
-		torque := make([]value, r.coordinates())
+		torque := make([]value, r.Coordinates())
 		torque[firstHinge+b] = one
 		sum := 0.0
 		for _, push := range []vector{{x: one}, {z: one}} {

@@ -1,6 +1,6 @@
 package physics
 
-import "github.com/rltrain/rltrain/envs/planar/internal/trace"
+import "github.com/rltrain/rltrain/kernels/trace"
 
 // Changing every wrong row at once nearly always settles within a few rounds, but can go round in a circle. Changing only
 // the first wrong row (Murty's rule) cannot in exact arithmetic. The last bound is for whatever rounding still allows.
@@ -21,19 +21,19 @@ type constraint interface {
 
 // rows is what the solver keeps of a constraint.
 type rows struct {
-	violated trace.Cond
-	active   []trace.Flag
+	violated value
+	active   []trace.Var
 }
 
 func (r rows) state() rows { return r }
 
 // newRows calls describe where the constraint is violated.
-func newRows(p *trace.Program, violated trace.Cond, count int, describe func()) rows {
+func newRows(p *trace.Builder, violated value, count int, describe func()) rows {
 	r := rows{violated: violated}
 	p.If(violated, func() {
 		describe()
 		for range count {
-			r.active = append(r.active, p.Flag())
+			r.active = append(r.active, p.Var(trace.Truth(false)))
 		}
 	})
 	return r
@@ -43,10 +43,11 @@ func newRows(p *trace.Program, violated trace.Cond, count int, describe func()) 
 // so the guess that it starts from decides only how many rounds it takes.
 func (s *stage) solve(constraints []constraint, inertias []inertia, wrenches []wrench, forces []value) {
 	p := s.program
+	epsilon := map[trace.Type]float64{trace.Float32: 0x1p-23, trace.Float64: 0x1p-52}[p.Precision]
 	p.Repeat(MaxRounds, func(round value) {
 		// An active row that bears next to no force has a surplus of rounding noise, and could be dropped and taken up
 		// again for ever. So it is kept within a slack, which starts at that noise and grows with the rounds.
-		changed := s.chooseRows(constraints, round.Above(boldRounds), round.Square().Times(100*p.Epsilon()))
+		changed := s.chooseRows(constraints, round.Above(boldRounds), round.Square().To(p.Precision).Times(100*epsilon))
 		p.Break(changed.Not().And(round.Above(0)))
 
 		system := newSystem(p, constraints, inertias, wrenches, forces)
@@ -54,13 +55,13 @@ func (s *stage) solve(constraints []constraint, inertias []inertia, wrenches []w
 			p.If(c.state().violated, func() { c.apply(system) })
 		}
 		s.accelerations.set(system.solve(s.pose))
-		s.mostRounds.Set(trace.Select(round.Less(s.mostRounds.Get()), s.mostRounds.Get(), round.Plus(1)))
+		s.mostRounds.Set(s.mostRounds.Get().Max(round.Plus(1)))
 	})
 }
 
 // chooseRows makes active the rows that the present accelerations fall short of, and returns whether any changed.
-func (s *stage) chooseRows(constraints []constraint, onlyOne trace.Cond, slack value) trace.Cond {
-	changed, coordinates := s.program.Flag(), s.accelerations.get()
+func (s *stage) chooseRows(constraints []constraint, onlyOne value, slack value) value {
+	changed, coordinates := s.program.Var(trace.Truth(false)), s.accelerations.get()
 	bodies := s.motions(coordinates)
 	for _, c := range constraints {
 		s.program.If(c.state().violated, func() {
@@ -78,13 +79,13 @@ func (s *stage) chooseRows(constraints []constraint, onlyOne trace.Cond, slack v
 
 // system is the linear equations of one round, while constraints are being added to them.
 type system struct {
-	program   *trace.Program
+	program   *trace.Builder
 	bodies    []variables // as pack lays them out
 	couplings map[[2]int]trace.Var
 	forces    variables
 }
 
-func newSystem(p *trace.Program, constraints []constraint, inertias []inertia, wrenches []wrench, forces []value) *system {
+func newSystem(p *trace.Builder, constraints []constraint, inertias []inertia, wrenches []wrench, forces []value) *system {
 	s := &system{program: p, couplings: map[[2]int]trace.Var{}, forces: newVariables(p, forces...)}
 	for b := range inertias {
 		s.bodies = append(s.bodies, newVariables(p, pack(inertias[b], wrenches[b])...))

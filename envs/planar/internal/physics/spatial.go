@@ -1,6 +1,6 @@
 package physics
 
-import "github.com/rltrain/rltrain/envs/planar/internal/trace"
+import "github.com/rltrain/rltrain/kernels/trace"
 
 type value = trace.Value
 

@@ -1,33 +1,30 @@
-// Package physics describes MuJoCo's step for robots that stay in a plane. Nothing here runs in training: the description
-// is traced once for each robot, and the simulators are generated from the trace. Start at [Robot.Step].
+// Package physics describes MuJoCo's step for robots that stay in a plane. Tracing the description for one robot folds that
+// robot's constants and the zeros of its tree into it. Start at [Robot.Step].
 package physics
 
 import (
 	"slices"
 
-	"github.com/rltrain/rltrain/envs/planar/internal/trace"
+	"github.com/rltrain/rltrain/kernels/trace"
 )
 
-// Step is the function step(state, control) that holds a control for FrameSkip time steps. The state is the coordinates,
-// and then their velocities. The result is the most rounds that a solve took, and MaxRounds if one was cut short.
-func (r *Robot) Step(precision trace.Precision) *trace.Program {
-	p, n := trace.New(precision), r.coordinates()
-	state := variables(p.Argument("state", 2*n))
-	s := &stage{program: p, weights: r.weights()}
-	for _, control := range p.Argument("control", len(r.Bodies)-1) {
-		s.controls = append(s.controls, control.Get().Clip(-1, 1))
+// Step holds the controls for FrameSkip time steps, in the builder's precision. A state is the coordinates, and then their
+// velocities. It also returns the most rounds that a solve took, which is MaxRounds if one was cut short.
+func (r *Robot) Step(p *trace.Builder, start, controls []trace.Value) (end []trace.Value, rounds trace.Value) {
+	state, s := newVariables(p, start...), &stage{program: p, weights: r.weights()}
+	for _, control := range controls {
+		s.controls = append(s.controls, control.Clip(trace.Const(-1), trace.Const(1)))
 	}
-	s.accelerations, s.mostRounds = newVariables(p, make([]value, n)...), p.Var(value{})
+	s.accelerations, s.mostRounds = newVariables(p, make([]value, r.Coordinates())...), p.Var(trace.Integer(0))
 
 	integrate := map[Integrator]func(*stage, variables){Euler: r.euler, RK4: r.rungeKutta}[r.Integrator]
-	p.Repeat(r.FrameSkip, func(value) { integrate(s, state) })
-	p.Return(s.mostRounds.Get())
-	return p
+	p.Relaxed(func() { p.Repeat(r.FrameSkip, func(value) { integrate(s, state) }) })
+	return state.get(), s.mostRounds.Get()
 }
 
 // stage is one evaluation of the dynamics.
 type stage struct {
-	program       *trace.Program
+	program       *trace.Builder
 	weights       weights
 	controls      []value
 	accelerations variables // the result, which is also the next evaluation's guess
@@ -40,7 +37,7 @@ type stage struct {
 
 // accelerate is the forward dynamics.
 func (r *Robot) accelerate(s *stage, state []value) []value {
-	s.pose, s.v = r.pose(state[:r.coordinates()]), state[r.coordinates():]
+	s.pose, s.v = r.pose(state[:r.Coordinates()]), state[r.Coordinates():]
 	s.velocities = s.motions(s.v)
 	constraints := slices.Concat(s.limits(), s.floorContacts(), s.selfContacts())
 	s.solve(constraints, s.inertias(), s.weightAndBias(s.velocities), s.hingeForces(s.v, s.controls))

@@ -6,38 +6,34 @@ import (
 	"testing"
 
 	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/backend/cpu"
 	"github.com/rltrain/rltrain/envs/task"
+	"github.com/rltrain/rltrain/kernels"
 )
 
-// Lockstep plays two batches with the same controls, and returns the ways in which episodes ended. The twin takes the
-// source's state before each step, because chaos would blow up any difference in rounding.
-func Lockstep(t *testing.T, source, twin *Batch, steps int, tolerance float64, policy func(states []float32) []float32) (terminated, truncated bool) {
-	worst := 0.0
+// Lockstep plays n environments on the interpreter and on another backend with the same controls, and returns the ways in which
+// episodes ended. The two must agree exactly.
+func Lockstep(
+	t *testing.T, b backend.Backend, of *task.Task, options map[string]any, n, steps int, policy func(states []float32) []float32,
+) (terminated, truncated bool) {
+	reference, other := NewBatch(t, cpu.New(kernels.Portable, 1), of, options, n, false), NewBatch(t, b, of, options, n, false)
 	for step := range steps {
 		for name, tensor := range map[string]backend.Tensor{
-			"state": source.Envs.State, "reward": source.Reward, "next": source.Next, "observation": source.Observation,
+			"state": other.Envs.State, "reward": other.Reward, "next": other.Next, "observation": other.Observation,
+			"terminated": other.Terminated, "truncated": other.Truncated, "elapsed": other.Envs.Elapsed, "episodes": other.Envs.Episodes,
 		} {
-			got, want := twin.Floats(tensor), source.Floats(tensor)
-			if worst = max(worst, Distance(got, want)); worst > tolerance {
-				t.Fatalf("after %d steps, %s is %v, and in Go %v", step, name, got, want)
+			if got, want := other.Ints(tensor), reference.Ints(tensor); !slices.Equal(got, want) {
+				t.Fatalf("after %d steps, %s has the bits %x, and on the interpreter %x", step, name, got, want)
 			}
 		}
-		for name, tensor := range map[string]backend.Tensor{
-			"terminated": source.Terminated, "truncated": source.Truncated, "elapsed": source.Envs.Elapsed, "episodes": source.Envs.Episodes,
-		} {
-			if got, want := twin.Ints(tensor), source.Ints(tensor); !slices.Equal(got, want) {
-				t.Fatalf("after %d steps, %s is %v, and in Go %v", step, name, got, want)
-			}
-		}
-		terminated = terminated || slices.Contains(source.Ints(source.Terminated), 1)
-		truncated = truncated || slices.Contains(source.Ints(source.Truncated), 1)
+		terminated = terminated || slices.Contains(other.Ints(other.Terminated), 1)
+		truncated = truncated || slices.Contains(other.Ints(other.Truncated), 1)
 
-		states := source.States()
+		states := other.States()
 		controls := policy(states)
-		source.StepFrom(states, controls)
-		twin.StepFrom(states, controls)
+		reference.StepFrom(states, controls)
+		other.StepFrom(states, controls)
 	}
-	t.Logf("largest distance %.1e", worst)
 	return terminated, truncated
 }
 
@@ -56,7 +52,7 @@ func CheckWildNumbers(t *testing.T, b backend.Backend, of *task.Task) {
 		return slices.ContainsFunc(values, func(x float32) bool { return math.IsNaN(float64(x)) })
 	}
 
-	e, shape := NewBatch(t, b, of, nil, len(wild), true), of.Simulator.Shape()
+	e, shape := NewBatch(t, b, of, nil, len(wild), true), of.Traced.Shape()
 	e.StepFrom(e.States(), rows(shape.Control))
 	if next := e.Floats(e.Next); of.Choices == 0 && !hasNaN(next[:shape.Observation]) {
 		t.Errorf("%s: a NaN action led to %v", of.ID, next[:shape.Observation])
