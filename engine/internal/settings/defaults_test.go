@@ -28,7 +28,7 @@ func TestAnEarlierConfigRepeatsItsRunInANewFolder(t *testing.T) {
 	}
 	const own = "env.id = 'gym:Swing-v0'\n"
 	for _, preset := range []string{"tuned", "sb3", "cleanrl"} {
-		wantEqual(t, newKeys(earlierText(stored(t, own+"preset = "+literal(preset)))), []any{"sb3", 0.0, false, 32, "auto"})
+		wantEqual(t, newKeys(earlierText(stored(t, own+"preset = "+quote(preset)))), []any{"sb3", 0.0, false, 32, "auto"})
 	}
 	file := earlierText(stored(t, own))
 	wantEqual(t, newKeys(file, "env.rescale_actions=true"), []any{"sb3", 0.0, true, 32, "auto"})

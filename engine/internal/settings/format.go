@@ -34,8 +34,8 @@ func Format(c config.Config) []byte {
 			current = table
 		}
 		text := literal(e.value)
-		if rows, picture := e.value.([]string); picture {
-			text = encode(rows, true)
+		if rows, ok := e.value.([]string); ok && len(rows) > 0 { // a picture
+			text = strings.NewReplacer("[", "[\n  ", ", ", ",\n  ", "]", ",\n]").Replace(text)
 		}
 		fmt.Fprintf(&out, "%s = %s\n", leaf, text)
 	}
@@ -99,39 +99,52 @@ func filled(c config.Config) config.Config {
 	return c
 }
 
-// literal writes a value as TOML. The encoder has no option for double quotes or for exponents, which the docs and
-// users' stored configs have, so plain text and such numbers are spelled here.
+// literal writes a value as TOML. Studies store digests of this text, so its spelling must never change. That rules out the
+// library's encoder, which has other quotes and no exponents.
 func literal(value any) string {
-	value = encodable(value)
-	switch v, text := reflect.ValueOf(value), fmt.Sprint(value); {
-	case v.Kind() == reflect.String && strconv.Quote(text) == `"`+text+`"`:
-		return strconv.Quote(text)
-	case v.Kind() == reflect.Float64 && strings.Contains(text, "e"):
-		return text
+	if v := reflect.ValueOf(value); v.Kind() == reflect.String {
+		return quote(v.String())
 	}
-	return encode(value, false)
-}
-
-// encode keeps a value on one line, except for the rows of a picture.
-func encode(value any, picture bool) string {
-	var line strings.Builder
-	err := toml.NewEncoder(&line).SetTablesInline(true).SetArraysMultiline(picture).Encode(map[string]any{"v": value})
-	if err != nil || value == nil { // only a config built in Go can hold what TOML cannot
-		return fmt.Sprint(value)
+	if list, ok := asList(value); ok {
+		items := make([]string, len(list))
+		for i, item := range list {
+			items[i] = literal(item)
+		}
+		return "[" + strings.Join(items, ", ") + "]"
 	}
-	return strings.TrimSuffix(strings.TrimPrefix(line.String(), "v = "), "\n")
-}
-
-// encodable turns our own types into TOML's.
-func encodable(value any) any {
 	switch value := value.(type) {
 	case selection:
-		return value.kinds
+		return literal(value.kinds)
 	case time.Duration:
 		if value%time.Second == 0 && value < 2*time.Minute {
-			return fmt.Sprintf("%ds", value/time.Second)
+			return fmt.Sprintf(`"%ds"`, value/time.Second)
 		}
-		return value.String()
+		return strconv.Quote(value.String())
+	case float64:
+		text := strconv.FormatFloat(value, 'g', -1, 64)
+		if strings.Trim(text, "-0123456789") == "" {
+			text += ".0"
+		}
+		return text
+	case map[string]any:
+		var items []string
+		for _, name := range slices.Sorted(maps.Keys(value)) {
+			key := name
+			if !bareKey.MatchString(name) {
+				key = quote(name)
+			}
+			items = append(items, key+" = "+literal(value[name]))
+		}
+		return "{" + strings.Join(items, ", ") + "}"
 	}
-	return value
+	return fmt.Sprint(value)
+}
+
+// quote prefers double quotes, and leaves to the library the text that they would not hold as it is.
+func quote(text string) string {
+	if quoted := strconv.Quote(text); quoted == `"`+text+`"` {
+		return quoted
+	}
+	line, _ := toml.Marshal(map[string]string{"v": text}) // text cannot fail
+	return strings.TrimSuffix(strings.TrimPrefix(string(line), "v = "), "\n")
 }

@@ -12,7 +12,7 @@ import (
 // ownEnv is a user's own environment, by the record of its spaces.
 func ownEnv(id string) string {
 	spaces := host.Spaces{Observation: host.Space{Type: host.Discrete, Counts: []int{3}}, Action: host.Space{Type: host.Discrete, Counts: []int{2}}}
-	return "env.id = 'gym:" + id + "'\nenv.spaces = " + literal(spaces.Text()) + "\n"
+	return "env.id = 'gym:" + id + "'\nenv.spaces = " + quote(spaces.Text()) + "\n"
 }
 
 const judged = "eval = {every = 100, metric = 'final/cost', minimize = true, stop_at = -2.5, seed = 0}\n"

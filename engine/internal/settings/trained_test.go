@@ -17,3 +17,18 @@ func TestAnArmAdoptsItsUnitsThoughAChoiceFollowsADefault(t *testing.T) {
 	arm.Adopt([]config.Config{then.Config}, digestOf(then.choices()))
 	wantEqual(t, []int{arm.Config.PPO.NSteps, arm.Config.PPO.BatchSize}, []int{64, 16})
 }
+
+// The digest is the one that the first release stored for this arm.
+func TestTheDigestKeepsItsSpellingOfTextListsAndNumbers(t *testing.T) {
+	arms := mustStudy(t, `seeds = 1
+[base]
+steps = 64
+env.id = "Maze-Static-v0"
+env.options.layout = ["S.", ".G"]
+ppo.learning_rate = 1e-5
+[[arm]]
+name = "a"
+regulator = [{ kind = "reflection" }]
+`)
+	wantEqual(t, arms[0].Chosen, "f5468b2436c6ff8a")
+}
