@@ -18,6 +18,9 @@ func (a Value) Detached() Value {
 
 // withSlope is a, with the given derivative by x and no other.
 func (a Value) withSlope(x, slope Value) Value {
+	if x.b == nil {
+		return a
+	}
 	b, t := x.b, a.typ
 	return b.compute(Instruction{Op: opSlope, Type: t, A: b.operand(a, t), B: b.operand(x, t), C: b.operand(slope, t)})
 }

@@ -64,8 +64,8 @@ type Instruction struct {
 	Type    Type // of the result, if there is one
 	A, B, C Ref
 	N       int // see the Op
-	// Index, plus A if there is one, is the element of an argument or a variable. It is taken as unsigned, and one past the
-	// end stands for the last.
+	// Index, plus A if there is one, is the element of an argument or a variable. The sum wraps and is taken as unsigned,
+	// and any past the end stands for the last. With no A, it is in range.
 	Index int32
 	Bits  uint64 // of a constant; a Bool's are 0 or 1
 }

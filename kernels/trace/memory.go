@@ -9,19 +9,20 @@ type Array struct {
 	typ    Type
 	start  Value
 	n      int
+	whole  int // the length of the argument or variable
 }
 
 // Argument adds an array in memory, of which a row sees n elements.
 func (b *Builder) Argument(t Type, n int, layout Layout) Array {
 	b.function.Arguments, b.stores = append(b.function.Arguments, Argument{Type: t, Len: n, Layout: layout}), append(b.stores, 0)
-	return Array{b: b, number: len(b.stores) - 1, typ: t, start: Integer(0), n: n}
+	return Array{b: b, number: len(b.stores) - 1, typ: t, start: Integer(0), n: n, whole: n}
 }
 
 // Local makes an array of the row's own, which is zeroed each time that the function comes here.
 func (b *Builder) Local(t Type, n int) Array { return b.local(Const(0).To(t), n) }
 
 func (b *Builder) local(first Value, n int) Array {
-	a := Array{b: b, number: len(b.declared), own: true, typ: b.typeOf(first), start: Integer(0), n: n}
+	a := Array{b: b, number: len(b.declared), own: true, typ: b.typeOf(first), start: Integer(0), n: n, whole: n}
 	b.function.Variables, b.declared = append(b.function.Variables, Variable{a.typ, n}), append(b.declared, b.current)
 	b.record(Instruction{Op: OpInit, N: a.number, B: b.operand(first, a.typ)})
 	return a
@@ -55,8 +56,11 @@ func (a Array) element(onArgument, onVariable Op, i Value) Instruction {
 		access.Op = onVariable
 	}
 	switch {
+	case a.whole == 0:
+		a.b.fail("an element of an empty array")
+	case a.whole == 1:
 	case a.start.b == nil && i.b == nil:
-		access.Index = int32(a.start.k + i.k)
+		access.Index = int32(min(a.start.word()+i.word(), uint32(a.whole-1)))
 	case a.start.b == nil:
 		access.Index, access.A = int32(a.start.k), a.b.operand(i, Int32)
 	case i.b == nil:

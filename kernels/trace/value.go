@@ -116,6 +116,11 @@ func (a Value) To(t Type) Value {
 	case t == Int32:
 		a = Select(a.Equal(a), a.Clip(Const(math.MinInt32), Const(1<<31-128)), Const(0))
 	}
+	return a.convert(t)
+}
+
+// convert is To of a number that is known to be in range.
+func (a Value) convert(t Type) Value {
 	if a.b == nil {
 		return constant(t, a.k)
 	}
