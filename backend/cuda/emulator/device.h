@@ -20,6 +20,25 @@
 
 #define RL_LAUNCH_SHARED(Type, name) Type* const name = reinterpret_cast<Type*>(emulator::launch_shared)
 
+namespace emulator {
+
+template <class Signature>
+struct Traced;
+
+template <class... Parameters>
+struct Traced<void(Parameters...)> {
+  const char* name;
+  void operator()(Parameters... arguments) const { call_traced(name, {{uint64_t(arguments), sizeof arguments}...}); }
+};
+
+}  // namespace emulator
+
+// A call of a function that is appended to the module as PTX goes to the interpreter. It takes pointers and integers.
+#define RL_TRACED(name, ...) inline constexpr emulator::Traced<void(__VA_ARGS__)> name = {#name}
+
+inline size_t __cvta_generic_to_global(const void* memory) { return size_t(memory); }
+inline size_t __cvta_generic_to_shared(const void* memory) { return emulator::to_shared(memory); }
+
 inline int __syncthreads_or(int vote) { return emulator::barrier(vote); }
 inline void __syncthreads() { emulator::barrier(false); }
 

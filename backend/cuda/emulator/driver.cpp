@@ -9,19 +9,22 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "grid.h"
 #include "guarded.h"
+#include "ptx.h"
 
 using namespace emulator;
 
 struct CUctx_st {};
 
-// A fatbin is compressed, so a module is tied to the source of the first kernel asked of it.
+// A fatbin is compressed, so its module is tied to the source of the first kernel asked of it. A text names its kernels.
 struct CUmod_st {
+  std::optional<ptx::Module> text;
   std::string source;
   std::map<const Kernel*, std::unique_ptr<CUfunc_st>> functions;
 };
@@ -29,6 +32,7 @@ struct CUmod_st {
 // A launch may have more than 48 KiB of shared memory only after cuFuncSetAttribute.
 struct CUfunc_st {
   const Kernel* kernel;
+  ptx::Module* text;
   size_t max_shared_bytes = 48 << 10;
 };
 
@@ -59,7 +63,8 @@ struct CUevent_st {
 
 namespace {
 
-constexpr uint32_t kFatbinMagic = 0xBA55ED50;
+constexpr char kFatbinMagic[] = "\x50\xED\x55\xBA";
+constexpr int kNewestPtx = 80;  // that the oldest driver which rltrain supports can read
 constexpr size_t kMaxParameterBytes = 4096, kFirstStackBytes = 1024;
 constexpr int kMultiprocessors = 132, kResidentThreads = 2048;
 
@@ -98,6 +103,8 @@ long long setting(const char* name, long long usual) {
   const char* text = getenv(name);
   return text && *text ? atoll(text) : usual;
 }
+
+int capability() { return setting("RLTRAIN_EMULATOR_CAPABILITY", 90); }
 
 size_t total_bytes() { return setting("RLTRAIN_EMULATOR_MEMORY", 4LL << 30); }
 
@@ -155,6 +162,7 @@ void execute(const std::vector<Launch>& launches) {
   for (const Launch& l : launches) {
     if (sticky) break;
     if (path) names.append(l.function->kernel->name).push_back('\n');
+    ptx::running = l.function->text;
     if (const char* fault = run_grid(*l.function->kernel, l.grid, l.parameters.data(), reversed)) {
       fprintf(stderr, "emulator: %s, block %u: %s\n", l.function->kernel->name, blockIdx.x, fault);
       sticky = CUDA_ERROR_LAUNCH_FAILED;
@@ -203,6 +211,11 @@ CUresult release(char* memory, bool on_host) {
 
 }  // namespace
 
+bool emulator::is_allocated(const char* memory, size_t bytes) {
+  auto found = allocations.upper_bound(const_cast<char*>(memory));
+  return found != allocations.begin() && (--found, lies_in(memory, bytes, found->first, found->second.bytes));
+}
+
 CUresult cuGetErrorString(CUresult error, const char** text) {
   static const std::map<CUresult, const char*> texts = {
       {CUDA_ERROR_INVALID_VALUE, "invalid argument"},
@@ -210,6 +223,8 @@ CUresult cuGetErrorString(CUresult error, const char** text) {
       {CUDA_ERROR_NO_DEVICE, "no device"},
       {CUDA_ERROR_INVALID_CONTEXT, "this thread has no context"},
       {CUDA_ERROR_INVALID_IMAGE, "not an aligned fatbin"},
+      {CUDA_ERROR_INVALID_PTX, "not PTX that the emulator knows, or for a newer card"},
+      {CUDA_ERROR_UNSUPPORTED_PTX_VERSION, "PTX that is too new for CUDA 12.0"},
       {CUDA_ERROR_INVALID_HANDLE, "invalid handle"},
       {CUDA_ERROR_NOT_FOUND, "no such kernel"},
       {CUDA_ERROR_LAUNCH_FAILED, "a kernel failed"},
@@ -247,10 +262,9 @@ CUresult cuDeviceGetName(char* name, int length, CUdevice device) {
 
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
   ENTER(check_device(device));
-  const int capability = setting("RLTRAIN_EMULATOR_CAPABILITY", 90);
   const std::map<CUdevice_attribute, int> values = {
-      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, capability / 10},
-      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, capability % 10},
+      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, capability() / 10},
+      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, capability() % 10},
       {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, kMultiprocessors},
       {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, kResidentThreads},
       {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, int(card_shared_bytes())},
@@ -342,9 +356,23 @@ CUresult cuMemFreeHost(void* pointer) {
 
 CUresult cuModuleLoadData(CUmodule* module, const void* image) {
   ENTER(check_context(kUnsafe));
-  REQUIRE(image && reinterpret_cast<uintptr_t>(image) % 8 == 0, INVALID_IMAGE);
-  REQUIRE(*static_cast<const uint32_t*>(image) == kFatbinMagic, INVALID_IMAGE);
+  REQUIRE(image, INVALID_IMAGE);
+  const char* const bytes = static_cast<const char*>(image);
+  std::optional<ptx::Module> text;
+  if (strncmp(bytes, kFatbinMagic, strlen(kFatbinMagic)) == 0) {
+    REQUIRE(reinterpret_cast<uintptr_t>(image) % 8 == 0, INVALID_IMAGE);
+  } else {
+    try {
+      text.emplace(bytes);
+    } catch (const std::string& complaint) {
+      fprintf(stderr, "emulator: PTX: %s\n", complaint.c_str());
+      return CUDA_ERROR_INVALID_PTX;
+    }
+    REQUIRE(text->version <= kNewestPtx, UNSUPPORTED_PTX_VERSION);
+    REQUIRE(text->target <= capability(), INVALID_PTX);
+  }
   *module = modules.make();
+  (*module)->text = std::move(text);
   return CUDA_SUCCESS;
 }
 
@@ -357,10 +385,11 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* 
   ENTER(check_context(kUnsafe));
   REQUIRE(modules.count(module), INVALID_HANDLE);
   const Kernel* kernel = find_kernel(name);
-  REQUIRE(kernel && (module->source.empty() || module->source == kernel->source), NOT_FOUND);
+  ptx::Module* const text = module->text ? &*module->text : nullptr;
+  REQUIRE(kernel && (text ? text->entries.count(name) : module->source.empty() || module->source == kernel->source), NOT_FOUND);
   module->source = kernel->source;
   std::unique_ptr<CUfunc_st>& only = module->functions[kernel];
-  if (!only) only.reset(new CUfunc_st{kernel});
+  if (!only) only.reset(new CUfunc_st{kernel, text});
   *function = only.get();
   return CUDA_SUCCESS;
 }

@@ -43,6 +43,7 @@ constexpr int kSavedRegisters = 6;
 enum State { kUnborn, kAtShuffle, kAtBarrier, kDone, kStates };
 
 struct Fiber {
+  char* stack;
   void* stack_pointer;
   State state;
   uint64_t offered, received;
@@ -52,7 +53,7 @@ struct Fiber {
 struct {
   const Kernel* kernel;
   const char* parameters;
-  unsigned threads;
+  unsigned threads, shared_bytes;
   bool reversed;
 
   Fiber fibers[kMaxThreads];
@@ -85,6 +86,7 @@ void* fresh_stack() {
   static char* stacks[kMaxThreads];
   char*& stack = stacks[block.stacks_taken];
   if (!stack && !(stack = map_guarded(kStackBytes))) abort();
+  block.fibers[threadIdx.x].stack = stack;
   // Staggered, so that the tops do not all fall in one set of the cache.
   void** top = reinterpret_cast<void**>(stack + kStackBytes - block.stacks_taken % 16 * 256);
   top[-1] = nullptr;
@@ -112,7 +114,7 @@ unsigned run_warp(unsigned first, unsigned lanes) {
     }
     if (count[kAtShuffle] == 0) return count[kAtBarrier];
     if (count[kAtShuffle] != kWarp) {
-      block.fault = "only part of a warp reached a shuffle";
+      fail("only part of a warp reached a shuffle");
       return 0;
     }
     for (unsigned lane = 0; lane < kWarp; lane++) {
@@ -135,7 +137,7 @@ void run_block() {
       waiting += run_warp(first, block.threads - first < kWarp ? block.threads - first : kWarp);
     }
     if (waiting == 0) return;
-    if (waiting != block.threads && !block.fault) block.fault = "only part of a block reached a barrier";
+    if (waiting != block.threads) fail("only part of a block reached a barrier");
   }
 }
 
@@ -160,13 +162,27 @@ const char* run_grid(const Kernel& kernel, Grid grid, const char* parameters, bo
   launch_shared = shared + kMaxSharedBytes - round_up(grid.shared_bytes, 16);
   blockDim.x = grid.threads;
   block.kernel = &kernel, block.parameters = parameters, block.threads = grid.threads, block.reversed = reversed;
-  block.fault = nullptr;
+  block.shared_bytes = grid.shared_bytes, block.fault = nullptr;
   for (unsigned i = 0; i < grid.blocks && !block.fault; i++) {
     blockIdx.x = in_order(i, grid.blocks);
     memset(launch_shared, 0xff, grid.shared_bytes);
     run_block();
   }
   return block.fault;
+}
+
+void fail(const char* fault) {
+  if (!block.fault) block.fault = fault;
+}
+
+bool is_shared(const char* memory, size_t bytes) {
+  return lies_in(memory, bytes, launch_shared, block.shared_bytes) ||
+         lies_in(memory, bytes, __start_shared_memory, __stop_shared_memory - __start_shared_memory);
+}
+
+bool is_private(const char* memory, size_t bytes) {
+  return lies_in(memory, bytes, block.parameters, block.kernel->parameter_bytes) ||
+         lies_in(memory, bytes, block.fibers[threadIdx.x].stack, kStackBytes);
 }
 
 bool barrier(bool vote) {
@@ -176,7 +192,7 @@ bool barrier(bool vote) {
 }
 
 uint64_t shuffle_down(unsigned mask, uint64_t value, unsigned distance) {
-  if (mask != ~0u) block.fault = "the emulator has only shuffles of whole warps";
+  if (mask != ~0u) fail("the emulator has only shuffles of whole warps");
   Fiber& fiber = block.fibers[threadIdx.x];
   fiber.offered = value, fiber.distance = distance;
   pause(kAtShuffle);

@@ -4,6 +4,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include <initializer_list>
+
 struct Index {
   unsigned x;
 };
@@ -41,5 +43,25 @@ const char* run_grid(const Kernel& kernel, Grid grid, const char* parameters, bo
 // For kernels. barrier returns whether any thread of the block voted true.
 bool barrier(bool vote);
 uint64_t shuffle_down(unsigned mask, uint64_t value, unsigned distance);
+
+// call_traced runs a .func of the kernel's module.
+struct Argument {
+  uint64_t bits;
+  size_t bytes;
+};
+void call_traced(const char* name, std::initializer_list<Argument> arguments);
+
+// fail makes the launch fail, once the block has run.
+void fail(const char* fault);
+
+// Shared addresses are small numbers, as on a card, so that a generic one cannot pass for one.
+constexpr uint64_t kFirstSharedAddress = 1024;
+inline uint64_t to_shared(const void* memory) { return uint64_t(memory) - uint64_t(launch_shared) + kFirstSharedAddress; }
+inline char* from_shared(uint64_t address) { return reinterpret_cast<char*>(address - kFirstSharedAddress + uint64_t(launch_shared)); }
+
+// These say where bytes lie. What is private is the kernel's parameters and the running thread's stack.
+bool is_allocated(const char* memory, size_t bytes);
+bool is_shared(const char* memory, size_t bytes);
+bool is_private(const char* memory, size_t bytes);
 
 }  // namespace emulator

@@ -10,6 +10,11 @@ constexpr size_t kPageBytes = 4096;
 
 inline size_t round_up(size_t bytes, size_t unit) { return (bytes + unit - 1) / unit * unit; }
 
+// lies_in is whether so many bytes of memory all lie in the size bytes from first on.
+inline bool lies_in(const char* memory, size_t bytes, const char* first, size_t size) {
+  return bytes <= size && size_t(memory) - size_t(first) <= size - bytes;
+}
+
 // map_guarded returns memory that ends where the second guard begins, or null.
 inline char* map_guarded(size_t bytes) {
   const size_t inner = round_up(bytes, kPageBytes);
