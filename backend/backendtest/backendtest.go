@@ -2,13 +2,12 @@
 //
 // A case is one small program with random inputs. The suite runs it on the backend and on a float64 reference, and
 // compares every word of every seed's slab, so a write outside an output fails as a wrong result does. Each file holds
-// the reference for a group of operations, and then their cases.
+// the reference for a group of operations, and then their cases. A traced function's reference is its twin in ordinary Go.
 //
 // It is exported only because its neighbours import it, and may change in any release.
 package backendtest
 
 import (
-	"bytes"
 	"slices"
 	"strings"
 	"testing"
@@ -26,7 +25,7 @@ func Run(t *testing.T, b backend.Backend) {
 
 // Plans lists those of Run's and Compare's cases in a fixed order, without working out any result.
 func Plans() (plans []*backend.Plan) {
-	cases := slices.Concat(allCases(), playCases(), wholeForwardCases(), updateCases())
+	cases := slices.Concat(allCases(), wholeForwardCases())
 	slices.SortStableFunc(cases, func(a, b testCase) int { return strings.Compare(a.name, b.name) })
 	for _, c := range cases {
 		r := newRig()
@@ -37,8 +36,8 @@ func Plans() (plans []*backend.Plan) {
 }
 
 func allCases() []testCase {
-	return slices.Concat(controlCases(), statisticsCases(), rolloutCases(), estimateCases(), forwardCases(), sampleCases(),
-		backwardCases(), maskCases(), wideCases(), optimizerCases(), envCases())
+	return slices.Concat(controlCases(), mapCases(), reduceCases(), episodesCases(), forwardCases(), backwardCases(),
+		adamCases(), minibatchCases(), updateCases(), rolloutCases())
 }
 
 // testCase builds a program on a rig.
@@ -73,20 +72,26 @@ func (c testCase) fixture(t *testing.T) *fixture {
 	return fixtures[c.name]
 }
 
-func (f *fixture) run(t *testing.T, b backend.Backend) {
-	r, program, before, want := f.rig, f.program, f.before, f.want
-	m := load(t, b, r.plan)
-	got := replay(t, m, program, before)
+// check holds a backend's results to the reference's.
+func (f *fixture) check(t *testing.T, got []*seed) {
+	t.Helper()
 	for slot := range got {
-		if differences := r.differences(got[slot], want[slot]); differences != "" {
+		if differences := f.rig.differences(got[slot], f.want[slot]); differences != "" {
 			t.Fatalf("slot %d:\n%s", slot, differences)
 		}
 		if slot != inactiveSlot {
-			for _, check := range r.checks {
+			for _, check := range f.rig.checks {
 				check(t, got[slot])
 			}
 		}
 	}
+}
+
+func (f *fixture) run(t *testing.T, b backend.Backend) {
+	r, program, before := f.rig, f.program, f.before
+	m := load(t, b, r.plan)
+	got := replay(t, m, program, before)
+	f.check(t, got)
 
 	// A seed gives the same bytes in another slot: alone, when a backend may spread it over more threads, and among
 	// seeds that fill any shared scratch memory with NaN.
@@ -98,8 +103,8 @@ func (f *fixture) run(t *testing.T, b backend.Backend) {
 	for kind, neighbour := range neighbours {
 		moved := slices.Repeat([]*seed{neighbour}, len(before))
 		moved[inactiveSlot] = before[last]
-		if again := replay(t, m, program, moved)[inactiveSlot]; !bytes.Equal(again.slab, got[last].slab) {
-			t.Errorf("a seed's bytes changed when it was moved among %s seeds:\n%s", kind, r.differences(again, got[last]))
+		if differences := r.byteDifferences(replay(t, m, program, moved)[inactiveSlot], got[last]); differences != "" {
+			t.Errorf("a seed's bytes changed when it was moved among %s seeds:\n%s", kind, differences)
 		}
 	}
 }

@@ -25,7 +25,7 @@ func TestEveryOperationHasACase(t *testing.T) {
 		r.plan.Walk(func(op backend.Op) { covered[fmt.Sprintf("%T", op)] = true })
 	}
 
-	paths, err := filepath.Glob("../ops*.go")
+	paths, err := filepath.Glob("../*.go")
 	must(t, err)
 	declared := 0
 	for _, path := range paths {
@@ -48,7 +48,7 @@ func TestEveryOperationHasACase(t *testing.T) {
 func TestFaultsAreFoundAndNamed(t *testing.T) {
 	r := newRig()
 	in, out := r.floats("In", 7, normal(0, 1)), r.output("Out", 7)
-	program := r.plan.Program(backend.Normalize{Scaling: r.floats("Scaling", 2, cycle(1)), Clip: r.setting("Clip", 9), In: in, Out: out})
+	program := r.plan.Program(r.normalize(in, out, 7))
 	_, want := r.prepare(t, t.Name(), 0, program)
 	if differences := r.differences(want.clone(), want); differences != "" {
 		t.Fatalf("the reference differs from itself: %s", differences)

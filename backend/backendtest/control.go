@@ -26,66 +26,39 @@ func (s *seed) apply(op backend.Op) {
 			s.counters[op.Counter] = turn
 			s.run(op.Body)
 		}
+	case backend.When:
+		s.gates = append(s.gates, op.Flag)
+		s.run(op.Body)
+		s.gates = s.gates[:len(s.gates)-1]
 	case backend.Copy:
 		copy(s.bytes(op.To), s.bytes(op.From))
 	case backend.Clear:
 		clear(s.bytes(op.Tensor))
-	case backend.Accumulate:
-		for i, value := range append(s.values(op.Values), 1) {
-			s.near(op.Totals, i, s.at(op.Totals, i)+value, double)
-		}
-	case backend.StopAbove:
-		if s.number(op.Limit) > 0 && s.number(op.Value) > s.number(op.Limit) {
-			s.set(s.plan.Active, exact, 0)
-		}
-	case backend.CheckFinite:
-		if i := slices.IndexFunc(s.values(op.Values), func(x float64) bool { return !finite(x) }); i >= 0 {
-			s.set(s.plan.Active, exact, 0)
-			s.set(op.Fault, exact, float64(op.Code), float64(i))
-		}
 	case backend.Shuffle:
 		permutation := s.stream(op.Stream).Permutation(uint32(s.counter(op.Epoch)), uint32(op.Order.Len))
 		for i := range op.Order.Len {
 			s.put(op.Order, i, float64(permutation.At(uint32(i))), exact)
 		}
-	case backend.Forward:
-		s.forward(op)
-	case backend.Sample:
-		s.sample(op)
-	case backend.OldBackward:
-		s.backward(op)
-	case backend.GradientNorm:
-		s.gradientNorm(op)
-	case backend.Adam:
-		s.adam(op)
-	case backend.Reset:
-		s.reset(op)
-	case backend.Step:
-		s.step(op)
-	case backend.Corrupt:
-		s.corrupt(op)
+	case backend.Map:
+		for row := range op.Rows {
+			s.plain.maps[op.Function](s, row)
+		}
+	case backend.Reduce:
+		s.reduce(op)
 	case backend.Episodes:
 		s.episodes(op)
-	case backend.Discount:
-		s.discount(op)
-	case backend.Advantages:
-		s.advantages(op)
-	case backend.Transitions:
-		s.transitions(op)
-	case backend.Gather:
-		s.gather(op)
-	case backend.Replace:
-		s.replace(op)
-	case backend.Moments:
-		s.moments(op)
-	case backend.Track:
-		s.track(op)
-	case backend.Scaling:
-		s.scaling(op)
-	case backend.Normalize:
-		s.normalize(op)
-	case backend.VarianceWeights:
-		s.varianceWeights(op)
+	case backend.Forward:
+		s.forward(op)
+	case backend.Backward:
+		s.backward(op)
+	case backend.Adam:
+		s.adam(op)
+	case backend.Rollout:
+		s.apply(backend.Repeat(op))
+	case backend.Minibatch:
+		for _, pass := range op.Passes {
+			s.pass(pass)
+		}
 	default:
 		panic(fmt.Sprintf("backendtest: no reference for %T", op))
 	}
@@ -96,12 +69,14 @@ func controlCases() []testCase {
 		{"Repeat/empty", func(*rig) []backend.Op { return nil }},
 		{"Repeat/nested", nestedLoops},
 		{"Repeat/long", longLoop},
-		{"StopAbove/edges", stopAboveEdges},
-		{"StopAbove/in a loop", stopInLoop},
+		{"Active/many seeds", stopManySeeds},
+		{"Active/cleared in a loop", stopInLoop},
+		{"When/nested", nestedGates},
+		{"When/closed in a loop", closeInLoop},
+		{"When/a flag for each turn", flagsByTurn},
+		{"When/every operation", everyOperationGated},
 	}
 	cases = append(cases, atSizes("Copy", copyAndClear)...)
-	cases = append(cases, atSizes("Accumulate", accumulateCase)...)
-	cases = append(cases, atSizes("CheckFinite", checkFiniteCase)...)
 	return append(cases, atSizes("Shuffle", shuffleCase)...)
 }
 
@@ -124,25 +99,20 @@ func copyAndClear(r *rig, n int) []backend.Op {
 	return ops
 }
 
-func accumulateCase(r *rig, n int) []backend.Op {
-	op := backend.Accumulate{Values: r.floats("Values", n, normal(0, 1)), Totals: r.doubles("Totals", n+1, normal(1e4, 1))}
-	return []backend.Op{op, op}
-}
-
 // nestedLoops has operations before, between and after loops, two that share a counter, and one of no turns.
 func nestedLoops(r *rig) []backend.Op {
 	const outerTurns, innerTurns, n = 3, 5, 7
 	outer, inner := r.plan.Counter(), r.plan.Counter()
 	rows, columns := r.floats("rows", outerTurns*n, normal(0, 1)), r.floats("columns", innerTurns*n, normal(0, 1))
-	totals := r.doubles("Totals", outerTurns*(n+1), cycle(0))
-	crossed := r.doubles("crossed", innerTurns*(n+1), cycle(0))
+	totals := r.doubles("Totals", outerTurns*n, cycle(0))
+	crossed := r.doubles("crossed", innerTurns*n, cycle(0))
 	copied := r.output("copied", outerTurns*n)
 	return []backend.Op{
 		backend.Clear{Tensor: rows.Slice(0, 1)},
 		backend.Repeat{Counter: outer, Times: outerTurns, Body: []backend.Op{
 			backend.Repeat{Counter: inner, Times: innerTurns, Body: []backend.Op{
-				backend.Accumulate{Values: columns.Each(inner, n), Totals: totals.Each(outer, n+1)},
-				backend.Accumulate{Values: rows.Each(outer, n), Totals: crossed.Each(inner, n+1)},
+				r.accumulate(columns.Each(inner, n), totals.Each(outer, n)),
+				r.accumulate(rows.Each(outer, n), crossed.Each(inner, n)),
 			}},
 			backend.Copy{From: rows.Each(outer, n), To: copied.Each(outer, n)},
 			backend.Repeat{Counter: inner, Times: 1, Body: []backend.Op{
@@ -159,65 +129,80 @@ func longLoop(r *rig) []backend.Op {
 	const turns = 263
 	turn := r.plan.Counter()
 	return []backend.Op{backend.Repeat{Counter: turn, Times: turns, Body: []backend.Op{
-		backend.Accumulate{Values: r.floats("Values", turns, normal(0, 1)).Each(turn, 1), Totals: r.doubles("Totals", 2, cycle(0))},
+		r.accumulate(r.floats("Values", turns, normal(0, 1)).Each(turn, 1), r.doubles("Totals", 1, cycle(0))),
 	}}}
 }
 
-// stopAboveEdges has more seeds than a block has threads.
-func stopAboveEdges(r *rig) []backend.Op {
+// stopManySeeds has more seeds than a block has threads.
+func stopManySeeds(r *rig) []backend.Op {
 	r.plan.Seeds = 301
 	return []backend.Op{
-		backend.StopAbove{
-			Value: r.setting("Value", 2, 1, 0.5, 2, 2, math.NaN(), math.Inf(1)),
-			Limit: r.setting("Limit", 1, 1, 1, 0, -1, 1, 1),
-		},
+		r.closeAbove(r.plan.Active, r.setting("Value", 2, 1, 0.5, math.NaN(), math.Inf(1)), r.setting("Limit", 1)),
 		backend.Clear{Tensor: r.output("reached", 1)},
 	}
 }
 
-// stopInLoop stops one seed at once, one halfway through a later turn, and one never.
-func stopInLoop(r *rig) []backend.Op {
+// closing is loops in which a flag is cleared at once for one seed, halfway through a later turn for one, and never for one.
+func closing(r *rig, flag backend.Tensor) backend.Op {
 	const turns = 4
 	outer, inner := r.plan.Counter(), r.plan.Counter()
-	values := r.floats("Value", turns, cycle(1, 2, 3, 4))
-	count := func(name string) backend.Op {
-		return backend.Accumulate{Values: values.Each(outer, 1), Totals: r.doubles(name, 2, cycle(0))}
-	}
-	return []backend.Op{
-		backend.Repeat{Counter: outer, Times: turns, Body: []backend.Op{
-			backend.Repeat{Counter: inner, Times: 2, Body: []backend.Op{
-				count("before"),
-				backend.StopAbove{Value: values.Each(outer, 1), Limit: r.setting("Limit", 0.5, 9, 2.5)},
-				count("after"),
-			}},
+	value := r.floats("Value", turns, cycle(1, 2, 3, 4)).Each(outer, 1)
+	return backend.Repeat{Counter: outer, Times: turns, Body: []backend.Op{
+		backend.Repeat{Counter: inner, Times: 2, Body: []backend.Op{
+			r.accumulate(value, r.doubles("before", 1, cycle(0))),
+			r.closeAbove(flag, value, r.setting("Limit", 0.5, 9, 2.5)),
+			r.accumulate(value, r.doubles("after", 1, cycle(0))),
+			r.accumulate(r.floats("many", 65, normal(0, 1)), r.doubles("many after", 65, cycle(0))),
 		}},
-		backend.Clear{Tensor: r.output("reached", 1)},
+	}}
+}
+
+func stopInLoop(r *rig) []backend.Op {
+	return []backend.Op{closing(r, r.plan.Active), backend.Clear{Tensor: r.output("reached", 1)}}
+}
+
+func closeInLoop(r *rig) []backend.Op {
+	flag := r.ints("Flag", 1, cycle(1))
+	return []backend.Op{
+		backend.When{Flag: flag, Body: []backend.Op{closing(r, flag), backend.Clear{Tensor: r.output("reached inside", 1)}}},
+		backend.Clear{Tensor: r.output("reached outside", 1)},
 	}
 }
 
-func checkFiniteCase(r *rig, n int) []backend.Op {
-	r.plan.Seeds = 6
-	values := r.floats("Values", n, cycle(math.MaxFloat32, -math.MaxFloat32, math.SmallestNonzeroFloat32, 0, 1))
-	r.fills = append(r.fills, func(s *seed) {
-		switch s.variant {
-		case 1:
-			s.put(values, 0, math.Inf(1), exact)
-		case 2:
-			s.put(values, n-1, math.Inf(-1), exact)
-		case 3:
-			s.put(values, s.rng.IntN(n), math.NaN(), exact)
-		case 4: // the first of many
-			for i := n / 4; i < n; i++ {
-				s.put(values, i, math.NaN(), exact)
-			}
-		}
-	})
-	fault := r.ints("Fault", 2, cycle(0))
-	return []backend.Op{
-		backend.CheckFinite{Values: values, Code: 7, Fault: fault},
-		backend.CheckFinite{Values: values, Code: 8, Fault: fault},
-		backend.Clear{Tensor: r.output("reached", 1)},
+// nestedGates gives a seed to each setting of the flags, and has the innermost body clear the outermost flag.
+func nestedGates(r *rig) []backend.Op {
+	r.plan.Seeds = 2 + 1<<backend.MaxGates
+	var flags [backend.MaxGates]backend.Tensor
+	for depth := range flags {
+		flags[depth] = r.ints("Flag", 1, func(s *seed, _ int) float64 { return -float64(^s.variant & (1 << depth)) })
 	}
+	ops := []backend.Op{r.closeAbove(flags[0], r.setting("Value", 1), r.setting("Limit", 0, 2, 2))}
+	for _, flag := range slices.Backward(flags[:]) {
+		before, after := backend.Clear{Tensor: r.output("before", 7)}, backend.Clear{Tensor: r.output("after", 7)}
+		ops = []backend.Op{before, backend.When{Flag: flag, Body: ops}, after}
+	}
+	return append(ops, backend.When{Flag: flags[1]})
+}
+
+// flagsByTurn has one gate that moves with the loop, and one that a Map sets at each turn.
+func flagsByTurn(r *rig) []backend.Op {
+	const turns, n = 7, 3
+	turn, due := r.plan.Counter(), r.tensor("due", backend.Int32, 1)
+	return []backend.Op{backend.Repeat{Counter: turn, Times: turns, Body: []backend.Op{
+		backend.When{Flag: r.ints("Flags", turns, chance(0.5)).Each(turn, 1), Body: []backend.Op{
+			backend.Clear{Tensor: r.output("chosen", turns*n).Each(turn, n)},
+		}},
+		r.openEvery(due, r.ints("period", 1, bySeed(1, 2, 3)), turn),
+		backend.When{Flag: due, Body: []backend.Op{backend.Clear{Tensor: r.output("periodic", turns*n).Each(turn, n)}}},
+	}}}
+}
+
+func everyOperationGated(r *rig) []backend.Op {
+	const n = 17
+	body := slices.Concat(copyAndClear(r, n), shuffleCase(r, n), viewsCase(r, n), reduceCase(r, n, 3, awkwardSpread), episodesCase(r, 3, 2),
+		backwardCase(r, shapes[3], 2), adamCase(r, n), actorAndCritic(r, shapes[3]), r.game(3, []int{9}, training).ops())
+	r.checks = nil // they are of seeds that ran
+	return []backend.Op{backend.When{Flag: r.ints("Flag", 1, bySeed(1, 0)), Body: body}}
 }
 
 func shuffleCase(r *rig, n int) []backend.Op {

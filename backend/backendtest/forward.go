@@ -10,22 +10,24 @@ import (
 )
 
 // activations returns each layer's input for one row, and last the network's output.
-func (s *seed) activations(n backend.Network, x []float64) [][]float64 {
+func (s *seed) activations(n backend.Network, x []float64, forGradient bool) [][]float64 {
 	parameters, all := s.floats(n.Parameters), [][]float64{x}
-	for depth, layer := range n.Stages() {
+	for _, layer := range n.Stages() {
 		y := make([]float64, layer.Out)
 		for j := range y {
 			y[j] = float64(parameters[layer.Bias+j])
 			for i := range layer.In {
 				y[j] += x[i] * float64(parameters[layer.Weight+i*layer.Out+j])
 			}
-			switch {
-			case depth == len(n.Stages())-1:
-			case layer.Activation == backend.ReLU:
-				s.decide(y[j], 0)
-				y[j] = max(y[j], 0)
-			default:
+			switch layer.Activation {
+			case backend.Identity:
+			case backend.Tanh:
 				y[j] = math.Tanh(y[j])
+			case backend.ReLU:
+				if forGradient {
+					s.decide(y[j], 0)
+				}
+				y[j] = max(y[j], 0)
 			}
 		}
 		all, x = append(all, y), y
@@ -34,17 +36,18 @@ func (s *seed) activations(n backend.Network, x []float64) [][]float64 {
 }
 
 func (s *seed) outputs(n backend.Network, input backend.Tensor, row int) []float64 {
-	return s.activations(n, s.row(input, row, n.Inputs()))[len(n.Stages())]
+	return s.activations(n, s.row(input, row, n.Inputs()), false)[len(n.Stages())]
 }
 
 func (s *seed) forward(op backend.Forward) {
 	width := op.Network.Outputs()
-	for row := range op.Output.Len / width {
-		output := op.Output.Slice(row*width, width)
+	s.unspecified(op.Kept)
+	for row, sample := range s.taken(op.Rows, op.Output.Len/width) {
+		output := rowOf(op.Output, row, width)
 		if op.Only.Present() && s.at(op.Only, row) == 0 {
 			s.unspecified(output)
 		} else {
-			s.set(output, single, s.outputs(op.Network, op.Input, row)...)
+			s.set(output, single, s.outputs(op.Network, op.Input, sample)...)
 		}
 	}
 }
@@ -56,6 +59,9 @@ type shape struct {
 	widths     []int
 }
 
+// mixed stands for hidden layers that take turns at ReLU, tanh and no activation.
+const mixed = backend.Identity
+
 var shapes = []shape{
 	{1, backend.Tanh, []int{1}},
 	{65, backend.ReLU, []int{17}},
@@ -64,7 +70,7 @@ var shapes = []shape{
 	{17, backend.Tanh, []int{17, 65, 33}},
 	{64, backend.Tanh, []int{4, 64, 64}},
 	{65, backend.ReLU, []int{3, 17, 65}},
-	{33, backend.Tanh, []int{5, 9, 16, 7, 31, 2, 12}},
+	{33, mixed, []int{5, 9, 16, 7, 31, 2, 12}},
 	{9, backend.ReLU, []int{130, 263}},
 	{257, backend.ReLU, []int{2, 24, 8}},
 	{1100, backend.Tanh, []int{6, 19, 13}},
@@ -74,7 +80,7 @@ var shapes = []shape{
 func (s shape) samples() int { return s.rows + 5 }
 
 func (s shape) String() string {
-	name := fmt.Sprintf("%d rows %s", s.rows, []string{backend.Tanh: "tanh", backend.ReLU: "relu"}[s.activation])
+	name := fmt.Sprintf("%d rows %s", s.rows, map[backend.Activation]string{backend.Tanh: "tanh", backend.ReLU: "relu", mixed: "mixed"}[s.activation])
 	for _, width := range s.widths {
 		name += fmt.Sprintf("-%d", width)
 	}
@@ -91,8 +97,12 @@ func (s shape) layers(outputs, start int) (layers []backend.Layer, end int) {
 			layer.Out = s.widths[i+1]
 		}
 		layer.Bias = layer.Weight + layer.In*layer.Out + gap
-		if i > 0 {
-			layers = append(layers, s.activation)
+		activation := s.activation
+		if activation == mixed {
+			activation = []backend.Activation{backend.Identity, backend.ReLU, backend.Tanh}[i%3]
+		}
+		if i > 0 && activation != backend.Identity {
+			layers = append(layers, activation)
 		}
 		layers, end = append(layers, layer), layer.Bias+layer.Out+gap
 	}
@@ -123,6 +133,12 @@ func (r *rig) networks(of shape, outputs ...int) []backend.Network {
 	return networks
 }
 
+// kept is room for what a Backward needs.
+func (r *rig) kept(network backend.Network, rows int) backend.Tensor {
+	r.opaque = append(r.opaque, r.output("Kept", network.Kept(rows)))
+	return r.opaque[len(r.opaque)-1]
+}
+
 func forwardCases() []testCase {
 	cases := []testCase{{"Forward/saturated", saturatedForward}, {"Forward/rows apart", rowsApart}}
 	for i, of := range shapes {
@@ -134,6 +150,10 @@ func forwardCases() []testCase {
 			return []backend.Op{
 				backend.Forward{Network: network, Input: input, Output: r.output("Output", of.rows*outputs)},
 				backend.Forward{Network: network, Input: input, Output: r.output("Output where needed", of.rows*outputs), Only: only},
+				backend.Forward{
+					Network: network, Input: input, Rows: r.ints("Rows", of.rows, below(of.rows)), Only: only,
+					Output: r.output("Output of rows where needed", of.rows*outputs),
+				},
 			}
 		}})
 	}
@@ -148,8 +168,8 @@ func saturatedForward(r *rig) []backend.Op {
 	return []backend.Op{backend.Forward{Network: network, Input: input, Output: r.output("Output", 3*rows)}}
 }
 
-// rowsApart takes the same rows through a network all at once and a few at a time, and then through Backward, whose
-// loss against those outputs must be exactly 0.
+// rowsApart takes the same rows through a network all at once, a few at a time, picked and kept, and then through a Minibatch,
+// whose loss against those outputs must be exactly 0.
 func rowsApart(r *rig) []backend.Op {
 	const rows, inputs = 119, 5
 	network := r.networks(shape{rows, backend.Tanh, []int{inputs, 65, 17}}, 1)[0]
@@ -168,17 +188,17 @@ func rowsApart(r *rig) []backend.Op {
 		})
 	}
 
-	loss := r.output("Loss", 1)
+	picked := backend.Forward{
+		Network: network, Input: input, Rows: r.ints("Rows", 65, below(rows)), Output: r.output("picked", 65), Kept: r.kept(network, 65),
+	}
 	r.checks = append(r.checks, func(t *testing.T, got *seed) {
-		if got.number(loss) != 0 {
-			t.Errorf("Backward's outputs differ from Forward's: their mean squared difference is %v", got.number(loss))
+		for row, sample := range got.taken(picked.Rows, rows) {
+			if got.at(picked.Output, row) != got.at(together, sample) {
+				t.Fatalf("row %d differs when it is picked and kept", sample)
+			}
 		}
 	})
-	return append(ops, backend.OldBackward{
-		Network: network, Input: input, Rows: r.ints("Rows", 65, below(rows)), Gradient: r.output("Gradient", network.Parameters.Len),
-		Loss: backend.ValueLoss{
-			Target: together, OldValue: together, ClipRange: r.setting("ClipRange", 0), Coefficient: r.setting("Coefficient", 0.01),
-			Pessimistic: r.ints("Pessimistic", 1, cycle(0)), Loss: loss,
-		},
-	})
+	pass := r.regression(network, input, picked.Rows, r.output("Gradient", network.Parameters.Len), together, r.output("Loss", 1))
+	r.expectZero(pass.Means)
+	return append(ops, picked, backend.Minibatch{Passes: []backend.Pass{pass}})
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/kernels/trace"
 )
 
 func testMachine(t *testing.T, b backend.Backend) {
@@ -21,6 +22,7 @@ func testMachine(t *testing.T, b backend.Backend) {
 	t.Run("load", func(t *testing.T) { testLoad(t, b) })
 	t.Run("transfers", func(t *testing.T) { testTransfers(t, b) })
 	t.Run("cancellation", func(t *testing.T) { testCancellation(t, b) })
+	t.Run("cancellation of a rollout", func(t *testing.T) { testEndlessRollout(t, b) })
 	t.Run("allocations", func(t *testing.T) { testAllocations(t, b) })
 }
 
@@ -43,10 +45,18 @@ func readAll(t *testing.T, m backend.Machine, plan *backend.Plan) []byte {
 	return data
 }
 
+// counting adds a value to the first of the totals, and 1 to the second.
+func counting(plan *backend.Plan, value, totals backend.Tensor) backend.Op {
+	return plan.Map("count", 1, func(r *backend.Row) {
+		sums := r.Own(totals)
+		sums.SetValues(sums.At(0).Add(r.Number(value).To(trace.Float64)), sums.At(1).Plus(1))
+	})
+}
+
 // testLoad leaves each machine dirty, and open while the next is used.
 func testLoad(t *testing.T, b backend.Backend) {
 	plan := backend.NewPlan(3)
-	program := plan.Program(backend.Accumulate{Values: plan.Tensor(backend.Float32, 1), Totals: plan.Tensor(backend.Float64, 2)})
+	program := plan.Program(counting(plan, plan.Tensor(backend.Float32, 1), plan.Tensor(backend.Float64, 2)))
 	zeros, ones := make([]byte, plan.Seeds*plan.SeedBytes), bytes.Repeat([]byte{1}, plan.Seeds*plan.SeedBytes)
 	for range 2 {
 		m := load(t, b, plan)
@@ -103,7 +113,7 @@ func testCancellation(t *testing.T, b backend.Backend) {
 	plan := backend.NewPlan(2)
 	outer, inner := plan.Counter(), plan.Counter()
 	values, totals := plan.Tensor(backend.Float32, turns), plan.Tensor(backend.Float64, 2)
-	add := []backend.Op{backend.Accumulate{Values: values.Each(inner, 1), Totals: totals}}
+	add := []backend.Op{counting(plan, values.Each(inner, 1), totals)}
 	long := plan.Program(backend.Repeat{Counter: outer, Times: turns, Body: []backend.Op{backend.Repeat{Counter: inner, Times: turns, Body: add}}})
 	short := plan.Program(backend.Clear{Tensor: totals}, backend.Repeat{Counter: inner, Times: 3, Body: add})
 	m := load(t, b, plan)
@@ -129,9 +139,23 @@ func testCancellation(t *testing.T, b backend.Backend) {
 	}
 }
 
+func testEndlessRollout(t *testing.T, b backend.Backend) {
+	r := newRig()
+	g := r.game(3, []int{9}, evaluation)
+	g.Times = 1 << 30
+	program := r.plan.Program(g.ops()...)
+	m := load(t, b, r.plan)
+	must(t, m.Write(r.plan.Active, 0, backend.Bytes([]int32{1})))
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
+	defer cancel()
+	if err := m.Run(ctx, program); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("Run returned %v", err)
+	}
+}
+
 func testAllocations(t *testing.T, b backend.Backend) {
 	r := newRig()
-	program := r.plan.Program(slices.Concat(unchangedPolicy(r, segments{3, -2}, true), adamCase(r, 7), advantagesCase(r, 3, 2), nestedLoops(r))...)
+	program := r.plan.Program(slices.Concat(everyOperationGated(r), nestedLoops(r))...)
 	m := load(t, b, r.plan)
 	s, _ := r.prepare(t, t.Name(), 0, program)
 	slab, after, ctx := wholeSlab(r.plan), s.clone(), t.Context()

@@ -10,6 +10,7 @@ import (
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/kernels/random"
+	"github.com/rltrain/rltrain/kernels/trace"
 )
 
 // sizes are awkward: they lie on no boundary of a vector, a panel or a block, and the last is split among threads.
@@ -18,6 +19,7 @@ var sizes = []int{1, 7, 17, 65, 1100}
 // rig is a case's plan, and how to fill its inputs.
 type rig struct {
 	plan  *backend.Plan
+	plain plainForms
 	named []namedTensor
 	// fills run in order, so each may read what those before it wrote.
 	fills []func(s *seed)
@@ -25,6 +27,14 @@ type rig struct {
 	checks []func(t *testing.T, got *seed)
 	// poisonable lists the inputs that a diverging run fills with NaN.
 	poisonable []backend.Tensor
+	// opaque lists the tensors whose layout is a backend's own.
+	opaque []backend.Tensor
+}
+
+// plainForms holds each traced function's twin in ordinary Go, which is its reference.
+type plainForms struct {
+	maps   map[*trace.Function]func(s *seed, row int)
+	losses map[*trace.Function]plainLoss
 }
 
 type namedTensor struct {
@@ -35,7 +45,8 @@ type namedTensor struct {
 // newRig starts with three active seeds and an inactive one.
 func newRig() *rig {
 	plan := backend.NewPlan(4)
-	return &rig{plan: plan, named: []namedTensor{{"Key", plan.Key}, {"Active", plan.Active}}}
+	plain := plainForms{map[*trace.Function]func(*seed, int){}, map[*trace.Function]plainLoss{}}
+	return &rig{plan: plan, plain: plain, named: []namedTensor{{"Key", plan.Key}, {"Active", plan.Active}}}
 }
 
 // tensor adds one that holds sentinels, and has more on either side. Most start on no vector boundary, as slices do.
@@ -107,6 +118,15 @@ func (r *rig) expectZero(tensors ...backend.Tensor) {
 	})
 }
 
+// expectFinite guards a comparison against two runs that agree only because both spread NaN or wrote nothing.
+func (r *rig) expectFinite(tensor backend.Tensor) {
+	r.checks = append(r.checks, func(t *testing.T, got *seed) {
+		if slices.ContainsFunc(got.values(tensor), func(x float64) bool { return !finite(x) }) {
+			t.Errorf("%s is not all finite", r.describe(tensor.Offset))
+		}
+	})
+}
+
 func normal(mean, deviation float64) source {
 	return func(s *seed, _ int) float64 { return mean + deviation*s.rng.NormFloat64() }
 }
@@ -152,6 +172,7 @@ func (r *rig) prepare(t *testing.T, name string, slot int, program backend.Progr
 		before = r.draw(rng, slot)
 		want = before.clone()
 		want.counters, want.margins = make([]int, r.plan.Counters), make([]margin, r.plan.SeedBytes/wordBytes)
+		want.plain = &r.plain
 		want.run(r.plan.Programs[program])
 		if !want.borderline {
 			return before, want
@@ -185,6 +206,16 @@ func (r *rig) differences(got, want *seed) string {
 		offset += element.Bytes()
 	}
 	return strings.Join(lines, "\n")
+}
+
+// byteDifferences is differences between two of a backend's results, which must have the same bytes.
+func (r *rig) byteDifferences(got, want *seed) string {
+	got, want = got.clone(), want.clone()
+	for _, t := range r.opaque {
+		clear(got.bytes(t))
+		clear(want.bytes(t))
+	}
+	return r.differences(got, want)
 }
 
 // describe names a place by the nearest tensor, so a sentinel has an index outside it.

@@ -16,6 +16,9 @@ const (
 	double = 1e-11 // for arithmetic in float64
 )
 
+// rounding is a little more than float32's relative error.
+const rounding = 0x1p-22
+
 const (
 	wordBytes = 4
 	// sentinel fills whatever is not an input. It is a NaN as float32 and as float64, and a wild index, so it also
@@ -26,8 +29,10 @@ const (
 // seed is one seed's slab on the host. The reference runs on it.
 type seed struct {
 	plan     *backend.Plan
+	plain    *plainForms
 	slab     []byte
 	counters []int
+	gates    []backend.Tensor // of the When operations that the reference is in
 	// margins says, by word, how far a backend may be from the reference. Where there is none, it must have the same
 	// bytes.
 	margins []margin
@@ -98,8 +103,24 @@ func (s *seed) values(t backend.Tensor) []float64 {
 	return values
 }
 
-func (s *seed) row(t backend.Tensor, row, width int) []float64 {
-	return s.values(t.Slice(row*width, width))
+func (s *seed) row(t backend.Tensor, row, width int) []float64 { return s.values(rowOf(t, row, width)) }
+
+func rowOf(t backend.Tensor, row, width int) backend.Tensor {
+	return t.Reshape(1).Slice(row*width, width)
+}
+
+// taken lists the samples that an optional tensor of rows chooses, or else all.
+func (s *seed) taken(rows backend.Tensor, samples int) []int {
+	if rows.Present() {
+		samples = rows.Len
+	}
+	taken := make([]int, samples)
+	for i := range taken {
+		if taken[i] = i; rows.Present() {
+			taken[i] = int(s.at(rows, i))
+		}
+	}
+	return taken
 }
 
 // put writes an element, which a backend may miss by slack.
@@ -132,6 +153,11 @@ func (s *seed) set(t backend.Tensor, tolerance float64, values ...float64) {
 	}
 }
 
+// slack is how far a backend may already be from the reference at an element. What is made from it inherits that.
+func (s *seed) slack(t backend.Tensor, i int) float64 {
+	return s.margins[(s.offset(t)+i*t.Type.Size())/wordBytes].slack
+}
+
 // unspecified lets the tensors hold anything.
 func (s *seed) unspecified(tensors ...backend.Tensor) {
 	for _, t := range tensors {
@@ -146,7 +172,9 @@ func (s *seed) decide(a, b float64) {
 	s.borderline = s.borderline || math.Abs(a-b) < single
 }
 
-func (s *seed) active() bool { return s.number(s.plan.Active) != 0 }
+func (s *seed) active() bool {
+	return s.number(s.plan.Active) != 0 && !slices.ContainsFunc(s.gates, func(flag backend.Tensor) bool { return s.number(flag) == 0 })
+}
 
 func (s *seed) key() random.Key {
 	words := backend.Values[int32](s.bytes(s.plan.Key))
