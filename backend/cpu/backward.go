@@ -1,148 +1,163 @@
 package cpu
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/kernels"
 )
 
-// A minibatch is cut into shards by its size alone. Each shard's gradient is summed apart, and they are then added in
-// order, so the result is the same whether one worker did them all or each had its own.
+// A pass's rows are cut into shards by their number alone. Each shard's gradient is summed apart, and they are then added
+// in order, so the result is the same whether one worker did them all or each had its own.
 const (
 	minShardRows = 256
 	maxShards    = 16
 )
 
-// partial is one shard's share of a Backward operation's results.
-type partial struct {
-	// gradient is laid out as the parameters, followed by Head.LogStd.
-	gradient []float32
-	sums     lossSums
-}
-
-// backward is one Backward operation.
-type backward struct {
-	backend.OldBackward
+// pass takes rows back through a network, a panel at a time.
+type pass struct {
 	*network
-	loss              loss
+	rows                    int
+	gradient, inputGradient backend.Tensor
+	add                     bool
+
+	// begin gives the layers of n rows, with finite pad lanes, and the gradient by their output, with zero ones. It may add
+	// to so many terms, whose totals report then gets.
+	begin  func(w *worker, first, n int, terms []float64) (layers, dOutput kernels.Panel)
+	report func(w *worker, totals []float64)
+	terms  int
+
 	shardRows, shards int
 	slot              int // the first of its partials, when every shard has its own
 }
 
-// backward compiles neighbouring operations as one job, so that the actor and the critic can take a core each.
-func (c *compiler) backward(ops []backend.OldBackward) step {
-	var group, owners []*backward
+// partial is one shard's share of a pass's results.
+type partial struct {
+	gradient []float32 // laid out as the parameters
+	terms    []float64
+}
+
+func (c *compiler) backward(op backend.Backward) step {
+	n := c.network(op.Of.Network)
+	return c.passes(&pass{
+		network: n, rows: op.OutputGradient.Len / n.outputs, gradient: op.Gradient, inputGradient: op.InputGradient, add: op.Add,
+		begin: func(w *worker, first, count int, _ []float64) (layers, dOutput kernels.Panel) {
+			dOutput = w.dOutput[:n.outputs]
+			n.isa.Load(dOutput, w.floats(&op.OutputGradient)[first*n.outputs:], count)
+			return n.kept(w, &op.Of.Kept, first), dOutput
+		},
+		report: func(*worker, []float64) {},
+	})
+}
+
+// passes makes one job of them, so that the actor and the critic can take a core each.
+func (c *compiler) passes(passes ...*pass) step {
+	var owners []*pass // of each slot
 	cost := 0
-	for _, op := range ops {
-		rows := op.Rows.Len
-		b := &backward{OldBackward: op, network: c.network(op.Network), loss: c.loss(op), slot: len(owners)}
-		b.shardRows = max(minShardRows, panels((rows+maxShards-1)/maxShards)*kernels.PanelRows)
-		b.shards = (rows + b.shardRows - 1) / b.shardRows
-		group, owners = append(group, b), append(owners, slices.Repeat([]*backward{b}, b.shards)...)
-		cost += 3 * rows * b.cost
-		c.needs.gradient = max(c.needs.gradient, op.Gradient.Len+b.Outputs())
+	for _, p := range passes {
+		p.shardRows = max(minShardRows, roundUp(divideUp(p.rows, maxShards), kernels.PanelRows))
+		p.shards, p.slot = divideUp(p.rows, p.shardRows), len(owners)
+		owners = append(owners, slices.Repeat([]*pass{p}, p.shards)...)
+		cost += 3 * p.rows * p.cost
+		if c.needs.totals = max(c.needs.totals, p.terms); p.shards > 1 {
+			c.needs.gradient = max(c.needs.gradient, p.gradient.Len)
+		}
 	}
 	c.needs.alone, c.needs.shared = 1, max(c.needs.shared, len(owners))
 
 	part := func(w *worker, slot int) {
-		b := owners[slot]
-		b.shard(w, slot-b.slot, &w.leader.partials[slot])
+		p := owners[slot]
+		p.shard(w, slot-p.slot, &w.leader.partials[slot])
 	}
 	gatherShards := func(w *worker, i int) {
-		b, sums := group[i], lossSums{}
-		for shard := range b.shards {
-			b.merge(w, shard, &w.leader.partials[b.slot+shard], &sums)
+		p := passes[i]
+		for shard := range p.shards {
+			p.merge(w, shard, &w.leader.partials[p.slot+shard])
 		}
-		b.loss.report(w, sums)
+		p.report(w, w.totals)
 	}
 	return func(w *worker) {
-		if len(w.crew) == 0 || len(owners) == 1 || cost < 2*partCost {
-			for _, b := range group {
-				b.alone(w)
+		if len(w.helpers) == 0 || len(owners) == 1 || cost < 2*partCost {
+			for _, p := range passes {
+				p.alone(w)
 			}
 			return
 		}
 		w.split(len(owners), part)
-		if len(owners) > len(group) {
-			w.split(len(group), gatherShards)
+		if len(owners) > len(passes) {
+			w.split(len(passes), gatherShards)
 			return
 		}
-		for i := range group { // there is next to nothing to add
+		for i := range passes { // there is next to nothing to add
 			gatherShards(w, i)
 		}
 	}
 }
 
-func (b *backward) alone(w *worker) {
-	var sums lossSums
-	for shard := range b.shards {
-		b.shard(w, shard, &w.partials[0])
-		b.merge(w, shard, &w.partials[0], &sums)
+func (p *pass) alone(w *worker) {
+	for shard := range p.shards {
+		p.shard(w, shard, &w.partials[0])
+		p.merge(w, shard, &w.partials[0])
 	}
-	b.loss.report(w, sums)
+	p.report(w, w.totals)
 }
 
-func (c *compiler) loss(op backend.OldBackward) loss {
-	switch l := op.Loss.(type) {
-	case backend.PolicyLoss:
-		return &policyLoss{PolicyLoss: l, head: c.head(l.Head), rows: op.Rows.Len}
-	case backend.ValueLoss:
-		return &valueLoss{ValueLoss: l, isa: c.isa, rows: op.Rows.Len}
-	default:
-		c.err = fmt.Errorf("cpu: unknown loss %T", l)
-		return nil
-	}
-}
-
-// shard takes its rows forward and back a panel at a time. The first writes the layers' gradient in its final place.
-func (b *backward) shard(w *worker, shard int, p *partial) {
-	gradient, dLogStd := p.gradient, p.gradient[b.Gradient.Len:][:b.Outputs()]
+// shard does one shard's rows. The first writes the gradient in its final place.
+func (p *pass) shard(w *worker, shard int, to *partial) {
+	gradient, accumulate := to.gradient, false
 	if shard == 0 {
-		gradient = w.floats(&b.Gradient)
+		gradient, accumulate = w.floats(&p.gradient), p.add
 	}
-	clear(dLogStd)
-	p.sums = lossSums{}
-
-	order := w.ints(&b.Rows)
-	order = order[shard*b.shardRows : min((shard+1)*b.shardRows, len(order))]
-	parameters := w.floats(&b.Parameters)
-	for first := 0; first < len(order) && !w.cancelled(); first += kernels.PanelRows {
-		rows := order[first:min(first+kernels.PanelRows, len(order))]
-		b.isa.Gather(b.input(w, 0), w.floats(&b.Input), rows)
-		output := b.panel(w, kernels.Padded(len(rows))) // pad lanes too, since they must be finite
-
-		dy := w.dOutput[:len(output)]
-		b.loss.differentiate(w, dy, output, rows, dLogStd, &p.sums)
-		for i := len(b.stages) - 1; i >= 0; i-- {
-			layer, x := b.stages[i], b.input(w, i)
-			dWeights, dBiases := entries(gradient, layer)
-			b.isa.DenseWeightGrad(dWeights, dBiases, x, dy, w.transpose, first > 0, len(rows))
-			if i > 0 {
-				weights, _ := entries(parameters, layer)
-				b.isa.DenseInputGrad(x, dy, weights, b.hidden, len(rows))
-				dy = x
+	clear(to.terms[:p.terms])
+	parameters, end := w.floats(&p.parameters), min((shard+1)*p.shardRows, p.rows)
+	for first := shard * p.shardRows; first < end && !w.cancelled(); first += kernels.PanelRows {
+		n := min(kernels.PanelRows, end-first)
+		layers, dy := p.begin(w, first, n, to.terms)
+		for i := len(p.stages) - 1; i >= 0; i-- {
+			s := &p.stages[i]
+			x := s.input(layers)
+			if p.gradient.Len > 0 {
+				dWeights, dBiases := s.entries(gradient)
+				p.isa.DenseWeightGrad(dWeights, dBiases, x, dy, w.transpose, accumulate, n)
 			}
+			if weights, _ := s.entries(parameters); i > 0 {
+				p.isa.DenseInputGrad(x, dy, weights, p.stages[i-1].activation, n)
+			} else if p.inputGradient.Len > 0 {
+				p.isa.DenseInputGrad(x, dy, weights, kernels.Identity, n)
+				p.storeInputGradient(w, x, first, n)
+			}
+			dy = x
 		}
+		accumulate = true
 	}
+}
+
+func (p *pass) storeInputGradient(w *worker, dInput kernels.Panel, first, n int) {
+	rows := w.floats(&p.inputGradient)[first*p.inputs:][:n*p.inputs]
+	if !p.add {
+		p.isa.Store(rows, dInput, n)
+		return
+	}
+	more := flat(w.layers)[:len(rows)] // free, since this pass's layers were kept elsewhere
+	p.isa.Store(more, dInput, n)
+	p.isa.Add(rows, more)
 }
 
 // merge adds a shard's results to those of the shards before it.
-func (b *backward) merge(w *worker, shard int, p *partial, sums *lossSums) {
-	sums.add(p.sums)
-	dLogStd := b.loss.logStdGradient(w)
-	share := p.gradient[b.Gradient.Len:][:len(dLogStd)]
+func (p *pass) merge(w *worker, shard int, from *partial) {
 	if shard == 0 {
-		copy(dLogStd, share)
+		copy(w.totals, from.terms[:p.terms])
 		return
 	}
-	b.isa.Add(dLogStd, share)
-	gradient := w.floats(&b.Gradient)
-	for _, layer := range b.stages {
-		weights, biases := entries(gradient, layer)
-		moreWeights, moreBiases := entries(p.gradient, layer)
-		b.isa.Add(weights, moreWeights)
-		b.isa.Add(biases, moreBiases)
+	for i, term := range from.terms[:p.terms] {
+		w.totals[i] += term
+	}
+	if gradient := w.floats(&p.gradient); len(gradient) > 0 {
+		for i := range p.stages {
+			weights, biases := p.stages[i].entries(gradient)
+			moreWeights, moreBiases := p.stages[i].entries(from.gradient)
+			p.isa.Add(weights, moreWeights)
+			p.isa.Add(biases, moreBiases)
+		}
 	}
 }

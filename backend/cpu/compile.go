@@ -1,52 +1,98 @@
 package cpu
 
 import (
-	"fmt"
+	"slices"
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/kernels"
+	"github.com/rltrain/rltrain/kernels/trace"
 )
 
 // step is an operation bound to its operands. It runs for the worker's seed.
 type step func(w *worker)
 
-type compiler struct {
-	isa      kernels.ISA
-	programs []program
-	needs    needs
-	err      error
+// maxGroup is the most seeds that a worker takes side by side: the lanes of the widest vector.
+const maxGroup = 16
+
+// program is a compiled one. Seeds with few environments cannot fill a vector alone, so a worker takes a group of up to
+// groupSize seeds, and plays their rollouts together.
+type program struct {
+	sections  []func(w *worker) // each runs for the worker's whole group
+	groupSize int
 }
 
-func compile(isa kernels.ISA, plan *backend.Plan) (*compiler, error) {
-	c := &compiler{isa: isa}
+type compiler struct {
+	isa       kernels.ISA
+	translate func(*trace.Function) trace.Kernel
+	functions []translated
+	programs  []program
+	needs     needs
+	err       error
+
+	rollouts, unfusedRollouts, minibatches int
+}
+
+func compile(isa kernels.ISA, plan *backend.Plan, translate func(*trace.Function) trace.Kernel) (*compiler, error) {
+	c := &compiler{isa: isa, translate: translate}
 	for _, ops := range plan.Programs {
-		c.programs = append(c.programs, c.program(ops))
+		c.programs = append(c.programs, c.program(ops, gates{plan.Active}))
 	}
 	return c, c.err
 }
 
-// sequence runs operations in order, for as long as the seed is active.
-func (c *compiler) sequence(ops []backend.Op) step {
-	var steps []step
-	for len(ops) > 0 {
-		var neighbours []backend.OldBackward
-		for _, op := range ops {
-			next, ok := op.(backend.OldBackward)
-			if !ok {
-				break
+func (c *compiler) paths() backend.Paths {
+	return backend.Paths{
+		FusedRollout: c.rollouts > 0 && c.unfusedRollouts == 0,
+		FusedUpdate:  c.minibatches > 0,
+	}
+}
+
+func (c *compiler) program(ops []backend.Op, active gates) program {
+	p := program{groupSize: 1}
+	eachSeed := func(ops []backend.Op) {
+		run := c.sequence(ops, active)
+		p.sections = append(p.sections, func(w *worker) {
+			for _, w.slab = range w.group {
+				run(w)
 			}
-			neighbours = append(neighbours, next)
-		}
-		if len(neighbours) > 0 {
-			steps, ops = append(steps, c.backward(neighbours)), ops[len(neighbours):]
-		} else {
-			steps, ops = append(steps, c.operation(ops[0])), ops[1:]
+		})
+	}
+	for i, op := range ops {
+		if op, ok := op.(backend.Rollout); ok {
+			if r := c.rollout(op); r != nil && r.seedsPerVector() > 1 {
+				c.rollouts++
+				eachSeed(ops[:i])
+				p.sections, p.groupSize = append(p.sections, r.runGroup), r.seedsPerVector()
+				eachSeed(ops[i+1:])
+				return p
+			}
 		}
 	}
+	eachSeed(ops)
+	return p
+}
+
+// gates is the flags that an operation depends on: the plan's Active, and those of the When operations around it.
+type gates []backend.Tensor
+
+// open is whether to go on.
+func (g gates) open(w *worker) bool {
+	for i := range g {
+		if *at[int32](w, &g[i]) == 0 {
+			return false
+		}
+	}
+	return !w.cancelled()
+}
+
+func (c *compiler) sequence(ops []backend.Op, g gates) step {
+	steps := make([]step, len(ops))
+	for i, op := range ops {
+		steps[i] = c.operation(op, g)
+	}
 	return func(w *worker) {
-		active := w.active()
 		for _, run := range steps {
-			if *active == 0 || w.cancelled() {
+			if !g.open(w) {
 				return
 			}
 			run(w)
@@ -54,11 +100,10 @@ func (c *compiler) sequence(ops []backend.Op) step {
 	}
 }
 
-func (c *compiler) repeat(op backend.Repeat) step {
-	body := c.sequence(op.Body)
+func (c *compiler) repeat(op backend.Repeat, g gates) step {
+	body := c.sequence(op.Body, g)
 	return func(w *worker) {
-		active := w.active()
-		for turn := 0; turn < op.Times && *active != 0 && !w.cancelled(); turn++ {
+		for turn := 0; turn < op.Times && g.open(w); turn++ {
 			w.counters[op.Counter] = turn
 			body(w)
 		}
@@ -66,90 +111,42 @@ func (c *compiler) repeat(op backend.Repeat) step {
 	}
 }
 
-func (c *compiler) operation(op backend.Op) step {
+func (c *compiler) operation(op backend.Op, g gates) step {
 	switch op := op.(type) {
 	case backend.Repeat:
-		return c.repeat(op)
+		return c.repeat(op, g)
+	case backend.When:
+		return c.sequence(op.Body, append(slices.Clone(g), op.Flag))
 	case backend.Copy:
 		return func(w *worker) { copy(w.bytes(&op.To), w.bytes(&op.From)) }
 	case backend.Clear:
 		return func(w *worker) { clear(w.bytes(&op.Tensor)) }
-	case backend.Accumulate:
-		return bind(op, accumulate)
-	case backend.StopAbove:
-		return bind(op, stopAbove)
-	case backend.CheckFinite:
-		return bind(op, checkFinite)
 	case backend.Shuffle:
 		return shuffle(op)
+	case backend.Map:
+		m := c.mapping(op)
+		return byGroups(op.Rows, m.cost, max(m.kernel.Lanes(), lineFloats), m.run)
+	case backend.Reduce:
+		return c.reduce(op)
+	case backend.Episodes:
+		return func(w *worker) { episodes(w, &op) }
 	case backend.Forward:
-		return c.forward(op)
-	case backend.Sample:
-		return c.sample(op)
-	case backend.GradientNorm:
-		return c.gradientNorm(op)
+		return c.forward(op).step()
+	case backend.Backward:
+		return c.backward(op)
 	case backend.Adam:
 		return c.adam(op)
-	case backend.Reset:
-		return reset(op)
-	case backend.Step:
-		return c.stepEnvs(op)
-	case backend.Corrupt:
-		return bind(op, corrupt)
-	case backend.Episodes:
-		return bind(op, episodes)
-	case backend.Discount:
-		return bind(op, discount)
-	case backend.Advantages:
-		return bind(op, advantages)
-	case backend.Transitions:
-		return bind(op, transitions)
-	case backend.Gather:
-		return bind(op, gatherValues)
-	case backend.Replace:
-		return bind(op, replace)
-	case backend.Moments:
-		return bind(op, moments)
-	case backend.Track:
-		return bind(op, track)
-	case backend.Scaling:
-		return bind(op, scaling)
-	case backend.Normalize:
-		return bind(op, normalize)
-	case backend.VarianceWeights:
-		return bind(op, varianceWeights)
-	default:
-		c.err = fmt.Errorf("cpu: unknown operation %T", op)
-		return nil
-	}
-}
-
-func bind[Op any](op Op, run func(*worker, *Op)) step {
-	return func(w *worker) { run(w, &op) }
-}
-
-// partCost is the least work that is worth handing to another core, in multiply-adds: a few microseconds.
-const partCost = 1 << 18
-
-// byRows makes a step of work whose rows are independent, and cost about so many multiply-adds each. Parts are whole
-// panels, and few enough rows that cancellation is prompt.
-func byRows(rows, cost int, run func(w *worker, from, to int)) step {
-	return byGroups(rows, cost, kernels.PanelRows, run)
-}
-
-// byGroups is byRows with parts that are multiples of any number of rows.
-func byGroups(rows, cost, group int, run func(w *worker, from, to int)) step {
-	return byParts(rows, (partCost/max(cost, 1)/group+1)*group, run)
-}
-
-func byParts(rows, size int, run func(w *worker, from, to int)) step {
-	if rows <= size {
-		return func(w *worker) { run(w, 0, rows) }
-	}
-	part := func(w *worker, i int) {
-		if !w.cancelled() {
-			run(w, i*size, min((i+1)*size, rows))
+	case backend.Minibatch:
+		c.minibatches++
+		return c.minibatch(op)
+	case backend.Rollout:
+		c.rollouts++
+		if r := c.rollout(op); r != nil {
+			return r.run
 		}
+		c.unfusedRollouts++
+		return c.sequence(op.Unfused(), g)
+	default:
+		return c.old(op)
 	}
-	return func(w *worker) { w.split((rows+size-1)/size, part) }
 }

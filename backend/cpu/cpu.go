@@ -26,7 +26,7 @@ func (h host) Info() backend.Info {
 }
 
 func (h host) Memory(plan *backend.Plan) (backend.Memory, error) {
-	c, err := compile(h.isa, plan)
+	c, err := compile(h.isa, plan, standIn)
 	if err != nil {
 		return backend.Memory{}, err
 	}
@@ -43,7 +43,7 @@ func (h host) mayLead(plan *backend.Plan, worker int) bool {
 }
 
 func (h host) Load(plan *backend.Plan) (backend.Machine, error) {
-	c, err := compile(h.isa, plan)
+	c, err := compile(h.isa, plan, h.isa.Compile)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +51,7 @@ func (h host) Load(plan *backend.Plan) (backend.Machine, error) {
 	for i := range workers {
 		workers[i] = newWorker(plan, c.needs.allocate(h.mayLead(plan, i)), h.threads)
 	}
-	return newMachine(plan, c.programs, workers), nil
+	return newMachine(plan, c.programs, c.paths(), workers), nil
 }
 
 func (host) Close() error { return nil }

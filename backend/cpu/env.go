@@ -62,7 +62,7 @@ func (c *compiler) stepEnvs(op backend.Step) step {
 	}
 	narrow, wide := inLanes(fewestLanes), inLanes(c.isa.Lanes())
 	return func(w *worker) {
-		if s.Count() <= fewestLanes*(1+len(w.crew)) { // wide vectors would leave a core idle
+		if s.Count() <= fewestLanes*(1+len(w.helpers)) { // wide vectors would leave a core idle
 			narrow(w)
 		} else {
 			wide(w)

@@ -20,13 +20,6 @@ type loss interface {
 // lossSums are sums over samples.
 type lossSums struct{ loss, entropy, kl, clipped float64 }
 
-func (s *lossSums) add(more lossSums) {
-	s.loss += more.loss
-	s.entropy += more.entropy
-	s.kl += more.kl
-	s.clipped += more.clipped
-}
-
 // gather collects a number for each row, or returns nil for an operand that is left out.
 func gather(isa kernels.ISA, w *worker, lanes *kernels.Lanes, t *backend.Tensor, rows []int32) *kernels.Lanes {
 	if !t.Present() {
@@ -61,7 +54,7 @@ func (l *policyLoss) differentiate(w *worker, dOutput, output kernels.Panel, row
 		gather(isa, w, &lanes.goal, &l.Advantage, rows), gather(isa, w, &lanes.weight, &l.Weight, rows), surrogate, n)
 
 	l.head.gradient(w, dOutput, output, dLogStd, -w.float(&l.EntropyWeight)*surrogate.Scale, n)
-	sums.add(lossSums{float64(panel.Loss), l.head.entropy(w, n), float64(panel.KL), float64(panel.Clipped)})
+	*sums = lossSums{float64(panel.Loss), l.head.entropy(w, n), float64(panel.KL), float64(panel.Clipped)}
 }
 
 func (l *policyLoss) logStdGradient(w *worker) []float32 { return w.floats(&l.LogStdGradient) }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 	"sync"
-	"unsafe"
 
 	"github.com/rltrain/rltrain/backend"
 )
@@ -12,24 +11,25 @@ import (
 type machine struct {
 	plan     *backend.Plan
 	programs []program
+	paths    backend.Paths
 	memory   []byte
 	workers  []*worker // the first is whichever goroutine calls Run
 	serving  sync.WaitGroup
 
 	// Of the current Run.
 	program  program
-	flocks   int
+	groups   int
 	active   []int
 	seeds    job
-	runFlock task
+	runGroup task
 }
 
-func newMachine(plan *backend.Plan, programs []program, workers []*worker) *machine {
-	size := plan.Seeds * plan.SeedBytes
-	memory := make([]byte, size+backend.Alignment)
-	skip := -uintptr(unsafe.Pointer(&memory[0])) % backend.Alignment
-	m := &machine{plan: plan, programs: programs, memory: memory[skip:][:size], workers: workers, active: make([]int, 0, plan.Seeds)}
-	m.runFlock = m.runActive
+func newMachine(plan *backend.Plan, programs []program, paths backend.Paths, workers []*worker) *machine {
+	m := &machine{
+		plan: plan, programs: programs, paths: paths, workers: workers,
+		memory: aligned(plan.Seeds * plan.SeedBytes), active: make([]int, 0, plan.Seeds),
+	}
+	m.runGroup = m.runActive
 	for _, w := range workers[1:] {
 		m.serving.Go(w.serve)
 	}
@@ -51,33 +51,31 @@ func (m *machine) Run(ctx context.Context, program backend.Program) error {
 		return ctx.Err()
 	}
 
-	// A leader takes whole flocks, and has an equal share of the other workers as its crew.
+	// A leader takes whole groups of seeds, and has an equal share of the other workers as its helpers.
 	workers := m.workers
 	if slices.Contains(m.plan.Solo, program) {
 		workers = workers[:1]
 	}
 	leaders := workers[:min(len(m.active), len(workers))]
-	rounds := (len(m.active)-1)/(len(leaders)*m.program.flockSize) + 1
-	m.flocks = min(rounds*len(leaders), len(m.active))
+	rounds := (len(m.active)-1)/(len(leaders)*m.program.groupSize) + 1
+	m.groups = min(rounds*len(leaders), len(m.active))
 	spare := workers[len(leaders):]
 	size := len(spare) / len(leaders)
 	for i, leader := range leaders {
-		leader.ctx, leader.crew = ctx, spare[i*size:][:size]
+		leader.ctx, leader.helpers = ctx, spare[i*size:][:size]
 	}
 
-	m.seeds.run(leaders[0], leaders[1:], m.flocks, m.runFlock)
+	m.seeds.run(leaders[0], leaders[1:], m.groups, m.runGroup)
 	return ctx.Err()
 }
 
 func (m *machine) runActive(w *worker, index int) {
-	w.leader, w.flock = w, w.flock[:0]
-	for _, seed := range m.active[index*len(m.active)/m.flocks : (index+1)*len(m.active)/m.flocks] {
-		w.flock = append(w.flock, m.slab(seed))
+	w.leader, w.group = w, w.group[:0]
+	for _, seed := range m.active[index*len(m.active)/m.groups : (index+1)*len(m.active)/m.groups] {
+		w.group = append(w.group, m.slab(seed))
 	}
-	if w.slab = w.flock[0]; len(w.flock) > 1 {
-		m.program.together(w)
-	} else {
-		m.program.alone(w)
+	for _, run := range m.program.sections {
+		run(w)
 	}
 }
 
@@ -109,4 +107,4 @@ func (m *machine) Close() error {
 	return nil
 }
 
-func (m *machine) Paths() backend.Paths { return backend.Paths{} }
+func (m *machine) Paths() backend.Paths { return m.paths }

@@ -13,8 +13,10 @@ type job struct {
 	task  task
 	parts int
 	next  atomic.Int64
-	// leader is set if the helpers are to take on its seed and its counters.
-	leader *worker
+	// leader is set if the helpers are to take on its seed and its counters, as they were when the job began.
+	leader   *worker
+	slab     []byte
+	counters []int
 }
 
 // run does every part, with whatever help arrives in time. The caller never waits for a helper that has not started,
@@ -82,8 +84,8 @@ func (w *worker) serve() {
 		if w.job == nil {
 			return
 		}
-		if leader := w.job.leader; leader != nil {
-			w.follow(leader)
+		if w.job.leader != nil {
+			w.follow(w.job)
 		}
 		w.job.work(w)
 		w.post(idle, &w.finished)

@@ -18,7 +18,7 @@ func pool(t *testing.T, size int, spin time.Duration) []*worker {
 		workers[i] = newWorker(plan, scratch{}, size)
 		workers[i].spin = spin
 	}
-	m := newMachine(plan, nil, workers)
+	m := newMachine(plan, nil, backend.Paths{}, workers)
 	t.Cleanup(func() { _ = m.Close() })
 	return workers
 }

@@ -37,8 +37,6 @@ func columnMoments(matrix []float32, column, width int) backend.MeanVariance {
 	return backend.MeanVariance{Mean: mean, Variance: squares / rows}
 }
 
-func square(x float64) float64 { return float64(x * x) }
-
 // runningStats takes apart a tensor laid out as backend.Track's Stats.
 func runningStats(w *worker, t *backend.Tensor) (count *float64, means, variances []float64) {
 	stats := w.doubles(t)

@@ -19,21 +19,23 @@ type worker struct {
 	ctx      context.Context
 	slab     []byte
 	counters []int
-	flock    [][]byte // the slabs of the seeds that it runs side by side
-	envLanes [mostLanes]backend.Lane
+	// group is the slabs of the seeds that it takes through a program side by side, and playing those in a rollout.
+	group, playing [][]byte
+	envLanes       [mostLanes]backend.Lane
 
-	squares [maxSpans]float64 // of a gradient's spans
-	adam    kernels.AdamStep
+	adam kernels.AdamStep
 
-	crew   []*worker // those that may help with the seed
-	shared job       // what they are asked to help with
-	leader *worker   // whose seed it is: the worker itself, unless it is helping
+	helpers []*worker // those that may help with the seed
+	shared  job       // what they are asked to help with
+	leader  *worker   // whose seed it is: the worker itself, unless it is helping
 }
 
 func newWorker(plan *backend.Plan, s scratch, threads int) *worker {
-	// Spare counters keep two workers' off one cache line.
-	w := &worker{scratch: s, plan: plan, flock: make([][]byte, 0, mostLanes), counters: make([]int, plan.Counters, plan.Counters+16)}
-	w.shared.leader = w
+	w := &worker{
+		scratch: s, plan: plan, counters: private[int](plan.Counters),
+		group: private[[]byte](maxGroup), playing: private[[]byte](maxGroup),
+	}
+	w.shared.leader, w.shared.counters = w, private[int](plan.Counters)
 	w.wake.ring, w.finished.ring = make(chan struct{}, 1), make(chan struct{}, 1)
 	if threads <= runtime.GOMAXPROCS(0) { // otherwise a spinning worker takes the core of a working one
 		w.spin = spinTime
@@ -41,17 +43,25 @@ func newWorker(plan *backend.Plan, s scratch, threads int) *worker {
 	return w
 }
 
-func (w *worker) follow(leader *worker) {
-	w.leader, w.ctx, w.slab = leader, leader.ctx, leader.slab
-	copy(w.counters, leader.counters)
+func (w *worker) follow(j *job) {
+	w.leader, w.ctx, w.slab = j.leader, j.leader.ctx, j.slab
+	copy(w.counters, j.counters)
 }
 
-// split does the parts of an operation, together with the crew.
-func (w *worker) split(parts int, do task) { w.shared.run(w, w.crew, parts, do) }
+// split does the parts of an operation, together with the helpers.
+func (w *worker) split(parts int, do task) {
+	if len(w.helpers) == 0 || parts < 2 {
+		for part := range parts {
+			do(w, part)
+		}
+		return
+	}
+	w.shared.slab = w.slab
+	copy(w.shared.counters, w.counters)
+	w.shared.run(w, w.helpers, parts, do)
+}
 
 func (w *worker) cancelled() bool { return w.ctx.Err() != nil }
-
-func (w *worker) active() *int32 { return at[int32](w, &w.plan.Active) }
 
 func (w *worker) key() random.Key { return *at[random.Key](w, &w.plan.Key) }
 
@@ -73,4 +83,13 @@ func (w *worker) float(t *backend.Tensor) float32     { return *at[float32](w, t
 func at[T any](w *worker, t *backend.Tensor) *T {
 	var value T
 	return (*T)(unsafe.Pointer(&w.bytes(t)[:unsafe.Sizeof(value)][0]))
+}
+
+// store writes element i of a tensor of either type of float.
+func (w *worker) store(t *backend.Tensor, i int, x float64) {
+	if t.Type == backend.Float64 {
+		w.doubles(t)[i] = x
+	} else {
+		w.floats(t)[i] = float32(x)
+	}
 }

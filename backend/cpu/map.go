@@ -1,0 +1,103 @@
+package cpu
+
+import (
+	"slices"
+	"unsafe"
+
+	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/kernels/trace"
+)
+
+// instructionCost is roughly what a traced instruction costs, in a dense layer's multiply-adds.
+const instructionCost = 4
+
+// mapping is a backend.Map bound to its kernel.
+type mapping struct {
+	kernel   trace.Kernel
+	operands []operand
+	counters []backend.Counter
+	cost     int // of a row
+}
+
+// operand says where a row's part of an argument lies in a slab, in bytes.
+type operand struct {
+	offset, step, row int
+	counter           backend.Counter
+}
+
+func (c *compiler) mapping(op backend.Map) *mapping {
+	m := &mapping{kernel: c.kernel(op.Function), counters: op.Counters, cost: instructionCost * op.Function.Cost()}
+	for i, t := range op.Operands {
+		var place operand
+		if t.Present() {
+			place = operand{offset: t.Offset, step: t.Step, row: op.Function.Arguments[i].Row * t.Type.Size(), counter: t.Counter}
+		}
+		m.operands = append(m.operands, place)
+	}
+	c.needs.kernel = max(c.needs.kernel, m.kernel.ScratchBytes())
+	c.needs.arguments, c.needs.parameters = max(c.needs.arguments, len(op.Operands)), max(c.needs.parameters, len(op.Counters))
+	return m
+}
+
+// bind points one of the worker's spans at some rows of a seed.
+func (m *mapping) bind(w *worker, span *trace.Span, slab []byte, from, to int) {
+	arguments, parameters, counters := span.Arguments[:len(m.operands)], span.Parameters[:len(m.counters)], w.counters
+	for i := range m.operands {
+		o := &m.operands[i]
+		arguments[i] = unsafe.Pointer(&slab[o.offset+o.step*counters[o.counter]+o.row*from])
+	}
+	for i, counter := range m.counters {
+		parameters[i] = int32(counters[counter])
+	}
+	span.First, span.Count, span.Arguments, span.Parameters = from, to-from, arguments, parameters
+}
+
+func (m *mapping) run(w *worker, from, to int) {
+	m.bind(w, &w.spans[0], w.slab, from, to)
+	m.kernel.Run(w.kernel, w.spans[:1])
+}
+
+// runSeeds runs the same rows of several seeds, which may share a vector.
+func (m *mapping) runSeeds(w *worker, seeds [][]byte, from, to int) {
+	for i, slab := range seeds {
+		m.bind(w, &w.spans[i], slab, from, to)
+	}
+	m.kernel.Run(w.kernel, w.spans[:len(seeds)])
+}
+
+type translated struct {
+	*trace.Function
+	kernel trace.Kernel
+}
+
+// kernel translates a function, unless the plan has had one like it.
+func (c *compiler) kernel(f *trace.Function) trace.Kernel {
+	for _, known := range c.functions {
+		if known.Parameters == f.Parameters && slices.Equal(known.Code, f.Code) &&
+			slices.Equal(known.Arguments, f.Arguments) && slices.Equal(known.Variables, f.Variables) {
+			return known.kernel
+		}
+	}
+	kernel := c.translate(f)
+	c.functions = append(c.functions, translated{f, kernel})
+	return kernel
+}
+
+// estimate stands in for a kernel where only its size is wanted. It cannot run.
+type estimate struct {
+	trace.Kernel
+	function *trace.Function
+}
+
+func standIn(f *trace.Function) trace.Kernel { return estimate{function: f} }
+
+func (estimate) Lanes() int { return 1 }
+
+// ScratchBytes allows a vector for each value and each element of a variable.
+func (e estimate) ScratchBytes() int {
+	vectors := len(e.function.Code)
+	for _, v := range e.function.Variables {
+		vectors += v.Len
+	}
+	return vectors * backend.Alignment
+}

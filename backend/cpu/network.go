@@ -1,0 +1,75 @@
+package cpu
+
+import (
+	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/kernels"
+)
+
+// network is a backend.Network bound to the kernels. It works on layers: one panel that holds the input, and then each
+// stage's output.
+type network struct {
+	isa                       kernels.ISA
+	parameters                backend.Tensor
+	stages                    []stage
+	inputs, outputs, features int
+	cost                      int // multiply-adds for one row
+}
+
+type stage struct {
+	backend.Dense
+	activation kernels.Activation
+	start      int // of its input among the layers
+}
+
+var activations = map[backend.Activation]kernels.Activation{
+	backend.Identity: kernels.Identity, backend.Tanh: kernels.Tanh, backend.ReLU: kernels.ReLU,
+}
+
+func (c *compiler) network(from backend.Network) *network {
+	n := &network{isa: c.isa, parameters: from.Parameters, inputs: from.Inputs(), outputs: from.Outputs(), features: from.Inputs()}
+	for _, s := range from.Stages() {
+		n.stages = append(n.stages, stage{s.Dense, activations[s.Activation], n.features - s.In})
+		n.features += s.Out
+		n.cost += s.In * s.Out
+	}
+	c.needs.layers, c.needs.outputs = max(c.needs.layers, n.features), max(c.needs.outputs, n.outputs)
+	return n
+}
+
+func (s *stage) input(layers kernels.Panel) kernels.Panel  { return layers[s.start:][:s.In] }
+func (s *stage) output(layers kernels.Panel) kernels.Panel { return layers[s.start+s.In:][:s.Out] }
+
+// entries is the stage's weights and biases in values that are laid out as the parameters.
+func (s *stage) entries(values []float32) (weights, biases []float32) {
+	return values[s.Weight:][:s.In*s.Out], values[s.Bias:][:s.Out]
+}
+
+// kept is the layers of the panel that starts at a row, in a Forward's Kept.
+func (n *network) kept(w *worker, t *backend.Tensor, first int) kernels.Panel {
+	return asPanel(w.floats(t)[first*n.features:][:kernels.PanelRows*n.features])
+}
+
+// panel takes the input at the start of layers through the network, and returns the output.
+func (n *network) panel(w *worker, layers kernels.Panel, rows int) kernels.Panel {
+	parameters := w.floats(&n.parameters)
+	for i := range n.stages {
+		s := &n.stages[i]
+		weights, biases := s.entries(parameters)
+		n.isa.Dense(s.output(layers), s.input(layers), weights, biases, s.activation, rows)
+	}
+	return layers[n.features-n.outputs : n.features]
+}
+
+// rows takes a few rows through the network as they lie.
+func (n *network) rows(w *worker, output, x []float32, rows int) {
+	parameters := w.floats(&n.parameters)
+	for i := range n.stages {
+		s, y := &n.stages[i], output
+		if i < len(n.stages)-1 {
+			y = flat(s.output(w.layers))[:rows*s.Out]
+		}
+		weights, biases := s.entries(parameters)
+		n.isa.DenseRows(y, x, weights, biases, s.activation, rows, s.In)
+		x = y
+	}
+}
