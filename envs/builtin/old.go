@@ -20,16 +20,29 @@ type old struct {
 
 func withOld(tasks []*task.Task) []*task.Task {
 	for _, t := range tasks {
-		if t.Simulator == nil {
-			t.Simulator = &old{of: t.Traced, get: sync.OnceValue(func() *direct.Simulator { return direct.New(slices.Max(kernels.Supported()), t.Traced) })}
+		if reshape := t.Reshape; reshape != nil {
+			t.Reshape = func(options map[string]any) (*task.Task, error) {
+				shaped, err := reshape(options)
+				if err == nil {
+					adapt(shaped)
+				}
+				return shaped, err
+			}
 		}
+		adapt(t)
 	}
 	return tasks
 }
 
+func adapt(t *task.Task) {
+	if t.Simulator == nil {
+		t.Simulator = &old{of: t.Traced, get: sync.OnceValue(func() *direct.Simulator { return direct.New(slices.Max(kernels.Supported()), t.Traced) })}
+	}
+}
+
 func (o *old) Shape() backend.EnvShape {
 	s := o.of.Shape()
-	return backend.EnvShape{State: s.State, Observation: s.Observation, Control: s.Control, Options: s.Options}
+	return backend.EnvShape{State: s.State, Observation: s.Observation, Control: s.Control, Options: s.Options, Cost: s.Variant}
 }
 
 func (*old) Twin() ([]byte, string) { return nil, "" }

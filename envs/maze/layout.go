@@ -3,11 +3,12 @@ package maze
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 )
 
-// maxSide lets a row be the bits of one word.
+// maxSide is the most rows or columns.
 const maxSide = 64
 
 // The characters of a layout.
@@ -94,25 +95,44 @@ func checkSolvable(rows []string, found map[rune]place) error {
 		return errors.New("the maze has no start; mark it with S")
 	case found[goalMark] == place{}:
 		return errors.New("the maze has no goal; mark it with G")
-	case pathThrough(rows) < 0:
+	case stateOf(rows)[shortestPath] < 0:
 		return found[goalMark].fault("no path leads to this goal from the start at %v; moves are up, right, down and left", found[startMark])
 	}
 	return nil
 }
 
-// pathThrough is the length of a layout's shortest path, or -1.
-func pathThrough(rows []string) int {
-	options := append(make([]float32, gridHeight), gridOf(len(rows), len(rows[0]), rows)...)
-	m := view(make([]float32, firstCell+len(rows)*len(rows[0])), options)
-	m.copyLayout()
-	return m.pathLength()
+// stateOf is how a layout's episodes begin, but for their first change. Its shortest path is -1 if it has none.
+func stateOf(rows []string) []float32 {
+	s, cells := simulator{height: len(rows), width: len(rows[0])}, strings.Join(rows, "")
+	state := make([]float32, firstCell+len(cells))
+	for i, character := range cells {
+		switch row, column := float32(i/s.width), float32(i%s.width); character {
+		case wallMark:
+			state[firstCell+i] = 1
+		case startMark:
+			state[agentRow], state[agentColumn] = row, column
+		case goalMark:
+			state[goalRow], state[goalColumn] = row, column
+		}
+	}
+	goal := s.cellAt(state, goalRow)
+	state[shortestPath] = float32(s.distances(state)[goal.row*s.width+goal.column])
+	return state
 }
 
-// gridOf is the options from gridHeight on.
-func gridOf(height, width int, rows []string) []float32 {
-	grid := append(make([]float32, 0, 2+len(rows)*width), float32(height), float32(width))
-	for _, character := range strings.Join(rows, "") {
-		grid = append(grid, float32(character))
+// distances is the fewest steps from the agent to each cell, or -1.
+func (s simulator) distances(state []float32) []int {
+	distances, agent := slices.Repeat([]int{-1}, s.height*s.width), s.cellAt(state, agentRow)
+	distances[agent.row*s.width+agent.column] = 0
+	for queue := []cell{agent}; len(queue) > 0; queue = queue[1:] {
+		from := queue[0]
+		for _, move := range moves {
+			to := cell{from.row + move.row, from.column + move.column}
+			inside, i := to.row >= 0 && to.row < s.height && to.column >= 0 && to.column < s.width, to.row*s.width+to.column
+			if inside && distances[i] < 0 && state[firstCell+i] == 0 {
+				distances[i], queue = distances[from.row*s.width+from.column]+1, append(queue, to)
+			}
+		}
 	}
-	return grid
+	return distances
 }

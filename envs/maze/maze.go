@@ -1,17 +1,15 @@
 // Package maze holds the two grid mazes of the reflection paper.
 //
-// This file describes them and their options. simulator.go is a step, world.go draws and changes a maze, and
-// layout.go reads a user's own. The .cuh files are their CUDA twins. draw.go is a maze's picture.
+// This file describes them and their options. state.go lays out a state, simulator.go is a step, world.go draws and changes
+// a maze, and region.go searches one. layout.go reads a user's own, and draw.go is a maze's picture.
 //
 // It is exported only because its neighbours import it, and may change in any release.
 package maze
 
 import (
-	_ "embed"
 	"fmt"
 	"slices"
 
-	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/envs/task"
 )
 
@@ -32,7 +30,7 @@ func Tasks() []*task.Task {
 	return []*task.Task{newTask("Maze-Static-v0", 50, paper, 0, staticTuned), newTask("Maze-Dynamic-v0", 200, []string{}, 18, dynamicTuned)}
 }
 
-// The options, in the order in which the simulator takes them. The last three are the task's Grid.
+// The options, in the order in which the simulator takes them.
 const (
 	observationOption = iota
 	windowRadius
@@ -51,9 +49,7 @@ const (
 	stepReward
 	progressReward
 
-	gridHeight
-	gridWidth
-	gridCells // a layout's characters, row by row
+	firstState // the task's Grid, if it has a layout
 )
 
 // The choices of "observation", and those of "placement".
@@ -76,8 +72,8 @@ func newTask(id string, limit int, layout []string, period int64, tuned string) 
 	changing := func(every any) bool { return every != int64(0) }
 	base := task.Task{
 		ID: id, Choices: len(moves), MaxEpisodeSteps: limit, Goal: true, ShortestPath: true,
-		Draw: draw, StepSeconds: stepSeconds,
-		Tuned: tuned, Tabular: `env.options.observation = "position"`,
+		StepSeconds: stepSeconds,
+		Tuned:       tuned, Tabular: `env.options.observation = "position"`,
 		Options: []task.Option{
 			{Name: "observation", Default: "window", Choices: []string{"position", "local", "window"}, Observed: true},
 			{Name: "window_radius", Default: int64(2), Min: 1, Max: maxSide - 1, Observed: true, Switch: "observation", On: inWindow},
@@ -134,31 +130,23 @@ func checkOptions(t *task.Task, options map[string]any, values []float32) error 
 
 // shaped fills in what the options decide.
 func shaped(t task.Task, values []float32, layout []string) *task.Task {
-	height, width := int(values[sizeOption]), int(values[sizeOption])
-	if len(layout) > 0 {
-		height, width = len(layout), len(layout[0])
+	size := int(values[sizeOption])
+	s := simulator{height: size, width: size, view: int(values[observationOption]), laidOut: len(layout) > 0}
+	if s.laidOut {
+		s.height, s.width, t.Grid = len(layout), len(layout[0]), stateOf(layout)
 	}
-	t.Grid = gridOf(height, width, layout)
-
-	side := 2*int(values[windowRadius]) + 1
-	observed := 4 + side*side
-	switch values[observationOption] {
+	switch s.view {
 	case positionView:
-		t.Levels, observed = []task.Levels{{Count: height}, {Count: width}}, 2
+		t.Levels = []task.Levels{{Count: s.height}, {Count: s.width}}
 	case localView:
 		sign, bit := task.Levels{Low: -1, Count: 3}, task.Levels{Count: 2}
-		t.Levels, observed = slices.Concat([]task.Levels{sign, sign}, slices.Repeat([]task.Levels{bit}, len(moves))), 2+len(moves)
+		t.Levels = slices.Concat([]task.Levels{sign, sign}, slices.Repeat([]task.Levels{bit}, len(moves)))
+	case windowView:
+		s.radius = int(values[windowRadius])
 	}
-	t.Simulator = simulator{backend.EnvShape{
-		State: firstCell + height*width, Observation: observed, Control: 1, Options: len(t.Options) + len(t.Grid),
-		Cost: 50 * (observed + height*width),
-	}}
-	if len(layout) > 0 && values[changeEvery] == 0 {
-		t.FindFewestSteps = func() int { return pathThrough(layout) }
+	if s.laidOut && values[changeEvery] == 0 {
+		t.FindFewestSteps = func() int { return int(t.Grid[shortestPath]) }
 	}
-	t.CheckState = func(state []float32) error { return checkState(state, height, width) }
+	t.Traced, t.CheckState, t.Draw = s, s.checkState, s.draw
 	return &t
 }
-
-//go:embed maze.fatbin
-var fatbin []byte

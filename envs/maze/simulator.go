@@ -1,153 +1,137 @@
 package maze
 
 import (
-	"cmp"
-	"fmt"
-
-	"github.com/rltrain/rltrain/backend"
-	"github.com/rltrain/rltrain/kernels/random"
+	"github.com/rltrain/rltrain/envs/task"
+	"github.com/rltrain/rltrain/kernels/trace"
 )
 
-// The numbers of a state. All are whole.
-const (
-	shortestPath = iota // when the episode began
-	agentRow
-	agentColumn
-	goalRow
-	goalColumn
-	untilChange // in steps
-	changeKey   // two numbers under keyRange, from which the next change is drawn
-	_
-	firstCell // 1 for a wall and 0 for a free cell, row by row
-)
-
-const keyRange = 1 << 24 // float32 holds every whole number up to this
-
-// point is a cell, or a move. Rows count downwards.
-type point struct{ row, column int }
-
-// moves are the actions: up, right, down and left.
-var moves = [...]point{{-1, 0}, {0, 1}, {1, 0}, {0, -1}}
-
-func (p point) plus(q point) point { return point{p.row + q.row, p.column + q.column} }
-
-func (p point) distance(q point) int {
-	return max(p.row-q.row, q.row-p.row) + max(p.column-q.column, q.column-p.column)
+// simulator holds the options that are constants of its trace. Any two that differ also differ in Shape.
+type simulator struct {
+	height, width int
+	view, radius  int  // of the observation
+	laidOut       bool // whether the options end with a first state
 }
 
-// whole takes any number, NaN included, to one of 0 to count-1.
-func whole(x float32, count int) int {
-	if x > 0 {
-		return int(min(x, float32(count-1)))
+func (s simulator) Shape() task.Shape {
+	side := 2*s.radius + 1
+	shape := task.Shape{
+		State: firstCell + s.height*s.width, Control: 1, Options: firstState, Variant: s.width,
+		Observation: [...]int{positionView: 2, localView: 2 + len(moves), windowView: 4 + side*side}[s.view],
 	}
-	return 0
+	if s.laidOut {
+		shape.Options += shape.State
+	}
+	return shape
 }
 
-// maze is a view of one environment's numbers.
+func (s simulator) Reset(b *trace.Builder, state, options trace.Array, key trace.Key) {
+	m := maze{s, b, state, options}
+	d := m.dice(key)
+	if s.laidOut {
+		state.Copy(options.Slice(firstState, state.Len()))
+	} else {
+		m.place(d)
+		m.scatter(d)
+	}
+	m.awaitChange(d)
+}
+
+func (s simulator) Step(b *trace.Builder, state, control, options trace.Array) (reward, terminated trace.Value) {
+	m := maze{s, b, state, options}
+	action, move := index(control.At(0), len(moves)), fixed(moves[0])
+	for i := 1; i < len(moves); i++ {
+		chosen, other := action.Equal(trace.Integer(i)), fixed(moves[i])
+		move = point{trace.Select(chosen, other.row, move.row), trace.Select(chosen, other.column, move.column)}
+	}
+	from, goal := m.at(agentRow), m.at(goalRow)
+	to := from.plus(move)
+	collided, left := m.wall(to), to.distance(goal)
+	arrived := collided.Not().And(left.Below(1))
+	b.If(collided.Not(), func() { m.put(agentRow, to) })
+
+	b.If(arrived.Not().And(options.At(changeEvery).Above(0)), func() {
+		wait := state.At(untilChange).Plus(-1)
+		state.Set(untilChange, wait)
+		b.If(wait.Above(0).Not(), m.change)
+	})
+
+	progress := from.distance(goal).Sub(left).To(trace.Float32)
+	reward = options.At(stepReward).Add(options.At(progressReward).Mul(progress))
+	return trace.Select(collided, options.At(collisionReward), trace.Select(arrived, options.At(goalReward), reward)), arrived
+}
+
+func (s simulator) Observe(b *trace.Builder, observation, state, options trace.Array) {
+	m := maze{s, b, state, options}
+	float := func(v trace.Value) trace.Value { return v.To(trace.Float32) }
+	agent := m.at(agentRow)
+	if s.view == positionView {
+		observation.SetValues(float(agent.row), float(agent.column))
+		return
+	}
+	way := m.at(goalRow).minus(agent)
+	sign := func(v trace.Value) trace.Value { return float(v.Clip(trace.Const(-1), trace.Const(1))) }
+	observation.SetValues(sign(way.row), sign(way.column))
+	if s.view == localView {
+		for i, move := range moves {
+			observation.Set(2+i, float(m.wall(agent.plus(fixed(move)))))
+		}
+		return
+	}
+	observation.Set(2, float(way.row).Div(trace.Const(float64(s.height))))
+	observation.Set(3, float(way.column).Div(trace.Const(float64(s.width))))
+	corner, side := agent.minus(fixed(cell{s.radius, s.radius})), trace.Integer(2*s.radius+1)
+	b.Each(observation.Len()-4, func(i trace.Value) {
+		observation.Store(i.Plus(4), float(m.wall(corner.plus(point{i.Div(side), i.Rem(side)}))))
+	})
+}
+
+// point is a cell in a trace.
+type point struct{ row, column trace.Value }
+
+func fixed(c cell) point { return point{trace.Integer(c.row), trace.Integer(c.column)} }
+
+func (p point) plus(q point) point  { return point{p.row.Add(q.row), p.column.Add(q.column)} }
+func (p point) minus(q point) point { return point{p.row.Sub(q.row), p.column.Sub(q.column)} }
+
+func (p point) distance(q point) trace.Value {
+	way := p.minus(q)
+	return way.row.Abs().Add(way.column.Abs())
+}
+
+// index is whole, in a trace.
+func index(x trace.Value, count int) trace.Value {
+	return x.To(trace.Int32).Clip(trace.Integer(0), trace.Integer(count-1))
+}
+
+// maze is one environment's numbers, in a trace.
 type maze struct {
-	state, options []float32
-	height, width  int
+	simulator
+	b              *trace.Builder
+	state, options trace.Array
 }
 
-func view(state, options []float32) maze {
-	return maze{state, options, int(options[gridHeight]), int(options[gridWidth])}
-}
+// option reads one that is whole.
+func (m maze) option(which int) trace.Value { return m.options.At(which).To(trace.Int32) }
 
 // at reads agentRow or goalRow, with the column after it.
-func (m *maze) at(row int) point {
-	return point{whole(m.state[row], m.height), whole(m.state[row+1], m.width)}
+func (m maze) at(row int) point {
+	return point{index(m.state.At(row), m.height), index(m.state.At(row+1), m.width)}
 }
 
-func (m *maze) put(row int, p point) {
-	m.state[row], m.state[row+1] = float32(p.row), float32(p.column)
+func (m maze) put(row int, p point) {
+	m.state.Slice(row, 2).SetValues(p.row.To(trace.Float32), p.column.To(trace.Float32))
 }
 
-func (m *maze) cell(p point) *float32 { return &m.state[firstCell+p.row*m.width+p.column] }
-
-// wall is 1 where a move would be a collision, and otherwise 0.
-func (m *maze) wall(p point) float32 {
-	if p.row < 0 || p.row >= m.height || p.column < 0 || p.column >= m.width || *m.cell(p) != 0 {
-		return 1
-	}
-	return 0
+// number is where the state has a cell.
+func (m maze) number(p point) trace.Value {
+	return p.row.Times(float64(m.width)).Add(p.column).Plus(firstCell)
 }
 
-func (m *maze) step(action float32) (reward float32, terminated int32) {
-	from, goal := m.at(agentRow), m.at(goalRow)
-	switch to := from.plus(moves[whole(action, len(moves))]); {
-	case m.wall(to) != 0:
-		reward = m.options[collisionReward]
-	case to == goal:
-		m.put(agentRow, to)
-		return m.options[goalReward], 1
-	default:
-		m.put(agentRow, to)
-		reward = m.options[stepReward] + float32(m.options[progressReward]*float32(from.distance(goal)-to.distance(goal)))
-	}
-	if m.options[changeEvery] > 0 {
-		if m.state[untilChange]--; !(m.state[untilChange] > 0) {
-			m.change()
-		}
-	}
-	return reward, 0
-}
+// filled means nothing for a point outside the maze.
+func (m maze) filled(p point) trace.Value { return m.state.Load(m.number(p)).To(trace.Bool) }
 
-func (m *maze) observe(observation []float32) {
-	agent, goal := m.at(agentRow), m.at(goalRow)
-	if m.options[observationOption] == positionView {
-		observation[0], observation[1] = float32(agent.row), float32(agent.column)
-		return
-	}
-	observation[0], observation[1] = float32(cmp.Compare(goal.row, agent.row)), float32(cmp.Compare(goal.column, agent.column))
-	if m.options[observationOption] == localView {
-		for i, move := range moves {
-			observation[2+i] = m.wall(agent.plus(move))
-		}
-		return
-	}
-	observation[2], observation[3] = float32(goal.row-agent.row)/float32(m.height), float32(goal.column-agent.column)/float32(m.width)
-	radius, i := int(m.options[windowRadius]), 4
-	for row := -radius; row <= radius; row++ {
-		for column := -radius; column <= radius; column, i = column+1, i+1 {
-			observation[i] = m.wall(agent.plus(point{row, column}))
-		}
-	}
-}
-
-type simulator struct{ shape backend.EnvShape }
-
-func (s simulator) Shape() backend.EnvShape { return s.shape }
-func (simulator) Twin() ([]byte, string)    { return fatbin, "maze" }
-
-func (simulator) Reset(state, options []float32, key random.Key) {
-	m := view(state, options)
-	m.begin(key)
-}
-
-func (s simulator) Step(states, controls, options, rewards []float32, terminated []int32) {
-	for e := range rewards {
-		m := view(states[e*s.shape.State:][:s.shape.State], options)
-		rewards[e], terminated[e] = m.step(controls[e])
-	}
-}
-
-func (s simulator) Observe(observations, states, options []float32) {
-	for e := range len(states) / s.shape.State {
-		m := view(states[e*s.shape.State:][:s.shape.State], options)
-		m.observe(observations[e*s.shape.Observation:][:s.shape.Observation])
-	}
-}
-
-func checkState(state []float32, height, width int) error {
-	counts := [firstCell]int{keyRange, height, width, height, width, keyRange, keyRange, keyRange}
-	for i, x := range state {
-		count := 2
-		if i < firstCell {
-			count = counts[i]
-		}
-		if x != float32(whole(x, count)) {
-			return fmt.Errorf("state[%d]: must be a whole number from 0 to %d, not %v", i, count-1, x)
-		}
-	}
-	return nil
+// wall is whether a move there would be a collision.
+func (m maze) wall(p point) trace.Value {
+	outside := func(x trace.Value, count int) trace.Value { return x.Below(0).Or(x.Above(float64(count - 1))) }
+	return outside(p.row, m.height).Or(outside(p.column, m.width)).Or(m.filled(p))
 }

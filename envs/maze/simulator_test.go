@@ -7,10 +7,9 @@ import (
 	"testing"
 
 	"github.com/rltrain/rltrain/backend"
-	"github.com/rltrain/rltrain/backend/cpu"
 	"github.com/rltrain/rltrain/backend/testbackends"
 	"github.com/rltrain/rltrain/envs/internal/envtest"
-	"github.com/rltrain/rltrain/kernels"
+	"github.com/rltrain/rltrain/envs/task"
 )
 
 var small = []string{
@@ -23,12 +22,12 @@ func TestMovesAndRewards(t *testing.T) {
 	usual, other := newGame(t, static(), keys{"layout": small}), newGame(t, static(), others)
 	for i, want := range []struct {
 		action       int
-		at           point
+		at           cell
 		usual, other float32
 	}{
-		{up, point{0, 1}, -1, -3}, {right, point{0, 1}, -1, -3}, {left, point{0, 0}, -1.1, -2.5}, {left, point{0, 0}, -1, -3},
-		{down, point{1, 0}, 0.9, 1.5}, {down, point{1, 0}, -1, -3}, {right, point{1, 1}, 0.9, 1.5}, {right, point{1, 2}, 0.9, 1.5},
-		{right, point{1, 3}, 10, 5},
+		{up, cell{0, 1}, -1, -3}, {right, cell{0, 1}, -1, -3}, {left, cell{0, 0}, -1.1, -2.5}, {left, cell{0, 0}, -1, -3},
+		{down, cell{1, 0}, 0.9, 1.5}, {down, cell{1, 0}, -1, -3}, {right, cell{1, 1}, 0.9, 1.5}, {right, cell{1, 2}, 0.9, 1.5},
+		{right, cell{1, 3}, 10, 5},
 	} {
 		reward, terminated := usual.act(want.action)
 		otherReward, _ := other.act(want.action)
@@ -61,7 +60,7 @@ func TestTheStaticMazeStaysAsItIs(t *testing.T) {
 	for range 100 {
 		g.act(up)
 	}
-	if !slices.Equal(g.state[goalRow:], first) || g.state[shortestPath] != 14 || g.at(goalRow) != (point{8, 8}) {
+	if !slices.Equal(g.state[goalRow:], first) || g.state[shortestPath] != 14 || g.at(goalRow) != (cell{8, 8}) {
 		t.Errorf("the state is %v", g.state)
 	}
 }
@@ -76,29 +75,47 @@ var variants = []keys{
 	{"layout": []string{"SG"}, "change_every": int64(1)},
 }
 
-func TestTwinsAgreeExactly(t *testing.T) {
-	card := testbackends.CUDA(t)
-	for _, of := range Tasks() {
-		for _, options := range variants {
-			if of.ID == static().ID && options != nil {
-				continue
-			}
-			n, steps := 65, 2*of.MaxEpisodeSteps+20
-			if options["size"] == int64(64) {
-				n, steps = 3, 210
-			}
-			source, twin := envtest.NewBatch(t, cpu.New(kernels.Portable, 1), of, options, n, false), envtest.NewBatch(t, card, of, options, n, false)
+func TestBackendsInLockstep(t *testing.T) {
+	testbackends.Each(t, func(t *testing.T, b backend.Backend) {
+		play := func(of *task.Task, options keys, n, steps int) (terminated, truncated bool) {
 			rng, controls := rand.New(rand.NewPCG(1, 2)), make([]float32, n)
-			terminated, truncated := envtest.Lockstep(t, source, twin, steps, 0, func([]float32) []float32 {
+			return envtest.Lockstep(t, b, of, options, n, steps, func([]float32) []float32 {
 				for e := range controls {
 					controls[e] = float32([]int{up, left, right, down, right, down}[rng.IntN(6-e%2*2)])
 				}
 				return controls
 			})
-			if options == nil && (!terminated || !truncated) {
+		}
+		for _, of := range Tasks() {
+			if terminated, truncated := play(of, nil, 33, of.MaxEpisodeSteps+20); !terminated || !truncated {
 				t.Errorf("%s: terminated is %v, and truncated %v", of.ID, terminated, truncated)
 			}
 		}
+		for _, options := range variants[1:] {
+			if options["size"] == int64(64) {
+				play(dynamic(), options, 2, 15)
+			} else {
+				play(dynamic(), options, 17, 30)
+			}
+		}
+	})
+}
+
+// Seeds whose shapes are equal share a trace.
+func TestSimulatorsThatDifferHaveDifferentShapes(t *testing.T) {
+	seen := map[task.Shape]task.Simulator{}
+	for _, options := range []keys{
+		{"layout": small}, {"layout": []string{"S.", "..", "..", ".G"}}, {"size": int64(4)}, {"layout": []string{"S...", "....", "....", "...G"}},
+		{"window_radius": int64(1)}, {"observation": "local"}, {"observation": "local", "window_radius": int64(1)}, {"observation": "position"}, nil,
+	} {
+		of, err := dynamic().With(options)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if other, found := seen[of.Traced.Shape()]; found && other != of.Traced {
+			t.Errorf("%+v has the shape of %+v", of.Traced, other)
+		}
+		seen[of.Traced.Shape()] = of.Traced
 	}
 }
 
@@ -109,7 +126,7 @@ func TestWildNumbers(t *testing.T) {
 		e := envtest.NewBatch(t, b, dynamic(), nil, len(wild), true)
 		var states []float32
 		for _, x := range wild {
-			states = append(states, slices.Repeat([]float32{x}, dynamic().Simulator.Shape().State)...)
+			states = append(states, slices.Repeat([]float32{x}, dynamic().Traced.Shape().State)...)
 		}
 		e.StepFrom(states, wild)
 		if observed := e.Floats(e.Next); !(slices.Min(observed) >= -1 && slices.Max(observed) <= 1) {

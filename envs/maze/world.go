@@ -1,205 +1,166 @@
 package maze
 
-import (
-	"math/bits"
-	"slices"
-
-	"github.com/rltrain/rltrain/kernels/random"
-)
+import "github.com/rltrain/rltrain/kernels/trace"
 
 // tries bounds every loop that draws until it gets what it needs.
 const tries = 64
 
 // dice are the numbers of one key, in turn.
 type dice struct {
-	key   random.Key
-	drawn uint32
+	key   trace.Key
+	drawn trace.Var
 }
 
-func (d *dice) below(n int) int {
-	d.drawn++
-	return int(uint64(d.key.At(d.drawn, 0)[0]) * uint64(n) >> 32)
+func (m maze) dice(key trace.Key) dice { return dice{key, m.b.Var(trace.Integer(0))} }
+
+func (d dice) word() trace.Value {
+	d.drawn.Add(trace.Integer(1))
+	return d.key.At(d.drawn.Get(), trace.Integer(0))[0]
 }
 
-// begin lays out an episode's maze.
-func (m *maze) begin(key random.Key) {
-	d := dice{key: key}
-	if m.options[layoutRows] > 0 {
-		m.copyLayout()
-	} else {
-		m.place(&d)
-		m.scatter(&d)
-	}
-	m.state[shortestPath] = float32(m.pathLength())
-	m.awaitChange(&d)
+// below is word * n / 2^32, for an n under 2^16. The word is taken by halves, so that no product overflows.
+func (d dice) below(n trace.Value) trace.Value {
+	word, half := d.word(), trace.Integer(16)
+	return word.ShiftRight(half).Mul(n).Add(word.And(trace.Integer(0xffff)).Mul(n).ShiftRight(half)).ShiftRight(half)
 }
 
-func (m *maze) copyLayout() {
-	for i, character := range m.options[gridCells:] {
-		p := point{i / m.width, i % m.width}
-		*m.cell(p) = 0
-		switch character {
-		case wallMark:
-			*m.cell(p) = 1
-		case startMark:
-			m.put(agentRow, p)
-		case goalMark:
-			m.put(goalRow, p)
-		}
-	}
+// belowKeyRange gives a float.
+func (d dice) belowKeyRange() trace.Value {
+	return d.word().ShiftRight(trace.Integer(wordBits - keyBits)).To(trace.Float32)
 }
+
+func (d dice) cell(height, width trace.Value) point { return point{d.below(height), d.below(width)} }
 
 // place puts the agent at or near the top left, and the goal at or near the bottom right.
-func (m *maze) place(d *dice) {
-	start, goal := point{}, point{m.height - 1, m.width - 1}
-	for try := 0; try < tries && m.options[placement] == nearCorners; try++ {
-		corner := int(m.options[cornerSize])
-		first := point{d.below(corner), d.below(corner)}
-		if last := goal.plus(point{-d.below(corner), -d.below(corner)}); first.distance(last) >= int(m.options[minDistance]) {
-			start, goal = first, last
-			break
-		}
-	}
-	m.put(agentRow, start)
-	m.put(goalRow, goal)
+func (m maze) place(d dice) {
+	far := fixed(cell{m.height - 1, m.width - 1})
+	m.put(agentRow, fixed(cell{}))
+	m.put(goalRow, far)
+	m.b.If(m.option(placement).Equal(trace.Const(nearCorners)), func() {
+		corner := m.option(cornerSize)
+		m.b.Repeat(tries, func(trace.Value) {
+			start, goal := d.cell(corner, corner), far.minus(d.cell(corner, corner))
+			apart := m.option(minDistance).LessEqual(start.distance(goal))
+			m.b.If(apart, func() {
+				m.put(agentRow, start)
+				m.put(goalRow, goal)
+			})
+			m.b.Break(apart)
+		})
+	})
 }
 
 // scatter draws the obstacles until they leave a path. In a maze so dense that they seldom do, a staircase is kept clear.
-func (m *maze) scatter(d *dice) {
-	start, goal := m.at(agentRow), m.at(goalRow)
-	for try := 0; try <= tries; try++ {
-		var kept region
+func (m maze) scatter(d dice) {
+	start, goal, cells := m.at(agentRow), m.at(goalRow), m.height*m.width
+	m.b.Repeat(tries+1, func(try trace.Value) {
+		kept, free := m.emptyRegion(), m.emptyRegion()
 		kept.add(start)
 		kept.add(goal)
-		for p := start; try == tries && p != goal; kept.add(p) {
-			if d.below(p.distance(goal)) < goal.row-p.row {
-				p.row++
-			} else {
-				p.column++
-			}
-		}
+		m.b.If(try.Equal(trace.Const(tries)), func() { m.addStaircase(d, kept, start, goal) })
 
 		// Each cell in turn takes its share of the obstacles that are left, which makes every choice of cells as likely.
-		cells := m.height * m.width
-		obstacles, candidates := int(float32(m.options[density]*float32(cells))+0.5), cells-kept.count()
-		for i := range cells {
-			p := point{i / m.width, i % m.width}
-			if *m.cell(p) = 0; kept.has(p) {
-				continue
-			}
-			if d.below(candidates) < obstacles {
-				*m.cell(p), obstacles = 1, obstacles-1
-			}
-			candidates--
-		}
-		if m.pathLength() >= 0 {
-			return
-		}
-	}
+		obstacles := m.b.Var(m.options.At(density).Times(float64(cells)).Plus(0.5).To(trace.Int32))
+		candidates := m.b.Var(trace.Integer(cells).Sub(kept.count()))
+		m.eachCell(func(p point) {
+			wall := m.b.Var(trace.Truth(false))
+			m.b.If(kept.has(p).Not(), func() {
+				wall.Set(d.below(candidates.Get()).Less(obstacles.Get()))
+				obstacles.Add(wall.Get().To(trace.Int32).Neg())
+				candidates.Add(trace.Integer(-1))
+			})
+			m.setWall(free, p, wall.Get())
+		})
+		length := m.pathLength(free, start, goal)
+		m.state.Set(shortestPath, length.To(trace.Float32))
+		m.b.Break(length.Above(-1))
+	})
+}
+
+func (m maze) addStaircase(d dice, to region, start, goal point) {
+	rows := m.b.Var(start.row)
+	m.b.Repeat(m.height+m.width, func(step trace.Value) {
+		left := start.distance(goal).Sub(step)
+		m.b.Break(left.Below(1))
+		rows.Add(d.below(left).Less(goal.row.Sub(rows.Get())).To(trace.Int32))
+		to.add(point{rows.Get(), start.column.Add(step.Plus(1)).Sub(rows.Get().Sub(start.row))})
+	})
 }
 
 // change flips some cells, and may then move the goal.
-func (m *maze) change() {
-	d := dice{key: random.Key{uint32(whole(m.state[changeKey], keyRange)), uint32(whole(m.state[changeKey+1], keyRange))}}
-	var fixed region
-	fixed.add(m.at(agentRow))
-	fixed.add(m.at(goalRow))
-	least := int(m.options[minFlips])
-	for range least + d.below(int(m.options[maxFlips])-least+1) {
-		m.flipOne(&d, &fixed)
-	}
-	if float32(d.below(keyRange)) < m.options[goalMoveProbability]*keyRange {
-		m.moveGoal(&d)
-	}
-	m.awaitChange(&d)
+func (m maze) change() {
+	d := m.dice(trace.Key{index(m.state.At(changeKey), keyRange), index(m.state.At(changeKey+1), keyRange)})
+	agent, goal := m.at(agentRow), m.at(goalRow)
+	free, settled := m.emptyRegion(), m.emptyRegion()
+	m.eachCell(func(p point) { free.set(p, m.filled(p).Not()) })
+	settled.add(agent)
+	settled.add(goal)
+
+	least := m.option(minFlips)
+	flips := least.Add(d.below(m.option(maxFlips).Sub(least).Plus(1)))
+	m.b.Repeat(maxSide, func(flip trace.Value) {
+		m.b.Break(flips.LessEqual(flip))
+		m.flipOne(d, free, settled, agent, goal)
+	})
+	m.b.If(d.belowKeyRange().Less(m.options.At(goalMoveProbability).Times(keyRange)), func() { m.moveGoal(d, free, agent, goal) })
+	m.awaitChange(d)
 }
 
-// flipOne flips a cell that is not fixed and whose flip leaves a path, and fixes it so that it is not flipped back.
-func (m *maze) flipOne(d *dice, fixed *region) {
-	for range tries {
-		p := point{d.below(m.height), d.below(m.width)}
-		if fixed.has(p) {
-			continue
-		}
-		if *m.cell(p) = 1 - m.wall(p); *m.cell(p) == 0 || m.pathLength() >= 0 {
-			fixed.add(p)
-			return
-		}
-		*m.cell(p) = 0
-	}
+// flipOne flips a cell that is not settled and whose flip leaves a path, and settles it so that it is not flipped back.
+func (m maze) flipOne(d dice, free, settled region, agent, goal point) {
+	m.b.Repeat(tries, func(trace.Value) {
+		p := d.cell(trace.Integer(m.height), trace.Integer(m.width))
+		flipped := m.b.Var(settled.has(p).Not())
+		m.b.If(flipped.Get(), func() {
+			wasFree := free.has(p)
+			m.b.If(wasFree, func() {
+				free.remove(p)
+				flipped.Set(m.pathLength(free, agent, goal).Above(-1))
+			})
+			m.setWall(free, p, wasFree.And(flipped.Get()))
+			settled.set(p, flipped.Get())
+		})
+		m.b.Break(flipped.Get())
+	})
 }
 
 // moveGoal draws evenly from the other cells that the agent can reach.
-func (m *maze) moveGoal(d *dice) {
-	var reached region
-	m.flood(&reached, false)
-	reached.remove(m.at(agentRow))
-	reached.remove(m.at(goalRow))
-	skipped := d.below(reached.count())
-	for i := range m.height * m.width {
-		if p := (point{i / m.width, i % m.width}); reached.has(p) {
-			if skipped--; skipped < 0 {
-				m.put(goalRow, p)
-				return
-			}
-		}
-	}
+func (m maze) moveGoal(d dice, free region, agent, goal point) {
+	reached := m.emptyRegion()
+	reached.add(agent)
+	m.b.Repeat(m.height*m.width, func(trace.Value) { m.b.Break(reached.spread(free).Not()) })
+	reached.remove(agent)
+	reached.remove(goal)
+	count := reached.count()
+	skipped := d.below(count)
+	m.b.If(count.Above(0), func() { m.put(goalRow, reached.nth(skipped)) })
 }
 
-func (m *maze) awaitChange(d *dice) {
-	m.state[untilChange], m.state[changeKey], m.state[changeKey+1] = m.options[changeEvery], float32(d.below(keyRange)), float32(d.below(keyRange))
+func (m maze) awaitChange(d dice) {
+	m.state.Slice(untilChange, 3).SetValues(m.options.At(changeEvery), d.belowKeyRange(), d.belowKeyRange())
 }
 
-// region is a set of cells, a bit each.
-type region [maxSide]uint64
-
-func (r *region) add(p point)      { r[p.row] |= 1 << p.column }
-func (r *region) remove(p point)   { r[p.row] &^= 1 << p.column }
-func (r *region) has(p point) bool { return r[p.row]>>p.column&1 != 0 }
-
-func (r *region) count() (n int) {
-	for _, row := range r {
-		n += bits.OnesCount64(row)
-	}
-	return n
+// pathLength is the fewest steps from one cell to another, or -1.
+func (m maze) pathLength(free region, from, to point) trace.Value {
+	reached, length := m.emptyRegion(), m.b.Var(trace.Integer(-1))
+	reached.add(from)
+	m.b.Repeat(m.height*m.width, func(steps trace.Value) {
+		arrived := reached.has(to)
+		length.Set(trace.Select(arrived, steps, trace.Integer(-1)))
+		m.b.Break(arrived)
+		m.b.Break(reached.spread(free).Not())
+	})
+	return length.Get()
 }
 
-// pathLength is the fewest steps from the agent to the goal, or -1.
-func (m *maze) pathLength() int {
-	var reached region
-	return m.flood(&reached, true)
+// setWall keeps the state and its free cells in step.
+func (m maze) setWall(free region, p point, wall trace.Value) {
+	m.state.Store(m.number(p), wall.To(trace.Float32))
+	free.set(p, wall.Not())
 }
 
-// flood spreads from the agent, a step at a time. It returns the steps if it stops at the goal, and otherwise -1.
-func (m *maze) flood(reached *region, stopAtGoal bool) int {
-	var free region
-	for row := range m.height {
-		var open uint64
-		for _, cell := range slices.Backward(m.state[firstCell+row*m.width:][:m.width]) {
-			var bit uint64 // set apart like this, it compiles to no branch
-			if cell == 0 {
-				bit = 1
-			}
-			open = open<<1 | bit
-		}
-		free[row] = open
-	}
-	reached.add(m.at(agentRow))
-	goal := m.at(goalRow)
-	for steps, grew := 0, true; grew; steps++ {
-		if stopAtGoal && reached.has(goal) {
-			return steps
-		}
-		grew = false
-		var above uint64
-		for row := range m.height {
-			here, below := reached[row], uint64(0)
-			if row+1 < m.height {
-				below = reached[row+1]
-			}
-			reached[row] |= (above | below | here<<1 | here>>1) & free[row]
-			above, grew = here, grew || reached[row] != here
-		}
-	}
-	return -1
+func (m maze) eachCell(visit func(point)) {
+	m.b.Repeat(m.height, func(row trace.Value) {
+		m.b.Repeat(m.width, func(column trace.Value) { visit(point{row, column}) })
+	})
 }

@@ -11,9 +11,9 @@ import (
 func checkWorld(t *testing.T, g *game) int {
 	t.Helper()
 	agent, goal := g.at(agentRow), g.at(goalRow)
-	length, reachable := g.distances()[goal]
-	if err := g.task.CheckState(g.state); err != nil || !reachable || agent == goal || g.wall(agent) != 0 || g.wall(goal) != 0 {
-		t.Fatalf("the goal is reachable: %v, in %v (%v)", reachable, g.state, err)
+	length := g.distances(g.state)[goal.row*g.width+goal.column]
+	if err := g.task.CheckState(g.state); err != nil || length <= 0 || g.state[firstCell+agent.row*g.width+agent.column] != 0 {
+		t.Fatalf("the path is %d long in %v (%v)", length, g.state, err)
 	}
 	for i, levels := range g.task.Levels {
 		if x := int(g.observation()[i]); x < levels.Low || x >= levels.Low+levels.Count {
@@ -66,7 +66,7 @@ func wantShare(t *testing.T, what string, count, of int, share float64) {
 func TestChangesComeAsSpecified(t *testing.T) {
 	g, counts, moved, changes := newGame(t, dynamic(), nil), map[int]int{}, 0, 0
 	for episode := range 600 {
-		if g.reset(episode); g.at(agentRow) != (point{}) || g.at(goalRow) != (point{9, 9}) {
+		if g.reset(episode); g.at(agentRow) != (cell{}) || g.at(goalRow) != (cell{9, 9}) {
 			t.Fatalf("it begins as %v", g.state)
 		}
 		for step := 1; step <= 90; step++ {
@@ -97,13 +97,13 @@ func TestTheGoalMovesEvenlyOverWhatCanBeReached(t *testing.T) {
 	g := newGame(t, dynamic(), keys{
 		"layout": []string{"S.#.", "G..#", ".#.."}, "change_every": int64(1), "min_flips": int64(0), "max_flips": int64(0), "goal_move_probability": 1.0,
 	})
-	counts := map[point]int{}
+	counts := map[cell]int{}
 	for episode := range n {
 		g.reset(episode)
 		g.act(up)
 		counts[g.at(goalRow)]++
 	}
-	for _, p := range []point{{0, 1}, {1, 1}, {1, 2}, {2, 0}, {2, 2}, {2, 3}} {
+	for _, p := range []cell{{0, 1}, {1, 1}, {1, 2}, {2, 0}, {2, 2}, {2, 3}} {
 		wantShare(t, "goals in one cell", counts[p], n, 1.0/6)
 	}
 	if len(counts) != 6 {
@@ -119,20 +119,20 @@ func TestObstaclesFallEvenly(t *testing.T) {
 		g.reset(episode)
 		counts[slices.Index(g.state[firstCell:], 1)]++
 	}
-	for cell := 1; cell < 15; cell++ {
-		wantShare(t, "obstacles in one cell", counts[cell], n, 1.0/14)
+	for i := 1; i < 15; i++ {
+		wantShare(t, "obstacles in one cell", counts[i], n, 1.0/14)
 	}
 }
 
 func TestPlacementNearTheCorners(t *testing.T) {
-	g, starts, goals, nearest := newGame(t, dynamic(), keys{"placement": "near-corners"}), map[point]bool{}, map[point]bool{}, 99
+	g, starts, goals, nearest := newGame(t, dynamic(), keys{"placement": "near-corners"}), map[cell]bool{}, map[cell]bool{}, 99
 	for episode := range 1000 {
 		g.reset(episode)
 		start, goal := g.at(agentRow), g.at(goalRow)
 		if max(start.row, start.column) > 3 || min(goal.row, goal.column) < 6 {
 			t.Fatalf("from %v to %v", start, goal)
 		}
-		starts[start], goals[goal], nearest = true, true, min(nearest, start.distance(goal))
+		starts[start], goals[goal], nearest = true, true, min(nearest, goal.row-start.row+goal.column-start.column)
 	}
 	if len(starts) != 16 || len(goals) != 16 || nearest != 10 {
 		t.Errorf("%d starts and %d goals, as near as %d", len(starts), len(goals), nearest)

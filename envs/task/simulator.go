@@ -20,7 +20,12 @@ type Simulator interface {
 }
 
 // Shape is how many numbers one environment has of each kind.
-type Shape struct{ State, Observation, Control, Options int }
+type Shape struct {
+	State, Observation, Control, Options int
+	// Variant tells apart a task's simulators that agree in those and still trace differently. Seeds share a trace if their
+	// shapes are equal.
+	Variant int
+}
 
 // Envs is a seed's batch of environments, each of which is a row of a [backend.Map]. Environment e's episode number k, from 0,
 // starts from the key Plan.Key.Stream(Purpose, e).At(k, 0).
