@@ -10,7 +10,9 @@ import (
 
 	"github.com/rltrain/rltrain/engine"
 	"github.com/rltrain/rltrain/envs/builtin"
+	"github.com/rltrain/rltrain/envs/direct"
 	"github.com/rltrain/rltrain/envs/host"
+	"github.com/rltrain/rltrain/kernels"
 	"github.com/rltrain/rltrain/kernels/random"
 )
 
@@ -49,8 +51,8 @@ func TestAnActorEarnsWhatAnEvaluationDoes(t *testing.T) {
 			want := must(policy.Evaluate(t.Context(), cfg, engine.EvalOptions{}, engine.Monitor{})).Returns
 
 			actor, env := must(policy.NewActor()), must(builtin.With(cfg.Env.ID, cfg.Env.Options))
-			simulator, options := env.Simulator, env.OptionValues(cfg.Env.Options)
-			state, reward, terminated := make([]float32, simulator.Shape().State), []float32{0}, []int32{0}
+			simulator, options := direct.New(kernels.Portable, env.Traced), env.OptionValues(cfg.Env.Options)
+			state, reward, terminated := make([]float32, simulator.State), []float32{0}, []int32{0}
 			observation, action := make([]float32, actor.Sizes().Observation), make([]float32, actor.Sizes().Action)
 			got := make([]float64, len(want))
 			for episode := range got {

@@ -90,7 +90,7 @@ func parseStep(env *task.Task, line []byte) (state, action []float32, err error)
 		}
 		return nil, nil, errors.New("each line is one JSON object, " + stepExample)
 	}
-	shape := env.Simulator.Shape()
+	shape := env.Traced.Shape()
 	if state, err = parseNumbers("state", request.State, shape.State); err != nil {
 		return nil, nil, err
 	}

@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/envs/direct"
 	"github.com/rltrain/rltrain/envs/host"
 	"github.com/rltrain/rltrain/envs/task"
+	"github.com/rltrain/rltrain/kernels"
 	"github.com/rltrain/rltrain/kernels/random"
 )
 
@@ -21,19 +22,22 @@ func (m builtinMaker) Describe(context.Context, host.Recipe) (host.Description, 
 }
 
 func (m builtinMaker) Open(_ context.Context, recipe host.Recipe, _ host.Spaces, count, _ int) (host.Batch, error) {
+	isa, err := kernels.Detect()
+	if err != nil {
+		return nil, err
+	}
 	b := &builtinBatch{
-		simulator: m.task.Simulator, shape: m.task.Simulator.Shape(), options: m.task.OptionValues(recipe.Options),
+		simulator: direct.New(isa, m.task.Traced), options: m.task.OptionValues(recipe.Options),
 		limit: cmp.Or(recipe.MaxEpisodeSteps, m.task.MaxEpisodeSteps), envs: make([]builtinEnv, count),
 	}
 	for i := range b.envs {
-		b.envs[i].state = make([]float32, b.shape.State)
+		b.envs[i].state = make([]float32, b.simulator.State)
 	}
 	return b, nil
 }
 
 type builtinBatch struct {
-	simulator backend.Simulator
-	shape     backend.EnvShape
+	simulator *direct.Simulator
 	options   []float32
 	limit     int
 	envs      []builtinEnv
@@ -63,7 +67,7 @@ func (b *builtinBatch) Step(ctx context.Context, frame *host.Frame) error {
 			continue
 		}
 		env := &b.envs[i]
-		b.simulator.Step(env.state, frame.Control[i*b.shape.Control:][:b.shape.Control], b.options, frame.Reward[i:i+1], frame.Terminated[i:i+1])
+		b.simulator.Step(env.state, frame.Control[i*b.simulator.Control:][:b.simulator.Control], b.options, frame.Reward[i:i+1], frame.Terminated[i:i+1])
 		b.observe(frame.Next, i)
 		frame.Truncated[i] = 0
 		if env.elapsed++; env.elapsed == b.limit && frame.Terminated[i] == 0 {
@@ -83,7 +87,7 @@ func (b *builtinBatch) begin(env *builtinEnv) {
 }
 
 func (b *builtinBatch) observe(rows []float32, i int) {
-	b.simulator.Observe(rows[i*b.shape.Observation:][:b.shape.Observation], b.envs[i].state, b.options)
+	b.simulator.Observe(rows[i*b.simulator.Observation:][:b.simulator.Observation], b.envs[i].state, b.options)
 }
 
 func (*builtinBatch) Infos(context.Context) ([]host.Info, error) { return nil, nil }

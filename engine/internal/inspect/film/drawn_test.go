@@ -12,19 +12,21 @@ import (
 	"testing"
 
 	"github.com/rltrain/rltrain/envs/builtin"
+	"github.com/rltrain/rltrain/envs/direct"
 	"github.com/rltrain/rltrain/envs/picture"
 	"github.com/rltrain/rltrain/envs/task"
+	"github.com/rltrain/rltrain/kernels"
 	"github.com/rltrain/rltrain/kernels/random"
 )
 
 // shoot films some steps of one action, and returns the last state too.
 func shoot(env *task.Task, steps int) (*Drawn, []float32) {
-	f, shape := NewDrawn(env, nil), env.Simulator.Shape()
-	state := make([]float32, shape.State)
-	env.Simulator.Reset(state, f.options, random.SeedKey(1))
+	f, simulator := NewDrawn(env, nil), direct.New(kernels.Portable, env.Traced)
+	state := make([]float32, simulator.State)
+	simulator.Reset(state, f.options, random.SeedKey(1))
 	f.Add(state)
 	for range steps {
-		env.Simulator.Step(state, slices.Repeat([]float32{1}, shape.Control), f.options, []float32{0}, []int32{0})
+		simulator.Step(state, slices.Repeat([]float32{1}, simulator.Control), f.options, []float32{0}, []int32{0})
 		f.Add(state)
 	}
 	return f, state
