@@ -51,12 +51,14 @@ func validCount(n int) bool { return 1 <= n && n <= PanelRows }
 func (isa ISA) Gather(dst Panel, src []float32, rows []int32) {
 	n, width := len(rows), len(dst)
 	require(validCount(n) && width > 0, "Gather")
-	if width == 1 {
-		gatherColumn(dst[0][:Padded(n)], src, rows)
+	if width < quad {
+		for f := range dst {
+			gatherColumn(dst[f][:Padded(n)], src[f:], width, rows)
+		}
 		return
 	}
 	done := 0
-	if isa != Portable && n >= octet && width >= quad {
+	if isa != Portable && n >= octet {
 		done = n / octet * octet
 		var last uint32
 		for _, row := range rows[:done] {
@@ -81,11 +83,11 @@ func (isa ISA) Gather(dst Panel, src []float32, rows []int32) {
 	}
 }
 
-func gatherColumn(lanes, src []float32, rows []int32) {
+func gatherColumn(lanes, src []float32, width int, rows []int32) {
 	clear(lanes[len(rows):])
 	lanes = lanes[:len(rows)]
 	for l, row := range rows {
-		lanes[l] = src[row]
+		lanes[l] = src[int(row)*width]
 	}
 }
 
@@ -94,6 +96,10 @@ func gatherColumn(lanes, src []float32, rows []int32) {
 //	dst[f][l] = src[l*len(dst) + f]
 func (isa ISA) Load(dst Panel, src []float32, n int) {
 	require(validCount(n) && len(src) >= n*len(dst), "Load")
+	if len(dst) == 1 {
+		clear(dst[0][copy(dst[0][:], src[:n]):Padded(n)])
+		return
+	}
 	isa.Gather(dst, src, consecutive[:n])
 }
 
@@ -103,6 +109,10 @@ func (isa ISA) Load(dst Panel, src []float32, n int) {
 func (isa ISA) Store(dst []float32, src Panel, n int) {
 	width := len(src)
 	require(validCount(n) && len(dst) >= n*width, "Store")
+	if width == 1 {
+		copy(dst, src[0][:n])
+		return
+	}
 	for f := range src {
 		for l, v := range src[f][:n] {
 			dst[l*width+f] = v
