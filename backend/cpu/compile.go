@@ -44,6 +44,9 @@ func (c *compiler) paths() backend.Paths {
 	return backend.Paths{
 		FusedRollout: c.rollouts > 0 && c.unfusedRollouts == 0,
 		FusedUpdate:  c.minibatches > 0,
+		Interpreted: slices.ContainsFunc(c.functions, func(f translated) bool {
+			return !kernels.IsMachineCode(f.kernel) && !f.Uses(trace.Float64)
+		}),
 	}
 }
 
