@@ -10,31 +10,29 @@ type Builder struct {
 	// Precision is the type of a number that is made of untyped constants alone. It is at first Float32.
 	Precision Type
 
-	function Function
-	blocks   []*block // that each instruction lies in
-	declared []*block // that each variable was made in
-	current  *block
-	relaxed  bool
-	// A load is as good as an earlier one only if no store to its argument, and no edge of a loop, lies between them.
-	stores    []int
-	loopEdges int
+	function             Function
+	blocks               []*block // that each instruction lies in
+	current              *block
+	arguments, variables []*memory
+	known                map[Instruction]result
+	relaxed              bool
 }
 
 // block is the whole function, or the body of an If or a loop.
 type block struct {
-	parent       *block
-	loop, closed bool
-	known        map[expression]Ref
+	parent     *block
+	head, loop Ref // its If or Repeat, and the innermost Repeat that it is or lies in
+	closed     bool
 }
 
-type expression struct {
-	Instruction
-	stores, loopEdges int
-}
+func (b *block) isLoop() bool { return b.head != 0 && b.head == b.loop }
+
+// result is what an operation is known to give, from some instruction on to the end of that one's block.
+type result struct{ value, since Ref }
 
 // New starts a function. Errors and profiles show its name.
 func New(name string) *Builder {
-	b := &Builder{Precision: Float32, function: Function{Name: name}, current: &block{known: map[expression]Ref{}}}
+	b := &Builder{Precision: Float32, function: Function{Name: name}, current: &block{}, known: map[Instruction]result{}}
 	b.record(Instruction{})
 	return b
 }
@@ -50,23 +48,16 @@ func (b *Builder) record(i Instruction) Ref {
 
 func (b *Builder) value(ref Ref) Value { return Value{b: b, ref: ref, typ: b.function.Code[ref].Type} }
 
-// compute records an operation, unless the same one has certainly been done by then.
+// compute records an operation, unless its result is known by then.
 func (b *Builder) compute(i Instruction) Value {
-	e := expression{Instruction: i}
-	if i.Op == OpLoad {
-		e.stores, e.loopEdges = b.stores[i.N], b.loopEdges
-	}
-	root := b.current
-	for scope := b.current; scope != nil; root, scope = scope, scope.parent {
-		if ref, found := scope.known[e]; found {
-			return b.value(ref)
-		}
+	known, found := b.known[i]
+	if found && !b.blocks[known.since].closed && (i.Op != OpLoad || b.stillHolds(i, known.since)) {
+		return b.value(known.value)
 	}
 	ref := b.record(i)
-	if i.Op.given() {
-		b.blocks[ref] = root
+	if b.known[i] = (result{ref, ref}); i.Op.given() {
+		b.blocks[ref] = b.blocks[0]
 	}
-	b.blocks[ref].known[e] = ref
 	return b.value(ref)
 }
 
@@ -98,7 +89,7 @@ func (b *Builder) operand(v Value, t Type) Ref {
 
 func (b *Builder) mustOutliveNoLoop(home *block) {
 	for ; home.closed; home = home.parent {
-		if home.loop {
+		if home.isLoop() {
 			b.fail("only a variable that was made before a loop can carry a value out of it")
 		}
 	}
@@ -114,7 +105,7 @@ func (b *Builder) Parameter() Value {
 }
 
 // Relaxed records body with folds that are not exact: x+0 is x, x*0 is 0, and x/k is x*(1/k). That turns a general
-// description into the sparse code of one robot, but it can hide a NaN.
+// description into the sparse code of one robot, but it can hide a NaN. [Value.SinCos] also takes a shorter way.
 func (b *Builder) Relaxed(body func()) {
 	defer func(was bool) { b.relaxed = was }(b.relaxed)
 	b.relaxed = true

@@ -3,14 +3,15 @@ package trace
 // unrolled is the most turns that Each and Sum write out one by one.
 const unrolled = 32
 
-func (b *Builder) nest(head Instruction, body func(head Ref)) {
-	loop := head.Op == OpRepeat
-	b.current = &block{parent: b.current, loop: loop, known: map[expression]Ref{}}
-	if loop {
-		b.loopEdges++
-		defer func() { b.loopEdges++ }()
+func (b *Builder) open(head Instruction) Ref {
+	b.current = &block{parent: b.current, loop: b.current.loop}
+	if b.current.head = b.record(head); head.Op == OpRepeat {
+		b.current.loop = b.current.head
 	}
-	body(b.record(head))
+	return b.current.head
+}
+
+func (b *Builder) close() {
 	b.record(Instruction{Op: OpEnd})
 	b.current.closed, b.current = true, b.current.parent
 }
@@ -19,7 +20,9 @@ func (b *Builder) nest(head Instruction, body func(head Ref)) {
 func (b *Builder) If(condition Value, body func()) {
 	switch condition = condition.as(Bool); {
 	case condition.b != nil:
-		b.nest(Instruction{Op: OpIf, A: b.operand(condition, Bool)}, func(Ref) { body() })
+		b.open(Instruction{Op: OpIf, A: b.operand(condition, Bool)})
+		body()
+		b.close()
 	case condition.k != 0:
 		body()
 	}
@@ -28,13 +31,14 @@ func (b *Builder) If(condition Value, body func()) {
 // Repeat runs body so many times, with an Int32 turn at 0, 1, and so on. It stays a loop.
 func (b *Builder) Repeat(turns int, body func(turn Value)) {
 	if turns > 0 {
-		b.nest(Instruction{Op: OpRepeat, Type: Int32, N: turns}, func(head Ref) { body(b.value(head)) })
+		body(b.value(b.open(Instruction{Op: OpRepeat, Type: Int32, N: turns})))
+		b.close()
 	}
 }
 
 // Break leaves the innermost Repeat where the condition holds. No If may lie between the two.
 func (b *Builder) Break(condition Value) {
-	if !b.current.loop {
+	if !b.current.isLoop() {
 		b.fail("a Break must lie in a Repeat, and in no If within that")
 	}
 	b.record(Instruction{Op: OpBreak, A: b.operand(condition, Bool)})
@@ -51,31 +55,38 @@ func (b *Builder) Each(n int, body func(i Value)) {
 	}
 }
 
-// Sum adds up n terms in order. It is the one loop that [Builder.Differentiate] goes through, so term must change nothing.
-func (b *Builder) Sum(n int, term func(i Value) Value) (sum Value) {
-	if n <= unrolled {
-		for i := range n {
-			if next := term(Integer(i)); i == 0 {
-				sum = next
-			} else {
-				sum = sum.Add(next)
-			}
-		}
-		return sum
+// Sum adds up n terms in order, writing out a few as Each does. It is the one loop that [Builder.Differentiate] goes through,
+// so a term must not Break out of it, or change anything but variables of its own.
+func (b *Builder) Sum(n int, term func(i Value) Value) Value {
+	if n > unrolled {
+		return b.RepeatSum(n, term)
 	}
-	// The total's type is known only once the term is, so it is mended then.
-	total := b.Var(Const(0))
-	start := len(b.function.Code) - 1
-	loop := Instruction{Op: opSum}
+	var sum Value
+	for i := range n {
+		if next := term(Integer(i)); i == 0 {
+			sum = next
+		} else {
+			sum = sum.Add(next)
+		}
+	}
+	return sum
+}
+
+// RepeatSum is a Sum that stays a loop.
+func (b *Builder) RepeatSum(n int, term func(i Value) Value) Value {
+	if n <= 0 {
+		return Const(0)
+	}
+	total, sum := b.Var(Const(0)), Instruction{Op: opSum}
 	b.Repeat(n, func(i Value) {
 		next := term(i)
-		loop.Type = b.typeOf(next)
-		loop.B, loop.C = i.ref, b.operand(next, loop.Type)
-		total.array.typ, b.function.Variables[total.array.number].Type = loop.Type, loop.Type
-		zero := b.operand(Const(0), loop.Type)
-		b.function.Code[start].B = zero
-		total.Set(total.Get().Add(next))
+		sum.Type = b.typeOf(next)
+		sum.B, sum.C = i.ref, b.operand(next, sum.Type)
+		// Only now is the total's type known. It starts at -0, which alone leaves any first term as it is.
+		start := b.operand(Const(0).Neg(), sum.Type)
+		total.array.typ, b.function.Code[total.array.written].B = sum.Type, start
+		total.Add(next)
 	})
-	loop.A = total.Get().ref
-	return b.value(b.record(loop))
+	sum.A = total.Get().ref
+	return b.value(b.record(sum))
 }

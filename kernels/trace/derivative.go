@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 )
@@ -25,26 +26,34 @@ func (a Value) withSlope(x, slope Value) Value {
 	return b.compute(Instruction{Op: opSlope, Type: t, A: b.operand(a, t), B: b.operand(x, t), C: b.operand(slope, t)})
 }
 
-// Differentiate records the derivatives of y, in reverse mode. It goes through arithmetic, Select and Sum. It panics if y
-// depends on the arguments in any other way, such as through a variable, unless that dependence is [Value.Detached].
+// Differentiate records the derivatives of y, in reverse mode, and may not lie in a loop. It goes through arithmetic, Select
+// and Sum. Where y depends on the arguments in a way that it cannot follow, such as through a variable, an If or a float's
+// bits, it panics, unless that dependence is [Value.Detached].
 //
 // The side of a Select that is not taken gets a derivative of 0, so a slope there must be finite.
 func (b *Builder) Differentiate(y Value, gradients ...Gradient) {
+	if b.current.loop != 0 {
+		b.fail("a derivative cannot be taken in a loop")
+	}
 	d := &derivation{Builder: b, into: map[int]Array{}, fixed: map[int][]Value{}}
 	for _, g := range gradients {
-		if g.By.own || g.By.n != b.function.Arguments[g.By.number].Len || g.Into.n != g.By.n || b.stores[g.By.number] > 0 {
-			b.fail("a derivative is by a whole argument that has not been written, and goes into an array as long")
+		if _, twice := d.into[g.By.number]; twice || g.By.home != nil || g.By.n != g.By.whole || g.By.written != 0 || g.Into.n != g.By.n {
+			b.fail("a derivative is taken once, by a whole argument that has not been written, and goes into an array as long")
 		}
-		d.into[g.By.number] = g.Into
-		moves := func(i Instruction) bool { return i.Op == OpLoad && i.N == g.By.number && i.A != 0 }
-		if slices.ContainsFunc(b.function.Code, moves) {
-			b.Each(g.Into.n, func(i Value) { g.Into.Store(i, Const(0)) })
-		} else {
-			d.fixed[g.By.number] = make([]Value, g.By.n)
+		d.into[g.By.number], d.fixed[g.By.number] = g.Into, make([]Value, g.By.n)
+	}
+	for ref, i := range b.function.Code {
+		if i.Op == OpLoad && (i.A != 0 || b.blocks[ref].loop != 0) {
+			delete(d.fixed, i.N)
 		}
 	}
 	result := b.operand(y, b.typeOf(y))
 	d.findDependents()
+	for _, g := range gradients {
+		if d.fixed[g.By.number] == nil {
+			b.Each(g.Into.n, func(i Value) { g.Into.Store(i, Const(0)) })
+		}
+	}
 	d.sweep(map[Ref]Value{result: Const(1)}, result, 1)
 	for _, g := range gradients {
 		g.Into.SetValues(d.fixed[g.By.number]...)
@@ -55,7 +64,7 @@ func (b *Builder) Differentiate(y Value, gradients ...Gradient) {
 type derivation struct {
 	*Builder
 	into map[int]Array
-	// fixed holds the derivatives by an argument that only constant indices reach, until they are whole.
+	// fixed holds the derivatives by an argument that is read only at constant indices and in no loop, until they are whole.
 	fixed   map[int][]Value
 	depends []bool // for each instruction, on the arguments
 }
@@ -63,7 +72,7 @@ type derivation struct {
 func (d *derivation) findDependents() {
 	code := d.function.Code
 	d.depends = make([]bool, len(code))
-	variables, arguments := make([]bool, len(d.declared)), make([]bool, len(d.stores))
+	variables, arguments := make([]bool, len(d.variables)), make([]bool, len(d.arguments))
 	for number := range d.into {
 		arguments[number] = true
 	}
@@ -86,9 +95,9 @@ func (d *derivation) findDependents() {
 				mark(&d.depends[ref], arguments[i.N])
 			case opSlope:
 				mark(&d.depends[ref], d.depends[i.B])
-			case OpFloor, OpRound:
 			default:
-				mark(&d.depends[ref], i.Type != Untyped && i.Type.float() && (d.depends[i.A] || d.depends[i.B] || d.depends[i.C]))
+				stepwise := i.Op == OpFloor || i.Op == OpRound || i.Type == Bool || i.Op == OpConvert && i.Type == Int32
+				mark(&d.depends[ref], !stepwise && (d.depends[i.A] || d.depends[i.B] || d.depends[i.C]))
 			}
 		}
 	}
@@ -109,10 +118,10 @@ func (d *derivation) sweep(adjoints map[Ref]Value, last, first Ref) {
 		if !reached || !d.depends[ref] {
 			continue
 		}
-		if d.blocks[ref].closed {
-			d.fail("a derivative cannot go through an If")
-		}
 		i := d.function.Code[ref]
+		if d.blocks[ref].closed || i.Type == Int32 {
+			d.fail("a derivative cannot go through an If or an integer")
+		}
 		give := func(to Ref, share Value) {
 			if d.depends[to] {
 				adjoints[to] = accumulate(adjoints[to], share)
@@ -174,72 +183,86 @@ func (d *derivation) arrive(load Instruction, adjoint Value) {
 
 // throughSum records a second loop, which makes each term again and hands the sum's adjoint back through it.
 func (d *derivation) throughSum(sum Instruction, adjoint Value, give func(Ref, Value)) {
-	head, term := sum.B, sum.C
+	head, term, turns := sum.B, sum.C, d.function.Code[sum.B].N
+	body := d.blocks[head]
+	for ref := head; d.function.Code[ref].Op != OpEnd || d.blocks[ref] != body; ref++ {
+		if d.function.Code[ref].Op == OpBreak && d.blocks[ref] == body {
+			d.fail("a derivative cannot go through a Sum that has a Break")
+		}
+	}
 	if term < head { // the same at every turn
-		give(term, adjoint.Times(float64(d.function.Code[head].N)))
+		give(term, adjoint.Times(float64(turns)))
 		return
 	}
-	body := slices.Clone(d.function.Code[head+1 : term+1])
+	if d.blocks[term] != body {
+		d.fail("a derivative cannot go through an If")
+	}
 
-	// What comes from outside the loop gets a share of each turn, and so does a fixed element.
-	outside := map[Ref]Var{}
-	for _, i := range body {
+	// What comes from outside the loop gets a share of each turn.
+	totals := map[Ref]Var{}
+	for _, i := range d.function.Code[head+1 : term+1] {
 		for _, operand := range []Ref{i.A, i.B, i.C} {
-			if _, seen := outside[operand]; !seen && operand < head && d.depends[operand] {
-				outside[operand] = d.Var(constant(d.function.Code[operand].Type, 0))
+			if _, seen := totals[operand]; !seen && operand < head && d.depends[operand] {
+				totals[operand] = d.Var(constant(d.function.Code[operand].Type, 0))
 			}
 		}
 	}
-	stillFixed := func(i Instruction) bool { return i.Op == OpLoad && d.fixed[i.N] != nil }
-	for k, i := range body {
-		if stillFixed(i) {
-			outside[head+1+Ref(k)] = d.Var(constant(i.Type, 0))
-		}
-	}
-	order := slices.Sorted(maps.Keys(outside))
-
-	// A fixed element is loaded before the new loop, so that it is outside like the others.
-	copies := map[Ref]Ref{}
-	copyOf := func(ref Ref) Ref {
-		if copied, found := copies[ref]; found {
-			return copied
-		}
-		return ref
-	}
-	again := func(original Ref, i Instruction) {
-		i.A, i.B, i.C = copyOf(i.A), copyOf(i.B), copyOf(i.C)
-		copies[original] = d.record(i)
-		d.depends = append(d.depends, make([]bool, len(d.blocks)-len(d.depends))...)
-		d.depends[copies[original]] = d.depends[original]
-	}
-	for k, i := range body {
-		if stillFixed(i) {
-			again(head+1+Ref(k), i)
-		}
-	}
-	d.Repeat(d.function.Code[head].N, func(turn Value) {
-		copies[head] = turn.ref
-		for k, i := range body {
-			switch {
-			case i.Op >= OpStore && i.Op <= OpEnd && i.Op != OpGet:
-				d.fail("a derivative cannot go through a long Sum whose term has a loop, an If or a variable")
-			case !stillFixed(i) && !i.Op.given():
-				again(head+1+Ref(k), i)
-			}
-		}
-		adjoints := map[Ref]Value{copyOf(term): adjoint}
-		d.sweep(adjoints, copyOf(term), turn.ref)
-		for _, ref := range order {
-			if share, reached := adjoints[copyOf(ref)]; reached {
-				outside[ref].Add(share)
+	var reached []Ref
+	d.Repeat(turns, func(turn Value) {
+		again := d.repeatTerm(head, term, turn.ref)
+		adjoints := map[Ref]Value{again: adjoint}
+		d.sweep(adjoints, again, turn.ref)
+		for _, ref := range slices.Sorted(maps.Keys(totals)) {
+			if share, found := adjoints[ref]; found {
+				totals[ref].Add(share)
+				reached = append(reached, ref)
 			}
 		}
 	})
-	for _, ref := range order {
-		if ref < head {
-			give(ref, outside[ref].Get())
-		} else {
-			d.arrive(d.function.Code[ref], outside[ref].Get())
+	for _, ref := range reached {
+		give(ref, totals[ref].Get())
+	}
+}
+
+// repeatTerm records a loop's body again for another turn, as far as its term, and returns the new term.
+func (d *derivation) repeatTerm(head, term, turn Ref) Ref {
+	copies, variables := map[Ref]Ref{head: turn}, map[int]*memory{}
+	copyOf := func(ref Ref) Ref { return cmp.Or(copies[ref], ref) }
+	mustBeUnchanged := func(m *memory) {
+		if m.written > head {
+			d.fail("a derivative cannot go through a Sum whose term uses memory that has been written since it began")
 		}
 	}
+	for ref := head + 1; ref <= term; ref++ {
+		i := d.function.Code[ref]
+		if i.Op.given() {
+			continue
+		}
+		i.A, i.B, i.C = copyOf(i.A), copyOf(i.B), copyOf(i.C)
+		copies[ref] = Ref(len(d.blocks))
+		switch own := variables[i.N]; {
+		case i.Op == OpIf || i.Op == OpRepeat:
+			d.open(i)
+		case i.Op == OpEnd:
+			d.close()
+		case i.Op == OpInit:
+			variables[i.N] = d.local(d.value(i.B), d.variables[i.N].whole).memory
+		case i.Op == OpLoad || i.Op == OpStore:
+			mustBeUnchanged(d.arguments[i.N])
+			d.record(i)
+		case i.Op != OpGet && i.Op != OpSet:
+			d.record(i)
+		case own == nil:
+			mustBeUnchanged(d.variables[i.N])
+			d.record(i)
+		default:
+			if i.N = own.number; i.Op == OpSet {
+				own.written = copies[ref]
+			}
+			d.record(i)
+		}
+		d.depends = append(d.depends, make([]bool, len(d.blocks)-len(d.depends))...)
+		d.depends[copies[ref]] = d.depends[ref]
+	}
+	return copies[term]
 }

@@ -5,6 +5,9 @@ import "slices"
 // Finish returns the function. The builder and its values are of no further use.
 func (b *Builder) Finish() *Function {
 	f := b.function
+	for _, v := range b.variables {
+		f.Variables = append(f.Variables, Variable{v.typ, v.whole})
+	}
 	f.Code = withoutAliases(f.Code)
 	f.compact(f.needed(f.splitVariables()))
 	return &f

@@ -116,25 +116,3 @@ func (a Value) Log() Value {
 	edge := Select(a.Equal(Const(0)), Const(math.Inf(-1)), Select(a.Below(0), Const(math.NaN()), a))
 	return Select(a.Above(0).And(a.Below(math.Inf(1))), y, edge).withSlope(a, Const(1).Div(a))
 }
-
-// SinCos is the sine and the cosine, within 4e-7 in Float32 and 2e-15 in Float64 for angles of up to 1e4. Those of larger
-// angles lose their meaning, but still lie in [-1, 1] or are NaN.
-func (a Value) SinCos() (sin, cos Value) {
-	if a.typ == Untyped {
-		return Const(math.Sin(a.k)), Const(math.Cos(a.k))
-	}
-	degree := 13
-	if a.typ == Float64 {
-		degree = 21
-	}
-	// The angle is halves * pi + r. The leading part of pi has so few bits that its product is exact.
-	const leading = 3.140625
-	halves := a.Times(1 / math.Pi).Round()
-	r := a.Sub(halves.Times(leading)).Sub(halves.Times(math.Pi - leading))
-	odd := halves.Sub(halves.Times(0.5).Round().Times(2)).Square()
-	sign := odd.Times(-2).Plus(1)
-
-	series := func(first int) Value { return polynomial(r.Square().Neg(), taylor(first, degree, 2)...).Mul(sign) }
-	sin, cos = series(1).Mul(r).Clip(Const(-1), Const(1)), series(0).Clip(Const(-1), Const(1))
-	return sin.withSlope(a, cos), cos.withSlope(a, sin.Neg())
-}

@@ -3,29 +3,36 @@ package trace
 // Array is all or a part of an argument, or of a row's own memory. No index can leave the whole: one that would reaches its
 // last element.
 type Array struct {
+	*memory
+	start Value
+	n     int
+}
+
+// memory is an argument or a variable.
+type memory struct {
 	b      *Builder
 	number int
-	own    bool
 	typ    Type
-	start  Value
-	n      int
-	whole  int // the length of the argument or variable
+	whole  int
+	home   *block // that a variable was made in; nil for an argument
+	// The latest write, and the latest at a changing index.
+	written, scattered Ref
 }
 
 // Argument adds an array in memory, of which a row sees n elements.
 func (b *Builder) Argument(t Type, n int, layout Layout) Array {
-	b.function.Arguments, b.stores = append(b.function.Arguments, Argument{Type: t, Len: n, Layout: layout}), append(b.stores, 0)
-	return Array{b: b, number: len(b.stores) - 1, typ: t, start: Integer(0), n: n, whole: n}
+	m := &memory{b: b, number: len(b.arguments), typ: t, whole: n}
+	b.function.Arguments, b.arguments = append(b.function.Arguments, Argument{Type: t, Len: n, Layout: layout}), append(b.arguments, m)
+	return Array{m, Integer(0), n}
 }
 
 // Local makes an array of the row's own, which is zeroed each time that the function comes here.
 func (b *Builder) Local(t Type, n int) Array { return b.local(Const(0).To(t), n) }
 
 func (b *Builder) local(first Value, n int) Array {
-	a := Array{b: b, number: len(b.declared), own: true, typ: b.typeOf(first), start: Integer(0), n: n, whole: n}
-	b.function.Variables, b.declared = append(b.function.Variables, Variable{a.typ, n}), append(b.declared, b.current)
-	b.record(Instruction{Op: OpInit, N: a.number, B: b.operand(first, a.typ)})
-	return a
+	m := &memory{b: b, number: len(b.variables), typ: b.typeOf(first), whole: n, home: b.current}
+	b.variables, m.written = append(b.variables, m), b.record(Instruction{Op: OpInit, N: m.number, B: b.operand(first, m.typ)})
+	return Array{m, Integer(0), n}
 }
 
 // Len is the number of elements.
@@ -51,8 +58,8 @@ func (a Array) element(onArgument, onVariable Op, i Value) Instruction {
 		a.b.fail("element %v of an array of %d", i.k, a.n)
 	}
 	access := Instruction{Op: onArgument, N: a.number}
-	if a.own {
-		a.b.mustOutliveNoLoop(a.b.declared[a.number])
+	if a.home != nil {
+		a.b.mustOutliveNoLoop(a.home)
 		access.Op = onVariable
 	}
 	switch {
@@ -74,7 +81,7 @@ func (a Array) element(onArgument, onVariable Op, i Value) Instruction {
 // Load is the value that element i has now.
 func (a Array) Load(i Value) Value {
 	load := a.element(OpLoad, OpGet, i)
-	if load.Type = a.typ; a.own {
+	if load.Type = a.typ; a.home != nil {
 		return a.b.value(a.b.record(load))
 	}
 	return a.b.compute(load)
@@ -84,9 +91,18 @@ func (a Array) Load(i Value) Value {
 func (a Array) Store(i, v Value) {
 	store := a.element(OpStore, OpSet, i)
 	store.B = a.b.operand(v, a.typ)
-	if a.b.record(store); !a.own {
-		a.b.stores[a.number]++
+	switch a.written = a.b.record(store); {
+	case store.A != 0:
+		a.scattered = a.written
+	case a.home == nil:
+		a.b.known[Instruction{Op: OpLoad, Type: a.typ, N: a.number, Index: store.Index}] = result{store.B, a.written}
 	}
+}
+
+// stillHolds is whether a load would give what it did at an earlier place. The rest of a loop may yet store anything.
+func (b *Builder) stillHolds(load Instruction, since Ref) bool {
+	m := b.arguments[load.N]
+	return since > b.current.loop && since > m.scattered && (load.A == 0 || since > m.written)
 }
 
 // At is Load at a fixed place.

@@ -1,0 +1,71 @@
+package trace
+
+import "math"
+
+// piHigh has so few bits that its multiples are exact, and so has the next part of pi.
+const (
+	piHigh   = 201.0 / 64
+	piMiddle = 4059.0 / (1 << 22)
+	piLow    = math.Pi - piHigh - piMiddle
+)
+
+// reduction is an angle less an even number of periods of so many times pi, as head - tail.
+type reduction struct {
+	head, tail Value
+	period     float64
+}
+
+// reduce leaves about 1024 periods at most. Below 2^24, the head is then exact, here and after a further step.
+func reduce(angle Value, period float64) reduction {
+	return reduction{angle, Const(0), period}.less(angle.Times(1 / (2048 * period * math.Pi)).Round().Times(2048))
+}
+
+func (r reduction) less(periods Value) reduction {
+	part := func(k float64) Value { return periods.Times(r.period * k) }
+	return reduction{r.head.Sub(part(piHigh)).Sub(part(piMiddle)), accumulate(r.tail, part(piLow)), r.period}
+}
+
+func (r reduction) angle() Value { return r.head.Sub(r.tail) }
+
+func (r reduction) periods() Value { return r.angle().Times(1 / (r.period * math.Pi)).Round() }
+
+// WrapAngle brings an angle into [-pi, pi], as accurately as SinCos. One that is not finite becomes NaN.
+func (a Value) WrapAngle() Value {
+	r := reduce(a, 2)
+	r = r.less(r.periods())
+	// The count may have been rounded the wrong way.
+	return r.less(r.periods()).angle().Clip(Const(-math.Pi), Const(math.Pi)).withSlope(a, Const(1))
+}
+
+// SinCos is the sine and the cosine, within 3e-7 in Float32 and 1e-15 in Float64 for angles below 2^24. Those of a larger one
+// are some point on the circle, or NaN if it is not finite. Neither is ever beyond 1.
+//
+// In [Builder.Relaxed] they are within 4e-7 and 4e-15 for angles below 1e4, and may be anything for far larger ones.
+func (a Value) SinCos() (sin, cos Value) {
+	if a.typ == Untyped {
+		return Const(math.Sin(a.k)), Const(math.Cos(a.k))
+	}
+	// The angle is halves * pi + r.
+	var halves, r Value
+	relaxed := a.b != nil && a.b.relaxed
+	if relaxed {
+		halves = a.Times(1 / math.Pi).Round()
+		r = a.Sub(halves.Times(piHigh)).Sub(halves.Times(math.Pi - piHigh))
+	} else {
+		reduced := reduce(a, 1)
+		halves = reduced.periods()
+		r = reduced.less(halves).angle().Clip(Const(-1.6), Const(1.6))
+	}
+	odd := halves.Sub(halves.Times(0.5).Round().Times(2)).Square()
+	sign := odd.Times(-2).Plus(1)
+
+	degree := 13
+	if a.typ == Float64 {
+		degree = 21
+	}
+	series := func(first int) Value { return polynomial(r.Square().Neg(), taylor(first, degree, 2)...).Mul(sign) }
+	if sin, cos = series(1).Mul(r), series(0); !relaxed {
+		sin = sin.Clip(Const(-1), Const(1))
+	}
+	return sin.withSlope(a, cos), cos.withSlope(a, sin.Neg())
+}
