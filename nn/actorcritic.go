@@ -1,4 +1,4 @@
-// Package nn describes networks, normalisers and the optimizer as backend tensors and operations.
+// Package nn describes networks, their distributions, normalisers and the optimizer as backend tensors and operations.
 //
 // It is exported only because its neighbours import it, and may change in any release.
 package nn
@@ -14,7 +14,7 @@ type Architecture struct {
 	Observations int
 	Hidden       []int
 	Activation   backend.Activation
-	Segments     []backend.Segment
+	Segments     []Segment
 }
 
 // ActorCritic is a policy network and a separate value network. Their parameters share one tensor, so that one
@@ -22,20 +22,15 @@ type Architecture struct {
 type ActorCritic struct {
 	Parameters    backend.Tensor
 	Actor, Critic backend.Network
-	Head          backend.Head
+	Head          Head
 
 	logStdStart int
 }
 
 // NewActorCritic adds the networks to the plan.
 func NewActorCritic(plan *backend.Plan, a Architecture) *ActorCritic {
-	head := backend.Head{Segments: a.Segments}
-	gaussians := 0
-	for _, segment := range a.Segments {
-		if segment.Distribution == backend.Gaussian {
-			gaussians += segment.Size
-		}
-	}
+	head := Head{Segments: a.Segments}
+	gaussians := head.end().logStd
 
 	var blocks layout
 	actor := blocks.layers(a.Observations, a.Hidden, a.Activation, head.Outputs())

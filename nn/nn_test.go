@@ -18,7 +18,7 @@ import (
 
 var architecture = nn.Architecture{
 	Observations: 5, Hidden: []int{64, 64, 17},
-	Segments: []backend.Segment{{Distribution: backend.Categorical, Size: 3}, {Distribution: backend.Gaussian, Size: 2}},
+	Segments: []nn.Segment{{Distribution: nn.Categorical, Size: 3}, {Distribution: nn.Gaussian, Size: 2}},
 }
 
 func initial(t *testing.T, model *nn.ActorCritic, seed int64, orthogonal bool) []float32 {
@@ -92,7 +92,7 @@ func TestNoTwoLayersOrSeedsStartAlike(t *testing.T) {
 
 func TestFilesHoldMatricesAsPyTorchDoes(t *testing.T) {
 	plan := backend.NewPlan(2)
-	model := nn.NewActorCritic(plan, nn.Architecture{Observations: 2, Segments: []backend.Segment{{Size: 3}}})
+	model := nn.NewActorCritic(plan, nn.Architecture{Observations: 2, Segments: []nn.Segment{{Size: 3}}})
 	machine, err := cpu.New(kernels.Portable, 1).Load(plan)
 	if err != nil {
 		t.Fatal(err)

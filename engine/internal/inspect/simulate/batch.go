@@ -10,24 +10,27 @@ import (
 	"github.com/rltrain/rltrain/kernels/random"
 )
 
-// newStep lays out one step of count environments for each seed.
-func newStep(plan *backend.Plan, env *task.Task, count int) backend.Step {
-	shape := env.Simulator.Shape()
-	floats := func(width int) backend.Tensor { return plan.Tensor(backend.Float32, count*width) }
-	ints := func() backend.Tensor { return plan.Tensor(backend.Int32, count) }
-	return backend.Step{
-		Envs: backend.Envs{
-			Simulator: env.Simulator, Purpose: random.Resets,
-			Options: plan.Tensor(backend.Float32, shape.Options), Limit: plan.Tensor(backend.Int32, 1),
-			State: floats(shape.State), Elapsed: ints(), Episodes: ints(),
-		},
-		Control: floats(shape.Control), Reward: floats(1), Terminated: ints(), Truncated: ints(),
-		Next: floats(shape.Observation), Observation: floats(shape.Observation),
-	}
+// batch is environments, and the tensors of their step.
+type batch struct {
+	task.Envs
+	task.Outcome
+}
+
+// newBatch lays out count environments for each seed.
+func newBatch(plan *backend.Plan, env *task.Task, count int) batch {
+	width := env.Traced.Shape().Observation
+	return batch{task.NewEnvs(plan, env.Traced, random.Resets, 1, count), task.Outcome{
+		Reward: plan.Tensor(backend.Float32, count), Terminated: plan.Tensor(backend.Int32, count), Truncated: plan.Tensor(backend.Int32, count),
+		Next: plan.Matrix(backend.Float32, count, width), Observation: plan.Matrix(backend.Float32, count, width),
+	}}
+}
+
+func (b batch) step(plan *backend.Plan, control backend.Tensor) backend.Op {
+	return plan.Map("step", b.Count(), func(r *backend.Row) { b.Step(r, r.Own(control), b.Outcome) })
 }
 
 // load loads a plan, and makes every seed active with a key of its own and the environment's settings.
-func load(b backend.Backend, plan *backend.Plan, envs backend.Envs, env *task.Task, cfg *config.Env) (backend.Machine, error) {
+func load(b backend.Backend, plan *backend.Plan, envs task.Envs, env *task.Task, cfg *config.Env) (backend.Machine, error) {
 	machine, err := b.Load(plan)
 	if err != nil {
 		return nil, err

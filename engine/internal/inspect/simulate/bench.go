@@ -35,12 +35,11 @@ func Bench(ctx context.Context, b backend.Backend, env *task.Task, cfg *config.E
 		seeds = seedsOnGPU
 	}
 	plan := backend.NewPlan(seeds)
-	step, counter := newStep(plan, env, benchEnvs), plan.Counter()
-	table := plan.Tensor(backend.Float32, benchSteps*step.Control.Len)
-	step.Control = table.Each(counter, step.Control.Len)
-	reset := plan.Program(backend.Reset{Envs: step.Envs, Observation: step.Observation})
-	advance := plan.Program(backend.Repeat{Counter: counter, Times: benchSteps, Body: []backend.Op{step}})
-	machine, err := load(b, plan, step.Envs, env, cfg)
+	envs, counter := newBatch(plan, env, benchEnvs), plan.Counter()
+	table := plan.Matrix(backend.Float32, benchSteps*benchEnvs, env.Traced.Shape().Control)
+	reset := plan.Program(plan.Map("reset", benchEnvs, func(r *backend.Row) { envs.Reset(r, envs.Observation) }))
+	advance := plan.Program(backend.Repeat{Counter: counter, Times: benchSteps, Body: []backend.Op{envs.step(plan, table.Each(counter, benchEnvs))}})
+	machine, err := load(b, plan, envs.Envs, env, cfg)
 	if err != nil {
 		return speed, err
 	}

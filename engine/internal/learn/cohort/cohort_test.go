@@ -14,6 +14,7 @@ import (
 	"github.com/rltrain/rltrain/engine/internal/learn/collect"
 	"github.com/rltrain/rltrain/engine/internal/learn/metric"
 	"github.com/rltrain/rltrain/engine/internal/settings"
+	"github.com/rltrain/rltrain/kernels/trace"
 	"github.com/rltrain/rltrain/nn"
 )
 
@@ -38,8 +39,9 @@ func steadyNetworks(plan *backend.Plan) collect.Networks {
 		Initial: func(context.Context, collect.Agent) ([]float32, error) {
 			return make([]float32, actor.Parameters.Len), nil
 		},
-		Choose: func(c collect.Choice) []backend.Op {
-			return []backend.Op{backend.Copy{From: c.Output, To: c.Action}, backend.Copy{From: c.Output, To: c.Control}}
+		Choose: func(_ *backend.Row, c collect.Choice, action trace.Array) trace.Value {
+			action.Copy(c.Output)
+			return trace.Const(0)
 		},
 	}
 }

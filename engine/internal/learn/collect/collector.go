@@ -61,6 +61,10 @@ func (c *Collector) Configure(machine backend.Machine, agents []Agent) error {
 	err = errors.Join(c.Policy.configure(machine, agents),
 		writeEach(machine, c.Envs.Options, agents, func(a Agent) []float32 { return options[a.Config] }),
 		writeEach(machine, c.Envs.Limit, agents, func(a Agent) []int32 { return []int32{int32(a.Config.Env.MaxEpisodeSteps)} }))
+	if err == nil && c.Estimator != nil {
+		low, high := c.Policy.action.Bounds()
+		err = c.Estimator.Configure(machine, c.Policy.rescaler.Undo(low), c.Policy.rescaler.Undo(high))
+	}
 	if err != nil || c.evaluator == nil {
 		return err
 	}

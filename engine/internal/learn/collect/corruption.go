@@ -2,31 +2,53 @@ package collect
 
 import (
 	"math"
+	"slices"
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/kernels/random"
+	"github.com/rltrain/rltrain/kernels/trace"
 )
 
-var corruptionKinds = map[string]float32{
-	"uniform":  backend.CorruptUniform,
-	"gaussian": backend.CorruptGaussian,
-	"flip":     backend.CorruptFlip,
-	"drop":     backend.CorruptDrop,
-	"spike":    backend.CorruptSpike,
+// corruption is how one kind spoils a reward. Sample i draws at the key's position (i, 1).
+type corruption struct {
+	kind  string
+	spoil func(reward, scale trace.Value, key trace.Key, i trace.Value) trace.Value
+}
+
+var corruptions = []corruption{
+	{"uniform", func(reward, scale trace.Value, key trace.Key, i trace.Value) trace.Value {
+		return reward.Add(scale.Mul(key.Uniform(i, trace.Integer(1)).Times(2).Plus(-1)))
+	}},
+	{"gaussian", func(reward, scale trace.Value, key trace.Key, i trace.Value) trace.Value {
+		return reward.Add(scale.Mul(key.Normal(i, trace.Integer(1))))
+	}},
+	{"flip", func(reward, _ trace.Value, _ trace.Key, _ trace.Value) trace.Value { return reward.Neg() }},
+	{"drop", func(_, _ trace.Value, _ trace.Key, _ trace.Value) trace.Value { return trace.Const(0) }},
+	{"spike", func(_, scale trace.Value, key trace.Key, i trace.Value) trace.Value {
+		return trace.Select(key.Uniform(i, trace.Integer(1)).Below(0.5), scale.Neg(), scale)
+	}},
+}
+
+// corruptionDials is env.corruption in one rollout.
+type corruptionDials struct {
+	Kind               int32   // among corruptions
+	Probability, Slope float32 // at step t the probability is Probability + Slope * t
+	Scale              float32
+	From, To           float32 // it acts at the steps in [From, To)
 }
 
 // corruption restates the run's ramp and window in the steps of the seed's next rollout, which has so many.
-func (s *Seed) corruption(steps int) backend.CorruptionSettings {
+func (s *Seed) corruption(steps int) corruptionDials {
 	noise := s.Config.Env.Corruption
 	if noise == nil {
-		return backend.CorruptionSettings{}
+		return corruptionDials{}
 	}
 	rollout := float64(steps)
 	run, before := float64(s.Planned)*rollout, float64(s.Iterations)*rollout
 	slope := (noise.FinalProbability - noise.Probability) / run
 	edge := func(fraction float64) float32 { return float32(min(max(math.Round(fraction*run)-before, 0), rollout)) }
-	return backend.CorruptionSettings{
-		Kind:        corruptionKinds[noise.Kind],
+	return corruptionDials{
+		Kind:        int32(slices.IndexFunc(corruptions, func(c corruption) bool { return c.kind == noise.Kind })),
 		Probability: float32(noise.Probability + slope*before),
 		Slope:       float32(slope),
 		Scale:       float32(noise.Scale),
@@ -35,10 +57,18 @@ func (s *Seed) corruption(steps int) backend.CorruptionSettings {
 	}
 }
 
-// corruptionOps turns the clean rewards into the reported ones.
-func (r *Rollout) corruptionOps() []backend.Op {
-	return When(r.Shape.corrupt, backend.Corrupt{
-		Envs: r.Shape.Envs, Stream: r.Stream(random.Corruption), Settings: r.dial(&r.Dials.Layout.Corruption),
-		Clean: r.Clean, Reported: r.Reported,
+// corrupt turns the clean rewards into the reported ones. Sample i is spoilt if the draw at (i, 0) is under its step's probability.
+func (r *Rollout) corrupt() backend.Op {
+	return r.Plan.Map("corrupt", r.Clean.Len, func(sample *backend.Row) {
+		d, dial := &r.Dials.Layout.Corruption, func(field any) trace.Value { return sample.Number(r.dial(field)) }
+		i, key, clean := sample.Row(), sample.Stream(r.Stream(random.Corruption)), sample.Own(r.Clean).At(0)
+		step := i.Div(trace.Integer(r.Shape.Envs)).To(trace.Float32)
+		acts := dial(&d.From).LessEqual(step).And(step.Less(dial(&d.To)))
+		spoilt := acts.And(key.Uniform(i, trace.Integer(0)).Less(dial(&d.Probability).Add(dial(&d.Slope).Mul(step))))
+		reported := clean
+		for kind, c := range corruptions {
+			reported = trace.Select(spoilt.And(dial(&d.Kind).Equal(trace.Integer(kind))), c.spoil(clean, dial(&d.Scale), key, i), reported)
+		}
+		sample.Own(r.Reported).Set(0, reported)
 	})
 }

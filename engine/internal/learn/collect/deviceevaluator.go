@@ -12,6 +12,7 @@ import (
 	"github.com/rltrain/rltrain/engine/internal/learn"
 	"github.com/rltrain/rltrain/envs/task"
 	"github.com/rltrain/rltrain/kernels/random"
+	"github.com/rltrain/rltrain/kernels/trace"
 )
 
 // EvalSteps is how many steps the device takes before the host looks for ended episodes.
@@ -25,7 +26,7 @@ type deviceEvaluator struct {
 	task          *task.Task
 	perSeed, envs int // agents for each seed, and environments for each agent
 
-	options, limits, state, begun backend.Tensor
+	batch                         task.Envs
 	round                         backend.Tensor
 	reward, terminated, truncated backend.Tensor // [EvalSteps][perSeed][envs]
 	reset, advance                backend.Program
@@ -41,62 +42,38 @@ type deviceEvaluator struct {
 }
 
 func newDeviceEvaluator(plan *backend.Plan, t *task.Task, p *Policy, agents, episodes int, stochastic bool, watch learn.Watch) *deviceEvaluator {
-	perSeed, envs, widths := divideUp(agents, plan.Seeds), min(episodes, learn.EvalEnvs), t.Simulator.Shape()
+	perSeed, envs, widths := divideUp(agents, plan.Seeds), min(episodes, learn.EvalEnvs), t.Traced.Shape()
 	rows, step := perSeed*envs, plan.Counter()
-	floats := func(width int) backend.Tensor { return plan.Tensor(backend.Float32, rows*width) }
-	ints := func(width int) backend.Tensor { return plan.Tensor(backend.Int32, rows*width) }
+	floats := func(width int) backend.Tensor { return plan.Matrix(backend.Float32, rows, width) }
 	e := &deviceEvaluator{
 		plan: plan, task: t, scores: scores{episodes: episodes}, perSeed: perSeed, envs: envs,
-		options: plan.Tensor(backend.Float32, perSeed*widths.Options), limits: plan.Tensor(backend.Int32, perSeed),
-		state: floats(widths.State), begun: ints(1), round: plan.Tensor(backend.Int32, 1),
-		reward: floats(EvalSteps), terminated: ints(EvalSteps), truncated: ints(EvalSteps),
+		batch: task.NewEnvs(plan, t.Traced, random.EvalResets, perSeed, envs), round: plan.Tensor(backend.Int32, 1),
+		reward:     plan.Tensor(backend.Float32, EvalSteps*rows),
+		terminated: plan.Tensor(backend.Int32, EvalSteps*rows), truncated: plan.Tensor(backend.Int32, EvalSteps*rows),
 	}
-	elapsed, observation, next := ints(1), floats(widths.Observation), floats(widths.Observation)
-	output, action, logProb, control := floats(p.outputs), floats(widths.Control), floats(1), floats(widths.Control)
-	var record []backend.Op
+	observation, control := floats(widths.Observation), floats(widths.Control)
+	outcome := task.Outcome{
+		Reward: e.reward.Each(step, rows), Terminated: e.terminated.Each(step, rows), Truncated: e.truncated.Each(step, rows),
+		Next: floats(widths.Observation), Observation: observation,
+		// A reset would replace the last state before it is seen. What follows an episode's end counts for nothing.
+		NoReset: watch.State != nil,
+	}
 	if watch.State != nil || watch.Step != nil {
-		e.recorder = newRecorder(plan, watch, e.state.Slice(0, widths.State), observation, control)
-		next, control, record = e.recorder.nexts.window(step, next), e.recorder.controls.window(step, control), e.recorder.record(step)
+		e.recorder = newRecorder(plan, watch, e.batch.State.Slice(0, 1), observation, control)
+		outcome.Next, control = e.recorder.nexts.window(step, outcome.Next), e.recorder.controls.window(step, control)
 	}
 
-	resets := []backend.Op{p.Observations.Freeze()}
-	body := p.forward(observation, observation, output)
-	// A draw goes by its row, so only greedy actions can be taken for all agents at once.
-	samples := 1
-	if stochastic {
-		samples = perSeed
-	}
-	for i := range samples {
-		own := partOf(i, samples)
-		body = append(body, p.choose(Choice{
-			Output: own(output), Greedy: !stochastic,
-			Stream: backend.Stream{Purpose: random.EvalActions, Round: e.round}, Step: step,
-			Action: own(action), LogProb: own(logProb), Control: own(control),
-		})...)
-	}
-	for i := range perSeed {
-		own := partOf(i, perSeed)
-		batch := backend.Envs{
-			Simulator: t.Simulator, Purpose: random.EvalResets, Options: own(e.options), Limit: own(e.limits),
-			State: own(e.state), Elapsed: own(elapsed), Episodes: own(e.begun),
+	e.reset = plan.Program(p.Observations.Freeze(), plan.Map("reset", rows, func(env *backend.Row) { e.batch.Reset(env, observation) }))
+	play := p.play(step, EvalSteps, observation, observation, func(env *backend.Row, output trace.Array) {
+		choice := Choice{
+			Output: output, Greedy: !stochastic, Key: env.Stream(backend.Stream{Purpose: random.EvalActions, Round: e.round}),
+			Position: env.Turn(step).Mul(trace.Integer(envs)).Add(env.Row().Rem(trace.Integer(envs))), // as if the agent were alone
 		}
-		resets = append(resets, backend.Reset{Envs: batch, Observation: own(observation)})
-		body = append(body, backend.Step{
-			Envs: batch, Control: own(control), Reward: own(e.reward.Each(step, rows)),
-			Terminated: own(e.terminated.Each(step, rows)), Truncated: own(e.truncated.Each(step, rows)),
-			Next: own(next), Observation: own(observation),
-			// A reset would replace the last state before it is seen. What follows an episode's end counts for nothing.
-			NoReset: watch.State != nil,
-		})
-	}
-	e.reset = plan.Program(resets...)
-	e.advance = plan.Program(backend.Repeat{Counter: step, Times: EvalSteps, Body: append(body, record...)})
+		p.act(env, choice, env.Local(trace.Float32, widths.Control), env.Own(control))
+		e.batch.Step(env, env.Own(control), outcome)
+	})
+	e.advance = plan.Program(e.recorder.record(play))
 	return e
-}
-
-// partOf takes from a tensor one of so many equal parts.
-func partOf(i, parts int) func(backend.Tensor) backend.Tensor {
-	return func(all backend.Tensor) backend.Tensor { return all.Slice(i*all.Len/parts, all.Len/parts) }
 }
 
 func divideUp(n, by int) int { return (n + by - 1) / by }
@@ -114,10 +91,10 @@ func (e *deviceEvaluator) configure(machine backend.Machine, agents []Agent) err
 		options, limits = append(options, known[a.Config]...), append(limits, int32(a.Config.Env.MaxEpisodeSteps))
 		e.keys[i/e.perSeed] = random.SeedKey(a.episodeSeed())
 	}
-	if err := machine.Write(e.limits, 0, backend.Bytes(limits)); err != nil || !e.options.Present() {
+	if err := machine.Write(e.batch.Limit, 0, backend.Bytes(limits)); err != nil || !e.batch.Options.Present() {
 		return err
 	}
-	return machine.Write(e.options, 0, backend.Bytes(options))
+	return machine.Write(e.batch.Options, 0, backend.Bytes(options))
 }
 
 func (e *deviceEvaluator) hostBytes() int {
@@ -150,7 +127,7 @@ func (e *deviceEvaluator) playWaves(ctx context.Context, machine backend.Machine
 		}
 		wave := int32(first / e.envs)
 		e.findPlaying()
-		if err := e.run(ctx, machine, e.reset, e.begun, wave); err != nil {
+		if err := e.run(ctx, machine, e.reset, e.batch.Episodes, wave); err != nil {
 			return err
 		}
 		if err := e.recorder.begin(machine, first); err != nil {

@@ -7,10 +7,10 @@ import (
 
 // Dials is what the host sets for a seed's rollout. A learner's own dials embed them, so that all go in one transfer.
 type Dials struct {
-	Iteration                    int32
-	RewardGamma, RewardClip, One float32 // operations take even constants from tensors
-	Alarm                        int32   // of a guard
-	Corruption                   backend.CorruptionSettings
+	Iteration               int32
+	RewardGamma, RewardClip float32
+	Alarm                   int32 // of a guard
+	Corruption              corruptionDials
 }
 
 // Gauges is what the device reports of a seed's rollout. A learner's own gauges embed them.
@@ -35,12 +35,7 @@ func Embed[R, T any](r *backend.Record[R], part func(*R) *T) Embedded[T] {
 
 // ResetDials sets a seed's dials for its next rollout, but for those of the rewards' scaling.
 func (r *Rollout) ResetDials(s *Seed) {
-	*r.Dials.Of(s.Slot) = Dials{Iteration: int32(s.Iterations), One: 1, Corruption: s.corruption(r.Shape.Steps)}
-}
-
-// Check fails the seeds in which a value is not finite.
-func (r *Rollout) Check(values backend.Tensor, quantity int32) backend.Op {
-	return backend.CheckFinite{Values: values, Code: quantity, Fault: r.gauge(&r.Gauges.Layout.Fault)}
+	*r.Dials.Of(s.Slot) = Dials{Iteration: int32(s.Iterations), Corruption: s.corruption(r.Shape.Steps)}
 }
 
 // Stream is the iteration's random numbers for a purpose.

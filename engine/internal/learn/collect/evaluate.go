@@ -126,9 +126,6 @@ func (p *player) newBatch(s Shape, indices []int) playBatch {
 	return b
 }
 
-// robotLanes is the most robots that the CPU steps at once. They may be of different seeds, but not of one seed's plays.
-const robotLanes = 16
-
 // mostPerSeed is how many of the plays should share a seed. On the CPU a network is slow on a few rows, so plays of one
 // policy pool theirs, as far as that leaves seeds for every thread. A card has a faster way with a play to each seed.
 func (p *player) mostPerSeed(s Shape, indices []int) int {
@@ -140,11 +137,7 @@ func (p *player) mostPerSeed(s Shape, indices []int) int {
 	if info.Name != "cpu" || s.Task.Hosted != nil || slices.ContainsFunc(indices, differs) {
 		return 1
 	}
-	seeds := info.Threads
-	if _, inLanes := s.Task.Simulator.(backend.Vectorized); inLanes {
-		seeds *= max(robotLanes/s.EvalEpisodes, 1)
-	}
-	return max(min(divideUp(len(indices), seeds), learn.EvalEnvs/s.EvalEpisodes), 1)
+	return max(min(divideUp(len(indices), info.Threads), learn.EvalEnvs/s.EvalEpisodes), 1)
 }
 
 func samePolicy(a, b learn.Play) bool {

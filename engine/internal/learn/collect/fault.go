@@ -1,8 +1,14 @@
 package collect
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
 
-// Fault is the first number of a seed that was not finite, laid out as backend.CheckFinite writes it.
+	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/kernels/trace"
+)
+
+// Fault is the first number of a seed that was not finite.
 type Fault struct{ Quantity, Index int32 }
 
 // The quantities. Checkpoints hold the values: only append.
@@ -20,6 +26,32 @@ const (
 	FaultKnob             // Index is the regulator's
 	FaultFirstObservation // of an episode, from a user's own environment
 )
+
+// Finite is values that must be finite, and which quantity they are.
+type Finite struct {
+	Values   backend.Tensor
+	Quantity int32
+}
+
+// Check fails the seeds in which a value is not finite. It blames the first.
+func (r *Rollout) Check(all ...Finite) (ops []backend.Op) {
+	firsts := r.Plan.Tensor(backend.Int32, len(all))
+	for i, f := range all {
+		ops = append(ops, backend.Reduce{Kind: backend.FirstNotFinite, Values: f.Values.Reshape(1), Out: firsts.Slice(i, 1)})
+	}
+	return append(ops, r.Plan.Map("check", 1, func(seed *backend.Row) {
+		for i, f := range slices.Backward(all) {
+			first := seed.Own(firsts).At(i)
+			seed.If(first.Above(-1), func() { r.Fail(seed, f.Quantity, first) })
+		}
+	}))
+}
+
+// Fail reports a fault from a Map of one row, and stops the seed.
+func (r *Rollout) Fail(seed *backend.Row, quantity int32, index trace.Value) {
+	seed.Own(r.gauge(&r.Gauges.Layout.Fault)).SetValues(trace.Integer(int(quantity)), index)
+	seed.Own(r.Plan.Active).Set(0, trace.Integer(0))
+}
 
 // DescribeFault names the quantity and the step at which a seed failed.
 func (s *Shape) DescribeFault(failed *Seed) string {

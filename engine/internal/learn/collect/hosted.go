@@ -41,22 +41,23 @@ func newHostedEnvs(plan *backend.Plan, s Shape, p *Policy, envs, cores int, gree
 	spaces := s.Task.Spaces()
 	h := &hostedEnvs{
 		recipe: s.recipe, spaces: spaces, seeds: plan.Seeds, envs: envs, cores: cores, active: plan.Active,
-		width: p.Actor.Inputs(), maskWidth: spaces.MaskWidth(), columns: p.columns,
+		width: p.Actor.Inputs(), maskWidth: spaces.MaskWidth(), columns: spaces.Action.Columns(),
 	}
 	h.seen = plan.Tensor(backend.Float32, 1+envs*(h.width+h.maskWidth))
 	h.chosen = plan.Tensor(backend.Float32, envs*(2*h.columns+1))
-	round, observation := h.seen.Slice(0, 1), h.seen.Slice(1, envs*h.width)
+	round, observation := h.seen.Slice(0, 1), h.seen.Slice(1, envs*h.width).Reshape(h.width)
 	round.Type = backend.Int32
-	var mask backend.Tensor
-	if spaces.Masked {
-		mask = h.seen.Slice(1+observation.Len, envs*h.maskWidth)
-	}
-	output, actions := plan.Tensor(backend.Float32, envs*p.outputs), envs*h.columns
+	mask, actions := h.seen.Slice(1+observation.Len, envs*h.maskWidth), envs*h.columns
+	action, logProb, control := h.chosen.Slice(0, actions), h.chosen.Slice(actions, envs), h.chosen.Slice(actions+envs, actions)
+	output := plan.Matrix(backend.Float32, envs, p.Actor.Outputs())
 	h.freeze = plan.Program(p.Observations.Freeze())
-	h.act = plan.Program(append(p.forward(observation, observation, output), p.choose(Choice{
-		Output: output, Mask: mask, Greedy: greedy, Stream: backend.Stream{Purpose: purpose, Round: round},
-		Action: h.chosen.Slice(0, actions), LogProb: h.chosen.Slice(actions, envs), Control: h.chosen.Slice(actions+envs, actions),
-	})...)...)
+	h.act = plan.Program(append(p.Perceive(observation, observation),
+		backend.Forward{Network: p.Actor, Input: observation, Output: output},
+		plan.Map("act", envs, func(env *backend.Row) {
+			key := env.Stream(backend.Stream{Purpose: purpose, Round: round})
+			choice := Choice{Output: env.Own(output), Mask: env.Own(mask), Greedy: greedy, Key: key, Position: env.Row()}
+			env.Own(logProb).Set(0, p.act(env, choice, env.Own(action), env.Own(control)))
+		}))...)
 	if plan.Seeds*envs*p.Actor.Parameters.Len/2 < soloCost {
 		plan.Solo = append(plan.Solo, h.act)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/rltrain/rltrain/engine/internal/policy/folding"
 	"github.com/rltrain/rltrain/envs/host"
 	"github.com/rltrain/rltrain/kernels/random"
+	"github.com/rltrain/rltrain/kernels/trace"
 	"github.com/rltrain/rltrain/nn"
 )
 
@@ -22,21 +23,16 @@ type Networks struct {
 	Parts func(parameters backend.Tensor) []nn.Part
 	// Initial returns an agent's first parameters.
 	Initial func(context.Context, Agent) ([]float32, error)
-	// Choose turns the actor's outputs into actions.
-	Choose func(Choice) []backend.Op
+	// Choose writes a row's action, as it is learnt from, and returns its log-probability. One that is not finite fails the seed.
+	Choose func(r *backend.Row, c Choice, action trace.Array) (logProb trace.Value)
 }
 
-// Choice is the operands for choosing an action in each of some rows.
+// Choice is what one row's action is chosen from.
 type Choice struct {
-	Output, Mask backend.Tensor // the actor's outputs, and which classes are allowed if the task says
-	Greedy       bool           // whether to take the best action, and not to explore
-	Stream       backend.Stream
-	Step         backend.Counter
-	Low, High    backend.Tensor // the bounds of an action
-
-	// The results: the action as it is learnt from, its log-probability if there is one, and the action within its bounds.
-	// A LogProb that is not finite fails the seed.
-	Action, LogProb, Control backend.Tensor
+	Output, Mask trace.Array // the actor's outputs, and which classes are allowed; that is empty unless the task says
+	Greedy       bool        // whether to take the best action, and not to explore
+	Key          trace.Key
+	Position     trace.Value // the row's draws are the key's at (Position, 0), (Position, 1), and so on
 }
 
 // Policy is what acting takes, in training and in evaluation: the observation statistics, the networks, and the mapping of
@@ -45,40 +41,48 @@ type Policy struct {
 	Networks
 	Observations nn.Normalizer
 
-	plan               *backend.Plan
-	action             host.Space
-	outputs, columns   int // of the actor, and of an action
-	normalize          bool
-	rescaler           rescaler
-	clipObs, low, high backend.Tensor // the bounds are in the policy's own units
+	plan      *backend.Plan
+	action    host.Space
+	normalize bool
+	rescaler  rescaler
+	clipObs   backend.Tensor
 }
 
 // NewPolicy adds to the plan what the networks need around them.
 func NewPolicy(plan *backend.Plan, s Shape, networks Networks) *Policy {
-	action, layers := s.Task.Spaces().Action, networks.Actor.Stages()
-	floats := func(n int) backend.Tensor { return plan.Tensor(backend.Float32, n) }
+	action := s.Task.Spaces().Action
 	return &Policy{
 		Networks: networks, Observations: s.newNormalizer(plan, s.Network.Observations, true),
-		plan: plan, action: action, outputs: layers[len(layers)-1].Out, columns: action.Columns(),
-		normalize: s.normalizeObs, rescaler: newRescaler(plan, s.rescaling),
-		clipObs: floats(1), low: floats(action.Columns()), high: floats(action.Columns()),
+		plan: plan, action: action, normalize: s.normalizeObs, rescaler: newRescaler(plan, s.rescaling, action.Columns()),
+		clipObs: plan.Tensor(backend.Float32, 1),
 	}
 }
 
 // Perceive turns observations into the networks' input. Without normalisation the two must be one tensor.
 func (p *Policy) Perceive(observation, input backend.Tensor) []backend.Op {
-	return When(p.normalize, p.Observations.Apply(observation, input, p.clipObs))
+	if !p.normalize {
+		return nil
+	}
+	return []backend.Op{p.Observations.Apply(observation, input, p.clipObs)}
 }
 
-// forward goes on to the actor's output.
-func (p *Policy) forward(observation, input, output backend.Tensor) []backend.Op {
-	return append(p.Perceive(observation, input), backend.Forward{Network: p.Actor, Input: input, Output: output})
+// play is the loop in which the policy takes so many steps in built-in environments. The description goes on from an
+// environment's row of the actor's outputs.
+func (p *Policy) play(step backend.Counter, steps int, observation, input backend.Tensor, describe func(env *backend.Row, output trace.Array)) backend.Rollout {
+	loop, output := backend.Rollout{Counter: step, Times: steps}, p.plan.Matrix(backend.Float32, input.Rows(), p.Actor.Outputs())
+	if p.normalize {
+		loop.Body = append(loop.Body, p.Observations.ApplyByRows(observation, input, p.clipObs))
+	}
+	loop.Body = append(loop.Body, backend.Forward{Network: p.Actor, Input: input, Output: output},
+		p.plan.Map("step", input.Rows(), func(env *backend.Row) { describe(env, env.Own(output)) }))
+	return loop
 }
 
-// choose fills in the bounds, and leaves the Control in the environment's units.
-func (p *Policy) choose(c Choice) []backend.Op {
-	c.Low, c.High = p.low, p.high
-	return append(p.Choose(c), p.rescaler.ops(p.plan, c)...)
+// act chooses an action, and writes the control: the same in the environment's units and bounds.
+func (p *Policy) act(env *backend.Row, c Choice, action, control trace.Array) (logProb trace.Value) {
+	logProb = p.Choose(env, c, action)
+	p.rescaler.apply(env, control, action)
+	return logProb
 }
 
 // configure writes the settings that hold for the whole run.
@@ -86,8 +90,6 @@ func (p *Policy) configure(machine backend.Machine, agents []Agent) error {
 	low, high := p.action.Bounds()
 	return errors.Join(
 		writeEach(machine, p.plan.Key, agents, func(a Agent) []random.Key { return []random.Key{random.SeedKey(a.Seed)} }),
-		writeAll(machine, p.low, agents, p.rescaler.Undo(low)),
-		writeAll(machine, p.high, agents, p.rescaler.Undo(high)),
 		p.rescaler.configure(machine, agents, low, high),
 		writeEach(machine, p.clipObs, agents, func(a Agent) []float32 { return []float32{float32(a.Config.Env.ClipObs)} }),
 	)

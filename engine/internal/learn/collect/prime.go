@@ -28,7 +28,7 @@ func (r *hostedRollout) findUnprimed() (unprimed []*Seed, err error) {
 			continue
 		}
 		var count [1]float64
-		if err := r.machine.Read(r.rollout.Policy.Observations.Stats.Slice(0, 1), s.Slot, backend.Bytes(count[:])); err != nil {
+		if err := r.machine.Read(r.rollout.Policy.Observations.Count, s.Slot, backend.Bytes(count[:])); err != nil {
 			return nil, err
 		}
 		if count[0] == 0 {
@@ -53,7 +53,7 @@ func (r *hostedRollout) prime(ctx context.Context, steps int) error {
 	return r.machine.Run(ctx, r.freeze)
 }
 
-// uncounted is the statistics of rows, laid out as backend.Track has them, with a count of 0.
+// uncounted is the statistics of rows, laid out as a normaliser has them, with a count of 0.
 func uncounted(rows []float32, width int) []float64 {
 	stats, n := make([]float64, 1+2*width), float64(len(rows)/width)
 	means, variances := stats[1:1+width], stats[1+width:]

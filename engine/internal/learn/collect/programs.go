@@ -1,10 +1,10 @@
 package collect
 
 import (
-	"slices"
-
 	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/envs/task"
 	"github.com/rltrain/rltrain/kernels/random"
+	"github.com/rltrain/rltrain/kernels/trace"
 )
 
 // resetOps begins new episodes. The host does that for a user's own environments.
@@ -12,14 +12,17 @@ func (r *Rollout) resetOps() []backend.Op {
 	if r.Shape.Task.Hosted != nil {
 		return []backend.Op{backend.Clear{Tensor: r.openEpisodes}, backend.Clear{Tensor: r.openReturns}}
 	}
-	return []backend.Op{backend.Reset{Envs: r.Envs, Observation: r.Latest(r.Observation)}}
+	return []backend.Op{r.Plan.Map("reset", r.Shape.Envs, func(env *backend.Row) { r.Envs.Reset(env, r.Latest(r.Observation)) })}
 }
 
 // Ops begins a learner's rollout program. It clears all gauges, and fills the rollout as far as the reported rewards.
 func (r *Rollout) Ops() []backend.Op {
-	ops := slices.Concat([]backend.Op{backend.Clear{Tensor: r.Gauges.Tensor}, r.Policy.Observations.Freeze()}, r.playOps(), r.corruptionOps())
+	ops := append([]backend.Op{backend.Clear{Tensor: r.Gauges.Tensor}, r.Policy.Observations.Freeze()}, r.playOps()...)
+	if r.Shape.corrupt {
+		ops = append(ops, r.corrupt())
+	}
 	if r.Estimator != nil {
-		ops = append(ops, r.Estimator.TransitionOps()...)
+		ops = append(ops, r.Estimator.Describe())
 	}
 	return ops
 }
@@ -27,35 +30,26 @@ func (r *Rollout) Ops() []backend.Op {
 // playOps plays all steps in every environment. The host has done that for a user's own.
 func (r *Rollout) playOps() []backend.Op {
 	if r.Shape.Task.Hosted != nil {
-		return r.Policy.Perceive(r.actedOn(), r.Input.Slice(0, r.Next.Len))
+		return r.Policy.Perceive(r.ActedOn(r.Observation), r.ActedOn(r.Input))
 	}
-	envs, width, columns := r.Shape.Envs, r.Policy.Actor.Inputs(), r.Policy.columns
-	step := r.Plan.Counter()
-	observation, input := r.Observation.Each(step, envs*width), r.Input.Each(step, envs*width)
-	output, control := r.floats(envs*r.Policy.outputs), r.floats(envs*columns)
-
-	var shortest backend.Tensor
+	envs, step := r.Shape.Envs, r.Plan.Counter()
+	now := func(t backend.Tensor) backend.Tensor { return t.Each(step, envs) }
+	outcome := task.Outcome{
+		Reward: now(r.Clean), Terminated: now(r.Ends.Terminated), Truncated: now(r.Ends.Truncated),
+		Next: now(r.Next), Observation: now(r.Observation.Slice(envs, r.Shape.Samples())),
+	}
 	if r.shortest.Present() {
-		shortest = r.shortest.Each(step, envs)
+		outcome.Readout = now(r.shortest)
 	}
-
-	play := append(r.Policy.forward(observation, input, output), r.Policy.choose(Choice{
-		Output: output, Stream: r.Stream(random.Actions), Step: step,
-		Action: r.Action.Each(step, envs*columns), LogProb: r.LogProb.Each(step, envs), Control: control,
-	})...)
-	play = append(play, backend.Step{
-		Envs: r.Envs, Control: control, Reward: r.Clean.Each(step, envs), Readout: shortest,
-		Terminated: r.Ends.Terminated.Each(step, envs), Truncated: r.Ends.Truncated.Each(step, envs),
-		Next:        r.Next.Each(step, envs*width),
-		Observation: r.Observation.Slice(envs*width, r.Next.Len).Each(step, envs*width),
+	play := r.Policy.play(step, r.Shape.Steps, now(r.Observation), now(r.Input), func(env *backend.Row, output trace.Array) {
+		choice := Choice{Output: output, Key: env.Stream(r.Stream(random.Actions)), Position: env.Turn(step).Mul(trace.Integer(envs)).Add(env.Row())}
+		action, control := env.Local(trace.Float32, r.Action.Width()), env.Local(trace.Float32, r.Action.Width())
+		env.Own(now(r.LogProb)).Set(0, r.Policy.act(env, choice, action, control))
+		env.Own(now(r.Action)).Copy(action)
+		r.Envs.Step(env, control, outcome)
 	})
-	return []backend.Op{
-		backend.Copy{From: r.Latest(r.Observation), To: r.Observation.Slice(0, envs*width)},
-		backend.Repeat{Counter: step, Times: r.Shape.Steps, Body: play},
-		r.Check(r.Next, FaultObservation),
-		r.Check(r.Clean, FaultReward),
-		r.Check(r.LogProb, FaultLogProb),
-	}
+	return append([]backend.Op{backend.Copy{From: r.Latest(r.Observation), To: r.Observation.Slice(0, envs)}, play},
+		r.Check(Finite{r.Next, FaultObservation}, Finite{r.Clean, FaultReward}, Finite{r.LogProb, FaultLogProb})...)
 }
 
 // EpisodeOps belongs in the same program. It adds up the rewards by episode. The logged means of a user's own environments
@@ -79,13 +73,8 @@ func (r *Rollout) EpisodeOps() []backend.Op {
 
 // TrackOps takes the rollout into the observation statistics.
 func (r *Rollout) TrackOps() []backend.Op {
-	return When(r.Shape.normalizeObs, r.Policy.Observations.Track(r.actedOn()))
-}
-
-// When is the operations if they are wanted.
-func When(wanted bool, ops ...backend.Op) []backend.Op {
-	if !wanted {
+	if !r.Shape.normalizeObs {
 		return nil
 	}
-	return ops
+	return r.Policy.Observations.Track(r.ActedOn(r.Observation))
 }

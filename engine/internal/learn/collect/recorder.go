@@ -25,7 +25,7 @@ type tape struct {
 }
 
 func newTape(plan *backend.Plan, like backend.Tensor) tape {
-	return tape{tensor: plan.Tensor(backend.Float32, EvalSteps*like.Len)}
+	return tape{tensor: plan.Matrix(backend.Float32, EvalSteps*like.Rows(), like.Width())}
 }
 
 // window is where a step writes to the tape, or the tensor itself if it is not watched.
@@ -33,7 +33,7 @@ func (t *tape) window(step backend.Counter, like backend.Tensor) backend.Tensor 
 	if !t.tensor.Present() {
 		return like
 	}
-	return t.tensor.Each(step, like.Len)
+	return t.tensor.Each(step, like.Rows())
 }
 
 func (t *tape) download(machine backend.Machine) error {
@@ -70,9 +70,13 @@ func (r *recorder) hostBytes() int {
 	return r.states.tensor.Bytes() + r.nexts.tensor.Bytes() + r.controls.tensor.Bytes() + r.observation.Bytes()
 }
 
-// record goes after each step.
-func (r *recorder) record(step backend.Counter) []backend.Op {
-	return When(r.watch.State != nil, backend.Copy{From: r.state, To: r.states.window(step, r.state)})
+// record adds to the loop what keeps each step's state.
+func (r *recorder) record(play backend.Rollout) backend.Op {
+	if r == nil || r.watch.State == nil {
+		return play
+	}
+	play.Body = append(play.Body, backend.Copy{From: r.state, To: r.states.window(play.Counter, r.state)})
+	return backend.Repeat(play)
 }
 
 // begin follows the reset of a wave, whose first episode has the given number.

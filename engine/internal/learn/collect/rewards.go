@@ -1,7 +1,10 @@
 package collect
 
 import (
+	"slices"
+
 	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/kernels/trace"
 	"github.com/rltrain/rltrain/nn"
 )
 
@@ -18,50 +21,57 @@ func (r *Rollout) newRewardNormalizer() nn.Normalizer {
 // RewardOps repairs the reported rewards under a guard's alarm, and scales them into those that are learnt from. It
 // overwrites scratch, which has a number for each step.
 func (r *Rollout) RewardOps(scratch backend.Tensor) []backend.Op {
-	if r.Estimator == nil {
-		return r.scalingOps(scratch)
+	var ops []backend.Op
+	if r.Estimator != nil {
+		ops = append(ops, r.Estimator.Repair())
 	}
-	return append(r.Estimator.RepairOps(), r.scalingOps(scratch)...)
+	clip, discounted := r.dial(&r.Dials.Layout.RewardClip), Finite{scratch, FaultDiscounted}
+	switch {
+	case r.Shape.gymnasiumRewards:
+		return slices.Concat(ops, []backend.Op{r.normalizeAsGymnasium(scratch, clip), r.rewards.Counted(r.Shape.Steps)}, r.Check(discounted))
+	case r.Shape.normalizeReward:
+		ops = slices.Concat(ops, []backend.Op{r.discount(scratch)}, r.Check(discounted), r.rewards.Track(scratch))
+	}
+	return append(ops, r.rewards.Freeze(), r.rewards.Apply(r.Repaired, r.Reward, clip))
 }
 
-func (r *Rollout) scalingOps(scratch backend.Tensor) []backend.Op {
-	dial := r.Dials.Layout
-	clip := r.dial(&dial.RewardClip)
-	discount := backend.Discount{
-		Rollout: r.Ends, Gamma: r.dial(&dial.RewardGamma), Reward: r.Repaired, Running: r.openReturns, Returns: scratch,
-	}
-	if r.Shape.gymnasiumRewards {
-		return r.gymnasiumRewardOps(discount, clip)
-	}
-	// As in VecNormalize, every end of an episode clears the return, after its step has been tracked.
-	return append(When(r.Shape.normalizeReward, discount, r.Check(discount.Returns, FaultDiscounted), r.rewards.Track(discount.Returns)),
-		r.rewards.Freeze(), r.rewards.Apply(r.Repaired, r.Reward, clip))
+// discount writes the returns that Stable-Baselines3's VecNormalize tracks. Every end of an episode clears the return, after
+// its step.
+func (r *Rollout) discount(returns backend.Tensor) backend.Op {
+	return r.Walk("discount", func(env *backend.Row, loop func(func(trace.Value))) {
+		gamma, open := env.Number(r.dial(&r.Dials.Layout.RewardGamma)), env.Var(env.Own(r.openReturns).At(0))
+		loop(func(t trace.Value) {
+			terminated, truncated := r.Ended(env, t)
+			discounted := open.Get().Mul(gamma).Add(env.Column(r.Repaired).Load(t))
+			env.Column(returns).Store(t, discounted)
+			open.Set(trace.Select(terminated.Or(truncated), trace.Const(0), discounted))
+		})
+		env.Own(r.openReturns).Set(0, open.Get())
+	})
 }
 
-// gymnasiumRewardOps is Gymnasium's NormalizeReward. At every step it tracks, and then divides by the deviation of,
+// normalizeAsGymnasium is Gymnasium's NormalizeReward. At every step it tracks, and then divides by the deviation of,
 //
 //	return = return * gamma * (1 - terminated) + reward
 //
-// So a time limit clears nothing, and a termination clears the return before its own reward, which the next episode
-// inherits. Discount clears after a step, and so is shown each termination a step early.
-func (r *Rollout) gymnasiumRewardOps(discount backend.Discount, clip backend.Tensor) []backend.Op {
-	envs, samples := r.Shape.Envs, r.Reward.Len
-	ends := r.Plan.Tensor(backend.Int32, samples+envs) // the last row stays 0
-	endingAt := func(steps int, rows backend.Tensor) backend.EpisodeEnds {
-		return backend.EpisodeEnds{Steps: steps, Envs: envs, Terminated: rows, Truncated: rows}
-	}
-	// A step that pays nothing and discounts nothing comes before the first, for the terminations of that one.
-	before := backend.Discount{
-		Rollout: endingAt(1, ends.Slice(0, envs)), Gamma: r.dial(&r.Dials.Layout.One),
-		Reward: r.floats(envs), Returns: r.floats(envs), Running: r.openReturns,
-	}
-	discount.Rollout = endingAt(r.Shape.Steps, ends.Slice(envs, samples))
-	step := r.Plan.Counter()
-	return []backend.Op{
-		backend.Copy{From: r.Ends.Terminated, To: ends.Slice(0, samples)}, before, discount, r.Check(discount.Returns, FaultDiscounted),
-		backend.Repeat{Counter: step, Times: r.Shape.Steps, Body: []backend.Op{
-			r.rewards.Track(discount.Returns.Each(step, envs)), r.rewards.Freeze(),
-			r.rewards.Apply(r.Repaired.Each(step, envs), r.Reward.Each(step, envs), clip),
-		}},
-	}
+// So a time limit clears nothing, and a termination clears the return before its own reward, which the next episode inherits.
+func (r *Rollout) normalizeAsGymnasium(returns, clip backend.Tensor) backend.Op {
+	return r.Walk("normalize rewards", func(env *backend.Row, loop func(func(trace.Value))) {
+		gamma, bound, before := env.Number(r.dial(&r.Dials.Layout.RewardGamma)), env.Number(clip), r.rewards.Column(env)
+		open, mean, variance := env.Var(env.Own(r.openReturns).At(0)), env.Var(before.Mean), env.Var(before.Variance)
+		loop(func(t trace.Value) {
+			terminated, _ := r.Ended(env, t)
+			reward := env.Column(r.Repaired).Load(t)
+			discounted := trace.Select(terminated, trace.Const(0), open.Get()).Mul(gamma).Add(reward)
+			sofar := nn.Moments{Count: before.Count.Add(t.To(trace.Float64)), Mean: mean.Get(), Variance: variance.Get()}
+			sofar = sofar.Merge(nn.Moments{Count: trace.Const(1), Mean: discounted.To(trace.Float64)})
+			env.Column(r.Reward).Store(t, reward.Mul(sofar.Factor()).Clip(bound.Neg(), bound))
+			env.Column(returns).Store(t, discounted)
+			open.Set(discounted)
+			mean.Set(sofar.Mean)
+			variance.Set(sofar.Variance)
+		})
+		env.Own(r.openReturns).Set(0, open.Get())
+		r.rewards.SetColumn(env, nn.Moments{Mean: mean.Get(), Variance: variance.Get()})
+	})
 }

@@ -3,7 +3,9 @@ package collect
 import (
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/internal/learn/guard"
+	"github.com/rltrain/rltrain/envs/task"
 	"github.com/rltrain/rltrain/kernels/random"
+	"github.com/rltrain/rltrain/kernels/trace"
 	"github.com/rltrain/rltrain/nn"
 )
 
@@ -16,7 +18,7 @@ type Rollout struct {
 	Gauges    Embedded[Gauges]
 	Returns   *backend.Record[[backend.RecentEpisodes]float64] // as backend.Episodes writes them
 	Estimator *guard.Estimator                                 // nil without a guard
-	Envs      backend.Envs                                     // unless they are a user's own
+	Envs      task.Envs                                        // unless they are a user's own
 
 	// The experience, [steps][envs]. Those with one more row end on what follows the last step.
 	Ends               backend.EpisodeEnds
@@ -41,11 +43,7 @@ func NewRollout(plan *backend.Plan, s Shape, networks Networks, dials Embedded[D
 	ints := func(n int) backend.Tensor { return plan.Tensor(backend.Int32, n) }
 	doubles := func(n int) backend.Tensor { return plan.Tensor(backend.Float64, n) }
 	if s.Task.Hosted == nil {
-		widths := s.Task.Simulator.Shape()
-		r.Envs = backend.Envs{
-			Simulator: s.Task.Simulator, Purpose: random.Resets, Options: r.floats(widths.Options), Limit: ints(1),
-			State: r.floats(s.Envs * widths.State), Elapsed: ints(s.Envs), Episodes: ints(s.Envs),
-		}
+		r.Envs = task.NewEnvs(plan, s.Task.Traced, random.Resets, 1, s.Envs)
 	} else {
 		r.recentSuccesses, r.recentMeans = doubles(backend.RecentEpisodes), doubles(2)
 	}
@@ -53,11 +51,11 @@ func NewRollout(plan *backend.Plan, s Shape, networks Networks, dials Embedded[D
 
 	samples, width := s.Samples(), s.Network.Observations
 	r.Ends = backend.EpisodeEnds{Steps: s.Steps, Envs: s.Envs, Terminated: ints(samples), Truncated: ints(samples)}
-	r.Observation = r.floats((samples + s.Envs) * width)
+	r.Observation = plan.Matrix(backend.Float32, samples+s.Envs, width)
 	r.Input = r.floatsOr(r.Observation, s.normalizeObs)
-	r.Next = r.floats(samples * width)
-	r.Action, r.LogProb = r.floats(samples*r.Policy.columns), r.floats(samples)
-	r.ActionMask = r.floats(samples * s.Task.Spaces().MaskWidth())
+	r.Next = plan.Matrix(backend.Float32, samples, width)
+	r.Action, r.LogProb = plan.Matrix(backend.Float32, samples, r.Policy.action.Columns()), r.floats(samples)
+	r.ActionMask = plan.Matrix(backend.Float32, samples, s.Task.Spaces().MaskWidth())
 	r.Clean = r.floats(samples)
 	r.Reported = r.floatsOr(r.Clean, s.corrupt)
 	r.Repaired = r.floatsOr(r.Reported, s.guarded)
@@ -67,8 +65,8 @@ func NewRollout(plan *backend.Plan, s Shape, networks Networks, dials Embedded[D
 	}
 	if s.guarded {
 		r.Estimator = guard.NewEstimator(plan, guard.Rollout{
-			Segments: s.Network.Segments, Observation: r.actedOn(), Next: r.Next, Action: r.Action, Terminated: r.Ends.Terminated,
-			Low: r.Policy.low, High: r.Policy.high, Reported: r.Reported, Repaired: r.Repaired,
+			Segments: s.Network.Segments, Observation: r.ActedOn(r.Observation), Next: r.Next, Action: r.Action, Terminated: r.Ends.Terminated,
+			Reported: r.Reported, Repaired: r.Repaired,
 			Iteration: r.dial(&dials.Layout.Iteration), Alarm: r.dial(&dials.Layout.Alarm),
 		}, s.newNormalizer)
 	}
@@ -95,13 +93,21 @@ func (r *Rollout) State() []nn.Part {
 	return state
 }
 
-// Latest is the last row of Observation or Input, where one rollout ends and the next begins.
+// Latest is the last rows of Observation or Input, where one rollout ends and the next begins.
 func (r *Rollout) Latest(t backend.Tensor) backend.Tensor {
-	return t.Slice(r.Next.Len, t.Len-r.Next.Len)
+	return t.Slice(r.Shape.Samples(), r.Shape.Envs)
 }
 
-// actedOn is the other rows of Observation.
-func (r *Rollout) actedOn() backend.Tensor { return r.Observation.Slice(0, r.Next.Len) }
+// ActedOn is the other rows.
+func (r *Rollout) ActedOn(t backend.Tensor) backend.Tensor { return t.Slice(0, r.Shape.Samples()) }
+
+// MaskOf is which classes a sample's action could take. It is empty unless the task says.
+func (r *Rollout) MaskOf(row *backend.Row, sample trace.Value) trace.Array {
+	if !r.ActionMask.Present() {
+		return trace.Array{}
+	}
+	return row.Pick(r.ActionMask, sample)
+}
 
 func (r *Rollout) floats(n int) backend.Tensor { return r.Plan.Tensor(backend.Float32, n) }
 
@@ -110,5 +116,5 @@ func (r *Rollout) floatsOr(source backend.Tensor, differs bool) backend.Tensor {
 	if !differs {
 		return source
 	}
-	return r.floats(source.Len)
+	return r.floats(source.Len).Reshape(source.Width())
 }

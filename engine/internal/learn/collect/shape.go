@@ -90,12 +90,12 @@ func (s *Shape) Iterations(c *config.Config) int64 {
 }
 
 // segmentsOf gives each discrete number of an action a distribution of its own. A bit's is a categorical of two.
-func segmentsOf(action host.Space) (segments []backend.Segment) {
+func segmentsOf(action host.Space) (segments []nn.Segment) {
 	if action.Type == host.Box {
-		return []backend.Segment{{Distribution: backend.Gaussian, Size: action.Columns()}}
+		return []nn.Segment{{Distribution: nn.Gaussian, Size: action.Columns()}}
 	}
 	for _, count := range action.Choices() {
-		segments = append(segments, backend.Segment{Distribution: backend.Categorical, Size: count})
+		segments = append(segments, nn.Segment{Distribution: nn.Categorical, Size: count})
 	}
 	return segments
 }
@@ -105,7 +105,7 @@ func segmentsOf(action host.Space) (segments []backend.Segment) {
 func (s Shape) Key() string {
 	id, sizes := s.Task.ID, s.Task.Spaces().Text()
 	if s.Task.Hosted == nil {
-		sizes = fmt.Sprint(s.Task.Simulator.Shape())
+		sizes = fmt.Sprint(s.Task.Traced.Shape())
 	}
 	evaluated := s.evalWorld.key()
 	s.Task, s.evalWorld, s.Networks = nil, world{}, nil
@@ -130,5 +130,5 @@ func (w world) key() string {
 	if w.task.Hosted != nil {
 		return fmt.Sprintf("%#v", w.recipe)
 	}
-	return fmt.Sprint(w.task.Simulator.Shape(), w.task.Goal)
+	return fmt.Sprint(w.task.Traced.Shape(), w.task.Goal)
 }

@@ -2,9 +2,11 @@ package guard
 
 import (
 	"math"
+	"slices"
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/kernels/random"
+	"github.com/rltrain/rltrain/kernels/trace"
 	"github.com/rltrain/rltrain/nn"
 )
 
@@ -15,41 +17,40 @@ const (
 	estimatorUpdates, estimatorBatch, estimatorEpochs = 160, 64, 5
 	// probeRows is how many of a rollout's steps the host looks at.
 	probeRows = 1024
+
+	featureClip, estimatorEpsilon, estimatorMaxNorm = 10, 1e-5, 1
 )
 
-// affine is the layout of backend.Normalize's Scaling for one column: (x - Shift) * Factor.
+// affine is (x - Shift) * Factor.
 type affine struct{ Shift, Factor float32 }
 
 // estimatorDials is what the host sets of a seed's estimator.
 type estimatorDials struct {
-	Round                   int32
-	LearningRate, Tolerance float32
-	ToOutput, ToReward      affine
-	Weights, Bias           affine // keep the last layer's meaning when the units change
-
-	// Operations take even constants from tensors.
-	Zero, One, FeatureClip, Unbounded float32
-	Pessimistic                       int32
+	Adam               nn.AdamDials
+	Round              int32
+	Tolerance          float32
+	ToOutput, ToReward affine
+	Weights, Bias      affine // keep the last layer's meaning when the units change
+	FeatureClip        float32
 }
 
 func newEstimatorDials(old Units, fit Fit, round int32) estimatorDials {
 	ratio := float32(old.Scale / fit.Scale)
 	return estimatorDials{
-		Round: round, LearningRate: float32(fit.LearningRate), Tolerance: float32(fit.Tolerance),
+		Adam: nn.NewAdamDials(fit.LearningRate, estimatorEpsilon, estimatorMaxNorm), Round: round, Tolerance: float32(fit.Tolerance),
 		ToOutput: affine{float32(fit.Shift), float32(1 / fit.Scale)}, ToReward: affine{float32(-fit.Shift / fit.Scale), float32(fit.Scale)},
 		Weights: affine{0, ratio}, Bias: affine{float32((fit.Shift - old.Shift) / old.Scale), ratio},
-		One: 1, FeatureClip: 10, Unbounded: math.MaxFloat32,
+		FeatureClip: featureClip,
 	}
 }
 
 // probed is the layout of a Sample.
 type probed struct{ Reported, Estimate, Continues [probeRows]float32 }
 
-// Rollout is the learner's tensors that an estimator works on. All but the bounds and the dials have a row for each step.
+// Rollout is the learner's tensors that an estimator works on. All but the dials have a row for each step.
 type Rollout struct {
-	Segments                              []backend.Segment // of an action
+	Segments                              []nn.Segment // of an action
 	Observation, Next, Action, Terminated backend.Tensor
-	Low, High                             backend.Tensor // the bounds of an action
 	Reported, Repaired                    backend.Tensor // the rewards before and after
 	Iteration, Alarm                      backend.Tensor // dials
 }
@@ -65,8 +66,8 @@ type Estimator struct {
 	dials     *backend.Record[estimatorDials]
 	probe     *backend.Record[probed]
 
-	input, continues, target, estimate, order backend.Tensor // [samples]
-	loss, norm                                backend.Tensor
+	input, estimate, order backend.Tensor // a row for each step; the estimate is in the network's units
+	low, high              backend.Tensor // the bounds of an action
 
 	batch, minibatches, epochs int
 	predict, fit               backend.Program
@@ -75,16 +76,16 @@ type Estimator struct {
 
 // NewEstimator adds an estimator and its programs to the plan.
 func NewEstimator(plan *backend.Plan, r Rollout, newNormalizer func(plan *backend.Plan, width int, center bool) nn.Normalizer) *Estimator {
-	samples := r.Reported.Len
-	width := backend.TransitionFeatures(r.Next.Len/samples, r.Segments)
+	samples, head := r.Reported.Len, nn.Head{Segments: r.Segments}
+	width := 2*r.Next.Width() + head.Features()
 	floats := func(n int) backend.Tensor { return plan.Tensor(backend.Float32, n) }
 	e := &Estimator{
 		plan: plan, rollout: r, mask: make([]int32, plan.Seeds),
 		network:  nn.NewRegressor(plan, width, []int{estimatorWidth, estimatorWidth}),
 		features: newNormalizer(plan, width, true),
 		dials:    backend.NewRecord[estimatorDials](plan), probe: backend.NewRecord[probed](plan),
-		input: floats(samples * width), continues: floats(samples), target: floats(samples), estimate: floats(samples),
-		order: plan.Tensor(backend.Int32, samples), loss: floats(1), norm: floats(1),
+		input: plan.Matrix(backend.Float32, samples, width), estimate: floats(samples), order: plan.Tensor(backend.Int32, samples),
+		low: floats(head.Actions()), high: floats(head.Actions()),
 		batch: min(samples, estimatorBatch),
 	}
 	e.optimizer = nn.NewAdam(plan, e.network.Parameters)
@@ -108,68 +109,93 @@ func (e *Estimator) State() []nn.Part {
 	}
 }
 
-// TransitionOps must come before the next observations are normalised where they lie.
-func (e *Estimator) TransitionOps() []backend.Op {
-	r := e.rollout
-	return []backend.Op{backend.Transitions{
-		Segments: r.Segments, Observation: r.Observation, Next: r.Next, Action: r.Action, Low: r.Low, High: r.High, Terminated: r.Terminated,
-		Features: e.input, Continues: e.continues,
-	}}
+// Describe gives each step its features: the observation, how the step changed it, and the action. It must come before the
+// next observations are normalised where they lie.
+func (e *Estimator) Describe() backend.Op {
+	return e.plan.Map("features", e.input.Rows(), func(r *backend.Row) {
+		features, observation, next := r.Own(e.input), r.Own(e.rollout.Observation), r.Own(e.rollout.Next)
+		width, head := next.Len(), nn.Head{Segments: e.rollout.Segments}
+		r.Each(width, func(i trace.Value) {
+			before, after := observation.Load(i), next.Load(i)
+			features.Store(i, before)
+			features.Slice(width, width).Store(i, after.Sub(before))
+		})
+		head.Encode(r.Builder, features.Slice(2*width, head.Features()), r.Own(e.rollout.Action), r.Shared(e.low), r.Shared(e.high))
+	})
 }
 
 // predictOps estimates the rewards of a rollout that the network has not seen.
 func (e *Estimator) predictOps() []backend.Op {
-	return append([]backend.Op{
-		e.features.Track(e.input), e.features.Freeze(), e.features.Apply(e.input, e.input, e.dials.Field(&e.dials.Layout.FeatureClip)),
+	return slices.Concat(e.features.Track(e.input), []backend.Op{
+		e.features.Freeze(), e.features.Apply(e.input, e.input, e.dials.Field(&e.dials.Layout.FeatureClip)),
 		backend.Shuffle{Stream: backend.Stream{Purpose: random.EstimatorProbe, Round: e.rollout.Iteration}, Order: e.order},
-	}, e.estimateOps()...)
+	}, e.estimateOps())
 }
 
 // fitOps fits the network to the rollout's rewards, and estimates them again.
 func (e *Estimator) fitOps() []backend.Op {
-	epoch, minibatch := e.plan.Counter(), e.plan.Counter()
-	dial, field := &e.dials.Layout, e.dials.Field
-	weights, bias := e.network.LastLayer()
-	update := []backend.Op{
-		backend.OldBackward{
-			Network: e.network.Network, Input: e.input, Rows: e.order.Each(minibatch, e.batch), Gradient: e.optimizer.Gradient,
-			Loss: backend.ValueLoss{
-				Target: e.target, OldValue: e.target, Weight: e.continues, Tolerance: field(&dial.Tolerance),
-				ClipRange: field(&dial.Zero), Coefficient: field(&dial.One), Pessimistic: field(&dial.Pessimistic), Loss: e.loss,
-			},
-		},
-		backend.GradientNorm{Gradient: e.optimizer.Gradient, Norm: e.norm},
-		e.optimizer.Step(field(&dial.LearningRate), e.norm, field(&dial.One)),
-	}
-	return append([]backend.Op{
-		e.convert(&dial.Weights, weights, weights), e.convert(&dial.Bias, bias, bias), e.convert(&dial.ToOutput, e.rollout.Reported, e.target),
-		backend.Repeat{Counter: epoch, Times: e.epochs, Body: []backend.Op{
-			backend.Shuffle{Stream: backend.Stream{Purpose: random.EstimatorOrder, Round: field(&dial.Round)}, Epoch: epoch, Order: e.order},
-			backend.Repeat{Counter: minibatch, Times: e.minibatches, Body: update},
+	epoch, minibatch, dial := e.plan.Counter(), e.plan.Counter(), &e.dials.Layout
+	changeUnits := e.plan.Map("change units", 1, func(r *backend.Row) {
+		weights, bias := e.network.LastLayer()
+		e.convertAll(r, &dial.Weights, r.Own(weights))
+		e.convertAll(r, &dial.Bias, r.Own(bias))
+	})
+	pass := e.plan.Pass(e.network.Network, e.input, e.order.Each(minibatch, e.batch), e.optimizer.Gradient, backend.Objective{Name: "Cauchy loss", Loss: e.loss})
+	return append([]backend.Op{changeUnits, backend.Repeat{Counter: epoch, Times: e.epochs, Body: []backend.Op{
+		backend.Shuffle{Stream: backend.Stream{Purpose: random.EstimatorOrder, Round: e.dials.Field(&dial.Round)}, Epoch: epoch, Order: e.order},
+		backend.Repeat{Counter: minibatch, Times: e.minibatches, Body: []backend.Op{
+			backend.Minibatch{Passes: []backend.Pass{pass}}, e.optimizer.Measure(), e.optimizer.Step(&dial.Adam, e.dials.Field),
 		}},
-	}, e.estimateOps()...)
+	}}}, e.estimateOps()...)
+}
+
+// loss is a squared error whose weight falls past the tolerance. That gives it the gradient of Cauchy's loss,
+// tolerance² log(1 + (error / tolerance)²), in which outliers count for little. A tolerance of 0 leaves the plain square.
+func (e *Estimator) loss(r *backend.Row, output trace.Array, sample trace.Value) (trace.Value, []trace.Value) {
+	tolerance := r.Number(e.dials.Field(&e.dials.Layout.Tolerance))
+	miss := output.At(0).Sub(e.convert(r, &e.dials.Layout.ToOutput, r.Shared(e.rollout.Reported).Load(sample)))
+	z := trace.Select(tolerance.To(trace.Bool), miss.Div(tolerance), trace.Const(0))
+	weight := e.continues(r, sample).To(trace.Float32).Div(z.Square().Plus(1))
+	return weight.Detached().Mul(miss.Square()), nil
+}
+
+// continues is whether a step did not terminate. Only those are fitted and repaired.
+func (e *Estimator) continues(r *backend.Row, sample trace.Value) trace.Value {
+	return r.Shared(e.rollout.Terminated).Load(sample).To(trace.Bool).Not()
 }
 
 // estimateOps applies the network to the whole rollout, and fills the probe from the first rows of the latest order.
 func (e *Estimator) estimateOps() []backend.Op {
 	rows, probe := e.order.Slice(0, min(e.order.Len, probeRows)), &e.probe.Layout
-	pick := func(values backend.Tensor, into *[probeRows]float32) backend.Op {
-		return backend.Gather{Values: values, Rows: rows, Out: e.probe.Field(into).Slice(0, rows.Len)}
-	}
 	return []backend.Op{
 		backend.Forward{Network: e.network.Network, Input: e.input, Output: e.estimate},
-		e.convert(&e.dials.Layout.ToReward, e.estimate, e.estimate),
-		pick(e.rollout.Reported, &probe.Reported), pick(e.estimate, &probe.Estimate), pick(e.continues, &probe.Continues),
+		e.plan.Map("probe", rows.Len, func(r *backend.Row) {
+			sample := r.Own(rows).At(0)
+			show := func(into *[probeRows]float32, value trace.Value) {
+				r.Own(e.probe.Field(into).Slice(0, rows.Len)).Set(0, value)
+			}
+			show(&probe.Reported, r.Shared(e.rollout.Reported).Load(sample))
+			show(&probe.Estimate, e.convert(r, &e.dials.Layout.ToReward, r.Shared(e.estimate).Load(sample)))
+			show(&probe.Continues, e.continues(r, sample).To(trace.Float32))
+		}),
 	}
 }
 
-// RepairOps puts the estimate in the rewards' place under an alarm, except where an episode terminated.
-func (e *Estimator) RepairOps() []backend.Op {
-	return []backend.Op{backend.Replace{
-		Values: e.rollout.Reported, With: e.estimate, If: e.rollout.Alarm, Only: e.continues, Out: e.rollout.Repaired,
-	}}
+// Repair puts the estimate in the rewards' place under an alarm, except where an episode terminated.
+func (e *Estimator) Repair() backend.Op {
+	return e.plan.Map("repair", e.estimate.Len, func(r *backend.Row) {
+		replace := r.Number(e.rollout.Alarm).To(trace.Bool).And(e.continues(r, r.Row()))
+		estimate := e.convert(r, &e.dials.Layout.ToReward, r.Own(e.estimate).At(0))
+		r.Own(e.rollout.Repaired).Set(0, trace.Select(replace, estimate, r.Own(e.rollout.Reported).At(0)))
+	})
 }
 
-func (e *Estimator) convert(change *affine, in, out backend.Tensor) backend.Op {
-	return backend.Normalize{Scaling: e.dials.Field(change), Clip: e.dials.Field(&e.dials.Layout.Unbounded), In: in, Out: out}
+// convert changes a number's units, and never gives an infinity.
+func (e *Estimator) convert(r *backend.Row, change *affine, x trace.Value) trace.Value {
+	dial := r.Shared(e.dials.Field(change))
+	return nn.Scale(x, dial.At(0), dial.At(1), trace.Const(math.MaxFloat32))
+}
+
+func (e *Estimator) convertAll(r *backend.Row, change *affine, all trace.Array) {
+	r.Repeat(all.Len(), func(i trace.Value) { all.Store(i, e.convert(r, change, all.Load(i))) })
 }

@@ -9,6 +9,13 @@ import (
 	"github.com/rltrain/rltrain/kernels/random"
 )
 
+// Configure gives every seed the bounds of an action, in the policy's units.
+func (e *Estimator) Configure(machine backend.Machine, low, high []float32) error {
+	return errors.Join(
+		machine.Write(e.low, 0, backend.Bytes(slices.Repeat(low, e.plan.Seeds))),
+		machine.Write(e.high, 0, backend.Bytes(slices.Repeat(high, e.plan.Seeds))))
+}
+
 // Init starts the estimators of the machine's first seeds.
 func (e *Estimator) Init(machine backend.Machine, seeds []int64) error {
 	var parameters []float32

@@ -4,6 +4,7 @@ import (
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/learn"
+	"github.com/rltrain/rltrain/envs/task"
 	"github.com/rltrain/rltrain/nn"
 )
 
@@ -34,6 +35,13 @@ func (u update) minibatches(samples int) int {
 	return samples / u.batch
 }
 
+// stepOperations is what an environment's step counts for, in a dense layer's operations. An instruction of its own takes
+// several times as long as one of those, and even a trivial step has its sampling and its bookkeeping.
+func stepOperations(s task.Simulator) float64 {
+	const perInstruction, perState = 6, 400
+	return float64(max(perInstruction*task.StepInstructions(s), perState*s.Shape().State))
+}
+
 // rowsPerCore is the share of a minibatch that keeps a core busy: the actor and the critic take one each for 256 rows.
 const rowsPerCore = 128
 
@@ -45,7 +53,7 @@ func work(runs ...*config.Config) (learn.Work, error) {
 	}
 	w := learn.Work{Hosted: s.Task.Hosted != nil}
 	if !w.Hosted {
-		w.StepOperations = 2 * float64(s.Task.Simulator.Shape().StepCost())
+		w.StepOperations = stepOperations(s.Task.Traced)
 	}
 	var seeds, samples, longest float64
 	for _, c := range runs {

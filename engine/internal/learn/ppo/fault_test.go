@@ -23,7 +23,7 @@ func TestASeedFailsAloneAndKeepsItsState(t *testing.T) {
 
 		for want, spoil := range map[string]func(l *Learner) (backend.Tensor, float32){
 			"observation[0] was not finite at step 63, in Pendulum-v1 number 2": func(l *Learner) (backend.Tensor, float32) {
-				return l.rollout.Envs.State.Slice(4, 1), nan
+				return l.rollout.Envs.State.Reshape(1).Slice(4, 1), nan
 			},
 			"the TD error was not finite at step 61, in Pendulum-v1 number 0": func(l *Learner) (backend.Tensor, float32) {
 				return l.model.Parameters.Slice(l.model.Critic.Stages()[2].Bias, 1), nan

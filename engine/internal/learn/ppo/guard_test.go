@@ -96,7 +96,7 @@ func TestAGuardResumesAndRollsBackUnderAnAlarm(t *testing.T) {
 	resumed := load(t, onCPU(t, 2), agents)
 	must(t, resumed.Restore(snapshot))
 	machine := resumed.Machine
-	resumed.Machine = failingAfter{machine, resumed.programs.finish}
+	resumed.Machine = failingAfter{machine, resumed.programs.update}
 	if _, err := resumed.Iterate(t.Context()); !errors.Is(err, errors.ErrUnsupported) {
 		t.Fatalf("got %v", err)
 	}

@@ -61,7 +61,7 @@ func oracleReplay(t *testing.T, b backend.Backend, file tensorfile.File) {
 	l := oracleLearner(t, b, file.Metadata["config"], 1)
 	oracleCheck(t, nn.Write(l.Machine, l.model.Parts(l.model.Parameters), weights))
 	for name, tensor := range map[string]backend.Tensor{
-		"input": l.rollout.Input.Slice(0, l.rollout.Next.Len), "action": l.rollout.Action, "log_prob": l.rollout.LogProb, "reward": l.rollout.Reported,
+		"input": l.rollout.ActedOn(l.rollout.Input), "action": l.rollout.Action, "log_prob": l.rollout.LogProb, "reward": l.rollout.Reported,
 		"terminated": l.rollout.Ends.Terminated, "truncated": l.rollout.Ends.Truncated, "value": l.value, "final_value": l.finalValue,
 	} {
 		values := recorded["rollout"][name]

@@ -1,7 +1,7 @@
 // Package ppo is Proximal Policy Optimization, written once for every backend and any number of seeds.
 //
-// This file is an iteration as the host sees it, and programs.go is what each of its stages runs on the device. Package collect
-// gathers the experience, and package cohort keeps the seeds.
+// This file is an iteration as the host sees it, and programs.go is what each of its stages runs on the device. The equations
+// are in advantage.go and loss.go. Package collect gathers the experience, and package cohort keeps the seeds.
 package ppo
 
 import (
@@ -15,6 +15,9 @@ import (
 	"github.com/rltrain/rltrain/engine/internal/learn/collect"
 	"github.com/rltrain/rltrain/nn"
 )
+
+// adamEpsilon is the one that Stable-Baselines3 and CleanRL give PPO.
+const adamEpsilon = 1e-5
 
 // Learner is a learn.Learner for agents of one shape.
 type Learner struct {
@@ -46,10 +49,7 @@ func (l *Learner) Train(ctx context.Context) error {
 
 	// Improve the actor and the critic, in epochs of minibatches.
 	l.Each(l.beforeUpdate)
-	if err := l.Stage(ctx, l.programs.update, (*cohort.Seed).Updating); err != nil {
-		return err
-	}
-	if err := l.Stage(ctx, l.programs.finish, (*cohort.Seed).Learning); err != nil {
+	if err := l.Stage(ctx, l.programs.update, (*cohort.Seed).Learning); err != nil {
 		return err
 	}
 	l.Each(l.afterUpdate)
@@ -63,7 +63,6 @@ func (l *Learner) beforeRollout(s *cohort.Seed) {
 		Dials:          d.Dials,
 		Gamma:          float32(c.Gamma),
 		Lambda:         float32(c.GAELambda),
-		MaxGradNorm:    float32(c.MaxGradNorm),
 		KLLimit:        float32(1.5 * c.TargetKL),
 		ClipRange:      float32(c.ClipRange * s.Schedule(c.ClipRangeSchedule)),
 		ValueClipRange: float32(c.ClipRangeVF),
@@ -81,7 +80,10 @@ func (l *Learner) beforeUpdate(s *cohort.Seed) {
 	d, g := &l.dials.Seeds[s.Slot], &l.gauges.Seeds[s.Slot]
 	s.Signals.TDMean, s.Signals.TDVariance = g.Delta.Mean, g.Delta.Variance
 	s.BeforeUpdate()
-	d.LearningRate = float32(s.LearningRate())
+	if s.Updating() {
+		d.Updating = 1
+	}
+	d.Adam = nn.NewAdamDials(s.LearningRate(), adamEpsilon, s.Config.PPO.MaxGradNorm)
 	d.EntropyWeight = float32(s.Config.PPO.EntCoef + s.Knobs.EntropyBonus())
 }
 

@@ -6,17 +6,17 @@ import (
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/internal/learn/collect"
 	"github.com/rltrain/rltrain/kernels/random"
+	"github.com/rltrain/rltrain/kernels/trace"
 )
 
 // programs is the stages of an iteration.
-type programs struct{ rollout, advantages, update, finish backend.Program }
+type programs struct{ rollout, advantages, update backend.Program }
 
 func (t *tensors) compile() programs {
 	return programs{
 		rollout:    t.plan.Program(t.rolloutOps()...),
 		advantages: t.plan.Program(t.advantageOps()...),
 		update:     t.plan.Program(t.updateOps()...),
-		finish:     t.plan.Program(t.finishOps()...),
 	}
 }
 
@@ -36,25 +36,29 @@ func (t *tensors) rolloutOps() []backend.Op {
 
 // advantageOps repairs and scales the rewards, and estimates the advantages.
 func (t *tensors) advantageOps() []backend.Op {
-	dial, gauge := &t.dials.Layout, &t.gauges.Layout
+	gauge := &t.gauges.Layout
 	return slices.Concat(
 		t.rollout.RewardOps(t.target), // not needed yet for its own purpose
+		[]backend.Op{t.estimateAdvantages()},
+		t.rollout.Check(collect.Finite{Values: t.delta, Quantity: collect.FaultTDError}),
 		[]backend.Op{
-			backend.Advantages{
-				Rollout: t.rollout.Ends, Gamma: t.dial(&dial.Gamma), Lambda: t.dial(&dial.Lambda),
-				Reward: t.rollout.Reward, Value: t.value, FinalValue: t.finalValue,
-				Delta: t.delta, Advantage: t.advantage, Target: t.target,
-			},
-			t.rollout.Check(t.delta, collect.FaultTDError),
-			backend.Moments{Values: t.delta, Out: t.gauge(&gauge.Delta)},
-			backend.Moments{Values: t.advantage, Out: t.gauge(&gauge.Advantage)},
-			backend.Moments{Values: t.target, Out: t.gauge(&gauge.Target)},
+			backend.Reduce{Kind: backend.MeanAndVariance, Values: t.delta, Out: t.gauge(&gauge.Delta)},
+			backend.Reduce{Kind: backend.MeanAndVariance, Values: t.advantage, Out: t.gauge(&gauge.Advantage)},
+			backend.Reduce{Kind: backend.MeanAndVariance, Values: t.target, Out: t.gauge(&gauge.Target)},
 		},
-		collect.When(t.weighted, backend.VarianceWeights{Delta: t.delta, Moments: t.gauge(&gauge.Delta), Weight: t.weight}))
+		t.weighOps())
 }
 
-// updateOps goes through the rollout n_epochs times, in a new order each time.
+// updateOps trains, unless a regulator has skipped that or until target_kl ends it, and then concludes the iteration.
 func (t *tensors) updateOps() []backend.Op {
+	return slices.Concat(
+		[]backend.Op{backend.When{Flag: t.dial(&t.dials.Layout.Updating), Body: []backend.Op{t.epochLoop()}}},
+		t.rollout.Check(collect.Finite{Values: t.model.Parameters, Quantity: collect.FaultParameter}),
+		t.rollout.TrackOps())
+}
+
+// epochLoop goes through the rollout n_epochs times, in a new order each time.
+func (t *tensors) epochLoop() backend.Op {
 	epoch, minibatch := t.plan.Counter(), t.plan.Counter()
 	samples, size := t.order.Len, t.batch
 	whole, rest := samples/size, samples%size
@@ -72,45 +76,45 @@ func (t *tensors) updateOps() []backend.Op {
 	if rest > 0 {
 		body = append(body, t.minibatchOps(t.order.Slice(samples-rest, rest))...)
 	}
-	return []backend.Op{backend.Repeat{Counter: epoch, Times: t.epochs, Body: body}}
+	return backend.Repeat{Counter: epoch, Times: t.epochs, Body: body}
 }
 
 // minibatchOps is one step of the optimizer.
 func (t *tensors) minibatchOps(rows backend.Tensor) []backend.Op {
-	dial, gauge := &t.dials.Layout, &t.gauges.Layout
-	samples := t.order.Len
-	input, gradient := t.rollout.Input.Slice(0, t.rollout.Next.Len), t.optimizer.Gradient
-	kl, norm := t.gauge(&gauge.Minibatch.Policy.KL), t.gauge(&gauge.Norm)
-	head := t.model.Head
-	head.Mask = t.rollout.ActionMask
-
-	var moments backend.Tensor
-	if t.normalizeAdvantage {
-		moments = t.gauge(&gauge.MinibatchAdvantage)
-	}
-	return append(collect.When(moments.Present(), backend.Moments{Values: t.advantage, Rows: rows, Out: moments}),
-		backend.OldBackward{Network: t.model.Actor, Input: input, Rows: rows, Gradient: gradient, Loss: backend.PolicyLoss{
-			Head: head, Action: t.rollout.Action, OldLogProb: t.rollout.LogProb,
-			Advantage: t.advantage, Moments: moments, Weight: t.weight,
-			ClipRange: t.dial(&dial.ClipRange), EntropyWeight: t.dial(&dial.EntropyWeight),
-			LogStdGradient: t.model.LogStdOf(gradient), Stats: t.gauge(&gauge.Minibatch.Policy),
+	input, gradient := t.rollout.ActedOn(t.rollout.Input), t.optimizer.Gradient
+	prepare, advantage := t.minibatchAdvantages(rows)
+	return append(prepare,
+		backend.Minibatch{Passes: []backend.Pass{
+			t.plan.Pass(t.model.Actor, input, rows, gradient, t.policyObjective(advantage)),
+			t.plan.Pass(t.model.Critic, input, rows, gradient, t.valueObjective()),
 		}},
-		backend.OldBackward{Network: t.model.Critic, Input: input, Rows: rows, Gradient: gradient, Loss: backend.ValueLoss{
-			Target: t.target, OldValue: t.value.Slice(0, samples), Weight: t.weight,
-			ClipRange: t.dial(&dial.ValueClipRange), Coefficient: t.dial(&dial.ValueWeight),
-			Pessimistic: t.dial(&dial.PessimisticValue), Loss: t.gauge(&gauge.Minibatch.ValueLoss),
-		}},
-		backend.Accumulate{Values: t.gauge(&gauge.Minibatch), Totals: t.gauge(&gauge.Totals)},
-		backend.Accumulate{Values: kl, Totals: t.gauge(&gauge.EpochKL)},
-		t.rollout.Check(t.gauge(&gauge.Minibatch), collect.FaultLoss),
-		backend.StopAbove{Value: kl, Limit: t.dial(&dial.KLLimit)},
-		backend.GradientNorm{Gradient: gradient, Norm: norm},
-		t.rollout.Check(norm, collect.FaultGradient),
-		backend.Accumulate{Values: norm, Totals: t.gauge(&gauge.GradNorm)},
-		t.optimizer.Step(t.dial(&dial.LearningRate), norm, t.dial(&dial.MaxGradNorm)))
+		t.optimizer.Measure(),
+		t.plan.Map("review", 1, t.review),
+		t.optimizer.Step(&t.dials.Layout.Adam, t.dial))
 }
 
-// finishOps is a program of its own because target_kl and regulators may cut the update short or skip it.
-func (t *tensors) finishOps() []backend.Op {
-	return append([]backend.Op{t.rollout.Check(t.model.Parameters, collect.FaultParameter)}, t.rollout.TrackOps()...)
+// review adds a minibatch to the totals, and decides whether the optimizer may take its step.
+func (t *tensors) review(r *backend.Row) {
+	dial, gauge := &t.dials.Layout, &t.gauges.Layout
+	accumulate := func(totals any, values ...trace.Value) {
+		sums := r.Own(t.gauge(totals))
+		for i, value := range append(values, trace.Const(1)) {
+			sums.Set(i, sums.At(i).Add(value.To(trace.Float64)))
+		}
+	}
+	figures, norm, limit := r.Own(t.figures).Values(), r.Number(t.optimizer.Norm), r.Number(t.dial(&dial.KLLimit))
+	accumulate(&gauge.Totals, figures...)
+	accumulate(&gauge.EpochKL, figures[klFigure])
+
+	culprit := trace.Integer(-1)
+	for i, figure := range slices.Backward(figures) {
+		culprit = trace.Select(figure.IsFinite(), culprit, trace.Integer(i))
+	}
+	sound, tooFar := culprit.Below(0), limit.Above(0).And(figures[klFigure].Greater(limit))
+	r.If(sound.Not(), func() { t.rollout.Fail(r, collect.FaultLoss, culprit) })
+	r.If(tooFar, func() { r.Own(t.dial(&dial.Updating)).Set(0, trace.Integer(0)) })
+	r.If(sound.And(tooFar.Not()), func() {
+		r.If(norm.IsFinite().Not(), func() { t.rollout.Fail(r, collect.FaultGradient, trace.Integer(0)) })
+		accumulate(&gauge.GradNorm, norm)
+	})
 }

@@ -7,6 +7,8 @@ import (
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/backend/testbackends"
+	"github.com/rltrain/rltrain/envs/direct"
+	"github.com/rltrain/rltrain/kernels"
 )
 
 // apply is a tanh network in float64.
@@ -47,11 +49,11 @@ func TestTDErrorsComeFromTheTrueNextObservation(t *testing.T) {
 		rewardStats := saved(t, l, "reward.stats") // which have taken this rollout in
 		observations, actions := peek[float32](t, l, l.rollout.Observation, 0), peek[float32](t, l, l.rollout.Action, 0)
 		truncated := peek[int32](t, l, l.rollout.Ends.Truncated, 0)
-		terminations := 0
+		terminations, cartPole := 0, direct.New(kernels.Portable, l.rollout.Envs.Simulator)
 		for i, delta := range peek[float32](t, l, l.delta, 0) {
 			// CartPole's observation is its state.
 			state, reward, terminated := slices.Clone(observations[4*i:][:4]), []float32{0}, []int32{0}
-			l.rollout.Shape.Task.Simulator.Step(state, actions[i:][:1], l.rollout.Shape.Task.OptionValues(nil), reward, terminated)
+			cartPole.Step(state, actions[i:][:1], l.rollout.Shape.Task.OptionValues(nil), reward, terminated)
 			want := float64(reward[0])/math.Sqrt(rewardStats[2]+1e-8) - value(observations[4*i:])
 			if terminated[0] == 0 {
 				want += c.PPO.Gamma * value(state)

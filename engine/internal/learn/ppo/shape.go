@@ -8,6 +8,7 @@ import (
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/learn/collect"
 	"github.com/rltrain/rltrain/kernels/random"
+	"github.com/rltrain/rltrain/kernels/trace"
 	"github.com/rltrain/rltrain/nn"
 )
 
@@ -35,13 +36,14 @@ func networksOf(m *nn.ActorCritic) collect.Networks {
 		Initial: func(ctx context.Context, a collect.Agent) ([]float32, error) {
 			return m.Initial(ctx, random.SeedKey(a.Seed), a.Config.Network.OrthoInit, a.Config.Network.LogStdInit)
 		},
-		Choose: func(c collect.Choice) []backend.Op {
-			head := m.Head
-			head.Mask = c.Mask
-			return []backend.Op{backend.Sample{
-				Head: head, Output: c.Output, Greedy: c.Greedy, Stream: c.Stream, Step: c.Step, Low: c.Low, High: c.High,
-				Action: c.Action, LogProb: c.LogProb, Control: c.Control,
-			}}
+		Choose: func(r *backend.Row, c collect.Choice, action trace.Array) trace.Value {
+			policy := m.Head.Policy(r, c.Output, c.Mask)
+			if c.Greedy {
+				policy.Mode(action)
+			} else {
+				policy.Sample(action, c.Key, c.Position)
+			}
+			return policy.LogProb(action)
 		},
 	}
 }

@@ -9,11 +9,13 @@ import (
 // dials is every number that the host sets for a seed. None is baked into a program, so seeds may differ in them all.
 type dials struct {
 	collect.Dials
-	Gamma, Lambda                      float32
-	LearningRate, MaxGradNorm, KLLimit float32
-	ClipRange, EntropyWeight           float32
-	ValueClipRange, ValueWeight        float32
-	PessimisticValue                   int32
+	Adam                        nn.AdamDials
+	Gamma, Lambda               float32
+	ClipRange, EntropyWeight    float32
+	ValueClipRange, ValueWeight float32
+	PessimisticValue            int32
+	KLLimit                     float32
+	Updating                    int32 // the update's gate, which the device closes at the limit
 }
 
 // gauges is every number that the device reports of a seed's iteration.
@@ -21,20 +23,18 @@ type gauges struct {
 	collect.Gauges
 	Delta, Advantage, Target backend.MeanVariance
 
-	// Of the update so far. Totals adds up Minibatch, field by field.
+	// Of the update so far. Totals adds up the minibatches' figures.
 	Totals            struct{ PolicyLoss, Entropy, KL, ClipFraction, ValueLoss, Count float64 }
 	EpochKL, GradNorm total
-
-	// Of the latest minibatch.
-	MinibatchAdvantage backend.MeanVariance
-	Minibatch          struct {
-		Policy    backend.PolicyStats
-		ValueLoss float32
-	}
-	Norm float32
 }
 
-// total is the layout of backend.Accumulate's Totals for one value.
+// The figures of a minibatch, in the order of Totals: the actor's, and then the critic's one.
+const (
+	klFigure     = 2
+	actorFigures = 4
+)
+
+// total is a sum, and how many numbers it has.
 type total struct{ Sum, Count float64 }
 
 // mean is NaN if nothing was added.
@@ -55,6 +55,9 @@ type tensors struct {
 	value, finalValue        backend.Tensor // of each input, the latest included, and of what a truncated step led to
 	delta, advantage, target backend.Tensor
 	weight, order            backend.Tensor
+
+	meanWeight backend.Tensor
+	figures    backend.Tensor // of the latest minibatch
 }
 
 func newTensors(plan *backend.Plan, s collect.Shape) *tensors {
@@ -70,9 +73,10 @@ func newTensors(plan *backend.Plan, s collect.Shape) *tensors {
 	t.value, t.finalValue = floats(samples+s.Envs), floats(samples)
 	t.delta, t.advantage, t.target = floats(samples), floats(samples), floats(samples)
 	if t.weighted {
-		t.weight = floats(samples)
+		t.weight, t.meanWeight = floats(samples), floats(1)
 	}
 	t.order = plan.Tensor(backend.Int32, samples)
+	t.figures = floats(actorFigures + 1)
 	return t
 }
 

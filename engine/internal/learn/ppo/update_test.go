@@ -88,15 +88,14 @@ func TestEverySampleIsUsedOnceAnEpochAndNoneAlone(t *testing.T) {
 					for i := range op.Times {
 						walk(op.Body, i)
 					}
-				case backend.OldBackward:
-					if _, actor := op.Loss.(backend.PolicyLoss); actor {
-						first := (op.Rows.Offset + turn*op.Rows.Step - l.order.Offset) / 4
-						sizes, used = append(sizes, op.Rows.Len), append(used, order[first:][:op.Rows.Len]...)
-					}
+				case backend.Minibatch:
+					rows := op.Passes[0].Rows
+					first := (rows.Offset + turn*rows.Step - l.order.Offset) / 4
+					sizes, used = append(sizes, rows.Len), append(used, order[first:][:rows.Len]...)
 				}
 			}
 		}
-		walk(l.plan.Programs[l.programs.update][0].(backend.Repeat).Body, 0)
+		walk(l.plan.Programs[l.programs.update][0].(backend.When).Body[0].(backend.Repeat).Body, 0)
 
 		slices.Sort(used)
 		if !slices.Equal(sizes, want) || len(slices.Compact(used)) != 60 {
@@ -147,7 +146,7 @@ func TestSchedules(t *testing.T) {
 		l := start(t, onCPU(t, 1), agentsOf(c, 1))
 		for i, factor := range want {
 			logged, used := advance(t, l)[0].LearningRate, l.dials.Seeds[0]
-			if !near(logged/0.01, factor, 1e-9) || used.LearningRate != float32(logged) || !near(float64(used.ClipRange)/0.2, factor, 1e-6) {
+			if !near(logged/0.01, factor, 1e-9) || used.Adam.LearningRate != float32(logged) || !near(float64(used.ClipRange)/0.2, factor, 1e-6) {
 				t.Errorf("%s, iteration %d: rate %v and dials %+v, want a factor of %v", name, i, logged, used, factor)
 			}
 		}

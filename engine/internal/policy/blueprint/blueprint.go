@@ -53,7 +53,7 @@ func ReadNetwork(arrays []backend.Array, shape nn.Architecture, normalize bool, 
 			return nil, err
 		}
 	}
-	head := backend.Head{Segments: shape.Segments}
+	head := nn.Head{Segments: shape.Segments}
 	for i, out := range slices.Concat(shape.Hidden, []int{head.Outputs()}) {
 		weights, err := nn.Find(arrays, fmt.Sprintf("actor.%d.weight", i), backend.Float32, []int{out, in})
 		if err != nil {

@@ -1,6 +1,6 @@
 // Package folding turns a learner's weights into those of a policy file, and back.
 //
-// A reader of a policy file adds backend.UsualEpsilon to each variance, and gives the last layer's output to the
+// A reader of a policy file adds nn.UsualEpsilon to each variance, and gives the last layer's output to the
 // environment. Where training does otherwise, the difference is folded into the weights.
 package folding
 
@@ -12,6 +12,7 @@ import (
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/envs/host"
+	"github.com/rltrain/rltrain/nn"
 )
 
 // Folding rounds, so a run's own files also keep each tensor as it was, under one of these prefixes, and a stored policy
@@ -42,7 +43,7 @@ func Fold(arrays []backend.Array, seeds, hidden int, r host.Rescaling) []backend
 }
 
 // Unfold gives the arrays of a policy file, of so many seeds and hidden layers, as a learner has them: for inputs that
-// are scaled as backend.Scaling does it, and for actions that are yet to be rescaled by r.
+// are scaled as nn.Normalizer does it, and for actions that are yet to be rescaled by r.
 func Unfold(arrays []backend.Array, seeds, hidden int, r host.Rescaling) []backend.Array {
 	arrays = slices.Clone(arrays)
 	restore := func(prefix string, i int) bool {
@@ -97,7 +98,7 @@ func fold(arrays []backend.Array, prefix, name string, change func([]float32)) [
 	return append(arrays, kept)
 }
 
-// gainsOf is how much larger each seed's inputs are than backend.UsualEpsilon would leave them, or nil if none is.
+// gainsOf is how much larger each seed's inputs are than nn.UsualEpsilon would leave them, or nil if none is.
 func gainsOf(arrays []backend.Array) (gains []float64) {
 	values := func(name string) []float64 {
 		if i := indexOf(arrays, "observation."+name); i >= 0 {
@@ -110,8 +111,8 @@ func gainsOf(arrays []backend.Array) (gains []float64) {
 		return nil
 	}
 	for i, variance := range variances {
-		epsilon := backend.Epsilon(counts[i*len(counts)/len(means)], means[i], variance)
-		gains = append(gains, math.Sqrt((variance+backend.UsualEpsilon)/(variance+epsilon)))
+		epsilon := nn.Epsilon(counts[i*len(counts)/len(means)], means[i], variance)
+		gains = append(gains, math.Sqrt((variance+nn.UsualEpsilon)/(variance+epsilon)))
 	}
 	if !slices.ContainsFunc(gains, func(gain float64) bool { return gain > 1 }) {
 		return nil

@@ -76,7 +76,7 @@ func (p Policy) checkSpaces() error {
 	return nil
 }
 
-// normalize rounds as backend.Scaling and backend.Normalize do. Folding it into the first layer would lose the clip,
+// normalize rounds as nn.Normalizer does. Folding it into the first layer would lose the clip,
 // and dividing by the deviation would round otherwise.
 func normalize(g *graph, x string, n *blueprint.Network) string {
 	x = g.node("Sub", "observation.centered", []string{x, g.vector("observation.mean", n.Shifts)})

@@ -32,7 +32,7 @@ func TestTheGraphActsAsRltrainDoes(t *testing.T) {
 // linear is a policy whose two means are its one observation.
 func linear() onnx.Policy {
 	return onnx.Policy{
-		Network: nn.Architecture{Observations: 1, Segments: []backend.Segment{{Distribution: backend.Gaussian, Size: 2}}},
+		Network: nn.Architecture{Observations: 1, Segments: []nn.Segment{{Distribution: nn.Gaussian, Size: 2}}},
 		Arrays: []backend.Array{
 			{Name: "actor.0.weight", Shape: []int{2, 1}, Data: backend.Bytes([]float32{1, 1})},
 			{Name: "actor.0.bias", Shape: []int{2}, Data: backend.Bytes([]float32{0, 0})},
@@ -54,14 +54,14 @@ func TestEachActionHasItsOwnBounds(t *testing.T) {
 }
 
 func TestAPolicyThatDoesNotFitIsRefused(t *testing.T) {
-	one := backend.Segment{Distribution: backend.Categorical, Size: 1}
+	one := nn.Segment{Distribution: nn.Categorical, Size: 1}
 	for mention, spoil := range map[string]func(*onnx.Policy){
 		"actor.0.bias is missing":      func(p *onnx.Policy) { p.Arrays = p.Arrays[:1] },
 		"actor.0.weight has the shape": func(p *onnx.Policy) { p.Network.Observations, p.Spaces.Observation.Shape = 2, []int{2} },
 		"observation.mean is missing":  func(p *onnx.Policy) { p.Normalize = true },
 		"Box(3) flatten to 3":          func(p *onnx.Policy) { p.Spaces.Observation.Shape = []int{3} },
 		"1 lower and 2 upper bounds":   func(p *onnx.Policy) { p.Spaces.Action.Low = []float32{0} },
-		"do not describe the actions":  func(p *onnx.Policy) { p.Network.Segments = []backend.Segment{one, one} },
+		"do not describe the actions":  func(p *onnx.Policy) { p.Network.Segments = []nn.Segment{one, one} },
 	} {
 		policy := linear()
 		spoil(&policy)

@@ -121,16 +121,15 @@ func (e example) ownActions(t *testing.T, policy onnx.Policy) []float64 {
 	plan, rows, space := backend.NewPlan(1), len(e.observations), e.spaces.Action
 	networks, normalizer := nn.NewActorCritic(plan, policy.Network), nn.NewNormalizer(plan, policy.Network.Observations, true)
 	head, columns := networks.Head, space.Columns()
-	floats := func(n int) backend.Tensor { return plan.Tensor(backend.Float32, n) }
-	input, output, control := floats(rows*policy.Network.Observations), floats(rows*head.Outputs()), floats(rows*columns)
-	clip, low, high := floats(1), floats(columns), floats(columns)
+	floats := func(width int) backend.Tensor { return plan.Matrix(backend.Float32, rows, width) }
+	input, output, control := floats(policy.Network.Observations), floats(head.Outputs()), floats(columns)
+	clip, mask := plan.Tensor(backend.Float32, 1), floats(e.spaces.MaskWidth())
 	for _, count := range space.Choices() {
 		space.Low, space.High = append(space.Low, 0), append(space.High, float32(count-1))
 	}
-	inputs := map[backend.Tensor][]float32{input: slices.Concat(e.observations...), clip: {policy.ClipObs}, low: space.Low, high: space.High}
+	inputs := map[backend.Tensor][]float32{input: slices.Concat(e.observations...), clip: {policy.ClipObs}}
 	if e.spaces.Masked {
-		head.Mask = floats(output.Len)
-		inputs[head.Mask] = slices.Concat(e.masks...)
+		inputs[mask] = slices.Concat(e.masks...)
 	}
 
 	var ops []backend.Op
@@ -141,11 +140,7 @@ func (e example) ownActions(t *testing.T, policy onnx.Policy) []float64 {
 	}
 	program := plan.Program(append(ops,
 		backend.Forward{Network: networks.Actor, Input: input, Output: output},
-		backend.Sample{
-			Head: head, Output: output, Greedy: true, Low: low, High: high,
-			Stream: backend.Stream{Round: plan.Tensor(backend.Int32, 1)},
-			Action: floats(control.Len), LogProb: floats(rows), Control: control,
-		})...)
+		plan.Map("mode", rows, func(r *backend.Row) { head.Policy(r, r.Own(output), r.Own(mask)).Mode(r.Own(control)) }))...)
 
 	b, _, err := hardware.Open("cpu", 1, hardware.Preference{}, nil)
 	check(t, err)
@@ -161,6 +156,7 @@ func (e example) ownActions(t *testing.T, policy onnx.Policy) []float64 {
 
 	actions := widen(controls)
 	for i := range actions {
+		actions[i] = min(max(actions[i], float64(space.Low[i%columns])), float64(space.High[i%columns]))
 		if space.Integer {
 			actions[i] = math.RoundToEven(actions[i])
 		}

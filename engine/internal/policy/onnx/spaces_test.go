@@ -71,12 +71,12 @@ func coarse(random *rand.Rand, n int, step float32) []float32 {
 func policyFor(spaces host.Spaces) onnx.Policy {
 	network := nn.Architecture{Observations: spaces.Observation.Width()}
 	for _, count := range spaces.Action.Choices() {
-		network.Segments = append(network.Segments, backend.Segment{Distribution: backend.Categorical, Size: count})
+		network.Segments = append(network.Segments, nn.Segment{Distribution: nn.Categorical, Size: count})
 	}
 	if spaces.Action.Type == host.Box {
-		network.Segments = []backend.Segment{{Distribution: backend.Gaussian, Size: spaces.Action.Columns()}}
+		network.Segments = []nn.Segment{{Distribution: nn.Gaussian, Size: spaces.Action.Columns()}}
 	}
-	random, in, out := rand.New(rand.NewPCG(3, 4)), network.Observations, backend.Head{Segments: network.Segments}.Outputs()
+	random, in, out := rand.New(rand.NewPCG(3, 4)), network.Observations, nn.Head{Segments: network.Segments}.Outputs()
 	return onnx.Policy{Network: network, Spaces: spaces, Arrays: []backend.Array{
 		{Name: "actor.0.weight", Shape: []int{out, in}, Data: backend.Bytes(coarse(random, out*in, 0.5))},
 		{Name: "actor.0.bias", Shape: []int{out}, Data: backend.Bytes(coarse(random, out, 1))},
@@ -158,7 +158,7 @@ func TestAGraphStaysSmallBesideItsWeights(t *testing.T) {
 		policy := policyFor(host.Spaces{Observation: host.Space{Type: host.Box}, Action: action})
 		file, err := onnx.Encode(policy)
 		check(t, err)
-		outputs := backend.Head{Segments: policy.Network.Segments}.Outputs()
+		outputs := nn.Head{Segments: policy.Network.Segments}.Outputs()
 		if nodes := len(decode(t, decode(t, file)[7][0])[1]); nodes > 55 || len(file) > 6000+40*outputs {
 			t.Errorf("%s: %d nodes and %d bytes for %d outputs", name, nodes, len(file), outputs)
 		}

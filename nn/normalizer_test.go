@@ -1,9 +1,9 @@
-package backend_test
+package nn_test
 
 import (
 	"testing"
 
-	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/nn"
 )
 
 func TestEpsilonNeverOutweighsASignal(t *testing.T) {
@@ -15,7 +15,7 @@ func TestEpsilonNeverOutweighsASignal(t *testing.T) {
 		"float64's rounding": {100, 0, 1e-33, 1e-8},
 		"after a prior":      {100.0001, 0, 1e-18, 1e-8},
 	} {
-		if got := backend.Epsilon(c.count, c.mean, c.variance); got != c.want {
+		if got := nn.Epsilon(c.count, c.mean, c.variance); got != c.want {
 			t.Errorf("%s: %v, want %v", name, got, c.want)
 		}
 	}
