@@ -39,7 +39,9 @@ func measure(b *testing.B, name string, multiplyAdds int, work func(isa ISA)) {
 
 func noise(features int) Panel {
 	p := NewPanel(features)
-	Portable.Normal(p, random.SeedKey(int64(features)), 0, 0, PanelRows)
+	for i := range p.floats() {
+		p.floats()[i] = random.SeedKey(int64(features)).Normal(uint32(i), 0)
+	}
 	return p
 }
 
@@ -64,24 +66,6 @@ func BenchmarkLayer(b *testing.B) {
 	}
 }
 
-func BenchmarkSample(b *testing.B) {
-	logits, logP, p, mean, action, l := noise(2), noise(2), noise(2), noise(6), noise(6), noise(3)
-	key, logStd := random.SeedKey(1), numbers(6, 1)
-	for _, n := range []int{1, PanelRows} {
-		measure(b, fmt.Sprintf("categorical/%d", n), 0, func(isa ISA) {
-			isa.Softmax(logP, p, &l[0], logits, n)
-			isa.Uniform(&l[1], key, 0, 0, n)
-			isa.Choose(&action[0], p, &l[1], n)
-			isa.AddCategoricalLogProb(&l[2], logP, &action[0], n)
-		})
-		measure(b, fmt.Sprintf("gaussian/%d", n), 0, func(isa ISA) {
-			isa.Normal(action, key, 0, 0, n)
-			isa.GaussianSample(action, mean, action, logStd, n)
-			isa.AddGaussianLogProb(&l[2], action, mean, logStd, n)
-		})
-	}
-}
-
 // BenchmarkAdam includes the norm. Its small gradient has squares that are denormal numbers.
 func BenchmarkAdam(b *testing.B) {
 	const n = 9216
@@ -101,25 +85,17 @@ func BenchmarkUpdate(b *testing.B) {
 	}
 }
 
-// newUpdate takes a minibatch of 64 through CartPole's actor and critic: forward, losses, backward, norm and Adam.
+// newUpdate takes a minibatch of 64 through CartPole's actor and critic: forward, backward, norm and Adam.
 func newUpdate(hidden int) (update func(isa ISA), multiplyAdds int) {
 	size := 2 * (hidden + 16) * (hidden + 16)
 	parameters, gradient, mean, square := numbers(size, 0.1), numbers(size, 0), numbers(size, 0), numbers(size, 0)
 	m := &model{parameters: parameters, gradient: gradient, work: noise(4 + 2*hidden + 4 + ScratchFeatures)}
 	actor, critic := m.network(4, hidden, hidden, 2), m.network(4, hidden, hidden, 1)
-	logP, p, l, action, step := noise(2), noise(2), noise(4), new(Lanes), adamStep(9)
+	step := adamStep(9)
 	step.LearningRate = 0
 	return func(isa ISA) {
-		m.differentiate(isa, actor, func(dy, y Panel) {
-			var logProb Lanes
-			isa.Softmax(logP, p, &l[0], y, PanelRows)
-			isa.AddCategoricalLogProb(&logProb, logP, action, PanelRows)
-			isa.SurrogateLoss(&l[1], &logProb, &l[2], &l[3], nil, Surrogate{0, 1, 0.2, 1. / 64}, PanelRows)
-			isa.CategoricalGrad(dy, logP, p, &l[0], action, &l[1], 0, PanelRows)
-		})
-		m.differentiate(isa, critic, func(dy, y Panel) {
-			isa.ValueLoss(&dy[0], &y[0], nil, &l[2], nil, ValueError{Scale: 1. / 64}, PanelRows)
-		})
+		m.differentiate(isa, actor)
+		m.differentiate(isa, critic)
 		isa.SumSquares(gradient[:m.used])
 		isa.Adam(parameters[:m.used], gradient[:m.used], mean[:m.used], square[:m.used], step)
 	}, m.multiplyAdds
@@ -160,14 +136,14 @@ func (m *model) network(widths ...int) []layer {
 	return layers
 }
 
-func (m *model) differentiate(isa ISA, layers []layer, loss func(dy, y Panel)) {
+func (m *model) differentiate(isa ISA, layers []layer) {
 	isa.Load(layers[0].x, observations, PanelRows)
 	for _, l := range layers {
 		isa.Dense(l.y, l.x, l.w, l.b, l.activation, PanelRows)
 	}
 	output := layers[len(layers)-1].y
 	dy := m.work[len(m.work)-len(output):]
-	loss(dy, output)
+	copy(dy, output) // the gradient of half their squares
 	for i, l := range slices.Backward(layers) {
 		isa.DenseWeightGrad(l.dw, l.db, l.x, dy, m.work[:ScratchFeatures], false, PanelRows)
 		if i > 0 {

@@ -159,7 +159,7 @@ func TestDenseWeightGrad(t *testing.T) {
 			for _, accumulate := range []bool{false, true} {
 				r.isa.DenseWeightGrad(dw, db, x, dy, scratch[:ScratchFeatures], accumulate, r.n)
 				// A bias is the weight of one more input, which is always 1.
-				got, inputs := slices.Concat(dw, db), slices.Concat(x, Panel{ones})
+				got, inputs := slices.Concat(dw, db), slices.Concat(x, Panel{Lanes(slices.Repeat([]float32{1}, PanelRows))})
 				for k := range got {
 					var sum exactSum
 					sum.add(float64(before[k]))

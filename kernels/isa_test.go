@@ -5,8 +5,6 @@ import (
 	"math"
 	"strings"
 	"testing"
-
-	"github.com/rltrain/rltrain/kernels/random"
 )
 
 func TestSelectISA(t *testing.T) {
@@ -38,36 +36,22 @@ func TestDetectObeysTheEnvironment(t *testing.T) {
 }
 
 func TestOperandsThatDoNotFitAreRefused(t *testing.T) {
-	one, two, l, key := NewPanel(1), NewPanel(2), new(Lanes), random.Key{}
+	one, two, l := NewPanel(1), NewPanel(2), new(Lanes)
 	f := func(n int) []float32 { return make([]float32, n) }
 	eachISA(t, func(r *rig) {
 		isa := r.isa
 		for name, call := range map[string]func(){
-			"Dense":                 func() { isa.Dense(two, one, f(1), f(2), Tanh, 1) },
-			"DenseRows":             func() { isa.DenseRows(f(3), f(2), f(2), f(2), Tanh, 2, 1) },
-			"DenseInputGrad":        func() { isa.DenseInputGrad(two, one, f(1), Tanh, 1) },
-			"DenseWeightGrad":       func() { isa.DenseWeightGrad(f(2), f(2), one, two, one, false, 1) },
-			"Softmax":               func() { isa.Softmax(two, one, l, two, 1) },
-			"Mask":                  func() { isa.Mask(NewPanel(2), NewPanel(1), 1) },
-			"Confine":               func() { isa.Confine(l, nil, 1) },
-			"Choose":                func() { isa.Choose(l, nil, l, 1) },
-			"Likeliest":             func() { isa.Likeliest(l, two, 0) },
-			"AddCategoricalLogProb": func() { isa.AddCategoricalLogProb(l, two, l, 65) },
-			"CategoricalGrad":       func() { isa.CategoricalGrad(two, one, two, l, l, l, 0, 1) },
-			"GaussianSample":        func() { isa.GaussianSample(two, two, one, f(2), 1) },
-			"AddGaussianLogProb":    func() { isa.AddGaussianLogProb(l, two, two, f(3), 1) },
-			"GaussianGrad":          func() { isa.GaussianGrad(two, f(1), two, two, f(2), l, 0, 1) },
-			"Uniform":               func() { isa.Uniform(l, key, 0, 0, 65) },
-			"Normal":                func() { isa.Normal(nil, key, 0, 0, 1) },
-			"SurrogateLoss":         func() { isa.SurrogateLoss(l, l, l, l, l, Surrogate{}, 65) },
-			"ValueLoss":             func() { isa.ValueLoss(l, l, nil, l, l, ValueError{ClipRange: 1}, 1) },
-			"Gather":                func() { isa.Gather(two, f(2), nil) },
-			"Load":                  func() { isa.Load(two, f(3), 2) },
-			"Store":                 func() { isa.Store(f(3), two, 2) },
-			"Sum":                   func() { isa.Sum(l, 65) },
-			"Add":                   func() { isa.Add(f(2), f(3)) },
-			"Adam":                  func() { isa.Adam(f(2), f(2), f(2), f(1), AdamStep{}) },
-			"PeakLoop":              func() { isa.PeakLoop(0) },
+			"Dense":           func() { isa.Dense(two, one, f(1), f(2), Tanh, 1) },
+			"DenseRows":       func() { isa.DenseRows(f(3), f(2), f(2), f(2), Tanh, 2, 1) },
+			"DenseInputGrad":  func() { isa.DenseInputGrad(two, one, f(1), Tanh, 1) },
+			"DenseWeightGrad": func() { isa.DenseWeightGrad(f(2), f(2), one, two, one, false, 1) },
+			"Gather":          func() { isa.Gather(two, f(2), nil) },
+			"Load":            func() { isa.Load(two, f(3), 2) },
+			"Store":           func() { isa.Store(f(3), two, 2) },
+			"Sum":             func() { isa.Sum(l, 65) },
+			"Add":             func() { isa.Add(f(2), f(3)) },
+			"Adam":            func() { isa.Adam(f(2), f(2), f(2), f(1), AdamStep{}) },
+			"PeakLoop":        func() { isa.PeakLoop(0) },
 		} {
 			if got := fmt.Sprint(panicOf(call)); !strings.Contains(got, " "+name+" ") {
 				r.Errorf("%s: the panic is %s", name, got)
@@ -86,7 +70,7 @@ func TestKernelsLeaveDenormalsToOtherCode(t *testing.T) {
 			"Adam":            func() { r.isa.Adam(w[:1], w[1:2], w[2:3], w[3:], adamStep(1)) },
 		} {
 			call()
-			if math.Float32bits(ones[0]*math.SmallestNonzeroFloat32) != 1 {
+			if math.Float32bits(one*math.SmallestNonzeroFloat32) != 1 {
 				r.Fatalf("%s left the processor flushing denormal numbers", name)
 			}
 		}

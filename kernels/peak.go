@@ -2,6 +2,9 @@ package kernels
 
 import "runtime"
 
+// one is a variable, so that the compiler cannot fold what is done with it.
+var one float32 = 1
+
 // PeakLoop runs rounds of independent multiply-adds on registers, and returns how many floating-point operations that
 // was, at two for each. Timed, it gives the core's peak. A round takes about six cycles, and a call cannot be
 // interrupted, so keep to a few million.
@@ -13,7 +16,7 @@ func (isa ISA) PeakLoop(rounds int) int64 {
 		return operations
 	}
 	var a, b, c, d, e, f, g, h, i, j, k, l float32
-	x := ones[0]
+	x := one
 	for range rounds {
 		a, b, c, d = mulAdd(a, x, x), mulAdd(b, x, x), mulAdd(c, x, x), mulAdd(d, x, x)
 		e, f, g, h = mulAdd(e, x, x), mulAdd(f, x, x), mulAdd(g, x, x), mulAdd(h, x, x)

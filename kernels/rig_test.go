@@ -93,8 +93,6 @@ func (r *rig) panel(features int, deviation float64) Panel {
 
 func (r *rig) lanes(deviation float64) *Lanes { return &r.panel(1, deviation)[0] }
 
-func (r *rig) blankLanes() *Lanes { return &r.blankPanel(1)[0] }
-
 func (r *rig) pad(p Panel, value float32) Panel {
 	for f := range p {
 		fill(p[f][r.n:Padded(r.n)], value)
@@ -158,23 +156,8 @@ func (s *exactSum) add(term float64) {
 // tolerance suits the few hundred terms of mixed sign that the tests add.
 func (s *exactSum) tolerance() float64 { return 4 * epsilon * s.size }
 
-// derivative is a central difference.
-func derivative(f func(float64) float64, x float64) float64 {
-	const step = 1e-6
-	return (f(x+step) - f(x-step)) / (2 * step)
-}
-
 func fill(values []float32, value float32) {
 	for i := range values {
 		values[i] = value
 	}
-}
-
-// column is one sample of a panel.
-func column(p Panel, l int) []float64 {
-	values := make([]float64, len(p))
-	for f := range p {
-		values[f] = float64(p[f][l])
-	}
-	return values
 }

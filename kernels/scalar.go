@@ -5,15 +5,6 @@ import "math"
 // mulAdd rounds the product, which stops the compiler from fusing it on some architectures and not on others.
 func mulAdd(a, b, c float32) float32 { return float32(a*b) + c }
 
-func exp(x float32) float32 {
-	if x < -64 {
-		return 0
-	}
-	return float32(math.Exp(float64(x)))
-}
-
-func log(x float32) float32 { return float32(math.Log(float64(x))) }
-
 // tanh(x) is x P(x²) / Q(x²) to 2e-8 before rounding, for x² up to the limit. Past it P and Q are held, so the
 // quotient grows until it is clipped. The coefficients start at x², as both constants are 1; the assembly reads them too.
 var (

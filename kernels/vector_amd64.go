@@ -23,6 +23,11 @@ func tanhVector(wide bool, y *float32, count int, features int)
 //go:noescape
 func addDotsVector(wide bool, dst *float32, dstStep int, x *float32, y *float32, features int, n int)
 
+// sumVector is sum += x[l], for l < n.
+//
+//go:noescape
+func sumVector(wide bool, x *float32, n int) (sum float32)
+
 // transposeVector is dst[l*64+f] = src[f*64+l] and sums[f] += src[f*64+l], for f < features, which fill whole vectors, and l < n
 // rounded up to 4.
 //
@@ -34,66 +39,6 @@ func transposeVector(wide bool, dst *float32, src *float32, sums *float32, featu
 //
 //go:noescape
 func gatherVector(dst *float32, src *float32, srcRow int, rows *int32, octets int, quads int)
-
-// maskVector is ISA.Mask.
-//
-//go:noescape
-func maskVector(wide bool, logits *float32, allowed *float32, features int, n int)
-
-// softmaxVector is ISA.Softmax.
-//
-//go:noescape
-func softmaxVector(wide bool, logP *float32, p *float32, entropy *float32, logits *float32, features int, n int)
-
-// chooseVector is ISA.Choose.
-//
-//go:noescape
-func chooseVector(wide bool, action *float32, p *float32, uniform *float32, features int, n int)
-
-// addCategoricalLogProbVector is ISA.AddCategoricalLogProb.
-//
-//go:noescape
-func addCategoricalLogProbVector(wide bool, logProb *float32, logP *float32, action *float32, features int, n int)
-
-// categoricalGradVector is ISA.CategoricalGrad.
-//
-//go:noescape
-func categoricalGradVector(wide bool, dLogits *float32, logP *float32, p *float32, entropy *float32, action *float32, dLogProb *float32, dEntropy float32, features int, n int)
-
-// gaussianSampleVector is ISA.GaussianSample.
-//
-//go:noescape
-func gaussianSampleVector(wide bool, action *float32, mean *float32, noise *float32, logStd *float32, features int, n int)
-
-// addGaussianLogProbVector is ISA.AddGaussianLogProb.
-//
-//go:noescape
-func addGaussianLogProbVector(wide bool, logProb *float32, action *float32, mean *float32, logStd *float32, features int, n int)
-
-// gaussianGradVector is ISA.GaussianGrad.
-//
-//go:noescape
-func gaussianGradVector(wide bool, dMean *float32, dLogStd *float32, action *float32, mean *float32, logStd *float32, dLogProb *float32, dEntropy float32, features int, n int)
-
-// sumVector is sum += x[l], for l < n.
-//
-//go:noescape
-func sumVector(wide bool, x *float32, n int) (sum float32)
-
-// surrogateVector is ISA.SurrogateLoss.
-//
-//go:noescape
-func surrogateVector(wide bool, dLogProb *float32, logProb *float32, oldLogProb *float32, advantage *float32, weight *float32, shift float32, factor float32, clipRange float32, scale float32, n int) (loss float32, kl float32, clipped float32)
-
-// valueLossVector is the loop of ISA.ValueLoss, but for its constant factors.
-//
-//go:noescape
-func valueLossVector(wide bool, dValue *float32, value *float32, oldValue *float32, target *float32, weight *float32, clipRange float32, scale float32, pessimistic bool, n int) (sum float32)
-
-// drawVector is ISA.Normal, or ISA.Uniform for each feature.
-//
-//go:noescape
-func drawVector(wide bool, dst *float32, key0 uint32, key1 uint32, first uint32, column uint32, normal bool, features int, n int)
 
 // sumSquaresVector is sum += x[i]², for i < count.
 //

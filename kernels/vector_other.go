@@ -18,59 +18,15 @@ func addDotsVector(wide bool, dst *float32, dstStep int, x *float32, y *float32,
 	panic(noVectors)
 }
 
+func sumVector(wide bool, x *float32, n int) (sum float32) {
+	panic(noVectors)
+}
+
 func transposeVector(wide bool, dst *float32, src *float32, sums *float32, features int, n int) {
 	panic(noVectors)
 }
 
 func gatherVector(dst *float32, src *float32, srcRow int, rows *int32, octets int, quads int) {
-	panic(noVectors)
-}
-
-func maskVector(wide bool, logits *float32, allowed *float32, features int, n int) {
-	panic(noVectors)
-}
-
-func softmaxVector(wide bool, logP *float32, p *float32, entropy *float32, logits *float32, features int, n int) {
-	panic(noVectors)
-}
-
-func chooseVector(wide bool, action *float32, p *float32, uniform *float32, features int, n int) {
-	panic(noVectors)
-}
-
-func addCategoricalLogProbVector(wide bool, logProb *float32, logP *float32, action *float32, features int, n int) {
-	panic(noVectors)
-}
-
-func categoricalGradVector(wide bool, dLogits *float32, logP *float32, p *float32, entropy *float32, action *float32, dLogProb *float32, dEntropy float32, features int, n int) {
-	panic(noVectors)
-}
-
-func gaussianSampleVector(wide bool, action *float32, mean *float32, noise *float32, logStd *float32, features int, n int) {
-	panic(noVectors)
-}
-
-func addGaussianLogProbVector(wide bool, logProb *float32, action *float32, mean *float32, logStd *float32, features int, n int) {
-	panic(noVectors)
-}
-
-func gaussianGradVector(wide bool, dMean *float32, dLogStd *float32, action *float32, mean *float32, logStd *float32, dLogProb *float32, dEntropy float32, features int, n int) {
-	panic(noVectors)
-}
-
-func sumVector(wide bool, x *float32, n int) (sum float32) {
-	panic(noVectors)
-}
-
-func surrogateVector(wide bool, dLogProb *float32, logProb *float32, oldLogProb *float32, advantage *float32, weight *float32, shift float32, factor float32, clipRange float32, scale float32, n int) (loss float32, kl float32, clipped float32) {
-	panic(noVectors)
-}
-
-func valueLossVector(wide bool, dValue *float32, value *float32, oldValue *float32, target *float32, weight *float32, clipRange float32, scale float32, pessimistic bool, n int) (sum float32) {
-	panic(noVectors)
-}
-
-func drawVector(wide bool, dst *float32, key0 uint32, key1 uint32, first uint32, column uint32, normal bool, features int, n int) {
 	panic(noVectors)
 }
 

@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/rltrain/rltrain/backend"
@@ -150,6 +151,7 @@ func (c *compiler) operation(op backend.Op, g gates) step {
 		c.unfusedRollouts++
 		return c.sequence(op.Unfused(), g)
 	default:
-		return c.old(op)
+		c.err = fmt.Errorf("cpu: unknown operation %T", op)
+		return nil
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/backend/backendtest"
 	"github.com/rltrain/rltrain/backend/cpu"
 	"github.com/rltrain/rltrain/kernels"
@@ -16,4 +17,10 @@ func TestConformance(t *testing.T) {
 			t.Run(fmt.Sprintf("%v/threads=%d", isa, threads), func(t *testing.T) { backendtest.Run(t, cpu.New(isa, threads)) })
 		}
 	}
+}
+
+func TestFusedFormsAgreeWithGeneralOnes(t *testing.T) {
+	supported := kernels.Supported()
+	fastest := supported[len(supported)-1]
+	backendtest.Compare(t, cpu.New(fastest, 2), backend.Unfused(cpu.New(fastest, 1)), func(*testing.T, string) {})
 }

@@ -16,10 +16,7 @@ func (c *compiler) adam(op backend.Adam) step {
 	return func(w *worker) {
 		steps := at[float64](w, &op.Steps)
 		*steps++
-		k := &backend.AdamConstants{Beta1: backend.AdamBeta1, Beta2: backend.AdamBeta2, Epsilon: backend.AdamEpsilon}
-		if op.Constants.Present() {
-			k = at[backend.AdamConstants](w, &op.Constants)
-		}
+		k := at[backend.AdamConstants](w, &op.Constants)
 		w.adam = kernels.AdamStep{
 			GradientScale: min(1, float64(w.float(&op.MaxNorm))/(float64(w.float(&op.Norm))+1e-6)),
 			LearningRate:  float64(w.float(&op.LearningRate)),

@@ -15,9 +15,6 @@ type scratch struct {
 	terms     kernels.Panel // of a loss
 	transpose kernels.Panel
 
-	logP, p, allowed, entropy, action kernels.Panel // of a policy's head
-	lanes                             *sampleLanes
-
 	partials []partial // of the backward passes in progress
 	totals   []float64 // of a loss's terms
 	tallies  []tally   // of the Reduce in progress
@@ -26,33 +23,18 @@ type scratch struct {
 	spans  []trace.Span // one for each seed of a group
 }
 
-// sampleLanes is one number for each sample of a panel.
-type sampleLanes struct{ logProb, dLogProb, old, goal, weight, uniform kernels.Lanes }
-
 // needs is the most scratch that any of a plan's operations takes.
 type needs struct {
-	layers, outputs, terms              int // in features
-	logits, allowed, entropies, actions int // likewise, of a head
+	layers, outputs, terms int // in features
 	// The partial results of backward passes: how many when each shard has its own, and when a lone
-	// worker reuses one; and the length of their gradients.
+	// worker reuses one; and the lengths of their gradients and of their terms.
 	shared, alone, gradient, totals int
 
-	tallies                       int
-	kernel, arguments, parameters int
+	tallies                       int // of a Reduce
+	kernel, arguments, parameters int // of a traced function; the first in bytes
 }
 
-func (n *needs) head(h *head) {
-	n.layers, n.logits = max(n.layers, h.outputs), max(n.logits, h.outputs)
-	n.entropies, n.actions = max(n.entropies, len(h.categoricals)), max(n.actions, h.actions)
-	if h.mask.Present() {
-		n.allowed = max(n.allowed, h.outputs)
-	}
-}
-
-func (n *needs) features() int {
-	head := 2*n.logits + n.allowed + n.entropies + n.actions
-	return n.layers + n.outputs + n.terms + kernels.ScratchFeatures + head + int(unsafe.Sizeof(sampleLanes{})/unsafe.Sizeof(kernels.Lanes{}))
-}
+func (n *needs) features() int { return n.layers + n.outputs + n.terms + kernels.ScratchFeatures }
 
 func (n *needs) partials(mayLead bool) int {
 	if mayLead {
@@ -74,14 +56,12 @@ func (n *needs) allocate(mayLead bool) scratch {
 	}
 	s := scratch{
 		layers: take(n.layers), dOutput: take(n.outputs), terms: take(n.terms), transpose: take(kernels.ScratchFeatures),
-		logP: take(n.logits), p: take(n.logits), allowed: take(n.allowed), entropy: take(n.entropies), action: take(n.actions),
 		partials: make([]partial, n.partials(mayLead)), totals: private[float64](n.totals), tallies: private[tally](n.tallies),
 		kernel: aligned(n.kernel), spans: private[trace.Span](maxGroup),
 	}
 	for i := range s.spans {
 		s.spans[i] = trace.Span{Arguments: private[unsafe.Pointer](n.arguments), Parameters: private[int32](n.parameters)}
 	}
-	s.lanes = (*sampleLanes)(unsafe.Pointer(&rest[0]))
 	for i := range s.partials {
 		s.partials[i] = partial{backend.Values[float32](aligned(4 * n.gradient)), private[float64](n.totals)}
 	}
@@ -99,9 +79,6 @@ func private[T any](n int) []T { return make([]T, n, n+backend.Alignment/4) }
 
 // flat views a panel as plain numbers.
 func flat(panel kernels.Panel) []float32 { return backend.Values[float32](backend.Bytes(panel)) }
-
-// single views lanes as a panel of one feature.
-func single(lanes *kernels.Lanes) kernels.Panel { return unsafe.Slice(lanes, 1) }
 
 // asPanel is the reverse of flat.
 func asPanel(values []float32) kernels.Panel {

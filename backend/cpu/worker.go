@@ -7,7 +7,6 @@ import (
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/kernels"
-	"github.com/rltrain/rltrain/kernels/random"
 )
 
 // worker is one thread's view of the seed that it is working on.
@@ -21,7 +20,6 @@ type worker struct {
 	counters []int
 	// group is the slabs of the seeds that it takes through a program side by side, and playing those in a rollout.
 	group, playing [][]byte
-	envLanes       [mostLanes]backend.Lane
 
 	adam kernels.AdamStep
 
@@ -62,12 +60,6 @@ func (w *worker) split(parts int, do task) {
 }
 
 func (w *worker) cancelled() bool { return w.ctx.Err() != nil }
-
-func (w *worker) key() random.Key { return *at[random.Key](w, &w.plan.Key) }
-
-func (w *worker) stream(s *backend.Stream) random.Key {
-	return w.key().Stream(s.Purpose, *at[uint32](w, &s.Round))
-}
 
 func (w *worker) bytes(t *backend.Tensor) []byte {
 	start := t.Offset + t.Step*w.counters[t.Counter]

@@ -11,6 +11,31 @@ func (e *emitter) declareDense() {
 	e.routine("addDotsVector", "dst *float32, dstStep int, x, y *float32, features, n int", "",
 		"is dst[f*dstStep/4] += sum over l < n of x[f*64+l] * y[l], for f < features. It rounds n up to a vector.",
 		func() { e.withoutDenormals(e.addDots) })
+	e.routine("sumVector", "x *float32, n int", "(sum float32)", "is sum += x[l], for l < n.", e.sum)
+}
+
+// tanh loads the constants of the portable tanh in package kernels, and returns a function that follows its steps.
+func (e *emitter) tanh() func(x vector) vector {
+	const degree = 4
+	var numerator, denominator [degree + 1]vector
+	one, minusOne, limit := e.constant(1), e.constant(-1), e.broadcast(symbol("tanhSquareLimit"))
+	numerator[0], denominator[0] = one, one
+	for i := range degree {
+		numerator[i+1] = e.broadcast(symbol("tanhNumerator").Offset(i * floatBytes))
+		denominator[i+1] = e.broadcast(symbol("tanhDenominator").Offset(i * floatBytes))
+	}
+	horner := func(x vector, coefficients []vector) vector {
+		sum := e.clone(coefficients[len(coefficients)-1])
+		for i := len(coefficients) - 2; i >= 0; i-- {
+			e.VFMADD213PS(coefficients[i], x, sum)
+		}
+		return sum
+	}
+	return func(x vector) vector {
+		square := e.atMost(e.mul(x, x), limit)
+		top := e.mul(x, horner(square, numerator[:]))
+		return e.clip(e.div(top, horner(square, denominator[:])), minusOne, one)
+	}
 }
 
 func (e *emitter) tanhInPlace() {
@@ -68,4 +93,10 @@ func (e *emitter) addDots() {
 		}
 	})
 	e.consume(left, 1, 1, func() { addLowest(e.total(dots(1)[0])) })
+}
+
+func (e *emitter) sum() {
+	x, sum := e.integer("x"), e.zero()
+	e.eachElement(e.argument("n"), func(i reg.Register, live mask) { e.addTo(sum, e.load(element(x, i), live)) })
+	e.returnTotal("sum", sum)
 }

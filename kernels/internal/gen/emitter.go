@@ -166,47 +166,16 @@ func (e *emitter) eachElement(count operand.Op, body func(index reg.Register, li
 }
 
 // eachLane runs body on the vectors that cover the parameter n's lanes, with the index of each one's first lane.
-func (e *emitter) eachLane(body func(lane reg.Register)) { e.lanesUpTo(e.argument("n"), body) }
-
-// eachPaddedLane also covers the pad lanes, and tells body which lanes are not among them.
-func (e *emitter) eachPaddedLane(body func(lane reg.Register, live mask)) {
-	end := e.integer("n")
-	e.ADDQ(imm(laneGroup-1), end)
-	e.ANDQ(imm(-laneGroup), end)
-	e.lanesUpTo(end, func(lane reg.Register) {
-		left := e.integer("n")
-		e.SUBQ(lane, left)
-		body(lane, e.firstLanes(left))
-	})
-}
-
-func (e *emitter) lanesUpTo(end operand.Op, body func(lane reg.Register)) {
+func (e *emitter) eachLane(body func(lane reg.Register)) {
 	lane, top := e.zeroInteger(), e.newLabel("lanes")
 	e.place(top)
 	body(lane)
 	e.ADDQ(imm(e.lanes()), lane)
-	e.CMPQ(lane, end)
+	e.CMPQ(lane, e.argument("n"))
 	e.JLT(top)
-}
-
-// eachFeature runs body for the parameter "features", with the index in a panel of the given lane of each.
-func (e *emitter) eachFeature(lane reg.Register, body func(index reg.Register)) {
-	index := e.copyOf(lane)
-	e.repeat(e.integer("features"), func() {
-		body(index)
-		e.ADDQ(imm(featureBytes/floatBytes), index)
-	})
 }
 
 // operand addresses element index of the named pointer parameter.
 func (e *emitter) operand(name string, index reg.Register) operand.Mem {
 	return element(e.integer(name), index)
-}
-
-func (e *emitter) read(name string, index reg.Register) vector {
-	return e.load(e.operand(name, index), nil)
-}
-
-func (e *emitter) write(name string, index reg.Register, v vector) {
-	e.store(e.operand(name, index), v, nil)
 }

@@ -33,10 +33,6 @@ func generate(dir string) error {
 	e.declareProduct()
 	e.declareDense()
 	e.declareTranspose()
-	e.declareCategorical()
-	e.declareGaussian()
-	e.declareLosses()
-	e.declareDraw()
 	e.declareOptimizer()
 	e.declareData()
 

@@ -129,11 +129,8 @@ func (e *emitter) firstLanes(count reg.GPVirtual) mask {
 type predicate uint8
 
 const (
-	equal      predicate = 0x00
-	notLess    predicate = 0x15
-	notGreater predicate = 0x1a
-	greater    predicate = 0x1e
-	notAtMost  predicate = 0x16
+	notLess   predicate = 0x15
+	notAtMost predicate = 0x16
 )
 
 func (e *emitter) compare(a vector, p predicate, b vector) mask {
@@ -155,27 +152,6 @@ func (e *emitter) keepInto(v vector, m mask, a vector) {
 	} else {
 		e.VANDPS(a, m, v)
 	}
-}
-
-// pick takes yes in the lanes of m, and no elsewhere.
-func (e *emitter) pick(m mask, yes, no vector) vector {
-	v := e.vector()
-	if e.wide {
-		e.VBLENDMPS(yes, no, m, v)
-	} else {
-		e.VBLENDVPS(m, yes, no, v)
-	}
-	return v
-}
-
-func (e *emitter) rotateLeft(v vector, by int) {
-	if e.wide {
-		e.VPROLD(operand.U8(by), v, v)
-		return
-	}
-	low := e.shift(e.VPSRLD, v, 32-by)
-	e.VPSLLD(operand.U8(by), v, v)
-	e.VORPS(low, v, v)
 }
 
 // foldTo8 adds the halves of a wide vector.
@@ -228,19 +204,11 @@ func (e *emitter) binary(op instruction, a vector, b operand.Op) vector {
 	return v
 }
 
-func (e *emitter) shift(op instruction, a vector, by int) vector {
-	v := e.vector()
-	op(operand.U8(by), a, v)
-	return v
-}
-
 func (e *emitter) clone(a vector) vector  { return e.unary(e.VMOVAPS, a) }
 func (e *emitter) add(a, b vector) vector { return e.binary(e.VADDPS, a, b) }
-func (e *emitter) sub(a, b vector) vector { return e.binary(e.VSUBPS, a, b) }
 func (e *emitter) mul(a, b vector) vector { return e.binary(e.VMULPS, a, b) }
 func (e *emitter) div(a, b vector) vector { return e.binary(e.VDIVPS, a, b) }
 func (e *emitter) abs(a vector) vector    { return e.binary(e.VANDPS, a, e.bits(1<<31-1)) }
-func (e *emitter) negate(a vector) vector { return e.binary(e.VXORPS, a, e.bits(1<<31)) }
 
 // atMost and atLeast keep a NaN in x: the instructions return their last source if either is NaN.
 func (e *emitter) atMost(x, limit vector) vector  { return e.binary(e.VMINPS, limit, x) }
