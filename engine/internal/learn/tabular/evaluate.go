@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"runtime"
+	"slices"
 	"sync/atomic"
 
 	"github.com/rltrain/rltrain/backend"
@@ -24,11 +25,17 @@ type tally struct {
 // play evaluates a seed's table by its greedy actions, from the same starts every time. Only the learner's caller reports
 // to the observer.
 func (p *problem) play(ctx context.Context, t table, seed int64, watch learn.Watch, all *tally, onCaller bool) (learn.Evaluation, error) {
-	w, key, limit := p.newWorld(), random.SeedKey(p.config.Eval.EpisodeSeed(seed)), p.config.Env.MaxEpisodeSteps
+	w, key, limit := p.borrow(), random.SeedKey(p.config.Eval.EpisodeSeed(seed)), p.config.Env.MaxEpisodeSteps
+	defer p.idle.Put(w)
 	returns, succeeded := make([]float64, p.config.Eval.Episodes), make([]bool, p.config.Eval.Episodes)
-	show := func(episode int) {
-		if episode == 0 && watch.State != nil {
-			watch.State(w.state)
+	width := p.width()
+	if watch.State != nil || watch.Step != nil {
+		width = 1 // a watcher is shown one episode after another
+	}
+	ties := make([]random.Key, width)
+	show := func() {
+		if watch.State != nil && w.players[0] == 0 {
+			watch.State(w.state(0))
 		}
 	}
 	observer, untallied := learn.ObserverOf(ctx), int64(0)
@@ -39,30 +46,42 @@ func (p *problem) play(ctx context.Context, t table, seed int64, watch learn.Wat
 		}
 		return observer.Evaluating(learn.EvalProgress{Ended: int(all.ended.Load()), Episodes: all.episodes, Steps: steps})
 	}
-	for episode := range returns {
-		w.reset(key.Stream(random.EvalResets, uint32(episode%learn.EvalEnvs)).At(uint32(episode/learn.EvalEnvs), 0))
-		show(episode)
-		ties := key.Stream(random.EvalActions, uint32(episode))
-		for step := 0; step < limit && !succeeded[episode]; step++ {
+	for first := 0; first < len(returns); first += width {
+		for episode := first; episode < min(first+width, len(returns)); episode++ {
+			w.join(episode, key.Stream(random.EvalResets, uint32(episode%learn.EvalEnvs)).At(uint32(episode/learn.EvalEnvs), 0))
+			ties[episode-first] = key.Stream(random.EvalActions, uint32(episode))
+		}
+		w.reset()
+		show()
+		for step := 0; len(w.players) > 0; step++ {
 			if step%stepsUnreported == 0 {
 				if err := report(); err != nil {
 					return learn.Evaluation{}, err
 				}
 			}
-			reward, terminated := w.step(t.greedy(w.observe(), ties.At(uint32(step), 0)[0]))
-			returns[episode], succeeded[episode] = returns[episode]+float64(reward), terminated
-			untallied++
-			if show(episode); watch.Step == nil {
-				continue
+			w.observe()
+			for lane, episode := range w.players {
+				w.controls[lane] = float32(t.greedy(w.row(lane), ties[episode-first].At(uint32(step), 0)[0]))
 			}
-			err := watch.Step(learn.Step{
-				Episode: episode, Number: step, Observation: w.observation, Control: w.control, Reward: float64(reward), Last: terminated || step == limit-1,
-			})
-			if err != nil {
-				return learn.Evaluation{}, err
+			w.step()
+			show()
+			untallied += int64(len(w.players))
+			for lane, episode := range slices.Backward(w.players) {
+				reward, terminated := float64(w.rewards[lane]), w.terminated[lane] != 0
+				returns[episode], succeeded[episode] = returns[episode]+reward, terminated
+				last := terminated || step >= limit-1
+				if watch.Step != nil {
+					seen := learn.Step{Episode: episode, Number: step, Observation: w.observation(0), Control: w.controls[:1], Reward: reward, Last: last}
+					if err := watch.Step(seen); err != nil {
+						return learn.Evaluation{}, err
+					}
+				}
+				if last {
+					w.leave(lane)
+					all.ended.Add(1)
+				}
 			}
 		}
-		all.ended.Add(1)
 	}
 	all.steps.Add(untallied)
 	var played learn.Evaluation

@@ -88,8 +88,9 @@ func (l *Learner) Iterate(ctx context.Context) ([]learn.Metrics, error) {
 	for _, s := range playing {
 		slice = min(slice, int(s.open.steps-count(s.open.ended))/sliceSteps)
 	}
-	advance := func(_ context.Context, i int, _ bool) error { return playing[i].advance(ctx, (slice+1)*sliceSteps) }
-	if err := spread(ctx, l.threads, len(playing), advance); err != nil {
+	groups := slices.Collect(slices.Chunk(playing, max(min(l.width(), (len(playing)+l.threads-1)/l.threads), 1)))
+	advance := func(_ context.Context, i int, _ bool) error { return l.advance(ctx, groups[i], (slice+1)*sliceSteps) }
+	if err := spread(ctx, l.threads, len(groups), advance); err != nil {
 		return nil, err
 	}
 	if err := l.evaluate(ctx, playing); err != nil {

@@ -43,9 +43,11 @@ func TestRowsOfTheTable(t *testing.T) {
 		{"local", `["#S", "G."]`, (2*3+0)*16 + 0b1101},
 		{"local", `["SG"]`, (1*3+2)*16 + 0b1011},
 	} {
-		s := start(t, configure(t, "env.options.observation", c.observation, "env.options.layout", c.layout), 1).seeds[0]
-		if s.reset(random.Key{}); s.observe() != c.want {
-			t.Errorf("%+v: the row is %d", c, s.observe())
+		w := start(t, configure(t, "env.options.observation", c.observation, "env.options.layout", c.layout), 1).borrow()
+		w.join(0, random.Key{})
+		w.reset()
+		if w.observe(); w.row(0) != c.want {
+			t.Errorf("%+v: the row is %d", c, w.row(0))
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/internal/learn"
@@ -15,7 +16,8 @@ import (
 // seed is an agent in its world, and the record of its episodes.
 type seed struct {
 	agent
-	world
+	*problem
+	state             []float32 // of its world, between slices
 	number            int64
 	variables, logged []regulate.Variable
 
@@ -26,6 +28,9 @@ type seed struct {
 	card             learn.Scorecard
 	best             []float64 // the table that evaluated best, if one is kept
 	failed           bool
+
+	actions, replays random.Key // of the open episode
+	pair             int        // the state and action of the step being taken
 
 	evaluation learn.Evaluation // after the episode that has just ended; empty if none was due
 	values     []learn.Value    // of the latest metrics
@@ -45,8 +50,8 @@ func newSeed(p *problem, number int64) (*seed, error) {
 	regulators, variables, err := learn.NewRegulators(p.config.Regulators)
 	q := &p.config.Q
 	s := &seed{
-		agent: agent{Q: q, table: p.newTable(), rates: regulate.Rates{Epsilon: q.Epsilon, Alpha: q.Alpha}, memory: &memory{}},
-		world: p.newWorld(), number: number, variables: variables, logged: learn.Logged(variables),
+		agent:   agent{Q: q, table: p.newTable(), rates: regulate.Rates{Epsilon: q.Epsilon, Alpha: q.Alpha}, memory: &memory{}},
+		problem: p, state: make([]float32, p.task.Traced.Shape().State), number: number, variables: variables, logged: learn.Logged(variables),
 		card: learn.NewScorecard(&p.config.Eval),
 	}
 	s.visits, s.shares = make([]float64, len(s.table.learnt())), make([]float64, len(s.table.learnt()))
@@ -61,36 +66,77 @@ func newSeed(p *problem, number int64) (*seed, error) {
 	return s, err
 }
 
-// advance plays until the episode ends, or has the given length.
-func (s *seed) advance(ctx context.Context, length int) error {
-	key, number, e := random.SeedKey(s.number), uint32(s.episodes), &s.open
-	if e.steps == 0 {
-		s.reset(key.Stream(random.Resets, 0).At(number, 0))
-	}
-	actions, replays := key.Stream(random.Actions, number), key.Stream(random.Replays, number)
-	for state := s.observe(); int(e.steps) < length && !e.ended; {
-		if int(e.steps)%stepsUnwatched == 0 && ctx.Err() != nil {
-			return ctx.Err()
+// advance plays the seeds side by side, until each one's episode ends or has the given length.
+func (p *problem) advance(ctx context.Context, seeds []*seed, length int) error {
+	w := p.borrow()
+	defer p.idle.Put(w)
+	w.admit(seeds, length)
+	for w.observe(); len(w.players) > 0; {
+		for lane, i := range w.players {
+			s := seeds[i]
+			if int(s.open.steps)%stepsUnwatched == 0 && ctx.Err() != nil {
+				for lane, i := range w.players {
+					copy(seeds[i].state, w.state(lane))
+				}
+				return ctx.Err()
+			}
+			state := w.row(lane)
+			action := s.choose(state, s.actions.At(uint32(s.open.steps), 0))
+			w.controls[lane], s.pair = float32(action), state*s.table.actions+action
 		}
-		action := s.choose(state, actions.At(uint32(e.steps), 0))
-		reward, terminated := s.step(action)
-		pair := state*s.table.actions + action
-		if state = s.observe(); terminated { // a time limit is no termination, and bootstraps
-			state = s.table.terminal()
-		}
-
-		if e.steps > 0 {
-			e.jumps += math.Abs(float64(reward) - e.lastReward)
-		}
-		e.steps, e.reward, e.lastReward = e.steps+1, e.reward+float64(reward), float64(reward)
-		e.succeeded, e.ended = terminated, terminated || int(e.steps) >= s.config.Env.MaxEpisodeSteps
-
-		step := regulate.Step{Reward: e.lastReward, Steps: int(e.steps), ShortestPath: s.shortestPath(), Ended: e.ended, Succeeded: terminated}
-		if !s.learn(transition{int32(pair), int32(state), reward}, step, replays) {
-			s.failed, e.ended = true, true
+		w.step()
+		w.observe()
+		for lane, i := range slices.Backward(w.players) {
+			s := seeds[i]
+			if s.takeStep(w, lane); s.waits(length) {
+				copy(s.state, w.state(lane))
+				w.leave(lane)
+			}
 		}
 	}
 	return nil
+}
+
+// waits is whether the seed has played its part of a slice.
+func (s *seed) waits(length int) bool { return s.open.ended || int(s.open.steps) >= length }
+
+// admit gives a lane to each seed that has steps to take, and begins or continues its episode there.
+func (w *worlds) admit(seeds []*seed, length int) {
+	beginning := false
+	for i, s := range seeds {
+		if !s.waits(length) {
+			key, number := random.SeedKey(s.number), uint32(s.episodes)
+			w.join(i, key.Stream(random.Resets, 0).At(number, 0))
+			s.actions, s.replays = key.Stream(random.Actions, number), key.Stream(random.Replays, number)
+			beginning = beginning || s.open.steps == 0
+		}
+	}
+	if beginning {
+		w.reset()
+	}
+	for lane, i := range w.players {
+		if seeds[i].open.steps > 0 {
+			copy(w.state(lane), seeds[i].state)
+		}
+	}
+}
+
+// takeStep records the step that its lane has just taken, and learns from it.
+func (s *seed) takeStep(w *worlds, lane int) {
+	e, reward, terminated, next := &s.open, w.rewards[lane], w.terminated[lane] != 0, w.row(lane)
+	if terminated { // a time limit is no termination, and bootstraps
+		next = s.table.terminal()
+	}
+	if e.steps > 0 {
+		e.jumps += math.Abs(float64(reward) - e.lastReward)
+	}
+	e.steps, e.reward, e.lastReward = e.steps+1, e.reward+float64(reward), float64(reward)
+	e.succeeded, e.ended = terminated, terminated || int(e.steps) >= s.config.Env.MaxEpisodeSteps
+
+	step := regulate.Step{Reward: e.lastReward, Steps: int(e.steps), ShortestPath: shortestPath(w.state(lane)), Ended: e.ended, Succeeded: terminated}
+	if !s.learn(transition{int32(s.pair), int32(next), reward}, step, s.replays) {
+		s.failed, e.ended = true, true
+	}
 }
 
 // retired is whether the seed has failed or reached eval.stop_at, and has had its last evaluation.
@@ -118,7 +164,7 @@ func (s *seed) conclude() learn.Metrics {
 		s.open.ended = false
 		return learn.Metrics{}
 	}
-	m := measures{e.reward, e.steps, count(e.succeeded), min(1, float64(s.shortestPath())/e.steps), 1 / (1 + e.jumps/max(e.steps-1, 1))}
+	m := measures{e.reward, e.steps, count(e.succeeded), min(1, float64(shortestPath(s.state))/e.steps), 1 / (1 + e.jumps/max(e.steps-1, 1))}
 	*t = measures{t.reward + m.reward, t.steps + m.steps, t.success + m.success, t.efficiency + m.efficiency, t.stability + m.stability}
 	s.returns[s.episodes%backend.RecentEpisodes], s.lengths[s.episodes%backend.RecentEpisodes] = m.reward, m.steps
 	s.open, s.episodes = episode{}, s.episodes+1

@@ -1,9 +1,13 @@
 package tabular
 
 import (
+	"sync"
+
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/envs/builtin"
+	"github.com/rltrain/rltrain/envs/direct"
 	"github.com/rltrain/rltrain/envs/task"
+	"github.com/rltrain/rltrain/kernels"
 	"github.com/rltrain/rltrain/kernels/random"
 )
 
@@ -17,6 +21,9 @@ type problem struct {
 	options []float32
 	states  int
 	shape   []int // of a table: an axis for each number of the observation, and one for the action
+
+	simulator func() *direct.Simulator // to be cloned
+	idle      sync.Pool                // of *worlds
 
 	evalProblem *problem // the same under eval.options
 }
@@ -34,7 +41,11 @@ func problemIn(c *config.Config, env config.Env) (*problem, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &problem{config: c, task: t, options: t.OptionValues(env.Options), states: 1}
+	isa, err := kernels.Detect()
+	if err != nil {
+		return nil, err
+	}
+	p := &problem{config: c, task: t, options: t.OptionValues(env.Options), states: 1, simulator: compiledOnce(isa, t)}
 	for _, levels := range t.Levels {
 		p.states, p.shape = p.states*levels.Count, append(p.shape, levels.Count)
 	}
@@ -44,33 +55,80 @@ func problemIn(c *config.Config, env config.Env) (*problem, error) {
 
 func (p *problem) newTable() table { return newTable(p.states, p.task.Choices) }
 
-// world is one environment.
-type world struct {
+var compiled sync.Map
+
+// compiledOnce shares code among problems of one shape, since compiling can take longer than a play or a short run.
+func compiledOnce(isa kernels.ISA, t *task.Task) func() *direct.Simulator {
+	simulator := t.Traced
+	get, _ := compiled.LoadOrStore([...]any{isa, t.ID, simulator.Shape()}, sync.OnceValue(func() *direct.Simulator { return direct.New(isa, simulator) }))
+	return get.(func() *direct.Simulator)
+}
+
+// worlds are environments that step together, a lane each. One that ends gives its lane to the last, so that no lane idles
+// among the others.
+type worlds struct {
 	*problem
-	state, observation, control, reward []float32
-	terminated                          []int32
+	simulator *direct.Simulator
+	players   []int // the caller's number for each lane in use
+
+	keys                                    []random.Key
+	states, observations, controls, rewards []float32
+	terminated                              []int32
 }
 
-func (p *problem) newWorld() world {
-	shape := p.task.Simulator.Shape()
-	return world{p, make([]float32, shape.State), make([]float32, shape.Observation), []float32{0}, []float32{0}, []int32{0}}
+// width is the most worlds that step together.
+func (p *problem) width() int { return p.simulator().Lanes() }
+
+// borrow returns worlds with no lane in use, for the caller to put back among the idle.
+func (p *problem) borrow() *worlds {
+	if w, found := p.idle.Get().(*worlds); found {
+		w.players, w.keys = w.players[:0], w.keys[:0]
+		return w
+	}
+	s, n := p.simulator().Clone(), p.width()
+	return &worlds{
+		problem: p, simulator: s, states: make([]float32, n*s.State), observations: make([]float32, n*s.Observation),
+		controls: make([]float32, n), rewards: make([]float32, n), terminated: make([]int32, n),
+	}
 }
 
-func (w *world) reset(key random.Key) { w.task.Simulator.Reset(w.state, w.options, key) }
-
-func (w *world) step(action int) (reward float32, terminated bool) {
-	w.control[0] = float32(action)
-	w.task.Simulator.Step(w.state, w.control, w.options, w.reward, w.terminated)
-	return w.reward[0], w.terminated[0] != 0
+// join gives a player the next lane, and the key from which reset will begin its episode.
+func (w *worlds) join(player int, key random.Key) {
+	w.players, w.keys = append(w.players, player), append(w.keys[:len(w.players)], key)
 }
 
-// observe returns the table's row.
-func (w *world) observe() (row int) {
-	w.task.Simulator.Observe(w.observation, w.state, w.options)
+func (w *worlds) leave(lane int) {
+	last := len(w.players) - 1
+	copy(w.state(lane), w.state(last))
+	copy(w.observation(lane), w.observation(last))
+	w.players[lane], w.players = w.players[last], w.players[:last]
+}
+
+func (w *worlds) reset() { w.simulator.ResetEach(w.states, w.options, w.keys) }
+
+func (w *worlds) step() {
+	w.simulator.Step(w.states, w.controls, w.options, w.rewards[:len(w.players)], w.terminated)
+}
+
+func (w *worlds) observe() {
+	w.simulator.Observe(w.observations, w.states[:len(w.players)*w.simulator.State], w.options)
+}
+
+func (w *worlds) state(lane int) []float32 {
+	return w.states[lane*w.simulator.State:][:w.simulator.State]
+}
+
+func (w *worlds) observation(lane int) []float32 {
+	return w.observations[lane*w.simulator.Observation:][:w.simulator.Observation]
+}
+
+// row is the table's, for what a lane last observed.
+func (w *worlds) row(lane int) (row int) {
+	observation := w.observation(lane)
 	for i, levels := range w.task.Levels {
-		row = row*levels.Count + int(w.observation[i]) - levels.Low
+		row = row*levels.Count + int(observation[i]) - levels.Low
 	}
 	return row
 }
 
-func (w *world) shortestPath() int { return int(w.state[0]) }
+func shortestPath(state []float32) int { return int(state[0]) }
