@@ -51,7 +51,7 @@ func TestAnActorEarnsWhatAnEvaluationDoes(t *testing.T) {
 			want := must(policy.Evaluate(t.Context(), cfg, engine.EvalOptions{}, engine.Monitor{})).Returns
 
 			actor, env := must(policy.NewActor()), must(builtin.With(cfg.Env.ID, cfg.Env.Options))
-			simulator, options := direct.New(kernels.Portable, env.Traced), env.OptionValues(cfg.Env.Options)
+			simulator, options := direct.New(kernels.Portable, env.Simulator), env.OptionValues(cfg.Env.Options)
 			state, reward, terminated := make([]float32, simulator.State), []float32{0}, []int32{0}
 			observation, action := make([]float32, actor.Sizes().Observation), make([]float32, actor.Sizes().Action)
 			got := make([]float64, len(want))

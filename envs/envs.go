@@ -68,7 +68,7 @@ func Describe(id string) (Info, error) {
 
 func describe(t *task.Task) Info {
 	info := Info{
-		ID: t.ID, Observations: t.Traced.Shape().Observation, Choices: t.Choices, Low: t.Low, High: t.High,
+		ID: t.ID, Observations: t.Simulator.Shape().Observation, Choices: t.Choices, Low: t.Low, High: t.High,
 		MaxEpisodeSteps: t.MaxEpisodeSteps, Options: map[string]any{},
 	}
 	for _, option := range t.Options {

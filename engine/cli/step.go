@@ -90,7 +90,7 @@ func parseStep(env *task.Task, line []byte) (state, action []float32, err error)
 		}
 		return nil, nil, errors.New("each line is one JSON object, " + stepExample)
 	}
-	shape := env.Traced.Shape()
+	shape := env.Simulator.Shape()
 	if state, err = parseNumbers("state", request.State, shape.State); err != nil {
 		return nil, nil, err
 	}

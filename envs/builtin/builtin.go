@@ -16,7 +16,7 @@ import (
 )
 
 // All lists the built-in tasks, family by family. Every call returns new values.
-func All() []*task.Task { return withOld(slices.Concat(classic.Tasks(), planar.Tasks(), maze.Tasks())) }
+func All() []*task.Task { return slices.Concat(classic.Tasks(), planar.Tasks(), maze.Tasks()) }
 
 // known spares Lookup the building of every task, which a grid of options would ask for thousands of times.
 var known = sync.OnceValue(All)

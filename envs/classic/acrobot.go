@@ -14,7 +14,7 @@ func init() { add(acrobotTask) }
 
 func acrobotTask() *task.Task {
 	return &task.Task{
-		ID: "Acrobot-v1", Traced: acrobot{}, Choices: 3, MaxEpisodeSteps: 500, Goal: true, Tuned: acrobotTuned,
+		ID: "Acrobot-v1", Simulator: acrobot{}, Choices: 3, MaxEpisodeSteps: 500, Goal: true, Tuned: acrobotTuned,
 		Draw: acrobot{}.draw, StepSeconds: acrobotSeconds,
 	}
 }
@@ -49,7 +49,7 @@ func (acrobot) Step(_ *trace.Builder, state, control, _ trace.Array) (reward, te
 	k4 := now.plus(dt, k3).rates(torque)
 	next := now.plus(dt/6, k1.plus(2, k2).plus(2, k3).plus(1, k4))
 
-	angle1, angle2 := wrap(next.angle1), wrap(next.angle2)
+	angle1, angle2 := next.angle1.WrapAngle(), next.angle2.WrapAngle()
 	state.SetValues(angle1, angle2, clip(next.spin1, -4*math.Pi, 4*math.Pi), clip(next.spin2, -9*math.Pi, 9*math.Pi))
 	_, cos1 := angle1.SinCos()
 	_, cos12 := angle1.Add(angle2).SinCos()

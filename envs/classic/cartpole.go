@@ -19,7 +19,7 @@ func init() { add(cartPoleTask) }
 func cartPoleTask() *task.Task {
 	return &task.Task{
 		ID:              cartPoleID,
-		Traced:          cartPole{},
+		Simulator:       cartPole{},
 		Choices:         2,
 		MaxEpisodeSteps: 500,
 		Options:         []task.Option{{Name: "sutton_barto_reward", Default: false}},

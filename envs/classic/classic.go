@@ -5,7 +5,6 @@
 package classic
 
 import (
-	"math"
 	"slices"
 
 	"github.com/rltrain/rltrain/envs/picture"
@@ -37,8 +36,6 @@ func spread(key trace.Key, i int, radius float64) trace.Value {
 func clip(x trace.Value, low, high float64) trace.Value {
 	return x.Clip(trace.Const(low), trace.Const(high))
 }
-
-func wrap(x trace.Value) trace.Value { return x.Sub(x.Times(0.5 / math.Pi).Round().Times(2 * math.Pi)) }
 
 // link adds a rod of length 1 with its pivot, and returns its tip.
 func link(s *picture.Scene, ink picture.Ink, pivot picture.Point, angle, radius float64) picture.Point {

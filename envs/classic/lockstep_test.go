@@ -13,7 +13,7 @@ import (
 // pump pushes with the motion, which reaches the goals and the speed limits that random actions seldom do. Every
 // other environment acts at random instead, out of range too.
 func pump(of *task.Task, states []float32, rng *rand.Rand) []float32 {
-	width := of.Traced.Shape().State
+	width := of.Simulator.Shape().State
 	controls := make([]float32, len(states)/width)
 	for e := range controls {
 		var forward float32

@@ -19,7 +19,7 @@ func init() { add(mountainCarTask, mountainCarContinuousTask) }
 func mountainCarTask() *task.Task {
 	return &task.Task{
 		ID:              "MountainCar-v0",
-		Traced:          mountainCar{},
+		Simulator:       mountainCar{},
 		Choices:         3,
 		MaxEpisodeSteps: 200,
 		Goal:            true,
@@ -33,7 +33,7 @@ func mountainCarTask() *task.Task {
 func mountainCarContinuousTask() *task.Task {
 	return &task.Task{
 		ID:              "MountainCarContinuous-v0",
-		Traced:          mountainCarContinuous{},
+		Simulator:       mountainCarContinuous{},
 		Low:             []float32{-1},
 		High:            []float32{1},
 		MaxEpisodeSteps: 999,

@@ -18,7 +18,7 @@ func init() { add(pendulumTask) }
 func pendulumTask() *task.Task {
 	return &task.Task{
 		ID:              "Pendulum-v1",
-		Traced:          pendulum{},
+		Simulator:       pendulum{},
 		Low:             []float32{-pendulumMaxTorque},
 		High:            []float32{pendulumMaxTorque},
 		MaxEpisodeSteps: 200,
@@ -50,7 +50,7 @@ func (pendulum) Step(_ *trace.Builder, state, control, options trace.Array) (rew
 	const maxSpin, dt = 8, pendulumSeconds
 	angle, spin, gravity := state.At(0), state.At(1), options.At(0)
 	torque := clip(control.At(0), -pendulumMaxTorque, pendulumMaxTorque)
-	cost := wrap(angle).Square().Add(spin.Times(0.1).Mul(spin)).Add(torque.Times(0.001).Mul(torque))
+	cost := angle.WrapAngle().Square().Add(spin.Times(0.1).Mul(spin)).Add(torque.Times(0.001).Mul(torque))
 
 	sin, _ := angle.SinCos()
 	spin = clip(spin.Add(gravity.Times(1.5).Mul(sin).Add(torque.Times(3)).Times(dt)), -maxSpin, maxSpin)

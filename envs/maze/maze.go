@@ -147,6 +147,6 @@ func shaped(t task.Task, values []float32, layout []string) *task.Task {
 	if s.laidOut && values[changeEvery] == 0 {
 		t.FindFewestSteps = func() int { return int(t.Grid[shortestPath]) }
 	}
-	t.Traced, t.CheckState, t.Draw = s, s.checkState, s.draw
+	t.Simulator, t.CheckState, t.Draw = s, s.checkState, s.draw
 	return &t
 }

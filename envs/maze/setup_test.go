@@ -31,7 +31,7 @@ func newGame(t *testing.T, of *task.Task, options keys) *game {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := of.Traced.(simulator)
+	s := of.Simulator.(simulator)
 	g := &game{s, of, direct.New(slices.Max(kernels.Supported()), s), make([]float32, s.Shape().State), of.OptionValues(options)}
 	g.reset(0)
 	return g

@@ -112,10 +112,10 @@ func TestSimulatorsThatDifferHaveDifferentShapes(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if other, found := seen[of.Traced.Shape()]; found && other != of.Traced {
-			t.Errorf("%+v has the shape of %+v", of.Traced, other)
+		if other, found := seen[of.Simulator.Shape()]; found && other != of.Simulator {
+			t.Errorf("%+v has the shape of %+v", of.Simulator, other)
 		}
-		seen[of.Traced.Shape()] = of.Traced
+		seen[of.Simulator.Shape()] = of.Simulator
 	}
 }
 
@@ -126,7 +126,7 @@ func TestWildNumbers(t *testing.T) {
 		e := envtest.NewBatch(t, b, dynamic(), nil, len(wild), true)
 		var states []float32
 		for _, x := range wild {
-			states = append(states, slices.Repeat([]float32{x}, dynamic().Traced.Shape().State)...)
+			states = append(states, slices.Repeat([]float32{x}, dynamic().Simulator.Shape().State)...)
 		}
 		e.StepFrom(states, wild)
 		if observed := e.Floats(e.Next); !(slices.Min(observed) >= -1 && slices.Max(observed) <= 1) {

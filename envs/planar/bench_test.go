@@ -23,12 +23,12 @@ func BenchmarkStep(b *testing.B) {
 		}
 		b.Run(of.ID+"/compile", func(b *testing.B) {
 			for b.Loop() {
-				direct.New(isa, of.Traced)
+				direct.New(isa, of.Simulator)
 			}
 		})
 		for _, n := range []int{1, 8, 16} {
 			b.Run(fmt.Sprint(of.ID, "/robots=", n), func(b *testing.B) {
-				s, options, rng := direct.New(isa, of.Traced), of.OptionValues(nil), rand.New(rand.NewPCG(1, 2))
+				s, options, rng := direct.New(isa, of.Simulator), of.OptionValues(nil), rand.New(rand.NewPCG(1, 2))
 				states, controls, rewards, terminated := make([]float32, n*s.State), make([]float32, n*s.Control), make([]float32, n), make([]int32, n)
 				for e := range n {
 					s.Reset(states[e*s.State:], options, random.Key{}.At(uint32(e), 0))

@@ -14,7 +14,7 @@ import (
 // A limb that is drawn turned the wrong way goes through the floor, or leaves the robot lying on air.
 func TestADrawnRobotComesToRestOnTheFloor(t *testing.T) {
 	for _, task := range Tasks() {
-		simulator := direct.New(kernels.Portable, task.Traced)
+		simulator := direct.New(kernels.Portable, task.Simulator)
 		shape, options := simulator.Shape, task.OptionValues(nil)
 		for _, control := range []float32{-0.3, 0.3} {
 			state := make([]float32, shape.State)

@@ -23,7 +23,7 @@ func TestBackendsInLockstep(t *testing.T) {
 				}
 				return controls
 			})
-			if canFall := of.Traced.(*locomotion).healthy != nil; terminated != canFall || !truncated {
+			if canFall := of.Simulator.(*locomotion).healthy != nil; terminated != canFall || !truncated {
 				t.Errorf("%s: terminated is %v, and truncated %v", of.ID, terminated, truncated)
 			}
 		}

@@ -42,7 +42,7 @@ func widen(values []float32) (wide []float64) {
 func TestMuJoCoInDoublePrecision(t *testing.T) {
 	eachRecorded(t, func(t *testing.T, ours *task.Task, theirs envtest.Recorded) {
 		var distances []float64
-		advance := advance64(ours.Traced.(*locomotion))
+		advance := advance64(ours.Simulator.(*locomotion))
 		for _, run := range theirs.Runs {
 			for _, want := range run.Transitions {
 				state := widen(want.State)
@@ -90,7 +90,7 @@ func TestMuJoCoTransitions(t *testing.T) {
 // A recording that met none of these would replay well and prove little.
 func TestMuJoCoRecordingMeetsEveryRule(t *testing.T) {
 	eachRecorded(t, func(t *testing.T, ours *task.Task, theirs envtest.Recorded) {
-		l := ours.Traced.(*locomotion)
+		l := ours.Simulator.(*locomotion)
 		meets := func(run, rule string, holds func(envtest.Transition) bool) {
 			i := slices.IndexFunc(theirs.Runs, func(r envtest.Run) bool { return r.Name == run })
 			if i < 0 || !slices.ContainsFunc(theirs.Runs[i].Transitions, holds) {
@@ -121,7 +121,7 @@ func TestMuJoCoResets(t *testing.T) {
 	eachRecorded(t, func(t *testing.T, ours *task.Task, theirs envtest.Recorded) {
 		testbackends.Each(t, func(t *testing.T, b backend.Backend) {
 			theirs.CheckResets(t, b, ours, func(column int, x float64) float64 {
-				if l := ours.Traced.(*locomotion); l.normalVelocityNoise && column >= l.robot.Coordinates() {
+				if l := ours.Simulator.(*locomotion); l.normalVelocityNoise && column >= l.robot.Coordinates() {
 					return distuv.Normal{Sigma: l.resetNoise}.CDF(x)
 				}
 				return x

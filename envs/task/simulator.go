@@ -51,6 +51,17 @@ type Outcome struct {
 	NoReset     bool           // leave an ended episode as it is
 }
 
+// NewEnvs adds to the plan so many groups of so many environments.
+func NewEnvs(plan *backend.Plan, s Simulator, purpose random.Purpose, groups, each int) Envs {
+	shape, count := s.Shape(), groups*each
+	return Envs{
+		Simulator: s, Purpose: purpose,
+		Options: plan.Matrix(backend.Float32, groups, shape.Options), Limit: plan.Tensor(backend.Int32, groups),
+		State:   plan.Matrix(backend.Float32, count, shape.State),
+		Elapsed: plan.Tensor(backend.Int32, count), Episodes: plan.Tensor(backend.Int32, count),
+	}
+}
+
 // Count is the number of environments.
 func (e Envs) Count() int { return e.Elapsed.Len }
 
@@ -94,4 +105,11 @@ func (e Envs) Step(r *backend.Row, control trace.Array, to Outcome) {
 	if !to.NoReset {
 		r.If(terminated.Or(truncated), func() { e.Reset(r, to.Observation) })
 	}
+}
+
+// StepInstructions is roughly how many a step of one environment takes. It traces the step.
+func StepInstructions(s Simulator) int {
+	plan := backend.NewPlan(1)
+	one, control := NewEnvs(plan, s, 0, 1, 1), plan.Tensor(backend.Float32, s.Shape().Control)
+	return plan.Map("step", 1, func(r *backend.Row) { s.Step(r.Builder, r.Own(one.State), r.Own(control), r.Shared(one.Options)) }).Function.Cost()
 }

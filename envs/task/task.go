@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/envs/host"
 	"github.com/rltrain/rltrain/envs/picture"
 )
@@ -18,8 +17,7 @@ type Task struct {
 	// Hosted is set for a user's own, which runs on the host. It then has none of the fields below.
 	Hosted *host.Spaces
 
-	Simulator backend.Simulator
-	Traced    Simulator
+	Simulator Simulator
 	// Choices is the number of discrete actions, or 0 if actions are continuous.
 	Choices int
 	// Low and High bound each continuous action.

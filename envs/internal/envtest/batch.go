@@ -27,15 +27,12 @@ func NewBatch(t *testing.T, b backend.Backend, of *task.Task, options map[string
 	t.Helper()
 	of, err := of.With(options)
 	must(t, err)
-	plan, shape := backend.NewPlan(1), of.Traced.Shape()
+	plan, shape := backend.NewPlan(1), of.Simulator.Shape()
 	floats := func(width int) backend.Tensor { return plan.Matrix(backend.Float32, n, width) }
 	ints := func() backend.Tensor { return plan.Tensor(backend.Int32, n) }
 	e := &Batch{
 		t: t, Control: floats(shape.Control),
-		Envs: task.Envs{
-			Simulator: of.Traced, Purpose: random.Resets, Options: plan.Matrix(backend.Float32, 1, shape.Options),
-			Limit: plan.Tensor(backend.Int32, 1), State: floats(shape.State), Elapsed: ints(), Episodes: ints(),
-		},
+		Envs: task.NewEnvs(plan, of.Simulator, random.Resets, 1, n),
 		Outcome: task.Outcome{
 			Reward: floats(1), Terminated: ints(), Truncated: ints(),
 			Next: floats(shape.Observation), Observation: floats(shape.Observation), NoReset: noReset,

@@ -52,7 +52,7 @@ func CheckWildNumbers(t *testing.T, b backend.Backend, of *task.Task) {
 		return slices.ContainsFunc(values, func(x float32) bool { return math.IsNaN(float64(x)) })
 	}
 
-	e, shape := NewBatch(t, b, of, nil, len(wild), true), of.Traced.Shape()
+	e, shape := NewBatch(t, b, of, nil, len(wild), true), of.Simulator.Shape()
 	e.StepFrom(e.States(), rows(shape.Control))
 	if next := e.Floats(e.Next); of.Choices == 0 && !hasNaN(next[:shape.Observation]) {
 		t.Errorf("%s: a NaN action led to %v", of.ID, next[:shape.Observation])

@@ -70,7 +70,7 @@ func EachRecorded(t *testing.T, tasks []*task.Task, committed []byte, variable s
 
 // CheckDescription compares the spaces, the time limit and the keywords.
 func (r Recorded) CheckDescription(t *testing.T, ours *task.Task) {
-	shape, keywords := ours.Traced.Shape(), map[string]any{}
+	shape, keywords := ours.Simulator.Shape(), map[string]any{}
 	for _, option := range ours.Options {
 		keywords[option.Name] = option.Default
 	}

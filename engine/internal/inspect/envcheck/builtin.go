@@ -27,7 +27,7 @@ func (m builtinMaker) Open(_ context.Context, recipe host.Recipe, _ host.Spaces,
 		return nil, err
 	}
 	b := &builtinBatch{
-		simulator: direct.New(isa, m.task.Traced), options: m.task.OptionValues(recipe.Options),
+		simulator: direct.New(isa, m.task.Simulator), options: m.task.OptionValues(recipe.Options),
 		limit: cmp.Or(recipe.MaxEpisodeSteps, m.task.MaxEpisodeSteps), envs: make([]builtinEnv, count),
 	}
 	for i := range b.envs {

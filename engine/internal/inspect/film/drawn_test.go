@@ -21,7 +21,7 @@ import (
 
 // shoot films some steps of one action, and returns the last state too.
 func shoot(env *task.Task, steps int) (*Drawn, []float32) {
-	f, simulator := NewDrawn(env, nil), direct.New(kernels.Portable, env.Traced)
+	f, simulator := NewDrawn(env, nil), direct.New(kernels.Portable, env.Simulator)
 	state := make([]float32, simulator.State)
 	simulator.Reset(state, f.options, random.SeedKey(1))
 	f.Add(state)

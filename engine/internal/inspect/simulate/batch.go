@@ -18,8 +18,8 @@ type batch struct {
 
 // newBatch lays out count environments for each seed.
 func newBatch(plan *backend.Plan, env *task.Task, count int) batch {
-	width := env.Traced.Shape().Observation
-	return batch{task.NewEnvs(plan, env.Traced, random.Resets, 1, count), task.Outcome{
+	width := env.Simulator.Shape().Observation
+	return batch{task.NewEnvs(plan, env.Simulator, random.Resets, 1, count), task.Outcome{
 		Reward: plan.Tensor(backend.Float32, count), Terminated: plan.Tensor(backend.Int32, count), Truncated: plan.Tensor(backend.Int32, count),
 		Next: plan.Matrix(backend.Float32, count, width), Observation: plan.Matrix(backend.Float32, count, width),
 	}}

@@ -36,7 +36,7 @@ func Bench(ctx context.Context, b backend.Backend, env *task.Task, cfg *config.E
 	}
 	plan := backend.NewPlan(seeds)
 	envs, counter := newBatch(plan, env, benchEnvs), plan.Counter()
-	table := plan.Matrix(backend.Float32, benchSteps*benchEnvs, env.Traced.Shape().Control)
+	table := plan.Matrix(backend.Float32, benchSteps*benchEnvs, env.Simulator.Shape().Control)
 	reset := plan.Program(plan.Map("reset", benchEnvs, func(r *backend.Row) { envs.Reset(r, envs.Observation) }))
 	advance := plan.Program(backend.Repeat{Counter: counter, Times: benchSteps, Body: []backend.Op{envs.step(plan, table.Each(counter, benchEnvs))}})
 	machine, err := load(b, plan, envs.Envs, env, cfg)

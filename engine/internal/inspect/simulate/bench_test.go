@@ -62,7 +62,7 @@ func (w *watched) Load(plan *backend.Plan) (backend.Machine, error) {
 func TestBenchReportsOnlyStepsThatItTook(t *testing.T) {
 	cartPole, _ := builtin.Lookup("CartPole-v1")
 	env, b := *cartPole, &watched{Backend: cpu.New(kernels.Portable, 1)}
-	env.Traced = counting{env.Traced}
+	env.Simulator = counting{env.Simulator}
 	speed, err := simulate.Bench(t.Context(), b, &env, &config.Env{MaxEpisodeSteps: 500}, 0)
 	if err != nil {
 		t.Fatal(err)

@@ -28,7 +28,7 @@ type Stepper struct {
 // NewStepper loads one environment.
 func NewStepper(b backend.Backend, env *task.Task, cfg *config.Env) (*Stepper, error) {
 	plan := backend.NewPlan(1)
-	one, control := newBatch(plan, env, 1), plan.Matrix(backend.Float32, 1, env.Traced.Shape().Control)
+	one, control := newBatch(plan, env, 1), plan.Matrix(backend.Float32, 1, env.Simulator.Shape().Control)
 	one.NoReset = true
 	program := plan.Program(one.step(plan, control))
 	machine, err := load(b, plan, one.Envs, env, cfg)

@@ -33,7 +33,7 @@ func (e *TooLargeError) Error() string {
 		text += fmt.Sprintf(", or the %d numbers of an observation", e.shape.Network.Observations)
 	}
 	if e.shape.Task.Reshape != nil {
-		widths := e.shape.Task.Traced.Shape()
+		widths := e.shape.Task.Simulator.Shape()
 		text += fmt.Sprintf(", or the env.options that give a state %d numbers and an observation %d", widths.State, widths.Observation)
 	}
 	return text

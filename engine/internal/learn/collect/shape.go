@@ -105,7 +105,7 @@ func segmentsOf(action host.Space) (segments []nn.Segment) {
 func (s Shape) Key() string {
 	id, sizes := s.Task.ID, s.Task.Spaces().Text()
 	if s.Task.Hosted == nil {
-		sizes = fmt.Sprint(s.Task.Traced.Shape())
+		sizes = fmt.Sprint(s.Task.Simulator.Shape())
 	}
 	evaluated := s.evalWorld.key()
 	s.Task, s.evalWorld, s.Networks = nil, world{}, nil
@@ -130,5 +130,5 @@ func (w world) key() string {
 	if w.task.Hosted != nil {
 		return fmt.Sprintf("%#v", w.recipe)
 	}
-	return fmt.Sprint(w.task.Traced.Shape(), w.task.Goal)
+	return fmt.Sprint(w.task.Simulator.Shape(), w.task.Goal)
 }

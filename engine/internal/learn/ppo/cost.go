@@ -53,7 +53,7 @@ func work(runs ...*config.Config) (learn.Work, error) {
 	}
 	w := learn.Work{Hosted: s.Task.Hosted != nil}
 	if !w.Hosted {
-		w.StepOperations = stepOperations(s.Task.Traced)
+		w.StepOperations = stepOperations(s.Task.Simulator)
 	}
 	var seeds, samples, longest float64
 	for _, c := range runs {

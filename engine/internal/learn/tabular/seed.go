@@ -51,7 +51,7 @@ func newSeed(p *problem, number int64) (*seed, error) {
 	q := &p.config.Q
 	s := &seed{
 		agent:   agent{Q: q, table: p.newTable(), rates: regulate.Rates{Epsilon: q.Epsilon, Alpha: q.Alpha}, memory: &memory{}},
-		problem: p, state: make([]float32, p.task.Traced.Shape().State), number: number, variables: variables, logged: learn.Logged(variables),
+		problem: p, state: make([]float32, p.task.Simulator.Shape().State), number: number, variables: variables, logged: learn.Logged(variables),
 		card: learn.NewScorecard(&p.config.Eval),
 	}
 	s.visits, s.shares = make([]float64, len(s.table.learnt())), make([]float64, len(s.table.learnt()))

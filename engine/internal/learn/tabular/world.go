@@ -59,7 +59,7 @@ var compiled sync.Map
 
 // compiledOnce shares code among problems of one shape, since compiling can take longer than a play or a short run.
 func compiledOnce(isa kernels.ISA, t *task.Task) func() *direct.Simulator {
-	simulator := t.Traced
+	simulator := t.Simulator
 	get, _ := compiled.LoadOrStore([...]any{isa, t.ID, simulator.Shape()}, sync.OnceValue(func() *direct.Simulator { return direct.New(isa, simulator) }))
 	return get.(func() *direct.Simulator)
 }
