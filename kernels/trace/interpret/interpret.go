@@ -1,207 +1,169 @@
 // Package interpret runs a traced function in portable Go. It is the reference for the emitters, and what runs where there is
 // none.
 //
+// A function becomes steps on registers. For many rows a register has a lane for each, and a step is a loop over a list of
+// the lanes that reach it, so the cost of choosing the step is shared. A few rows run one by one, on registers of one lane.
+//
 // It is exported only because its neighbours import it, and may change in any release.
 package interpret
 
 import (
-	"math"
-	"math/bits"
 	"unsafe"
 
 	"github.com/rltrain/rltrain/kernels/trace"
 )
 
+const (
+	lanes      = 64
+	fewestRows = 4 // that are worth running together
+)
+
+// kernel counts its bytes for one lane. The scratch has the constants, the other registers, the local arrays, and the lists
+// of lanes, in that order.
 type kernel struct {
-	*trace.Function
-	partners  []int // the other end of a block, or the head of a Break's loop
-	variables []int // where each starts
-	slots     int
+	steps     []step
+	constants []byte
+	broadcast []byte // the constants in every lane, which are used where they lie
+
+	row        uint32 // 0 if it is not used
+	parameters []parameter
+	arrays     []array
+
+	locals, lists, depth int
 }
 
-// Compile prepares a function.
-func Compile(f *trace.Function) trace.Kernel {
-	k := &kernel{Function: f, partners: make([]int, len(f.Code)), slots: len(f.Code)}
-	var heads []int
-	for at, i := range f.Code {
-		switch i.Op {
-		case trace.OpIf, trace.OpRepeat:
-			heads = append(heads, at)
-		case trace.OpBreak:
-			k.partners[at] = heads[len(heads)-1]
-		case trace.OpEnd:
-			head := heads[len(heads)-1]
-			k.partners[at], k.partners[head], heads = head, at, heads[:len(heads)-1]
-		default:
-		}
-	}
-	for _, v := range f.Variables {
-		k.variables, k.slots = append(k.variables, k.slots), k.slots+v.Len
-	}
-	return k
+type parameter struct {
+	register uint32
+	number   int
 }
 
-func (k *kernel) Lanes() int        { return 1 }
-func (k *kernel) ScratchBytes() int { return 8 * k.slots }
+// array is an argument or a local array, whose register holds the address of a row's element 0.
+type array struct {
+	register uint32
+	argument int // or local
+	start    int // of a local array
+	stride   int // from one row to the next
+}
+
+const local = -1
+
+// step is d = op(a, b, c). Its registers are offsets in bytes, for one lane.
+type step struct {
+	code       code
+	d, a, b, c uint32
+	// Element min(index + b, last) of an array lies that many strides in. Index is also a rotation, or a number of turns.
+	index, last uint32
+	stride      int
+	jump        int // how many steps on the last one of the body is, or how many back the head is
+	loop        loop
+}
+
+func (k *kernel) Lanes() int { return lanes }
+
+func (k *kernel) ScratchBytes() int { return (k.lists + k.depth + 1) * lanes }
 
 func (k *kernel) Run(scratch []byte, spans []trace.Span) {
-	slots := unsafe.Slice((*uint64)(unsafe.Pointer(&scratch[0])), k.slots)
-	slots[0] = 0
+	memory, left := unsafe.Pointer(unsafe.SliceData(scratch[:k.ScratchBytes()])), 0
 	for s := range spans {
-		for row := range spans[s].Count {
-			k.row(slots, &spans[s], row)
+		left += spans[s].Count
+	}
+	// Rows are gathered from the spans until the lanes are full. Too few at the end run one by one.
+	filled := 0
+	for s := range spans {
+		for span, row := &spans[s], 0; row < span.Count; {
+			if left < fewestRows {
+				copy(scratch, k.constants)
+				k.enter(memory, 1, 0, span, row, 1)
+				k.runOne(memory)
+				row++
+				continue
+			}
+			n := min(span.Count-row, lanes-filled)
+			k.enter(memory, lanes, filled, span, row, n)
+			if row, filled = row+n, filled+n; filled == min(left, lanes) {
+				lists := scratch[k.lists*lanes:]
+				k.runMany(memory, k.steps, append(lists[:0], everyLane[:filled]...), lists[lanes:])
+				left, filled = left-filled, 0
+			}
 		}
 	}
 }
 
-func (k *kernel) row(slots []uint64, span *trace.Span, row int) {
-	for at := 1; at < len(k.Code); at++ {
-		i := &k.Code[at]
-		a, b := slots[i.A], slots[i.B]
-		element := func(n int) int { return int(min(uint32(i.Index)+uint32(a), uint32(n-1))) }
-		switch i.Op {
-		case trace.OpConst:
-			slots[at] = i.Bits
-		case trace.OpRow:
-			slots[at] = uint64(span.First + row)
-		case trace.OpParameter:
-			slots[at] = uint64(uint32(span.Parameters[i.N]))
-		case trace.OpSelect:
-			if slots[at] = b; a == 0 {
-				slots[at] = slots[i.C]
+var everyLane = func() (list [lanes]uint8) {
+	for l := range list {
+		list[l] = uint8(l)
+	}
+	return list
+}()
+
+// enter gives n lanes of registers so wide to a span's rows. An address is kept as a number; the span keeps its memory alive.
+func (k *kernel) enter(memory unsafe.Pointer, width, lane int, span *trace.Span, row, n int) {
+	register := func(offset uint32) unsafe.Pointer { return unsafe.Add(memory, int(offset)*width) }
+	if k.row != 0 {
+		count(at[int32](register(k.row), uint8(lane)), n, int32(span.First+row), 1)
+	}
+	for _, p := range k.parameters {
+		count(at[int32](register(p.register), uint8(lane)), n, span.Parameters[p.number], 0)
+	}
+	for i := range k.arrays {
+		a := &k.arrays[i]
+		first := uintptr(memory) + uintptr((k.locals+a.start)*width+lane*a.stride)
+		if a.argument != local {
+			first = uintptr(span.Arguments[a.argument]) + uintptr(row*a.stride)
+		}
+		count(at[uintptr](register(a.register), uint8(lane)), n, first, uintptr(a.stride))
+	}
+}
+
+func count[T int32 | uintptr](to *T, n int, first, step T) {
+	for l := range n {
+		*at[T](unsafe.Pointer(to), uint8(l)), first = first, first+step
+	}
+}
+
+// runMany runs a block for some lanes, and returns those that met no Break. It keeps the lists of inner blocks in spare.
+func (k *kernel) runMany(memory unsafe.Pointer, steps []step, active, spare []uint8) []uint8 {
+	constants, end := unsafe.Pointer(unsafe.SliceData(k.broadcast)), uint32(len(k.constants))
+	register := func(offset uint32) unsafe.Pointer {
+		base := memory
+		if offset < end {
+			base = constants
+		}
+		return unsafe.Add(base, int(offset)*lanes)
+	}
+	for i := 0; i < len(steps); i++ {
+		switch s := &steps[i]; s.code {
+		case onIf:
+			if entering := filter(spare, active, register(s.a), true); len(entering) > 0 {
+				k.runMany(memory, steps[i+1:][:s.jump], entering, spare[lanes:])
 			}
-		case trace.OpReinterpret:
-			slots[at] = a
-		case trace.OpLoad, trace.OpStore:
-			argument := &k.Arguments[i.N]
-			offset := row*argument.Row + element(argument.Len)*argument.Element
-			switch wide, load := argument.Type == trace.Float64, i.Op == trace.OpLoad; {
-			case wide && load:
-				slots[at] = *(*uint64)(unsafe.Add(span.Arguments[i.N], 8*offset))
-			case wide:
-				*(*uint64)(unsafe.Add(span.Arguments[i.N], 8*offset)) = b
-			case load:
-				slots[at] = uint64(*(*uint32)(unsafe.Add(span.Arguments[i.N], 4*offset)))
-			default:
-				*(*uint32)(unsafe.Add(span.Arguments[i.N], 4*offset)) = uint32(b)
-			}
-		case trace.OpInit:
-			for e := range k.Variables[i.N].Len {
-				slots[k.variables[i.N]+e] = b
-			}
-		case trace.OpGet:
-			slots[at] = slots[k.variables[i.N]+element(k.Variables[i.N].Len)]
-		case trace.OpSet:
-			slots[k.variables[i.N]+element(k.Variables[i.N].Len)] = b
-		case trace.OpIf:
-			if a == 0 {
-				at = k.partners[at]
-			}
-		case trace.OpRepeat:
-			slots[at] = 0
-		case trace.OpBreak:
-			if a != 0 {
-				at = k.partners[k.partners[at]]
-			}
-		case trace.OpEnd:
-			if head := k.partners[at]; k.Code[head].Op == trace.OpRepeat {
-				if slots[head]++; slots[head] < uint64(k.Code[head].N) {
-					at = head
+			i += s.jump
+		case onRepeat:
+			staying := append(spare[:0], active...)
+			for turn := uint32(0); turn < s.index && len(staying) > 0; turn++ {
+				for _, l := range staying {
+					*at[uint32](register(s.d), l) = turn
 				}
+				staying = k.runMany(memory, steps[i+1:][:s.jump-1], staying, spare[lanes:])
+			}
+			i += s.jump
+		case onBreak:
+			if active = filter(active, active, register(s.a), false); len(active) == 0 {
+				return nil
 			}
 		default:
-			switch k.Code[i.A].Type {
-			case trace.Float32:
-				slots[at] = ofFloats(i, math.Float32frombits(uint32(a)), math.Float32frombits(uint32(b)))
-			case trace.Float64:
-				slots[at] = ofFloats(i, math.Float64frombits(a), math.Float64frombits(b))
-			default:
-				slots[at] = ofIntegers(i, int32(a), int32(b))
-			}
+			s.loop(s, register(s.d), register(s.a), register(s.b), register(s.c), active)
 		}
 	}
+	return active
 }
 
-func truth(holds bool) uint64 {
-	if holds {
-		return 1
+// filter lists the lanes in which a condition is as wanted. It has no branch to mispredict.
+func filter(to, from []uint8, condition unsafe.Pointer, want bool) []uint8 {
+	n, flip := uint32(0), truth(!want)
+	for _, l := range from {
+		to[n] = l
+		n += *at[uint32](condition, l)&1 ^ flip
 	}
-	return 0
-}
-
-func encode[T float32 | float64 | int32](t trace.Type, x T) uint64 {
-	switch t {
-	case trace.Float32:
-		return uint64(math.Float32bits(float32(x)))
-	case trace.Float64:
-		return math.Float64bits(float64(x))
-	default:
-		return uint64(uint32(int32(x)))
-	}
-}
-
-func ofFloats[T float32 | float64](i *trace.Instruction, a, b T) uint64 {
-	switch i.Op {
-	case trace.OpDiv:
-		a /= b
-	case trace.OpNeg:
-		a = -a
-	case trace.OpAbs:
-		a = T(math.Abs(float64(a)))
-	case trace.OpSqrt:
-		a = T(math.Sqrt(float64(a)))
-	case trace.OpFloor:
-		a = T(math.Floor(float64(a)))
-	case trace.OpRound:
-		a = T(math.RoundToEven(float64(a)))
-	default:
-		return ofNumbers(i, a, b)
-	}
-	return encode(i.Type, a)
-}
-
-func ofIntegers(i *trace.Instruction, a, b int32) uint64 {
-	switch i.Op {
-	case trace.OpDiv:
-		a /= max(b, 1)
-	case trace.OpAnd:
-		a &= b
-	case trace.OpOr:
-		a |= b
-	case trace.OpXor:
-		a ^= b
-	case trace.OpNot:
-		if i.Type == trace.Bool {
-			return truth(a == 0)
-		}
-		a = ^a
-	case trace.OpShiftLeft:
-		a <<= b & 31
-	case trace.OpShiftRight:
-		a = int32(uint32(a) >> (b & 31))
-	case trace.OpRotateLeft:
-		a = int32(bits.RotateLeft32(uint32(a), i.N))
-	default:
-		return ofNumbers(i, a, b)
-	}
-	return uint64(uint32(a))
-}
-
-func ofNumbers[T float32 | float64 | int32](i *trace.Instruction, a, b T) uint64 {
-	switch i.Op {
-	case trace.OpAdd:
-		a += b
-	case trace.OpSub:
-		a -= b
-	case trace.OpMul:
-		a *= b
-	case trace.OpLess:
-		return truth(a < b)
-	case trace.OpLessEqual:
-		return truth(a <= b)
-	case trace.OpEqual:
-		return truth(a == b)
-	default:
-	}
-	return encode(i.Type, a)
+	return to[:n]
 }

@@ -1,0 +1,267 @@
+package interpret
+
+import (
+	"math"
+	"math/bits"
+	"unsafe"
+
+	"github.com/rltrain/rltrain/kernels/trace"
+)
+
+// loop does a step in some lanes.
+type loop func(s *step, d, a, b, c pointer, active []uint8)
+
+type (
+	pointer = unsafe.Pointer
+	float   interface{ float32 | float64 }
+	number  interface{ float | int32 }
+	word    interface{ uint32 | uint64 }
+)
+
+func at[T any](register pointer, lane uint8) *T {
+	var x T
+	return (*T)(unsafe.Add(register, uintptr(lane)*unsafe.Sizeof(x)))
+}
+
+func truth(holds bool) uint32 {
+	if holds {
+		return 1
+	}
+	return 0
+}
+
+func choose[T word](condition uint32, a, b T) T {
+	if condition != 0 {
+		b = a
+	}
+	return b
+}
+
+// element is where a lane's element lies, given the register that has the array's address.
+func (s *step) element(array pointer, lane uint8, index uint32) pointer {
+	return unsafe.Add(*at[pointer](array, lane), int(index)*s.stride)
+}
+
+// loopFor is that of an operation whose operands and result have these types.
+func loopFor(op trace.Op, operands, result trace.Type) loop {
+	switch operands {
+	case trace.Float32:
+		return loopOfFloats[float32, uint32](op, result)
+	case trace.Float64:
+		return loopOfFloats[float64, uint64](op, result)
+	default:
+	}
+	switch op {
+	case trace.OpDiv:
+		return divideIntegers
+	case trace.OpOr:
+		return or
+	case trace.OpShiftLeft:
+		return shiftLeft
+	case trace.OpShiftRight:
+		return shiftRight
+	case opXorRotated:
+		return xorRotated
+	default:
+		return loopOfNumbers[int32, uint32](op, result)
+	}
+}
+
+func loopOfFloats[T float, W word](op trace.Op, result trace.Type) loop {
+	switch op {
+	case trace.OpDiv:
+		return divide[T]
+	case trace.OpSqrt:
+		return sqrt[T]
+	case trace.OpFloor:
+		return floor[T]
+	case trace.OpRound:
+		return round[T]
+	default:
+		return loopOfNumbers[T, W](op, result)
+	}
+}
+
+func loopOfNumbers[T number, W word](op trace.Op, result trace.Type) loop {
+	if op == trace.OpConvert {
+		return [...]loop{trace.Float32: convert[T, float32], trace.Float64: convert[T, float64], trace.Int32: convert[T, int32]}[result]
+	}
+	return [...]loop{
+		trace.OpAdd: add[T], trace.OpSub: subtract[T], trace.OpMul: multiply[T],
+		opAddProduct: addProduct[T], opSubProduct: subProduct[T], opProductSub: productSub[T],
+		trace.OpLess: less[T], trace.OpLessEqual: lessEqual[T], trace.OpEqual: equal[T],
+		trace.OpAnd: and[W], trace.OpXor: xor[W], trace.OpSelect: selectWord[W], opCopy: copyWord[W],
+		trace.OpLoad: load[W], trace.OpStore: store[W], opLoadAt: loadAt[W], opStoreAt: storeAt[W], trace.OpInit: fill[W],
+	}[op]
+}
+
+func add[T number](_ *step, d, a, b, _ pointer, active []uint8) {
+	for _, l := range active {
+		*at[T](d, l) = *at[T](a, l) + *at[T](b, l)
+	}
+}
+
+func subtract[T number](_ *step, d, a, b, _ pointer, active []uint8) {
+	for _, l := range active {
+		*at[T](d, l) = *at[T](a, l) - *at[T](b, l)
+	}
+}
+
+func multiply[T number](_ *step, d, a, b, _ pointer, active []uint8) {
+	for _, l := range active {
+		*at[T](d, l) = *at[T](a, l) * *at[T](b, l)
+	}
+}
+
+func divide[T float](_ *step, d, a, b, _ pointer, active []uint8) {
+	for _, l := range active {
+		*at[T](d, l) = *at[T](a, l) / *at[T](b, l)
+	}
+}
+
+func divideIntegers(_ *step, d, a, b, _ pointer, active []uint8) {
+	for _, l := range active {
+		*at[int32](d, l) = *at[int32](a, l) / max(*at[int32](b, l), 1)
+	}
+}
+
+// The conversion keeps Go from fusing the product with the sum, as it would on arm64.
+func addProduct[T number](_ *step, d, a, b, c pointer, active []uint8) {
+	for _, l := range active {
+		*at[T](d, l) = *at[T](c, l) + T(*at[T](a, l)**at[T](b, l))
+	}
+}
+
+func subProduct[T number](_ *step, d, a, b, c pointer, active []uint8) {
+	for _, l := range active {
+		*at[T](d, l) = *at[T](c, l) - T(*at[T](a, l)**at[T](b, l))
+	}
+}
+
+func productSub[T number](_ *step, d, a, b, c pointer, active []uint8) {
+	for _, l := range active {
+		*at[T](d, l) = T(*at[T](a, l)**at[T](b, l)) - *at[T](c, l)
+	}
+}
+
+func sqrt[T float](_ *step, d, a, _, _ pointer, active []uint8) {
+	for _, l := range active {
+		*at[T](d, l) = T(math.Sqrt(float64(*at[T](a, l))))
+	}
+}
+
+func floor[T float](_ *step, d, a, _, _ pointer, active []uint8) {
+	for _, l := range active {
+		*at[T](d, l) = T(math.Floor(float64(*at[T](a, l))))
+	}
+}
+
+func round[T float](_ *step, d, a, _, _ pointer, active []uint8) {
+	for _, l := range active {
+		*at[T](d, l) = T(math.RoundToEven(float64(*at[T](a, l))))
+	}
+}
+
+func convert[From, To number](_ *step, d, a, _, _ pointer, active []uint8) {
+	for _, l := range active {
+		*at[To](d, l) = To(*at[From](a, l))
+	}
+}
+
+func less[T number](_ *step, d, a, b, _ pointer, active []uint8) {
+	for _, l := range active {
+		*at[uint32](d, l) = truth(*at[T](a, l) < *at[T](b, l))
+	}
+}
+
+func lessEqual[T number](_ *step, d, a, b, _ pointer, active []uint8) {
+	for _, l := range active {
+		*at[uint32](d, l) = truth(*at[T](a, l) <= *at[T](b, l))
+	}
+}
+
+func equal[T number](_ *step, d, a, b, _ pointer, active []uint8) {
+	for _, l := range active {
+		*at[uint32](d, l) = truth(*at[T](a, l) == *at[T](b, l))
+	}
+}
+
+func and[T word](_ *step, d, a, b, _ pointer, active []uint8) {
+	for _, l := range active {
+		*at[T](d, l) = *at[T](a, l) & *at[T](b, l)
+	}
+}
+
+func xor[T word](_ *step, d, a, b, _ pointer, active []uint8) {
+	for _, l := range active {
+		*at[T](d, l) = *at[T](a, l) ^ *at[T](b, l)
+	}
+}
+
+func or(_ *step, d, a, b, _ pointer, active []uint8) {
+	for _, l := range active {
+		*at[uint32](d, l) = *at[uint32](a, l) | *at[uint32](b, l)
+	}
+}
+
+func shiftLeft(_ *step, d, a, b, _ pointer, active []uint8) {
+	for _, l := range active {
+		*at[uint32](d, l) = *at[uint32](a, l) << (*at[uint32](b, l) & 31)
+	}
+}
+
+func shiftRight(_ *step, d, a, b, _ pointer, active []uint8) {
+	for _, l := range active {
+		*at[uint32](d, l) = *at[uint32](a, l) >> (*at[uint32](b, l) & 31)
+	}
+}
+
+func xorRotated(s *step, d, a, _, c pointer, active []uint8) {
+	for _, l := range active {
+		*at[uint32](d, l) = *at[uint32](c, l) ^ bits.RotateLeft32(*at[uint32](a, l), int(s.index))
+	}
+}
+
+func selectWord[T word](_ *step, d, a, b, c pointer, active []uint8) {
+	for _, l := range active {
+		*at[T](d, l) = choose(*at[uint32](a, l), *at[T](b, l), *at[T](c, l))
+	}
+}
+
+func copyWord[T word](_ *step, d, a, _, _ pointer, active []uint8) {
+	for _, l := range active {
+		*at[T](d, l) = *at[T](a, l)
+	}
+}
+
+func load[T word](s *step, d, a, _, _ pointer, active []uint8) {
+	for _, l := range active {
+		*at[T](d, l) = *(*T)(s.element(a, l, s.index))
+	}
+}
+
+func store[T word](s *step, _, a, _, c pointer, active []uint8) {
+	for _, l := range active {
+		*(*T)(s.element(a, l, s.index)) = *at[T](c, l)
+	}
+}
+
+func loadAt[T word](s *step, d, a, b, _ pointer, active []uint8) {
+	for _, l := range active {
+		*at[T](d, l) = *(*T)(s.element(a, l, min(s.index+*at[uint32](b, l), s.last)))
+	}
+}
+
+func storeAt[T word](s *step, _, a, b, c pointer, active []uint8) {
+	for _, l := range active {
+		*(*T)(s.element(a, l, min(s.index+*at[uint32](b, l), s.last))) = *at[T](c, l)
+	}
+}
+
+func fill[T word](s *step, _, a, _, c pointer, active []uint8) {
+	for _, l := range active {
+		for i := range s.last + 1 {
+			*(*T)(s.element(a, l, i)) = *at[T](c, l)
+		}
+	}
+}
