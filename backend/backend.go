@@ -16,7 +16,8 @@ import (
 type Backend interface {
 	// Info describes the hardware.
 	Info() Info
-	// Memory says what loading the plan would take and what there is, without allocating it.
+	// Memory says what loading the plan would take and what there is, without allocating it. It and Load refuse a plan that
+	// fails [Plan.Check].
 	Memory(plan *Plan) (Memory, error)
 	// Load allocates the plan's tensors, zeroed, and compiles its programs. No seed is active yet.
 	Load(plan *Plan) (Machine, error)
@@ -58,9 +59,12 @@ type Paths struct {
 
 // CheckTransfer returns how many seeds a Read or Write of size bytes covers, or why it does not fit the plan.
 func (p *Plan) CheckTransfer(t Tensor, first, size int) (seeds int, err error) {
-	if t.Len == 0 || t.Counter != 0 || size%t.Bytes() != 0 || first < 0 || first+size/t.Bytes() > p.Seeds {
+	if t.Len <= 0 || t.Counter != 0 || size%t.Bytes() != 0 || first < 0 || first+size/t.Bytes() > p.Seeds {
 		return 0, fmt.Errorf("backend: %d bytes from seed %d do not fit a tensor of %d bytes for each of %d seeds",
 			size, first, t.Bytes(), p.Seeds)
+	}
+	if t.Offset < 0 || t.Offset+t.Bytes() > p.SeedBytes {
+		return 0, fmt.Errorf("backend: a tensor of %d bytes at %d lies outside the slab of %d", t.Bytes(), t.Offset, p.SeedBytes)
 	}
 	return size / t.Bytes(), nil
 }

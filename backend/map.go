@@ -2,6 +2,7 @@ package backend
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/rltrain/rltrain/kernels/trace"
 )
@@ -14,82 +15,53 @@ type Map struct {
 	Counters []Counter // one for each of its parameters
 }
 
-func (Map) isOp() {}
+func (op Map) declare(d *declaration) { op.declareFrom(d, 0) }
 
-// Row is what a Map's description sees: one row, and its views of the plan's tensors. A tensor that is written may be viewed
-// in one way only, and asking for that view again gives the same array, so that a Map can work in place.
-type Row struct {
-	*trace.Builder
-	plan  *Plan
-	op    Map
-	views map[view]trace.Array
-}
-
-type view struct {
-	tensor Tensor
-	layout trace.Layout
-}
-
-// Map traces what happens to one of so many rows.
-func (p *Plan) Map(name string, rows int, describe func(r *Row)) Map {
-	r := &Row{Builder: trace.New(name), plan: p, op: Map{Rows: rows}, views: map[view]trace.Array{}}
-	describe(r)
-	r.op.Function = r.Finish()
-	return r.op
-}
-
-// Traced is the type that a traced function has for such elements.
-func (t Type) Traced() trace.Type {
-	return [...]trace.Type{Float32: trace.Float32, Int32: trace.Int32, Float64: trace.Float64}[t]
-}
-
-func (r *Row) view(t Tensor, n int, layout trace.Layout) trace.Array {
-	if r.op.Rows == 1 { // all views are then the same
-		layout = trace.Layout{Row: n, Element: 1}
+// declareFrom declares the operands from the given one on, and reports whether they are as the function needs.
+func (op Map) declareFrom(d *declaration, first int) bool {
+	f := op.Function
+	if !d.require(f != nil, "Function is missing") {
+		return false
 	}
-	key := view{t.Reshape(1), layout}
-	if _, seen := r.views[key]; !seen {
-		r.views[key], r.op.Operands = r.Argument(t.Type.Traced(), n, layout), append(r.op.Operands, t)
+	d.require(op.Rows > 0 && op.Rows <= math.MaxInt32, "Rows is %d", op.Rows)
+	d.require(len(op.Counters) == f.Parameters, "Counters has %d, for %d parameters", len(op.Counters), f.Parameters)
+	for _, counter := range op.Counters {
+		d.counts("one of Counters", counter)
 	}
-	return r.views[key]
-}
-
-func (r *Row) share(t Tensor) int {
-	if t.Len%r.op.Rows != 0 {
-		panic(fmt.Sprintf("backend: a tensor of %d is shared among %d rows", t.Len, r.op.Rows))
+	if !d.require(len(op.Operands) == len(f.Arguments), "Operands has %d, for %d arguments", len(op.Operands), len(f.Arguments)) {
+		return false
 	}
-	return t.Len / r.op.Rows
+	for i := first; i < len(f.Arguments); i++ {
+		a, t, name := f.Arguments[i], op.Operands[i], fmt.Sprintf("Operands[%d]", i)
+		if !a.Read && !a.Written {
+			continue
+		}
+		reach := (op.Rows-1)*a.Row + (a.Len-1)*a.Element + 1
+		d.require(a.Len > 0 && min(a.Row, a.Element) >= 0 && reach <= t.Len, "%s has %d elements, and the rows reach %d", name, t.Len, max(reach, 1))
+		d.require(!a.Written || a.Row > 0 || op.Rows == 1 || !storesAtOnePlace(f, i), "%s has an element that every row writes", name)
+		u := d.reads(name, t, typeOf[a.Type], t.Len)
+		if u.written = a.Written; a.Layout == (trace.Layout{Row: a.Len, Element: 1}) || a.Layout == (trace.Layout{Row: 1, Element: op.Rows}) {
+			u.rowBytes = a.Row * t.Type.Size()
+		}
+	}
+	return d.err == nil
 }
 
-// Own is the row's part of a tensor [rows][n].
-func (r *Row) Own(t Tensor) trace.Array {
-	return r.view(t, r.share(t), trace.Layout{Row: r.share(t), Element: 1})
+var typeOf = map[trace.Type]Type{trace.Float32: Float32, trace.Int32: Int32, trace.Float64: Float64}
+
+// storesAtOnePlace is whether the function stores to a fixed element of an argument, under no condition. Rows that compute where
+// they store, as in a replay buffer, must keep apart by themselves.
+func storesAtOnePlace(f *trace.Function, argument int) bool {
+	depth := 0
+	for _, i := range f.Code {
+		switch {
+		case i.Op == trace.OpIf || i.Op == trace.OpRepeat:
+			depth++
+		case i.Op == trace.OpEnd:
+			depth--
+		case i.Op == trace.OpStore && i.N == argument && i.A == 0 && depth == 0:
+			return true
+		}
+	}
+	return false
 }
-
-// Column is the row's part of a tensor [n][rows], such as one environment's rewards in a rollout.
-func (r *Row) Column(t Tensor) trace.Array {
-	return r.view(t, r.share(t), trace.Layout{Row: 1, Element: r.op.Rows})
-}
-
-// Shared is the whole of a tensor.
-func (r *Row) Shared(t Tensor) trace.Array { return r.view(t, t.Len, trace.Layout{Element: 1}) }
-
-// Pick is the row of a tensor that an index chooses.
-func (r *Row) Pick(t Tensor, index trace.Value) trace.Array {
-	return r.Shared(t).Window(index.Mul(trace.Integer(t.Width())), t.Width())
-}
-
-// Number is the first element of a tensor, such as a dial.
-func (r *Row) Number(t Tensor) trace.Value { return r.Shared(t).At(0) }
-
-// Turn is the value of a counter.
-func (r *Row) Turn(counter Counter) trace.Value {
-	r.op.Counters = append(r.op.Counters, counter)
-	return r.Parameter()
-}
-
-// Key is the seed's.
-func (r *Row) Key() trace.Key { return trace.Key(r.Shared(r.plan.Key).Values()) }
-
-// Stream is the key that s names.
-func (r *Row) Stream(s Stream) trace.Key { return r.Key().Stream(s.Purpose, r.Number(s.Round)) }

@@ -1,5 +1,7 @@
 package backend
 
+import "fmt"
+
 // Network is layers, each of which takes what the one before it gives.
 type Network struct {
 	Layers     []Layer
@@ -58,4 +60,55 @@ func (n Network) Kept(rows int) int {
 		width += stage.Out
 	}
 	return (rows + tile - 1) / tile * tile * width
+}
+
+// declare declares the network and the samples that it takes. It returns how many rows those are, or 0 if it is malformed.
+func (n Network) declare(d *declaration, input, picked Tensor) (rows int) {
+	if !n.wellFormed(d) {
+		return 0
+	}
+	rows = max(input.Len/n.Inputs(), 1)
+	d.reads("Network.Parameters", n.Parameters, Float32, n.Parameters.Len)
+	samples := d.reads("Input", input, Float32, rows*n.Inputs())
+	if d.reads("Rows", picked, Int32, picked.Len).splitAmong(picked.Len); picked.Present() {
+		return picked.Len
+	}
+	samples.splitAmong(rows)
+	return rows
+}
+
+func (n Network) wellFormed(d *declaration) bool {
+	d.require(len(n.Layers) > 0, "Network has no layers")
+	width, afterDense := 0, false
+	for i, layer := range n.Layers {
+		switch layer := layer.(type) {
+		case Dense:
+			d.require(layer.In > 0 && layer.Out > 0, "Network's layer %d is %d by %d", i, layer.In, layer.Out)
+			d.require(i == 0 || layer.In == width, "Network's layer %d takes %d numbers, and is given %d", i, layer.In, width)
+			d.require(min(layer.Weight, layer.Bias) >= 0 && max(layer.Weight+layer.In*layer.Out, layer.Bias+layer.Out) <= n.Parameters.Len,
+				"Network's layer %d lies outside its %d parameters", i, n.Parameters.Len)
+			width, afterDense = layer.Out, true
+		case Activation:
+			d.require(layer >= Identity && layer <= ReLU, "Network's layer %d is the unknown activation %d", i, layer)
+			d.require(afterDense && i+1 < len(n.Layers), "Network's layer %d is an activation that is not between two dense layers", i)
+			afterDense = false
+		default:
+			d.require(false, "Network's layer %d is %T", i, layer)
+		}
+	}
+	return d.err == nil
+}
+
+// declareGradient declares the layers' own entries, since other networks may have the rest.
+func (n Network) declareGradient(d *declaration, gradient Tensor) {
+	if !d.fits("Gradient", gradient, Float32, n.Parameters.Len) {
+		return
+	}
+	for i, layer := range n.Layers {
+		if layer, ok := layer.(Dense); ok {
+			weights, biases := gradient.Reshape(1).Slice(layer.Weight, layer.In*layer.Out), gradient.Reshape(1).Slice(layer.Bias, layer.Out)
+			d.writes(fmt.Sprintf("Gradient of layer %d's weights", i), weights, Float32, weights.Len)
+			d.writes(fmt.Sprintf("Gradient of layer %d's biases", i), biases, Float32, biases.Len)
+		}
+	}
 }

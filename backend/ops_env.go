@@ -77,5 +77,5 @@ type Step struct {
 	NoReset     bool   // leave an ended episode as it is
 }
 
-func (Reset) isOp() {}
-func (Step) isOp()  {}
+func (Reset) declare(*declaration) {}
+func (Step) declare(*declaration)  {}

@@ -38,6 +38,6 @@ type Replace struct {
 	Only, Out    Tensor // [samples]
 }
 
-func (Transitions) isOp() {}
-func (Gather) isOp()      {}
-func (Replace) isOp()     {}
+func (Transitions) declare(*declaration) {}
+func (Gather) declare(*declaration)      {}
+func (Replace) declare(*declaration)     {}

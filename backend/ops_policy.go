@@ -105,6 +105,6 @@ type ValueLoss struct {
 	Loss      Tensor // output: mean(Weight * e)
 }
 
-func (Sample) isOp()       {}
-func (PolicyLoss) isLoss() {}
-func (ValueLoss) isLoss()  {}
+func (Sample) declare(*declaration) {}
+func (PolicyLoss) isLoss()          {}
+func (ValueLoss) isLoss()           {}

@@ -2,9 +2,6 @@ package backend
 
 import "math"
 
-// MeanVariance is the layout of Moments.Out. The variance is the population's.
-type MeanVariance struct{ Mean, Variance float64 }
-
 // Moments computes a mean, and then the variance around it, in float64.
 type Moments struct {
 	Values Tensor // [samples]
@@ -56,8 +53,8 @@ type VarianceWeights struct {
 	Weight  Tensor // [samples]
 }
 
-func (Moments) isOp()         {}
-func (Track) isOp()           {}
-func (Scaling) isOp()         {}
-func (Normalize) isOp()       {}
-func (VarianceWeights) isOp() {}
+func (Moments) declare(*declaration)         {}
+func (Track) declare(*declaration)           {}
+func (Scaling) declare(*declaration)         {}
+func (Normalize) declare(*declaration)       {}
+func (VarianceWeights) declare(*declaration) {}

@@ -9,6 +9,13 @@ type Counter int
 // Program names one of a plan's programs.
 type Program int
 
+// Op is one operation of a program, described for a single seed. Operands are Float32 unless their comment says
+// otherwise, and one with no shape in its comment is a single number. What an operation writes overlaps none of its other operands.
+type Op interface {
+	// declare tells [Plan.Check] what the operation reads, writes and requires.
+	declare(d *declaration)
+}
+
 // Plan is a memory layout and the programs that work on it. It holds no data, so it is cheap at any size.
 type Plan struct {
 	// Seeds is the length of every tensor's leading axis.

@@ -20,6 +20,13 @@ func (t Type) Size() int {
 	return 4
 }
 
+func (t Type) String() string {
+	if t > Float64 {
+		return fmt.Sprintf("Type(%d)", t)
+	}
+	return [...]string{"Float32", "Int32", "Float64"}[t]
+}
+
 // Tensor names Len consecutive elements of every seed, as a row-major matrix. The zero Tensor stands for an optional operand
 // that is left out.
 //
@@ -74,6 +81,9 @@ func (t Tensor) Slice(start, n int) Tensor {
 
 // Each is a window of n rows that moves on by n with each turn of the loop that has the counter.
 func (t Tensor) Each(counter Counter, n int) Tensor {
+	if t.Counter != 0 {
+		panic("backend: a window of a window, which would have to move with two counters")
+	}
 	window := t.Slice(0, n)
 	window.Counter, window.Step, window.Shape.Windows = counter, window.Bytes(), t.Rows()/max(n, 1)
 	return window

@@ -7,9 +7,19 @@ func Unfused(b Backend) Backend { return unfused{b} }
 
 type unfused struct{ Backend }
 
-func (u unfused) Memory(plan *Plan) (Memory, error) { return u.Backend.Memory(plan.Unfused()) }
+func (u unfused) Memory(plan *Plan) (Memory, error) {
+	if err := plan.Check(); err != nil {
+		return Memory{}, err
+	}
+	return u.Backend.Memory(plan.Unfused())
+}
 
-func (u unfused) Load(plan *Plan) (Machine, error) { return u.Backend.Load(plan.Unfused()) }
+func (u unfused) Load(plan *Plan) (Machine, error) {
+	if err := plan.Check(); err != nil {
+		return nil, err
+	}
+	return u.Backend.Load(plan.Unfused())
+}
 
 // Unfused is a copy of the plan that has general operations in place of the fused ones. Their scratch lies after its tensors.
 func (p *Plan) Unfused() *Plan {

@@ -1,23 +1,24 @@
 package backend
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/rltrain/rltrain/kernels/trace"
 )
 
-// The operations here say nothing that the others cannot. Each stands for a sequence that a backend has a tuned form of, and
-// its Unfused method is that sequence. A backend falls back on it where the tuned form does not fit.
-
-// Rollout is a Repeat in which a policy plays. Body is Maps and one Forward, all of the same number of rows, and no row
-// touches what another writes at any turn. So each row may run ahead of the others, to the same bytes. It writes no gate.
-type Rollout Repeat
-
-// Unfused is the loop.
-func (r Rollout) Unfused() []Op { return []Op{Repeat(r)} }
-
-// Minibatch computes gradients. Its passes do not depend on each other, and may run at once.
+// Minibatch computes gradients. Its passes do not depend on each other, and may run at once. It says nothing that
+// the general operations cannot: a backend falls back on [Pass.Unfused] where its tuned form does not fit.
 type Minibatch struct{ Passes []Pass }
+
+// All passes' operands are one operation's, so none may write what another uses.
+func (op Minibatch) declare(d *declaration) {
+	d.require(len(op.Passes) > 0, "Passes is empty")
+	for i, pass := range op.Passes {
+		d.owner = fmt.Sprintf("Passes[%d].", i)
+		pass.declare(d)
+	}
+}
 
 // Pass is a network's forward pass, a loss, and the backward pass. Fused, the activations between them stay in a backend's
 // fastest memory. [Plan.Pass] makes one.
@@ -43,8 +44,31 @@ const (
 	LossArguments
 )
 
-func (Rollout) isOp()   {}
-func (Minibatch) isOp() {}
+func (p Pass) declare(d *declaration) {
+	d.require(p.Rows.Present(), "Rows is left out")
+	rows := p.Network.declare(d, p.Input, p.Rows)
+	if rows == 0 {
+		return
+	}
+	p.Network.declareGradient(d, p.Gradient)
+	d.writes("Means", p.Means, Float32, p.Means.Len)
+	d.writes("Sums", p.Sums, Float32, p.Sums.Len)
+
+	d.owner += "Loss."
+	d.require(p.Loss.Rows == rows, "Rows is %d, for a minibatch of %d", p.Loss.Rows, rows)
+	if !p.Loss.declareFrom(d, LossArguments) || !d.require(len(p.Loss.Operands) >= LossArguments, "Function has too few arguments") {
+		return
+	}
+	provided := [LossArguments]int{p.Network.Outputs(), p.Network.Outputs(), p.Means.Len, p.Sums.Len}
+	for i, a := range p.Loss.Function.Arguments {
+		result := i > LossOutput && i < LossArguments && a.Len > 0
+		d.require(result || !a.Written, "Operands[%d] is written, which only the gradient and the terms may be", i)
+		d.require(!result || a.Written, "Operands[%d] is never written", i)
+		if i < LossArguments {
+			d.require(a.Type == trace.Float32 && a.Len == provided[i], "Operands[%d] is %d of %v, and the pass has %d of float32", i, a.Len, a.Type, provided[i])
+		}
+	}
+}
 
 // Objective is a loss to be traced, of which a Pass minimises the mean over its minibatch.
 type Objective struct {

@@ -1,10 +1,51 @@
 package backend
 
-// EpisodeEnds is the shape of a rollout's tensors, [Steps][Envs], and where its episodes end.
-type EpisodeEnds struct {
-	Steps, Envs           int
-	Terminated, Truncated Tensor // Int32 [steps][envs]
+// Accumulate adds each of Values to its sum, and 1 to the count.
+type Accumulate struct {
+	Values Tensor // [n]
+	Totals Tensor // Float64 [n+1]: the sums, then the count
 }
+
+// StopAbove makes the seed inactive if Limit > 0 and Value > Limit.
+type StopAbove struct{ Value, Limit Tensor }
+
+// CheckFinite makes the seed inactive if any of Values is NaN or infinite, and then writes Fault.
+type CheckFinite struct {
+	Values Tensor // [n]
+	Code   int32
+	Fault  Tensor // Int32 [2]: Code, and the index of the first such value
+}
+
+func (Accumulate) declare(*declaration)  {}
+func (StopAbove) declare(*declaration)   {}
+func (CheckFinite) declare(*declaration) {}
+
+// OldBackward computes the gradient of a loss over a minibatch: the network's forward pass, the loss, and the backward
+// pass. They are one operation because the activations between them belong in a backend's fastest memory, in the
+// layout that suits it. Neighbouring Backward operations must not depend on each other: they may run at once.
+type OldBackward struct {
+	Network  Network
+	Input    Tensor // [samples][inputs]
+	Rows     Tensor // Int32 [n]: the minibatch, as indices of samples
+	Loss     Loss
+	Gradient Tensor // laid out as the parameters; the layers' entries are overwritten, and others keep their value
+}
+
+// GradientNorm writes the Euclidean norm of Gradient.
+type GradientNorm struct {
+	Gradient Tensor // [n]
+	Norm     Tensor
+}
+
+// The constants of an Adam that is given none.
+const (
+	AdamBeta1   = 0.9
+	AdamBeta2   = 0.999
+	AdamEpsilon = 1e-5
+)
+
+func (OldBackward) declare(*declaration)  {}
+func (GradientNorm) declare(*declaration) {}
 
 // The kinds of reward corruption, as CorruptionSettings.Kind holds them.
 const (
@@ -32,34 +73,6 @@ type Corrupt struct {
 	Clean, Reported Tensor // [steps][envs]
 }
 
-// RecentEpisodes is how many episodes the logged means cover.
-const RecentEpisodes = 100
-
-// Episodes adds up a rollout's rewards by episode. Episodes count as ending in order of step, then of environment.
-type Episodes struct {
-	Rollout         EpisodeEnds
-	Clean, Reported Tensor // [steps][envs]
-	Shortest        Tensor // optional [steps][envs]: the fewest steps that the step's episode needed
-	// Running is state, Float64 [envs][3]: the open episode's clean return, reported return and length.
-	Running Tensor
-	// Recent is state, Float64 [1 + 2*RecentEpisodes]: how many episodes have ended, then pairs of clean return and
-	// length. Episode k is pair k mod RecentEpisodes.
-	Recent Tensor
-	Stats  Tensor // output, an EpisodeStats
-	// Returns is an optional output, Float64 [RecentEpisodes]: the reported returns of the last episodes that ended in
-	// this rollout, oldest first. If there are fewer, the rest is left as it is.
-	Returns Tensor
-}
-
-// EpisodeStats is the layout of Episodes.Stats. A mean over no episodes is NaN.
-type EpisodeStats struct {
-	Return, Length float64 // means over the recent episodes, of clean rewards
-	Finished       float64 // the episodes that ended in this rollout
-	ReportedReturn float64 // their mean return, of reported rewards
-	Terminated     float64 // how many of them terminated
-	Efficiency     float64 // their mean of min(1, Shortest / length), with a Shortest of 0 where it is left out
-}
-
 // Discount writes the discounted return so far, which reward normalisation tracks. At each step,
 // Running = Running * Gamma + Reward is written to Returns, and is then zeroed if the episode ends.
 type Discount struct {
@@ -82,7 +95,6 @@ type Advantages struct {
 	Target        Tensor // output [steps][envs]: Advantage + Value
 }
 
-func (Corrupt) isOp()    {}
-func (Episodes) isOp()   {}
-func (Discount) isOp()   {}
-func (Advantages) isOp() {}
+func (Corrupt) declare(*declaration)    {}
+func (Discount) declare(*declaration)   {}
+func (Advantages) declare(*declaration) {}
