@@ -117,6 +117,11 @@ func float64sIn[T any]() int {
 	return int(unsafe.Sizeof(layout)) / Float64.Size()
 }
 
+// indexes requires that an Int32 can count n things.
+func (d *declaration) indexes(name string, n int) {
+	d.require(n >= 0 && n <= math.MaxInt32, "%s is %d, which no Int32 index reaches", name, n)
+}
+
 func (d *declaration) counts(name string, counter Counter) {
 	d.require(d.turns[counter] > 0, "%s goes by counter %d outside its loop", name, counter)
 }
@@ -129,7 +134,6 @@ func (d *declaration) fits(name string, t Tensor, elements Type, n int) bool {
 	}
 	d.require(t.Type == elements && elements <= Float64, "%s is %v, and must be %v", name, t.Type, elements)
 	d.require(n%t.Width() == 0, "%s has %d elements in rows of %d", name, n, t.Width())
-	d.require(n <= math.MaxInt32, "%s has %d elements, which is more than an Int32 index reaches", name, n)
 	d.counts(name, t.Counter)
 	d.require(t.Counter == 0 || d.turns[t.Counter] <= t.Shape.Windows, "%s has %d windows, for a loop of %d turns", name, t.Shape.Windows, d.turns[t.Counter])
 	d.require(t.Offset%t.Type.Size() == 0 && t.Step%t.Type.Size() == 0, "%s does not start on an element's boundary", name)

@@ -2,7 +2,6 @@ package backend
 
 import (
 	"maps"
-	"math"
 	"slices"
 )
 
@@ -19,7 +18,7 @@ func (op Repeat) declare(d *declaration) { d.body(op.enter(d), op.Body) }
 func (op Repeat) enter(d *declaration) scope {
 	d.require(op.Counter > 0 && int(op.Counter) < d.plan.Counters, "Counter %d is not one that the plan made", op.Counter)
 	d.require(d.turns[op.Counter] == 0, "Counter %d is that of an enclosing loop", op.Counter)
-	d.require(op.Times >= 0 && op.Times <= math.MaxInt32, "Times is %d, which an Int32 does not count up to", op.Times)
+	d.indexes("Times", op.Times)
 	inner := d.scope
 	inner.turns = maps.Clone(d.turns)
 	inner.turns[op.Counter] = max(op.Times, 1)

@@ -28,6 +28,7 @@ type Episodes struct {
 func (op Episodes) declare(d *declaration) {
 	samples := op.Rollout.Steps * op.Rollout.Envs
 	d.require(op.Rollout.Steps > 0 && op.Rollout.Envs > 0, "Rollout has %d steps of %d environments", op.Rollout.Steps, op.Rollout.Envs)
+	d.indexes("Rollout's number of samples", samples)
 	d.reads("Rollout.Terminated", op.Rollout.Terminated, Int32, samples)
 	d.reads("Rollout.Truncated", op.Rollout.Truncated, Int32, samples)
 	d.reads("Clean", op.Clean, Float32, samples)

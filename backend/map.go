@@ -2,7 +2,6 @@ package backend
 
 import (
 	"fmt"
-	"math"
 
 	"github.com/rltrain/rltrain/kernels/trace"
 )
@@ -23,7 +22,8 @@ func (op Map) declareFrom(d *declaration, first int) bool {
 	if !d.require(f != nil, "Function is missing") {
 		return false
 	}
-	d.require(op.Rows > 0 && op.Rows <= math.MaxInt32, "Rows is %d", op.Rows)
+	d.require(op.Rows > 0, "Rows is %d", op.Rows)
+	d.indexes("Rows", op.Rows)
 	d.require(len(op.Counters) == f.Parameters, "Counters has %d, for %d parameters", len(op.Counters), f.Parameters)
 	for _, counter := range op.Counters {
 		d.counts("one of Counters", counter)
@@ -36,6 +36,7 @@ func (op Map) declareFrom(d *declaration, first int) bool {
 		if !a.Read && !a.Written {
 			continue
 		}
+		d.indexes(name+"'s length in a row", a.Len)
 		reach := (op.Rows-1)*a.Row + (a.Len-1)*a.Element + 1
 		d.require(a.Len > 0 && min(a.Row, a.Element) >= 0 && reach <= t.Len, "%s has %d elements, and the rows reach %d", name, t.Len, max(reach, 1))
 		d.require(!a.Written || a.Row > 0 || op.Rows == 1 || !storesAtOnePlace(f, i), "%s has an element that every row writes", name)

@@ -68,6 +68,8 @@ func (n Network) declare(d *declaration, input, picked Tensor) (rows int) {
 		return 0
 	}
 	rows = max(input.Len/n.Inputs(), 1)
+	d.indexes("Input's number of rows", rows)
+	d.indexes("the length of Rows", picked.Len)
 	d.reads("Network.Parameters", n.Parameters, Float32, n.Parameters.Len)
 	samples := d.reads("Input", input, Float32, rows*n.Inputs())
 	if d.reads("Rows", picked, Int32, picked.Len).splitAmong(picked.Len); picked.Present() {

@@ -11,6 +11,7 @@ type Reduce struct {
 func (op Reduce) declare(d *declaration) {
 	width := op.Values.Width()
 	d.reads("Values", op.Values, Float32, max(op.Values.Rows(), 1)*width)
+	d.indexes("the number of samples", max(op.Values.Rows(), op.Rows.Len))
 	d.reads("Rows", op.Rows, Int32, op.Rows.Len)
 	switch {
 	case op.Kind == MeanAndVariance:

@@ -19,5 +19,6 @@ func (op Shuffle) declare(d *declaration) {
 	d.reads("Stream.Round", op.Stream.Round, Int32, 1)
 	d.reads("the plan's Key", d.plan.Key, Int32, 2)
 	d.counts("Epoch", op.Epoch)
+	d.indexes("the length of Order", op.Order.Len)
 	d.writes("Order", op.Order, Int32, max(op.Order.Len, 1))
 }

@@ -32,7 +32,7 @@ func TestEveryOperationHasACase(t *testing.T) {
 		file, err := parser.ParseFile(token.NewFileSet(), path, nil, 0)
 		must(t, err)
 		for _, declaration := range file.Decls {
-			if method, ok := declaration.(*ast.FuncDecl); ok && method.Name.Name == "isOp" {
+			if method, ok := declaration.(*ast.FuncDecl); ok && method.Name.Name == "declare" && method.Recv.List[0].Names != nil && method.Recv.List[0].Names[0].Name == "op" {
 				declared++
 				if name := fmt.Sprint("backend.", method.Recv.List[0].Type); !covered[name] {
 					t.Errorf("no case runs %s", name)
@@ -42,6 +42,20 @@ func TestEveryOperationHasACase(t *testing.T) {
 	}
 	if declared != len(covered) {
 		t.Errorf("found %d operations in the contract, and %d in the cases", declared, len(covered))
+	}
+}
+
+func TestEveryCaseKeepsToTheContractFusedOrNot(t *testing.T) {
+	for _, plan := range Plans() {
+		must(t, plan.Check())
+		general := plan.Unfused()
+		must(t, general.Check())
+		general.Walk(func(op backend.Op) {
+			switch op.(type) {
+			case backend.Rollout, backend.Minibatch:
+				t.Errorf("an unfused plan has a %T", op)
+			}
+		})
 	}
 }
 

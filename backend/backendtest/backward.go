@@ -49,7 +49,7 @@ func (s *seed) backpropagate(op backend.Backward, byOutputs func(row, sample int
 	samples := s.taken(op.Of.Rows, op.Of.Input.Len/inputs)
 	byParameters, byInputs := newGradientSum(len(parameters)), newGradientSum(len(samples)*inputs)
 	for row, sample := range samples {
-		x := s.activations(network, s.row(op.Of.Input, sample, inputs), true)
+		x := s.activations(stages, parameters, s.row(op.Of.Input, sample, inputs), true)
 		dy := byOutputs(row, sample, x[len(stages)])
 		for depth, layer := range slices.Backward(stages) {
 			for j, y := range x[depth+1] {

@@ -9,15 +9,15 @@ import (
 	"github.com/rltrain/rltrain/backend"
 )
 
-// activations returns each layer's input for one row, and last the network's output.
-func (s *seed) activations(n backend.Network, x []float64, forGradient bool) [][]float64 {
-	parameters, all := s.floats(n.Parameters), [][]float64{x}
-	for _, layer := range n.Stages() {
+// activations returns each layer's input for one row, and last the network's output. Only a gradient jumps at ReLU's corner.
+func (s *seed) activations(stages []backend.Stage, parameters, x []float64, forGradient bool) [][]float64 {
+	all := [][]float64{x}
+	for _, layer := range stages {
 		y := make([]float64, layer.Out)
 		for j := range y {
-			y[j] = float64(parameters[layer.Bias+j])
+			y[j] = parameters[layer.Bias+j]
 			for i := range layer.In {
-				y[j] += x[i] * float64(parameters[layer.Weight+i*layer.Out+j])
+				y[j] += x[i] * parameters[layer.Weight+i*layer.Out+j]
 			}
 			switch layer.Activation {
 			case backend.Identity:
@@ -35,19 +35,15 @@ func (s *seed) activations(n backend.Network, x []float64, forGradient bool) [][
 	return all
 }
 
-func (s *seed) outputs(n backend.Network, input backend.Tensor, row int) []float64 {
-	return s.activations(n, s.row(input, row, n.Inputs()), false)[len(n.Stages())]
-}
-
 func (s *seed) forward(op backend.Forward) {
-	width := op.Network.Outputs()
+	width, stages, parameters := op.Network.Outputs(), op.Network.Stages(), s.values(op.Network.Parameters)
 	s.unspecified(op.Kept)
 	for row, sample := range s.taken(op.Rows, op.Output.Len/width) {
 		output := rowOf(op.Output, row, width)
 		if op.Only.Present() && s.at(op.Only, row) == 0 {
 			s.unspecified(output)
 		} else {
-			s.set(output, single, s.outputs(op.Network, op.Input, sample)...)
+			s.set(output, single, s.activations(stages, parameters, s.row(op.Input, sample, op.Network.Inputs()), false)[len(stages)]...)
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -20,6 +21,7 @@ func testMachine(t *testing.T, b backend.Backend) {
 	})
 	t.Run("memory", func(t *testing.T) { testMemory(t, b) })
 	t.Run("load", func(t *testing.T) { testLoad(t, b) })
+	t.Run("a bad plan", func(t *testing.T) { testBadPlan(t, b) })
 	t.Run("transfers", func(t *testing.T) { testTransfers(t, b) })
 	t.Run("cancellation", func(t *testing.T) { testCancellation(t, b) })
 	t.Run("cancellation of a rollout", func(t *testing.T) { testEndlessRollout(t, b) })
@@ -68,6 +70,19 @@ func testLoad(t *testing.T, b backend.Backend) {
 	}
 }
 
+func testBadPlan(t *testing.T, b backend.Backend) {
+	plan := backend.NewPlan(1)
+	turn := plan.Counter()
+	plan.Program(backend.Repeat{Counter: turn, Times: 3, Body: []backend.Op{backend.Clear{Tensor: plan.Tensor(backend.Float32, 2).Each(turn, 1)}}})
+	_, sizing := b.Memory(plan)
+	_, loading := b.Load(plan)
+	for _, err := range []error{sizing, loading} {
+		if want := plan.Check(); err == nil || !strings.Contains(err.Error(), want.Error()) {
+			t.Errorf("got %v, want %v", err, want)
+		}
+	}
+}
+
 func testTransfers(t *testing.T, b backend.Backend) {
 	const seeds, n = 5, 7
 	plan := backend.NewPlan(seeds)
@@ -95,6 +110,7 @@ func testTransfers(t *testing.T, b backend.Backend) {
 		"over too many seeds":   {tensor, seeds - 1, 2 * tensor.Bytes()},
 		"of part of a seed":     {tensor, 0, tensor.Bytes() + wordBytes},
 		"of no tensor":          {backend.Tensor{}, 0, wordBytes},
+		"outside the slab":      {backend.Tensor{Len: 1, Offset: plan.SeedBytes}, 0, wordBytes},
 		"of a moving window":    {tensor.Each(1, 1), 0, wordBytes},
 	} {
 		marked := bytes.Repeat([]byte{0xee}, bad.size)

@@ -15,7 +15,7 @@ func updateCases() (cases []testCase) {
 	for _, of := range []shape{shapes[5], shapes[7]} {
 		cases = append(cases, testCase{fmt.Sprint("Update/", of), func(r *rig) []backend.Op { return onPolicyUpdate(r, of) }})
 	}
-	return cases
+	return append(cases, testCase{"Update/an actor through its critic", offPolicyUpdate})
 }
 
 // optimizer clips a gradient and takes a step, for a run that is under way.
@@ -59,4 +59,74 @@ func onPolicyUpdate(r *rig, of shape) []backend.Op {
 		}
 	})
 	return []backend.Op{backend.When{Flag: learning, Body: []backend.Op{loop}}, backend.Clear{Tensor: r.output("reached", 1)}}
+}
+
+// offPolicyUpdate is the actor's half of TD3, in general operations alone. At every so many turns a deterministic actor climbs
+// its critic's value of tanh(its output), and a target network follows it a little.
+func offPolicyUpdate(r *rig) []backend.Op {
+	const turns, rows, seen, actions = 3, 17, 4, 2
+	actor, critic := r.networks(shape{rows, backend.ReLU, []int{seen, 9}}, actions)[0], r.networks(shape{rows, mixed, []int{seen + actions, 11, 7}}, 1)[0]
+	turn, due := r.plan.Counter(), r.tensor("due", backend.Int32, 1)
+	observations := r.floats("observations", turns*rows*seen, normal(0, 1))
+	act := backend.Forward{Network: actor, Input: observations.Each(turn, rows*seen), Output: r.output("means", rows*actions), Kept: r.kept(actor, rows)}
+	judge := backend.Forward{Network: critic, Input: r.output("pairs", rows*(seen+actions)), Output: r.output("values", rows), Kept: r.kept(critic, rows)}
+	byPairs := backend.Backward{Of: judge, OutputGradient: r.floats("by values", rows, cycle(-1.0/rows)), InputGradient: r.output("by pairs", judge.Input.Len)}
+	byActor := backend.Backward{Of: act, OutputGradient: r.output("by means", rows*actions), Gradient: r.output("Gradient", actor.Parameters.Len)}
+	pair := func(observation, means []float64) []float64 {
+		return append(observation, math.Tanh(means[0]), math.Tanh(means[1]))
+	}
+
+	join := r.mapped("join", rows, func(row *backend.Row) {
+		means := row.Own(act.Output)
+		row.Own(judge.Input).SetValues(append(row.Own(act.Input).Values(), means.At(0).Tanh(), means.At(1).Tanh())...)
+	}, func(s *seed, row int) {
+		s.set(rowOf(judge.Input, row, seen+actions), single, pair(s.row(act.Input, row, seen), s.row(act.Output, row, actions))...)
+	})
+	// The chain rule: the gradient by the means is that of the actions' product with the gradient by them.
+	chain := r.mapped("chain", rows, func(row *backend.Row) {
+		means, byActions := row.Own(act.Output), row.Own(byPairs.InputGradient).Slice(seen, actions)
+		product := row.Sum(actions, func(i trace.Value) trace.Value { return means.Load(i).Tanh().Mul(byActions.Load(i)) })
+		row.Differentiate(product, trace.Gradient{By: means, Into: row.Own(byActor.OutputGradient)})
+	}, func(s *seed, row int) {
+		for i, mean := range s.row(act.Output, row, actions) {
+			s.near(byActor.OutputGradient, row*actions+i, (1-square(math.Tanh(mean)))*s.at(byPairs.InputGradient, row*(seen+actions)+seen+i), single)
+		}
+	})
+	norm, step := r.optimizer(actor.Parameters, byActor.Gradient)
+	step.MaxNorm = r.setting("no MaxNorm", math.Inf(1))
+	target, tau := r.floats("target", actor.Parameters.Len, normal(0, 1)), r.setting("tau", 0.005, 1, 0.5)
+	polyak := r.mapped("polyak", target.Len, func(row *backend.Row) {
+		old := row.Own(target).At(0)
+		row.Own(target).Set(0, old.Add(row.Own(actor.Parameters).At(0).Sub(old).Mul(row.Number(tau))))
+	}, func(s *seed, i int) {
+		s.near(target, i, (1-s.number(tau))*s.at(target, i)+s.number(tau)*s.at(actor.Parameters, i), single)
+	})
+
+	// The last gradient is also held to central differences of the whole loss, so the operations must fit together.
+	period, before := r.ints("policy delay", 1, bySeed(1, 2, 3)), r.output("parameters before the step", actor.Parameters.Len)
+	r.checks = append(r.checks, func(t *testing.T, got *seed) {
+		updates := (turns-1)/int(got.number(period)) + 1
+		if got.number(step.Steps) != float64(1000+updates) {
+			t.Errorf("Adam is at step %v after %d updates", got.number(step.Steps), updates)
+		}
+		parameters, last := got.values(before), (updates-1)*int(got.number(period))
+		for i, want := range derivatives(parameters, func() (loss float64) {
+			for row := range rows {
+				observation := got.row(observations, last*rows+row, seen)
+				means := got.activations(actor.Stages(), parameters, observation, false)[2]
+				loss -= got.activations(critic.Stages(), got.values(critic.Parameters), pair(observation, means), false)[3][0] / rows
+			}
+			return loss
+		}) {
+			if !agrees(got.at(byActor.Gradient, i), want, single) {
+				t.Fatalf("Gradient[%d] is %v, and the loss's derivative is %v", i, got.at(byActor.Gradient, i), want)
+			}
+		}
+	})
+	keep := r.mapped("keep", before.Len, func(row *backend.Row) { row.Own(before).Copy(row.Own(actor.Parameters)) },
+		func(s *seed, i int) { s.put(before, i, s.at(actor.Parameters, i), s.slack(actor.Parameters, i)) })
+	return []backend.Op{backend.Repeat{Counter: turn, Times: turns, Body: []backend.Op{
+		r.openEvery(due, period, turn),
+		backend.When{Flag: due, Body: []backend.Op{act, join, judge, byPairs, chain, byActor, keep, norm, step, polyak}},
+	}}}
 }

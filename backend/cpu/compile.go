@@ -34,6 +34,9 @@ type compiler struct {
 }
 
 func compile(isa kernels.ISA, plan *backend.Plan, translate func(*trace.Function) trace.Kernel) (*compiler, error) {
+	if err := plan.Check(); err != nil {
+		return nil, err
+	}
 	c := &compiler{isa: isa, translate: translate}
 	for _, ops := range plan.Programs {
 		c.programs = append(c.programs, c.program(ops, gates{plan.Active}))

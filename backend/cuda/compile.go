@@ -30,6 +30,9 @@ type compiler struct {
 }
 
 func compile(plan *backend.Plan, l limits) (*compiler, error) {
+	if err := plan.Check(); err != nil {
+		return nil, err
+	}
 	c := &compiler{limits: l, plan: plan, table: make([]int64, plan.Counters), slabBytes: plan.SeedBytes}
 	for _, ops := range plan.Programs {
 		c.nodes = nil
