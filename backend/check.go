@@ -1,12 +1,16 @@
 package backend
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"strings"
 	"unsafe"
 )
+
+// ErrTooLong is in the one error of Check that a user's sizes can cause. The others are mistakes in a learner.
+var ErrTooLong = errors.New("more than an Int32 index reaches")
 
 // Check says what is wrong with the first operation that breaks the contract. A backend may rely on a plan that passes. It cannot
 // see the indices that tensors hold. Its time does not depend on the turns of loops or the sizes of tensors.
@@ -84,7 +88,7 @@ func (d *declaration) body(around scope, ops []Op) (uses []*use) {
 // require notes a fault unless ok, and reports whether there has been none so far.
 func (d *declaration) require(ok bool, format string, args ...any) bool {
 	if !ok && d.err == nil {
-		d.err = fmt.Errorf("backend: program %d, %v: %s%s", d.place.program, d.place, d.owner, fmt.Sprintf(format, args...))
+		d.err = fmt.Errorf("backend: program %d, %v: %s%w", d.place.program, d.place, d.owner, fmt.Errorf(format, args...))
 	}
 	return d.err == nil
 }
@@ -119,7 +123,7 @@ func float64sIn[T any]() int {
 
 // indexes requires that an Int32 can count n things.
 func (d *declaration) indexes(name string, n int) {
-	d.require(n >= 0 && n <= math.MaxInt32, "%s is %d, which no Int32 index reaches", name, n)
+	d.require(n <= math.MaxInt32, "%s is %d, %w", name, n, ErrTooLong)
 }
 
 func (d *declaration) counts(name string, counter Counter) {

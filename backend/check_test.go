@@ -1,6 +1,7 @@
 package backend_test
 
 import (
+	"errors"
 	"math"
 	"math/rand/v2"
 	"strings"
@@ -95,6 +96,9 @@ func verdicts(t *testing.T, p parts, ops map[string]backend.Op) {
 		err := p.Check()
 		if fine := strings.HasPrefix(want, "fine"); fine != (err == nil) || !fine && !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)
+		}
+		if errors.Is(err, backend.ErrTooLong) != strings.Contains(want, "2147483648") {
+			t.Errorf("%v is of the wrong kind", err)
 		}
 	}
 }

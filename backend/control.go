@@ -18,6 +18,7 @@ func (op Repeat) declare(d *declaration) { d.body(op.enter(d), op.Body) }
 func (op Repeat) enter(d *declaration) scope {
 	d.require(op.Counter > 0 && int(op.Counter) < d.plan.Counters, "Counter %d is not one that the plan made", op.Counter)
 	d.require(d.turns[op.Counter] == 0, "Counter %d is that of an enclosing loop", op.Counter)
+	d.require(op.Times >= 0, "Times is %d", op.Times)
 	d.indexes("Times", op.Times)
 	inner := d.scope
 	inner.turns = maps.Clone(d.turns)
