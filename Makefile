@@ -1,7 +1,10 @@
 # Building and testing need only Go. The CUDA targets also need g++, and find or fetch a CUDA toolkit themselves.
 
-CUDA_SOURCES := $(wildcard kernels/cuda/*.cu envs/*/*.cu)
-FATBINS := $(CUDA_SOURCES:.cu=.fatbin)
+FATBIN := kernels/cuda/kernels.fatbin
+STITCHED := $(wildcard kernels/cuda/stitched/*.cu)
+CUDA_SOURCES := kernels/cuda/kernels.cu $(STITCHED)
+PTX := $(STITCHED:.cu=.sm_70.ptx.gz) $(STITCHED:.cu=.sm_80.ptx.gz)
+PTX_HASHES := kernels/cuda/stitched/ptx.sha256
 # Looked up at its first use, so that other targets never fetch it.
 NVCC = $(eval NVCC := $(or $(shell kernels/cuda/toolkit.sh),$(error no CUDA toolkit)))$(NVCC)
 # nvcc hashes the source's absolute path into the names of static functions. The last flag gives it a fixed one, so
@@ -47,13 +50,27 @@ image-notices:
 generate:
 	go generate ./...
 
-fatbins: $(FATBINS)
+fatbins: $(FATBIN) $(PTX_HASHES)
 
-# Git keeps no file times, so the hashes beside a fatbin decide whether it is stale.
-$(FATBINS): %.fatbin: %.cu FORCE
+# Git keeps no file times, so the hashes of what was built, and of all that it was built from, decide whether it is stale.
+hashes = sha256sum $(1) $(NVCC_FLAGS) $$($(CXX) -x c++ -MM $(2) | grep -oE '[^ ]+\.cuh?' | xargs realpath --relative-to=. | LC_ALL=C sort -u)
+
+$(FATBIN): %.fatbin: %.cu FORCE
 	@sha256sum --check --status $@.sha256 2>/dev/null || { \
-		echo nvcc $< && $(NVCC) --options-file $(NVCC_FLAGS) -o $@ $< && \
-		sha256sum $@ $(NVCC_FLAGS) $$($(CXX) -x c++ -I. -MM $< | grep -oE '[^ ]+\.cuh?') >$@.sha256; }
+		echo nvcc $< && $(NVCC) --fatbin --options-file $(NVCC_FLAGS) -o $@ $< && $(call hashes,$@,$<) >$@.sha256; }
+
+$(PTX_HASHES): FORCE
+	@sha256sum --check --status $@ 2>/dev/null || { \
+		$(MAKE) --no-print-directory $(PTX:kernels/cuda/stitched/%.gz=build/ptx/%) && \
+		for file in $(PTX); do gzip -9n <build/ptx/$$(basename $$file .gz) >$$file || exit; done && \
+		$(call hashes,$(PTX),$(STITCHED)) >$@; }
+
+# The hooks are to be defined in the same text. A driver refuses a .version newer than itself, so the text gets that of
+# CUDA 12.0, and check-machine-code has that release's own compiler accept it.
+build/ptx/%.ptx: FORCE
+	@mkdir -p $(@D)
+	$(NVCC) $$(grep -v generate-code $(NVCC_FLAGS)) --ptx -arch=$(subst .,,$(suffix $*)) -o $@ kernels/cuda/stitched/$(basename $*).cu
+	@sed -i -e '/^\/\//d' -e 's/^\.version .*/.version 8.0/' -e 's/^\.extern \.func/.func/' $@
 
 # Both checks generate under build/check, and leave the tree as it is.
 check-generated: check-assembly check-fatbins
@@ -65,18 +82,19 @@ check-assembly:
 	@diff -rq kernels build/check/assembly/kernels || { echo "the assembly is stale: run make generate" >&2; exit 1; }
 	rm -rf build/check/assembly
 
-check-fatbins: $(FATBINS:%=build/check/%)
-
 # All machine code comes from the same sources and flags, whose hashes are checked. So the PTX and one architecture show
 # as well as seven would whether the right compiler built the fatbin from them, in a fraction of the time.
 SAMPLE = $(dir $(NVCC))cuobjdump --dump-ptx --dump-elf --gpu-architecture sm_80
+SAMPLED := build/check/kernels.fatbin
 
-build/check/%.fatbin: %.cu FORCE
-	@mkdir -p $(@D)
-	$(NVCC) $$(grep -v generate-code $(NVCC_FLAGS)) '--generate-code=arch=compute_80,code=[sm_80,compute_80]' -o $@ $<
-	@$(SAMPLE) $@ >$@.txt && grep -q '^.visible .entry' $@.txt && grep -q '^.text' $@.txt
-	@$(SAMPLE) $*.fatbin | cmp - $@.txt && sha256sum --check --quiet $*.fatbin.sha256 || \
-		{ echo "$*.fatbin is stale: delete it and run make fatbins" >&2; exit 1; }
+check-fatbins: $(PTX:kernels/cuda/stitched/%.gz=build/ptx/%)
+	@mkdir -p build/check
+	$(NVCC) --fatbin $$(grep -v generate-code $(NVCC_FLAGS)) '--generate-code=arch=compute_80,code=[sm_80,compute_80]' -o $(SAMPLED) $(FATBIN:.fatbin=.cu)
+	@$(SAMPLE) $(SAMPLED) >$(SAMPLED).txt && grep -q '^.visible .entry' $(SAMPLED).txt && grep -q '^.text' $(SAMPLED).txt
+	@$(SAMPLE) $(FATBIN) | cmp - $(SAMPLED).txt && sha256sum --check --quiet $(FATBIN).sha256 || \
+		{ echo "$(FATBIN) is stale: delete its .sha256 and run make fatbins" >&2; exit 1; }
+	@for file in $(PTX); do gzip -dc $$file | cmp - build/ptx/$$(basename $$file .gz) && sha256sum --check --quiet $(PTX_HASHES) || \
+		{ echo "$$file is stale: delete $(PTX_HASHES) and run make fatbins" >&2; exit 1; }; done
 
 # The machine code. The second target fails where the first would rewrite the record.
 machine-code: fatbins
@@ -178,7 +196,7 @@ compare: build/peers/peers.txt
 BUNDLE_BUILD := CGO_ENABLED=0 GOOS=linux go
 BUNDLE_FLAGS := -trimpath -ldflags='-s -w'
 GPU_WORKLOADS := large-agent many-agents locomotion many-cheetahs
-FAMILIES := $(sort $(dir $(wildcard envs/*/*.cu)))
+FAMILIES := envs/classic envs/maze envs/planar
 BUNDLED_TESTS := ./backend/cuda ./engine/internal/learn/ppo $(FAMILIES:%=./%)
 
 # The programs hold the same fatbins and much the same code, which xz stores once if its dictionary spans two of them.

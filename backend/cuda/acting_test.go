@@ -8,6 +8,7 @@ import (
 	"github.com/rltrain/rltrain/backend/cuda"
 	"github.com/rltrain/rltrain/backend/cuda/internal/driver"
 	"github.com/rltrain/rltrain/backend/testbackends"
+	"github.com/rltrain/rltrain/kernels/trace"
 )
 
 // pace counts the graphs that the host launches, and the times that it waits.
@@ -34,13 +35,11 @@ func TestAStepOfAHostsEnvironmentsIsOneGraph(t *testing.T) {
 	observation, output, mask, action := floats(envs*inputs), floats(envs*classes), floats(envs*classes), floats(envs)
 	actor := backend.Network{Layers: []backend.Layer{backend.Dense{In: inputs, Out: classes, Bias: inputs * classes}}, Parameters: floats((inputs + 1) * classes)}
 	program := plan.Program(
-		backend.Normalize{Scaling: floats(2 * inputs), Clip: floats(1), In: observation, Out: observation},
+		plan.Map("scale", envs*inputs, func(r *backend.Row) { r.Own(observation).Set(0, r.Own(observation).At(0).Times(0.5)) }),
 		backend.Forward{Network: actor, Input: observation, Output: output},
-		backend.Sample{
-			Head:   backend.Head{Segments: []backend.Segment{{Size: classes}}, Mask: mask},
-			Output: output, Stream: backend.Stream{Round: plan.Tensor(backend.Int32, 1)},
-			Low: floats(1), High: floats(1), Action: action, LogProb: floats(envs), Control: floats(envs),
-		})
+		plan.Map("choose", envs, func(r *backend.Row) {
+			r.Own(action).Set(0, r.Sum(classes, func(class trace.Value) trace.Value { return r.Own(mask).Load(class).Mul(class.To(trace.Float32)) }))
+		}))
 
 	b, p := testbackends.CUDA(t), &pace{}
 	r := rollOf(b)
@@ -51,7 +50,7 @@ func TestAStepOfAHostsEnvironmentsIsOneGraph(t *testing.T) {
 	m, err := b.Load(plan)
 	must(t, err)
 	defer func() { must(t, m.Close()) }()
-	if want := []string{"wipe", "upload", "normalize", "forward", "sample_masked"}; !slices.Equal(r.launched, want) {
+	if want := []string{"wipe", "upload", "map", "forward", "map"}; !slices.Equal(r.launched, want) {
 		t.Errorf("loading launched %v, want %v", r.launched, want)
 	}
 	must(t, m.Write(plan.Active, 0, backend.Bytes([]int32{1})))

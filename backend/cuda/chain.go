@@ -2,15 +2,24 @@ package cuda
 
 import "github.com/rltrain/rltrain/backend/cuda/internal/abi"
 
-// chainable gives each kernel that can be a link its number, and the largest share that is one block for each seed.
+const (
+	// linkShare is the most threads that a link stands for. The chain's one block takes them in turns.
+	linkShare = 4 * abi.Threads
+	// linkCost is the most instructions of a Map's row that is a link. A dearer one, such as a robot's step or a walk through a
+	// rollout, needs more registers or more of the card than a chain has.
+	linkCost = 1024
+)
+
+// chainable gives each kernel that can be a link its number, and its largest share as one.
 var chainable = map[string]struct{ number, share int }{
-	"clear_words": {abi.ClearLink, abi.Threads}, "accumulate": {abi.AccumulateLink, abi.Threads},
-	"stop_above": {abi.StopAboveLink, 1}, "adam_begin": {abi.AdamBeginLink, 1}, "check_finite": {abi.CheckFiniteLink, 1},
-	"gradient_norm": {abi.GradientNormLink, 1}, "moments": {abi.MomentsLink, 1},
+	"map": {abi.MapLink, linkShare}, "copy_words": {abi.CopyLink, linkShare}, "clear_words": {abi.ClearLink, linkShare},
+	"adam_begin": {abi.AdamBeginLink, 1}, "reduce": {abi.ReduceLink, 1}, "reduce_merge": {abi.ReduceMergeLink, 1},
+	"reduce_thin": {abi.ReduceThinLink, linkShare},
 }
 
 func isLink(n node) bool {
-	return n.launch != nil && n.launch.share <= chainable[n.launch.kernel].share
+	l := n.launch
+	return l != nil && l.share <= chainable[l.kernel].share && (l.kernel != "map" || l.stitching[0].cases[0][0].Function.Cost() <= linkCost)
 }
 
 // chained joins each run of small launches into one, inside loops too.
@@ -36,11 +45,15 @@ func (c *compiler) chained(nodes []node) []node {
 func (c *compiler) chain(parts []*launch) *launch {
 	args, work := abi.ChainArgs{Count: len(parts)}, 0.0
 	for i, l := range parts {
-		args.Links[i] = abi.Link{Kernel: chainable[l.kernel].number, Share: l.share}
+		if call, isMap := l.args.(abi.Call); isMap {
+			call.Which, c.links.cases = len(c.links.cases), append(c.links.cases, l.stitching[0].cases...)
+			l.args = call
+		}
+		args.Links[i] = abi.Link{Kernel: chainable[l.kernel].number, Share: l.share, Gates: l.gates}
 		copy(args.Links[i].Args[:], abi.Append(nil, l.args)) // the kernel asserts that they fit
 		work += l.work - launchWork + latencyWork
 	}
 	l := newLaunch("chain", 1, c.plan.Seeds, args)
-	l.work += work
+	l.work, l.stitching = l.work+work, stitching{c.links}
 	return l
 }

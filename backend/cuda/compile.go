@@ -24,16 +24,35 @@ type compiler struct {
 	// slabBytes is a seed's tensors, and after them the scratch memory that each operation uses in its turn.
 	slabBytes int
 
-	nodes      []node // the sequence being compiled
+	// links is the Maps of all the plan's chains, which share one module, since each would have to compile the other links anew.
+	links                 *hook
+	rollouts, minibatches tally
+
+	gates      abi.Gates // around the operation being compiled
+	nodes      []node    // the sequence being compiled
 	scratchEnd int
 	err        error
 }
+
+// tally counts operations that have a tuned form.
+type tally struct{ fused, unfused int }
+
+func (t *tally) add(fused bool) {
+	if fused {
+		t.fused++
+	} else {
+		t.unfused++
+	}
+}
+
+func (t *tally) allFused() bool { return t.fused > 0 && t.unfused == 0 }
 
 func compile(plan *backend.Plan, l limits) (*compiler, error) {
 	if err := plan.Check(); err != nil {
 		return nil, err
 	}
 	c := &compiler{limits: l, plan: plan, table: make([]int64, plan.Counters), slabBytes: plan.SeedBytes}
+	c.links = &hook{name: tracedHook}
 	for _, ops := range plan.Programs {
 		c.nodes = nil
 		c.sequence(ops)
@@ -55,90 +74,48 @@ func launches(nodes []node) []*launch {
 }
 
 func (c *compiler) sequence(ops []backend.Op) {
-	for len(ops) > 0 {
-		c.scratchEnd = c.plan.SeedBytes
-		taken := c.fuse(ops)
-		if taken == 0 {
-			c.operation(ops[0])
-			taken = 1
-		}
-		ops = ops[taken:]
+	for _, op := range ops {
+		c.freeScratch()
+		c.operation(op)
 	}
-}
-
-// fuse compiles the first operations together if it can, and returns how many it took.
-func (c *compiler) fuse(ops []backend.Op) int {
-	if c.unfused {
-		return 0
-	}
-	if loop, ok := ops[0].(backend.Repeat); ok && c.play(loop) {
-		return 1
-	}
-	if forward, ok := ops[0].(backend.Forward); ok && c.wholeForward(forward) {
-		return 1
-	}
-	return c.minibatch(ops)
 }
 
 func (c *compiler) operation(op backend.Op) {
 	switch op := op.(type) {
 	case backend.Repeat:
 		c.loop(op.Counter, op.Times, func() { c.sequence(op.Body) })
+	case backend.When:
+		outer := c.gates
+		c.gates.Flags[outer.Count], c.gates.Count = op.Flag, outer.Count+1
+		c.sequence(op.Body)
+		c.gates = outer
 	case backend.Copy:
 		c.threads("copy_words", min(op.From.Bytes(), op.To.Bytes())/wordBytes, op)
 	case backend.Clear:
 		c.threads("clear_words", op.Tensor.Bytes()/wordBytes, op)
-	case backend.Accumulate:
-		c.threads("accumulate", op.Totals.Len, op)
-	case backend.StopAbove:
-		c.threads("stop_above", 1, op)
-	case backend.CheckFinite:
-		c.reduce("check_finite", op.Values.Len, abi.CheckFiniteArgs{CheckFinite: op, Firsts: c.partials(op.Values.Len)})
 	case backend.Shuffle:
 		c.threads("shuffle", op.Order.Len, op)
-	case backend.Forward:
-		c.forward(op)
-	case backend.OldBackward:
-		c.backward(op)
-	case backend.Sample:
-		c.sample(op)
-	case backend.GradientNorm:
-		c.reduce("gradient_norm", op.Gradient.Len, abi.GradientNormArgs{GradientNorm: op, Sums: c.partials(op.Gradient.Len)})
-	case backend.Adam:
-		c.adam(op)
-	case backend.Reset:
-		c.environment(op.Envs, "reset", abi.ResetArgs{Envs: envsArgs(op.Envs), Observation: op.Observation})
-	case backend.Step:
-		c.environment(op.Envs, "step", stepArgs(op))
-	case backend.Corrupt:
-		c.threads("corrupt", op.Reported.Len, op)
+	case backend.Map:
+		c.mapRows(op)
+	case backend.Reduce:
+		c.reduce(op)
 	case backend.Episodes:
 		c.episodes(op)
-	case backend.Discount:
-		steps := c.steps(op.Rollout)
-		c.walk("discount", steps, op.Rollout.Envs, abi.DiscountArgs{Discount: op, Steps: steps})
-	case backend.Advantages:
-		steps := c.steps(op.Rollout)
-		c.walk("advantages", steps, op.Rollout.Envs, abi.AdvantagesArgs{Advantages: op, Steps: steps})
-	case backend.Transitions:
-		c.threads("transitions", op.Next.Len, abi.TransitionsArgs{
-			Head: c.head(backend.Head{Segments: op.Segments}), Observation: op.Observation, Next: op.Next, Action: op.Action,
-			Low: op.Low, High: op.High, Terminated: op.Terminated, Features: op.Features, Continues: op.Continues,
-		})
-	case backend.Gather:
-		c.threads("gather", op.Out.Len, op)
-	case backend.Replace:
-		c.threads("replace", op.Out.Len, op)
-	case backend.Moments:
-		c.moments(op.Values, op.Rows, op.Out)
-	case backend.Track:
-		c.track(op)
-	case backend.Scaling:
-		c.threads("scaling", op.Out.Len/2, op)
-	case backend.Normalize:
-		c.threads("normalize", op.In.Len, op)
-	case backend.VarianceWeights:
-		c.varianceWeights(op)
+	case backend.Forward:
+		if !c.wholeForward(op) {
+			c.forward(op)
+		}
+	case backend.Backward:
+		c.backward(op)
+	case backend.Adam:
+		c.adam(op)
+	case backend.Rollout:
+		fused := c.play(op)
+		if c.rollouts.add(fused); !fused {
+			c.sequence(op.Unfused())
+		}
+	case backend.Minibatch:
+		c.minibatches.add(c.minibatch(op))
 	default:
 		c.err = fmt.Errorf("cuda: unknown operation %T", op)
 	}
@@ -165,6 +142,7 @@ func (c *compiler) charge(l *launch, n, each int) {
 
 func (c *compiler) emit(kernel string, share, blocks int, args any) *launch {
 	l := newLaunch(kernel, share, blocks, args)
+	l.gates = c.gates
 	if share > 0 { // the driver refuses an empty grid
 		c.nodes = append(c.nodes, node{launch: l})
 	}
@@ -200,6 +178,8 @@ func (c *compiler) chunks(total, most, unit int) abi.Chunks {
 func (c *compiler) eachChunk(k abi.Chunks, body func()) {
 	c.loop(k.Counter, divideUp(k.Total, k.Size), body)
 }
+
+func (c *compiler) freeScratch() { c.scratchEnd = c.plan.SeedBytes }
 
 // scratch reserves a tensor until the end of the current operation. It starts out holding anything.
 func (c *compiler) scratch(elements backend.Type, n int) backend.Tensor {

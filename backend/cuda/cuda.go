@@ -1,6 +1,7 @@
 // Package cuda runs plans on an NVIDIA GPU. It loads the driver at run time, so a program that imports it also starts
 // where there is none. Operations become launches of the kernels in kernels/cuda, neighbours share a launch where they
-// can, each launch covers all seeds, and programs are replayed as CUDA graphs.
+// can, each launch covers all seeds, and programs are replayed as CUDA graphs. Traced functions are stitched into the kernels
+// that call them, which the driver compiles when a plan is loaded.
 //
 // It is exported only because its neighbours import it, and may change in any release.
 package cuda
@@ -9,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
-	"slices"
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/backend/cuda/internal/driver"
@@ -24,7 +24,7 @@ type Card struct {
 	Memory     int64  // in bytes
 
 	sharedBytes, threads int
-	compiles             bool // whether the fatbins hold no machine code for it
+	capability           int // 90 is 9.0
 }
 
 // Describe reports the card without taking any of its memory. With an error, it still fills in what it found.
@@ -71,12 +71,10 @@ func describe(d driver.Driver) (Card, error) {
 	}
 	card.Name, card.Memory, card.sharedBytes, card.threads = device.Name, device.Bytes, device.SharedBytes, device.Threads
 	card.Capability = fmt.Sprintf("%d.%d", device.Major, device.Minor)
-	capability := 10*device.Major + device.Minor
-	if capability < kernels.Architectures[0] {
+	card.capability = 10*device.Major + device.Minor
+	if card.capability < kernels.Architectures[0] {
 		return card, fmt.Errorf("cuda: %s: %s has %s", adviceOldCard, card.Name, card.Capability)
 	}
-	// Machine code also runs on later minor versions.
-	card.compiles = !slices.ContainsFunc(kernels.Architectures, func(built int) bool { return built/10 == device.Major && built <= capability })
 	return card, nil
 }
 
@@ -113,7 +111,7 @@ func (g *gpu) bound(calls func() error) error {
 }
 
 func (g *gpu) Info() backend.Info {
-	return backend.Info{Name: "cuda", Device: g.card.Name, Threads: 1, Compiles: g.card.compiles}
+	return backend.Info{Name: "cuda", Device: g.card.Name, Threads: 1, Compiles: true}
 }
 
 func (g *gpu) Close() error {

@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// oldestDriver is CUDA 12.0. Machine code from any 12.x toolkit runs on it.
+	// oldestDriver is CUDA 12.0. Machine code from any 12.x toolkit runs on it, and the kernels' PTX is of its version.
 	oldestDriver = 12000
 
 	adviceNoDriver = "no NVIDIA driver was found: install one (in a container, pass the GPU in, as with " +
@@ -33,10 +33,11 @@ var advice = map[driver.Code]string{
 	driver.NoDevice:               adviceNoDevice,
 	driver.InvalidDevice:          adviceNoDevice,
 	driver.NoBinaryForGPU:         adviceOldCard,
-	driver.UnsupportedPTXVersion:  "the NVIDIA driver is too old to compile for this card: update it, or use --backend=cpu",
-	driver.JITCompilationDisabled: "this card needs the driver's compiler: unset CUDA_DISABLE_PTX_JIT, or use --backend=cpu",
-	driver.JITCompilerNotFound: "this card needs the driver's compiler, libnvidia-ptxjitcompiler.so: install the " +
+	driver.UnsupportedPTXVersion:  "the NVIDIA driver's compiler is older than the driver: install the whole driver, or use --backend=cpu",
+	driver.JITCompilationDisabled: "rltrain needs the driver's compiler: unset CUDA_DISABLE_PTX_JIT, or use --backend=cpu",
+	driver.JITCompilerNotFound: "rltrain needs the driver's compiler, libnvidia-ptxjitcompiler.so: install the " +
 		"whole driver, or use --backend=cpu",
+	driver.InvalidPTX: "the driver could not compile a kernel: please report this as a fault of rltrain's, and use --backend=cpu meanwhile",
 	driver.SystemDriverMismatch: "the NVIDIA driver's library and kernel module differ in version: reboot after " +
 		"a driver update, or use --backend=cpu",
 	driver.SystemNotReady: "the system is not ready for CUDA: on a machine with NVSwitch, start nvidia-fabricmanager " +

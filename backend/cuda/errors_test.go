@@ -87,18 +87,6 @@ func TestRunningOutOfMemoryWhileLoading(t *testing.T) {
 	must(t, small.load(t, b).Run(t.Context(), small.program))
 }
 
-type untwinned struct{ backend.Simulator }
-
-func (untwinned) Shape() backend.EnvShape { return backend.EnvShape{} }
-func (untwinned) Twin() ([]byte, string)  { return nil, "maze" }
-
-func TestAnEnvironmentWithNoKernelsIsRefused(t *testing.T) {
-	plan := backend.NewPlan(1)
-	plan.Program(backend.Reset{Envs: backend.Envs{Simulator: untwinned{}, Elapsed: plan.Tensor(backend.Int32, 1)}})
-	_, err := testbackends.CUDA(t).Load(plan)
-	mentions(t, err, `"maze" has no CUDA kernels`)
-}
-
 // wholeLife makes every kind of call, from opening the card to closing it.
 func wholeLife(t *testing.T) (err error) {
 	b, err := cuda.Open()

@@ -5,6 +5,8 @@ import (
 	"github.com/rltrain/rltrain/backend/cuda/internal/driver"
 )
 
+const IdleModules = idleModules
+
 // OpenWith opens the backend on another driver.
 var OpenWith = open
 
@@ -14,7 +16,7 @@ func Shrink(b backend.Backend) {
 	g.limits = limits{
 		unfused: g.unfused, sharedBytes: g.sharedBytes,
 		minibatchRows: 500, minibatchShards: 3, playBlocks: 2, playWork: 12 * launchWork, forwardWork: 100_000,
-		partSize: 6, maxParts: 5, wideColumns: 20, walkSteps: 4, forwardFloats: 1, backwardFloats: 1, shardRows: 50, busyBlocks: 4,
+		partSize: 6, maxParts: 5, thinRows: 2, wideColumns: 20, walkSteps: 4, forwardFloats: 1, backwardFloats: 1, shardRows: 50, busyBlocks: 4,
 		stagingBytes: 1000, graphWork: 7 * launchWork, fenceWork: 20 * launchWork,
 	}
 }

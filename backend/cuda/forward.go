@@ -11,9 +11,9 @@ const forwardTiles = 8
 // wholeForward takes rows through all layers in one launch, and reports whether the network fits. How it is cut
 // affects no result.
 func (c *compiler) wholeForward(op backend.Forward) bool {
-	rows := op.Input.Len / op.Network.Inputs()
+	rows := rowsOf(op)
 	network := newResident(op.Network, min(rows, abi.TileRows))
-	if !c.fits(network) {
+	if c.unfused || op.Kept.Present() || !c.fits(network) {
 		return false
 	}
 	k := c.chunks(rows, int(c.forwardWork)/network.entries/max(c.plan.Seeds, 1), abi.TileRows)
@@ -21,7 +21,7 @@ func (c *compiler) wholeForward(op backend.Forward) bool {
 	c.eachChunk(k, func() {
 		l := c.blocks("forward", divideUp(k.Size, blockRows), abi.ForwardArgs{
 			Chunks: k, BlockRows: blockRows, Pitch: network.pitch, Network: network.args(),
-			Input: op.Input, Output: op.Output, Only: op.Only,
+			Input: op.Input, Order: op.Rows, Output: op.Output, Only: op.Only,
 		})
 		l.grid.SharedBytes = network.bytes()
 		c.charge(l, k.Size, network.entries)

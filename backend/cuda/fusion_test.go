@@ -10,9 +10,10 @@ import (
 	"github.com/rltrain/rltrain/backend/cuda"
 	"github.com/rltrain/rltrain/backend/cuda/internal/driver"
 	"github.com/rltrain/rltrain/backend/testbackends"
+	"github.com/rltrain/rltrain/kernels/trace"
 )
 
-// roll lists the kernels that are launched, into graphs too. An environment's are listed as "play" and "step".
+// roll lists the kernels that are launched, into graphs too.
 type roll struct {
 	driver.Driver
 	names    map[driver.Function]string
@@ -31,11 +32,6 @@ func rollOf(b backend.Backend) *roll {
 func (r *roll) Function(m driver.Module, name string) (driver.Function, error) {
 	f, err := r.Driver.Function(m, name)
 	r.names[f] = name
-	for _, verb := range []string{"play", "step"} {
-		if strings.HasSuffix(name, "_"+verb) {
-			r.names[f] = verb
-		}
-	}
 	return f, err
 }
 
@@ -61,12 +57,10 @@ func (r *roll) expect(t *testing.T, present, absent string) {
 func TestFusedKernelsAgreeWithUnfusedOnes(t *testing.T) {
 	const layers = "layer_thin layer_tiled "
 	paths := map[string]struct{ present, absent string }{
-		"Play":      {"play", layers + "forward normalize sample step"},
-		"Entangled": {"sample step", "play"},
-		"Masked":    {"sample_masked step", "play sample"},
+		"Rollout":   {"play", layers + "forward"},
 		"Forward":   {"forward", layers},
-		"Update":    {"minibatch chain", layers + "policy_loss value_loss minibatch_merge stop_above"},
-		"Large":     {"minibatch", layers + "policy_loss value_loss"},
+		"Minibatch": {"minibatch", layers + "loss"},
+		"Update":    {"minibatch chain", layers + "loss"},
 	}
 	for name, adjust := range map[string]func(backend.Backend){"whole": func(backend.Backend) {}, "in small pieces": cuda.Shrink} {
 		t.Run(name, func(t *testing.T) {
@@ -76,7 +70,11 @@ func TestFusedKernelsAgreeWithUnfusedOnes(t *testing.T) {
 			adjust(unfused)
 			fusedRoll, unfusedRoll := rollOf(fused), rollOf(unfused)
 			backendtest.Compare(t, fused, unfused, func(t *testing.T, group string) {
-				fusedRoll.expect(t, paths[group].present, paths[group].absent)
+				if strings.HasSuffix(t.Name(), "130-263") { // too large for any card's shared memory
+					fusedRoll.expect(t, "loss", "minibatch")
+				} else {
+					fusedRoll.expect(t, paths[group].present, paths[group].absent)
+				}
 				unfusedRoll.expect(t, "", "play forward minibatch chain")
 			})
 		})
@@ -98,16 +96,15 @@ func critic(hidden ...int) *backend.Plan {
 		in, size = out, size+(in+1)*out
 	}
 	network.Parameters = floats(size)
-	input, values, setting := floats(rows*inputs), floats(rows), floats(1)
-	plan.Program(
-		backend.Forward{Network: network, Input: input, Output: values},
-		backend.OldBackward{
-			Network: network, Input: input, Rows: plan.Tensor(backend.Int32, rows), Gradient: floats(size),
-			Loss: backend.ValueLoss{
-				Target: values, OldValue: values, ClipRange: setting, Coefficient: setting,
-				Pessimistic: plan.Tensor(backend.Int32, 1), Loss: floats(1),
-			},
-		})
+	input, values := floats(rows*inputs).Reshape(inputs), floats(rows)
+	pass := plan.Pass(network, input, plan.Tensor(backend.Int32, rows), floats(size), backend.Objective{
+		Name: "squared error", Figures: floats(1),
+		Loss: func(r *backend.Row, output trace.Array, sample trace.Value) (trace.Value, []trace.Value) {
+			loss := output.At(0).Sub(r.Pick(values, sample).At(0)).Square()
+			return loss, []trace.Value{loss}
+		},
+	})
+	plan.Program(backend.Forward{Network: network, Input: input, Output: values}, backend.Minibatch{Passes: []backend.Pass{pass}})
 	return plan
 }
 
@@ -129,8 +126,12 @@ func TestOnlyNetworksThatFitTheCardAreFused(t *testing.T) {
 			t.Setenv("RLTRAIN_EMULATOR_SHARED", c.shared)
 			b := emulator(t)
 			r, plan := rollOf(b), counting{Plan: critic(c.hidden...)}
-			must(t, plan.load(t, b).Run(t.Context(), plan.program))
-			present, absent := "forward minibatch", "layer_tiled value_loss"
+			m := plan.load(t, b)
+			must(t, m.Run(t.Context(), plan.program))
+			if got := m.Paths(); got != (backend.Paths{FusedUpdate: c.fused}) {
+				t.Errorf("the paths are %+v", got)
+			}
+			present, absent := "forward minibatch", "layer_tiled loss"
 			if !c.fused {
 				present, absent = absent, present
 			}

@@ -49,7 +49,7 @@ func TestLaunchesOfAnIteration(t *testing.T) {
 			for _, n := range counts {
 				total += n
 			}
-			if counts["cartpole_play"] != 1 || counts["minibatch"] != c.minibatches || total != c.total {
+			if counts["play"] != 1 || counts["minibatch"] != c.minibatches || total != c.total {
 				t.Errorf("%d launches, want %d with one rollout and %d minibatches: %v", total, c.total, c.minibatches, counts)
 			}
 		})

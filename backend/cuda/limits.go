@@ -15,11 +15,11 @@ type limits struct {
 	playWork, forwardWork float64
 	// A sum is cut into parts by its length alone, and each part has a block. A second launch adds up the parts.
 	partSize, maxParts int
-	// A matrix of more than wideColumns, such as a batch of images, has a thread for each column's moments.
-	wideColumns int
-	// walkSteps is the most steps of a rollout that a thread walks in one launch.
+	// A matrix of at most thinRows, or of more than wideColumns, such as a batch of images, is reduced by a thread for each column.
+	thinRows, wideColumns int
+	// walkSteps is the most steps of a rollout that a thread of Episodes walks in one launch.
 	walkSteps int
-	// A walk that would have fewer than walkBlocks blocks gets one for each warp, to reach more of the multiprocessors.
+	// A walk, or a dear Map, that would have fewer than walkBlocks blocks gets one for each warp, to reach more of the multiprocessors.
 	walkBlocks int
 	// forwardFloats bounds the activations of a Forward, over all seeds. Its chunks do not affect its results.
 	forwardFloats int
@@ -41,7 +41,7 @@ type limits struct {
 var usualLimits = limits{
 	minibatchRows: 1 << 22, minibatchShards: 198, // for two networks, three blocks on each of an H100's 132 multiprocessors
 	playBlocks: 128, playWork: 1 << 37, forwardWork: 1 << 37,
-	partSize: 1 << 14, maxParts: 256, wideColumns: 1 << 12,
+	partSize: 1 << 14, maxParts: 256, thinRows: 16, wideColumns: 1 << 12,
 	walkSteps: 1 << 12, walkBlocks: 128,
 	forwardFloats: 1 << 25, backwardFloats: 1 << 24,
 	shardRows: 128, busyBlocks: 512,

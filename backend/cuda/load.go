@@ -11,12 +11,12 @@ import (
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/backend/cuda/internal/abi"
 	"github.com/rltrain/rltrain/backend/cuda/internal/driver"
-	kernels "github.com/rltrain/rltrain/kernels/cuda"
 )
 
 // driverBytes allows for what the driver keeps on the card for a machine: graphs and rounding.
 const driverBytes = 64 << 20
 
+// Memory has the driver compile nothing, since a study sizes many plans that it never loads.
 func (g *gpu) Memory(plan *backend.Plan) (backend.Memory, error) {
 	c, err := compile(plan, g.limits)
 	if err != nil {
@@ -24,8 +24,19 @@ func (g *gpu) Memory(plan *backend.Plan) (backend.Memory, error) {
 	}
 	onCard.Lock()
 	defer onCard.Unlock()
-	size, err := g.link(c)
-	return size.Memory, err
+	var s size
+	err = g.bound(func() (err error) {
+		s, err = g.measure(c, c.stackBytes())
+		return err
+	})
+	return s.Memory, err
+}
+
+func (c *compiler) stackBytes() (stack int) {
+	for _, l := range launches(slices.Concat(c.programs...)) {
+		stack = max(stack, l.stitching.stackBytes())
+	}
+	return stack
 }
 
 // size is what a plan takes of the card.
@@ -34,23 +45,16 @@ type size struct {
 	stack int // the bytes to which each thread's stack must grow, or 0 if it is large enough
 }
 
-// link finds the plan's kernels, since only they can tell its size.
-func (g *gpu) link(c *compiler) (s size, err error) {
-	err = g.bound(func() error {
-		stack, err := onCard.link(g.driver, launches(slices.Concat(c.programs...)))
-		if err != nil {
-			return err
-		}
-		limit, err := g.driver.StackLimit()
-		if err != nil {
-			return err
-		}
-		if stack > limit {
-			s.stack = stack
-		}
-		s.Available, err = g.driver.FreeBytes()
-		return err
-	})
+// measure sizes a plan whose threads need so large a stack.
+func (g *gpu) measure(c *compiler, stack int) (s size, err error) {
+	limit, err := g.driver.StackLimit()
+	if err != nil {
+		return s, err
+	}
+	if stack > limit {
+		s.stack = stack
+	}
+	s.Available, err = g.driver.FreeBytes()
 	// The driver sets a stack aside for every thread that the card can hold, however few a launch has.
 	fixed := driverBytes + int64(s.stack)*int64(g.card.threads)
 	s.Needed = math.MaxInt64
@@ -67,24 +71,10 @@ func (g *gpu) Load(plan *backend.Plan) (backend.Machine, error) {
 	}
 	onCard.Lock()
 	defer onCard.Unlock()
-	size, err := g.link(c)
-	if err != nil {
-		return nil, err
-	}
-	if size.Needed > size.Available {
-		return nil, fmt.Errorf("cuda: %s: the run needs %s, and %s is free", advice[driver.OutOfMemory],
-			humanize.IBytes(uint64(size.Needed)), humanize.IBytes(uint64(size.Available)))
-	}
-
 	m := &machine{gpu: g, plan: plan, table: backend.Bytes(c.table)}
+	m.paths = backend.Paths{FusedRollout: c.rollouts.allFused(), FusedUpdate: c.minibatches.allFused()}
 	err = g.bound(func() error {
-		// A launch would grow the stacks too, but by then another process may have taken the memory.
-		if size.stack > 0 {
-			if err := g.driver.SetStackLimit(size.stack); err != nil {
-				return err
-			}
-		}
-		for _, step := range []func(*compiler) error{m.allocate, m.initialize, m.capture} {
+		for _, step := range []func(*compiler) error{m.prepare, m.allocate, m.initialize, m.capture} {
 			if err := step(c); err != nil {
 				return err
 			}
@@ -95,6 +85,34 @@ func (g *gpu) Load(plan *backend.Plan) (backend.Machine, error) {
 		return nil, errors.Join(err, m.Close())
 	}
 	return m, nil
+}
+
+// prepare finds the kernels and makes room for their stacks. It refuses a plan that is too large, before the driver compiles
+// if that can be told.
+func (m *machine) prepare(c *compiler) error {
+	if _, err := m.fit(c, 0); err != nil {
+		return err
+	}
+	m.download, m.upload, m.wipe = launch{kernel: "download"}, launch{kernel: "upload"}, launch{kernel: "wipe"}
+	stack, err := m.link(append(launches(slices.Concat(c.programs...)), &m.download, &m.upload, &m.wipe))
+	if err != nil {
+		return err
+	}
+	s, err := m.fit(c, stack)
+	if err != nil || s.stack == 0 {
+		return err
+	}
+	// A launch would grow the stacks too, but by then another process may have taken the memory.
+	return m.driver.SetStackLimit(s.stack)
+}
+
+func (g *gpu) fit(c *compiler, stack int) (size, error) {
+	s, err := g.measure(c, stack)
+	if err == nil && s.Needed > s.Available {
+		err = fmt.Errorf("%s: the run needs %s, and %s is free", advice[driver.OutOfMemory],
+			humanize.IBytes(uint64(s.Needed)), humanize.IBytes(uint64(s.Available)))
+	}
+	return s, err
 }
 
 // own has Close release a resource, if err says that it was made.
@@ -132,15 +150,9 @@ func (m *machine) allocate(c *compiler) (err error) {
 }
 
 // initialize zeroes the plan's tensors and uploads the table.
-func (m *machine) initialize(*compiler) (err error) {
-	var wipe driver.Function
-	for kernel, f := range map[string]*driver.Function{"download": &m.download, "upload": &m.upload, "wipe": &wipe} {
-		if *f, err = onCard.function(m.driver, kernels.Fatbin, kernel); err != nil {
-			return err
-		}
-	}
+func (m *machine) initialize(*compiler) error {
 	tensors := backend.Tensor{Len: m.plan.SeedBytes / wordBytes}
-	if err := m.move(wipe, m.frame, tensors, 0, m.plan.Seeds*m.plan.SeedBytes); err != nil {
+	if err := m.move(m.wipe.function, m.frame, tensors, 0, m.plan.Seeds*m.plan.SeedBytes); err != nil {
 		return err
 	}
 	return m.writeTable()
@@ -149,7 +161,7 @@ func (m *machine) initialize(*compiler) (err error) {
 func (m *machine) capture(c *compiler) error {
 	queue := func(l *launch) error {
 		frame := m.frame
-		frame.Share = l.share
+		frame.Share, frame.Gates = l.share, l.gates
 		return m.launch(l.function, l.grid, &frame, l.args)
 	}
 	for _, nodes := range c.programs {

@@ -15,6 +15,7 @@ import (
 type machine struct {
 	*gpu
 	plan     *backend.Plan
+	paths    backend.Paths
 	frame    abi.Frame
 	programs [][]stage
 	stream   driver.Stream
@@ -133,4 +134,4 @@ func (m *machine) Close() error {
 	})
 }
 
-func (m *machine) Paths() backend.Paths { return backend.Paths{} }
+func (m *machine) Paths() backend.Paths { return m.paths }

@@ -43,7 +43,7 @@ type counting struct {
 func newCounting(seeds, turns int) counting {
 	plan := backend.NewPlan(seeds)
 	totals := plan.Tensor(backend.Float64, 2)
-	body := []backend.Op{backend.Accumulate{Values: plan.Tensor(backend.Float32, 1), Totals: totals}}
+	body := []backend.Op{plan.Map("count", 1, func(r *backend.Row) { r.Own(totals).Set(1, r.Own(totals).At(1).Plus(1)) })}
 	return counting{plan, plan.Program(backend.Repeat{Counter: plan.Counter(), Times: turns, Body: body}), totals}
 }
 
@@ -180,7 +180,7 @@ func TestALaunchCoversAllSeeds(t *testing.T) {
 		must(t, m.Run(t.Context(), plan.program))
 		names, err := os.ReadFile(log)
 		must(t, err)
-		if got := strings.Fields(string(names)); !slices.Equal(got, []string{"accumulate", "advance", "accumulate", "advance"}) {
+		if got := strings.Fields(string(names)); !slices.Equal(got, []string{"map", "advance", "map", "advance"}) {
 			t.Errorf("%d seeds launched %v", seeds, got)
 		}
 		if got, err := plan.turns(m); got != 2 || err != nil {
@@ -195,8 +195,8 @@ func TestAHugePlanIsSizedAtOnceAndRefused(t *testing.T) {
 		const rows, width = 1 << 40, 512
 		plan := backend.NewPlan(seeds)
 		network := backend.Network{
-			Layers:     []backend.Layer{backend.Dense{In: 1, Out: width}, backend.Tanh, backend.Dense{In: width, Out: 1}},
-			Parameters: plan.Tensor(backend.Float32, width),
+			Layers:     []backend.Layer{backend.Dense{In: 1, Out: width, Bias: width}, backend.Tanh, backend.Dense{In: width, Out: 1, Weight: 2 * width, Bias: 3 * width}},
+			Parameters: plan.Tensor(backend.Float32, 3*width+1),
 		}
 		plan.Program(backend.Forward{Network: network, Input: plan.Tensor(backend.Float32, rows), Output: plan.Tensor(backend.Float32, rows)})
 		memory, err := b.Memory(plan)

@@ -1,86 +1,126 @@
 package cuda
 
 import (
+	"slices"
+
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/backend/cuda/internal/abi"
+	"github.com/rltrain/rltrain/kernels/trace"
 )
 
-// pass is a Backward whose network fits in shared memory.
-type pass struct {
-	backend.OldBackward
-	resident       *resident
-	policy         bool
-	weight         backend.Tensor
-	report         abi.Report
-	outputs, terms int // in shared memory
+// residentPass is a pass laid out in shared memory. Its loss has all its operands.
+type residentPass struct {
+	backend.Pass
+	resident *resident
+	lines    [backend.LossArguments]int // of the loss's first arguments
 }
 
-func (c *compiler) pass(op backend.Op) (p pass, ok bool) {
-	if p.OldBackward, ok = op.(backend.OldBackward); !ok {
-		return p, false
+func newResidentPass(p backend.Pass) residentPass {
+	r := residentPass{Pass: p, resident: newResident(p.Network, abi.TileRows)}
+	r.Loss.Operands = slices.Clone(p.Loss.Operands)
+	for i, argument := range p.Loss.Function.Arguments[:backend.LossArguments] {
+		if r.lines[i] = r.resident.output; i != backend.LossOutput {
+			r.lines[i] = r.resident.reserve(argument.Len * r.resident.pitch)
+		}
+		// The kernel gives the hook the row's own place in a line.
+		r.Loss.Function = r.Loss.Function.WithLayout(i, trace.Layout{Element: r.resident.pitch * abi.Quad})
+		r.Loss.Operands[i] = backend.Tensor{Offset: r.lines[i] * quadBytes}
 	}
-	switch p.Loss.(type) {
-	case backend.PolicyLoss:
-		p.policy = true
-	case backend.ValueLoss:
-	default:
-		return p, false
-	}
-	p.weight, p.report = weightAndReport(p.Loss)
-	p.resident = newResident(p.Network, abi.TileRows)
-	p.outputs, p.terms = p.resident.reserve(abi.TileRows/abi.Quad*(p.Network.Outputs()|1)), p.resident.lines(p.report.Columns())
-	return p, p.Rows.Present() && c.fits(p.resident)
+	return r
 }
 
-// minibatch fuses a Backward at the start of ops, and with a policy's the value's after it. It returns how many it took.
-func (c *compiler) minibatch(ops []backend.Op) int {
-	first, ok := c.pass(ops[0])
-	if !ok {
-		return 0
-	}
-	passes := []pass{first}
-	if first.policy && len(ops) > 1 {
-		if second, ok := c.pass(ops[1]); ok && !second.policy && second.Rows.Len == first.Rows.Len {
-			passes = append(passes, second)
+// minibatch fuses the passes that fit, two to a launch where they have as many rows. It reports whether all fit.
+func (c *compiler) minibatch(op backend.Minibatch) (fused bool) {
+	var fitting []residentPass
+	for _, p := range op.Passes {
+		if r := newResidentPass(p); !c.unfused && c.fits(r.resident) {
+			fitting = append(fitting, r)
+		} else {
+			c.unfusedPass(p)
 		}
 	}
-	c.launchPasses(passes)
-	return len(passes)
+	for rest := fitting; len(rest) > 0; {
+		n := 1
+		if len(rest) > 1 && rest[0].Rows.Len == rest[1].Rows.Len {
+			n = 2
+		}
+		c.fusedPasses(rest[:n])
+		rest = rest[n:]
+	}
+	return len(fitting) == len(op.Passes)
 }
 
-func (c *compiler) launchPasses(passes []pass) {
+// report reserves so many lines for the sums of a loss's terms.
+func (c *compiler) report(p backend.Pass, lines int) abi.Report {
+	return abi.Report{Means: p.Means, Sums: p.Sums, Samples: p.Rows.Len, Lines: c.scratch(backend.Float64, lines*columns(p))}
+}
+
+func columns(p backend.Pass) int { return p.Means.Len + p.Sums.Len }
+
+func (c *compiler) fusedPasses(passes []residentPass) {
+	c.freeScratch()
 	k := c.chunks(passes[0].Rows.Len, c.minibatchRows, abi.TileRows)
 	shardRows := roundUp(max(c.shardRows, divideUp(k.Size, c.minibatchShards)), abi.TileRows)
 	shards := divideUp(k.Size, shardRows)
 
-	args := abi.MinibatchArgs{Chunks: k, Shards: shards, ShardRows: shardRows, PolicyFirst: passes[0].policy}
+	args := abi.MinibatchArgs{Chunks: k, Shards: shards, ShardRows: shardRows}
+	losses := &hook{name: tracedHook, shared: backend.LossArguments}
 	var sharedBytes, entries, results int
 	for i, p := range passes {
-		switch loss := p.Loss.(type) {
-		case backend.PolicyLoss:
-			args.Policy = c.policyLoss(loss)
-		case backend.ValueLoss:
-			args.Value = loss
-		}
 		args.Passes[i] = abi.Pass{
-			Network: p.resident.args(), Input: p.Input, Rows: p.Rows, Weight: p.weight, Gradient: p.Gradient, Report: p.report,
-			Outputs: p.outputs, Terms: p.terms, Entries: p.resident.entries, Sums: c.scratch(backend.Float64, shards*p.report.Columns()),
+			Network: p.resident.args(), Input: p.Input, Rows: p.Rows, Gradient: p.Gradient, Entries: p.resident.entries,
+			Loss: c.call(losses, p.Loss), Report: c.report(p.Pass, shards), OutputGradient: p.lines[backend.LossOutputGradient],
+			Terms: p.lines[backend.LossSumTerms] - p.Means.Len*p.resident.pitch, // the means' lines, if they are wanted, come just before
 		}
 		if shards > 1 {
 			args.Passes[i].Partials = c.scratch(backend.Float32, shards*p.resident.entries)
 		}
 		sharedBytes = max(sharedBytes, p.resident.bytes())
 		entries += p.resident.entries
-		results += p.resident.entries + p.report.Columns()
+		results += p.resident.entries + columns(p.Pass)
 	}
 
 	c.eachChunk(k, func() {
 		const products = 3 // a layer, and its two gradients
 		l := c.blocks("minibatch", len(passes)*shards, args)
-		l.grid.SharedBytes = sharedBytes
+		l.stitching, l.grid.SharedBytes = stitching{losses}, sharedBytes
 		c.charge(l, k.Size, products*entries)
 	})
 	if shards > 1 {
 		c.charge(c.threads("minibatch_merge", results, args), shards*results, elementWork)
 	}
+}
+
+// unfusedPass is what Pass.Unfused says, but a chunk of rows at a time, which bounds its scratch memory.
+func (c *compiler) unfusedPass(p backend.Pass) {
+	c.freeScratch()
+	n, k := p.Network, c.backwardChunks(p.Network, p.Rows.Len)
+	loss := p.Loss
+	loss.Operands = slices.Clone(loss.Operands)
+	var provided [backend.LossArguments]abi.Rows
+	for i, argument := range loss.Function.Arguments[:backend.LossArguments] {
+		provided[i] = c.scratchRows(k, argument.Len)
+		// Rows are numbered through the whole minibatch, so each chunk finds its scratch by a step back.
+		t := provided[i].Values
+		t.Counter, t.Step = k.Counter, -t.Bytes()
+		loss.Operands[i] = t
+	}
+	flow := []abi.Rows{{Values: p.Input, Order: p.Rows, Width: n.Inputs()}}
+	for _, layer := range hidden(n) {
+		flow = append(flow, c.scratchRows(k, layer.Out))
+	}
+
+	h := &hook{name: tracedHook}
+	args := abi.LossArgs{
+		Chunks: k, Loss: c.call(h, loss), Report: c.report(p, divideUp(p.Rows.Len, abi.Threads)),
+		MeanTerms: provided[backend.LossMeanTerms].Values, SumTerms: provided[backend.LossSumTerms].Values,
+	}
+	c.eachChunk(k, func() {
+		c.layers(n, k, append(flow, provided[backend.LossOutput]), backend.Tensor{})
+		l := c.blocks("loss", divideUp(k.Size, abi.Threads), args)
+		l.stitching = stitching{h}
+		c.chargeTraced(l, loss, k.Size)
+		c.gradients(backend.Backward{Of: backend.Forward{Network: n}, Gradient: p.Gradient}, k, append(flow, provided[backend.LossOutputGradient]))
+	})
+	c.threads("report_loss", columns(p), args.Report)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/backend/cuda"
 	"github.com/rltrain/rltrain/backend/cuda/internal/driver"
+	kernels "github.com/rltrain/rltrain/kernels/cuda"
 )
 
 // paper is a driver that runs nothing, and only notes each launch, with the bytes that an upload takes.
@@ -15,6 +16,7 @@ type paper struct {
 	capability int
 	note       func(kernel string, grid driver.Grid, parameters []int64, staged []byte)
 	kernels    []string
+	texts      []string // the PTX that it was given
 	staging    []byte
 }
 
@@ -35,6 +37,13 @@ func (p *paper) Function(_ driver.Module, name string) (driver.Function, error) 
 		p.kernels = append(p.kernels, name)
 	}
 	return driver.Function(slices.Index(p.kernels, name)), nil
+}
+
+func (p *paper) LoadModule(image []byte) (driver.Module, error) {
+	if !bytes.Equal(image, kernels.Fatbin) {
+		p.texts = append(p.texts, string(image))
+	}
+	return 0, nil
 }
 
 // The memory is cleared after each upload, so that the next holds nothing else.
@@ -69,7 +78,6 @@ func (*paper) Free(driver.Pointer) error                     { return nil }
 func (*paper) FreeHost([]byte) error                         { return nil }
 func (*paper) StackLimit() (int, error)                      { return 0, nil }
 func (*paper) SetStackLimit(int) error                       { return nil }
-func (*paper) LoadModule([]byte) (driver.Module, error)      { return 0, nil }
 func (*paper) UnloadModule(driver.Module) error              { return nil }
 func (*paper) StackBytes(driver.Function) (int, error)       { return 0, nil }
 func (*paper) AllowShared(driver.Function, int) error        { return nil }

@@ -14,104 +14,64 @@ const (
 	stepWaits = 8
 )
 
-// turn is the body of a loop in which a policy plays.
+// turn is the body of a Rollout.
 type turn struct {
-	normalize backend.Normalize // the zero value if there is none
-	forward   backend.Forward
-	sample    backend.Sample
-	step      backend.Step
+	before, after []backend.Map
+	forward       backend.Forward
+	cost          int // of the Maps, for one row
 }
 
-// asTurn recognises the operations, each taking the result of the one before.
-func asTurn(ops []backend.Op) (t turn, ok bool) {
-	var normalizes, forwards, samples, steps bool
-	if len(ops) > 0 {
-		if t.normalize, normalizes = ops[0].(backend.Normalize); normalizes {
-			ops = ops[1:]
+func turnOf(op backend.Rollout) (t turn) {
+	maps := &t.before
+	for _, op := range op.Body {
+		switch op := op.(type) {
+		case backend.Forward:
+			t.forward, maps = op, &t.after
+		case backend.Map:
+			*maps, t.cost = append(*maps, op), t.cost+op.Function.Cost()
 		}
 	}
-	if len(ops) != 3 {
-		return t, false
-	}
-	t.forward, forwards = ops[0].(backend.Forward)
-	t.sample, samples = ops[1].(backend.Sample)
-	t.step, steps = ops[2].(backend.Step)
-	if !forwards || !samples || !steps {
-		return t, false
-	}
-	envs, network := t.step.Envs.Count(), t.forward.Network
-	return t, (!normalizes || t.normalize.Out == t.forward.Input && t.normalize.Scaling.Len == 2*network.Inputs()) &&
-		t.forward.Output == t.sample.Output && !t.forward.Only.Present() && t.sample.Control == t.step.Control &&
-		envs > 0 && t.forward.Input.Len == envs*network.Inputs() && t.sample.LogProb.Len == envs
+	return t
 }
 
-// envsAreApart is whether no environment touches what another writes, at any turn of the loop. Only then may blocks
-// run ahead of each other.
-func (t turn) envsAreApart(loop backend.Repeat) bool {
-	envs := t.step.Envs
-	written := []backend.Tensor{
-		t.normalize.Out, t.forward.Output, t.sample.Action, t.sample.LogProb, t.sample.Control, envs.State, envs.Elapsed,
-		envs.Episodes, t.step.Reward, t.step.Terminated, t.step.Truncated, t.step.Next, t.step.Observation, t.step.Readout,
-	}
-	byRow := append([]backend.Tensor{t.normalize.In, t.forward.Input}, written...)
-	common := []backend.Tensor{
-		t.normalize.Scaling, t.normalize.Clip, t.forward.Network.Parameters, t.sample.Head.LogStd, t.sample.Stream.Round,
-		t.sample.Low, t.sample.High, envs.Options, envs.Limit,
-	}
-	movesOtherwise := func(a backend.Tensor) bool { return a.Step != 0 && a.Counter != loop.Counter }
-	if slices.ContainsFunc(slices.Concat(byRow, common), movesOtherwise) || t.forward.Network.Parameters.Step != 0 {
+// play fuses a Rollout, and reports whether it could. How it is cut affects no result.
+func (c *compiler) play(op backend.Rollout) bool {
+	t := turnOf(op)
+	network := t.forward.Network
+	// A block loads the network once, and keeps nothing of a turn.
+	if c.unfused || slices.ContainsFunc([]backend.Tensor{t.forward.Rows, t.forward.Kept}, backend.Tensor.Present) ||
+		network.Parameters.Counter != 0 && network.Parameters.Counter == op.Counter {
 		return false
 	}
-
-	end := func(a backend.Tensor) int { return a.Offset + a.Step*(loop.Times-1) + a.Bytes() }
-	for _, w := range written {
-		meets := func(a backend.Tensor) bool {
-			return w.Present() && a.Present() && a.Offset < end(w) && w.Offset < end(a)
-		}
-		crosses := func(a backend.Tensor) bool {
-			size := w.Bytes()
-			return meets(a) && (a.Bytes() != size || (a.Offset-w.Offset)%size != 0 || a.Step%size != 0)
-		}
-		if slices.ContainsFunc(common, meets) || slices.ContainsFunc(byRow, crosses) {
-			return false
-		}
-	}
-	return true
-}
-
-// play fuses a loop in which a policy plays, and reports whether it could. How it is cut affects no result.
-func (c *compiler) play(loop backend.Repeat) bool {
-	t, ok := asTurn(loop.Body)
-	// No built-in environment has a mask, so the kernels keep their registers for the physics.
-	if !ok || t.sample.Head.Mask.Present() || loop.Counter == 0 || !t.envsAreApart(loop) {
-		return false
-	}
-	envs, simulator := t.step.Envs.Count(), t.step.Envs.Simulator
+	envs := t.forward.Output.Len / network.Outputs()
 	tiles := min(max(c.plan.Seeds*divideUp(envs, abi.TileRows)/c.playBlocks, 1), abi.Threads/abi.TileRows)
 	group := min(envs, tiles*abi.TileRows)
 	rows := min(group, abi.TileRows)
-	actor := newResident(t.forward.Network, rows)
-	fatbin, name := simulator.Twin()
-	if len(fatbin) == 0 || !c.fits(actor) {
+	actor := newResident(network, rows)
+	if !c.fits(actor) {
 		return false
 	}
+	if op.Times == 0 {
+		return true
+	}
 
-	cost, thinking := simulator.Shape().StepCost(), actor.entries
+	thinking := actor.entries
 	if rows < thin {
 		thinking *= thinWork
 	}
-	stepWork := stepWaits*latencyWork + float64(cost)*serialWork + float64(c.plan.Seeds)*float64(envs)*float64(cost+thinking)
-	steps := c.chunks(loop.Times, int(c.playWork/stepWork), 1)
+	stepWork := stepWaits*latencyWork + float64(t.cost)*serialWork + float64(c.plan.Seeds)*float64(envs)*float64(t.cost+thinking)
+	steps := c.chunks(op.Times, int(c.playWork/stepWork), 1)
+	before, after := &hook{name: beforeHook, loop: op.Counter}, &hook{name: tracedHook, loop: op.Counter}
 	args := abi.PlayArgs{
-		Steps: steps, Counter: loop.Counter, Group: group, Pitch: actor.pitch, Actor: actor.args(), Input: t.forward.Input,
-		Normalize: t.normalize, Sample: c.sampleArgs(t.sample), Step: stepArgs(t.step),
+		Steps: steps, Counter: op.Counter, Envs: envs, Group: group, Pitch: actor.pitch, Actor: actor.args(),
+		Input: t.forward.Input, Output: t.forward.Output, Before: c.call(before, t.before...), After: c.call(after, t.after...),
 	}
 	c.eachChunk(steps, func() {
-		l := c.blocks(name+"_play", divideUp(envs, group), args)
+		l := c.blocks("play", divideUp(envs, group), args)
 		// A robot's step takes most of a thread's registers, so a thousand agents are on the card at once only if their
 		// blocks are small.
 		l.grid.Threads = divideUp(rows, warpEnvs) * abi.Warp
-		l.fatbin, l.grid.SharedBytes = fatbin, actor.bytes()
+		l.stitching, l.grid.SharedBytes = stitching{before, after}, actor.bytes()
 		l.work += float64(steps.Size) * stepWork
 	})
 	return true

@@ -12,6 +12,7 @@ type resident struct {
 	backend.Network
 	pitch   int // of the kernels' Lines
 	layers  []abi.ResidentLayer
+	output  int // the last layer's lines
 	quads   int // all that has been reserved
 	entries int // the weights and biases
 }
@@ -22,10 +23,11 @@ func newResident(n backend.Network, rows int) *resident {
 	for _, l := range n.Stages() {
 		across := divideUp(l.Out, abi.Quad)
 		weights, biases, y := r.reserve(roundUp(l.In, abi.Quad)*across), r.reserve(across), r.lines(l.Out)
-		r.layers = append(r.layers, abi.ResidentLayer{Dense: l.Dense, Weights: weights, Biases: biases, X: x, Y: y})
+		r.layers = append(r.layers, abi.ResidentLayer{Dense: l.Dense, Activation: l.Activation, Weights: weights, Biases: biases, X: x, Y: y})
 		r.entries += (l.In + 1) * l.Out
 		x = y
 	}
+	r.output = x
 	return r
 }
 
@@ -45,7 +47,7 @@ func (l *limits) fits(r *resident) bool {
 }
 
 func (r *resident) args() abi.ResidentNetwork {
-	network := abi.ResidentNetwork{Parameters: r.Parameters, Activation: r.Stages()[0].Activation, Depth: len(r.Stages())}
+	network := abi.ResidentNetwork{Parameters: r.Parameters, Depth: len(r.Stages())}
 	copy(network.Layers[:], r.layers)
 	return network
 }

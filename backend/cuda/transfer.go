@@ -11,9 +11,9 @@ const wordBytes = 4
 // transfers is what Read and Write need. A tensor's seeds lie a slab apart, so a kernel gathers them into pinned host
 // memory, or scatters them from it: one launch for any number of seeds.
 type transfers struct {
-	download, upload driver.Function
-	staging          []byte
-	stagingAddress   driver.Pointer
+	download, upload, wipe launch
+	staging                []byte
+	stagingAddress         driver.Pointer
 	// The arguments of the transfer in hand are kept here, so that they need no allocation.
 	transferFrame abi.Frame
 	transferArgs  abi.TransferArgs
@@ -25,7 +25,7 @@ func (m *machine) Read(t backend.Tensor, first int, data []byte) error {
 	}
 	return m.bound(func() error {
 		for done := 0; done < len(data); done += len(m.staging) {
-			if err := m.move(m.download, m.frame, t, first*t.Bytes()+done, min(len(data)-done, len(m.staging))); err != nil {
+			if err := m.move(m.download.function, m.frame, t, first*t.Bytes()+done, min(len(data)-done, len(m.staging))); err != nil {
 				return err
 			}
 			copy(data[done:], m.staging)
@@ -43,7 +43,7 @@ func (m *machine) Write(t backend.Tensor, first int, data []byte) error {
 
 func (m *machine) write(f abi.Frame, t backend.Tensor, first int, data []byte) error {
 	for done := 0; done < len(data); done += len(m.staging) {
-		if err := m.move(m.upload, f, t, first*t.Bytes()+done, copy(m.staging, data[done:])); err != nil {
+		if err := m.move(m.upload.function, f, t, first*t.Bytes()+done, copy(m.staging, data[done:])); err != nil {
 			return err
 		}
 	}

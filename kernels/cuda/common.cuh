@@ -9,9 +9,6 @@ __device__ inline int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; 
 
 __device__ inline int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
-// clip leaves a NaN as it is, which fminf and fmaxf would not.
-__device__ inline float clip(float x, float low, float high) { return x < low ? low : x > high ? high : x; }
-
 // Range is [first, first + count).
 struct Range {
   int64_t first, count;
@@ -63,7 +60,7 @@ __device__ inline float activate(int64_t f, float sum) {
 
 // back_through takes a gradient back through the activation that gave the value.
 __device__ inline float back_through(int64_t f, float value, float gradient) {
-  return f == kTanh ? gradient * fmaf(-value, value, 1) : value <= 0 ? 0 : gradient;
+  return f == kTanh ? gradient * fmaf(-value, value, 1) : f == kReLU && value <= 0 ? 0 : gradient;
 }
 
 // A Quad is one 128-bit load from shared memory.

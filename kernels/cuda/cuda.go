@@ -3,12 +3,39 @@
 // It is exported only because its neighbours import it, and may change in any release.
 package cuda
 
-import _ "embed"
+import (
+	"compress/gzip"
+	"embed"
+	"fmt"
+	"io"
+)
 
 // Fatbin is kernels.cu, compiled.
 //
 //go:embed kernels.fatbin
 var Fatbin []byte
 
-// Architectures are the compute capabilities for which every fatbin holds machine code, oldest first: 90 is 9.0.
+// Architectures are the compute capabilities for which the fatbin holds machine code, oldest first: 90 is 9.0.
 var Architectures = []int{70, 75, 80, 86, 90, 100, 120}
+
+//go:embed stitched/*.ptx.gz
+var stitched embed.FS
+
+// PTX is a kernel of the folder stitched, for a card of the given capability. It declares the hooks of traced.cuh, and is
+// ready for the driver once their bodies are appended.
+func PTX(kernel string, capability int) ([]byte, error) {
+	target := 70
+	if capability >= 80 {
+		target = 80
+	}
+	file, err := stitched.Open(fmt.Sprintf("stitched/%s.sm_%d.ptx.gz", kernel, target))
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	text, err := gzip.NewReader(file)
+	if err != nil {
+		return nil, err
+	}
+	return io.ReadAll(text)
+}

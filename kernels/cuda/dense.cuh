@@ -22,8 +22,8 @@ __device__ inline Matrix matrix_of(const Seed& seed, const Rows& rows, Range chu
   return {values, seed.ints(rows.order) + chunk.first, rows.order.len > 0, rows.width};
 }
 
-// Dense is y = activation(x W + b).
-struct Dense {
+// LayerOutput is y = activation(x W + b).
+struct LayerOutput {
   using Args = LayerArgs;
   __device__ static Shape shape(const Args& args) { return {args.chunks.size, args.y.width}; }
   static constexpr bool kAlongA = true, kAlongB = false, kSumsColumns = false;
@@ -36,7 +36,7 @@ struct Dense {
   bool all;
   int64_t activation;
 
-  __device__ Dense(const Seed& seed, const Args& args, int64_t) {
+  __device__ LayerOutput(const Seed& seed, const Args& args, int64_t) {
     const Range chunk = current(seed, args.chunks);
     height = chunk.count, width = args.y.width, depth = {0, args.x.width};
     x = matrix_of(seed, args.x, chunk), y = matrix_of(seed, args.y, chunk);
@@ -63,12 +63,13 @@ struct InputGradient {
   Matrix x, dy;
   const float* weights;
   int64_t activation;
+  bool adding;
 
   __device__ InputGradient(const Seed& seed, const Args& args, int64_t) {
     const Range chunk = current(seed, args.chunks);
     height = chunk.count, width = args.x.width, depth = {0, args.dy.width};
     x = matrix_of(seed, args.x, chunk), dy = matrix_of(seed, args.dy, chunk);
-    weights = seed.floats(args.weights), activation = args.activation;
+    weights = seed.floats(args.weights), activation = args.activation, adding = args.add;
   }
   __device__ float a(int64_t row, int64_t out) const { return dy(row, out); }
   __device__ float b(int64_t out, int64_t in) const { return weights[in * depth.count + out]; }
@@ -76,7 +77,7 @@ struct InputGradient {
   __device__ bool wanted(int64_t) const { return true; }
   __device__ void store(int64_t row, int64_t in, float sum) const {
     float& value = x(row, in);
-    value = back_through(activation, value, sum);
+    value = adding ? value + sum : back_through(activation, value, sum);
   }
 };
 
@@ -90,7 +91,7 @@ struct WeightGradient {
   Range depth;
   Matrix x, dy;
   float *d_weights, *d_biases;
-  bool adding;  // to the earlier chunks' gradient
+  bool adding;  // to the earlier chunks' gradient, or to another pass's
 
   __device__ WeightGradient(const Seed& seed, const Args& args, int64_t shard) {
     const Range chunk = current(seed, args.chunks);
@@ -101,7 +102,7 @@ struct WeightGradient {
       adding = false;
     } else {
       d_weights = seed.floats(args.d_weights), d_biases = seed.floats(args.d_biases);
-      adding = chunk.first > 0;
+      adding = args.add || chunk.first > 0;
     }
   }
   __device__ float a(int64_t in, int64_t row) const { return x(row, in); }
@@ -118,7 +119,7 @@ __device__ void merge_shards(const Seed& seed, const WeightGradientArgs& a) {
   const int64_t i = seed.index, weights = a.d_weights.len;
   const float* partials = seed.floats(a.partials) + i;
   float& entry = i < weights ? seed.floats(a.d_weights)[i] : seed.floats(a.d_biases)[i - weights];
-  double sum = current(seed, a.chunks).first > 0 ? entry : 0;
+  double sum = a.add || current(seed, a.chunks).first > 0 ? entry : 0;
 #pragma unroll 8
   for (int64_t shard = 0; shard < a.shards; shard++) sum += partials[shard * seed.frame.share];
   entry = float(sum);
@@ -126,7 +127,7 @@ __device__ void merge_shards(const Seed& seed, const WeightGradientArgs& a) {
 
 }  // namespace rl
 
-RL_PRODUCT(layer, rl::Dense)
+RL_PRODUCT(layer, rl::LayerOutput)
 RL_PRODUCT(input_gradient, rl::InputGradient)
 RL_PRODUCT(weight_gradient, rl::WeightGradient)
 RL_THREAD_KERNEL(merge_shards, rl::WeightGradientArgs, rl::merge_shards)

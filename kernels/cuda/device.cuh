@@ -11,6 +11,9 @@
 // RL_LAUNCH_SHARED declares the shared memory whose size the launch gives.
 #define RL_LAUNCH_SHARED(Type, name) extern __shared__ Type name[]
 
+// RL_TRACED declares a function whose PTX is appended when a plan is loaded.
+#define RL_TRACED(name, ...) extern "C" __device__ void name(__VA_ARGS__)
+
 namespace rl {
 
 // These are one instruction each, where a division or sqrtf has a branch to a slow path. They may be off by one unit in

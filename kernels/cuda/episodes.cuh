@@ -2,10 +2,17 @@
 // which they end. So the ends are counted first, and the last few, which alone stay in the ring, are found.
 #pragma once
 
-#include "rollout.cuh"
 #include "sums.cuh"
 
 namespace rl {
+
+// Ends tells whether an episode ended at a sample.
+struct Ends {
+  const int32_t *terminated, *truncated;
+
+  __device__ Ends(const Seed& seed, const EpisodeEnds& r) : terminated(seed.ints(r.terminated)), truncated(seed.ints(r.truncated)) {}
+  __device__ bool operator()(int64_t i) const { return terminated[i] | truncated[i]; }
+};
 
 struct Recent {
   double ended;

@@ -13,31 +13,26 @@ import (
 	"testing"
 )
 
-// TestFatbinsAreCurrent checks every family's too. `make fatbins` records, in sha256sum's format, the fatbin itself,
-// the compiler's flags, the source and all that it includes.
-func TestFatbinsAreCurrent(t *testing.T) {
+// `make fatbins` records, in sha256sum's format, what it has built, the compiler's flags, the sources and all that they include.
+func TestCompiledKernelsAreCurrent(t *testing.T) {
 	root := os.DirFS("../..")
-	families, err := fs.Glob(root, "envs/*/*.cu")
-	if err != nil || len(families) == 0 {
-		t.Fatalf("found no family of environments (%v)", err)
-	}
-	for _, source := range append(families, "kernels/cuda/kernels.cu") {
-		t.Run(path.Base(source), func(t *testing.T) {
-			fatbin := strings.TrimSuffix(source, ".cu") + ".fatbin"
-			var listed []string
-			for line := range strings.Lines(string(read(t, root, fatbin+".sha256"))) {
-				want, file, _ := strings.Cut(strings.TrimSpace(line), "  ")
-				listed = append(listed, file)
-				if fmt.Sprintf("%x", sha256.Sum256(read(t, root, file))) != want {
-					t.Errorf("%s has changed since %s was built: run make fatbins", file, fatbin)
-				}
+	for hashes, pattern := range map[string]string{
+		"kernels/cuda/kernels.fatbin.sha256": "kernels/cuda/kernels.*", "kernels/cuda/stitched/ptx.sha256": "kernels/cuda/stitched/*",
+	} {
+		listed := []string{hashes}
+		for line := range strings.Lines(string(read(t, root, hashes))) {
+			want, file, _ := strings.Cut(strings.TrimSpace(line), "  ")
+			listed = append(listed, file)
+			if fmt.Sprintf("%x", sha256.Sum256(read(t, root, file))) != want {
+				t.Errorf("%s has changed since %s was written: run make fatbins", file, hashes)
 			}
-			for _, file := range []string{fatbin, source, "kernels/cuda/nvcc.flags", "kernels/cuda/arguments.cuh"} {
-				if !slices.Contains(listed, file) {
-					t.Errorf("%s.sha256 does not list %s: delete it and run make fatbins", fatbin, file)
-				}
+		}
+		files, _ := fs.Glob(root, pattern) // which fails only for a bad pattern
+		for _, file := range append(files, "kernels/cuda/nvcc.flags", "kernels/cuda/arguments.cuh") {
+			if !slices.Contains(listed, file) {
+				t.Errorf("%s does not list %s: delete it and run make fatbins", hashes, file)
 			}
-		})
+		}
 	}
 }
 
@@ -55,7 +50,7 @@ func read(t *testing.T, root fs.FS, file string) []byte {
 	if err != nil {
 		t.Fatalf("%v: run make fatbins", err)
 	}
-	if path.Ext(file) == ".fatbin" {
+	if path.Ext(file) == ".fatbin" || path.Ext(file) == ".gz" {
 		return data
 	}
 	return bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))

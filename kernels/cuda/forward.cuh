@@ -16,8 +16,9 @@ __device__ void forward(const Seed& seed, const ForwardArgs& a) {
     if (!__syncthreads_or(wanted)) continue;
     if (!loaded) load_network(seed, a.network);
     loaded = true;
-    const float* input = seed.floats(a.input) + first * width;
-    load_tile(a.network, pitch, rows, [&](int r, int feature) { return input[r * width + feature]; });
+    const float* input = seed.floats(a.input);
+    const int32_t* order = seed.ints(a.order) + first;
+    load_tile(a.network, pitch, rows, [&](int r, int feature) { return input[(a.order.len ? order[r] : first + r) * width + feature]; });
     forward_tile(a.network, pitch, rows);
     if (wanted) copy_outputs(seed.floats(a.output) + (first + row) * last_layer(a.network).out, a.network, pitch, row);
   }

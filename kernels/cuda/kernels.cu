@@ -1,20 +1,21 @@
-// The kernels of every operation in package backend but those of environments, which each family compiles for itself.
-#include "chain.cuh"
+// The kernels that call no traced function, and so ship as machine code. The others are in the folder stitched.
 #include "control.cuh"
 #include "dense.cuh"
 #include "episodes.cuh"
-#include "estimate.cuh"
 #include "forward.cuh"
-#include "loss.cuh"
 #include "machine.cuh"
-#include "minibatch.cuh"
-#include "normalize.cuh"
 #include "optimizer.cuh"
-#include "rollout.cuh"
-#include "sample.cuh"
-#include "statistics.cuh"
+#include "reduce.cuh"
+#include "report.cuh"
 
-// These headers define no kernel themselves, because the families include them too.
-RL_THREAD_KERNEL(normalize, rl::Normalize, rl::normalize)
-RL_THREAD_KERNEL(sample, rl::SampleArgs, rl::sample, 4)
-RL_THREAD_KERNEL(sample_masked, rl::SampleMaskedArgs, rl::sample_masked)
+// These headers define no kernel themselves, because the stitched kernels include them too.
+RL_THREAD_KERNEL(copy_words, rl::Copy, rl::copy_word)
+RL_THREAD_KERNEL(clear_words, rl::Clear, rl::clear_word)
+RL_THREAD_KERNEL(shuffle, rl::Shuffle, rl::shuffle)
+RL_BLOCK_KERNEL(reduce, rl::ReduceArgs, rl::reduce)
+RL_BLOCK_KERNEL(reduce_merge, rl::ReduceArgs, rl::reduce_merge)
+RL_THREAD_KERNEL(reduce_thin, rl::ReduceArgs, rl::reduce_thin)
+RL_THREAD_KERNEL(report_loss, rl::Report, rl::report_loss)
+RL_THREAD_KERNEL(minibatch_merge, rl::MinibatchArgs, rl::minibatch_merge)
+RL_THREAD_KERNEL(adam_begin, rl::AdamBeginArgs, rl::adam_begin)
+RL_BLOCK_KERNEL(adam, rl::AdamArgs, rl::adam)

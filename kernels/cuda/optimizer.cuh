@@ -1,47 +1,33 @@
-// backend.GradientNorm and backend.Adam.
+// backend.Adam.
 #pragma once
 
-#include "sums.cuh"
+#include "common.cuh"
 
 namespace rl {
 
-__device__ void gradient_norm(const Seed& seed, const GradientNormArgs& a) {
-  const float* gradient = seed.floats(a.gradient);
-  const double sum = sum_over(own_part(seed, a.gradient.len), [&](int64_t i) { return double(gradient[i]) * gradient[i]; });
-  if (threadIdx.x != 0) return;
-  if (a.sums.len) {
-    seed.doubles(a.sums)[seed.index] = sum;
-  } else {
-    *seed.floats(a.norm) = float(sqrt(sum));
-  }
-}
-
-__device__ void gradient_norm_merge(const Seed& seed, const GradientNormArgs& a) {
-  const double sum = sum_of(seed, a.sums);
-  if (threadIdx.x == 0) *seed.floats(a.norm) = float(sqrt(sum));
-}
-
-constexpr double kBeta1 = 0.9, kBeta2 = 0.999, kEpsilon = 1e-5;
 constexpr float kTinyMoment = 1e-30f;
 
 // AdamStep is what all parameters share in a step, with the bias corrections folded in.
 struct AdamStep {
-  float gradient_scale, rate, epsilon;
+  float gradient_scale, rate, epsilon, beta1, beta2, rest1, rest2;  // the last two are 1 - beta
 };
 
-__device__ void adam_begin(const Seed& seed, const AdamBeginArgs& a) {
-  const double steps = ++*seed.doubles(a.steps), root = sqrt(1 - pow(kBeta2, steps));
+__device__ inline void adam_begin(const Seed& seed, const AdamBeginArgs& a) {
+  const double* constants = seed.doubles(a.constants);  // a backend.AdamConstants
+  const double beta1 = constants[0], beta2 = constants[1], epsilon = constants[2];
+  const double steps = ++*seed.doubles(a.steps), root = sqrt(1 - pow(beta2, steps));
   const double scale = double(*seed.floats(a.max_norm)) / (double(*seed.floats(a.norm)) + 1e-6);
   *seed.at<AdamStep>(a.step) = {
       float(scale > 1 ? 1 : scale),
-      float(double(*seed.floats(a.learning_rate)) / (1 - pow(kBeta1, steps)) * root),
-      float(kEpsilon * root),
+      float(double(*seed.floats(a.learning_rate)) / (1 - pow(beta1, steps)) * root),
+      float(epsilon * root),
+      float(beta1), float(beta2), float(1 - beta1), float(1 - beta2),
   };
 }
 
 // adam needs a block for every kAdamEntries * kThreads parameters. A thread takes several, which share the cost of
 // finding the tensors, and reads them all before it writes, so that they wait for memory together.
-__device__ void adam(const Seed& seed, const AdamArgs& a) {
+__device__ inline void adam(const Seed& seed, const AdamArgs& a) {
   const AdamStep step = *seed.at<AdamStep>(a.step);
   const int64_t first = seed.index * (kAdamEntries * kThreads) + threadIdx.x;
   const int left = int(smaller(a.parameters.len - first, kAdamEntries * kThreads));
@@ -58,8 +44,8 @@ __device__ void adam(const Seed& seed, const AdamArgs& a) {
 #pragma unroll
   for (int j = 0, i = 0; j < kAdamEntries; j++, i += kThreads) {
     const float g = held[j].gradient * step.gradient_scale;
-    float mean = fmaf(float(kBeta1), held[j].mean, float(1 - kBeta1) * g);
-    float square = fmaf(float(kBeta2), held[j].square, float(1 - kBeta2) * g * g);
+    float mean = fmaf(step.beta1, held[j].mean, step.rest1 * g);
+    float square = fmaf(step.beta2, held[j].square, step.rest2 * g * g);
     // The CPU may resume this run, and is slow on denormal numbers.
     if (fabsf(mean) < kTinyMoment) mean = 0;
     if (square < kTinyMoment) square = 0;
@@ -69,8 +55,3 @@ __device__ void adam(const Seed& seed, const AdamArgs& a) {
 }
 
 }  // namespace rl
-
-RL_BLOCK_KERNEL(gradient_norm, rl::GradientNormArgs, rl::gradient_norm)
-RL_BLOCK_KERNEL(gradient_norm_merge, rl::GradientNormArgs, rl::gradient_norm_merge)
-RL_THREAD_KERNEL(adam_begin, rl::AdamBeginArgs, rl::adam_begin)
-RL_BLOCK_KERNEL(adam, rl::AdamArgs, rl::adam)

@@ -1,13 +1,10 @@
-// The twin of package kernels/random: the same key and position give the same bits on both backends.
+// What backend.Shuffle needs of package kernels/random, with the same bits.
 #pragma once
 
 #include <math.h>
 #include <stdint.h>
 
 namespace rl {
-
-// unit maps 32 random bits to the open interval (0, 1).
-__device__ inline float unit(uint32_t word) { return (float(word >> 9) + 0.5f) / float(1 << 23); }
 
 // Key names a stream.
 struct Key {
@@ -25,14 +22,6 @@ struct Key {
   }
 
   __device__ Key stream(uint32_t purpose, uint32_t index) const { return at(purpose, index); }
-
-  __device__ float uniform(uint32_t i, uint32_t j) const { return unit(at(i, j).word[0]); }
-
-  __device__ float normal(uint32_t i, uint32_t j) const {
-    const Key k = at(i, j);
-    const double radius = sqrt(-2 * log(double(unit(k.word[0]))));
-    return float(radius * cospi(2 * double(unit(k.word[1]))));  // cos would need a stack, for large angles
-  }
 
  private:
   __device__ static uint32_t rotate(uint32_t x, int bits) { return x << bits | x >> (32 - bits); }

@@ -61,7 +61,7 @@ __device__ void load_tile(const ResidentNetwork& network, int pitch, int rows, R
 }
 
 // forward_singly gives each result a thread, which keeps more of them busy where results are few.
-__device__ inline void forward_singly(const ResidentLayer& l, int64_t f, int pitch, int rows) {
+__device__ inline void forward_singly(const ResidentLayer& l, int pitch, int rows) {
   const Lines x(l.x, pitch), y(l.y, pitch);
   const int in = int(l.in), out = int(l.out), stride = quads(out) * kQuad;
   for (int i = threadIdx.x; i < rows * out; i += blockDim.x) {
@@ -70,12 +70,12 @@ __device__ inline void forward_singly(const ResidentLayer& l, int64_t f, int pit
     float sum = shared_floats(l.biases)[o];
 #pragma unroll 8
     for (int k = 0; k < in; k++) sum = fmaf(x(k, row), weights[k * stride], sum);
-    y(o, row) = activate(f, sum);
+    y(o, row) = activate(l.activation, sum);
   }
 }
 
 // forward_in_quads keeps four outputs of four rows in each thread's registers.
-__device__ inline void forward_in_quads(const ResidentLayer& l, int64_t f, int pitch, int rows) {
+__device__ inline void forward_in_quads(const ResidentLayer& l, int pitch, int rows) {
   const Lines x(l.x, pitch), y(l.y, pitch);
   const int in = int(l.in), across = quads(int(l.out)), down = quads(rows);
   for (int i = threadIdx.x; i < down * across; i += blockDim.x) {
@@ -95,7 +95,7 @@ __device__ inline void forward_in_quads(const ResidentLayer& l, int64_t f, int p
     }
 #pragma unroll
     for (int o = 0; o < kQuad; o++) {
-      activate(f, sums[o].at);
+      activate(l.activation, sums[o].at);
       y.quad(out_quad * kQuad + o, row_quad) = sums[o];
     }
   }
@@ -106,17 +106,16 @@ __device__ inline void forward_tile(const ResidentNetwork& network, int pitch, i
   __syncthreads();
   for (int i = 0; i < network.depth; i++) {
     const ResidentLayer& l = network.layers[i];
-    const int64_t f = i + 1 < network.depth ? network.activation : kIdentity;
     if (rows * int(l.out) <= kQuad * int(blockDim.x)) {
-      forward_singly(l, f, pitch, rows);
+      forward_singly(l, pitch, rows);
     } else {
-      forward_in_quads(l, f, pitch, rows);
+      forward_in_quads(l, pitch, rows);
     }
     __syncthreads();
   }
 }
 
-// copy_outputs writes one row's outputs side by side, as a Head reads them.
+// copy_outputs writes one row's outputs side by side.
 __device__ inline void copy_outputs(float* to, const ResidentNetwork& network, int pitch, int row) {
   const Lines y(last_layer(network).y, pitch);
   for (int o = 0; o < int(last_layer(network).out); o++) to[o] = y(o, row);

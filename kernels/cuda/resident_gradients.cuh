@@ -23,7 +23,7 @@ __device__ void tile_weight_gradient(const ResidentLayer& l, int row_quads, cons
   for (int item = threadIdx.x; item < down * across; item += kThreads) {
     const int top = item / across * side, left = item % across;
     float sums[side][side] = {};
-#pragma unroll(side == 1 ? 4 : 2)
+#pragma unroll(side == 1 ? 4 : 1)  // two turns of quads would spill registers
     for (int q = 0; q < row_quads; q++) {
       Quad xs[side], dys[side];
 #pragma unroll

@@ -7,7 +7,7 @@ namespace rl {
 
 constexpr int kWarps = kThreads / kWarp;
 
-__device__ double* warp_results() {
+static __device__ double* warp_results() {
   __shared__ double results[kWarps];
   return results;
 }
@@ -36,12 +36,6 @@ __device__ double sum_over(Range range, Term term) {
 #pragma unroll 4
   for (int64_t i = range.first + threadIdx.x; i < range.end(); i += kThreads) sum += term(i);
   return block_sum(sum);
-}
-
-// sum_of adds up a Float64 tensor, such as the results of an earlier launch's blocks.
-__device__ inline double sum_of(const Seed& seed, const Tensor& t) {
-  const double* values = seed.doubles(t);
-  return sum_over({0, t.len}, [&](int64_t i) { return values[i]; });
 }
 
 }  // namespace rl

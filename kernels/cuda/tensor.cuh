@@ -27,19 +27,28 @@ struct Seed {
   __device__ float* floats(const Tensor& t) const { return at<float>(t); }
   __device__ int32_t* ints(const Tensor& t) const { return at<int32_t>(t); }
   __device__ double* doubles(const Tensor& t) const { return at<double>(t); }
-  __device__ int32_t& active() const { return *reinterpret_cast<int32_t*>(slab + frame.active_offset); }
   __device__ Key key() const { return *reinterpret_cast<Key*>(slab + frame.key_offset); }
   __device__ Key key(const Stream& s) const { return key().stream(uint32_t(s.purpose), *at<uint32_t>(s.round)); }
+
+  // passes is whether the seed is active, and all the gates are open for it.
+  __device__ bool passes(const Gates& gates) const {
+    if (!*reinterpret_cast<int32_t*>(slab + frame.active_offset)) return false;
+#pragma unroll
+    for (int i = 0; i < kMaxGates; i++) {
+      if (i < gates.count && !*ints(gates.flags[i])) return false;
+    }
+    return true;
+  }
 };
 
-// as_seed calls run with the seed that has the position, if there is one and it is active. It divides in the position's
+// as_seed calls run with the seed that has the position, if there is one and it passes. It divides in the position's
 // own type: a block's number has 32 bits, and that is several times cheaper than 64.
 template <class Position, class Run>
 __device__ void as_seed(const Frame& frame, Position position, Run run) {
   const Position share = Position(frame.share), number = position / share;
   if (number >= frame.seeds) return;
   const Seed seed{frame.slabs + number * frame.slab_bytes, frame, position - number * share};
-  if (seed.active()) run(seed);
+  if (seed.passes(frame.gates)) run(seed);
 }
 
 }  // namespace rl

@@ -22,41 +22,36 @@ const (
 	TileRows    = 64 // that a fused kernel takes through a network at once
 	MaxLayers   = 8  // of a fused network
 	MaxLinks    = 12 // of a chain
-	LinkWords   = 20
+	LinkWords   = 24
 	AdamEntries = 4 // the parameters of a thread
 )
 
-// Identity is the activation of a network's last layer.
-const Identity backend.Activation = -1
-
 // The kernels that can be a chain's links.
 const (
-	ClearLink = iota
-	AccumulateLink
-	StopAboveLink
+	MapLink = iota
+	CopyLink
+	ClearLink
 	AdamBeginLink
-	CheckFiniteLink
-	GradientNormLink
-	MomentsLink
+	ReduceLink
+	ReduceMergeLink
+	ReduceThinLink
 )
 
 // Constants are those that the kernels get, each with a k before its name.
 var Constants = map[string]int{
 	"Threads": Threads, "Warp": Warp, "Quad": Quad, "Tile": Tile, "TileRows": TileRows, "AdamEntries": AdamEntries,
-	"Identity": int(Identity), "Tanh": int(backend.Tanh), "ReLU": int(backend.ReLU), "RecentEpisodes": backend.RecentEpisodes,
-	"ClearLink": ClearLink, "AccumulateLink": AccumulateLink, "StopAboveLink": StopAboveLink, "AdamBeginLink": AdamBeginLink,
-	"CheckFiniteLink": CheckFiniteLink, "GradientNormLink": GradientNormLink, "MomentsLink": MomentsLink,
+	"MaxGates": backend.MaxGates, "RecentEpisodes": backend.RecentEpisodes, "Tanh": int(backend.Tanh), "ReLU": int(backend.ReLU),
+	"Mean": int(backend.Mean), "Minimum": int(backend.Minimum), "Maximum": int(backend.Maximum), "Norm": int(backend.Norm),
+	"MeanAndVariance": int(backend.MeanAndVariance), "FirstNotFinite": int(backend.FirstNotFinite),
+	"MapLink": MapLink, "CopyLink": CopyLink, "ClearLink": ClearLink, "AdamBeginLink": AdamBeginLink,
+	"ReduceLink": ReduceLink, "ReduceMergeLink": ReduceMergeLink, "ReduceThinLink": ReduceThinLink,
 }
 
 // Structs are those that the kernels get, with all that they hold.
 var Structs = []any{
-	Frame{}, Segment{}, AdvanceArgs{}, TransferArgs{}, ChainArgs{},
-	backend.Copy{}, backend.Clear{}, backend.Accumulate{}, backend.StopAbove{}, CheckFiniteArgs{}, backend.Shuffle{},
-	MomentsArgs{}, TrackArgs{}, backend.Scaling{}, backend.Normalize{}, VarianceWeightsArgs{},
-	backend.Corrupt{}, DiscountArgs{}, AdvantagesArgs{}, EpisodesArgs{}, TransitionsArgs{}, backend.Gather{}, backend.Replace{},
-	SampleMaskedArgs{}, ResetArgs{}, StepArgs{}, PlayArgs{},
-	LayerArgs{}, InputGradientArgs{}, WeightGradientArgs{}, PolicyLossArgs{}, ValueLossArgs{}, ReportLossArgs{},
-	ForwardArgs{}, MinibatchArgs{}, GradientNormArgs{}, AdamBeginArgs{}, AdamArgs{},
+	Frame{}, AdvanceArgs{}, TransferArgs{}, ChainArgs{}, Call{}, ReduceArgs{},
+	backend.Copy{}, backend.Clear{}, backend.Shuffle{}, EpisodesArgs{}, PlayArgs{},
+	LayerArgs{}, InputGradientArgs{}, WeightGradientArgs{}, LossArgs{}, ForwardArgs{}, MinibatchArgs{}, AdamBeginArgs{}, AdamArgs{},
 }
 
 // Passed is whether a field of this type reaches the card. A kernel knows the types of its tensors.

@@ -24,6 +24,7 @@ type InputGradientArgs struct {
 	X, Dy      Rows
 	Weights    backend.Tensor
 	Activation backend.Activation
+	Add        bool // to X instead, which then holds a gradient too
 }
 
 // WeightGradientArgs cuts a chunk's rows into shards, so that a small layer still fills the card.
@@ -31,94 +32,69 @@ type WeightGradientArgs struct {
 	Chunks            Chunks
 	X, Dy             Rows
 	DWeights, DBiases backend.Tensor
+	Add               bool // to what they hold
 	Shards            int
 	Partials          backend.Tensor // [shards][the weights, then the biases]; absent if there is one shard
 }
 
-// Minibatch is what both unfused losses take.
-type Minibatch struct {
-	Chunks                Chunks // a whole number of blocks, unless there is only one chunk
-	Rows, Outputs, Weight backend.Tensor
-	Columns               int
-	Sums                  backend.Tensor // Float64 [blocks][columns]
+// Report is where the sums of a loss's terms go. Its columns are first those of the Means, and then those of the Sums.
+type Report struct {
+	Means, Sums backend.Tensor
+	Samples     int
+	Lines       backend.Tensor // Float64 [blocks][columns]: what each block has added up
 }
 
-// Report is where a loss's columns go: first the statistics, then the gradient by Head.LogStd.
-type Report struct{ Means, LogStdGradient backend.Tensor }
-
-// Columns is how many sums the loss has.
-func (r Report) Columns() int { return r.Means.Len + r.LogStdGradient.Len }
-
-// PolicyLoss is the inputs of a backend.PolicyLoss.
-type PolicyLoss struct {
-	Head                                                             Head
-	Action, OldLogProb, Advantage, Moments, ClipRange, EntropyWeight backend.Tensor
-}
-
-// PolicyLossArgs is the unfused policy loss.
-type PolicyLossArgs struct {
-	Minibatch Minibatch
-	Loss      PolicyLoss
-}
-
-// ValueLossArgs is the unfused value loss.
-type ValueLossArgs struct {
-	Minibatch Minibatch
-	Loss      backend.ValueLoss
-}
-
-// ReportLossArgs adds up the sums that a loss's blocks have left.
-type ReportLossArgs struct {
-	Minibatch Minibatch
-	Report    Report
+// LossArgs is a loss that is not fused.
+type LossArgs struct {
+	Chunks              Chunks // a whole number of blocks, unless there is only one chunk
+	Loss                Call
+	MeanTerms, SumTerms backend.Tensor // of the chunk's rows
+	Report              Report
 }
 
 // ResidentLayer adds the offsets in shared memory, in quads, of a layer's weights, its biases, its input and its output.
 // There, both sides of the weights are padded with zeros to whole quads.
 type ResidentLayer struct {
 	backend.Dense
+	Activation            backend.Activation
 	Weights, Biases, X, Y int
 }
 
 // ResidentNetwork is a network that stays in a block's shared memory.
 type ResidentNetwork struct {
 	Parameters backend.Tensor
-	Activation backend.Activation
 	Depth      int
 	Layers     [MaxLayers]ResidentLayer
 }
 
 // ForwardArgs is a fused backend.Forward.
 type ForwardArgs struct {
-	Chunks              Chunks
-	BlockRows, Pitch    int
-	Network             ResidentNetwork
-	Input, Output, Only backend.Tensor
+	Chunks                     Chunks
+	BlockRows, Pitch           int
+	Network                    ResidentNetwork
+	Input, Order, Output, Only backend.Tensor
 }
 
-// Pass is one fused backend.OldBackward.
+// Pass is a fused backend.Pass.
 type Pass struct {
-	Network                       ResidentNetwork
-	Input, Rows, Weight, Gradient backend.Tensor
-	Report                        Report
-	Outputs, Terms                int            // in shared memory: the outputs row by row, and the loss's columns
-	Entries                       int            // the network's weights and biases
-	Partials                      backend.Tensor // [shards][each layer's weights, then its biases]; absent if there is one shard
-	Sums                          backend.Tensor // Float64 [shards][columns]
+	Network               ResidentNetwork
+	Input, Rows, Gradient backend.Tensor
+	Loss                  Call
+	Report                Report
+	OutputGradient, Terms int            // the lines in shared memory that the loss writes
+	Entries               int            // the network's weights and biases
+	Partials              backend.Tensor // [shards][each layer's weights, then its biases]; absent if there is one shard
 }
 
-// MinibatchArgs is the passes of an actor, a critic or both.
+// MinibatchArgs is one or two passes over as many rows.
 type MinibatchArgs struct {
 	Chunks            Chunks
-	Shards, ShardRows int  // of a chunk. No shard of the first chunk is empty
-	PolicyFirst       bool // whether the first pass has the policy's loss. Any other has the value's
+	Shards, ShardRows int // of a chunk. No shard of the first chunk is empty
 	Passes            [2]Pass
-	Policy            PolicyLoss
-	Value             backend.ValueLoss
 }
 
 // AdamBeginArgs works out what all parameters share in a step, and leaves it in Step as the kernels' AdamStep.
-type AdamBeginArgs struct{ Steps, LearningRate, Norm, MaxNorm, Step backend.Tensor }
+type AdamBeginArgs struct{ Steps, LearningRate, Norm, MaxNorm, Constants, Step backend.Tensor }
 
 // AdamArgs takes that step.
 type AdamArgs struct{ Parameters, Gradient, Mean, Square, Step backend.Tensor }

@@ -117,13 +117,13 @@ func (b *binding) SetStackLimit(bytes int) error {
 	return b.call("cuCtxSetLimit", limitStackSize, uintptr(bytes))
 }
 
-func (b *binding) LoadModule(fatbin []byte) (Module, error) {
-	// A fatbin must be aligned to 8 bytes, which an embedded file is not. The copy need not outlive the call: NVIDIA's
-	// own samples free theirs at once.
-	image := make([]uint64, len(fatbin)/8+1)
-	copy(unsafe.Slice((*byte)(unsafe.Pointer(&image[0])), len(fatbin)), fatbin)
+func (b *binding) LoadModule(image []byte) (Module, error) {
+	// A fatbin must be aligned to 8 bytes, which an embedded file is not, and text must end with a 0. The copy need not
+	// outlive the call: NVIDIA's own samples free theirs at once.
+	aligned := make([]uint64, len(image)/8+1)
+	copy(unsafe.Slice((*byte)(unsafe.Pointer(&aligned[0])), len(image)), image)
 	var m Module
-	err := b.call("cuModuleLoadData", uintptr(unsafe.Pointer(&m)), uintptr(unsafe.Pointer(&image[0])))
+	err := b.call("cuModuleLoadData", uintptr(unsafe.Pointer(&m)), uintptr(unsafe.Pointer(&aligned[0])))
 	return m, err
 }
 

@@ -119,8 +119,8 @@ func (*linked) Wait(e Event) error {
 	return failure("cuEventSynchronize", as[cu.Event](e).Synchronize())
 }
 
-func (*linked) LoadModule(fatbin []byte) (Module, error) {
-	m, err := cu.LoadData(string(fatbin)) // which passes a whole, aligned copy, and then frees it
+func (*linked) LoadModule(image []byte) (Module, error) {
+	m, err := cu.LoadData(string(image)) // which passes a whole, aligned copy with a 0 after it, and then frees it
 	return as[Module](m), failure("cuModuleLoadData", err)
 }
 

@@ -7,7 +7,7 @@ import "fmt"
 type (
 	// Pointer is an address on the device.
 	Pointer uintptr
-	// Module is a loaded fatbin.
+	// Module is a loaded fatbin, or PTX that the driver has compiled.
 	Module uintptr
 	// Function is one of a module's kernels.
 	Function uintptr
@@ -56,7 +56,8 @@ type Driver interface {
 	StackLimit() (int, error)
 	SetStackLimit(bytes int) error
 
-	LoadModule(fatbin []byte) (Module, error)
+	// LoadModule takes a fatbin, or the text of PTX.
+	LoadModule(image []byte) (Module, error)
 	UnloadModule(Module) error
 	Function(m Module, name string) (Function, error)
 	// StackBytes is what each thread of a kernel needs.
@@ -96,6 +97,7 @@ const (
 	DeviceNotLicensed          Code = 102
 	NoBinaryForGPU             Code = 209
 	ECCUncorrectable           Code = 214
+	InvalidPTX                 Code = 218
 	JITCompilerNotFound        Code = 221
 	UnsupportedPTXVersion      Code = 222
 	JITCompilationDisabled     Code = 223

@@ -77,8 +77,5 @@ func (w *writer) declare(t reflect.Type) string {
 var capital = regexp.MustCompile(`\B[A-Z]`)
 
 func memberName(field string) string {
-	if field == "If" { // a keyword in C++
-		return "if_"
-	}
 	return strings.ToLower(capital.ReplaceAllString(field, "_$0"))
 }

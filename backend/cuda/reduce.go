@@ -1,0 +1,30 @@
+package cuda
+
+import (
+	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/backend/cuda/internal/abi"
+)
+
+func (c *compiler) reduce(op backend.Reduce) {
+	rows, width, parts := op.Values.Rows(), op.Values.Width(), c.parts(op.Values.Rows())
+	if op.Rows.Present() {
+		rows, parts = op.Rows.Len, c.gatheredParts(op.Rows.Len)
+	}
+	args := abi.ReduceArgs{
+		Kind: op.Kind, Values: op.Values, Order: op.Rows, Out: op.Out, Doubles: op.Out.Type == backend.Float64,
+		Rows: rows, Width: width, Parts: parts, PartRows: divideUp(rows, parts),
+	}
+	if rows <= c.thinRows || width > c.wideColumns {
+		l := c.threads("reduce_thin", width, args)
+		l.work += float64(2*rows/readsInFlight) * latencyWork
+		c.charge(l, rows*width, elementWork)
+		return
+	}
+	if parts > 1 {
+		args.Partials = c.scratch(backend.Float64, 2*parts*width)
+	}
+	c.charge(c.blocks("reduce", parts*width, args), rows*width, elementWork)
+	if parts > 1 {
+		c.blocks("reduce_merge", width, args)
+	}
+}
