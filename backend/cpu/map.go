@@ -41,15 +41,16 @@ func (c *compiler) mapping(op backend.Map) *mapping {
 
 // bind points one of the worker's spans at some rows of a seed.
 func (m *mapping) bind(w *worker, span *trace.Span, slab []byte, from, to int) {
-	arguments, parameters, counters := span.Arguments[:len(m.operands)], span.Parameters[:len(m.counters)], w.counters
-	for i := range m.operands {
-		o := &m.operands[i]
-		arguments[i] = unsafe.Pointer(&slab[o.offset+o.step*counters[o.counter]+o.row*from])
+	span.First, span.Count = from, to-from
+	span.Arguments, span.Parameters = span.Arguments[:len(m.operands)], span.Parameters[:len(m.counters)]
+	base, operands, arguments, counters := unsafe.Pointer(&slab[0]), m.operands, span.Arguments, w.counters
+	for i := range operands {
+		o := &operands[i]
+		arguments[i] = unsafe.Add(base, o.offset+o.step*counters[o.counter]+o.row*from)
 	}
 	for i, counter := range m.counters {
-		parameters[i] = int32(counters[counter])
+		span.Parameters[i] = int32(counters[counter])
 	}
-	span.First, span.Count, span.Arguments, span.Parameters = from, to-from, arguments, parameters
 }
 
 func (m *mapping) run(w *worker, from, to int) {

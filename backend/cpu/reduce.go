@@ -66,10 +66,11 @@ func (r *reduction) span(w *worker, from, to int) {
 	}
 
 	var block [128]int
+	width := r.width
 	for first := from; first < to; first += len(block) {
 		starts := block[:min(len(block), to-first)]
 		for i := range starts {
-			starts[i] = r.start(rows, first+i)
+			starts[i] = sample(rows, first+i) * width
 		}
 		for column := range tallies {
 			tallies[column] = r.merge(tallies[column], r.tally(values[column:], starts, first, r.origin(values, rows, column)))
@@ -77,19 +78,19 @@ func (r *reduction) span(w *worker, from, to int) {
 	}
 }
 
-// start is where the ith sample taken lies among the values.
-func (r *reduction) start(rows []int32, i int) int {
+// sample is the ith of those taken.
+func sample(rows []int32, i int) int {
 	if len(rows) > 0 {
-		i = int(rows[i])
+		return int(rows[i])
 	}
-	return i * r.width
+	return i
 }
 
 // origin is what a column's values are measured from. For a variance that is the first sample, so that one pass is enough. It
 // lies within sqrt(n) deviations of the mean, and so the subtraction at the end loses at most log2(n) of the 53 bits.
 func (r *reduction) origin(values []float32, rows []int32, column int) float64 {
 	if r.Kind == backend.MeanAndVariance {
-		if first := float64(values[r.start(rows, 0)+column]); finite(first) {
+		if first := float64(values[sample(rows, 0)*r.width+column]); finite(first) {
 			return first
 		}
 	}
