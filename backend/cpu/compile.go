@@ -28,9 +28,8 @@ type compiler struct {
 	functions []translated
 	programs  []program
 	needs     needs
+	paths     backend.Paths
 	err       error
-
-	rollouts, unfusedRollouts, minibatches int
 }
 
 func compile(isa kernels.ISA, plan *backend.Plan, translate func(*trace.Function) trace.Kernel) (*compiler, error) {
@@ -44,15 +43,6 @@ func compile(isa kernels.ISA, plan *backend.Plan, translate func(*trace.Function
 	return c, c.err
 }
 
-func (c *compiler) paths() backend.Paths {
-	return backend.Paths{
-		FusedRollout: c.rollouts > 0 && c.unfusedRollouts == 0,
-		FusedUpdate:  c.minibatches > 0,
-		Interpreted: slices.ContainsFunc(c.functions, func(f translated) bool {
-			return !kernels.IsMachineCode(f.kernel) && !f.Uses(trace.Float64)
-		}),
-	}
-}
 
 func (c *compiler) program(ops []backend.Op, active gates) program {
 	p := program{groupSize: 1}
@@ -66,8 +56,7 @@ func (c *compiler) program(ops []backend.Op, active gates) program {
 	}
 	for i, op := range ops {
 		if op, ok := op.(backend.Rollout); ok {
-			if r := c.rollout(op); r != nil && r.seedsPerVector() > 1 {
-				c.rollouts++
+			if r := c.rollout(op); r.seedsPerVector() > 1 {
 				eachSeed(ops[:i])
 				p.sections, p.groupSize = append(p.sections, r.runGroup), r.seedsPerVector()
 				eachSeed(ops[i+1:])
@@ -144,15 +133,9 @@ func (c *compiler) operation(op backend.Op, g gates) step {
 	case backend.Adam:
 		return c.adam(op)
 	case backend.Minibatch:
-		c.minibatches++
 		return c.minibatch(op)
 	case backend.Rollout:
-		c.rollouts++
-		if r := c.rollout(op); r != nil {
-			return r.run
-		}
-		c.unfusedRollouts++
-		return c.sequence(op.Unfused(), g)
+		return c.rollout(op).run
 	default:
 		c.err = fmt.Errorf("cpu: unknown operation %T", op)
 		return nil

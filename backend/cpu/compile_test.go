@@ -13,6 +13,15 @@ func adding(plan *backend.Plan, elements backend.Type, rows int, k float64) back
 	return plan.Map("add", rows, func(r *backend.Row) { r.Own(t).Set(0, r.Own(t).At(0).Plus(k)) })
 }
 
+// playing is a rollout of the least policy, and a Map.
+func playing(plan *backend.Plan, elements backend.Type, rows int) backend.Rollout {
+	policy := backend.Network{Layers: []backend.Layer{backend.Dense{In: 1, Out: 1, Bias: 1}}, Parameters: plan.Tensor(backend.Float32, 2)}
+	return backend.Rollout{Counter: plan.Counter(), Times: 2, Body: []backend.Op{
+		backend.Forward{Network: policy, Input: plan.Tensor(backend.Float32, rows), Output: plan.Tensor(backend.Float32, rows)},
+		adding(plan, elements, rows, 1),
+	}}
+}
+
 func TestLikeFunctionsAreTranslatedOnce(t *testing.T) {
 	plan, translations := backend.NewPlan(1), 0
 	plan.Program(adding(plan, backend.Float32, 4, 1), adding(plan, backend.Float32, 4, 2))
@@ -30,7 +39,7 @@ func TestPathsSayHowAPlanRuns(t *testing.T) {
 	for _, isa := range kernels.Supported() {
 		for _, elements := range []backend.Type{backend.Float32, backend.Float64} {
 			plan := backend.NewPlan(1)
-			plan.Program(backend.Rollout{Counter: plan.Counter(), Times: 2, Body: []backend.Op{adding(plan, elements, 1, 1)}})
+			plan.Program(playing(plan, elements, 1))
 			// Statistics are always interpreted, which is no fall from the usual speed.
 			want := backend.Paths{FusedRollout: true, Interpreted: isa == kernels.Portable && elements == backend.Float32}
 			m, err := New(isa, 1).Load(plan)
@@ -49,10 +58,13 @@ func TestSeedsWithFewRowsShareAVector(t *testing.T) {
 	for _, isa := range kernels.Supported()[1:] {
 		for _, rows := range []int{1, 3, 20} {
 			plan := backend.NewPlan(40)
-			plan.Program(backend.Rollout{Counter: plan.Counter(), Times: 2, Body: []backend.Op{adding(plan, backend.Float32, rows, 1)}})
+			plan.Program(playing(plan, backend.Float32, rows))
 			c, err := compile(isa, plan, isa.Compile)
-			if got, want := c.programs[0].groupSize, max(isa.Lanes()/rows, 1); err != nil || got != want {
-				t.Errorf("%v, %d rows: groups of %d seeds, want %d: %v", isa, rows, got, want, err)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if got, want := c.programs[0].groupSize, max(isa.Lanes()/rows, 1); got != want {
+				t.Errorf("%v, %d rows: groups of %d seeds, want %d", isa, rows, got, want)
 			}
 		}
 	}

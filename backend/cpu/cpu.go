@@ -51,7 +51,7 @@ func (h host) Load(plan *backend.Plan) (backend.Machine, error) {
 	for i := range workers {
 		workers[i] = newWorker(plan, c.needs.allocate(h.mayLead(plan, i)), h.threads)
 	}
-	return newMachine(plan, c.programs, c.paths(), workers), nil
+	return newMachine(plan, c.programs, c.paths, workers), nil
 }
 
 func (host) Close() error { return nil }

@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/kernels"
 	"github.com/rltrain/rltrain/kernels/trace"
 )
 
@@ -80,6 +81,9 @@ func (c *compiler) kernel(f *trace.Function) trace.Kernel {
 		}
 	}
 	kernel := c.translate(f)
+	if !kernels.IsMachineCode(kernel) && !f.Uses(trace.Float64) { // which is only for a few rows of statistics
+		c.paths.Interpreted = true
+	}
 	c.functions = append(c.functions, translated{f, kernel})
 	return kernel
 }

@@ -18,6 +18,7 @@ type fusedPass struct {
 }
 
 func (c *compiler) minibatch(op backend.Minibatch) step {
+	c.paths.FusedUpdate = true
 	passes := make([]*pass, len(op.Passes))
 	for i, given := range op.Passes {
 		loss := given.Loss

@@ -18,8 +18,8 @@ type rollout struct {
 	part       task
 }
 
-// rollout returns nil if the body holds more than it knows how to take apart.
 func (c *compiler) rollout(op backend.Rollout) *rollout {
+	c.paths.FusedRollout = true
 	r, costliest := &rollout{Rollout: op, lanes: 1}, 0
 	for _, inner := range op.Body {
 		switch inner := inner.(type) {
@@ -30,13 +30,8 @@ func (c *compiler) rollout(op backend.Rollout) *rollout {
 				costliest, r.lanes = m.cost, m.kernel.Lanes()
 			}
 		case backend.Forward:
-			if inner.Kept.Present() { // its panels cannot be cut
-				return nil
-			}
 			f := c.forward(inner)
 			r.body, r.rows, r.cost = append(r.body, f.runSeeds), f.count, r.cost+f.cost
-		default:
-			return nil
 		}
 	}
 	r.part = func(w *worker, i int) {
@@ -47,7 +42,7 @@ func (c *compiler) rollout(op backend.Rollout) *rollout {
 }
 
 // seedsPerVector is how many seeds' rows fit in one vector.
-func (r *rollout) seedsPerVector() int { return min(max(r.lanes/max(r.rows, 1), 1), maxGroup) }
+func (r *rollout) seedsPerVector() int { return min(max(r.lanes/r.rows, 1), maxGroup) }
 
 // partRows is a panel, or less if that would leave one of the leader's helpers idle.
 func (r *rollout) partRows(leader *worker) int {

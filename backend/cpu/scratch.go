@@ -26,8 +26,8 @@ type scratch struct {
 // needs is the most scratch that any of a plan's operations takes.
 type needs struct {
 	layers, outputs, terms int // in features
-	// The partial results of backward passes: how many when each shard has its own, and when a lone
-	// worker reuses one; and the lengths of their gradients and of their terms.
+	// The partial results of backward passes: how many when each shard has its own, and when a lone worker reuses one;
+	// and the lengths of their gradients and of their terms.
 	shared, alone, gradient, totals int
 
 	tallies                       int // of a Reduce
