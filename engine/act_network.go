@@ -19,17 +19,17 @@ type actorLayer struct {
 	activation              kernels.Activation
 }
 
+var activations = map[backend.Activation]kernels.Activation{backend.Identity: kernels.Identity, backend.Tanh: kernels.Tanh, backend.ReLU: kernels.ReLU}
+
 func networkScores(network *blueprint.Network) (func([]float32) ([]float32, error), error) {
 	isa, err := kernels.Detect()
 	if err != nil {
 		return nil, err
 	}
 	n := &actorNetwork{Network: network, isa: isa, input: make([]float32, len(network.Shifts))}
-	activation := map[backend.Activation]kernels.Activation{backend.Tanh: kernels.Tanh, backend.ReLU: kernels.ReLU}[network.Activation]
-	for _, layer := range network.Layers {
-		n.layers = append(n.layers, actorLayer{layer.ByInput(), layer.Biases, make([]float32, layer.Out), activation})
+	for _, stage := range network.Stages() {
+		n.layers = append(n.layers, actorLayer{n.Weights(stage.Dense), n.Biases(stage.Dense), make([]float32, stage.Out), activations[stage.Activation]})
 	}
-	n.layers[len(n.layers)-1].activation = kernels.Identity
 	return n.forward, nil
 }
 

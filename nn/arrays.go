@@ -23,16 +23,7 @@ func newPart(name string, t backend.Tensor, shape ...int) Part {
 
 // Parts names the weights and biases in parameters, which is m.Parameters or a tensor laid out like it.
 func (m *ActorCritic) Parts(parameters backend.Tensor) []Part {
-	var parts []Part
-	add := func(name string, network backend.Network) {
-		for i, layer := range network.Stages() {
-			parts = append(parts,
-				newPart(fmt.Sprintf("%s.%d.weight", name, i), parameters.Slice(layer.Weight, layer.In*layer.Out), layer.Out, layer.In),
-				newPart(fmt.Sprintf("%s.%d.bias", name, i), parameters.Slice(layer.Bias, layer.Out), layer.Out))
-		}
-	}
-	add("actor", m.Actor)
-	add("critic", m.Critic)
+	parts := slices.Concat(partsOf("actor", m.Actor.Layers, parameters), partsOf("critic", m.Critic.Layers, parameters))
 	if m.Head.LogStd.Present() {
 		parts = append(parts, newPart("log_std", m.LogStdOf(parameters), m.Head.LogStd.Len))
 	}
@@ -81,6 +72,36 @@ func Write(machine backend.Machine, parts []Part, arrays []backend.Array, axes .
 		if err := machine.Write(part.Tensor, 0, data); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// InMemory is Write to a machine that only holds the plan's tensors, on the host.
+func InMemory(plan *backend.Plan, parts []Part, arrays []backend.Array, axes ...int) (backend.Machine, error) {
+	for _, part := range parts { // memory is taken only for sizes that the arrays have
+		if _, err := Find(arrays, part.Name, part.Tensor.Type, slices.Concat(axes, part.Shape)); err != nil {
+			return nil, err
+		}
+	}
+	memory := hostMemory{slabs: slices.Collect(slices.Chunk(make([]byte, plan.Seeds*plan.SeedBytes), plan.SeedBytes))}
+	return memory, Write(memory, parts, arrays, axes...)
+}
+
+type hostMemory struct {
+	backend.Machine
+	slabs [][]byte
+}
+
+func (m hostMemory) Read(t backend.Tensor, first int, data []byte) error {
+	for seed := first; len(data) > 0; seed++ {
+		data = data[copy(data, m.slabs[seed][t.Offset:][:t.Bytes()]):]
+	}
+	return nil
+}
+
+func (m hostMemory) Write(t backend.Tensor, first int, data []byte) error {
+	for seed := first; len(data) > 0; seed++ {
+		data = data[copy(m.slabs[seed][t.Offset:][:t.Bytes()], data):]
 	}
 	return nil
 }

@@ -59,7 +59,7 @@ type group struct {
 }
 
 // writtenOut is the most segments that each get code of their own.
-const writtenOut = 1 << 12
+const writtenOut = 8
 
 func (h Head) groups() (groups []group) {
 	alike, next := map[int][]place{}, place{}
@@ -173,11 +173,11 @@ func (r repeated) Mode(action trace.Array) {
 }
 
 func (r repeated) LogProb(action trace.Array) trace.Value {
-	return r.b.Sum(r.n, func(i trace.Value) trace.Value { return r.member(i).LogProb(action) })
+	return r.b.RepeatSum(r.n, func(i trace.Value) trace.Value { return r.member(i).LogProb(action) })
 }
 
 func (r repeated) Entropy() trace.Value {
-	return r.b.Sum(r.n, func(i trace.Value) trace.Value { return r.member(i).Entropy() })
+	return r.b.RepeatSum(r.n, func(i trace.Value) trace.Value { return r.member(i).Entropy() })
 }
 
 // Features is how many numbers Encode writes.

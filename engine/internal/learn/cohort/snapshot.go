@@ -89,34 +89,10 @@ func (b Builder[L]) PoliciesIn(c *config.Config, snapshot []backend.Array, best 
 		if best {
 			state[i].Name = bestPrefix + part.Name
 		}
-		// Memory is taken only for sizes that the snapshot has.
-		if _, err := nn.Find(snapshot, state[i].Name, part.Tensor.Type, slices.Concat([]int{c.Seeds}, part.Shape)); err != nil {
-			return nil, err
-		}
 	}
-	memory := hostMemory{slabs: slices.Collect(slices.Chunk(make([]byte, c.Seeds*plan.SeedBytes), plan.SeedBytes))}
-	if err := nn.Write(memory, state, snapshot, c.Seeds); err != nil {
+	memory, err := nn.InMemory(plan, state, snapshot, c.Seeds)
+	if err != nil {
 		return nil, err
 	}
 	return p.Read(memory, state, c.Seeds)
-}
-
-// hostMemory is a machine that only holds tensors.
-type hostMemory struct {
-	backend.Machine
-	slabs [][]byte
-}
-
-func (m hostMemory) Read(t backend.Tensor, first int, data []byte) error {
-	for seed := first; len(data) > 0; seed++ {
-		data = data[copy(data, m.slabs[seed][t.Offset:][:t.Bytes()]):]
-	}
-	return nil
-}
-
-func (m hostMemory) Write(t backend.Tensor, first int, data []byte) error {
-	for seed := first; len(data) > 0; seed++ {
-		data = data[copy(m.slabs[seed][t.Offset:][:t.Bytes()], data):]
-	}
-	return nil
 }

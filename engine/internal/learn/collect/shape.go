@@ -7,6 +7,7 @@ import (
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/learn/guard"
+	"github.com/rltrain/rltrain/engine/internal/policy/blueprint"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/envs/catalog"
 	"github.com/rltrain/rltrain/envs/host"
@@ -55,10 +56,6 @@ func ShapeOf(c *config.Config, steps int) (Shape, error) {
 		return Shape{}, err
 	}
 	spaces := trained.task.Spaces()
-	activation := backend.Tanh
-	if c.Network.Activation == "relu" {
-		activation = backend.ReLU
-	}
 	var rescaling host.Rescaling
 	if c.Env.RescaleActions {
 		rescaling = spaces.Action.Rescaling()
@@ -67,7 +64,7 @@ func ShapeOf(c *config.Config, steps int) (Shape, error) {
 		Task: trained.task, recipe: trained.recipe, evalWorld: evalWorld, rescaling: rescaling,
 		Network: nn.Architecture{
 			Observations: spaces.Observation.Width(), Hidden: c.Network.Hidden,
-			Activation: activation, Segments: segmentsOf(spaces.Action),
+			Activation: nn.Activations[c.Network.Activation], Segments: blueprint.Segments(spaces.Action),
 		},
 		Envs: c.Env.NEnvs, Steps: steps, EvalEpisodes: c.Eval.Episodes,
 
@@ -87,17 +84,6 @@ func (s *Shape) Samples() int { return s.Envs * s.Steps }
 func (s *Shape) Iterations(c *config.Config) int64 {
 	size := int64(s.Samples())
 	return (c.Steps + size - 1) / size
-}
-
-// segmentsOf gives each discrete number of an action a distribution of its own. A bit's is a categorical of two.
-func segmentsOf(action host.Space) (segments []nn.Segment) {
-	if action.Type == host.Box {
-		return []nn.Segment{{Distribution: nn.Gaussian, Size: action.Columns()}}
-	}
-	for _, count := range action.Choices() {
-		segments = append(segments, nn.Segment{Distribution: nn.Categorical, Size: count})
-	}
-	return segments
 }
 
 // Key is the same for shapes that can train as one batch. It takes the task by its name and sizes, since the registry need

@@ -3,7 +3,6 @@
 package blueprint
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/rltrain/rltrain/backend"
@@ -24,46 +23,31 @@ type Network struct {
 	// An input is (x - Shifts[i]) * Factors[i], clipped to ±Clip. Both are empty without normalisation.
 	Shifts, Factors []float32
 	Clip            float32
-	Layers          []Layer
-	// Activation follows every layer but the last.
-	Activation backend.Activation
-	Rescaling  host.Rescaling
+	nn.HostNetwork
+	Rescaling host.Rescaling
 }
 
-// Layer is a dense layer.
-type Layer struct {
-	In, Out         int
-	Weights, Biases []float32 // the weights are [Out][In]
-}
-
-// ByInput is the weights as [In][Out].
-func (l Layer) ByInput() []float32 {
-	weights := make([]float32, len(l.Weights))
-	for i, weight := range l.Weights {
-		weights[i%l.In*l.Out+i/l.In] = weight
+// Segments gives each discrete number of an action a distribution of its own. A bit's is a categorical of two.
+func Segments(action host.Space) (segments []nn.Segment) {
+	if action.Type == host.Box {
+		return []nn.Segment{{Distribution: nn.Gaussian, Size: action.Columns()}}
 	}
-	return weights
+	for _, count := range action.Choices() {
+		segments = append(segments, nn.Segment{Distribution: nn.Categorical, Size: count})
+	}
+	return segments
 }
 
 // ReadNetwork takes arrays that are named as in a policy file. It leaves Rescaling to whoever unfolded them.
 func ReadNetwork(arrays []backend.Array, shape nn.Architecture, normalize bool, clip float32) (_ *Network, err error) {
-	n, in := &Network{Clip: clip, Activation: shape.Activation}, shape.Observations
+	n := &Network{Clip: clip}
 	if normalize {
-		if n.Shifts, n.Factors, err = nn.FindScaling(arrays, "observation", in); err != nil {
+		if n.Shifts, n.Factors, err = nn.FindScaling(arrays, "observation", shape.Observations); err != nil {
 			return nil, err
 		}
 	}
-	head := nn.Head{Segments: shape.Segments}
-	for i, out := range slices.Concat(shape.Hidden, []int{head.Outputs()}) {
-		weights, err := nn.Find(arrays, fmt.Sprintf("actor.%d.weight", i), backend.Float32, []int{out, in})
-		if err != nil {
-			return nil, err
-		}
-		biases, err := nn.Find(arrays, fmt.Sprintf("actor.%d.bias", i), backend.Float32, []int{out})
-		if err != nil {
-			return nil, err
-		}
-		n.Layers, in = append(n.Layers, Layer{in, out, backend.Values[float32](weights), backend.Values[float32](biases)}), out
+	if n.HostNetwork, err = nn.ReadActor(shape, arrays); err != nil {
+		return nil, err
 	}
 	return n, nil
 }

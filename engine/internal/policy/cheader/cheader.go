@@ -100,18 +100,19 @@ func Encode(p blueprint.Policy, labels Labels) ([]byte, error) {
 }
 
 func (h *header) addNetwork(n *blueprint.Network) {
-	h.ReLU = n.Activation == backend.ReLU
+	stages := n.Stages()
+	h.ReLU = stages[0].Activation == backend.ReLU
 	if len(n.Shifts) > 0 {
 		h.Clip = literal(min(n.Clip, math.MaxFloat32))
 		h.addFloats("input_means", n.Shifts)
 		h.addFloats("input_factors", n.Factors)
 	}
 	from := "observation"
-	for i, layer := range n.Layers {
-		h.addFloats(fmt.Sprint("weights", i), layer.ByInput())
-		h.addFloats(fmt.Sprint("biases", i), layer.Biases)
+	for i, layer := range stages {
+		h.addFloats(fmt.Sprint("weights", i), n.Weights(layer.Dense))
+		h.addFloats(fmt.Sprint("biases", i), n.Biases(layer.Dense))
 		to, length := "scores", &h.Scores
-		if (len(n.Layers)-i)%2 == 0 {
+		if (len(stages)-i)%2 == 0 {
 			to, length = "others", &h.Others
 		}
 		h.Steps, from, *length = append(h.Steps, step{layer.In, layer.Out, from, to}), to, max(*length, layer.Out)

@@ -9,19 +9,7 @@ import (
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/envs/host"
-	"github.com/rltrain/rltrain/nn"
 )
-
-// segments is the head of a policy for the actions.
-func segments(action host.Space) (all []nn.Segment) {
-	if action.Type == host.Box {
-		return []nn.Segment{{Distribution: nn.Gaussian, Size: action.Columns()}}
-	}
-	for _, count := range action.Choices() {
-		all = append(all, nn.Segment{Distribution: nn.Categorical, Size: count})
-	}
-	return all
-}
 
 // act is the nn.Policy's Mode for the actor's outputs x, and then what makes its columns an action of the space.
 func act(g *graph, x string, spaces host.Spaces) {

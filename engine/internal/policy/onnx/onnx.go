@@ -52,7 +52,7 @@ func Encode(p Policy) ([]byte, error) {
 	if p.Normalize {
 		x = normalize(g, x, network)
 	}
-	act(g, requireFinite(g, actor(g, x, network), "output"), p.Spaces)
+	act(g, requireFinite(g, actor(g, x, network.HostNetwork), "output"), p.Spaces)
 	layout, _ := json.Marshal(blueprint.Layout(p.Spaces.Observation)) // it holds only strings and integers
 	metadata := map[string]string{"spaces": p.Spaces.Text(), "observation_layout": string(layout)}
 	maps.Copy(metadata, p.Metadata)
@@ -70,7 +70,7 @@ func (p Policy) checkSpaces() error {
 	if width := p.Spaces.Observation.Width(); width != p.Network.Observations {
 		return fmt.Errorf("the network takes %d numbers, and the observations %v flatten to %d", p.Network.Observations, p.Spaces.Observation, width)
 	}
-	if !slices.Equal(p.Network.Segments, segments(p.Spaces.Action)) {
+	if !slices.Equal(p.Network.Segments, blueprint.Segments(p.Spaces.Action)) {
 		return fmt.Errorf("the network's outputs do not describe the actions %v", p.Spaces.Action)
 	}
 	return nil
@@ -84,14 +84,19 @@ func normalize(g *graph, x string, n *blueprint.Network) string {
 	return g.node("Clip", "observation.clipped", []string{x, g.scalar("observation.low", -n.Clip), g.scalar("observation.high", n.Clip)})
 }
 
-func actor(g *graph, x string, n *blueprint.Network) string {
-	activation := map[backend.Activation]string{backend.Tanh: "Tanh", backend.ReLU: "Relu"}[n.Activation]
-	for i, layer := range n.Layers {
-		name := fmt.Sprintf("actor.%d", i)
-		weight := g.constant(name+".weight", backend.Bytes(layer.Weights), layer.Out, layer.In)
-		x = g.node("Gemm", name+".output", []string{x, weight, g.vector(name+".bias", layer.Biases)}, attribute{"transB", 1})
-		if i < len(n.Layers)-1 {
-			x = g.node(activation, name+".activation", []string{x})
+var activations = map[backend.Activation]string{backend.Tanh: "Tanh", backend.ReLU: "Relu"}
+
+// actor names each node after the latest dense layer.
+func actor(g *graph, x string, n nn.HostNetwork) string {
+	name, number := "", 0
+	for _, layer := range n.Layers {
+		switch layer := layer.(type) {
+		case backend.Dense:
+			name, number = fmt.Sprintf("actor.%d", number), number+1
+			weight := g.constant(name+".weight", backend.Bytes(n.WeightsByOutput(layer)), layer.Out, layer.In)
+			x = g.node("Gemm", name+".output", []string{x, weight, g.vector(name+".bias", n.Biases(layer))}, attribute{"transB", 1})
+		case backend.Activation:
+			x = g.node(activations[layer], name+".activation", []string{x})
 		}
 	}
 	return x
