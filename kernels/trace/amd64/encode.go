@@ -63,14 +63,15 @@ const (
 // assembler collects machine code.
 type assembler struct{ code []byte }
 
-// bytes appends one at a time, which for so few is much the faster.
 func (a *assembler) bytes(values ...byte) {
-	for _, b := range values {
+	for _, b := range values { //nolint:staticcheck // for so few, this is faster than a copy
 		a.code = append(a.code, b)
 	}
 }
 
-func (a *assembler) word(w int) { a.code = append(a.code, byte(w), byte(w>>8), byte(w>>16), byte(w>>24)) }
+func (a *assembler) word(w int) {
+	a.code = append(a.code, byte(w), byte(w>>8), byte(w>>16), byte(w>>24))
+}
 
 // align pads with int3.
 func (a *assembler) align(boundary int) {

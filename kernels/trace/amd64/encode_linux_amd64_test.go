@@ -149,7 +149,8 @@ func (l *listing) addVector(f form[vectorOp], size, n int) {
 	if inVEX, inEVEX, differ := strings.Cut(s.text, "/"); differ && size == zmm {
 		s.text = inEVEX
 	} else if differ {
-		s.text = inVEX + inEVEX[strings.Index(inEVEX, " "):]
+		_, operands, _ := strings.Cut(inEVEX, " ")
+		s.text = inVEX + " " + operands
 	}
 	l.want = append(l.want, s.text)
 }

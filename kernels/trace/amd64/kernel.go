@@ -9,8 +9,10 @@ package amd64
 
 import (
 	"fmt"
+	"math"
 	"math/bits"
 	"runtime"
+	"slices"
 	"unsafe"
 
 	"github.com/rltrain/rltrain/kernels/trace"
@@ -43,7 +45,7 @@ type lane struct {
 }
 
 // Compile makes code for AVX2, or for AVX-512 with F, DQ and VL, which the processor must have. It fails if the function has
-// a Float64 or strides of many megabytes, or if the system refuses executable memory.
+// a Float64 or sizes that 32 bits cannot hold, or if the system refuses executable memory.
 func Compile(f *trace.Function, avx512 bool) (*Kernel, error) {
 	k, err := assemble(f, avx512)
 	if err != nil {
@@ -88,6 +90,9 @@ func check(f *trace.Function) error {
 	if f.Uses(trace.Float64) {
 		return fmt.Errorf("%s works in float64", f.Name)
 	}
+	if slices.ContainsFunc(f.Code, func(i trace.Instruction) bool { return i.N > math.MaxInt32 }) {
+		return fmt.Errorf("a loop of %s has too many turns for machine code", f.Name)
+	}
 	for _, a := range f.Arguments {
 		if max(a.Row*mostLanes, -a.Row*mostLanes, a.Element, -a.Element)*wordBytes >= reach {
 			return fmt.Errorf("the strides of %s are too long for machine code", f.Name)
@@ -108,7 +113,7 @@ func (k *Kernel) ScratchBytes() int { return k.scratchBytes }
 // Run takes whole vectors from each span, and then fills vectors with the rows that are left over.
 func (k *Kernel) Run(scratch []byte, spans []trace.Span) {
 	memory, widest := unsafe.SliceData(scratch[:k.scratchBytes]), logarithm(k.lanes)
-	if len(spans) == 1 {
+	if len(spans) == 1 { // a rollout of a few environments comes this way at every step
 		if n := spans[0].Count; n > 0 && n <= k.lanes && n&(n-1) == 0 && k.consecutive[logarithm(n)] != 0 {
 			call(&k.code[k.consecutive[logarithm(n)]], memory, &lane{span: &spans[0]}, 1)
 			runtime.KeepAlive(k)

@@ -136,14 +136,18 @@ func TestWhatMachineCodeCannotDoIsInterpreted(t *testing.T) {
 	for name, c := range map[string]struct {
 		of     trace.Type
 		layout trace.Layout
+		turns  int
 		can    bool
 	}{
-		"plain": {trace.Float32, trace.Layout{Row: 2, Element: 1}, true}, "float64": {trace.Float64, trace.Layout{Row: 2, Element: 1}, false},
-		"long rows": {trace.Float32, trace.Layout{Row: 1 << 26, Element: 1}, false}, "long columns": {trace.Float32, trace.Layout{Row: 1, Element: 1 << 29}, false},
+		"plain":        {trace.Float32, trace.Layout{Row: 2, Element: 1}, 1, true},
+		"float64":      {trace.Float64, trace.Layout{Row: 2, Element: 1}, 1, false},
+		"long rows":    {trace.Float32, trace.Layout{Row: 1 << 26, Element: 1}, 1, false},
+		"long columns": {trace.Float32, trace.Layout{Row: 1, Element: 1 << 29}, 1, false},
+		"long loop":    {trace.Float32, trace.Layout{Row: 2, Element: 1}, 1 << 31, false},
 	} {
 		b := trace.New(name)
 		numbers := b.Argument(c.of, 2, c.layout)
-		numbers.Set(0, numbers.At(1))
+		b.Repeat(c.turns, func(trace.Value) { numbers.Set(0, numbers.At(1)) })
 		f := b.Finish()
 		for _, isa := range kernels.Supported() {
 			if got := kernels.IsMachineCode(isa.Compile(f)); got != (c.can && isa != kernels.Portable) {

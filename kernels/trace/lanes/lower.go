@@ -24,7 +24,7 @@ type block struct {
 	counter, turns int32     // of a loop
 }
 
-// Lower takes a function that has no Float64.
+// Lower takes a function that has no Float64, and whose loops an int32 can count.
 func Lower(f *trace.Function, rows Rows) *Program {
 	l := &lowering{
 		Program: &Program{Function: f, Rows: rows, nodes: make([]node, 1, len(f.Code)*5/4+1)},

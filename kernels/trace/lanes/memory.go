@@ -29,14 +29,16 @@ func (l *lowering) set(v *variable, value vector) {
 
 // element clamps the index of an access to an array of n.
 func (l *lowering) element(i *trace.Instruction, n int) (index vector, at Immediate) {
-	last := uint32(min(n-1, signBit-1))
-	if i.A == 0 || n == 1 {
-		return 0, Immediate{Index: int32(min(uint32(i.Index), last)), Uniform: true}
+	switch {
+	case n == 1:
+		return 0, Immediate{Uniform: true}
+	case i.A == 0:
+		return 0, Immediate{Index: i.Index, Uniform: true}
 	}
 	if index = l.vectors[i.A]; i.Index != 0 {
 		index = l.compute(AddInt, index, l.constant(uint32(i.Index)))
 	}
-	return l.compute(MinUnsigned, index, l.constant(last)), Immediate{Uniform: !l.varies[i.A]}
+	return l.compute(MinUnsigned, index, l.constant(uint32(min(n-1, allOnes)))), Immediate{Uniform: !l.varies[i.A]}
 }
 
 func (l *lowering) accessArgument(i *trace.Instruction) vector {

@@ -76,7 +76,7 @@ type Op uint8
 
 // The operations.
 const (
-	nothing Op = iota
+	_ Op = iota
 
 	// To = A op B, where the order does not matter.
 	AddFloat
