@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"runtime"
 	"testing"
 
@@ -101,6 +103,19 @@ func TestTheEmulatorFollowsThePTXManual(t *testing.T) {
 		if got, failure := interpret(t, moduleWith(statements), "map"); got != want || failure != 0 {
 			t.Errorf("%s gives %#x and error %d, want %#x", statements, got, failure, want)
 		}
+	}
+}
+
+func TestTheEmulatorKeepsPTXOnRequest(t *testing.T) {
+	folder := t.TempDir()
+	t.Setenv("RLTRAIN_EMULATOR_PTX", folder)
+	interpret(t, moduleWith(""), "map")
+	kept, err := filepath.Glob(filepath.Join(folder, "map-*.ptx"))
+	if err != nil || len(kept) != 1 {
+		t.Fatalf("it kept %v: %v", kept, err)
+	}
+	if text, err := os.ReadFile(kept[0]); string(text) != moduleWith("") {
+		t.Errorf("it kept %q: %v", text, err)
 	}
 }
 

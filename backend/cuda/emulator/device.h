@@ -36,9 +36,6 @@ struct Traced<void(Parameters...)> {
 // A call of a function that is appended to the module as PTX goes to the interpreter. It takes pointers and integers.
 #define RL_TRACED(name, ...) inline constexpr emulator::Traced<void(__VA_ARGS__)> name = {#name}
 
-inline size_t __cvta_generic_to_global(const void* memory) { return size_t(memory); }
-inline size_t __cvta_generic_to_shared(const void* memory) { return emulator::to_shared(memory); }
-
 inline int __syncthreads_or(int vote) { return emulator::barrier(vote); }
 inline void __syncthreads() { emulator::barrier(false); }
 
@@ -51,8 +48,6 @@ T __shfl_down_sync(unsigned mask, T value, unsigned distance) {
   memcpy(&value, &bits, sizeof value);
   return value;
 }
-
-inline double cospi(double x) { return cos(M_PI * x); }
 
 namespace rl {
 
@@ -72,7 +67,6 @@ inline float quick_root(float x) { return roughly(sqrtf(flushed(x))); }
 
 }  // namespace rl
 
-inline int __popcll(uint64_t x) { return __builtin_popcountll(x); }
 inline int __clz(int x) { return x == 0 ? 32 : __builtin_clz(x); }
 
 // A kernel registers itself when the library loads. Its two parameters lie end to end.

@@ -155,6 +155,13 @@ bool sabotaged(const char* function) {
 #define REQUIRE(condition, error) \
   if (!(condition)) return CUDA_ERROR_##error
 
+bool write_text(const std::string& path, const char* mode, const char* text) {
+  FILE* file = fopen(path.c_str(), mode);
+  const bool written = file && (fputs(text, file) >= 0) & (fclose(file) == 0);
+  if (!written) perror(path.c_str());
+  return written;
+}
+
 void execute(const std::vector<Launch>& launches) {
   const char* path = getenv("RLTRAIN_EMULATOR_LOG");
   const bool reversed = setting("RLTRAIN_EMULATOR_REVERSE", 0);
@@ -168,12 +175,15 @@ void execute(const std::vector<Launch>& launches) {
       sticky = CUDA_ERROR_LAUNCH_FAILED;
     }
   }
-  if (names.empty() || !*path) return;
-  FILE* log = fopen(path, "a");
-  if (!log || (fputs(names.c_str(), log) < 0) | (fclose(log) != 0)) {
-    perror(path);
-    sticky = CUDA_ERROR_OPERATING_SYSTEM;
-  }
+  if (!names.empty() && *path && !write_text(path, "a", names.c_str())) sticky = CUDA_ERROR_OPERATING_SYSTEM;
+}
+
+// keep writes a module's text to the folder that a user has named, if any, so that NVIDIA's tools can be run on it.
+bool keep(const ptx::Module& module, const char* text) {
+  static int kept;
+  const char* folder = getenv("RLTRAIN_EMULATOR_PTX");
+  if (!folder || !*folder || module.entries.empty()) return true;
+  return write_text(std::string(folder) + "/" + *module.entries.begin() + "-" + std::to_string(kept++) + ".ptx", "w", text);
 }
 
 CUresult drain(CUstream stream) {
@@ -370,6 +380,7 @@ CUresult cuModuleLoadData(CUmodule* module, const void* image) {
     }
     REQUIRE(text->version <= kNewestPtx, UNSUPPORTED_PTX_VERSION);
     REQUIRE(text->target <= capability(), INVALID_PTX);
+    REQUIRE(keep(*text, bytes), OPERATING_SYSTEM);
   }
   *module = modules.make();
   (*module)->text = std::move(text);
