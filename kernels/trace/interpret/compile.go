@@ -251,5 +251,5 @@ func (c *compiler) addConstant(r register) {
 	if r.size == 8 {
 		bytes = binary.NativeEndian.AppendUint64(nil, r.bits)
 	}
-	c.constants, c.broadcast = append(c.constants, bytes...), append(c.broadcast, slices.Repeat(bytes, lanes)...)
+	c.constants, c.broadcast = append(c.constants, bytes...), append(c.broadcast, slices.Repeat(bytes, pitch)...)
 }

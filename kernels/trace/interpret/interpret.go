@@ -14,8 +14,10 @@ import (
 )
 
 const (
-	lanes      = 64
-	fewestRows = 4 // that are worth running together
+	lanes = 256
+	// pitch is the lanes from one register to the next. A power of two would crowd them into a few sets of the cache.
+	pitch      = lanes + 16
+	fewestRows = 8 // that are worth running together
 )
 
 // kernel counts its bytes for one lane. The scratch has the constants, the other registers, the local arrays, and the lists
@@ -60,7 +62,7 @@ type step struct {
 
 func (k *kernel) Lanes() int { return lanes }
 
-func (k *kernel) ScratchBytes() int { return (k.lists + k.depth + 1) * lanes }
+func (k *kernel) ScratchBytes() int { return k.lists*pitch + (k.depth+1)*lanes }
 
 func (k *kernel) Run(scratch []byte, spans []trace.Span) {
 	memory, left := unsafe.Pointer(unsafe.SliceData(scratch[:k.ScratchBytes()])), 0
@@ -79,9 +81,9 @@ func (k *kernel) Run(scratch []byte, spans []trace.Span) {
 				continue
 			}
 			n := min(span.Count-row, lanes-filled)
-			k.enter(memory, lanes, filled, span, row, n)
+			k.enter(memory, pitch, filled, span, row, n)
 			if row, filled = row+n, filled+n; filled == min(left, lanes) {
-				lists := scratch[k.lists*lanes:]
+				lists := scratch[k.lists*pitch:]
 				k.runMany(memory, k.steps, append(lists[:0], everyLane[:filled]...), lists[lanes:])
 				left, filled = left-filled, 0
 			}
@@ -129,7 +131,7 @@ func (k *kernel) runMany(memory unsafe.Pointer, steps []step, active, spare []ui
 		if offset < end {
 			base = constants
 		}
-		return unsafe.Add(base, int(offset)*lanes)
+		return unsafe.Add(base, int(offset)*pitch)
 	}
 	for i := 0; i < len(steps); i++ {
 		switch s := &steps[i]; s.code {

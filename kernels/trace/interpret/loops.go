@@ -23,6 +23,19 @@ func at[T any](register pointer, lane uint8) *T {
 	return (*T)(unsafe.Add(register, uintptr(lane)*unsafe.Sizeof(x)))
 }
 
+// inFours is how many lanes the commonest loops can take four at a time: none if the list has a gap.
+func inFours(active []uint8) uintptr {
+	if last := len(active) - 1; int(active[last]) == last {
+		return uintptr(len(active) &^ 3)
+	}
+	return 0
+}
+
+func four[T any](register pointer, lane uintptr) *[4]T {
+	var x T
+	return (*[4]T)(unsafe.Add(register, lane*unsafe.Sizeof(x)))
+}
+
 func truth(holds bool) uint32 {
 	if holds {
 		return 1
@@ -96,19 +109,34 @@ func loopOfNumbers[T number, W word](op trace.Op, result trace.Type) loop {
 }
 
 func add[T number](_ *step, d, a, b, _ pointer, active []uint8) {
-	for _, l := range active {
+	n := inFours(active)
+	for l := uintptr(0); l < n; l += 4 {
+		d, a, b := four[T](d, l), four[T](a, l), four[T](b, l)
+		d[0], d[1], d[2], d[3] = a[0]+b[0], a[1]+b[1], a[2]+b[2], a[3]+b[3]
+	}
+	for _, l := range active[n:] {
 		*at[T](d, l) = *at[T](a, l) + *at[T](b, l)
 	}
 }
 
 func subtract[T number](_ *step, d, a, b, _ pointer, active []uint8) {
-	for _, l := range active {
+	n := inFours(active)
+	for l := uintptr(0); l < n; l += 4 {
+		d, a, b := four[T](d, l), four[T](a, l), four[T](b, l)
+		d[0], d[1], d[2], d[3] = a[0]-b[0], a[1]-b[1], a[2]-b[2], a[3]-b[3]
+	}
+	for _, l := range active[n:] {
 		*at[T](d, l) = *at[T](a, l) - *at[T](b, l)
 	}
 }
 
 func multiply[T number](_ *step, d, a, b, _ pointer, active []uint8) {
-	for _, l := range active {
+	n := inFours(active)
+	for l := uintptr(0); l < n; l += 4 {
+		d, a, b := four[T](d, l), four[T](a, l), four[T](b, l)
+		d[0], d[1], d[2], d[3] = a[0]*b[0], a[1]*b[1], a[2]*b[2], a[3]*b[3]
+	}
+	for _, l := range active[n:] {
 		*at[T](d, l) = *at[T](a, l) * *at[T](b, l)
 	}
 }
@@ -127,19 +155,34 @@ func divideIntegers(_ *step, d, a, b, _ pointer, active []uint8) {
 
 // The conversion keeps Go from fusing the product with the sum, as it would on arm64.
 func addProduct[T number](_ *step, d, a, b, c pointer, active []uint8) {
-	for _, l := range active {
+	n := inFours(active)
+	for l := uintptr(0); l < n; l += 4 {
+		d, a, b, c := four[T](d, l), four[T](a, l), four[T](b, l), four[T](c, l)
+		d[0], d[1], d[2], d[3] = c[0]+T(a[0]*b[0]), c[1]+T(a[1]*b[1]), c[2]+T(a[2]*b[2]), c[3]+T(a[3]*b[3])
+	}
+	for _, l := range active[n:] {
 		*at[T](d, l) = *at[T](c, l) + T(*at[T](a, l)**at[T](b, l))
 	}
 }
 
 func subProduct[T number](_ *step, d, a, b, c pointer, active []uint8) {
-	for _, l := range active {
+	n := inFours(active)
+	for l := uintptr(0); l < n; l += 4 {
+		d, a, b, c := four[T](d, l), four[T](a, l), four[T](b, l), four[T](c, l)
+		d[0], d[1], d[2], d[3] = c[0]-T(a[0]*b[0]), c[1]-T(a[1]*b[1]), c[2]-T(a[2]*b[2]), c[3]-T(a[3]*b[3])
+	}
+	for _, l := range active[n:] {
 		*at[T](d, l) = *at[T](c, l) - T(*at[T](a, l)**at[T](b, l))
 	}
 }
 
 func productSub[T number](_ *step, d, a, b, c pointer, active []uint8) {
-	for _, l := range active {
+	n := inFours(active)
+	for l := uintptr(0); l < n; l += 4 {
+		d, a, b, c := four[T](d, l), four[T](a, l), four[T](b, l), four[T](c, l)
+		d[0], d[1], d[2], d[3] = T(a[0]*b[0])-c[0], T(a[1]*b[1])-c[1], T(a[2]*b[2])-c[2], T(a[3]*b[3])-c[3]
+	}
+	for _, l := range active[n:] {
 		*at[T](d, l) = T(*at[T](a, l)**at[T](b, l)) - *at[T](c, l)
 	}
 }

@@ -39,7 +39,23 @@ func in[T any](memory unsafe.Pointer, register uint32) *T { return (*T)(unsafe.A
 func (k *kernel) runOne(m unsafe.Pointer) {
 	steps := k.steps
 	for i := 0; uint(i) < uint(len(steps)); i++ {
-		switch s := &steps[i]; s.code {
+		// So few cases become comparisons, which a processor predicts better than the second switch's table of jumps.
+		s := &steps[i]
+		switch s.code {
+		case f32 + code(opSubProduct):
+			*in[float32](m, s.d) = *in[float32](m, s.c) - float32(*in[float32](m, s.a)**in[float32](m, s.b))
+			continue
+		case f32 + code(trace.OpMul):
+			*in[float32](m, s.d) = *in[float32](m, s.a) * *in[float32](m, s.b)
+			continue
+		case f32 + code(trace.OpAdd):
+			*in[float32](m, s.d) = *in[float32](m, s.a) + *in[float32](m, s.b)
+			continue
+		case f32 + code(opAddProduct):
+			*in[float32](m, s.d) = *in[float32](m, s.c) + float32(*in[float32](m, s.a)**in[float32](m, s.b))
+			continue
+		}
+		switch s.code {
 		case onIf:
 			if *in[uint32](m, s.a) == 0 {
 				i += s.jump
@@ -84,18 +100,10 @@ func (k *kernel) runOne(m unsafe.Pointer) {
 		case i32 + code(opXorRotated):
 			*in[uint32](m, s.d) = *in[uint32](m, s.c) ^ bits.RotateLeft32(*in[uint32](m, s.a), int(s.index))
 
-		case f32 + code(trace.OpAdd):
-			*in[float32](m, s.d) = *in[float32](m, s.a) + *in[float32](m, s.b)
 		case f32 + code(trace.OpSub):
 			*in[float32](m, s.d) = *in[float32](m, s.a) - *in[float32](m, s.b)
-		case f32 + code(trace.OpMul):
-			*in[float32](m, s.d) = *in[float32](m, s.a) * *in[float32](m, s.b)
 		case f32 + code(trace.OpDiv):
 			*in[float32](m, s.d) = *in[float32](m, s.a) / *in[float32](m, s.b)
-		case f32 + code(opAddProduct):
-			*in[float32](m, s.d) = *in[float32](m, s.c) + float32(*in[float32](m, s.a)**in[float32](m, s.b))
-		case f32 + code(opSubProduct):
-			*in[float32](m, s.d) = *in[float32](m, s.c) - float32(*in[float32](m, s.a)**in[float32](m, s.b))
 		case f32 + code(trace.OpLess):
 			*in[uint32](m, s.d) = truth(*in[float32](m, s.a) < *in[float32](m, s.b))
 
