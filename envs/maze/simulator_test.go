@@ -1,6 +1,7 @@
 package maze
 
 import (
+	"hash/crc32"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -73,6 +74,23 @@ var variants = []keys{
 	{"size": int64(64), "density": 0.5, "window_radius": int64(3), "change_every": int64(7)},
 	{"layout": small, "change_every": int64(2), "min_flips": int64(0)},
 	{"layout": []string{"SG"}, "change_every": int64(1)},
+}
+
+// A stored run resumes in the mazes that it would have met. The checksums are those of the released simulator.
+func TestTheDrawsStayAsReleased(t *testing.T) {
+	for i, want := range []uint32{0xbc24c0ca, 0x021771b7, 0xf142fba2, 0x74e1fbc5, 0xec6b97c0, 0x9e755f31} {
+		g, sum := newGame(t, dynamic(), variants[i]), crc32.NewIEEE()
+		for step := range 60 {
+			reward, terminated := g.act([]int{right, down, left, down, right, up, right}[step%7])
+			sum.Write(backend.Bytes(slices.Concat(g.observation(), g.state, []float32{reward})))
+			if terminated {
+				g.reset(step)
+			}
+		}
+		if sum.Sum32() != want {
+			t.Errorf("%v: the checksum is %#x, want %#x", variants[i], sum.Sum32(), want)
+		}
+	}
 }
 
 func TestBackendsInLockstep(t *testing.T) {

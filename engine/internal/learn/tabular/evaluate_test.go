@@ -46,6 +46,16 @@ func TestPlaysRepeatTheEvaluationsOfEvalSeed(t *testing.T) {
 	}
 }
 
+// Only a watched play takes its episodes one after another.
+func TestEpisodesSideBySideEndAsTheyDoAlone(t *testing.T) {
+	_, plays := trainedPlays(t, "eval.episodes", "70", "env.options.observation", "local")
+	played, err := Evaluate(t.Context(), []learn.Play{plays[0], plays[0]}, learn.Watch{State: func([]float32) {}})
+	must(t, err)
+	if alone, together := played[0].Returns, played[1].Returns; !slices.Equal(alone, together) || slices.Min(alone) == slices.Max(alone) {
+		t.Errorf("alone they return %v, and side by side %v", alone, together)
+	}
+}
+
 func TestEpisodesThatDoNotFitAreRefused(t *testing.T) {
 	play := learn.Play{Config: configure(t)}
 	play.Config.Eval.Episodes = math.MaxInt32
