@@ -10,6 +10,7 @@ type region struct {
 	b     *trace.Builder
 	all   trace.Array
 	words trace.Array // all but the spare ones
+	spare int         // at each end
 	pitch int         // the bits of a row
 }
 
@@ -17,50 +18,84 @@ func (m maze) emptyRegion() region {
 	pitch := m.width + 1
 	words, spare := (m.height*pitch+wordBits-1)/wordBits, pitch/wordBits+1
 	all := m.b.Local(trace.Int32, spare+words+spare)
-	return region{m.b, all, all.Slice(spare, words), pitch}
+	return region{m.b, all, all.Slice(spare, words), spare, pitch}
 }
 
-// locate gives a cell's word, and its bit within that.
-func (r region) locate(p point) (word, bit trace.Value) {
-	place := p.row.Times(float64(r.pitch)).Add(p.column)
-	return place.ShiftRight(trace.Const(5)), trace.Integer(1).ShiftLeft(place)
+// freeCells reads them from the state, as much of a row at a time as a word holds.
+func (m maze) freeCells() region {
+	r := m.emptyRegion()
+	m.b.Repeat(m.height, func(row trace.Value) {
+		cells := m.state.Window(m.number(point{row, trace.Integer(0)}), m.width)
+		for first := 0; first < m.width; first += wordBits {
+			bits := trace.Integer(0)
+			for i := range min(wordBits, m.width-first) {
+				bits = bits.Or(trace.Select(cells.At(first+i).To(trace.Bool), trace.Integer(0), trace.Integer(1<<i)))
+			}
+			place := r.place(point{row, trace.Integer(first)})
+			pair := r.words.Window(wordOf(place), 2)
+			pair.SetValues(pair.At(0).Or(bits.ShiftLeft(place)), pair.At(1).Or(bits.ShiftRight(trace.Const(1)).ShiftRight(place.Not())))
+		}
+	})
+	return r
 }
+
+// place is the number of a cell's bit. A shift heeds only its place within the word.
+func (r region) place(p point) trace.Value { return p.row.Times(float64(r.pitch)).Add(p.column) }
+
+func wordOf(place trace.Value) trace.Value { return place.ShiftRight(trace.Const(5)) }
 
 func (r region) has(p point) trace.Value {
-	word, bit := r.locate(p)
-	return r.words.Load(word).And(bit).To(trace.Bool)
+	place := r.place(p)
+	return r.words.Load(wordOf(place)).And(trace.Integer(1).ShiftLeft(place)).To(trace.Bool)
 }
 
 func (r region) set(p point, in trace.Value) {
-	word, bit := r.locate(p)
-	was := r.words.Load(word)
-	r.words.Store(word, trace.Select(in, was.Or(bit), was.And(bit.Not())))
+	place := r.place(p)
+	was, bit := r.words.Load(wordOf(place)), trace.Integer(1).ShiftLeft(place)
+	r.words.Store(wordOf(place), trace.Select(in, was.Or(bit), was.And(bit.Not())))
 }
 
 func (r region) add(p point)    { r.set(p, trace.Truth(true)) }
 func (r region) remove(p point) { r.set(p, trace.Truth(false)) }
 
-// shifted is the 32 bits that start so many bits after a word does.
-func (r region) shifted(word trace.Value, by int) trace.Value {
-	by += (r.all.Len() - r.words.Len()) / 2 * wordBits
-	pair, bits := r.all.Window(word.Plus(float64(by/wordBits)), 2), by%wordBits
-	if bits == 0 {
-		return pair.At(0)
+// near gives word i, and that word of the cells that are one move from the region.
+func (r region) near(i trace.Value) (here, near trace.Value) {
+	around := r.all.Window(i, 2*r.spare+1).Values()
+	shifted := func(by int) trace.Value {
+		word, bits := (r.spare*wordBits+by)/wordBits, (r.spare*wordBits+by)%wordBits
+		if bits == 0 {
+			return around[word]
+		}
+		return around[word].ShiftRight(trace.Integer(bits)).Or(around[word+1].ShiftLeft(trace.Integer(wordBits - bits)))
 	}
-	return pair.At(0).ShiftRight(trace.Integer(bits)).Or(pair.At(1).ShiftLeft(trace.Integer(wordBits - bits)))
+	return shifted(0), shifted(-r.pitch).Or(shifted(-1)).Or(shifted(1)).Or(shifted(r.pitch))
 }
 
 // spread adds the free cells that are one move away, and says whether there were any.
 func (r region) spread(free region) (grew trace.Value) {
 	next, added := r.b.Local(trace.Int32, r.words.Len()), r.b.Var(trace.Integer(0))
 	r.b.Each(next.Len(), func(i trace.Value) {
-		here := r.words.Load(i)
-		near := r.shifted(i, -r.pitch).Or(r.shifted(i, -1)).Or(r.shifted(i, 1)).Or(r.shifted(i, r.pitch))
+		here, near := r.near(i)
 		grown := here.Or(near.And(free.words.Load(i)))
 		next.Store(i, grown)
 		added.Set(added.Get().Or(grown.Xor(here)))
 	})
 	r.words.Copy(next)
+	return added.Get().To(trace.Bool)
+}
+
+// flood is spread for those who do not count the moves, and gets further. A word sees what the one before it has just gained,
+// and the carry of a sum runs to the right until it meets a wall.
+func (r region) flood(free region) (grew trace.Value) {
+	added := r.b.Var(trace.Integer(0))
+	r.b.Each(r.words.Len(), func(i trace.Value) {
+		here, near := r.near(i)
+		open := free.words.Load(i)
+		near = near.And(open)
+		grown := here.Or(near).Or(open.Add(near).Xor(open).And(open))
+		r.words.Store(i, grown)
+		added.Set(added.Get().Or(grown.Xor(here)))
+	})
 	return added.Get().To(trace.Bool)
 }
 

@@ -127,11 +127,8 @@ func (m maze) number(p point) trace.Value {
 	return p.row.Times(float64(m.width)).Add(p.column).Plus(firstCell)
 }
 
-// filled means nothing for a point outside the maze.
-func (m maze) filled(p point) trace.Value { return m.state.Load(m.number(p)).To(trace.Bool) }
-
 // wall is whether a move there would be a collision.
 func (m maze) wall(p point) trace.Value {
 	outside := func(x trace.Value, count int) trace.Value { return x.Below(0).Or(x.Above(float64(count - 1))) }
-	return outside(p.row, m.height).Or(outside(p.column, m.width)).Or(m.filled(p))
+	return outside(p.row, m.height).Or(outside(p.column, m.width)).Or(m.state.Load(m.number(p)).To(trace.Bool))
 }

@@ -54,7 +54,7 @@ func (m maze) place(d dice) {
 func (m maze) scatter(d dice) {
 	start, goal, cells := m.at(agentRow), m.at(goalRow), m.height*m.width
 	m.b.Repeat(tries+1, func(try trace.Value) {
-		kept, free := m.emptyRegion(), m.emptyRegion()
+		kept := m.emptyRegion()
 		kept.add(start)
 		kept.add(goal)
 		m.b.If(try.Equal(trace.Const(tries)), func() { m.addStaircase(d, kept, start, goal) })
@@ -69,9 +69,9 @@ func (m maze) scatter(d dice) {
 				obstacles.Add(wall.Get().To(trace.Int32).Neg())
 				candidates.Add(trace.Integer(-1))
 			})
-			m.setWall(free, p, wall.Get())
+			m.setWall(p, wall.Get())
 		})
-		length := m.pathLength(free, start, goal)
+		length := m.pathLength(start, goal)
 		m.state.Set(shortestPath, length.To(trace.Float32))
 		m.b.Break(length.Above(-1))
 	})
@@ -91,8 +91,7 @@ func (m maze) addStaircase(d dice, to region, start, goal point) {
 func (m maze) change() {
 	d := m.dice(trace.Key{index(m.state.At(changeKey), keyRange), index(m.state.At(changeKey+1), keyRange)})
 	agent, goal := m.at(agentRow), m.at(goalRow)
-	free, settled := m.emptyRegion(), m.emptyRegion()
-	m.eachCell(func(p point) { free.set(p, m.filled(p).Not()) })
+	free, settled := m.freeCells(), m.emptyRegion()
 	settled.add(agent)
 	settled.add(goal)
 
@@ -115,9 +114,11 @@ func (m maze) flipOne(d dice, free, settled region, agent, goal point) {
 			wasFree := free.has(p)
 			m.b.If(wasFree, func() {
 				free.remove(p)
-				flipped.Set(m.pathLength(free, agent, goal).Above(-1))
+				flipped.Set(m.connected(free, agent, goal))
 			})
-			m.setWall(free, p, wasFree.And(flipped.Get()))
+			wall := wasFree.And(flipped.Get())
+			m.setWall(p, wall)
+			free.set(p, wall.Not())
 			settled.set(p, flipped.Get())
 		})
 		m.b.Break(flipped.Get())
@@ -128,7 +129,7 @@ func (m maze) flipOne(d dice, free, settled region, agent, goal point) {
 func (m maze) moveGoal(d dice, free region, agent, goal point) {
 	reached := m.emptyRegion()
 	reached.add(agent)
-	m.b.Repeat(m.height*m.width, func(trace.Value) { m.b.Break(reached.spread(free).Not()) })
+	m.b.Repeat(m.height*m.width, func(trace.Value) { m.b.Break(reached.flood(free).Not()) })
 	reached.remove(agent)
 	reached.remove(goal)
 	count := reached.count()
@@ -141,8 +142,8 @@ func (m maze) awaitChange(d dice) {
 }
 
 // pathLength is the fewest steps from one cell to another, or -1.
-func (m maze) pathLength(free region, from, to point) trace.Value {
-	reached, length := m.emptyRegion(), m.b.Var(trace.Integer(-1))
+func (m maze) pathLength(from, to point) trace.Value {
+	free, reached, length := m.freeCells(), m.emptyRegion(), m.b.Var(trace.Integer(-1))
 	reached.add(from)
 	m.b.Repeat(m.height*m.width, func(steps trace.Value) {
 		arrived := reached.has(to)
@@ -153,11 +154,14 @@ func (m maze) pathLength(free region, from, to point) trace.Value {
 	return length.Get()
 }
 
-// setWall keeps the state and its free cells in step.
-func (m maze) setWall(free region, p point, wall trace.Value) {
-	m.state.Store(m.number(p), wall.To(trace.Float32))
-	free.set(p, wall.Not())
+func (m maze) connected(free region, from, to point) trace.Value {
+	reached := m.emptyRegion()
+	reached.add(from)
+	m.b.Repeat(m.height*m.width, func(trace.Value) { m.b.Break(reached.flood(free).Not().Or(reached.has(to))) })
+	return reached.has(to)
 }
+
+func (m maze) setWall(p point, wall trace.Value) { m.state.Store(m.number(p), wall.To(trace.Float32)) }
 
 func (m maze) eachCell(visit func(point)) {
 	m.b.Repeat(m.height, func(row trace.Value) {
