@@ -43,7 +43,6 @@ func compile(isa kernels.ISA, plan *backend.Plan, translate func(*trace.Function
 	return c, c.err
 }
 
-
 func (c *compiler) program(ops []backend.Op, active gates) program {
 	p := program{groupSize: 1}
 	eachSeed := func(ops []backend.Op) {
