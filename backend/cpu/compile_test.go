@@ -1,6 +1,8 @@
 package cpu
 
 import (
+	"errors"
+	"slices"
 	"testing"
 
 	"github.com/rltrain/rltrain/backend"
@@ -66,6 +68,25 @@ func TestSeedsWithFewRowsShareAVector(t *testing.T) {
 			if got, want := c.programs[0].groupSize, max(isa.Lanes()/rows, 1); got != want {
 				t.Errorf("%v, %d rows: groups of %d seeds, want %d", isa, rows, got, want)
 			}
+		}
+	}
+}
+
+func TestASeedThatStopsLeavesItsGroup(t *testing.T) {
+	plan := backend.NewPlan(3)
+	goesOn, rollout := plan.Tensor(backend.Int32, 1), playing(plan, backend.Float32, 1)
+	program := plan.Program(plan.Map("stop", 1, func(r *backend.Row) { r.Own(plan.Active).Set(0, r.Number(goesOn)) }), rollout)
+	for _, isa := range kernels.Supported() {
+		m, err := New(isa, 1).Load(plan)
+		if err != nil {
+			t.Fatal(err)
+		}
+		turns := make([]float32, plan.Seeds)
+		err = errors.Join(
+			m.Write(plan.Active, 0, backend.Bytes([]int32{1, 1, 1})), m.Write(goesOn, 0, backend.Bytes([]int32{1, 0, 1})),
+			m.Run(t.Context(), program), m.Read(rollout.Body[1].(backend.Map).Operands[0], 0, backend.Bytes(turns)), m.Close())
+		if want := []float32{2, 0, 2}; err != nil || !slices.Equal(turns, want) {
+			t.Errorf("%v: the seeds took %v turns, want %v: %v", isa, turns, want, err)
 		}
 	}
 }
