@@ -52,9 +52,10 @@ type Machine interface {
 // Paths lets a fall to a slower way of running be seen.
 type Paths struct {
 	// FusedRollout and FusedUpdate are whether the plan has such operations, and each of them runs in its tuned form.
-	FusedRollout, FusedUpdate bool
+	FusedRollout bool `json:"fused_rollout"`
+	FusedUpdate  bool `json:"fused_update"`
 	// Interpreted is whether traced functions run on the interpreter for want of machine code.
-	Interpreted bool
+	Interpreted bool `json:"interpreted"`
 }
 
 // CheckTransfer returns how many seeds a Read or Write of size bytes covers, or why it does not fit the plan.

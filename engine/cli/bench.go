@@ -29,6 +29,7 @@ func benchCommand() *cobra.Command {
 	}
 	flags := addSettingFlags(command, "backend", "threads", "seeds", "set")
 	least := command.Flags().Duration("time", 2*time.Second, "time each workload for this `DURATION`, in whole iterations, or to its end")
+	unfused := command.Flags().Bool("unfused", false, "turn the fused rollout and update off, and time the general operations")
 	addJSONFlag(command)
 	command.RunE = func(command *cobra.Command, names []string) error {
 		if *least < 0 {
@@ -52,6 +53,9 @@ func benchCommand() *cobra.Command {
 			return err
 		}
 		command.PrintErrln(description)
+		if *unfused {
+			b = backend.Unfused(b)
+		}
 		if len(names) == 0 {
 			names = bench.Standard[b.Info().Name]
 			configs, err = resolveWorkloads(names, *flags)
@@ -148,7 +152,7 @@ func runBenchmarks(command *cobra.Command, b backend.Backend, names []string, co
 	}
 
 	info, results := b.Info(), make([]bench.Result, len(names))
-	rows := []string{"workload\tseeds\tsteps/s\twhole run\tkFLOP/step\tpeak GFLOP/s\tof peak\trollout\tadvantages\tupdate\tother"}
+	rows := []string{"workload\tseeds\tsteps/s\twhole run\tkFLOP/step\tpeak GFLOP/s\tof peak\trollout\tadvantages\tupdate\tother\tpaths"}
 	for i, name := range names {
 		var meter *bench.PeakMeter
 		if info.Name == "cpu" {
@@ -167,8 +171,25 @@ func runBenchmarks(command *cobra.Command, b backend.Backend, names []string, co
 			peak = fmt.Sprintf("%.0f\t%.0f%%", *r.PeakFLOPS/1e9, 100**r.ShareOfPeak)
 		}
 		r.Name = name
-		results[i], rows = r, append(rows, fmt.Sprintf("%s\t%d\t%s\t%.1f s\t%.0f\t%s\t%.0f%%\t%.0f%%\t%.0f%%\t%.0f%%", name, r.Seeds,
-			humanize.Comma(int64(r.StepsPerSecond)), r.RunSeconds, r.FLOPPerStep/1e3, peak, 100*r.Time.Rollout, 100*r.Time.Advantages, 100*r.Time.Update, 100*r.Time.Other))
+		results[i], rows = r, append(rows, fmt.Sprintf("%s\t%d\t%s\t%.1f s\t%.0f\t%s\t%.0f%%\t%.0f%%\t%.0f%%\t%.0f%%\t%s", name, r.Seeds,
+			humanize.Comma(int64(r.StepsPerSecond)), r.RunSeconds, r.FLOPPerStep/1e3, peak,
+			100*r.Time.Rollout, 100*r.Time.Advantages, 100*r.Time.Update, 100*r.Time.Other, describePaths(r.Paths)))
 	}
 	return printResult(command, map[string]any{"backend": info.Name, "device": info.Device, "threads": info.Threads, "workloads": results}, table(rows))
+}
+
+func describePaths(p backend.Paths) string {
+	text := "unfused"
+	switch {
+	case p.FusedRollout && p.FusedUpdate:
+		text = "fused"
+	case p.FusedRollout:
+		text = "unfused update"
+	case p.FusedUpdate:
+		text = "unfused rollout"
+	}
+	if p.Interpreted {
+		text += ", interpreted"
+	}
+	return text
 }

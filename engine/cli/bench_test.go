@@ -1,11 +1,14 @@
 package cli_test
 
 import (
+	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/rltrain/rltrain/engine/internal/inspect/bench"
+	"github.com/rltrain/rltrain/kernels"
 )
 
 func TestBenchCountsTheWork(t *testing.T) {
@@ -26,12 +29,28 @@ func TestBenchCountsTheWork(t *testing.T) {
 	}
 }
 
+func TestBenchSaysWhichPathsRan(t *testing.T) {
+	tiny := []string{"bench", "narrow", "--backend=cpu", "--time=0s", "--set=ppo.n_steps=2"}
+	best := kernels.Supported()[len(kernels.Supported())-1]
+	for _, fused := range []bool{true, false} {
+		output := succeed(t, slices.Concat([]string{"RLTRAIN_ISA=" + best.String()}, tiny, []string{"--json", fmt.Sprint("--unfused=", !fused)})...)
+		got := decode[struct {
+			Workloads []struct{ Paths map[string]bool }
+		}](t, output).Workloads[0].Paths
+		equal(t, "paths", got, map[string]bool{"fused_rollout": fused, "fused_update": fused, "interpreted": best == kernels.Portable})
+	}
+	if text := string(succeed(t, slices.Concat([]string{"RLTRAIN_ISA=portable"}, tiny, []string{"--unfused"})...)); !strings.Contains(text, "unfused, interpreted") {
+		t.Errorf("the table is %q", text)
+	}
+}
+
 func TestBenchTakesNamesAndFiles(t *testing.T) {
 	tiny := []string{"bench", "--backend=cpu", "--time=0s", "--seeds=1", "--set=env.n_envs=1", "--set=ppo.n_steps=2"}
 	succeed(t, append(append(tiny, bench.Standard["cuda"]...), write(t, filepath.Join(t.TempDir(), "own.toml"), "env.id = 'Acrobot-v1'"))...)
 	run(t, "bench", "narow").expect(2, `unknown workload "narow"`, "narrow")
 	run(t, "bench", write(t, filepath.Join(t.TempDir(), "q.toml"), "algorithm = 'q-learning'\nenv.id = 'Maze-Static-v0'")).expect(2, "not q-learning")
 	run(t, "bench", "wide", "--seeds=1e6").expect(2, "memory")
+	run(t, "bench", "wide", "--backend=cpu", "--set=network.hidden=[65536, 65536]").expect(2, "network.hidden")
 	run(t, "bench", "--time=-1s").expect(2, "--time", "negative")
 }
 

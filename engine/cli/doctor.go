@@ -41,10 +41,11 @@ type diagnosis struct {
 }
 
 type selfTest struct {
-	Backend string `json:"backend"`
-	Device  string `json:"device"`
-	Passed  bool   `json:"passed"`
-	Error   string `json:"error,omitempty"`
+	Backend     string `json:"backend"`
+	Device      string `json:"device"`
+	Passed      bool   `json:"passed"`
+	Interpreted bool   `json:"interpreted"`
+	Error       string `json:"error,omitempty"`
 }
 
 func doctorCommand() *cobra.Command {
@@ -104,8 +105,10 @@ func (d *diagnosis) examineGPU(ctx context.Context, wanted string, info func(str
 
 // test runs the self-test on a backend, and closes it.
 func (d *diagnosis) test(ctx context.Context, b backend.Backend) error {
+	watched := &hardware.Watched{Backend: b}
 	result := selfTest{Backend: b.Info().Name, Device: b.Info().Device}
-	err := errors.Join(selftest.Run(ctx, b), b.Close())
+	err := errors.Join(selftest.Run(ctx, watched), b.Close())
+	result.Interpreted = watched.Paths.Interpreted
 	if result.Passed = err == nil; err != nil {
 		result.Error, err = err.Error(), fmt.Errorf("the self-test failed on %s", result.Device)
 	}
@@ -135,6 +138,9 @@ func (d *diagnosis) String() string {
 			verdict = "FAILED: " + test.Error
 		}
 		rows = append(rows, fmt.Sprintf("self-test\t%s (%s) %s", test.Backend, test.Device, verdict))
+		if test.Interpreted && test.Device != kernels.Portable.String() {
+			rows = append(rows, "note\tthis system refuses executable memory, so "+test.Device+" runs environments and losses on the slower interpreter")
+		}
 	}
 	return table(rows)
 }

@@ -28,8 +28,8 @@ type diagnosis struct {
 }
 
 type selfTest struct {
-	Backend, Device string
-	Passed          bool
+	Backend, Device     string
+	Passed, Interpreted bool
 }
 
 func TestDoctor(t *testing.T) {
@@ -37,7 +37,7 @@ func TestDoctor(t *testing.T) {
 	equal(t, "instruction set and cores", []any{d.CPU.ISA, d.CPU.Cores}, []any{"portable", 1})
 	var want []selfTest
 	for _, isa := range kernels.Supported() {
-		want = append(want, selfTest{"cpu", isa.String(), true})
+		want = append(want, selfTest{"cpu", isa.String(), true, isa == kernels.Portable})
 	}
 	equal(t, "self-tests", d.SelfTests, want)
 }
@@ -66,7 +66,7 @@ func TestCUDADoctor(t *testing.T) {
 	device := testbackends.CUDA(t).Info().Device
 	d := decode[diagnosis](t, succeed(t, "doctor", "--json", "--backend", "cuda"))
 	equal(t, "card", []any{d.CUDA.Usable, d.CUDA.Device}, []any{true, device})
-	equal(t, "self-tests", d.SelfTests, []selfTest{{"cuda", device, true}})
+	equal(t, "self-tests", d.SelfTests, []selfTest{{"cuda", device, true, false}})
 }
 
 func TestCUDAEnvStep(t *testing.T) {

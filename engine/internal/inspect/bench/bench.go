@@ -12,6 +12,7 @@ import (
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/hardware"
 	"github.com/rltrain/rltrain/engine/internal/learn"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 )
@@ -53,6 +54,7 @@ type Result struct {
 		Update     float64 `json:"update"`
 		Other      float64 `json:"other"`
 	} `json:"time_shares"`
+	Paths backend.Paths `json:"paths"`
 }
 
 // Run trains for an iteration to warm up, and then times whole iterations for at least so long, or to the workload's
@@ -61,7 +63,8 @@ func Run(ctx context.Context, b backend.Backend, cfg config.Config, least time.D
 	length := learn.LengthOf(&cfg)
 	rollout, wholeRun := length.IterationSteps, float64(length.Steps)*float64(cfg.Seeds)
 	cfg.Eval, cfg.Steps = config.Eval{}, max(cfg.Steps, 2*rollout)
-	learner, err := learn.Of(&cfg).Training.New(b, &cfg)
+	watched := &hardware.Watched{Backend: b}
+	learner, err := learn.Of(&cfg).Training.New(watched, &cfg)
 	if err != nil {
 		return r, err
 	}
@@ -99,6 +102,7 @@ func Run(ctx context.Context, b backend.Backend, cfg config.Config, least time.D
 	}
 
 	r.Seeds, r.Seconds, r.FLOPPerStep = cfg.Seeds, elapsed.Seconds(), operations/float64(r.Steps)
+	r.Paths = watched.Paths
 	r.StepsPerSecond = float64(r.Steps) / r.Seconds
 	r.RunSeconds = wholeRun / r.StepsPerSecond
 	after, t := profiler.StageTimes(), &r.Time

@@ -34,7 +34,8 @@ const (
 // compared has the words for those keys of the log that must agree.
 var compared = map[string]string{"value_loss": "value loss", "entropy": "entropy", "grad_norm": "gradient norm"}
 
-// Run trains CartPole on the backend. Its first update must agree with portable Go's, and it must learn.
+// Run trains CartPole on the backend. Its first update must agree with portable Go's, and it must learn. The environment,
+// the sampling and the losses are traced, so this also holds the backend's compiled code to the interpreter.
 func Run(ctx context.Context, b backend.Backend) error {
 	cfg, err := settings.Resolve(settings.Sources{File: &settings.File{Name: "self-test", Data: []byte(workload)}})
 	if err != nil {

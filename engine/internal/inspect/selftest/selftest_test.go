@@ -1,6 +1,8 @@
 package selftest_test
 
 import (
+	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -8,32 +10,50 @@ import (
 	"github.com/rltrain/rltrain/backend/cpu"
 	"github.com/rltrain/rltrain/engine/internal/inspect/selftest"
 	"github.com/rltrain/rltrain/kernels"
+	"github.com/rltrain/rltrain/kernels/trace"
 )
 
-// forgetful is a backend that leaves the optimizer's step out of every program.
-type forgetful struct{ backend.Backend }
+// faulty is a backend that spoils a plan before it loads it.
+type faulty struct {
+	backend.Backend
+	spoil func(op backend.Op)
+}
 
-func (f forgetful) Load(plan *backend.Plan) (backend.Machine, error) {
-	for _, ops := range plan.Programs {
-		forget(ops, plan.Tensor(backend.Int32, 1))
-	}
+func (f faulty) Load(plan *backend.Plan) (backend.Machine, error) {
+	plan.Walk(f.spoil)
 	return f.Backend.Load(plan)
 }
 
-func forget(ops []backend.Op, spare backend.Tensor) {
-	for i, op := range ops {
-		switch op := op.(type) {
-		case backend.Repeat:
-			forget(op.Body, spare)
-		case backend.Adam:
-			ops[i] = backend.Clear{Tensor: spare}
+func forgetAdam(op backend.Op) {
+	if loop, ok := op.(backend.Repeat); ok {
+		if i := slices.IndexFunc(loop.Body, func(op backend.Op) bool { _, is := op.(backend.Adam); return is }); i >= 0 {
+			loop.Body[i] = backend.Clear{}
+		}
+	}
+}
+
+// miscompileRollout makes each float constant of a rollout's functions 1% too large.
+func miscompileRollout(op backend.Op) {
+	rollout, _ := op.(backend.Rollout)
+	for _, op := range rollout.Body {
+		if op, ok := op.(backend.Map); ok {
+			for ref, i := range op.Function.Code {
+				if i.Op == trace.OpConst && i.Type == trace.Float32 {
+					op.Function.Code[ref].Bits = uint64(math.Float32bits(1.01 * math.Float32frombits(uint32(i.Bits))))
+				}
+			}
 		}
 	}
 }
 
 func TestAFaultyBackendFails(t *testing.T) {
-	err := selftest.Run(t.Context(), forgetful{cpu.New(kernels.Portable, 1)})
-	if err == nil || !strings.Contains(err.Error(), "the first update") {
-		t.Errorf("got %v", err)
+	isa, err := kernels.Detect()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, spoil := range map[string]func(backend.Op){"no step": forgetAdam, "wrong traced code": miscompileRollout} {
+		if err := selftest.Run(t.Context(), faulty{cpu.New(isa, 1), spoil}); err == nil || !strings.Contains(err.Error(), "the first update") {
+			t.Errorf("%s: got %v", name, err)
+		}
 	}
 }
