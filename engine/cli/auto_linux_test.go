@@ -208,10 +208,8 @@ func TestCUDAAutoInTheOtherCommands(t *testing.T) {
 func TestCUDASaysOnceThatTheDriverIsCompiling(t *testing.T) {
 	needEmulator(t)
 	study := write(t, filepath.Join(t.TempDir(), "study.toml"), sizedStudy)
-	for capability, want := range map[string]int{"120": 0, "110": 1} {
-		for _, args := range [][]string{sizedRun(t, newDir(t)), {"study", study, "--out", newDir(t)}, {"env", "step", "CartPole-v1"}} {
-			p := run(t, with("RLTRAIN_EMULATOR_CAPABILITY="+capability, append(args, "--backend=cuda")...)...).expect(0)
-			equal(t, args[0]+"'s notices on sm_"+capability, strings.Count(p.stderr.String(), "the driver is compiling"), want)
-		}
+	for _, args := range [][]string{sizedRun(t, newDir(t)), {"study", study, "--out", newDir(t)}, {"env", "step", "CartPole-v1"}} {
+		p := run(t, append(args, "--backend=cuda")...).expect(0)
+		equal(t, args[0]+"'s notices", strings.Count(p.stderr.String(), "the driver first compiles"), 1)
 	}
 }

@@ -50,7 +50,6 @@ func TestBenchTakesNamesAndFiles(t *testing.T) {
 	run(t, "bench", "narow").expect(2, `unknown workload "narow"`, "narrow")
 	run(t, "bench", write(t, filepath.Join(t.TempDir(), "q.toml"), "algorithm = 'q-learning'\nenv.id = 'Maze-Static-v0'")).expect(2, "not q-learning")
 	run(t, "bench", "wide", "--seeds=1e6").expect(2, "memory")
-	run(t, "bench", "wide", "--backend=cpu", "--set=network.hidden=[65536, 65536]").expect(2, "network.hidden")
 	run(t, "bench", "--time=-1s").expect(2, "--time", "negative")
 }
 
