@@ -46,26 +46,33 @@ func (a Value) SinCos() (sin, cos Value) {
 		return Const(math.Sin(a.k)), Const(math.Cos(a.k))
 	}
 	// The angle is halves * pi + r.
-	var halves, r Value
-	relaxed := a.b != nil && a.b.relaxed
-	if relaxed {
-		halves = a.Times(1 / math.Pi).Round()
-		r = a.Sub(halves.Times(piHigh)).Sub(halves.Times(math.Pi - piHigh))
+	if a.b != nil && a.b.relaxed {
+		halves := a.Times(1 / math.Pi).Round()
+		sin, cos = taylorSinCos(a.Sub(halves.Times(piHigh)).Sub(halves.Times(math.Pi - piHigh)))
+		sin, cos = sin.Mul(signOf(halves)), cos.Mul(signOf(halves))
 	} else {
-		reduced := reduce(a, 1)
-		halves = reduced.periods()
-		r = reduced.less(halves).angle().Clip(Const(-1.6), Const(1.6))
-	}
-	odd := halves.Sub(halves.Times(0.5).Round().Times(2)).Square()
-	sign := odd.Times(-2).Plus(1)
-
-	degree := 13
-	if a.typ == Float64 {
-		degree = 21
-	}
-	series := func(first int) Value { return polynomial(r.Square().Neg(), taylor(first, degree, 2)...).Mul(sign) }
-	if sin, cos = series(1).Mul(r), series(0); !relaxed {
-		sin = sin.Clip(Const(-1), Const(1))
+		var sign Value
+		large := a.Abs().Above(1.5)
+		sin, cos = taylorSinCos(a.unless(large, func() Value {
+			reduced := reduce(a, 1)
+			halves := reduced.periods()
+			sign = signOf(halves)
+			return reduced.less(halves).angle().Clip(Const(-1.6), Const(1.6))
+		}))
+		sin = sin.unless(large, func() Value { return sin.Mul(sign).Clip(Const(-1), Const(1)) })
+		cos = cos.unless(large, func() Value { return cos.Mul(sign) })
 	}
 	return sin.withSlope(a, cos), cos.withSlope(a, sin.Neg())
+}
+
+// signOf is -1 to the power of a whole number.
+func signOf(n Value) Value { return n.Sub(n.Times(0.5).Round().Times(2)).Square().Times(-2).Plus(1) }
+
+// taylorSinCos is for an angle of up to about pi/2.
+func taylorSinCos(r Value) (sin, cos Value) {
+	degree := 13
+	if r.typ == Float64 {
+		degree = 21
+	}
+	return polynomial(r.Square().Neg(), taylor(1, degree, 2)...).Mul(r), polynomial(r.Square().Neg(), taylor(0, degree, 2)...)
 }

@@ -28,6 +28,19 @@ func (b *Builder) If(condition Value, body func()) {
 	}
 }
 
+// unless is a, or where the condition holds, another value that is worked out only there.
+func (a Value) unless(condition Value, other func() Value) Value {
+	switch b := condition.b; {
+	case b != nil:
+		v := b.Var(a)
+		b.If(condition, func() { v.Set(other()) })
+		return v.Get()
+	case condition.k != 0:
+		return other()
+	}
+	return a
+}
+
 // Repeat runs body so many times, with an Int32 turn at 0, 1, and so on. It stays a loop.
 func (b *Builder) Repeat(turns int, body func(turn Value)) {
 	if turns > 0 {

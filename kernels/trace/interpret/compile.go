@@ -117,7 +117,7 @@ func (c *compiler) translate(ref trace.Ref) {
 }
 
 func kindOf(op trace.Op, operands trace.Type) code {
-	movesBits := slices.Contains([]trace.Op{opCopy, trace.OpSelect, trace.OpAnd, trace.OpXor, trace.OpLoad, trace.OpStore}, op)
+	movesBits := slices.Contains([]trace.Op{opCopy, trace.OpSelect, trace.OpAnd, trace.OpXor, trace.OpLoad, trace.OpStore, opLoadAt, opStoreAt}, op)
 	switch {
 	case operands == trace.Float64:
 		return f64

@@ -50,10 +50,13 @@ func choose[T word](condition uint32, a, b T) T {
 	return b
 }
 
-// element is where a lane's element lies, given the register that has the array's address.
-func (s *step) element(array pointer, lane uint8, index uint32) pointer {
-	return unsafe.Add(*at[pointer](array, lane), int(index)*s.stride)
+// element is what lies so many bytes into a lane's array, given the register that has its address.
+func element[T any](array pointer, lane uint8, offset int) *T {
+	return (*T)(unsafe.Add(*at[pointer](array, lane), offset))
 }
+
+// offset is that of the step's element, given the changing part of its index.
+func (s *step) offset(index uint32) int { return int(min(s.index+index, s.last)) * s.stride }
 
 // loopFor is that of an operation whose operands and result have these types.
 func loopFor(op trace.Op, operands, result trace.Type) loop {
@@ -260,8 +263,9 @@ func shiftRight(_ *step, d, a, b, _ pointer, active []uint8) {
 }
 
 func xorRotated(s *step, d, a, _, c pointer, active []uint8) {
+	by := int(s.index)
 	for _, l := range active {
-		*at[uint32](d, l) = *at[uint32](c, l) ^ bits.RotateLeft32(*at[uint32](a, l), int(s.index))
+		*at[uint32](d, l) = *at[uint32](c, l) ^ bits.RotateLeft32(*at[uint32](a, l), by)
 	}
 }
 
@@ -278,33 +282,35 @@ func copyWord[T word](_ *step, d, a, _, _ pointer, active []uint8) {
 }
 
 func load[T word](s *step, d, a, _, _ pointer, active []uint8) {
+	offset := s.offset(0)
 	for _, l := range active {
-		*at[T](d, l) = *(*T)(s.element(a, l, s.index))
+		*at[T](d, l) = *element[T](a, l, offset)
 	}
 }
 
 func store[T word](s *step, _, a, _, c pointer, active []uint8) {
+	offset := s.offset(0)
 	for _, l := range active {
-		*(*T)(s.element(a, l, s.index)) = *at[T](c, l)
+		*element[T](a, l, offset) = *at[T](c, l)
 	}
 }
 
 func loadAt[T word](s *step, d, a, b, _ pointer, active []uint8) {
 	for _, l := range active {
-		*at[T](d, l) = *(*T)(s.element(a, l, min(s.index+*at[uint32](b, l), s.last)))
+		*at[T](d, l) = *element[T](a, l, s.offset(*at[uint32](b, l)))
 	}
 }
 
 func storeAt[T word](s *step, _, a, b, c pointer, active []uint8) {
 	for _, l := range active {
-		*(*T)(s.element(a, l, min(s.index+*at[uint32](b, l), s.last))) = *at[T](c, l)
+		*element[T](a, l, s.offset(*at[uint32](b, l))) = *at[T](c, l)
 	}
 }
 
 func fill[T word](s *step, _, a, _, c pointer, active []uint8) {
 	for _, l := range active {
 		for i := range s.last + 1 {
-			*(*T)(s.element(a, l, i)) = *at[T](c, l)
+			*element[T](a, l, s.offset(i)) = *at[T](c, l)
 		}
 	}
 }

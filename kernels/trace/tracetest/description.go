@@ -95,4 +95,5 @@ var operations = map[string]operation{
 	"less": two(value.Less), "lessEqual": two(value.LessEqual), "equal": two(value.Equal), "notEqual": two(value.NotEqual),
 	"select": trace.Select, "bits": one(value.Bits), "fromBits": one(value.FromBits),
 	"exp": one(value.Exp), "log": one(value.Log), "tanh": one(value.Tanh),
+	"sin": func(a, _, _ value) value { sin, _ := a.SinCos(); return sin },
 }

@@ -142,7 +142,7 @@ func ofFloats[T float32 | float64](s statement, a, b T) T {
 		return T(math.Floor(float64(a)))
 	case "round":
 		return T(math.RoundToEven(float64(a)))
-	case "exp", "log", "tanh":
+	case "exp", "log", "tanh", "sin":
 		// Only package trace knows the last bit of these, so this shows no more than that constants get the same.
 		k, _ := operations[s.kind](trace.Const(float64(a)).To(s.typ), value{}, value{}).Constant()
 		return T(k)

@@ -211,7 +211,7 @@ func (g *generator) operation() {
 	case t == trace.Float32 && choice == 2:
 		g.make("fromBits", t, pick(g, g.bits(g.any(t)), g.any(trace.Int32)))
 	case t != trace.Int32 && choice < 6:
-		g.make(pick(g, "sqrt", "sqrt", "floor", "floor", "round", "round", pick(g, "exp", "log", "tanh")), t, g.any(t))
+		g.make(pick(g, "sqrt", "sqrt", "floor", "floor", "round", "round", pick(g, "exp", "log", "tanh", "sin")), t, g.any(t))
 	default:
 		g.make(pick(g, "add", "add", "sub", "sub", "mul", "mul", "mul", "div", "neg", "neg", "abs", "min", "max"), t, g.any(t), g.any(t))
 	}
