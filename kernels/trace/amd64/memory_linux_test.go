@@ -72,10 +72,13 @@ func (f fenced) Run(scratch []byte, spans []trace.Span) {
 func TestRandomProgramsStayInsideTheirRowsAndScratch(t *testing.T) {
 	onEachISA(t, func(t *testing.T, compile compiler) {
 		for seed := range *programs / 3 {
-			p := tracetest.Random(seed+1<<32, tracetest.Options{})
-			if err := p.Check(fenced{compile(p.Function), t, p.Function, seed%2 == 0}); err != nil {
-				t.Fatalf("seed %d: %v", seed, err)
-			}
+			// A process may have only so many mappings, so each program's are gone before the next.
+			t.Run(fmt.Sprint(seed), func(t *testing.T) {
+				p := tracetest.Random(seed+1<<32, tracetest.Options{})
+				if err := p.Check(fenced{compile(p.Function), t, p.Function, seed%2 == 0}); err != nil {
+					t.Fatal(err)
+				}
+			})
 		}
 	})
 }
