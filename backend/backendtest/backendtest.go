@@ -37,7 +37,7 @@ func Plans() (plans []*backend.Plan) {
 
 func allCases() []testCase {
 	return slices.Concat(controlCases(), mapCases(), reduceCases(), episodesCases(), forwardCases(), backwardCases(),
-		adamCases(), minibatchCases(), updateCases(), rolloutCases())
+		adamCases(), minibatchCases(), updateCases(), rolloutCases(), []testCase{{"Update/an actor through its critic", offPolicyUpdate}})
 }
 
 // testCase builds a program on a rig.

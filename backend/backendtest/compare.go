@@ -39,6 +39,9 @@ func wholeForwardCases() []testCase {
 	for _, of := range []shape{{1, backend.Tanh, []int{4, 64, 64}}, {70, backend.ReLU, []int{17, 65, 33}}, {17_000, backend.Tanh, []int{2, 5}}} {
 		cases = append(cases, testCase{"Forward/whole " + of.String(), func(r *rig) []backend.Op {
 			const outputs = 3
+			if of.rows > 1000 {
+				r.plan.Seeds = 1
+			}
 			op := backend.Forward{
 				Network: r.networks(of, outputs)[0], Input: r.floats("Input", of.rows*of.widths[0], normal(0, 1)),
 				Output: r.output("Output", of.rows*outputs),

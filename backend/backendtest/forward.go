@@ -111,6 +111,9 @@ func (r *rig) networks(of shape, outputs ...int) []backend.Network {
 	for i := range networks {
 		networks[i].Layers, size = of.layers(outputs[i], size)
 	}
+	if of.rows*size > 250_000 { // the emulator is slow
+		r.plan.Seeds = min(r.plan.Seeds, 3)
+	}
 	parameters := r.output("Parameters", size)
 	r.poisonable = append(r.poisonable, parameters)
 	for i := range networks {

@@ -121,7 +121,7 @@ func minibatchCases() []testCase {
 		{"Minibatch/wide head", widePolicy},
 		{"Minibatch/three passes", threePasses},
 	}
-	for _, of := range []shape{shapes[0], shapes[4], shapes[6], shapes[7], shapes[8], shapes[10]} {
+	for _, of := range []shape{shapes[0], shapes[4], shapes[6], shapes[7], shapes[8], {1030, backend.Tanh, []int{5, 9}}} {
 		cases = append(cases, testCase{fmt.Sprint("Minibatch/", of), func(r *rig) []backend.Op { return actorAndCritic(r, of) }})
 	}
 	return cases

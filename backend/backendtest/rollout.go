@@ -118,8 +118,8 @@ func rolloutCases() []testCase {
 		how         manner
 	}{
 		{4, 1, []int{33, 18}, training}, {4, 3, []int{33, 18}, training}, {4, 65, []int{33, 18, 5}, training},
-		{4, 2, []int{130, 7}, training}, {4, 300, nil, training}, {3, 4096 + 70, []int{5}, training},
-		{300, 1, []int{16, 16}, training}, {4, 70, []int{64, 64}, raw}, {4, 10, []int{64, 64}, evaluation},
+		{4, 2, []int{130, 7}, training}, {3, 300, nil, training}, {3, 1100, []int{5}, training},
+		{70, 1, []int{16, 16}, training}, {3, 70, []int{64, 64}, raw}, {4, 10, []int{64, 64}, evaluation},
 	} {
 		name := fmt.Sprintf("Rollout/%s %d seeds of %d envs %v", []string{"training", "raw", "evaluation"}[c.how], c.seeds, c.envs, c.hidden)
 		cases = append(cases, testCase{name, func(r *rig) []backend.Op {

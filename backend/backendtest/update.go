@@ -11,11 +11,12 @@ import (
 
 // The cases here are learners' whole updates, in which a backend may join neighbouring operations.
 
+// updateCases are those that have a Minibatch.
 func updateCases() (cases []testCase) {
 	for _, of := range []shape{shapes[5], shapes[7]} {
 		cases = append(cases, testCase{fmt.Sprint("Update/", of), func(r *rig) []backend.Op { return onPolicyUpdate(r, of) }})
 	}
-	return append(cases, testCase{"Update/an actor through its critic", offPolicyUpdate})
+	return cases
 }
 
 // optimizer clips a gradient and takes a step, for a run that is under way.
