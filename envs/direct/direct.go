@@ -57,6 +57,9 @@ func (s *Simulator) Clone() *Simulator {
 	return &Simulator{Shape: s.Shape, reset: s.reset, step: s.step, observe: s.observe, scratch: scratch}
 }
 
+// Interpreted is whether it runs without machine code.
+func (s *Simulator) Interpreted() bool { return !kernels.IsMachineCode(s.step) }
+
 // Lanes is how many environments take little longer than one.
 func (s *Simulator) Lanes() int { return s.step.Lanes() }
 

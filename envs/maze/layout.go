@@ -3,7 +3,6 @@ package maze
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"unicode"
 )
@@ -115,24 +114,6 @@ func stateOf(rows []string) []float32 {
 			state[goalRow], state[goalColumn] = row, column
 		}
 	}
-	goal := s.cellAt(state, goalRow)
-	state[shortestPath] = float32(s.distances(state)[goal.row*s.width+goal.column])
+	state[shortestPath] = float32((&board{simulator: s, state: state}).pathLength())
 	return state
-}
-
-// distances is the fewest steps from the agent to each cell, or -1.
-func (s simulator) distances(state []float32) []int {
-	distances, agent := slices.Repeat([]int{-1}, s.height*s.width), s.cellAt(state, agentRow)
-	distances[agent.row*s.width+agent.column] = 0
-	for queue := []cell{agent}; len(queue) > 0; queue = queue[1:] {
-		from := queue[0]
-		for _, move := range moves {
-			to := cell{from.row + move.row, from.column + move.column}
-			inside, i := to.row >= 0 && to.row < s.height && to.column >= 0 && to.column < s.width, to.row*s.width+to.column
-			if inside && distances[i] < 0 && state[firstCell+i] == 0 {
-				distances[i], queue = distances[from.row*s.width+from.column]+1, append(queue, to)
-			}
-		}
-	}
-	return distances
 }

@@ -1,7 +1,8 @@
 // Package maze holds the two grid mazes of the reflection paper.
 //
 // This file describes them and their options. state.go lays out a state, simulator.go is a step, world.go draws and changes
-// a maze, and region.go searches one. layout.go reads a user's own, and draw.go is a maze's picture.
+// a maze, and region.go searches one. layout.go reads a user's own, and draw.go is a maze's picture. byhand.go is a faster
+// form for Q-learning on the interpreter.
 //
 // It is exported only because its neighbours import it, and may change in any release.
 package maze

@@ -54,3 +54,18 @@ func (g *game) observation() []float32 {
 }
 
 func (g *game) at(row int) cell { return g.cellAt(g.state, row) }
+
+// distances is a plain breadth-first search from the agent.
+func (g *game) distances() map[cell]int {
+	m := board{g.simulator, g.state, g.options}
+	distances, queue := map[cell]int{g.at(agentRow): 0}, []cell{g.at(agentRow)}
+	for ; len(queue) > 0; queue = queue[1:] {
+		for _, move := range moves {
+			next := queue[0].plus(move)
+			if _, seen := distances[next]; !seen && m.wall(next) == 0 {
+				distances[next], queue = distances[queue[0]]+1, append(queue, next)
+			}
+		}
+	}
+	return distances
+}

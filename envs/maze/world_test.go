@@ -11,7 +11,7 @@ import (
 func checkWorld(t *testing.T, g *game) int {
 	t.Helper()
 	agent, goal := g.at(agentRow), g.at(goalRow)
-	length := g.distances(g.state)[goal.row*g.width+goal.column]
+	length := g.distances()[goal]
 	if err := g.task.CheckState(g.state); err != nil || length <= 0 || g.state[firstCell+agent.row*g.width+agent.column] != 0 {
 		t.Fatalf("the path is %d long in %v (%v)", length, g.state, err)
 	}
@@ -132,7 +132,7 @@ func TestPlacementNearTheCorners(t *testing.T) {
 		if max(start.row, start.column) > 3 || min(goal.row, goal.column) < 6 {
 			t.Fatalf("from %v to %v", start, goal)
 		}
-		starts[start], goals[goal], nearest = true, true, min(nearest, goal.row-start.row+goal.column-start.column)
+		starts[start], goals[goal], nearest = true, true, min(nearest, start.distance(goal))
 	}
 	if len(starts) != 16 || len(goals) != 16 || nearest != 10 {
 		t.Errorf("%d starts and %d goals, as near as %d", len(starts), len(goals), nearest)

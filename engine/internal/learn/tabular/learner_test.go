@@ -130,6 +130,16 @@ func TestResultsDependOnTheSeedAlone(t *testing.T) {
 	}
 }
 
+func TestTheFormByHandLearnsAsMachineCodeDoes(t *testing.T) {
+	c := configure(t, "seeds", "20", "q.episodes", "5", "env.options.observation", "local")
+	fastest := finish(t, start(t, c, 1))
+	t.Setenv("RLTRAIN_ISA", "portable")
+	l := start(t, c, 1)
+	if byHand := l.borrow().byHand != nil; !byHand || fmt.Sprint(finish(t, l)) != fmt.Sprint(fastest) {
+		t.Errorf("the form by hand is used: %v; if it is, the logs differ", byHand)
+	}
+}
+
 // So it is after a cancelled evaluation, of an episode that ended on a slice's last step.
 func TestAnEndedEpisodeIsLoggedBeforeTheNextSlice(t *testing.T) {
 	l := start(t, configure(t, "seeds", "2", "env.max_episode_steps", "1000"), 1)

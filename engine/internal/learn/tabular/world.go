@@ -14,6 +14,9 @@ import (
 // stepsUnwatched is how many steps are taken between two looks for a cancellation. A step can take milliseconds.
 const stepsUnwatched = 16
 
+// mostLanes keeps the tables of the seeds that take turns within the cache.
+const mostLanes = 16
+
 // problem is what all seeds of a run share.
 type problem struct {
 	config  *config.Config
@@ -64,12 +67,20 @@ func compiledOnce(isa kernels.ISA, t *task.Task) func() *direct.Simulator {
 	return get.(func() *direct.Simulator)
 }
 
+// byHand is a simulator with a form in Go, which for a few environments is much faster than the interpreter.
+type byHand interface {
+	ResetByHand(state, options []float32, key random.Key)
+	StepByHand(state, options []float32, action int) (reward float32, terminated int32)
+	ObserveByHand(observation, state []float32)
+}
+
 // worlds are environments that step together, a lane each. One that ends gives its lane to the last, so that no lane idles
 // among the others.
 type worlds struct {
 	*problem
 	simulator *direct.Simulator
-	players   []int // the caller's number for each lane in use
+	byHand    byHand // if it takes the simulator's place
+	players   []int  // the caller's number for each lane in use
 
 	keys                                    []random.Key
 	states, observations, controls, rewards []float32
@@ -77,7 +88,7 @@ type worlds struct {
 }
 
 // width is the most worlds that step together.
-func (p *problem) width() int { return p.simulator().Lanes() }
+func (p *problem) width() int { return min(p.simulator().Lanes(), mostLanes) }
 
 // borrow returns worlds with no lane in use, for the caller to put back among the idle.
 func (p *problem) borrow() *worlds {
@@ -86,10 +97,14 @@ func (p *problem) borrow() *worlds {
 		return w
 	}
 	s, n := p.simulator().Clone(), p.width()
-	return &worlds{
+	w := &worlds{
 		problem: p, simulator: s, states: make([]float32, n*s.State), observations: make([]float32, n*s.Observation),
 		controls: make([]float32, n), rewards: make([]float32, n), terminated: make([]int32, n),
 	}
+	if s.Interpreted() {
+		w.byHand, _ = p.task.Simulator.(byHand)
+	}
+	return w
 }
 
 // join gives a player the next lane, and the key from which reset will begin its episode.
@@ -104,14 +119,34 @@ func (w *worlds) leave(lane int) {
 	w.players[lane], w.players = w.players[last], w.players[:last]
 }
 
-func (w *worlds) reset() { w.simulator.ResetEach(w.states, w.options, w.keys) }
+func (w *worlds) reset() {
+	if w.byHand == nil {
+		w.simulator.ResetEach(w.states, w.options, w.keys)
+		return
+	}
+	for lane, key := range w.keys {
+		w.byHand.ResetByHand(w.state(lane), w.options, key)
+	}
+}
 
 func (w *worlds) step() {
-	w.simulator.Step(w.states, w.controls, w.options, w.rewards[:len(w.players)], w.terminated)
+	if w.byHand == nil {
+		w.simulator.Step(w.states, w.controls, w.options, w.rewards[:len(w.players)], w.terminated)
+		return
+	}
+	for lane := range w.players {
+		w.rewards[lane], w.terminated[lane] = w.byHand.StepByHand(w.state(lane), w.options, int(w.controls[lane]))
+	}
 }
 
 func (w *worlds) observe() {
-	w.simulator.Observe(w.observations, w.states[:len(w.players)*w.simulator.State], w.options)
+	if w.byHand == nil {
+		w.simulator.Observe(w.observations, w.states[:len(w.players)*w.simulator.State], w.options)
+		return
+	}
+	for lane := range w.players {
+		w.byHand.ObserveByHand(w.observation(lane), w.state(lane))
+	}
 }
 
 func (w *worlds) state(lane int) []float32 {
