@@ -138,7 +138,7 @@ func checkHugeAngles[T float](t *testing.T, largest T) {
 	for i, wrap := range wrapped(angles) {
 		s, c := float64(sin[i]), float64(cos[i])
 		ok := math.Abs(s*s+c*c-1) < 1e-6 && max(s, -s, c, -c) <= 1 && max(wrap, -wrap) <= math.Pi
-		if !(angles[i] <= largest && angles[i] >= -largest) {
+		if x := float64(angles[i]); math.IsNaN(x) || math.IsInf(x, 0) {
 			ok = math.IsNaN(s) && math.IsNaN(c) && math.IsNaN(float64(wrap))
 		}
 		if !ok {

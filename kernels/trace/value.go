@@ -114,7 +114,7 @@ func (a Value) To(t Type) Value {
 	case a.typ == Bool:
 		return Select(a, constant(t, 1), constant(t, 0))
 	case t == Int32:
-		a = Select(a.Equal(a), a.Clip(Const(math.MinInt32), Const(1<<31-128)), Const(0))
+		a = Select(a.LessEqual(Const(math.Inf(1))), a.Clip(Const(math.MinInt32), Const(1<<31-128)), Const(0))
 	}
 	return a.convert(t)
 }

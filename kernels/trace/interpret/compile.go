@@ -15,9 +15,10 @@ type compiler struct {
 	literals  map[literal]uint32
 	// The register of a variable, or that with the address of an array; 0 until it is used.
 	variables, arguments []uint32
-	uses                 []int // of each instruction
-	heads                []int // the steps that began the open blocks
-	straight             trace.Ref
+	uses                 []int     // of each instruction
+	heads                []int     // the steps that began the open blocks
+	straight             trace.Ref // the latest edge of a block
+	localBytes           int
 }
 
 type register struct {
@@ -113,7 +114,9 @@ func (c *compiler) translate(ref trace.Ref) {
 		*s = step{}
 		return
 	}
-	s.code, s.loop = kindOf(op, operands)+code(op), loopFor(op, operands, i.Type)
+	if s.code, s.loop = kindOf(op, operands)+code(op), loops[operands][op]; op == trace.OpConvert {
+		s.loop = conversions[operands][i.Type]
+	}
 }
 
 func kindOf(op trace.Op, operands trace.Type) code {
@@ -146,13 +149,13 @@ func (c *compiler) fuse(i trace.Instruction, s *step) trace.Op {
 	return i.Op
 }
 
-// access makes a copy of the use of a variable of one element. Any other has the address in a, the index in b and the value in c.
+// access gives a copy for a variable of one element. Any other has its address in a, the index in b and the value in c.
 func (c *compiler) access(i trace.Instruction, s *step) (trace.Op, trace.Type) {
 	var (
 		t     trace.Type
 		n     int
 		place *uint32
-		array = array{argument: local, start: c.lists}
+		array = array{argument: local, start: c.localBytes}
 	)
 	if i.Op == trace.OpLoad || i.Op == trace.OpStore {
 		a := c.Arguments[i.N]
@@ -175,7 +178,7 @@ func (c *compiler) access(i trace.Instruction, s *step) (trace.Op, trace.Type) {
 	if *place == 0 {
 		array.register = c.add(register{size: 8, given: true})
 		if *place, c.arrays = array.register, append(c.arrays, array); array.argument == local {
-			c.lists += roundUp(array.stride, 8)
+			c.localBytes += roundUp(array.stride, 8)
 		}
 	}
 	s.a, s.b, s.c, s.index, s.last = *place, uint32(i.A), uint32(i.B), uint32(i.Index), uint32(n-1)

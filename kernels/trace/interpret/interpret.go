@@ -31,7 +31,8 @@ type kernel struct {
 	parameters []parameter
 	arrays     []array
 
-	locals, lists, depth int
+	locals, lists int // where they start
+	depth         int // of the innermost block
 }
 
 type parameter struct {
@@ -141,7 +142,7 @@ func (k *kernel) runMany(memory unsafe.Pointer, steps []step, active, spare []ui
 			}
 			i += s.jump
 		case onRepeat:
-			staying := append(spare[:0], active...)
+			staying := spare[:copy(spare, active)]
 			for turn := uint32(0); turn < s.index && len(staying) > 0; turn++ {
 				for _, l := range staying {
 					*at[uint32](register(s.d), l) = turn

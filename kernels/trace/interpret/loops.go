@@ -58,57 +58,40 @@ func element[T any](array pointer, lane uint8, offset int) *T {
 // offset is that of the step's element, given the changing part of its index.
 func (s *step) offset(index uint32) int { return int(min(s.index+index, s.last)) * s.stride }
 
-// loopFor is that of an operation whose operands and result have these types.
-func loopFor(op trace.Op, operands, result trace.Type) loop {
-	switch operands {
-	case trace.Float32:
-		return loopOfFloats[float32, uint32](op, result)
-	case trace.Float64:
-		return loopOfFloats[float64, uint64](op, result)
-	default:
+// loops holds them by the type of the operands, and conversions by that and the type of the result.
+var (
+	loops = [...][operationsCount]loop{
+		trace.Float32: floatLoops[float32, uint32](), trace.Float64: floatLoops[float64, uint64](),
+		trace.Int32: integerLoops(), trace.Bool: integerLoops(),
 	}
-	switch op {
-	case trace.OpDiv:
-		return divideIntegers
-	case trace.OpOr:
-		return or
-	case trace.OpShiftLeft:
-		return shiftLeft
-	case trace.OpShiftRight:
-		return shiftRight
-	case opXorRotated:
-		return xorRotated
-	default:
-		return loopOfNumbers[int32, uint32](op, result)
+	conversions = [...][trace.Bool]loop{
+		trace.Float32: {trace.Float64: convert[float32, float64], trace.Int32: convert[float32, int32]},
+		trace.Float64: {trace.Float32: convert[float64, float32], trace.Int32: convert[float64, int32]},
+		trace.Int32:   {trace.Float32: convert[int32, float32], trace.Float64: convert[int32, float64]},
 	}
-}
+)
 
-func loopOfFloats[T float, W word](op trace.Op, result trace.Type) loop {
-	switch op {
-	case trace.OpDiv:
-		return divide[T]
-	case trace.OpSqrt:
-		return sqrt[T]
-	case trace.OpFloor:
-		return floor[T]
-	case trace.OpRound:
-		return round[T]
-	default:
-		return loopOfNumbers[T, W](op, result)
-	}
-}
-
-func loopOfNumbers[T number, W word](op trace.Op, result trace.Type) loop {
-	if op == trace.OpConvert {
-		return [...]loop{trace.Float32: convert[T, float32], trace.Float64: convert[T, float64], trace.Int32: convert[T, int32]}[result]
-	}
-	return [...]loop{
+func numberLoops[T number, W word]() [operationsCount]loop {
+	return [operationsCount]loop{
 		trace.OpAdd: add[T], trace.OpSub: subtract[T], trace.OpMul: multiply[T],
 		opAddProduct: addProduct[T], opSubProduct: subProduct[T], opProductSub: productSub[T],
 		trace.OpLess: less[T], trace.OpLessEqual: lessEqual[T], trace.OpEqual: equal[T],
 		trace.OpAnd: and[W], trace.OpXor: xor[W], trace.OpSelect: selectWord[W], opCopy: copyWord[W],
 		trace.OpLoad: load[W], trace.OpStore: store[W], opLoadAt: loadAt[W], opStoreAt: storeAt[W], trace.OpInit: fill[W],
-	}[op]
+	}
+}
+
+func floatLoops[T float, W word]() [operationsCount]loop {
+	l := numberLoops[T, W]()
+	l[trace.OpDiv], l[trace.OpSqrt], l[trace.OpFloor], l[trace.OpRound] = divide[T], sqrt[T], floor[T], round[T]
+	return l
+}
+
+func integerLoops() [operationsCount]loop {
+	l := numberLoops[int32, uint32]()
+	l[trace.OpDiv], l[trace.OpOr], l[opXorRotated] = divideIntegers, or, xorRotated
+	l[trace.OpShiftLeft], l[trace.OpShiftRight] = shiftLeft, shiftRight
+	return l
 }
 
 func add[T number](_ *step, d, a, b, _ pointer, active []uint8) {
@@ -156,15 +139,17 @@ func divideIntegers(_ *step, d, a, b, _ pointer, active []uint8) {
 	}
 }
 
-// The conversion keeps Go from fusing the product with the sum, as it would on arm64.
+// product is rounded. Without the conversion, Go would fuse it with a sum on arm64.
+func product[T number](a, b T) T { return T(a * b) } //nolint:unconvert // see above
+
 func addProduct[T number](_ *step, d, a, b, c pointer, active []uint8) {
 	n := inFours(active)
 	for l := uintptr(0); l < n; l += 4 {
 		d, a, b, c := four[T](d, l), four[T](a, l), four[T](b, l), four[T](c, l)
-		d[0], d[1], d[2], d[3] = c[0]+T(a[0]*b[0]), c[1]+T(a[1]*b[1]), c[2]+T(a[2]*b[2]), c[3]+T(a[3]*b[3])
+		d[0], d[1], d[2], d[3] = c[0]+product(a[0], b[0]), c[1]+product(a[1], b[1]), c[2]+product(a[2], b[2]), c[3]+product(a[3], b[3])
 	}
 	for _, l := range active[n:] {
-		*at[T](d, l) = *at[T](c, l) + T(*at[T](a, l)**at[T](b, l))
+		*at[T](d, l) = *at[T](c, l) + product(*at[T](a, l), *at[T](b, l))
 	}
 }
 
@@ -172,10 +157,10 @@ func subProduct[T number](_ *step, d, a, b, c pointer, active []uint8) {
 	n := inFours(active)
 	for l := uintptr(0); l < n; l += 4 {
 		d, a, b, c := four[T](d, l), four[T](a, l), four[T](b, l), four[T](c, l)
-		d[0], d[1], d[2], d[3] = c[0]-T(a[0]*b[0]), c[1]-T(a[1]*b[1]), c[2]-T(a[2]*b[2]), c[3]-T(a[3]*b[3])
+		d[0], d[1], d[2], d[3] = c[0]-product(a[0], b[0]), c[1]-product(a[1], b[1]), c[2]-product(a[2], b[2]), c[3]-product(a[3], b[3])
 	}
 	for _, l := range active[n:] {
-		*at[T](d, l) = *at[T](c, l) - T(*at[T](a, l)**at[T](b, l))
+		*at[T](d, l) = *at[T](c, l) - product(*at[T](a, l), *at[T](b, l))
 	}
 }
 
@@ -183,10 +168,10 @@ func productSub[T number](_ *step, d, a, b, c pointer, active []uint8) {
 	n := inFours(active)
 	for l := uintptr(0); l < n; l += 4 {
 		d, a, b, c := four[T](d, l), four[T](a, l), four[T](b, l), four[T](c, l)
-		d[0], d[1], d[2], d[3] = T(a[0]*b[0])-c[0], T(a[1]*b[1])-c[1], T(a[2]*b[2])-c[2], T(a[3]*b[3])-c[3]
+		d[0], d[1], d[2], d[3] = product(a[0], b[0])-c[0], product(a[1], b[1])-c[1], product(a[2], b[2])-c[2], product(a[3], b[3])-c[3]
 	}
 	for _, l := range active[n:] {
-		*at[T](d, l) = T(*at[T](a, l)**at[T](b, l)) - *at[T](c, l)
+		*at[T](d, l) = product(*at[T](a, l), *at[T](b, l)) - *at[T](c, l)
 	}
 }
 

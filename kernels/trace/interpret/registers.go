@@ -128,5 +128,5 @@ func (c *compiler) allocate() {
 		s.d = places[s.d]
 	}
 	c.locals = roundUp(end, 8)
-	c.lists += c.locals
+	c.lists = c.locals + c.localBytes
 }

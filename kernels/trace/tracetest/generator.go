@@ -117,7 +117,7 @@ func (g *generator) within(head statement, write func()) scope {
 	write()
 	g.depth--
 	head.body = g.body
-	g.body = append(before, head)
+	g.body = slices.Concat(before, []statement{head})
 	return g.leave(outer)
 }
 
@@ -233,16 +233,16 @@ func (g *generator) anyArray() array {
 // place is an index, and a constant that is added to it.
 func (g *generator) place(a array) (index, offset int) {
 	const integer = trace.Int32
-	switch {
+	switch choice := g.IntN(4); {
 	case a.scattered:
 		reversed := g.make("mul", integer, g.make("sub", integer, g.integer(g.rows-1), g.row), g.integer(a.n))
 		if g.oneIn(2) {
 			return reversed, g.IntN(a.n)
 		}
 		return g.make("add", integer, reversed, g.make("and", integer, g.any(integer), g.integer(a.n-1))), 0
-	case g.oneIn(2):
+	case choice < 2:
 		return g.integer(0), g.IntN(a.n)
-	case g.oneIn(2):
+	case choice == 2:
 		return g.make("and", integer, g.any(integer), g.integer(pick(g, 1, 3, 7))), g.IntN(2)
 	}
 	return g.any(integer), g.IntN(3)
