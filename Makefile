@@ -5,13 +5,14 @@ STITCHED := $(wildcard kernels/cuda/stitched/*.cu)
 CUDA_SOURCES := kernels/cuda/kernels.cu $(STITCHED)
 PTX := $(STITCHED:.cu=.sm_70.ptx.gz) $(STITCHED:.cu=.sm_80.ptx.gz)
 PTX_HASHES := kernels/cuda/stitched/ptx.sha256
+WORKLOADS := engine/internal/inspect/bench/workloads
 # Looked up at its first use, so that other targets never fetch it.
 NVCC = $(eval NVCC := $(or $(shell kernels/cuda/toolkit.sh),$(error no CUDA toolkit)))$(NVCC)
 # nvcc hashes the source's absolute path into the names of static functions. The last flag gives it a fixed one, so
 # that every checkout builds the same bytes.
 NVCC_FLAGS := kernels/cuda/nvcc.flags
 
-.PHONY: build test dist generate fatbins check-generated check-assembly check-fatbins machine-code check-machine-code emulator test-emulator record-launches test-driver rltrain-cu test-cu test-cluster image-notices test-image gpu-bundle compare FORCE
+.PHONY: build test dist generate fatbins check-generated check-assembly check-fatbins machine-code check-machine-code stitched check-oldest-compiler emulator test-emulator record-launches test-driver rltrain-cu test-cu test-cluster image-notices test-image gpu-bundle compare FORCE
 .DELETE_ON_ERROR:
 
 build:
@@ -66,7 +67,7 @@ $(PTX_HASHES): FORCE
 		$(call hashes,$(PTX),$(STITCHED)) >$@; }
 
 # The hooks are to be defined in the same text. A driver refuses a .version newer than itself, so the text gets that of
-# CUDA 12.0, and check-machine-code has that release's own compiler accept it.
+# CUDA 12.0, and check-oldest-compiler has that release's own compiler accept it.
 build/ptx/%.ptx: FORCE
 	@mkdir -p $(@D)
 	$(NVCC) $$(grep -v generate-code $(NVCC_FLAGS)) --ptx -arch=$(subst .,,$(suffix $*)) -o $@ kernels/cuda/stitched/$(basename $*).cu
@@ -98,8 +99,30 @@ check-fatbins: $(PTX:kernels/cuda/stitched/%.gz=build/ptx/%)
 
 # The machine code. The second target fails where the first would rewrite the record.
 machine-code: fatbins
-machine-code check-machine-code:
-	PATH="$(abspath $(dir $(NVCC))):$$PATH" go run ./kernels/cuda/internal/machinecode -record kernels/cuda/machine-code.txt $(if $(filter check-%,$@),-check)
+check-machine-code: check-oldest-compiler
+machine-code check-machine-code: stitched
+	PATH="$(abspath $(dir $(NVCC))):$$PATH" go run ./kernels/cuda/internal/machinecode -record kernels/cuda/machine-code.txt \
+		-stitched build/stitched $(if $(filter check-%,$@),-check)
+
+# The PTX that a driver gets in a short run of each kind, as the emulator saves it. The last has a network that is not fused.
+STITCHED_RUNS := cartpole:narrow halfcheetah:cheetah unfused:large-network
+
+stitched: emulator $(if $(filter machine-code,$(MAKECMDGOALS)),fatbins)
+	rm -rf build/stitched
+	CGO_ENABLED=0 go build -o build/stitched/ ./cmd/rltrain
+	set -e; for run in $(STITCHED_RUNS); do for target in 70 80; do \
+		folder=build/stitched/$${run%:*}.sm_$$target; mkdir $$folder; \
+		$(ON_EMULATOR) RLTRAIN_EMULATOR_CAPABILITY=$$target RLTRAIN_EMULATOR_PTX=$$folder build/stitched/rltrain $(WORKLOADS)/$${run#*:}.toml \
+			--backend=cuda --steps 1 --set ppo.n_steps=64 --set ppo.n_epochs=1 --set eval.episodes=0 --quiet --out $$folder/run >/dev/null; \
+	done; done
+
+build/oldest/bin/ptxas:
+	micromamba create --quiet --yes --prefix ./build/oldest --override-channels --channel conda-forge --no-deps cuda-nvcc-tools=12.0
+
+check-oldest-compiler: stitched build/oldest/bin/ptxas
+	set -e; for file in build/stitched/*/*.ptx; do \
+		folder=$${file%/*}; build/oldest/bin/ptxas -arch=$${folder##*.} -o $$folder/oldest.cubin $$file; \
+	done
 
 # The emulator
 
@@ -199,7 +222,7 @@ GPU_WORKLOADS := large-agent many-agents locomotion many-cheetahs
 FAMILIES := envs/classic envs/maze envs/planar
 BUNDLED_TESTS := ./backend/cuda ./engine/internal/learn/ppo $(FAMILIES:%=./%)
 
-# The programs hold the same fatbins and much the same code, which xz stores once if its dictionary spans two of them.
+# The programs hold the same fatbin and much the same code, which xz stores once if its dictionary spans two of them.
 gpu-bundle:
 	rm -rf build/gpu && mkdir -p build/gpu/programs
 	$(BUNDLE_BUILD) build $(BUNDLE_FLAGS) -o build/gpu/programs/ ./cmd/rltrain
@@ -207,5 +230,5 @@ gpu-bundle:
 	{ $(BUNDLE_BUILD) $(LINKED) ./cmd/rltrain && $(BUNDLE_BUILD) $(LINKED) -test $(BUNDLED_TESTS); } | $(NOTICES) >build/gpu/NOTICES.txt
 	tar -c -I 'xz --lzma2=preset=1,dict=96MiB' -f build/gpu/programs.tar.xz -C build/gpu/programs --owner=0 --group=0 --sort=name .
 	rm -r build/gpu/programs
-	cp backend/cuda/check.sh bench/peer_jax.py $(GPU_WORKLOADS:%=engine/internal/inspect/bench/workloads/%.toml) build/gpu/
+	cp backend/cuda/check.sh bench/peer_jax.py $(GPU_WORKLOADS:%=$(WORKLOADS)/%.toml) build/gpu/
 	@test "$$(du -sb build/gpu | cut -f1)" -lt 40000000 || { echo "build/gpu is over 40 MB" >&2; exit 1; }

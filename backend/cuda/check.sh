@@ -427,8 +427,8 @@ trap finish EXIT
 ulimit -c 0
 # A command that ssh runs gets none of the profile that would put the toolkit on PATH.
 PATH+=:${CUDA_HOME:-/usr/local/cuda}/bin
-# The cache spares the peer's later turns their compilation.
-export LC_ALL=C RLTRAIN_REQUIRE_CUDA=1 JAX_COMPILATION_CACHE_DIR=$work/jax
+# The caches spare later programs the driver's compilation and the peer's, even where the home folder cannot be written.
+export LC_ALL=C RLTRAIN_REQUIRE_CUDA=1 CUDA_CACHE_PATH=$work/cuda JAX_COMPILATION_CACHE_DIR=$work/jax
 suites=()
 for file in ../*.test; do
 	[[ ! -f $file || $file == ../cuda.test ]] || suites+=("$(basename "$file" .test)")

@@ -2,6 +2,7 @@ package cuda
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/backend/cuda/internal/abi"
@@ -85,10 +86,10 @@ func (c *compiler) operation(op backend.Op) {
 	case backend.Repeat:
 		c.loop(op.Counter, op.Times, func() { c.sequence(op.Body) })
 	case backend.When:
-		outer := c.gates
-		c.gates.Flags[outer.Count], c.gates.Count = op.Flag, outer.Count+1
+		flag := &c.gates.Flags[slices.Index(c.gates.Flags[:], backend.Tensor{})]
+		*flag = op.Flag
 		c.sequence(op.Body)
-		c.gates = outer
+		*flag = backend.Tensor{}
 	case backend.Copy:
 		c.threads("copy_words", min(op.From.Bytes(), op.To.Bytes())/wordBytes, op)
 	case backend.Clear:

@@ -36,8 +36,8 @@ func TestLaunchesOfAnIteration(t *testing.T) {
 		shape                       string
 		samples, minibatches, total int
 	}{
-		"narrow": {"env.n_envs = 1\nppo = { n_steps = 2048, batch_size = 64, n_epochs = 10 }", 2048, 320, 1672},
-		"wide":   {"env.n_envs = 64\nppo = { n_steps = 128, batch_size = 2048, n_epochs = 4 }", 8192, 16, 152},
+		"narrow": {"env.n_envs = 1\nppo = { n_steps = 2048, batch_size = 64, n_epochs = 10 }", 2048, 320, 1659},
+		"wide":   {"env.n_envs = 64\nppo = { n_steps = 128, batch_size = 2048, n_epochs = 4 }", 8192, 16, 138},
 	} {
 		t.Run(name, func(t *testing.T) {
 			// The difference leaves out what starts and ends a run.

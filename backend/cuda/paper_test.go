@@ -2,6 +2,7 @@ package cuda_test
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
 	"testing"
 
@@ -11,7 +12,8 @@ import (
 	kernels "github.com/rltrain/rltrain/kernels/cuda"
 )
 
-// paper is a driver that runs nothing, and only notes each launch, with the bytes that an upload takes.
+// paper is a driver that runs nothing, and only notes each launch, with the bytes that an upload takes. It notes
+// the hooks of a stitched module in the same way, since they find its operands.
 type paper struct {
 	capability int
 	note       func(kernel string, grid driver.Grid, parameters []int64, staged []byte)
@@ -39,9 +41,12 @@ func (p *paper) Function(_ driver.Module, name string) (driver.Function, error) 
 	return driver.Function(slices.Index(p.kernels, name)), nil
 }
 
+var hookBody = regexp.MustCompile(`(?s)\.func rl_traced(_before)?\(.*?\n}`)
+
 func (p *paper) LoadModule(image []byte) (driver.Module, error) {
 	if !bytes.Equal(image, kernels.Fatbin) {
 		p.texts = append(p.texts, string(image))
+		p.note("hooks", driver.Grid{}, nil, bytes.Join(hookBody.FindAll(image, -1), nil))
 	}
 	return 0, nil
 }

@@ -1,8 +1,6 @@
 package cuda
 
 import (
-	"slices"
-
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/backend/cuda/internal/abi"
 )
@@ -38,9 +36,7 @@ func turnOf(op backend.Rollout) (t turn) {
 func (c *compiler) play(op backend.Rollout) bool {
 	t := turnOf(op)
 	network := t.forward.Network
-	// A block loads the network once, and keeps nothing of a turn.
-	if c.unfused || slices.ContainsFunc([]backend.Tensor{t.forward.Rows, t.forward.Kept}, backend.Tensor.Present) ||
-		network.Parameters.Counter != 0 && network.Parameters.Counter == op.Counter {
+	if c.unfused || t.forward.Rows.Present() || t.forward.Kept.Present() {
 		return false
 	}
 	envs := t.forward.Output.Len / network.Outputs()

@@ -13,7 +13,6 @@ constexpr int kClearLink = 2;
 constexpr int kCopyLink = 1;
 constexpr int kFirstNotFinite = 6;
 constexpr int kMapLink = 0;
-constexpr int kMaxGates = 3;
 constexpr int kMaximum = 3;
 constexpr int kMean = 1;
 constexpr int kMeanAndVariance = 5;
@@ -37,17 +36,16 @@ struct Tensor {
 static_assert(sizeof(Tensor) == 8 * 4);
 
 struct Gates {
-  int64_t count;
   Tensor flags[3];
 };
-static_assert(sizeof(Gates) == 8 * 13);
+static_assert(sizeof(Gates) == 8 * 12);
 
 struct Frame {
   Pointer slabs, table;
   int64_t slab_bytes, key_offset, active_offset, seeds, share;
   Gates gates;
 };
-static_assert(sizeof(Frame) == 8 * 20);
+static_assert(sizeof(Frame) == 8 * 19);
 
 struct AdvanceArgs {
   int64_t counter, times;
@@ -65,13 +63,13 @@ struct Link {
   Gates gates;
   int64_t args[24];
 };
-static_assert(sizeof(Link) == 8 * 39);
+static_assert(sizeof(Link) == 8 * 38);
 
 struct ChainArgs {
   int64_t count;
   Link links[12];
 };
-static_assert(sizeof(ChainArgs) == 8 * 469);
+static_assert(sizeof(ChainArgs) == 8 * 457);
 
 struct Call {
   int64_t which, operands;

@@ -21,14 +21,18 @@ var Architectures = []int{70, 75, 80, 86, 90, 100, 120}
 //go:embed stitched/*.ptx.gz
 var stitched embed.FS
 
+// Target is the architecture of the PTX that a card of the given capability gets.
+func Target(capability int) int {
+	if capability < 80 {
+		return 70
+	}
+	return 80
+}
+
 // PTX is a kernel of the folder stitched, for a card of the given capability. It declares the hooks of traced.cuh, and is
 // ready for the driver once their bodies are appended.
 func PTX(kernel string, capability int) ([]byte, error) {
-	target := 70
-	if capability >= 80 {
-		target = 80
-	}
-	file, err := stitched.Open(fmt.Sprintf("stitched/%s.sm_%d.ptx.gz", kernel, target))
+	file, err := stitched.Open(fmt.Sprintf("stitched/%s.sm_%d.ptx.gz", kernel, Target(capability)))
 	if err != nil {
 		return nil, err
 	}

@@ -32,12 +32,11 @@ struct Seed {
 
   // passes is whether the seed is active, and all the gates are open for it.
   __device__ bool passes(const Gates& gates) const {
-    if (!*reinterpret_cast<int32_t*>(slab + frame.active_offset)) return false;
+    // With no early return, the reads wait for memory together.
+    bool open = *reinterpret_cast<int32_t*>(slab + frame.active_offset);
 #pragma unroll
-    for (int i = 0; i < kMaxGates; i++) {
-      if (i < gates.count && !*ints(gates.flags[i])) return false;
-    }
-    return true;
+    for (const Tensor& flag : gates.flags) open &= !flag.len || *ints(flag);
+    return open;
   }
 };
 

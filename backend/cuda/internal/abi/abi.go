@@ -40,7 +40,7 @@ const (
 // Constants are those that the kernels get, each with a k before its name.
 var Constants = map[string]int{
 	"Threads": Threads, "Warp": Warp, "Quad": Quad, "Tile": Tile, "TileRows": TileRows, "AdamEntries": AdamEntries,
-	"MaxGates": backend.MaxGates, "RecentEpisodes": backend.RecentEpisodes, "Tanh": int(backend.Tanh), "ReLU": int(backend.ReLU),
+	"RecentEpisodes": backend.RecentEpisodes, "Tanh": int(backend.Tanh), "ReLU": int(backend.ReLU),
 	"Mean": int(backend.Mean), "Minimum": int(backend.Minimum), "Maximum": int(backend.Maximum), "Norm": int(backend.Norm),
 	"MeanAndVariance": int(backend.MeanAndVariance), "FirstNotFinite": int(backend.FirstNotFinite),
 	"MapLink": MapLink, "CopyLink": CopyLink, "ClearLink": ClearLink, "AdamBeginLink": AdamBeginLink,

@@ -16,9 +16,8 @@ type Frame struct {
 	Gates                                     Gates
 }
 
-// Gates is the flags of the backend.When operations around a launch.
+// Gates is the flags of the backend.When operations around a launch. The others are absent.
 type Gates struct {
-	Count int
 	Flags [backend.MaxGates]backend.Tensor
 }
 
