@@ -1,7 +1,9 @@
 package collect
 
 import (
+	"errors"
 	"fmt"
+	"math"
 
 	"github.com/dustin/go-humanize"
 
@@ -11,10 +13,10 @@ import (
 
 // TooLargeError says that a run does not fit the backend's memory. Nothing large has been allocated.
 type TooLargeError struct {
-	backend.Memory
-	seeds    int
-	shape    Shape
-	Episodes int // of the evaluation, if that is what does not fit
+	backend.Memory // zero if a tensor is too long for any memory
+	seeds          int
+	shape          Shape
+	Episodes       int // of the evaluation, if that is what does not fit
 }
 
 func (e *TooLargeError) Unwrap() error { return learn.ErrTooLarge }
@@ -25,6 +27,9 @@ func (e *TooLargeError) Error() string {
 		place = "memory"
 	}
 	text := fmt.Sprintf("the run needs %s of %s, and %s is available: lower ", humanize.IBytes(uint64(e.Needed)), place, humanize.IBytes(uint64(e.Available)))
+	if e.Needed == 0 {
+		text = fmt.Sprintf("the run has more than %s numbers in one tensor: lower ", humanize.Comma(math.MaxInt32))
+	}
 	if e.Episodes > 0 {
 		text += fmt.Sprintf("eval.episodes (%d), ", e.Episodes)
 	}
@@ -42,6 +47,12 @@ func (e *TooLargeError) Error() string {
 // CheckMemory refuses a plan that does not fit, or that leaves no room for what the host keeps beside it.
 func CheckMemory(b backend.Backend, plan *backend.Plan, s Shape, hostBytes int64) (total int64, err error) {
 	device, err := b.Memory(plan)
+	tooLong := errors.Is(err, backend.ErrTooLong)
+	if tooLong { // its tensors can still be sized
+		tensors := *plan
+		tensors.Programs, tensors.Solo = nil, nil
+		device, err = b.Memory(&tensors)
+	}
 	if err != nil {
 		return 0, err
 	}
@@ -56,6 +67,9 @@ func CheckMemory(b backend.Backend, plan *backend.Plan, s Shape, hostBytes int64
 		if memory.Needed > memory.Available {
 			return 0, &TooLargeError{Memory: memory, seeds: plan.Seeds, shape: s}
 		}
+	}
+	if tooLong {
+		return 0, &TooLargeError{seeds: plan.Seeds, shape: s}
 	}
 	return total, nil
 }

@@ -80,13 +80,21 @@ func TestARunTooLargeIsRefusedWithTheKeysThatDriveIt(t *testing.T) {
 	if !errors.As(err, &tooLarge) || !strings.Contains(err.Error(), "TiB") || !strings.Contains(err.Error(), "env.n_envs (4096)") {
 		t.Errorf("got %v", err)
 	}
+	for want, tooLong := range map[string][]string{
+		"more than 2,147,483,647 numbers": {"env.n_envs", "65536", "ppo.n_steps", "4096", "env.id", "Hopper-v5"},
+		"iB of memory":                   {"network.hidden", "[262144, 65536]"},
+	} {
+		if _, err := builder.Memory(roomyCard{onCPU(t, 1)}, agentsOf(configure(t, tooLong...), 1)); !errors.Is(err, learn.ErrTooLarge) || !strings.Contains(err.Error(), want) {
+			t.Errorf("%v: got %v, want %q", tooLong, err, want)
+		}
+	}
 }
 
 // roomyCard is a GPU with room for any plan.
 type roomyCard struct{ backend.Backend }
 
-func (roomyCard) Memory(*backend.Plan) (backend.Memory, error) {
-	return backend.Memory{Needed: 1, Available: 2}, nil
+func (roomyCard) Memory(plan *backend.Plan) (backend.Memory, error) {
+	return backend.Memory{Needed: 1, Available: 2}, plan.Check()
 }
 
 func TestWhatTheHostKeepsMustFitBesideAGPU(t *testing.T) {
