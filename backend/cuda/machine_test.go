@@ -135,7 +135,7 @@ func TestALoopIsReplayedWithNoRoundTrip(t *testing.T) {
 func TestAnEndlessLoopLoadsAndIsCancelled(t *testing.T) {
 	const graphs, ahead = 100, 12
 	b := testbackends.CUDA(t)
-	s, plan := spyOn(b), newCounting(1, 1<<40)
+	s, plan := spyOn(b), newCounting(1, 1<<30)
 	m := plan.load(t, b)
 	if s.launches > 600 {
 		t.Errorf("Load captured %d launches", s.launches)
@@ -192,15 +192,16 @@ func TestALaunchCoversAllSeeds(t *testing.T) {
 func TestAHugePlanIsSizedAtOnceAndRefused(t *testing.T) {
 	b := testbackends.CUDA(t)
 	for _, seeds := range []int{1, 1 << 30} {
-		const rows, width = 1 << 40, 512
+		const rows, width = 1 << 30, 512
 		plan := backend.NewPlan(seeds)
+		plan.Tensor(backend.Float32, 1<<40)
 		network := backend.Network{
 			Layers:     []backend.Layer{backend.Dense{In: 1, Out: width, Bias: width}, backend.Tanh, backend.Dense{In: width, Out: 1, Weight: 2 * width, Bias: 3 * width}},
 			Parameters: plan.Tensor(backend.Float32, 3*width+1),
 		}
 		plan.Program(backend.Forward{Network: network, Input: plan.Tensor(backend.Float32, rows), Output: plan.Tensor(backend.Float32, rows)})
 		memory, err := b.Memory(plan)
-		if err != nil || memory.Needed < 8*rows || memory.Available <= 0 || memory.OnHost {
+		if err != nil || memory.Needed < 4<<40+8*rows || memory.Available <= 0 || memory.OnHost {
 			t.Errorf("%d seeds: %+v (%v)", seeds, memory, err)
 		}
 		_, err = b.Load(plan)

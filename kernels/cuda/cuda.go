@@ -4,6 +4,7 @@
 package cuda
 
 import (
+	"bytes"
 	"compress/gzip"
 	"embed"
 	"fmt"
@@ -32,12 +33,11 @@ func Target(capability int) int {
 // PTX is a kernel of the folder stitched, for a card of the given capability. It declares the hooks of traced.cuh, and is
 // ready for the driver once their bodies are appended.
 func PTX(kernel string, capability int) ([]byte, error) {
-	file, err := stitched.Open(fmt.Sprintf("stitched/%s.sm_%d.ptx.gz", kernel, Target(capability)))
+	file, err := stitched.ReadFile(fmt.Sprintf("stitched/%s.sm_%d.ptx.gz", kernel, Target(capability)))
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	text, err := gzip.NewReader(file)
+	text, err := gzip.NewReader(bytes.NewReader(file))
 	if err != nil {
 		return nil, err
 	}
