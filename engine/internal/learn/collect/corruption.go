@@ -9,25 +9,7 @@ import (
 	"github.com/rltrain/rltrain/kernels/trace"
 )
 
-// corruption is how one kind spoils a reward. Sample i draws at the key's position (i, 1).
-type corruption struct {
-	kind  string
-	spoil func(reward, scale trace.Value, key trace.Key, i trace.Value) trace.Value
-}
-
-var corruptions = []corruption{
-	{"uniform", func(reward, scale trace.Value, key trace.Key, i trace.Value) trace.Value {
-		return reward.Add(scale.Mul(key.Uniform(i, trace.Integer(1)).Times(2).Plus(-1)))
-	}},
-	{"gaussian", func(reward, scale trace.Value, key trace.Key, i trace.Value) trace.Value {
-		return reward.Add(scale.Mul(key.Normal(i, trace.Integer(1))))
-	}},
-	{"flip", func(reward, _ trace.Value, _ trace.Key, _ trace.Value) trace.Value { return reward.Neg() }},
-	{"drop", func(_, _ trace.Value, _ trace.Key, _ trace.Value) trace.Value { return trace.Const(0) }},
-	{"spike", func(_, scale trace.Value, key trace.Key, i trace.Value) trace.Value {
-		return trace.Select(key.Uniform(i, trace.Integer(1)).Below(0.5), scale.Neg(), scale)
-	}},
-}
+var corruptions = []string{"uniform", "gaussian", "flip", "drop", "spike"}
 
 // corruptionDials is env.corruption in one rollout.
 type corruptionDials struct {
@@ -48,7 +30,7 @@ func (s *Seed) corruption(steps int) corruptionDials {
 	slope := (noise.FinalProbability - noise.Probability) / run
 	edge := func(fraction float64) float32 { return float32(min(max(math.Round(fraction*run)-before, 0), rollout)) }
 	return corruptionDials{
-		Kind:        int32(slices.IndexFunc(corruptions, func(c corruption) bool { return c.kind == noise.Kind })),
+		Kind:        int32(slices.Index(corruptions, noise.Kind)),
 		Probability: float32(noise.Probability + slope*before),
 		Slope:       float32(slope),
 		Scale:       float32(noise.Scale),
@@ -57,7 +39,8 @@ func (s *Seed) corruption(steps int) corruptionDials {
 	}
 }
 
-// corrupt turns the clean rewards into the reported ones. Sample i is spoilt if the draw at (i, 0) is under its step's probability.
+// corrupt turns the clean rewards into the reported ones. Sample i is spoilt if the draw at (i, 0) is under its step's probability,
+// and its noise is the draw at (i, 1).
 func (r *Rollout) corrupt() backend.Op {
 	return r.Plan.Map("corrupt", r.Clean.Len, func(sample *backend.Row) {
 		d, dial := &r.Dials.Layout.Corruption, func(field any) trace.Value { return sample.Number(r.dial(field)) }
@@ -65,9 +48,17 @@ func (r *Rollout) corrupt() backend.Op {
 		step := i.Div(trace.Integer(r.Shape.Envs)).To(trace.Float32)
 		acts := dial(&d.From).LessEqual(step).And(step.Less(dial(&d.To)))
 		spoilt := acts.And(key.Uniform(i, trace.Integer(0)).Less(dial(&d.Probability).Add(dial(&d.Slope).Mul(step))))
+		scale, uniform := dial(&d.Scale), key.Uniform(i, trace.Integer(1))
+		byKind := map[string]trace.Value{
+			"uniform":  clean.Add(scale.Mul(uniform.Times(2).Plus(-1))),
+			"gaussian": clean.Add(scale.Mul(key.Normal(i, trace.Integer(1)))),
+			"flip":     clean.Neg(),
+			"drop":     trace.Const(0),
+			"spike":    trace.Select(uniform.Below(0.5), scale.Neg(), scale),
+		}
 		reported := clean
-		for kind, c := range corruptions {
-			reported = trace.Select(spoilt.And(dial(&d.Kind).Equal(trace.Integer(kind))), c.spoil(clean, dial(&d.Scale), key, i), reported)
+		for number, kind := range corruptions {
+			reported = trace.Select(spoilt.And(dial(&d.Kind).Equal(trace.Integer(number))), byKind[kind], reported)
 		}
 		sample.Own(r.Reported).Set(0, reported)
 	})

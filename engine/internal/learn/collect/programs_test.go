@@ -32,13 +32,13 @@ func TestEachCorruptionDrawsAtItsOwnPositions(t *testing.T) {
 	const steps, envs, clean, scale = 17, 5, 0.25, 3
 	key := random.Key{}.Stream(random.Corruption, 4)
 	testbackends.Each(t, func(t *testing.T, b backend.Backend) {
-		for kind, c := range corruptions {
+		for kind, name := range corruptions {
 			var want []float64
 			for i := range uint32(steps * envs) {
 				u, step := float64(key.Uniform(i, 1)), float32(i/envs)
 				reward := map[string]float64{
 					"uniform": clean + scale*(2*u-1), "gaussian": clean + scale*float64(key.Normal(i, 1)), "flip": -clean, "drop": 0, "spike": math.Copysign(scale, u-0.5),
-				}[c.kind]
+				}[name]
 				if step < 3 || step >= 14 || key.Uniform(i, 0) >= 1-step/16 {
 					reward = clean
 				}
@@ -50,7 +50,7 @@ func TestEachCorruptionDrawsAtItsOwnPositions(t *testing.T) {
 				r.Clean: slices.Repeat([]float64{clean}, steps*envs), r.dial(&r.Dials.Layout.Iteration): {4}, r.dial(&d.Kind): {float64(kind)},
 				r.dial(&d.Probability): {1}, r.dial(&d.Slope): {-1.0 / 16}, r.dial(&d.Scale): {scale}, r.dial(&d.From): {3}, r.dial(&d.To): {14},
 			}, r.corrupt())
-			testbackends.Expect(t, c.kind, read(r.Reported), 1e-5, want...)
+			testbackends.Expect(t, name, read(r.Reported), 1e-5, want...)
 		}
 	})
 }

@@ -82,7 +82,7 @@ func TestARunTooLargeIsRefusedWithTheKeysThatDriveIt(t *testing.T) {
 	}
 	for want, tooLong := range map[string][]string{
 		"more than 2,147,483,647 numbers": {"env.n_envs", "65536", "ppo.n_steps", "4096", "env.id", "Hopper-v5"},
-		"iB of memory":                   {"network.hidden", "[65536, 65536, 65536, 65536]"},
+		"iB of memory":                    {"network.hidden", "[65536, 65536, 65536, 65536]"},
 	} {
 		if _, err := builder.Memory(roomyCard{onCPU(t, 1)}, agentsOf(configure(t, tooLong...), 1)); !errors.Is(err, learn.ErrTooLarge) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%v: got %v, want %q", tooLong, err, want)
