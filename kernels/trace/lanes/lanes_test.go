@@ -15,6 +15,7 @@ func TestLoweringLeavesOutWhatIsNotNeeded(t *testing.T) {
 		a.own.Set(0, v.Get())
 	}
 	blends := func(i Instruction) bool { return i.Op == Select }
+	byLane := func(i Instruction) bool { return (i.Op == Load || i.Op == Store) && !i.Uniform }
 	for name, c := range map[string]struct {
 		describe func(b *trace.Builder, a arrays)
 		counts   func(i Instruction) bool
@@ -35,7 +36,13 @@ func TestLoweringLeavesOutWhatIsNotNeeded(t *testing.T) {
 		},
 		"indices": {func(b *trace.Builder, a arrays) {
 			b.Repeat(3, func(turn trace.Value) { a.own.Store(turn, a.shared.Load(b.Row()).Add(a.shared.Load(b.Parameter()))) })
-		}, func(i Instruction) bool { return (i.Op == Load || i.Op == Store) && !i.Uniform }, [3]int{0, 1, 2}},
+		}, byLane, [3]int{0, 1, 2}},
+		"tables": {func(b *trace.Builder, a arrays) {
+			fixed, own := b.Local(trace.Int32, 3), b.Local(trace.Int32, 3)
+			fixed.Set(1, trace.Integer(2))
+			own.Set(1, b.Row())
+			b.Repeat(3, func(turn trace.Value) { a.own.Store(fixed.Load(turn), a.shared.Load(own.Load(turn))) })
+		}, byLane, [3]int{0, 1, 1}},
 	} {
 		b := trace.New(name)
 		c.describe(b, arrays{b.Argument(trace.Float32, 3, trace.Layout{Row: 3, Element: 1}), b.Argument(trace.Float32, 3, trace.Layout{Element: 1})})

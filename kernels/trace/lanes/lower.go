@@ -40,35 +40,6 @@ func Lower(f *trace.Function, rows Rows) *Program {
 	return l.Program
 }
 
-// divergence finds the values that may differ between lanes, and the loops that lanes may leave at different turns.
-func divergence(f *trace.Function, rows Rows) (varies []bool, splits map[trace.Ref]bool) {
-	varies, splits = make([]bool, len(f.Code)), map[trace.Ref]bool{}
-	if rows == OneRow {
-		return varies, splits
-	}
-	var heads []trace.Ref
-	for ref, i := range f.Code {
-		switch varies[ref] = varies[i.A] || varies[i.B] || varies[i.C]; i.Op {
-		case trace.OpRow, trace.OpGet:
-			varies[ref] = true
-		case trace.OpParameter:
-			varies[ref] = rows == Mixed
-		case trace.OpLoad:
-			varies[ref] = varies[ref] || rows == Mixed || f.Arguments[i.N].Row != 0
-		case trace.OpIf, trace.OpRepeat:
-			heads = append(heads, trace.Ref(ref))
-		case trace.OpEnd:
-			heads = heads[:len(heads)-1]
-		case trace.OpBreak:
-			if varies[ref] {
-				splits[heads[len(heads)-1]] = true
-			}
-		default:
-		}
-	}
-	return varies, splits
-}
-
 func (l *lowering) add(op Op, a, b, c vector, immediate Immediate) vector {
 	l.nodes = append(l.nodes, node{op, [3]vector{a, b, c}, immediate})
 	return vector(len(l.nodes) - 1)
