@@ -1,6 +1,6 @@
 #!/bin/sh
 # Prints the path of the nvcc to build with, and fetches one into build/cuda if need be. CUDA 12.9 comes first: it is the
-# last that builds for sm_70 and for drivers of CUDA 12, it knows sm_120, and the committed fatbins are compared with it.
+# last that builds for sm_70 and for drivers of CUDA 12, it knows sm_120, and the committed kernels are compared with it.
 set -eu
 
 release=12.9
@@ -22,7 +22,7 @@ if command -v micromamba >/dev/null; then
 		"cuda-version=$release" cuda-nvcc-impl cuda-driver-dev cuda-cuobjdump cuda-nvdisasm >&2
 	echo "$fetched/bin/nvcc"
 elif [ -n "$installed" ]; then
-	echo "warning: $installed is not CUDA $release, so do not commit fatbins that it builds" >&2
+	echo "warning: $installed is not CUDA $release, so do not commit kernels that it builds" >&2
 	echo "$installed"
 else
 	echo "no CUDA toolkit: install CUDA $release and set CUDA_HOME, or install micromamba and run this again" >&2
