@@ -98,11 +98,13 @@ func standIn(f *trace.Function) trace.Kernel { return estimate{function: f} }
 
 func (estimate) Lanes() int { return 1 }
 
-// ScratchBytes allows a vector for each value and each element of a variable.
+// ScratchBytes allows a vector for each value, and for each element of a variable about what the interpreter takes, which has
+// the most lanes.
 func (e estimate) ScratchBytes() int {
-	vectors := len(e.function.Code)
+	const elementBytes = 1100
+	size := len(e.function.Code) * backend.Alignment
 	for _, v := range e.function.Variables {
-		vectors += v.Len
+		size += v.Len * elementBytes
 	}
-	return vectors * backend.Alignment
+	return size
 }
