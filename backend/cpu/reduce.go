@@ -53,15 +53,14 @@ func (c *compiler) reduce(op backend.Reduce) step {
 // span takes a block of samples at a time, which stays in cache from one column to the next.
 func (r *reduction) span(w *worker, from, to int) {
 	tallies, values, rows := w.leader.tallies[from/r.spanRows*r.spanStep:][:r.width], w.floats(&r.Values), w.ints(&r.Rows)
+	if len(rows) == 0 && r.Kind == backend.Norm && r.width == 1 {
+		tallies[0] = tally{squares: r.isa.SumSquares(values[from:to])}
+		return
+	}
 	for column := range tallies {
 		tallies[column] = r.empty
 	}
-	switch {
-	case len(rows) > 0:
-	case r.Kind == backend.Norm && r.width == 1:
-		tallies[0].squares = r.isa.SumSquares(values[from:to])
-		return
-	case r.Kind == backend.FirstNotFinite && finite(r.isa.SumSquares(values[from*r.width:to*r.width])):
+	if len(rows) == 0 && r.Kind == backend.FirstNotFinite && finite(r.isa.SumSquares(values[from*r.width:to*r.width])) {
 		return
 	}
 

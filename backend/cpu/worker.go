@@ -3,6 +3,7 @@ package cpu
 import (
 	"context"
 	"runtime"
+	"slices"
 	"unsafe"
 
 	"github.com/rltrain/rltrain/backend"
@@ -55,7 +56,9 @@ func (w *worker) split(parts int, do task) {
 		return
 	}
 	w.shared.slab = w.slab
-	copy(w.shared.counters, w.counters)
+	if !slices.Equal(w.shared.counters, w.counters) { // a needless write would take them out of the helpers' caches
+		copy(w.shared.counters, w.counters)
+	}
 	w.shared.run(w, w.helpers, parts, do)
 }
 
