@@ -7,10 +7,11 @@ import (
 
 // Dials is what the host sets for a seed's rollout. A learner's own dials embed them, so that all go in one transfer.
 type Dials struct {
-	Iteration               int32
-	RewardGamma, RewardClip float32
-	Alarm                   int32 // of a guard
-	Corruption              corruptionDials
+	Iteration   int32
+	RewardGamma float32 // the learner sets it: env.reward_gamma, or else its own discount
+	RewardClip  float32
+	Alarm       int32 // of a guard
+	Corruption  corruptionDials
 }
 
 // Gauges is what the device reports of a seed's rollout. A learner's own gauges embed them.

@@ -23,6 +23,9 @@ func (c *Collector) Play(ctx context.Context, machine backend.Machine, seeds []*
 	if h == nil {
 		return nil
 	}
+	if err := c.Dials.Upload(machine); err != nil { // a policy may explore by them
+		return err
+	}
 	if h.batch == nil && c.evaluator != nil {
 		release(ctx, c.evaluator.close)
 	}
