@@ -20,6 +20,8 @@ import (
 
 const modulePath = "github.com/rltrain/rltrain/"
 
+const learn, policy = "engine/internal/learn", "engine/internal/policy"
+
 // mayImport is the layering that docs/architecture.md draws. A name covers the packages below it too, and the longest
 // key that covers a package is its rule.
 var mayImport = map[string][]string{
@@ -40,6 +42,18 @@ var mayImport = map[string][]string{
 	"backend/backendtest":       {"=backend", "kernels/random", "kernels/trace", "envs"},
 	"backend/testbackends":      {"backend", "kernels"},
 	"kernels":                   {"kernels"},
+
+	// An algorithm stands on cohort, that on collect, and that on guard. None of them knows which backend it runs on.
+	learn:              {learn, policy, "engine/config", "engine/internal/lab/stats", "nn", "envs", "regulate", "=backend", "=kernels", "kernels/random", "=kernels/trace"},
+	learn + "/cohort":  {"=" + learn, learn + "/collect", learn + "/guard", learn + "/metric", policy, "engine/config", "nn", "envs", "regulate", "=backend"},
+	learn + "/collect": {"=" + learn, learn + "/guard", learn + "/metric", policy, "engine/config", "engine/internal/settings", "nn", "envs", "=backend", "kernels/random", "=kernels/trace"},
+	learn + "/guard":   {"nn", "regulate", "=backend", "kernels/random", "=kernels/trace"},
+	policy:             {policy, "nn", "envs", "=backend"},
+
+	// The compiler knows no target, and no target another.
+	"kernels/trace":           {"=kernels/trace", "kernels/random"},
+	"kernels/trace/amd64":     {"=kernels/trace", "kernels/trace/lanes"},
+	"kernels/trace/tracetest": {"=kernels/trace", "kernels/trace/interpret"},
 }
 
 // covers takes "=name" for that package alone.
@@ -89,13 +103,13 @@ func TestTheBinaryHoldsNoTestCode(t *testing.T) {
 	}
 }
 
-const registration = "engine/internal/learn/algorithms"
+const registration = learn + "/algorithms"
 
 // algorithmFolders are the packages that the registration imports, but for the contract's.
 func algorithmFolders(t *testing.T) (folders []string) {
 	t.Helper()
 	for _, path := range goList(t, "-f", `{{join .Imports "\n"}}`, modulePath+registration) {
-		if folder := strings.TrimPrefix(path, modulePath); strings.HasPrefix(folder, "engine/internal/learn/") {
+		if folder := strings.TrimPrefix(path, modulePath); strings.HasPrefix(folder, learn+"/") {
 			folders = append(folders, folder)
 		}
 	}
