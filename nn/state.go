@@ -5,16 +5,16 @@ import "github.com/rltrain/rltrain/backend"
 // Whole is all of a tensor, as checkpoints hold it.
 func Whole(name string, t backend.Tensor) Part { return newPart(name, t, t.Len) }
 
-// Twins adds to the plan a tensor like each of the parts.
-func Twins(plan *backend.Plan, prefix string, parts []Part) []Part {
-	twins := make([]Part, len(parts))
+// Alike adds to the plan a tensor like each of the parts.
+func Alike(plan *backend.Plan, prefix string, parts []Part) []Part {
+	alike := make([]Part, len(parts))
 	for i, part := range parts {
-		twins[i] = Whole(prefix+part.Name, plan.Tensor(part.Tensor.Type, part.Tensor.Len))
+		alike[i] = Whole(prefix+part.Name, plan.Tensor(part.Tensor.Type, part.Tensor.Len))
 	}
-	return twins
+	return alike
 }
 
-// Copies copies each part to its twin, or back.
+// Copies copies each part to the one at its place in the other list.
 func Copies(from, to []Part) []backend.Op {
 	ops := make([]backend.Op, len(to))
 	for i := range to {

@@ -2,7 +2,7 @@
 //
 // A case is one small program with random inputs. The suite runs it on the backend and on a float64 reference, and
 // compares every word of every seed's slab, so a write outside an output fails as a wrong result does. Each file holds
-// the reference for a group of operations, and then their cases. A traced function's reference is its twin in ordinary Go.
+// the reference for a group of operations, and then their cases. A traced function's reference is the same in ordinary Go.
 //
 // It is exported only because its neighbours import it, and may change in any release.
 package backendtest

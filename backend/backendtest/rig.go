@@ -31,7 +31,7 @@ type rig struct {
 	opaque []backend.Tensor
 }
 
-// plainForms holds each traced function's twin in ordinary Go, which is its reference.
+// plainForms holds each traced function's form in ordinary Go, which is its reference.
 type plainForms struct {
 	maps   map[*trace.Function]func(s *seed, row int)
 	losses map[*trace.Function]plainLoss

@@ -90,15 +90,6 @@ type OptionError struct{ Name, Problem string }
 
 func (e *OptionError) Error() string { return fmt.Sprintf("env.options.%s: %s", e.Name, e.Problem) }
 
-// Complete returns options with the defaults of those that are missing.
-func (t *Task) Complete(options map[string]any) map[string]any {
-	all := make(map[string]any, len(t.Options))
-	for _, option := range t.Options {
-		all[option.Name] = option.In(options)
-	}
-	return all
-}
-
 // In is the option's value among these, or else its default.
 func (o *Option) In(options map[string]any) any {
 	if value, given := options[o.Name]; given {

@@ -56,10 +56,10 @@ func New(algorithm Algorithm, r *collect.Rollout, agents []collect.Agent, state 
 	c := &Cohort{Collector: collect.NewCollector(r, agents), algorithm: algorithm, shape: &r.Shape, mask: make([]int32, len(agents))}
 	c.part = part{whole: c, Agents: agents}
 	if r.Shape.KeepBest {
-		c.best = nn.Twins(r.Plan, bestPrefix, r.Policy.State())
+		c.best = nn.Alike(r.Plan, bestPrefix, r.Policy.State())
 	}
 	c.State = slices.Concat(r.Policy.State(), state, r.State(), c.best)
-	backup := nn.Twins(r.Plan, "backup.", c.State)
+	backup := nn.Alike(r.Plan, "backup.", c.State)
 	c.save, c.restore = r.Plan.Program(nn.Copies(c.State, backup)...), r.Plan.Program(nn.Copies(backup, c.State)...)
 	c.copyBest = r.Plan.Program(nn.Copies(r.Policy.State(), c.best)...)
 	return c
