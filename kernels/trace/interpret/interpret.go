@@ -100,28 +100,26 @@ var everyLane = func() (list [lanes]uint8) {
 }()
 
 // enter gives n lanes of registers so wide to a span's rows. An address is kept as a number; the span keeps its memory alive.
-func (k *kernel) enter(memory unsafe.Pointer, width, lane int, span *trace.Span, row, n int) {
+func (k *kernel) enter(memory unsafe.Pointer, width, filled int, span *trace.Span, row, n int) {
 	register := func(offset uint32) unsafe.Pointer { return unsafe.Add(memory, int(offset)*width) }
 	if k.row != 0 {
-		count(at[int32](register(k.row), uint8(lane)), n, int32(span.First+row), 1)
+		count(at[int32](register(k.row), lane{first: uintptr(filled)}), n, int32(span.First+row), 1)
 	}
 	for _, p := range k.parameters {
-		count(at[int32](register(p.register), uint8(lane)), n, span.Parameters[p.number], 0)
+		count(at[int32](register(p.register), lane{first: uintptr(filled)}), n, span.Parameters[p.number], 0)
 	}
 	for i := range k.arrays {
 		a := &k.arrays[i]
-		first := uintptr(memory) + uintptr((k.locals+a.start)*width+lane*a.stride)
+		first := uintptr(memory) + uintptr((k.locals+a.start)*width+filled*a.stride)
 		if a.argument != local {
 			first = uintptr(span.Arguments[a.argument]) + uintptr(row*a.stride)
 		}
-		count(at[uintptr](register(a.register), uint8(lane)), n, first, uintptr(a.stride))
+		count(at[uintptr](register(a.register), lane{first: uintptr(filled)}), n, first, uintptr(a.stride))
 	}
 }
 
 func count[T int32 | uintptr](to *T, n int, first, step T) {
-	for l := range n {
-		*at[T](unsafe.Pointer(to), uint8(l)), first = first, first+step
-	}
+	each(everyLane[:n])(func(l lane) { *at[T](pointer(to), l), first = first, first+step })
 }
 
 // runMany runs a block for some lanes, and returns those that met no Break. It keeps the lists of inner blocks in spare.
@@ -144,9 +142,8 @@ func (k *kernel) runMany(memory unsafe.Pointer, steps []step, active, spare []ui
 		case onRepeat:
 			staying := spare[:copy(spare, active)]
 			for turn := uint32(0); turn < s.index && len(staying) > 0; turn++ {
-				for _, l := range staying {
-					*at[uint32](register(s.d), l) = turn
-				}
+				turns := register(s.d)
+				each(staying)(func(l lane) { *at[uint32](turns, l) = turn })
 				staying = k.runMany(memory, steps[i+1:][:s.jump-1], staying, spare[lanes:])
 			}
 			i += s.jump
@@ -164,9 +161,10 @@ func (k *kernel) runMany(memory unsafe.Pointer, steps []step, active, spare []ui
 // filter lists the lanes in which a condition is as wanted. It has no branch to mispredict.
 func filter(to, from []uint8, condition unsafe.Pointer, want bool) []uint8 {
 	n, flip := uint32(0), truth(!want)
-	for _, l := range from {
-		to[n] = l
+	list := (*[lanes]uint8)(to[:lanes])
+	each(from)(func(l lane) {
+		list[uint8(n)] = uint8(l.first + l.more)
 		n += *at[uint32](condition, l)&1 ^ flip
-	}
+	})
 	return to[:n]
 }

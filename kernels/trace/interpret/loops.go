@@ -18,22 +18,35 @@ type (
 	word    interface{ uint32 | uint64 }
 )
 
-func at[T any](register pointer, lane uint8) *T {
+// lane is the sum of two numbers, of which the second is a constant in an unrolled loop and so becomes part of an address.
+type lane struct{ first, more uintptr }
+
+func at[T any](register pointer, l lane) *T {
 	var x T
-	return (*T)(unsafe.Add(register, uintptr(lane)*unsafe.Sizeof(x)))
+	return (*T)(unsafe.Add(unsafe.Add(register, l.first*unsafe.Sizeof(x)), l.more*unsafe.Sizeof(x)))
 }
 
-// inFours is how many lanes the commonest loops can take four at a time: none if the list has a gap.
-func inFours(active []uint8) uintptr {
-	if last := len(active) - 1; int(active[last]) == last {
-		return uintptr(len(active) &^ 3)
+// each is a loop over the lanes, which is unrolled if the list has no gap. It returns a function because Go inlines a far
+// larger one of those, and then the body too.
+func each(active []uint8) func(body func(lane)) {
+	return func(body func(lane)) {
+		l, n := uintptr(0), uintptr(len(active))
+		if n >= 8 && uintptr(active[n-1]) == n-1 {
+			for ; l+8 <= n; l += 8 {
+				body(lane{l, 0})
+				body(lane{l, 1})
+				body(lane{l, 2})
+				body(lane{l, 3})
+				body(lane{l, 4})
+				body(lane{l, 5})
+				body(lane{l, 6})
+				body(lane{l, 7})
+			}
+		}
+		for ; l < n; l++ {
+			body(lane{first: uintptr(active[l])})
+		}
 	}
-	return 0
-}
-
-func four[T any](register pointer, lane uintptr) *[4]T {
-	var x T
-	return (*[4]T)(unsafe.Add(register, lane*unsafe.Sizeof(x)))
 }
 
 func truth(holds bool) uint32 {
@@ -51,8 +64,8 @@ func choose[T word](condition uint32, a, b T) T {
 }
 
 // element is what lies so many bytes into a lane's array, given the register that has its address.
-func element[T any](array pointer, lane uint8, offset int) *T {
-	return (*T)(unsafe.Add(*at[pointer](array, lane), offset))
+func element[T any](array pointer, l lane, offset int) *T {
+	return (*T)(unsafe.Add(*at[pointer](array, l), offset))
 }
 
 // offset is that of the step's element, given the changing part of its index.
@@ -95,207 +108,123 @@ func integerLoops() [operationsCount]loop {
 }
 
 func add[T number](_ *step, d, a, b, _ pointer, active []uint8) {
-	n := inFours(active)
-	for l := uintptr(0); l < n; l += 4 {
-		d, a, b := four[T](d, l), four[T](a, l), four[T](b, l)
-		d[0], d[1], d[2], d[3] = a[0]+b[0], a[1]+b[1], a[2]+b[2], a[3]+b[3]
-	}
-	for _, l := range active[n:] {
-		*at[T](d, l) = *at[T](a, l) + *at[T](b, l)
-	}
+	each(active)(func(l lane) { *at[T](d, l) = *at[T](a, l) + *at[T](b, l) })
 }
 
 func subtract[T number](_ *step, d, a, b, _ pointer, active []uint8) {
-	n := inFours(active)
-	for l := uintptr(0); l < n; l += 4 {
-		d, a, b := four[T](d, l), four[T](a, l), four[T](b, l)
-		d[0], d[1], d[2], d[3] = a[0]-b[0], a[1]-b[1], a[2]-b[2], a[3]-b[3]
-	}
-	for _, l := range active[n:] {
-		*at[T](d, l) = *at[T](a, l) - *at[T](b, l)
-	}
+	each(active)(func(l lane) { *at[T](d, l) = *at[T](a, l) - *at[T](b, l) })
 }
 
 func multiply[T number](_ *step, d, a, b, _ pointer, active []uint8) {
-	n := inFours(active)
-	for l := uintptr(0); l < n; l += 4 {
-		d, a, b := four[T](d, l), four[T](a, l), four[T](b, l)
-		d[0], d[1], d[2], d[3] = a[0]*b[0], a[1]*b[1], a[2]*b[2], a[3]*b[3]
-	}
-	for _, l := range active[n:] {
-		*at[T](d, l) = *at[T](a, l) * *at[T](b, l)
-	}
+	each(active)(func(l lane) { *at[T](d, l) = *at[T](a, l) * *at[T](b, l) })
 }
 
 func divide[T float](_ *step, d, a, b, _ pointer, active []uint8) {
-	for _, l := range active {
-		*at[T](d, l) = *at[T](a, l) / *at[T](b, l)
-	}
+	each(active)(func(l lane) { *at[T](d, l) = *at[T](a, l) / *at[T](b, l) })
 }
 
 func divideIntegers(_ *step, d, a, b, _ pointer, active []uint8) {
-	for _, l := range active {
-		*at[int32](d, l) = *at[int32](a, l) / max(*at[int32](b, l), 1)
-	}
+	each(active)(func(l lane) { *at[int32](d, l) = *at[int32](a, l) / max(*at[int32](b, l), 1) })
 }
 
 // product is rounded. Without the conversion, Go would fuse it with a sum on arm64.
 func product[T number](a, b T) T { return T(a * b) } //nolint:unconvert // see above
 
 func addProduct[T number](_ *step, d, a, b, c pointer, active []uint8) {
-	n := inFours(active)
-	for l := uintptr(0); l < n; l += 4 {
-		d, a, b, c := four[T](d, l), four[T](a, l), four[T](b, l), four[T](c, l)
-		d[0], d[1], d[2], d[3] = c[0]+product(a[0], b[0]), c[1]+product(a[1], b[1]), c[2]+product(a[2], b[2]), c[3]+product(a[3], b[3])
-	}
-	for _, l := range active[n:] {
-		*at[T](d, l) = *at[T](c, l) + product(*at[T](a, l), *at[T](b, l))
-	}
+	each(active)(func(l lane) { *at[T](d, l) = *at[T](c, l) + product(*at[T](a, l), *at[T](b, l)) })
 }
 
 func subProduct[T number](_ *step, d, a, b, c pointer, active []uint8) {
-	n := inFours(active)
-	for l := uintptr(0); l < n; l += 4 {
-		d, a, b, c := four[T](d, l), four[T](a, l), four[T](b, l), four[T](c, l)
-		d[0], d[1], d[2], d[3] = c[0]-product(a[0], b[0]), c[1]-product(a[1], b[1]), c[2]-product(a[2], b[2]), c[3]-product(a[3], b[3])
-	}
-	for _, l := range active[n:] {
-		*at[T](d, l) = *at[T](c, l) - product(*at[T](a, l), *at[T](b, l))
-	}
+	each(active)(func(l lane) { *at[T](d, l) = *at[T](c, l) - product(*at[T](a, l), *at[T](b, l)) })
 }
 
 func productSub[T number](_ *step, d, a, b, c pointer, active []uint8) {
-	n := inFours(active)
-	for l := uintptr(0); l < n; l += 4 {
-		d, a, b, c := four[T](d, l), four[T](a, l), four[T](b, l), four[T](c, l)
-		d[0], d[1], d[2], d[3] = product(a[0], b[0])-c[0], product(a[1], b[1])-c[1], product(a[2], b[2])-c[2], product(a[3], b[3])-c[3]
-	}
-	for _, l := range active[n:] {
-		*at[T](d, l) = product(*at[T](a, l), *at[T](b, l)) - *at[T](c, l)
-	}
+	each(active)(func(l lane) { *at[T](d, l) = product(*at[T](a, l), *at[T](b, l)) - *at[T](c, l) })
 }
 
 func sqrt[T float](_ *step, d, a, _, _ pointer, active []uint8) {
-	for _, l := range active {
-		*at[T](d, l) = T(math.Sqrt(float64(*at[T](a, l))))
-	}
+	each(active)(func(l lane) { *at[T](d, l) = T(math.Sqrt(float64(*at[T](a, l)))) })
 }
 
 func floor[T float](_ *step, d, a, _, _ pointer, active []uint8) {
-	for _, l := range active {
-		*at[T](d, l) = T(math.Floor(float64(*at[T](a, l))))
-	}
+	each(active)(func(l lane) { *at[T](d, l) = T(math.Floor(float64(*at[T](a, l)))) })
 }
 
 func round[T float](_ *step, d, a, _, _ pointer, active []uint8) {
-	for _, l := range active {
-		*at[T](d, l) = T(math.RoundToEven(float64(*at[T](a, l))))
-	}
+	each(active)(func(l lane) { *at[T](d, l) = T(math.RoundToEven(float64(*at[T](a, l)))) })
 }
 
 func convert[From, To number](_ *step, d, a, _, _ pointer, active []uint8) {
-	for _, l := range active {
-		*at[To](d, l) = To(*at[From](a, l))
-	}
+	each(active)(func(l lane) { *at[To](d, l) = To(*at[From](a, l)) })
 }
 
 func less[T number](_ *step, d, a, b, _ pointer, active []uint8) {
-	for _, l := range active {
-		*at[uint32](d, l) = truth(*at[T](a, l) < *at[T](b, l))
-	}
+	each(active)(func(l lane) { *at[uint32](d, l) = truth(*at[T](a, l) < *at[T](b, l)) })
 }
 
 func lessEqual[T number](_ *step, d, a, b, _ pointer, active []uint8) {
-	for _, l := range active {
-		*at[uint32](d, l) = truth(*at[T](a, l) <= *at[T](b, l))
-	}
+	each(active)(func(l lane) { *at[uint32](d, l) = truth(*at[T](a, l) <= *at[T](b, l)) })
 }
 
 func equal[T number](_ *step, d, a, b, _ pointer, active []uint8) {
-	for _, l := range active {
-		*at[uint32](d, l) = truth(*at[T](a, l) == *at[T](b, l))
-	}
+	each(active)(func(l lane) { *at[uint32](d, l) = truth(*at[T](a, l) == *at[T](b, l)) })
 }
 
 func and[T word](_ *step, d, a, b, _ pointer, active []uint8) {
-	for _, l := range active {
-		*at[T](d, l) = *at[T](a, l) & *at[T](b, l)
-	}
+	each(active)(func(l lane) { *at[T](d, l) = *at[T](a, l) & *at[T](b, l) })
 }
 
 func xor[T word](_ *step, d, a, b, _ pointer, active []uint8) {
-	for _, l := range active {
-		*at[T](d, l) = *at[T](a, l) ^ *at[T](b, l)
-	}
+	each(active)(func(l lane) { *at[T](d, l) = *at[T](a, l) ^ *at[T](b, l) })
 }
 
 func or(_ *step, d, a, b, _ pointer, active []uint8) {
-	for _, l := range active {
-		*at[uint32](d, l) = *at[uint32](a, l) | *at[uint32](b, l)
-	}
+	each(active)(func(l lane) { *at[uint32](d, l) = *at[uint32](a, l) | *at[uint32](b, l) })
 }
 
 func shiftLeft(_ *step, d, a, b, _ pointer, active []uint8) {
-	for _, l := range active {
-		*at[uint32](d, l) = *at[uint32](a, l) << (*at[uint32](b, l) & 31)
-	}
+	each(active)(func(l lane) { *at[uint32](d, l) = *at[uint32](a, l) << (*at[uint32](b, l) & 31) })
 }
 
 func shiftRight(_ *step, d, a, b, _ pointer, active []uint8) {
-	for _, l := range active {
-		*at[uint32](d, l) = *at[uint32](a, l) >> (*at[uint32](b, l) & 31)
-	}
+	each(active)(func(l lane) { *at[uint32](d, l) = *at[uint32](a, l) >> (*at[uint32](b, l) & 31) })
 }
 
 func xorRotated(s *step, d, a, _, c pointer, active []uint8) {
 	by := int(s.index)
-	for _, l := range active {
-		*at[uint32](d, l) = *at[uint32](c, l) ^ bits.RotateLeft32(*at[uint32](a, l), by)
-	}
+	each(active)(func(l lane) { *at[uint32](d, l) = *at[uint32](c, l) ^ bits.RotateLeft32(*at[uint32](a, l), by) })
 }
 
 func selectWord[T word](_ *step, d, a, b, c pointer, active []uint8) {
-	for _, l := range active {
-		*at[T](d, l) = choose(*at[uint32](a, l), *at[T](b, l), *at[T](c, l))
-	}
+	each(active)(func(l lane) { *at[T](d, l) = choose(*at[uint32](a, l), *at[T](b, l), *at[T](c, l)) })
 }
 
 func copyWord[T word](_ *step, d, a, _, _ pointer, active []uint8) {
-	for _, l := range active {
-		*at[T](d, l) = *at[T](a, l)
-	}
+	each(active)(func(l lane) { *at[T](d, l) = *at[T](a, l) })
 }
 
 func load[T word](s *step, d, a, _, _ pointer, active []uint8) {
 	offset := s.offset(0)
-	for _, l := range active {
-		*at[T](d, l) = *element[T](a, l, offset)
-	}
+	each(active)(func(l lane) { *at[T](d, l) = *element[T](a, l, offset) })
 }
 
 func store[T word](s *step, _, a, _, c pointer, active []uint8) {
 	offset := s.offset(0)
-	for _, l := range active {
-		*element[T](a, l, offset) = *at[T](c, l)
-	}
+	each(active)(func(l lane) { *element[T](a, l, offset) = *at[T](c, l) })
 }
 
 func loadAt[T word](s *step, d, a, b, _ pointer, active []uint8) {
-	for _, l := range active {
-		*at[T](d, l) = *element[T](a, l, s.offset(*at[uint32](b, l)))
-	}
+	each(active)(func(l lane) { *at[T](d, l) = *element[T](a, l, s.offset(*at[uint32](b, l))) })
 }
 
 func storeAt[T word](s *step, _, a, b, c pointer, active []uint8) {
-	for _, l := range active {
-		*element[T](a, l, s.offset(*at[uint32](b, l))) = *at[T](c, l)
-	}
+	each(active)(func(l lane) { *element[T](a, l, s.offset(*at[uint32](b, l))) = *at[T](c, l) })
 }
 
 func fill[T word](s *step, _, a, _, c pointer, active []uint8) {
 	for _, l := range active {
 		for i := range s.last + 1 {
-			*element[T](a, l, s.offset(i)) = *at[T](c, l)
+			*element[T](a, lane{first: uintptr(l)}, s.offset(i)) = *at[T](c, lane{first: uintptr(l)})
 		}
 	}
 }

@@ -76,18 +76,18 @@ func (k *kernel) runOne(m unsafe.Pointer) {
 		case i32 + code(trace.OpSelect):
 			*in[uint32](m, s.d) = choose(*in[uint32](m, s.a), *in[uint32](m, s.b), *in[uint32](m, s.c))
 		case i32 + code(trace.OpLoad):
-			*in[uint32](m, s.d) = *element[uint32](unsafe.Add(m, s.a), 0, int(s.index)*s.stride)
+			*in[uint32](m, s.d) = *element[uint32](unsafe.Add(m, s.a), lane{}, int(s.index)*s.stride)
 		case i32 + code(trace.OpStore):
-			*element[uint32](unsafe.Add(m, s.a), 0, int(s.index)*s.stride) = *in[uint32](m, s.c)
+			*element[uint32](unsafe.Add(m, s.a), lane{}, int(s.index)*s.stride) = *in[uint32](m, s.c)
 
 		case f64 + code(opCopy):
 			*in[uint64](m, s.d) = *in[uint64](m, s.a)
 		case f64 + code(trace.OpSelect):
 			*in[uint64](m, s.d) = choose(*in[uint32](m, s.a), *in[uint64](m, s.b), *in[uint64](m, s.c))
 		case f64 + code(trace.OpLoad):
-			*in[uint64](m, s.d) = *element[uint64](unsafe.Add(m, s.a), 0, int(s.index)*s.stride)
+			*in[uint64](m, s.d) = *element[uint64](unsafe.Add(m, s.a), lane{}, int(s.index)*s.stride)
 		case f64 + code(trace.OpStore):
-			*element[uint64](unsafe.Add(m, s.a), 0, int(s.index)*s.stride) = *in[uint64](m, s.c)
+			*element[uint64](unsafe.Add(m, s.a), lane{}, int(s.index)*s.stride) = *in[uint64](m, s.c)
 
 		case i32 + code(trace.OpAdd):
 			*in[uint32](m, s.d) = *in[uint32](m, s.a) + *in[uint32](m, s.b)
@@ -106,9 +106,9 @@ func (k *kernel) runOne(m unsafe.Pointer) {
 		case i32 + code(trace.OpShiftRight):
 			*in[uint32](m, s.d) = *in[uint32](m, s.a) >> (*in[uint32](m, s.b) & 31)
 		case i32 + code(opLoadAt):
-			*in[uint32](m, s.d) = *element[uint32](unsafe.Add(m, s.a), 0, s.offset(*in[uint32](m, s.b)))
+			*in[uint32](m, s.d) = *element[uint32](unsafe.Add(m, s.a), lane{}, s.offset(*in[uint32](m, s.b)))
 		case i32 + code(opStoreAt):
-			*element[uint32](unsafe.Add(m, s.a), 0, s.offset(*in[uint32](m, s.b))) = *in[uint32](m, s.c)
+			*element[uint32](unsafe.Add(m, s.a), lane{}, s.offset(*in[uint32](m, s.b))) = *in[uint32](m, s.c)
 		case i32 + code(trace.OpAnd):
 			*in[uint32](m, s.d) = *in[uint32](m, s.a) & *in[uint32](m, s.b)
 		case i32 + code(trace.OpOr):
