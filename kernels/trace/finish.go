@@ -147,5 +147,19 @@ func (f *Function) compact(n need) {
 			code = append(code, i)
 		}
 	}
-	f.Code, f.Variables = code, variables
+	f.Code, f.Variables, f.Draws = code, variables, movedDraws(f.Draws, places)
+}
+
+// movedDraws keeps those whose instructions all have a place.
+func movedDraws(draws []Draw, places []Ref) (moved []Draw) {
+	for _, d := range draws {
+		kept := places[d.Result] != 0
+		for n, ref := range d.Operands {
+			d.Operands[n], kept = places[ref], kept && (ref == 0 || places[ref] != 0)
+		}
+		if d.Result = places[d.Result]; kept {
+			moved = append(moved, d)
+		}
+	}
+	return moved
 }

@@ -31,7 +31,17 @@ type Function struct {
 	Parameters int // the Int32 numbers that it is given by value
 	Variables  []Variable
 	// Code starts with one OpNone, and then has every OpConst, OpRow and OpParameter.
-	Code []Instruction
+	Code  []Instruction
+	Draws []Draw
+}
+
+// Draw notes that an instruction gives a word of [Key.At], so that an interpreter can do in one step all that leads to it.
+// It adds nothing to what Code means.
+type Draw struct {
+	Result    Ref
+	Word      int
+	Operands  [4]Ref    // the key's two words, i and j; 0 for a constant
+	Constants [4]uint32 // the values of those that are
 }
 
 // Argument is an array in memory, of any type but Bool. One that is written overlaps no other, and no two rows write one

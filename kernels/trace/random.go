@@ -25,6 +25,15 @@ func (k Key) At(i, j Value) Key {
 		}
 		x, y = x.Add(words[(round+1)%3]), y.Add(words[(round+2)%3].Add(Integer(round+1)))
 	}
+	for word, result := range [...]Value{x, y} {
+		if b := result.b; b != nil {
+			draw := Draw{Result: result.ref, Word: word}
+			for n, operand := range [...]Value{k[0], k[1], i, j} {
+				draw.Operands[n], draw.Constants[n] = operand.ref, operand.word()
+			}
+			b.function.Draws = append(b.function.Draws, draw)
+		}
+	}
 	return Key{x, y}
 }
 

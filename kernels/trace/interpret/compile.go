@@ -36,16 +36,14 @@ type literal struct {
 // Compile prepares a function.
 func Compile(f *trace.Function) trace.Kernel {
 	c := &compiler{
-		Function: f, registers: make([]register, len(f.Code)), literals: map[literal]uint32{}, uses: make([]int, len(f.Code)),
+		Function: f, registers: make([]register, len(f.Code)), literals: map[literal]uint32{},
 		variables: make([]uint32, len(f.Variables)), arguments: make([]uint32, len(f.Arguments)),
 	}
 	c.registers[0] = register{size: 8, constant: true}
-	for _, i := range f.Code {
-		c.uses[i.A]++
-		c.uses[i.B]++
-		c.uses[i.C]++
-	}
-	c.steps = make([]step, len(f.Code))
+	c.steps, c.Function = make([]step, len(f.Code)), new(*f)
+	c.Code = slices.Clone(f.Code)
+	c.useDraws()
+	c.countUses()
 	for ref := 1; ref < len(f.Code); ref++ {
 		c.translate(trace.Ref(ref))
 	}
@@ -54,6 +52,41 @@ func Compile(f *trace.Function) trace.Kernel {
 	c.allocate()
 	k := c.kernel
 	return &k
+}
+
+// useDraws makes one instruction of each draw whose position is half constant. Its operands are registers, which may be literals.
+func (c *compiler) useDraws() {
+	for _, d := range c.Draws {
+		draw, fixed := trace.Instruction{Op: opDraw, Type: trace.Int32, N: d.Word}, 3
+		if d.Operands[fixed] != 0 {
+			draw.Op, fixed = opStream, 2
+		}
+		if d.Operands[fixed] != 0 {
+			continue
+		}
+		operand := func(n int) trace.Ref {
+			if d.Operands[n] == 0 {
+				return trace.Ref(c.literal(trace.Int32, uint64(d.Constants[n])))
+			}
+			return d.Operands[n]
+		}
+		draw.A, draw.B, draw.C, draw.Index = operand(0), operand(1), operand(2+3-fixed), int32(d.Constants[fixed])
+		c.Code[d.Result] = draw
+	}
+}
+
+// countUses drops the arithmetic that only led to a draw.
+func (c *compiler) countUses() {
+	c.uses = make([]int, len(c.registers))
+	for ref, i := range slices.Backward(c.Code) {
+		if c.uses[ref] == 0 && (i.Op >= trace.OpAdd && i.Op <= trace.OpReinterpret || i.Op == opDraw || i.Op == opStream) {
+			c.Code[ref] = trace.Instruction{}
+			continue
+		}
+		c.uses[i.A]++
+		c.uses[i.B]++
+		c.uses[i.C]++
+	}
 }
 
 func sizeOf(t trace.Type) int {
@@ -80,6 +113,10 @@ func (c *compiler) literal(t trace.Type, bits uint64) uint32 {
 func (c *compiler) translate(ref trace.Ref) {
 	i, s, r := c.Code[ref], &c.steps[ref], &c.registers[ref]
 	r.size, *s = sizeOf(i.Type), step{d: uint32(ref), a: uint32(i.A), b: uint32(i.B), c: uint32(i.C)}
+	if i.Op == opDraw || i.Op == opStream {
+		s.code, s.index, s.last = i32+code(i.Op), uint32(i.Index), uint32(i.N)
+		return
+	}
 	op, operands, sign := i.Op, c.Code[i.A].Type, uint64(1)<<(8*r.size-1)
 	switch i.Op {
 	case trace.OpConst:
@@ -99,7 +136,9 @@ func (c *compiler) translate(ref trace.Ref) {
 	case trace.OpAdd, trace.OpSub, trace.OpXor:
 		op = c.fuse(i, s)
 	case trace.OpSelect:
-		operands = i.Type
+		op, operands = c.fuseSelect(i, s), i.Type
+	case trace.OpConvert:
+		op = opToFloat32 + trace.Op(i.Type-trace.Float32)
 	case trace.OpReinterpret:
 		op = opCopy
 	case trace.OpLoad, trace.OpStore, trace.OpInit, trace.OpGet, trace.OpSet:
@@ -114,9 +153,7 @@ func (c *compiler) translate(ref trace.Ref) {
 		*s = step{}
 		return
 	}
-	if s.code, s.loop = kindOf(op, operands)+code(op), loops[operands][op]; op == trace.OpConvert {
-		s.loop = conversions[operands][i.Type]
-	}
+	s.code = kindOf(op, operands) + code(op)
 }
 
 func kindOf(op trace.Op, operands trace.Type) code {
@@ -149,6 +186,19 @@ func (c *compiler) fuse(i trace.Instruction, s *step) trace.Op {
 	return i.Op
 }
 
+// fuseSelect takes in a comparison of the two values themselves, if nothing else needs it.
+func (c *compiler) fuseSelect(i trace.Instruction, s *step) trace.Op {
+	less, op := c.Code[i.A], opMin
+	if less.A != i.B {
+		op, i.B, i.C = opMax, i.C, i.B
+	}
+	if less.A != i.B || less.B != i.C || less.Op != trace.OpLess || c.uses[i.A] != 1 || i.A < c.straight {
+		return i.Op
+	}
+	s.a, s.b, s.c, c.steps[i.A] = uint32(less.A), uint32(less.B), 0, step{}
+	return op
+}
+
 // access gives a copy for a variable of one element. Any other has its address in a, the index in b and the value in c.
 func (c *compiler) access(i trace.Instruction, s *step) (trace.Op, trace.Type) {
 	var (
@@ -160,10 +210,10 @@ func (c *compiler) access(i trace.Instruction, s *step) (trace.Op, trace.Type) {
 	if i.Op == trace.OpLoad || i.Op == trace.OpStore {
 		a := c.Arguments[i.N]
 		t, n, place = a.Type, a.Len, &c.arguments[i.N]
-		s.stride, array.argument, array.stride = a.Element*sizeOf(t), i.N, a.Row*sizeOf(t)
+		s.stride, array.argument, array.stride = uint32(a.Element), i.N, a.Row*sizeOf(t)
 	} else {
 		t, n, place = c.Variables[i.N].Type, c.Variables[i.N].Len, &c.variables[i.N]
-		s.stride, array.stride = sizeOf(t), n*sizeOf(t)
+		s.stride, array.stride = 1, n*sizeOf(t)
 	}
 	reads := i.Op == trace.OpLoad || i.Op == trace.OpGet
 	if array.argument == local && n == 1 {
@@ -234,11 +284,11 @@ func (c *compiler) link() {
 			for steps[open[first]].code == onBreak {
 				first--
 			}
-			if s.jump = len(steps) - open[first]; s.endsLoop() {
+			if s.last = uint32(len(steps) - open[first]); s.endsLoop() {
 				steps = append(steps, s)
 			}
 			for _, from := range open[first:] {
-				steps[from].jump = len(steps) - 1 - from
+				steps[from].last = uint32(len(steps) - 1 - from)
 			}
 			open = open[:first]
 			continue

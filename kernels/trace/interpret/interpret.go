@@ -54,12 +54,14 @@ const local = -1
 type step struct {
 	code       code
 	d, a, b, c uint32
-	// Element min(index + b, last) of an array lies that many strides in. Index is also a rotation, or a number of turns.
-	index, last uint32
-	stride      int
-	jump        int // how many steps on the last one of the body is, or how many back the head is
-	loop        loop
+	// Element min(index + b, last) of an array lies that many strides in. Index is also a rotation, a number of turns, or the
+	// constant half of a draw's position.
+	index, last, stride uint32
 }
+
+// jump is how many steps on the last one of the body is, or how many back the head is. It shares a field so that a step
+// has 32 bytes, and more of a long function stays in the cache.
+func (s *step) jump() int { return int(s.last) }
 
 func (k *kernel) Lanes() int { return lanes }
 
@@ -119,6 +121,12 @@ func (k *kernel) enter(memory unsafe.Pointer, width, filled int, span *trace.Spa
 }
 
 func count[T int32 | uintptr](to *T, n int, first, step T) {
+	if *to = first; n > 1 {
+		countMany(to, n, first, step)
+	}
+}
+
+func countMany[T int32 | uintptr](to *T, n int, first, step T) {
 	each(everyLane[:n])(func(l lane) { *at[T](pointer(to), l), first = first, first+step })
 }
 
@@ -136,23 +144,23 @@ func (k *kernel) runMany(memory unsafe.Pointer, steps []step, active, spare []ui
 		switch s := &steps[i]; s.code {
 		case onIf:
 			if entering := filter(spare, active, register(s.a), true); len(entering) > 0 {
-				k.runMany(memory, steps[i+1:][:s.jump], entering, spare[lanes:])
+				k.runMany(memory, steps[i+1:][:s.jump()], entering, spare[lanes:])
 			}
-			i += s.jump
+			i += s.jump()
 		case onRepeat:
 			staying := spare[:copy(spare, active)]
 			for turn := uint32(0); turn < s.index && len(staying) > 0; turn++ {
 				turns := register(s.d)
 				each(staying)(func(l lane) { *at[uint32](turns, l) = turn })
-				staying = k.runMany(memory, steps[i+1:][:s.jump-1], staying, spare[lanes:])
+				staying = k.runMany(memory, steps[i+1:][:s.jump()-1], staying, spare[lanes:])
 			}
-			i += s.jump
+			i += s.jump()
 		case onBreak:
 			if active = filter(active, active, register(s.a), false); len(active) == 0 {
 				return nil
 			}
 		default:
-			s.loop(s, register(s.d), register(s.a), register(s.b), register(s.c), active)
+			loops[s.code](s, register(s.d), register(s.a), register(s.b), register(s.c), active)
 		}
 	}
 	return active

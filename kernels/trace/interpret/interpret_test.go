@@ -1,9 +1,11 @@
 package interpret_test
 
 import (
+	"slices"
 	"testing"
 	"unsafe"
 
+	"github.com/rltrain/rltrain/kernels/random"
 	"github.com/rltrain/rltrain/kernels/trace"
 	"github.com/rltrain/rltrain/kernels/trace/interpret"
 	"github.com/rltrain/rltrain/kernels/trace/tracetest"
@@ -55,5 +57,40 @@ func TestALongFunctionReusesItsRegisters(t *testing.T) {
 	}
 	if short, long := scratchFor(2), scratchFor(1000); long != short {
 		t.Errorf("the scratch grows from %d to %d bytes", short, long)
+	}
+}
+
+// An emitter has only the instructions, so they must agree with the one step that stands for them.
+func TestADrawGivesTheSameWordsWholeAndByItsInstructions(t *testing.T) {
+	for constants := range 15 { // a bit for each operand that is one
+		for _, rows := range []int{1, 19} {
+			b := trace.New("draw")
+			words := b.Argument(trace.Int32, 2, trace.Layout{Row: 2, Element: 1})
+			var operands [4]trace.Value
+			for n := range operands {
+				if operands[n] = trace.Integer(-n); constants>>n&1 == 0 {
+					operands[n] = b.Row().Plus(float64(-n))
+				}
+			}
+			drawn := trace.Key(operands[:2]).At(operands[2], operands[3])
+			words.SetValues(drawn[:]...)
+			f := b.Finish()
+			if len(f.Draws) != 2 {
+				t.Fatalf("constants %04b: %d draws are noted, want 2", constants, len(f.Draws))
+			}
+			var want []uint32
+			for row := range rows {
+				operand := func(n int) uint32 { return uint32(row*(1-constants>>n&1) - n) }
+				key := random.Key{operand(0), operand(1)}.At(operand(2), operand(3))
+				want = append(want, key[:]...)
+			}
+			for _, f.Draws = range [][]trace.Draw{f.Draws, f.Draws[:1], nil} {
+				kernel, got := interpret.Compile(f), make([]uint32, 2*rows)
+				kernel.Run(tracetest.Scratch(kernel), []trace.Span{{Count: rows, Arguments: []unsafe.Pointer{unsafe.Pointer(&got[0])}}})
+				if !slices.Equal(got, want) {
+					t.Errorf("constants %04b, %d draws noted: got %x, want %x", constants, len(f.Draws), got, want)
+				}
+			}
+		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"unsafe"
 
+	"github.com/rltrain/rltrain/kernels/random"
 	"github.com/rltrain/rltrain/kernels/trace"
 )
 
@@ -56,33 +57,29 @@ func truth(holds bool) uint32 {
 	return 0
 }
 
-func choose[T word](condition uint32, a, b T) T {
-	if condition != 0 {
+func choose[T word](condition bool, a, b T) T {
+	if condition {
 		b = a
 	}
 	return b
 }
 
-// element is what lies so many bytes into a lane's array, given the register that has its address.
+// element is what lies so far into a lane's array, given the register that has its address.
 func element[T any](array pointer, l lane, offset int) *T {
-	return (*T)(unsafe.Add(*at[pointer](array, l), offset))
+	var x T
+	return (*T)(unsafe.Add(*at[pointer](array, l), offset*int(unsafe.Sizeof(x))))
 }
 
 // offset is that of the step's element, given the changing part of its index.
-func (s *step) offset(index uint32) int { return int(min(s.index+index, s.last)) * s.stride }
+func (s *step) offset(index uint32) int { return int(min(s.index+index, s.last)) * int(s.stride) }
 
-// loops holds them by the type of the operands, and conversions by that and the type of the result.
-var (
-	loops = [...][operationsCount]loop{
-		trace.Float32: floatLoops[float32, uint32](), trace.Float64: floatLoops[float64, uint64](),
-		trace.Int32: integerLoops(), trace.Bool: integerLoops(),
+// loops holds them by their codes.
+var loops = func() (all [math.MaxUint8 + 1]loop) {
+	for kind, l := range map[code][operationsCount]loop{i32: integerLoops(), f32: floatLoops[float32, uint32](), f64: floatLoops[float64, uint64]()} {
+		copy(all[kind:], l[:])
 	}
-	conversions = [...][trace.Bool]loop{
-		trace.Float32: {trace.Float64: convert[float32, float64], trace.Int32: convert[float32, int32]},
-		trace.Float64: {trace.Float32: convert[float64, float32], trace.Int32: convert[float64, int32]},
-		trace.Int32:   {trace.Float32: convert[int32, float32], trace.Float64: convert[int32, float64]},
-	}
-)
+	return all
+}()
 
 func numberLoops[T number, W word]() [operationsCount]loop {
 	return [operationsCount]loop{
@@ -90,6 +87,8 @@ func numberLoops[T number, W word]() [operationsCount]loop {
 		opAddProduct: addProduct[T], opSubProduct: subProduct[T], opProductSub: productSub[T],
 		trace.OpLess: less[T], trace.OpLessEqual: lessEqual[T], trace.OpEqual: equal[T],
 		trace.OpAnd: and[W], trace.OpXor: xor[W], trace.OpSelect: selectWord[W], opCopy: copyWord[W],
+		opMin: minimum[T, W], opMax: maximum[T, W],
+		opToFloat32: convert[T, float32], opToFloat64: convert[T, float64], opToInt32: convert[T, int32],
 		trace.OpLoad: load[W], trace.OpStore: store[W], opLoadAt: loadAt[W], opStoreAt: storeAt[W], trace.OpInit: fill[W],
 	}
 }
@@ -103,7 +102,7 @@ func floatLoops[T float, W word]() [operationsCount]loop {
 func integerLoops() [operationsCount]loop {
 	l := numberLoops[int32, uint32]()
 	l[trace.OpDiv], l[trace.OpOr], l[opXorRotated] = divideIntegers, or, xorRotated
-	l[trace.OpShiftLeft], l[trace.OpShiftRight] = shiftLeft, shiftRight
+	l[trace.OpShiftLeft], l[trace.OpShiftRight], l[opDraw], l[opStream] = shiftLeft, shiftRight, draw, stream
 	return l
 }
 
@@ -196,8 +195,27 @@ func xorRotated(s *step, d, a, _, c pointer, active []uint8) {
 }
 
 func selectWord[T word](_ *step, d, a, b, c pointer, active []uint8) {
-	each(active)(func(l lane) { *at[T](d, l) = choose(*at[uint32](a, l), *at[T](b, l), *at[T](c, l)) })
+	each(active)(func(l lane) { *at[T](d, l) = choose(*at[uint32](a, l) != 0, *at[T](b, l), *at[T](c, l)) })
 }
+
+// minimum chooses between words, since Go would branch to choose between floats.
+func minimum[T number, W word](_ *step, d, a, b, _ pointer, active []uint8) {
+	each(active)(func(l lane) { *at[W](d, l) = choose(*at[T](a, l) < *at[T](b, l), *at[W](a, l), *at[W](b, l)) })
+}
+
+func maximum[T number, W word](_ *step, d, a, b, _ pointer, active []uint8) {
+	each(active)(func(l lane) { *at[W](d, l) = choose(*at[T](a, l) < *at[T](b, l), *at[W](b, l), *at[W](a, l)) })
+}
+
+func draw(s *step, d, a, b, c pointer, active []uint8) {
+	each(active)(func(l lane) { *at[uint32](d, l) = keyAt(a, b, l).At(*at[uint32](c, l), s.index)[s.last] })
+}
+
+func stream(s *step, d, a, b, c pointer, active []uint8) {
+	each(active)(func(l lane) { *at[uint32](d, l) = keyAt(a, b, l).At(s.index, *at[uint32](c, l))[s.last] })
+}
+
+func keyAt(a, b pointer, l lane) random.Key { return random.Key{*at[uint32](a, l), *at[uint32](b, l)} }
 
 func copyWord[T word](_ *step, d, a, _, _ pointer, active []uint8) {
 	each(active)(func(l lane) { *at[T](d, l) = *at[T](a, l) })

@@ -8,18 +8,25 @@ import (
 )
 
 // code is an operation plus the kind of its operands. Those that only move bits are of the kind i32 or f64, by their size.
-type code uint32
+type code uint8
 
 // Operations that only the interpreter has. A product is rounded before it is added, so they save time and change nothing.
 const (
-	opCopy          = trace.OpEnd + 1 + iota
-	opLoadAt        // at a changing index
-	opStoreAt       // likewise
-	opAddProduct    // c + a*b
-	opSubProduct    // c - a*b
-	opProductSub    // a*b - c
-	opXorRotated    // c ^ a rotated
-	operationsCount = code(opXorRotated) + 1
+	opCopy       = trace.OpEnd + 1 + iota
+	opLoadAt     // at a changing index
+	opStoreAt    // likewise
+	opAddProduct // c + a*b
+	opSubProduct // c - a*b
+	opProductSub // a*b - c
+	opXorRotated // c ^ a rotated
+	opMin        // a if a < b, and otherwise b
+	opMax        // b if a < b, and otherwise a
+	opDraw       // a word of Key{a, b}.At(c, index); last says which
+	opStream     // likewise of Key{a, b}.At(index, c)
+	opToFloat32  // this and the next two are in the order of the types
+	opToFloat64
+	opToInt32
+	operationsCount = code(opToInt32) + 1
 )
 
 const (
@@ -58,36 +65,36 @@ func (k *kernel) runOne(m unsafe.Pointer) {
 		switch s.code {
 		case onIf:
 			if *in[uint32](m, s.a) == 0 {
-				i += s.jump
+				i += s.jump()
 			}
 		case onRepeat:
 			*in[uint32](m, s.d) = 0
 		case onBreak:
 			if *in[uint32](m, s.a) != 0 {
-				i += s.jump
+				i += s.jump()
 			}
 		case onEnd:
 			if *in[uint32](m, s.a)++; *in[uint32](m, s.a) < s.index {
-				i -= s.jump
+				i -= s.jump()
 			}
 
 		case i32 + code(opCopy):
 			*in[uint32](m, s.d) = *in[uint32](m, s.a)
 		case i32 + code(trace.OpSelect):
-			*in[uint32](m, s.d) = choose(*in[uint32](m, s.a), *in[uint32](m, s.b), *in[uint32](m, s.c))
+			*in[uint32](m, s.d) = choose(*in[uint32](m, s.a) != 0, *in[uint32](m, s.b), *in[uint32](m, s.c))
 		case i32 + code(trace.OpLoad):
-			*in[uint32](m, s.d) = *element[uint32](unsafe.Add(m, s.a), lane{}, int(s.index)*s.stride)
+			*in[uint32](m, s.d) = *element[uint32](unsafe.Add(m, s.a), lane{}, int(s.index)*int(s.stride))
 		case i32 + code(trace.OpStore):
-			*element[uint32](unsafe.Add(m, s.a), lane{}, int(s.index)*s.stride) = *in[uint32](m, s.c)
+			*element[uint32](unsafe.Add(m, s.a), lane{}, int(s.index)*int(s.stride)) = *in[uint32](m, s.c)
 
 		case f64 + code(opCopy):
 			*in[uint64](m, s.d) = *in[uint64](m, s.a)
 		case f64 + code(trace.OpSelect):
-			*in[uint64](m, s.d) = choose(*in[uint32](m, s.a), *in[uint64](m, s.b), *in[uint64](m, s.c))
+			*in[uint64](m, s.d) = choose(*in[uint32](m, s.a) != 0, *in[uint64](m, s.b), *in[uint64](m, s.c))
 		case f64 + code(trace.OpLoad):
-			*in[uint64](m, s.d) = *element[uint64](unsafe.Add(m, s.a), lane{}, int(s.index)*s.stride)
+			*in[uint64](m, s.d) = *element[uint64](unsafe.Add(m, s.a), lane{}, int(s.index)*int(s.stride))
 		case f64 + code(trace.OpStore):
-			*element[uint64](unsafe.Add(m, s.a), lane{}, int(s.index)*s.stride) = *in[uint64](m, s.c)
+			*element[uint64](unsafe.Add(m, s.a), lane{}, int(s.index)*int(s.stride)) = *in[uint64](m, s.c)
 
 		case i32 + code(trace.OpAdd):
 			*in[uint32](m, s.d) = *in[uint32](m, s.a) + *in[uint32](m, s.b)
@@ -118,6 +125,11 @@ func (k *kernel) runOne(m unsafe.Pointer) {
 		case i32 + code(opXorRotated):
 			*in[uint32](m, s.d) = *in[uint32](m, s.c) ^ bits.RotateLeft32(*in[uint32](m, s.a), int(s.index))
 
+		case i32 + code(opMin):
+			*in[int32](m, s.d) = min(*in[int32](m, s.a), *in[int32](m, s.b))
+		case i32 + code(opMax):
+			*in[int32](m, s.d) = max(*in[int32](m, s.a), *in[int32](m, s.b))
+
 		case f32 + code(trace.OpSub):
 			*in[float32](m, s.d) = *in[float32](m, s.a) - *in[float32](m, s.b)
 		case f32 + code(trace.OpDiv):
@@ -141,7 +153,7 @@ func (k *kernel) runOne(m unsafe.Pointer) {
 			*in[uint32](m, s.d) = truth(*in[float64](m, s.a) < *in[float64](m, s.b))
 
 		default:
-			s.loop(s, unsafe.Add(m, s.d), unsafe.Add(m, s.a), unsafe.Add(m, s.b), unsafe.Add(m, s.c), everyLane[:1])
+			loops[s.code](s, unsafe.Add(m, s.d), unsafe.Add(m, s.a), unsafe.Add(m, s.b), unsafe.Add(m, s.c), everyLane[:1])
 		}
 	}
 }
