@@ -2,7 +2,6 @@ package ptx
 
 import (
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -59,10 +58,8 @@ func (e *emitter) placeAt(a array, index string) string {
 // patience is the most instructions that a store waits for, each keeping its value in a register.
 const patience = 48
 
-type element struct{ argument, index int }
-
 type store struct {
-	element
+	argument, index      int
 	opcode, place, value string
 }
 
@@ -75,7 +72,7 @@ func (e *emitter) argument(n int) (a array, suffix string) {
 func (e *emitter) load(i trace.Instruction) string {
 	a, suffix := e.argument(i.N)
 	index := a.index(i)
-	if value, found := e.stored[element{i.N, index}]; found {
+	if value, found := e.stored[i.N][index]; found {
 		return value
 	}
 	if slices.ContainsFunc(e.waiting, func(s store) bool { return s.argument == i.N && (s.index == changing || index == changing) }) {
@@ -86,11 +83,14 @@ func (e *emitter) load(i trace.Instruction) string {
 
 func (e *emitter) store(i trace.Instruction) {
 	a, suffix := e.argument(i.N)
-	s := store{element{i.N, a.index(i)}, "st." + suffix, e.place(a, i), e.values[i.B]}
-	if e.waiting = append(e.waiting, s); s.index == changing {
-		maps.DeleteFunc(e.stored, func(known element, _ string) bool { return known.argument == i.N })
-	} else {
-		e.stored[s.element] = s.value
+	s := store{i.N, a.index(i), "st." + suffix, e.place(a, i), e.values[i.B]}
+	switch e.waiting = append(e.waiting, s); {
+	case s.index == changing:
+		delete(e.stored, i.N)
+	case e.stored[i.N] == nil:
+		e.stored[i.N] = map[int]string{s.index: s.value}
+	default:
+		e.stored[i.N][s.index] = s.value
 	}
 }
 

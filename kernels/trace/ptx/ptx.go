@@ -32,7 +32,7 @@ func (s Space) String() string { return [...]string{"global", "shared"}[s] }
 // of the row's element 0 within that argument's space, then a .b32 for each of the function's parameters, and one for the row.
 // Arguments for which no space is given are global.
 func Func(name string, f *trace.Function, spaces ...Space) string {
-	e := emitter{f: f, spaces: make([]Space, len(f.Arguments)), values: make([]string, len(f.Code)), stored: map[element]string{}}
+	e := emitter{f: f, spaces: make([]Space, len(f.Arguments)), values: make([]string, len(f.Code)), stored: map[int]map[int]string{}}
 	copy(e.spaces, spaces)
 	var parameters []string
 	for n := range f.Arguments {
@@ -85,7 +85,7 @@ type emitter struct {
 
 	waiting []store
 	waited  int
-	stored  map[element]string // since the last label
+	stored  map[int]map[int]string // since the last label, by argument and index
 }
 
 // block is an If or a loop.
