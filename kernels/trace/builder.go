@@ -15,7 +15,8 @@ type Builder struct {
 	current              *block
 	arguments, variables []*memory
 	known                map[Instruction]result
-	relaxed              bool
+	unbroken             *block // that holds the turn of the innermost Each or Sum
+	relaxed, finished    bool
 }
 
 // block is the whole function, or the body of an If or a loop.
@@ -42,6 +43,9 @@ func (b *Builder) fail(format string, args ...any) {
 }
 
 func (b *Builder) record(i Instruction) Ref {
+	if b.finished {
+		b.fail("the function is finished")
+	}
 	b.function.Code, b.blocks = append(b.function.Code, i), append(b.blocks, b.current)
 	return Ref(len(b.blocks) - 1)
 }

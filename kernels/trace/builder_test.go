@@ -63,6 +63,19 @@ func TestMistakesPanicWhileTheyAreRecorded(t *testing.T) {
 		"a Break must lie in a Repeat": func(b *trace.Builder, _ []trace.Array) {
 			b.Repeat(2, func(i value) { b.If(i.Above(0), func() { b.Break(trace.Truth(true)) }) })
 		},
+		"Sum within that": func(b *trace.Builder, _ []trace.Array) {
+			b.RepeatSum(2, func(i value) value { b.Break(i.Above(0)); return i })
+		},
+		"no If, Each": func(b *trace.Builder, _ []trace.Array) {
+			b.Repeat(2, func(i value) { b.Each(2, func(value) { b.Break(i.Above(0)) }) })
+		},
+		"an argument of type bool":   func(b *trace.Builder, _ []trace.Array) { b.Argument(trace.Bool, 1, trace.Layout{}) },
+		"int32 is used as untyped":   func(b *trace.Builder, _ []trace.Array) { b.Row().To(trace.Untyped) },
+		"the function is finished":   func(b *trace.Builder, _ []trace.Array) { b.Finish(); b.Row() },
+		"and not in an If or a loop": func(b *trace.Builder, _ []trace.Array) { b.Repeat(2, func(value) { b.Finish() }) },
+		"a derivative is taken once": func(b *trace.Builder, a []trace.Array) {
+			b.Differentiate(a[0].At(0), trace.Gradient{By: trace.New("other").Argument(trace.Float32, 2, trace.Layout{}), Into: a[1]})
+		},
 		"carry a value out": func(b *trace.Builder, _ []trace.Array) {
 			var last value
 			b.Repeat(2, func(i value) { last = i })

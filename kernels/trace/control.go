@@ -49,39 +49,47 @@ func (b *Builder) Repeat(turns int, body func(turn Value)) {
 	}
 }
 
-// Break leaves the innermost Repeat where the condition holds. No If may lie between the two.
+// Break leaves the innermost Repeat where the condition holds. No If, Each or Sum may lie between the two.
 func (b *Builder) Break(condition Value) {
-	if !b.current.isLoop() {
-		b.fail("a Break must lie in a Repeat, and in no If within that")
+	if !b.current.isLoop() || b.current == b.unbroken {
+		b.fail("a Break must lie in a Repeat, and in no If, Each or Sum within that")
 	}
 	b.record(Instruction{Op: OpBreak, A: b.operand(condition, Bool)})
 }
 
+// withoutBreak records a turn of Each or Sum. Which loop a Break left would depend on whether the turns are written out.
+func (b *Builder) withoutBreak(turn func()) {
+	defer func(was *block) { b.unbroken = was }(b.unbroken)
+	b.unbroken = b.current
+	turn()
+}
+
 // Each is Repeat without a Break. A few turns are written out, so that their indices are constants.
 func (b *Builder) Each(n int, body func(i Value)) {
+	turn := func(i Value) { b.withoutBreak(func() { body(i) }) }
 	if n > unrolled {
-		b.Repeat(n, body)
+		b.Repeat(n, turn)
 		return
 	}
 	for i := range n {
-		body(Integer(i))
+		turn(Integer(i))
 	}
 }
 
 // Sum adds up n terms in order, writing out a few as Each does. It is the one loop that [Builder.Differentiate] goes through,
-// so a term must not Break out of it, or change anything but variables of its own.
+// so a term must not change anything but variables of its own.
 func (b *Builder) Sum(n int, term func(i Value) Value) Value {
 	if n > unrolled {
 		return b.RepeatSum(n, term)
 	}
 	var sum Value
-	for i := range n {
-		if next := term(Integer(i)); i == 0 {
+	b.Each(n, func(i Value) {
+		if next := term(i); i.IsZero() {
 			sum = next
 		} else {
 			sum = sum.Add(next)
 		}
-	}
+	})
 	return sum
 }
 
@@ -92,7 +100,8 @@ func (b *Builder) RepeatSum(n int, term func(i Value) Value) Value {
 	}
 	total, sum := b.Var(Const(0)), Instruction{Op: opSum}
 	b.Repeat(n, func(i Value) {
-		next := term(i)
+		var next Value
+		b.withoutBreak(func() { next = term(i) })
 		sum.Type = b.typeOf(next)
 		sum.B, sum.C = i.ref, b.operand(next, sum.Type)
 		// Only now is the total's type known. It starts at -0, which alone leaves any first term as it is.

@@ -37,7 +37,7 @@ func (b *Builder) Differentiate(y Value, gradients ...Gradient) {
 	}
 	d := &derivation{Builder: b, into: map[int]Array{}, fixed: map[int][]Value{}}
 	for _, g := range gradients {
-		if _, twice := d.into[g.By.number]; twice || g.By.home != nil || g.By.n != g.By.whole || g.By.written != 0 || g.Into.n != g.By.n {
+		if _, twice := d.into[g.By.number]; twice || g.By.b != b || g.By.home != nil || g.By.n != g.By.whole || g.By.written != 0 || g.Into.n != g.By.n {
 			b.fail("a derivative is taken once, by a whole argument that has not been written, and goes into an array as long")
 		}
 		d.into[g.By.number], d.fixed[g.By.number] = g.Into, make([]Value, g.By.n)
@@ -184,17 +184,11 @@ func (d *derivation) arrive(load Instruction, adjoint Value) {
 // throughSum records a second loop, which makes each term again and hands the sum's adjoint back through it.
 func (d *derivation) throughSum(sum Instruction, adjoint Value, give func(Ref, Value)) {
 	head, term, turns := sum.B, sum.C, d.function.Code[sum.B].N
-	body := d.blocks[head]
-	for ref := head; d.function.Code[ref].Op != OpEnd || d.blocks[ref] != body; ref++ {
-		if d.function.Code[ref].Op == OpBreak && d.blocks[ref] == body {
-			d.fail("a derivative cannot go through a Sum that has a Break")
-		}
-	}
 	if term < head { // the same at every turn
 		give(term, adjoint.Times(float64(turns)))
 		return
 	}
-	if d.blocks[term] != body {
+	if d.blocks[term] != d.blocks[head] {
 		d.fail("a derivative cannot go through an If")
 	}
 

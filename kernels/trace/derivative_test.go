@@ -275,9 +275,6 @@ func TestADependenceThatCannotBeFollowedPanics(t *testing.T) {
 		"a variable in a Sum": func(b *trace.Builder, x value, _ trace.Array) value {
 			return b.RepeatSum(2, func(value) value { return b.Var(x).Get() })
 		},
-		"a Break in a Sum": func(b *trace.Builder, x value, _ trace.Array) value {
-			return b.RepeatSum(2, func(i value) value { b.Break(i.Above(0)); return x })
-		},
 		"a Sum whose argument changes": func(b *trace.Builder, x value, other trace.Array) value {
 			defer other.Set(0, trace.Const(1))
 			return b.RepeatSum(2, func(i value) value { return other.Load(i).Mul(x) })

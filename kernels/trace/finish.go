@@ -4,6 +4,10 @@ import "slices"
 
 // Finish returns the function. The builder and its values are of no further use.
 func (b *Builder) Finish() *Function {
+	if b.finished || b.current.parent != nil {
+		b.fail("a function is finished once, and not in an If or a loop")
+	}
+	b.finished = true
 	f := b.function
 	for _, v := range b.variables {
 		f.Variables = append(f.Variables, Variable{v.typ, v.whole})

@@ -21,6 +21,9 @@ type memory struct {
 
 // Argument adds an array in memory, of which a row sees n elements.
 func (b *Builder) Argument(t Type, n int, layout Layout) Array {
+	if t == Untyped || t == Bool {
+		b.fail("an argument of type %v", t)
+	}
 	m := &memory{b: b, number: len(b.arguments), typ: t, whole: n}
 	b.function.Arguments, b.arguments = append(b.function.Arguments, Argument{Type: t, Len: n, Layout: layout}), append(b.arguments, m)
 	return Array{m, Integer(0), n}

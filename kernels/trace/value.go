@@ -109,6 +109,8 @@ func (a Value) To(t Type) Value {
 	switch {
 	case a.typ == t:
 		return a
+	case t == Untyped:
+		return a.as(t) // which panics
 	case t == Bool:
 		return a.NotEqual(Const(0))
 	case a.typ == Bool:
