@@ -14,6 +14,10 @@ func Exp(x trace.Value) trace.Value {
 	return trace.Select(x.Below(leastExponent), trace.Const(0), x.Max(trace.Const(leastExponent)).Exp())
 }
 
+// The code for up to fewClasses is written out, and shares what it has computed. More take loops, which look their weights
+// up in a table. That has a limit, since a GPU sets a table aside for every thread that it can hold.
+const fewClasses, mostTabulated = 32, 1024
+
 // categorical is the softmax of some logits, over one column of the action. Whatever they hold, it chooses an allowed class.
 //
 // A class whose mask is 0 has probability 0: it is never taken, adds no entropy and gets no gradient. The mask must allow a
@@ -25,14 +29,25 @@ type categorical struct {
 
 	forced         trace.Value // whether only one class is allowed
 	largest, total trace.Value // of the logits, and of the weights
+	weights        trace.Array // the table, if there is one
 }
 
 func newCategorical(b *trace.Builder, logits, mask trace.Array, column trace.Value) *categorical {
 	c := &categorical{b: b, logits: logits, mask: mask, column: column, forced: trace.Truth(false)}
+	choices := b.Var(trace.Const(0))
+	c.largest = c.fold(trace.Const(math.Inf(-1)), func(largest, i trace.Value) trace.Value {
+		choices.Add(c.allowed(i).To(trace.Float32))
+		return largest.Max(c.logit(i))
+	}).Detached()
 	if mask.Len() > 0 {
-		c.forced = c.sum(func(i trace.Value) trace.Value { return c.allowed(i).To(trace.Float32) }).Equal(trace.Const(1))
+		c.forced = choices.Get().Equal(trace.Const(1))
+		c.largest = trace.Select(c.forced, trace.Const(0), c.largest)
 	}
-	c.largest = c.fold(trace.Const(math.Inf(-1)), func(largest, i trace.Value) trace.Value { return largest.Max(c.logit(i)) }).Detached()
+	if n := logits.Len(); n > fewClasses && n <= mostTabulated {
+		weights := b.Local(trace.Float32, n)
+		b.Repeat(n, func(i trace.Value) { weights.Store(i, c.weight(i)) })
+		c.weights = weights
+	}
 	c.total = c.sum(c.weight)
 	return c
 }
@@ -45,12 +60,24 @@ func (c *categorical) allowed(i trace.Value) trace.Value {
 }
 
 func (c *categorical) logit(i trace.Value) trace.Value {
-	return trace.Select(c.allowed(i), trace.Select(c.forced, trace.Const(0), c.logits.Load(i)), trace.Const(math.Inf(-1)))
+	return trace.Select(c.allowed(i), c.unmasked(i), trace.Const(math.Inf(-1)))
 }
 
-// logWeight is the log-probability of a class plus log(total), and weight is its probability times total.
+func (c *categorical) unmasked(i trace.Value) trace.Value {
+	return trace.Select(c.forced, trace.Const(0), c.logits.Load(i))
+}
+
+// logWeight is the log-probability of a class plus log(total).
 func (c *categorical) logWeight(i trace.Value) trace.Value { return c.logit(i).Sub(c.largest) }
-func (c *categorical) weight(i trace.Value) trace.Value    { return Exp(c.logWeight(i)) }
+
+// weight is the probability of a class times total.
+func (c *categorical) weight(i trace.Value) trace.Value {
+	if c.weights.Len() == 0 {
+		return Exp(c.logWeight(i))
+	}
+	weight := c.weights.Load(i)
+	return weight.WithSlope(c.unmasked(i), weight)
+}
 
 // Sample takes the first class whose cumulative probability exceeds a uniform number, or else the last that is allowed.
 func (c *categorical) Sample(action trace.Array, key trace.Key, row trace.Value) {
@@ -76,16 +103,25 @@ func (c *categorical) Mode(action trace.Array) {
 // LogProb is finite even for a class of probability 0.
 func (c *categorical) LogProb(action trace.Array) trace.Value {
 	taken := action.Load(c.column)
-	logWeight := c.sum(func(i trace.Value) trace.Value {
-		return trace.Select(taken.Equal(i.To(trace.Float32)), c.logWeight(i), trace.Const(0))
-	})
+	var logWeight trace.Value
+	if c.logits.Len() > fewClasses {
+		logWeight = c.logWeight(taken.To(trace.Int32))
+	} else { // constant indices are quicker
+		logWeight = c.sum(func(i trace.Value) trace.Value {
+			return trace.Select(taken.Equal(i.To(trace.Float32)), c.logWeight(i), trace.Const(0))
+		})
+	}
 	return logWeight.Max(trace.Const(-math.MaxFloat32)).Sub(c.total.Log())
 }
 
 // Entropy is -sum(p log p), where p = weight / total.
 func (c *categorical) Entropy() trace.Value {
 	weighted := c.sum(func(i trace.Value) trace.Value {
-		return c.weight(i).Mul(c.logWeight(i).Max(trace.Const(leastExponent)))
+		weight := c.weight(i)
+		if c.weights.Len() > 0 { // which spares reading the mask again
+			return weight.Mul(trace.Select(weight.Above(0), c.unmasked(i).Sub(c.largest), trace.Const(0)))
+		}
+		return weight.Mul(c.logWeight(i).Max(trace.Const(leastExponent)))
 	})
 	return c.total.Log().Sub(weighted.Div(c.total))
 }

@@ -222,5 +222,11 @@ func TestWorkedPolicies(t *testing.T) {
 		p.output = []float64{-inf, 200, 110, -200}
 		p.run(t, b)
 		testbackends.Expect(t, "extreme logits", slices.Concat(p.drawn, p.logProb, p.entropy, p.byOutput), 0, 1, 0, 0, 0, 0, 0, 0)
+
+		// With a table of weights too, masked logits count for nothing, and nor does the logit of the only choice.
+		p = newPolicyRows(sizes{33}, 1, true)
+		p.output, p.mask = slices.Repeat([]float64{nan, inf, -inf}, 11), append(make([]float64, 32), 1)
+		p.run(t, b)
+		testbackends.Expect(t, "one class of many", slices.Concat(p.logProb, p.entropy, p.byOutput, p.drawn), 0, append(make([]float64, 35), 32)...)
 	})
 }

@@ -34,7 +34,7 @@ func (a Value) WrapAngle() Value {
 	r := reduce(a, 2)
 	r = r.less(r.periods())
 	// The count may have been rounded the wrong way.
-	return r.less(r.periods()).angle().Clip(Const(-math.Pi), Const(math.Pi)).withSlope(a, Const(1))
+	return r.less(r.periods()).angle().Clip(Const(-math.Pi), Const(math.Pi)).WithSlope(a, Const(1))
 }
 
 // SinCos is the sine and the cosine, within 3e-7 in Float32 and 1e-15 in Float64 for angles below 2^24. Those of a larger one
@@ -62,7 +62,7 @@ func (a Value) SinCos() (sin, cos Value) {
 		sin = sin.unless(large, func() Value { return sin.Mul(sign).Clip(Const(-1), Const(1)) })
 		cos = cos.unless(large, func() Value { return cos.Mul(sign) })
 	}
-	return sin.withSlope(a, cos), cos.withSlope(a, sin.Neg())
+	return sin.WithSlope(a, cos), cos.WithSlope(a, sin.Neg())
 }
 
 // signOf is -1 to the power of a whole number.

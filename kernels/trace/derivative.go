@@ -17,8 +17,8 @@ func (a Value) Detached() Value {
 	return a.b.compute(Instruction{Op: opSlope, Type: a.typ, A: a.b.operand(a, a.typ)})
 }
 
-// withSlope is a, with the given derivative by x and no other.
-func (a Value) withSlope(x, slope Value) Value {
+// WithSlope is a, with the given derivative by x and no other.
+func (a Value) WithSlope(x, slope Value) Value {
 	if x.b == nil {
 		return a
 	}

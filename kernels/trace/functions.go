@@ -57,12 +57,12 @@ func (a Value) Exp() Value {
 		sixteenth := n.Times(1.0 / 16).Round()
 		half := powerOfTwo(sixteenth).Square().Square().Square()
 		y := f.Plus(1).Mul(powerOfTwo(n.Sub(sixteenth.Times(16)))).Mul(half).Mul(half)
-		return y.withSlope(a, y)
+		return y.WithSlope(a, y)
 	}
 	n, f := splitExp(a.Clip(Const(-104), Const(89)))
 	half := n.Times(0.5).Floor()
 	y := f.Plus(1).Mul(powerOfTwo(half)).Mul(powerOfTwo(n.Sub(half)))
-	return y.withSlope(a, y)
+	return y.WithSlope(a, y)
 }
 
 // Tanh is the hyperbolic tangent, within 4 units in the last place and never beyond 1.
@@ -75,7 +75,7 @@ func (a Value) Tanh() Value {
 	t := powerOfTwo(n).Mul(f).Add(powerOfTwo(n).Plus(-1))
 	size := t.Div(t.Plus(2))
 	y := Select(a.Above(0), size, Select(a.Below(0), size.Neg(), a))
-	return y.withSlope(a, Const(1).Sub(y.Square()))
+	return y.WithSlope(a, Const(1).Sub(y.Square()))
 }
 
 // splitLog gives a positive, normal Float32 as 2^n m, with m within a factor of sqrt(2) of 1.
@@ -114,5 +114,5 @@ func (a Value) Log() Value {
 	}
 	y := rest.Add(n.Times(ln2Low)).Add(f).Add(n.Times(ln2High))
 	edge := Select(a.Equal(Const(0)), Const(math.Inf(-1)), Select(a.Below(0), Const(math.NaN()), a))
-	return Select(a.Above(0).And(a.Below(math.Inf(1))), y, edge).withSlope(a, Const(1).Div(a))
+	return Select(a.Above(0).And(a.Below(math.Inf(1))), y, edge).WithSlope(a, Const(1).Div(a))
 }
