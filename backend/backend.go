@@ -30,7 +30,7 @@ type Info struct {
 	Name    string // "cpu" or "cuda"
 	Device  string // the instruction set, or the card's name
 	Threads int    // the host threads that it may use
-	// Compiles is whether Load has a driver compile kernels, which takes a while.
+	// Compiles is whether the driver must first compile all the kernels for this card, which takes a while.
 	Compiles bool
 }
 

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/backend/cuda/internal/driver"
@@ -42,7 +43,14 @@ func Open() (backend.Backend, error) {
 	if err != nil {
 		return nil, err
 	}
-	return open(d)
+	g, err := open(d)
+	if err != nil {
+		return nil, err
+	}
+	if err := g.tryCompiler(); err != nil {
+		return nil, errors.Join(err, g.Close())
+	}
+	return g, nil
 }
 
 func loadDriver() (driver.Driver, error) {
@@ -86,7 +94,7 @@ type gpu struct {
 	closed bool
 }
 
-func open(d driver.Driver) (backend.Backend, error) {
+func open(d driver.Driver) (*gpu, error) {
 	card, err := describe(d)
 	if err != nil {
 		return nil, err
@@ -100,6 +108,22 @@ func open(d driver.Driver) (backend.Backend, error) {
 	return &gpu{limits: l, driver: d, card: card}, nil
 }
 
+// tryCompiler has the driver compile the smallest module. Every run needs the compiler, so a card without it is not usable,
+// and "auto" must learn that while it can still take the CPU.
+func (g *gpu) tryCompiler() error {
+	image, _, err := g.image(&launch{kernel: "map", stitching: stitching{{name: tracedHook}}})
+	if err != nil {
+		return err
+	}
+	return g.bound(func() error {
+		module, err := g.driver.LoadModule(image)
+		if err != nil {
+			return err
+		}
+		return g.driver.UnloadModule(module)
+	})
+}
+
 // bound runs calls on one thread that has the context, whichever goroutine it is called from.
 func (g *gpu) bound(calls func() error) error {
 	runtime.LockOSThread()
@@ -111,7 +135,9 @@ func (g *gpu) bound(calls func() error) error {
 }
 
 func (g *gpu) Info() backend.Info {
-	return backend.Info{Name: "cuda", Device: g.card.Name, Threads: 1, Compiles: true}
+	// Machine code also runs on later minor versions.
+	runs := func(built int) bool { return built/10 == g.card.capability/10 && built <= g.card.capability }
+	return backend.Info{Name: "cuda", Device: g.card.Name, Threads: 1, Compiles: !slices.ContainsFunc(kernels.Architectures, runs)}
 }
 
 func (g *gpu) Close() error {

@@ -7,8 +7,10 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"testing"
 
+	"github.com/rltrain/rltrain/backend/cuda"
 	"github.com/rltrain/rltrain/backend/cuda/internal/abi"
 	"github.com/rltrain/rltrain/backend/cuda/internal/driver"
 	"github.com/rltrain/rltrain/kernels/trace/ptx"
@@ -111,12 +113,28 @@ func TestTheEmulatorKeepsPTXOnRequest(t *testing.T) {
 	t.Setenv("RLTRAIN_EMULATOR_PTX", folder)
 	interpret(t, moduleWith(""), "map")
 	kept, err := filepath.Glob(filepath.Join(folder, "map-*.ptx"))
-	if err != nil || len(kept) != 1 {
+	if err != nil || len(kept) != 2 { // opening the card tries the compiler on one
 		t.Fatalf("it kept %v: %v", kept, err)
 	}
-	if text, err := os.ReadFile(kept[0]); string(text) != moduleWith("") {
-		t.Errorf("it kept %q: %v", text, err)
+	if !slices.ContainsFunc(kept, func(file string) bool {
+		text, err := os.ReadFile(file)
+		return err == nil && string(text) == moduleWith("")
+	}) {
+		t.Errorf("none of %v is the module", kept)
 	}
+}
+
+func TestARefusedModulesErrorHasTheCompilersLog(t *testing.T) {
+	b := emulator(t)
+	cuda.Wrap(b, func(d driver.Driver) driver.Driver { return garbling{d} })
+	_, err := b.Load(critic(8))
+	mentions(t, err, "could not compile a kernel", "nonsense")
+}
+
+type garbling struct{ driver.Driver }
+
+func (g garbling) LoadModule([]byte) (driver.Module, error) {
+	return g.Driver.LoadModule([]byte(moduleWith("nonsense %r0;")))
 }
 
 func TestTheEmulatorRefusesWrongPTX(t *testing.T) {

@@ -58,8 +58,9 @@ func TestOpeningSaysWhatToDo(t *testing.T) {
 // These go through the binding, so they hold its error codes to cuda.h's.
 func TestTheDriversRefusalsSayWhatToDo(t *testing.T) {
 	for name, c := range map[string]struct{ variable, value, want string }{
-		"no device":  {"CUDA_VISIBLE_DEVICES", "", "no CUDA device was found"},
-		"old driver": {"RLTRAIN_EMULATOR_VERSION", "11040", "the NVIDIA driver is too old"},
+		"no device":   {"CUDA_VISIBLE_DEVICES", "", "no CUDA device was found"},
+		"old driver":  {"RLTRAIN_EMULATOR_VERSION", "11040", "the NVIDIA driver is too old"},
+		"no compiler": {"CUDA_DISABLE_PTX_JIT", "1", "unset CUDA_DISABLE_PTX_JIT"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			emulator(t)
@@ -108,7 +109,7 @@ func TestEveryFailedCallIsReported(t *testing.T) {
 	t.Setenv("RLTRAIN_EMULATOR_STACK", "2000")
 	must(t, wholeLife(t))
 	const making = `cuDriverGetVersion cuInit cuDeviceGet cuDeviceGetName cuDeviceGetAttribute cuDeviceTotalMem_v2
-		cuDevicePrimaryCtxRetain cuCtxSetCurrent cuMemGetInfo_v2 cuMemAlloc_v2 cuMemAllocHost_v2 cuModuleLoadData
+		cuDevicePrimaryCtxRetain cuCtxSetCurrent cuMemGetInfo_v2 cuMemAlloc_v2 cuMemAllocHost_v2 cuModuleLoadDataEx
 		cuModuleGetFunction cuStreamCreate cuEventCreate cuLaunchKernel cuEventQuery cuStreamBeginCapture_v2
 		cuGraphInstantiateWithFlags cuGraphLaunch cuEventRecord cuEventSynchronize cuFuncGetAttribute cuCtxGetLimit cuCtxSetLimit`
 	const freeing = `cuMemFree_v2 cuMemFreeHost cuModuleUnload cuStreamDestroy_v2 cuEventDestroy_v2 cuGraphDestroy

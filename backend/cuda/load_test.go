@@ -21,8 +21,11 @@ func TestEveryCardGetsPTXThatItsDriverTakes(t *testing.T) {
 		must(t, err)
 		m, err := b.Load(critic(8))
 		must(t, err)
-		if want := ".version 8.0\n.target " + target + "\n"; len(d.texts) != 1 || !strings.Contains(d.texts[0], want) || !b.Info().Compiles {
-			t.Errorf("sm_%d compiled %d modules, want one with %q and a warning", capability, len(d.texts), want)
+		if want := ".version 8.0\n.target " + target + "\n"; len(d.texts) != 1 || !strings.Contains(d.texts[0], want) {
+			t.Errorf("sm_%d compiled %d modules, want one with %q", capability, len(d.texts), want)
+		}
+		if got := b.Info().Compiles; got != (capability == 110) {
+			t.Errorf("sm_%d compiles the fatbin too: %t", capability, got)
 		}
 		must(t, errors.Join(m.Close(), b.Close()))
 	}

@@ -100,6 +100,14 @@ func TestCUDAEvalFollowsTraining(t *testing.T) {
 	run(t, "eval", dir).expect(0, "auto chose cuda")
 }
 
+func TestCUDAAutoLeavesADriverThatCannotCompile(t *testing.T) {
+	needEmulator(t)
+	const noCompiler = "CUDA_DISABLE_PTX_JIT=1"
+	dir := newDir(t)
+	begun(t, dir, with(noCompiler, sizedRun(t, dir, large)...)...).expect(75, "auto chose cpu", "none is usable")
+	run(t, with(noCompiler, sizedRun(t, newDir(t), "--backend=cuda")...)...).expect(1, "unset CUDA_DISABLE_PTX_JIT")
+}
+
 func TestCUDAAutoLeavesAFullCard(t *testing.T) {
 	needEmulator(t)
 	const full = "RLTRAIN_EMULATOR_MEMORY=1000000"
@@ -208,8 +216,10 @@ func TestCUDAAutoInTheOtherCommands(t *testing.T) {
 func TestCUDASaysOnceThatTheDriverIsCompiling(t *testing.T) {
 	needEmulator(t)
 	study := write(t, filepath.Join(t.TempDir(), "study.toml"), sizedStudy)
-	for _, args := range [][]string{sizedRun(t, newDir(t)), {"study", study, "--out", newDir(t)}, {"env", "step", "CartPole-v1"}} {
-		p := run(t, append(args, "--backend=cuda")...).expect(0)
-		equal(t, args[0]+"'s notices", strings.Count(p.stderr.String(), "the driver first compiles"), 1)
+	for capability, want := range map[string]int{"120": 0, "110": 1} {
+		for _, args := range [][]string{sizedRun(t, newDir(t)), {"study", study, "--out", newDir(t)}, {"env", "step", "CartPole-v1"}} {
+			p := run(t, with("RLTRAIN_EMULATOR_CAPABILITY="+capability, append(args, "--backend=cuda")...)...).expect(0)
+			equal(t, args[0]+"'s notices on sm_"+capability, strings.Count(p.stderr.String(), "the driver is compiling"), want)
+		}
 	}
 }

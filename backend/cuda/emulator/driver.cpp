@@ -364,18 +364,20 @@ CUresult cuMemFreeHost(void* pointer) {
   return release(static_cast<char*>(pointer), true);
 }
 
-CUresult cuModuleLoadData(CUmodule* module, const void* image) {
+CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned count, CUjit_option* options, void** values) {
   ENTER(check_context(kUnsafe));
   REQUIRE(image, INVALID_IMAGE);
+  REQUIRE(count == 2 && options[0] == CU_JIT_ERROR_LOG_BUFFER && options[1] == CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, INVALID_VALUE);
   const char* const bytes = static_cast<const char*>(image);
   std::optional<ptx::Module> text;
   if (strncmp(bytes, kFatbinMagic, strlen(kFatbinMagic)) == 0) {
     REQUIRE(reinterpret_cast<uintptr_t>(image) % 8 == 0, INVALID_IMAGE);
   } else {
+    REQUIRE(!getenv("CUDA_DISABLE_PTX_JIT"), JIT_COMPILATION_DISABLED);
     try {
       text.emplace(bytes);
     } catch (const std::string& complaint) {
-      fprintf(stderr, "emulator: PTX: %s\n", complaint.c_str());
+      snprintf(static_cast<char*>(values[0]), reinterpret_cast<uintptr_t>(values[1]), "%s\n", complaint.c_str());
       return CUDA_ERROR_INVALID_PTX;
     }
     REQUIRE(text->version <= kNewestPtx, UNSUPPORTED_PTX_VERSION);

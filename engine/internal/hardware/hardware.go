@@ -70,12 +70,12 @@ func Open(name string, threads int, auto Preference, info func(string)) (b backe
 
 var toldOfCompiling sync.Once
 
-// OpenGPU tells info, once in a process, that loading a plan will make the driver compile.
+// OpenGPU tells info, once in a process, if loading a plan will make the driver compile every kernel.
 func OpenGPU(info func(string)) (backend.Backend, error) {
 	b, err := cuda.Open()
 	if err == nil && b.Info().Compiles {
 		toldOfCompiling.Do(func() {
-			info("on " + b.Info().Device + " the driver first compiles a run's kernels. That can take from seconds to a minute, " +
+			info("rltrain has no machine code for " + b.Info().Device + ", so the driver is compiling its kernels. That can take a minute, " +
 				"unless they are in its cache: ~/.nv/ComputeCache, or CUDA_CACHE_PATH")
 		})
 	}

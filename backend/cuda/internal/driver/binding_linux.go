@@ -21,6 +21,8 @@ const (
 	limitStackSize           = 0
 	functionLocalSize        = 3
 	functionMaxDynamicShared = 8
+	jitErrorLog              = 5
+	jitErrorLogBytes         = 6
 	streamNonBlocking        = 1
 	captureModeThreadLocal   = 1
 	eventBlockingSync        = 1
@@ -123,8 +125,15 @@ func (b *binding) LoadModule(image []byte) (Module, error) {
 	aligned := make([]uint64, len(image)/8+1)
 	copy(unsafe.Slice((*byte)(unsafe.Pointer(&aligned[0])), len(image)), image)
 	var m Module
-	err := b.call("cuModuleLoadData", uintptr(unsafe.Pointer(&m)), uintptr(unsafe.Pointer(&aligned[0])))
-	return m, err
+	var log [logBytes]byte
+	options := [...]int32{jitErrorLog, jitErrorLogBytes}
+	values := struct {
+		log   *[logBytes]byte
+		bytes uintptr
+	}{&log, logBytes}
+	err := b.call("cuModuleLoadDataEx", uintptr(unsafe.Pointer(&m)), uintptr(unsafe.Pointer(&aligned[0])),
+		uintptr(len(options)), uintptr(unsafe.Pointer(&options)), uintptr(unsafe.Pointer(&values)))
+	return m, withLog(err, log[:])
 }
 
 func (b *binding) UnloadModule(m Module) error { return b.call("cuModuleUnload", uintptr(m)) }

@@ -7,11 +7,18 @@ package driver
 #cgo noescape launch
 #cgo nocallback launch
 #include <cuda.h>
+#include <stdlib.h>
 
 // Package cu's own launch copies 8 bytes for each parameter, and ours are structs.
 static CUresult launch(CUstream stream, CUfunction f, unsigned blocks, unsigned threads, unsigned shared, int64_t* parameters, size_t size) {
 	void* extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, parameters, CU_LAUNCH_PARAM_BUFFER_SIZE, &size, CU_LAUNCH_PARAM_END};
 	return cuLaunchKernel(f, blocks, 1, 1, threads, 1, 1, shared, stream, NULL, extra);
+}
+
+static CUresult load(CUmodule* module, const char* image, void* log, size_t size) {
+	CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+	void* values[] = {log, (void*)size};
+	return cuModuleLoadDataEx(module, image, 2, options, values);
 }
 */
 import "C"
@@ -54,6 +61,15 @@ func (*linked) AllocHost(bytes int) ([]byte, Pointer, error) {
 		return nil, 0, err
 	}
 	return unsafe.Slice((*byte)(first), bytes), Pointer(first), nil
+}
+
+func (*linked) LoadModule(image []byte) (Module, error) {
+	copied := C.CString(string(image)) // which is whole and aligned, and has a 0 after it
+	defer C.free(unsafe.Pointer(copied))
+	var m C.CUmodule
+	var log [logBytes]byte
+	err := check("cuModuleLoadDataEx", C.load(&m, copied, unsafe.Pointer(&log), logBytes))
+	return as[Module](m), withLog(err, log[:])
 }
 
 func (*linked) StackBytes(f Function) (int, error) {

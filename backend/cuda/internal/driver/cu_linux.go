@@ -119,11 +119,6 @@ func (*linked) Wait(e Event) error {
 	return failure("cuEventSynchronize", as[cu.Event](e).Synchronize())
 }
 
-func (*linked) LoadModule(image []byte) (Module, error) {
-	m, err := cu.LoadData(string(image)) // which passes a whole, aligned copy with a 0 after it, and then frees it
-	return as[Module](m), failure("cuModuleLoadData", err)
-}
-
 func (*linked) UnloadModule(m Module) error {
 	return failure("cuModuleUnload", as[cu.Module](m).Unload())
 }
