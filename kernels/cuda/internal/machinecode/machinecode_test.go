@@ -1,6 +1,8 @@
 package main
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -37,14 +39,16 @@ arch = sm_75
 `
 
 var measured = []row{
-	{"product sm_90", figures{registers: 81, blocks: 2, stack: 8, spills: 2, generic: 2, genericInLoop: 1, ffma: 40}},
-	{"product sm_75", figures{registers: 32, blocks: 4, ffma: 50}},
+	{name: "product sm_90", source: "ab", figures: figures{registers: 81, blocks: 2, stack: 8, spills: 2, generic: 2, genericInLoop: 1, ffma: 40}},
+	{name: "product sm_75", source: "ab", figures: figures{registers: 32, blocks: 4, ffma: 50}},
 }
 
 func TestMeasuring(t *testing.T) {
 	var rows []row
 	for _, f := range readDump(dump) {
-		rows = append(rows, f.measure())
+		r := f.measure()
+		r.source = "ab"
+		rows = append(rows, r)
 	}
 	if diff := cmp.Diff(measured, parse(format(rows)), cmp.AllowUnexported(row{})); diff != "" {
 		t.Error(diff)
@@ -61,8 +65,35 @@ func TestOnlyAWorseFigureFails(t *testing.T) {
 		if err := compare([]row{changed}, measured); err != nil {
 			t.Errorf("a better %s gives %v", headings[column], err)
 		}
+		changed.stitched = true
+		for times, fails := range map[int]bool{leeway[column]: false, leeway[column] + 1: true} {
+			changed.figures[column] = measured[0].figures[column] + times*worse
+			if err := compare(measured[:1], []row{changed}); (err != nil) != fails {
+				t.Errorf("a stitched kernel's %s, worse by %d, gives %v", headings[column], times, err)
+			}
+		}
 	}
 	if compare(measured, measured[:1]) == nil {
 		t.Error("an architecture was lost unnoticed")
+	}
+}
+
+func TestOnlyWhatHasChangedIsMeasuredAgain(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "code")
+	add := func(known []row, code, compiler, part string) (rows []row, fresh bool) {
+		m := measurer{compiler: compiler, known: known}
+		if err := os.WriteFile(file, []byte(code), 0o666); err != nil {
+			t.Fatal(err)
+		}
+		if err := m.add(file, part, func() ([]row, error) { fresh = true; return measured, nil }); err != nil || len(m.rows) != len(measured) {
+			t.Fatalf("got %d rows and %v", len(m.rows), err)
+		}
+		return m.rows, fresh
+	}
+	known, _ := add(nil, "a", "b", "c")
+	for inputs, want := range map[[3]string]bool{{"a", "b", "c"}: false, {"x", "b", "c"}: true, {"a", "x", "c"}: true, {"a", "b", "x"}: true} {
+		if _, fresh := add(known, inputs[0], inputs[1], inputs[2]); fresh != want {
+			t.Errorf("%v was measured again: %t", inputs, fresh)
+		}
 	}
 }

@@ -3,6 +3,8 @@
 package main
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"flag"
 	"fmt"
@@ -10,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/rltrain/rltrain/kernels/cuda"
@@ -21,14 +24,16 @@ var (
 		"minibatch_merge", "adam", "reduce", "forward",
 		"layer_tiled", "input_gradient_tiled", "weight_gradient_tiled", "layer_thin", "input_gradient_thin", "weight_gradient_thin",
 	}
-	hotStitched, tasks = []string{"minibatch", "play", "chain"}, []string{"cartpole", "halfcheetah"}
+	hotStitched = []string{"cartpole_minibatch", "halfcheetah_minibatch", "cartpole_play", "halfcheetah_play", "cartpole_chain"}
 )
+
+const fatbin = "kernels/cuda/kernels.fatbin"
 
 func main() {
 	log.SetFlags(0)
 	record := flag.String("record", "", "the `FILE` of the last accepted report, which is rewritten if nothing is worse")
 	stitched := flag.String("stitched", "", "the `DIR` with the PTX of each task's run, as TASK.TARGET/KERNEL-N.ptx")
-	check := flag.Bool("check", false, "fail where the record would be rewritten")
+	check := flag.Bool("check", false, "leave the record as it is, and measure only what has changed since")
 	flag.Parse()
 	if err := run(*record, *stitched, *check); err != nil {
 		log.Fatal(err)
@@ -36,64 +41,94 @@ func main() {
 }
 
 func run(record, stitched string, check bool) error {
-	rows, err := measureHotKernels(stitched)
+	text, err := os.ReadFile(record)
 	if err != nil {
 		return err
 	}
-	text := format(rows)
-	fmt.Print(text)
-	recorded, err := os.ReadFile(record)
-	if err != nil {
+	recorded, m := parse(string(text)), measurer{}
+	if m.compiler, err = output("ptxas", "--version"); err != nil {
 		return err
 	}
-	if err := compare(parse(string(recorded)), rows); err != nil {
-		return fmt.Errorf("%w\nto accept a figure, write it into %s", err, record)
+	if check {
+		m.known = recorded
 	}
-	switch {
-	case string(recorded) == text:
+	if err := m.hotKernels(stitched); err != nil {
+		return err
+	}
+	fmt.Print(format(m.rows))
+	if err := compare(recorded, m.rows); err != nil {
+		return fmt.Errorf("%w\nto accept a figure, write it into %s and run make machine-code", err, record)
+	}
+	if check {
 		return nil
-	case check:
-		return errors.New(record + " is stale: run make machine-code")
 	}
-	return os.WriteFile(record, []byte(text), 0o666)
+	return os.WriteFile(record, []byte(format(m.rows)), 0o666)
 }
 
-func measureHotKernels(stitched string) (rows []row, err error) {
-	for _, kernel := range hotStitched {
-		for _, task := range tasks {
-			for _, architecture := range cuda.Architectures {
-				r, err := measureStitched(fmt.Sprintf("%s/%s.sm_%d", stitched, task, cuda.Target(architecture)), kernel, architecture)
-				if err != nil {
-					return nil, err
-				}
-				r.name = task + "_" + r.name
-				rows = append(rows, r)
+type measurer struct {
+	compiler    string // its version
+	known, rows []row
+}
+
+func (m *measurer) hotKernels(stitched string) error {
+	for _, name := range hotStitched {
+		task, kernel, _ := strings.Cut(name, "_")
+		for _, architecture := range cuda.Architectures {
+			pattern := fmt.Sprintf("%s/%s.sm_%d/%s-*.ptx", stitched, task, cuda.Target(architecture), kernel)
+			texts, _ := filepath.Glob(pattern) // a bad pattern matches nothing
+			if len(texts) == 0 {
+				return errors.New("there is no " + pattern)
+			}
+			err := m.add(texts[0], fmt.Sprint(name, architecture), func() ([]row, error) { return measureStitched(texts[0], task, kernel, architecture) })
+			if err != nil {
+				return err
 			}
 		}
 	}
-	built, err := disassemble("kernels/cuda/kernels.fatbin", hot...)
-	for _, f := range built {
+	return m.add(fatbin, strings.Join(hot, " "), measureFatbin)
+}
+
+// add measures the named part of a file, unless its rows are known from the same bytes and the same compiler.
+func (m *measurer) add(file, part string, measure func() ([]row, error)) error {
+	code, err := os.ReadFile(file)
+	if err != nil {
+		return err
+	}
+	digest := sha256.Sum256(append(code, m.compiler+part...))
+	source := hex.EncodeToString(digest[:4])
+	rows := slices.DeleteFunc(slices.Clone(m.known), func(r row) bool { return r.source != source })
+	if len(rows) == 0 {
+		rows, err = measure()
+	}
+	for _, r := range rows {
+		r.source = source
+		m.rows = append(m.rows, r)
+	}
+	return err
+}
+
+func measureFatbin() (rows []row, err error) {
+	functions, err := disassemble(fatbin, hot...)
+	for _, f := range functions {
 		rows = append(rows, f.measure())
 	}
 	return rows, err
 }
 
-// measureStitched compiles the first such kernel of a run, as a driver would.
-func measureStitched(folder, kernel string, architecture int) (row, error) {
-	texts, err := filepath.Glob(filepath.Join(folder, kernel+"-*.ptx"))
-	if err != nil || len(texts) == 0 {
-		return row{}, fmt.Errorf("%s has no PTX of %s", folder, kernel)
-	}
-	cubin := filepath.Join(folder, kernel+".cubin")
-	if _, err := output("ptxas", fmt.Sprint("-arch=sm_", architecture), "-o", cubin, texts[0]); err != nil {
-		return row{}, err
+// measureStitched compiles a module as a driver would.
+func measureStitched(file, task, kernel string, architecture int) ([]row, error) {
+	cubin := file + ".cubin"
+	if _, err := output("ptxas", fmt.Sprint("-arch=sm_", architecture), "-o", cubin, file); err != nil {
+		return nil, err
 	}
 	functions, err := disassemble(cubin, kernel)
 	if err != nil {
-		return row{}, err
+		return nil, err
 	}
 	functions[0].architecture = architecture // which only a fatbin's dump names
-	return functions[0].measure(), nil
+	r := functions[0].measure()
+	r.name, r.stitched = task+"_"+r.name, true
+	return []row{r}, nil
 }
 
 // disassemble lists the kernels in the order given, each for every architecture.

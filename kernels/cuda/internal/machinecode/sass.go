@@ -113,7 +113,7 @@ func (f *function) residentBlocks() int {
 
 func (f *function) measure() row {
 	loop := f.innerLoop()
-	return row{f.name + " sm_" + strconv.Itoa(f.architecture), figures{
+	return row{name: f.name + " sm_" + strconv.Itoa(f.architecture), figures: figures{
 		registers: f.registers, blocks: f.residentBlocks(), stack: f.stackUse, spills: count(f.code, "LDL", "STL"),
 		generic: count(f.code, "LD"), genericInLoop: count(loop, "LD"), ffma: 100 * count(loop, "FFMA") / len(loop),
 	}}

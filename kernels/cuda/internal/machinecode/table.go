@@ -27,28 +27,31 @@ var headings = [columns]string{
 type figures [columns]int
 
 type row struct {
-	name string // the kernel and the architecture
+	name   string // the kernel and the architecture
+	source string // a digest of what was measured
+	// stitched is whether the kernel holds traced functions, any change to which moves its figures a little.
+	stitched bool
 	figures
 }
 
 func format(rows []row) string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "%-29s %s\n", "kernel", strings.Join(headings[:], "  "))
+	fmt.Fprintf(&text, "%-29s %s  source\n", "kernel", strings.Join(headings[:], "  "))
 	for _, r := range rows {
 		kernel, architecture, _ := strings.Cut(r.name, " ")
 		fmt.Fprintf(&text, "%-21s %-6s", kernel, architecture)
 		for column, figure := range r.figures {
 			fmt.Fprintf(&text, "  %*d", len(headings[column]), figure)
 		}
-		text.WriteByte('\n')
+		fmt.Fprintf(&text, "  %s\n", r.source)
 	}
 	return text.String()
 }
 
 func parse(text string) (rows []row) {
 	for line := range strings.Lines(text) {
-		if words := strings.Fields(line); len(words) == 2+columns {
-			r := row{name: words[0] + " " + words[1]}
+		if words := strings.Fields(line); len(words) == 3+columns {
+			r := row{name: words[0] + " " + words[1], source: words[2+columns]}
 			for column := range r.figures {
 				r.figures[column] = number(words[2+column], 10)
 			}
@@ -57,6 +60,9 @@ func parse(text string) (rows []row) {
 	}
 	return rows
 }
+
+// leeway is how much worse a stitched kernel's figure may get. Its registers count only by the blocks that they leave room for.
+var leeway = figures{registers: 255, stack: 32, spills: 32, ffma: 2}
 
 // compare names every recorded figure that has got worse, and every recorded kernel that has gone.
 func compare(recorded, rows []row) (worse error) {
@@ -67,8 +73,15 @@ func compare(recorded, rows []row) (worse error) {
 			continue
 		}
 		for column, was := range old.figures {
-			now, moreIsBetter := rows[i].figures[column], column == blocks || column == ffma
-			if now != was && (now > was) != moreIsBetter {
+			now := rows[i].figures[column]
+			worseBy := now - was
+			if column == blocks || column == ffma {
+				worseBy = was - now
+			}
+			if rows[i].stitched {
+				worseBy -= leeway[column]
+			}
+			if worseBy > 0 {
 				worse = errors.Join(worse, fmt.Errorf("%s is worse: %s went from %d to %d", old.name, headings[column], was, now))
 			}
 		}
