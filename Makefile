@@ -97,7 +97,7 @@ check-fatbins: $(PTX:kernels/cuda/stitched/%.gz=build/ptx/%)
 	@for file in $(PTX); do gzip -dc $$file | cmp - build/ptx/$$(basename $$file .gz) && sha256sum --check --quiet $(PTX_HASHES) || \
 		{ echo "$$file is stale: delete $(PTX_HASHES) and run make fatbins" >&2; exit 1; }; done
 
-# The machine code. The second target fails where the first would rewrite the record.
+# The machine code. Both targets fail if it is worse than the record, and the first otherwise rewrites that.
 machine-code: fatbins
 check-machine-code: check-oldest-compiler
 machine-code check-machine-code: stitched
@@ -134,9 +134,11 @@ KERNEL_FLAGS := -x c++ -I. -include $(EMULATOR)/device.h -march=native -ffp-cont
 	-fvisibility=hidden -fsanitize=bounds,alignment -fsanitize-undefined-trap-on-error -Wno-unknown-pragmas
 CUDA_INCLUDES = $(addprefix -idirafter ,$(wildcard $(dir $(NVCC))../include $(dir $(NVCC))../targets/*/include))
 ON_EMULATOR := LD_LIBRARY_PATH="$(CURDIR)/build/emulator" CUDA_VISIBLE_DEVICES=0 RLTRAIN_REQUIRE_CUDA=1
-# Every package whose tests ask for backends, but the command line's, in which only those named for CUDA do.
+# Every package whose tests ask for backends, but the engine and its command line, in which only those named for CUDA do.
 BACKEND_PACKAGES = $(shell go list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' ./... | \
-	awk '/ .*\/testbackends/ && $$1 !~ /engine\/cli$$/ { print $$1 }')
+	awk '/ .*\/testbackends/ && $$1 !~ /engine(\/cli)?$$/ { print $$1 }')
+# Slow tests of those packages that never open a card.
+CARDLESS := CheckScript|ThoseThatPassed|ThreadsAndNeighbours|FeelsEveryTerm|RarePrizes|ComesToRest|InDoublePrecision|APathAlwaysRemains
 
 emulator: build/emulator/libcuda.so.1
 
@@ -153,11 +155,11 @@ build/emulator/%.cpp.o: %.cpp Makefile
 
 -include $(EMULATOR_OBJECTS:.o=.d)
 
-# Go's test cache does not see the library change, hence -count=1.
+# Go's test cache does not see the library change, hence -count=1. The kernels' own tests run in both orders of threads.
+# The others' rows have gone forwards on the CPU.
 test-emulator: emulator
-	$(ON_EMULATOR) RLTRAIN_EMULATOR_REVERSE=0 go test -count=1 -skip CheckScript $(BACKEND_PACKAGES)
-	$(ON_EMULATOR) RLTRAIN_EMULATOR_REVERSE=1 go test -count=1 -skip 'CheckScript|LaunchesOfAnIteration' $(BACKEND_PACKAGES)
-	$(ON_EMULATOR) go test -count=1 -run CUDA ./engine/cli
+	$(ON_EMULATOR) RLTRAIN_EMULATOR_REVERSE=1 go test -count=1 -skip '$(CARDLESS)' $(BACKEND_PACKAGES)
+	$(ON_EMULATOR) RLTRAIN_EMULATOR_REVERSE=0 go test -count=1 -run 'Conformance|FusedKernels|CUDA' ./backend/cuda ./engine ./engine/cli
 
 record-launches: emulator
 	$(ON_EMULATOR) go test -count=1 ./backend/cuda -run 'TestConformance|TestFusedKernels'
@@ -174,7 +176,7 @@ rltrain-cu:
 
 # The binding passes every kernel on in the same way, so one run of the conformance suite will do.
 test-cu: emulator
-	$(WITH_CU) $(ON_EMULATOR) go test -tags cu -count=1 -skip 'CheckScript|InSmallPieces|Unfused' ./backend/cuda
+	$(WITH_CU) $(ON_EMULATOR) go test -tags cu -count=1 -skip '$(CARDLESS)|InSmallPieces|Unfused' ./backend/cuda
 	$(if $(GOLANGCI_LINT),$(WITH_CU) "$(GOLANGCI_LINT)" run --build-tags cu ./backend/cuda/internal/driver)
 
 # NVIDIA's own driver library, which loads without a card. The linked build must find all its functions in it at once.

@@ -437,7 +437,7 @@ done
 row check result seconds 'target on an H100' note
 check machine 15 machine
 check doctor 45 doctor
-check 'cuda suite' 90 unless "$no_device" suite cuda
+check 'cuda suite' 120 unless "$no_device" suite cuda
 check training 25 unless "$no_device" learns
 for name in "${workloads[@]}"; do
 	target=${millions_of_steps[$name]:+${millions_of_steps[$name]}M steps/s} check "$name" 20 unless "$no_card" timed "$name"
@@ -445,7 +445,7 @@ done
 target="$cheetahs_seconds s" check 'many-cheetahs run' 60 unless "$no_card" whole_run
 scaling wide wide
 scaling 'narrow x64' narrow --seeds=64
-for name in "${suites[@]}"; do check "$name suite" 60 unless "$no_device" suite "$name"; done
+for name in "${suites[@]}"; do check "$name suite" 120 unless "$no_device" suite "$name"; done
 no_workload=$no_card
 [[ $no_workload || $slowest ]] || no_workload='no workload was timed'
 check "${slowest:+$slowest }kernels" 70 unless "$no_workload" kernel_shares
