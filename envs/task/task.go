@@ -46,7 +46,7 @@ type Task struct {
 	// StepSeconds is how long a step lasts when an episode is shown.
 	StepSeconds float64
 
-	// Tuned is the "tuned" preset: TOML that is laid over the "sb3" preset.
+	// Tuned is PPO's "tuned" preset: TOML that is laid over the defaults.
 	Tuned string
 	// Tabular is TOML that every preset adds under Q-learning. It is empty if no options give the task Levels.
 	Tabular string
