@@ -54,10 +54,12 @@ const local = -1
 type step struct {
 	code       code
 	d, a, b, c uint32
-	// Element min(index + b, last) of an array lies that many strides in. Index is also a rotation, a number of turns, or the
-	// constant half of a draw's position.
-	index, last, stride uint32
+	reach
 }
+
+// reach says that element min(index + b, last) of an array lies that many strides in. In other steps, index is a rotation, a
+// number of turns, or the constant half of a draw's position.
+type reach struct{ index, last, stride uint32 }
 
 // jump is how many steps on the last one of the body is, or how many back the head is. It shares a field so that a step
 // has 32 bytes, and more of a long function stays in the cache.

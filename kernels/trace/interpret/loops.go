@@ -71,7 +71,7 @@ func element[T any](array pointer, l lane, offset int) *T {
 }
 
 // offset is that of the step's element, given the changing part of its index.
-func (s *step) offset(index uint32) int { return int(min(s.index+index, s.last)) * int(s.stride) }
+func (r reach) offset(index uint32) int { return int(min(r.index+index, r.last)) * int(r.stride) }
 
 // loops holds them by their codes.
 var loops = func() (all [math.MaxUint8 + 1]loop) {
@@ -232,17 +232,20 @@ func store[T word](s *step, _, a, _, c pointer, active []uint8) {
 }
 
 func loadAt[T word](s *step, d, a, b, _ pointer, active []uint8) {
-	each(active)(func(l lane) { *at[T](d, l) = *element[T](a, l, s.offset(*at[uint32](b, l))) })
+	reach := s.reach
+	each(active)(func(l lane) { *at[T](d, l) = *element[T](a, l, reach.offset(*at[uint32](b, l))) })
 }
 
 func storeAt[T word](s *step, _, a, b, c pointer, active []uint8) {
-	each(active)(func(l lane) { *element[T](a, l, s.offset(*at[uint32](b, l))) = *at[T](c, l) })
+	reach := s.reach
+	each(active)(func(l lane) { *element[T](a, l, reach.offset(*at[uint32](b, l))) = *at[T](c, l) })
 }
 
 func fill[T word](s *step, _, a, _, c pointer, active []uint8) {
-	for _, l := range active {
-		for i := range s.last + 1 {
-			*element[T](a, lane{first: uintptr(l)}, s.offset(i)) = *at[T](c, lane{first: uintptr(l)})
+	each(active)(func(l lane) {
+		elements, value := unsafe.Slice(element[T](a, l, 0), s.last+1), *at[T](c, l)
+		for i := range elements {
+			elements[i] = value
 		}
-	}
+	})
 }

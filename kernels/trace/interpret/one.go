@@ -136,6 +136,14 @@ func (k *kernel) runOne(m unsafe.Pointer) {
 			*in[float32](m, s.d) = *in[float32](m, s.a) / *in[float32](m, s.b)
 		case f32 + code(trace.OpLess):
 			*in[uint32](m, s.d) = truth(*in[float32](m, s.a) < *in[float32](m, s.b))
+		case f32 + code(trace.OpLessEqual):
+			*in[uint32](m, s.d) = truth(*in[float32](m, s.a) <= *in[float32](m, s.b))
+		case f32 + code(trace.OpEqual):
+			*in[uint32](m, s.d) = truth(*in[float32](m, s.a) == *in[float32](m, s.b))
+		case f32 + code(opMin):
+			*in[uint32](m, s.d) = choose(*in[float32](m, s.a) < *in[float32](m, s.b), *in[uint32](m, s.a), *in[uint32](m, s.b))
+		case f32 + code(opMax):
+			*in[uint32](m, s.d) = choose(*in[float32](m, s.a) < *in[float32](m, s.b), *in[uint32](m, s.b), *in[uint32](m, s.a))
 
 		case f64 + code(trace.OpAdd):
 			*in[float64](m, s.d) = *in[float64](m, s.a) + *in[float64](m, s.b)
