@@ -54,41 +54,6 @@ func Compile(f *trace.Function) trace.Kernel {
 	return &k
 }
 
-// useDraws makes one instruction of each draw whose position is half constant. Its operands are registers, which may be literals.
-func (c *compiler) useDraws() {
-	for _, d := range c.Draws {
-		draw, fixed := trace.Instruction{Op: opDraw, Type: trace.Int32, N: d.Word}, 3
-		if d.Operands[fixed] != 0 {
-			draw.Op, fixed = opStream, 2
-		}
-		if d.Operands[fixed] != 0 {
-			continue
-		}
-		operand := func(n int) trace.Ref {
-			if d.Operands[n] == 0 {
-				return trace.Ref(c.literal(trace.Int32, uint64(d.Constants[n])))
-			}
-			return d.Operands[n]
-		}
-		draw.A, draw.B, draw.C, draw.Index = operand(0), operand(1), operand(2+3-fixed), int32(d.Constants[fixed])
-		c.Code[d.Result] = draw
-	}
-}
-
-// countUses drops the arithmetic that only led to a draw.
-func (c *compiler) countUses() {
-	c.uses = make([]int, len(c.registers))
-	for ref, i := range slices.Backward(c.Code) {
-		if c.uses[ref] == 0 && (i.Op >= trace.OpAdd && i.Op <= trace.OpReinterpret || i.Op == opDraw || i.Op == opStream) {
-			c.Code[ref] = trace.Instruction{}
-			continue
-		}
-		c.uses[i.A]++
-		c.uses[i.B]++
-		c.uses[i.C]++
-	}
-}
-
 func sizeOf(t trace.Type) int {
 	if t == trace.Float64 {
 		return 8
@@ -154,6 +119,7 @@ func (c *compiler) translate(ref trace.Ref) {
 		return
 	}
 	s.code = kindOf(op, operands) + code(op)
+	c.fuseHorner(s)
 }
 
 func kindOf(op trace.Op, operands trace.Type) code {
@@ -165,38 +131,6 @@ func kindOf(op trace.Op, operands trace.Type) code {
 		return f32
 	}
 	return i32
-}
-
-// fuse takes in the step that makes an operand, if nothing else needs that and no edge of a block lies between them.
-func (c *compiler) fuse(i trace.Instruction, s *step) trace.Op {
-	for _, f := range [...]struct {
-		outer, inner, fused trace.Op
-		operand, other      trace.Ref
-	}{
-		{trace.OpAdd, trace.OpMul, opAddProduct, i.B, i.A}, {trace.OpAdd, trace.OpMul, opAddProduct, i.A, i.B},
-		{trace.OpSub, trace.OpMul, opSubProduct, i.B, i.A}, {trace.OpSub, trace.OpMul, opProductSub, i.A, i.B},
-		{trace.OpXor, trace.OpRotateLeft, opXorRotated, i.A, i.B},
-	} {
-		if i.Op == f.outer && c.Code[f.operand].Op == f.inner && c.uses[f.operand] == 1 && f.operand > c.straight {
-			inner := &c.steps[f.operand]
-			s.a, s.b, s.c, s.index, *inner = inner.a, inner.b, uint32(f.other), inner.index, step{}
-			return f.fused
-		}
-	}
-	return i.Op
-}
-
-// fuseSelect takes in a comparison of the two values themselves, if nothing else needs it.
-func (c *compiler) fuseSelect(i trace.Instruction, s *step) trace.Op {
-	less, op := c.Code[i.A], opMin
-	if less.A != i.B {
-		op, i.B, i.C = opMax, i.C, i.B
-	}
-	if less.A != i.B || less.B != i.C || less.Op != trace.OpLess || c.uses[i.A] != 1 || i.A < c.straight {
-		return i.Op
-	}
-	s.a, s.b, s.c, c.steps[i.A] = uint32(less.A), uint32(less.B), 0, step{}
-	return op
 }
 
 // access gives a copy for a variable of one element. Any other has its address in a, the index in b and the value in c.

@@ -78,6 +78,7 @@ var loops = func() (all [math.MaxUint8 + 1]loop) {
 	for kind, l := range map[code][operationsCount]loop{i32: integerLoops(), f32: floatLoops[float32, uint32](), f64: floatLoops[float64, uint64]()} {
 		copy(all[kind:], l[:])
 	}
+	all[f32+code(opHorner)] = horner
 	return all
 }()
 
@@ -139,6 +140,21 @@ func subProduct[T number](_ *step, d, a, b, c pointer, active []uint8) {
 
 func productSub[T number](_ *step, d, a, b, c pointer, active []uint8) {
 	each(active)(func(l lane) { *at[T](d, l) = product(*at[T](a, l), *at[T](b, l)) - *at[T](c, l) })
+}
+
+type terms struct{ first, second, third float32 }
+
+func (r reach) terms() terms {
+	return terms{math.Float32frombits(r.index), math.Float32frombits(r.last), math.Float32frombits(r.stride)}
+}
+
+func (k terms) horner(a, b float32) float32 {
+	return k.third - float32((k.second-float32((k.first-float32(a*b))*b))*b)
+}
+
+func horner(s *step, d, a, b, _ pointer, active []uint8) {
+	k := s.terms()
+	each(active)(func(l lane) { *at[float32](d, l) = k.horner(*at[float32](a, l), *at[float32](b, l)) })
 }
 
 func sqrt[T float](_ *step, d, a, _, _ pointer, active []uint8) {

@@ -19,6 +19,7 @@ const (
 	opSubProduct // c - a*b
 	opProductSub // a*b - c
 	opXorRotated // c ^ a rotated
+	opHorner     // three turns of a = k - a*b, with the Float32 constants in index, last and stride
 	opMin        // a if a < b, and otherwise b
 	opMax        // b if a < b, and otherwise a
 	opDraw       // a word of Key{a, b}.At(c, index); last says which
@@ -136,6 +137,8 @@ func (k *kernel) runOne(m unsafe.Pointer) {
 			*in[float32](m, s.d) = *in[float32](m, s.a) / *in[float32](m, s.b)
 		case f32 + code(trace.OpLess):
 			*in[uint32](m, s.d) = truth(*in[float32](m, s.a) < *in[float32](m, s.b))
+		case f32 + code(opHorner):
+			*in[float32](m, s.d) = s.terms().horner(*in[float32](m, s.a), *in[float32](m, s.b))
 		case f32 + code(trace.OpLessEqual):
 			*in[uint32](m, s.d) = truth(*in[float32](m, s.a) <= *in[float32](m, s.b))
 		case f32 + code(trace.OpEqual):
