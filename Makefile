@@ -230,7 +230,7 @@ gpu-bundle:
 	$(BUNDLE_BUILD) build $(BUNDLE_FLAGS) -o build/gpu/programs/ ./cmd/rltrain
 	$(BUNDLE_BUILD) test -c $(BUNDLE_FLAGS) -o build/gpu/programs/ $(BUNDLED_TESTS)
 	{ $(BUNDLE_BUILD) $(LINKED) ./cmd/rltrain && $(BUNDLE_BUILD) $(LINKED) -test $(BUNDLED_TESTS); } | $(NOTICES) >build/gpu/NOTICES.txt
-	tar -c -I 'xz --lzma2=preset=1,dict=96MiB' -f build/gpu/programs.tar.xz -C build/gpu/programs --owner=0 --group=0 --sort=name .
+	tar -c -I 'xz --lzma2=preset=0,dict=96MiB' -f build/gpu/programs.tar.xz -C build/gpu/programs --owner=0 --group=0 --sort=name .
 	rm -r build/gpu/programs
 	cp backend/cuda/check.sh bench/peer_jax.py $(GPU_WORKLOADS:%=$(WORKLOADS)/%.toml) build/gpu/
 	@test "$$(du -sb build/gpu | cut -f1)" -lt 40000000 || { echo "build/gpu is over 40 MB" >&2; exit 1; }
