@@ -70,6 +70,7 @@ func TestMistakesPanicWhileTheyAreRecorded(t *testing.T) {
 			b.Repeat(2, func(i value) { b.Each(2, func(value) { b.Break(i.Above(0)) }) })
 		},
 		"an argument of type bool":   func(b *trace.Builder, _ []trace.Array) { b.Argument(trace.Bool, 1, trace.Layout{}) },
+		"elements -1 apart":          func(b *trace.Builder, _ []trace.Array) { b.Argument(trace.Int32, 2, trace.Layout{Element: -1}) },
 		"int32 is used as untyped":   func(b *trace.Builder, _ []trace.Array) { b.Row().To(trace.Untyped) },
 		"the function is finished":   func(b *trace.Builder, _ []trace.Array) { b.Finish(); b.Row() },
 		"and not in an If or a loop": func(b *trace.Builder, _ []trace.Array) { b.Repeat(2, func(value) { b.Finish() }) },

@@ -54,6 +54,7 @@ type Argument struct {
 }
 
 // Layout says that element i of row r lies r*Row + i*Element elements into an argument. With a Row of 0, all rows share it.
+// Element is never negative, and fits 32 bits.
 type Layout struct{ Row, Element int }
 
 // Variable is a row's own memory. It has more than one element only if a changing index reaches it.

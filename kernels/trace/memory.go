@@ -21,8 +21,8 @@ type memory struct {
 
 // Argument adds an array in memory, of which a row sees n elements.
 func (b *Builder) Argument(t Type, n int, layout Layout) Array {
-	if t == Untyped || t == Bool {
-		b.fail("an argument of type %v", t)
+	if t == Untyped || t == Bool || layout.Element < 0 {
+		b.fail("an argument of type %v, with elements %d apart", t, layout.Element)
 	}
 	m := &memory{b: b, number: len(b.arguments), typ: t, whole: n}
 	b.function.Arguments, b.arguments = append(b.function.Arguments, Argument{Type: t, Len: n, Layout: layout}), append(b.arguments, m)

@@ -94,7 +94,7 @@ func check(f *trace.Function) error {
 		return fmt.Errorf("a loop of %s has too many turns for machine code", f.Name)
 	}
 	for _, a := range f.Arguments {
-		if max(a.Row*mostLanes, -a.Row*mostLanes, a.Element, -a.Element)*wordBytes >= reach {
+		if max(a.Row*mostLanes, -a.Row*mostLanes, a.Element)*wordBytes >= reach {
 			return fmt.Errorf("the strides of %s are too long for machine code", f.Name)
 		}
 	}
