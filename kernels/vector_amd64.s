@@ -5,6 +5,7 @@
 // func productVector(wide bool, c *float32, a *float32, b *float32, start *float32, rows int, columns int, depth int, cRow int, aRow int, aStep int, bStep int, startRow int, startPerRow bool, finish uint8)
 // Requires: AVX, AVX2, AVX512DQ, AVX512F, FMA3, MMX+
 TEXT ·productVector(SB), NOSPLIT, $16-106
+	PCALIGN  $0x40
 	CMPB     wide+0(FP), $0x00
 	JNE      avx512
 	VSTMXCSR (SP)
@@ -19,12 +20,14 @@ TEXT ·productVector(SB), NOSPLIT, $16-106
 	LEAQ     (AX)(AX*4), DX
 	CMPQ     rows+40(FP), $+6
 	JLT      done2
+	PCALIGN  $0x20
 
 while1:
-	MOVQ columns+48(FP), DI
-	XORQ R8, R8
-	CMPQ DI, $+16
-	JLT  done4
+	MOVQ    columns+48(FP), DI
+	XORQ    R8, R8
+	CMPQ    DI, $+16
+	JLT     done4
+	PCALIGN $0x20
 
 while3:
 	// 6 rows by 2 vectors
@@ -73,10 +76,11 @@ case6:
 	VBROADCASTSS (R9), Y11
 
 done5:
-	MOVQ a+16(FP), R9
-	MOVQ b+24(FP), R10
-	LEAQ (R10)(R8*4), R10
-	MOVQ depth+56(FP), R11
+	MOVQ    a+16(FP), R9
+	MOVQ    b+24(FP), R10
+	LEAQ    (R10)(R8*4), R10
+	MOVQ    depth+56(FP), R11
+	PCALIGN $0x20
 
 repeat7:
 	VMOVUPS      (R10), Y12
@@ -247,8 +251,9 @@ done8:
 	JGE     while3
 
 done4:
-	CMPQ DI, $+1
-	JLT  done13
+	CMPQ    DI, $+1
+	JLT     done13
+	PCALIGN $0x20
 
 while12:
 	VMOVD        DI, X0
@@ -289,10 +294,11 @@ case15:
 	VBROADCASTSS (R9), Y6
 
 done14:
-	MOVQ a+16(FP), R9
-	MOVQ b+24(FP), R10
-	LEAQ (R10)(R8*4), R10
-	MOVQ depth+56(FP), R11
+	MOVQ    a+16(FP), R9
+	MOVQ    b+24(FP), R10
+	LEAQ    (R10)(R8*4), R10
+	MOVQ    depth+56(FP), R11
+	PCALIGN $0x20
 
 repeat16:
 	VMASKMOVPS   (R10), Y0, Y7
@@ -422,14 +428,16 @@ done13:
 	JGE    while1
 
 done2:
-	CMPQ rows+40(FP), $+4
-	JLT  done22
+	CMPQ    rows+40(FP), $+4
+	JLT     done22
+	PCALIGN $0x20
 
 while21:
-	MOVQ columns+48(FP), DX
-	XORQ DI, DI
-	CMPQ DX, $+16
-	JLT  done24
+	MOVQ    columns+48(FP), DX
+	XORQ    DI, DI
+	CMPQ    DX, $+16
+	JLT     done24
+	PCALIGN $0x20
 
 while23:
 	// 4 rows by 2 vectors
@@ -466,10 +474,11 @@ case26:
 	VBROADCASTSS (R8), Y7
 
 done25:
-	MOVQ a+16(FP), R8
-	MOVQ b+24(FP), R9
-	LEAQ (R9)(DI*4), R9
-	MOVQ depth+56(FP), R10
+	MOVQ    a+16(FP), R8
+	MOVQ    b+24(FP), R9
+	LEAQ    (R9)(DI*4), R9
+	MOVQ    depth+56(FP), R10
+	PCALIGN $0x20
 
 repeat27:
 	VMOVUPS      (R9), Y8
@@ -596,8 +605,9 @@ done28:
 	JGE     while23
 
 done24:
-	CMPQ DX, $+1
-	JLT  done33
+	CMPQ    DX, $+1
+	JLT     done33
+	PCALIGN $0x20
 
 while32:
 	VMOVD        DX, X0
@@ -630,10 +640,11 @@ case35:
 	VBROADCASTSS (R8), Y4
 
 done34:
-	MOVQ a+16(FP), R8
-	MOVQ b+24(FP), R9
-	LEAQ (R9)(DI*4), R9
-	MOVQ depth+56(FP), R10
+	MOVQ    a+16(FP), R8
+	MOVQ    b+24(FP), R9
+	LEAQ    (R9)(DI*4), R9
+	MOVQ    depth+56(FP), R10
+	PCALIGN $0x20
 
 repeat36:
 	VMASKMOVPS   (R9), Y0, Y5
@@ -737,14 +748,16 @@ done33:
 	JGE    while21
 
 done22:
-	CMPQ rows+40(FP), $+2
-	JLT  done42
+	CMPQ    rows+40(FP), $+2
+	JLT     done42
+	PCALIGN $0x20
 
 while41:
-	MOVQ columns+48(FP), CX
-	XORQ DX, DX
-	CMPQ CX, $+32
-	JLT  done44
+	MOVQ    columns+48(FP), CX
+	XORQ    DX, DX
+	CMPQ    CX, $+32
+	JLT     done44
+	PCALIGN $0x20
 
 while43:
 	// 2 rows by 4 vectors
@@ -777,10 +790,11 @@ case46:
 	VBROADCASTSS (DI), Y7
 
 done45:
-	MOVQ a+16(FP), DI
-	MOVQ b+24(FP), R8
-	LEAQ (R8)(DX*4), R8
-	MOVQ depth+56(FP), R9
+	MOVQ    a+16(FP), DI
+	MOVQ    b+24(FP), R8
+	LEAQ    (R8)(DX*4), R8
+	MOVQ    depth+56(FP), R9
+	PCALIGN $0x20
 
 repeat47:
 	VMOVUPS      (R8), Y8
@@ -900,8 +914,9 @@ done48:
 	JGE     while43
 
 done44:
-	CMPQ CX, $+16
-	JLT  done53
+	CMPQ    CX, $+16
+	JLT     done53
+	PCALIGN $0x20
 
 while52:
 	// 2 rows by 2 vectors
@@ -926,10 +941,11 @@ case55:
 	VBROADCASTSS (DI), Y3
 
 done54:
-	MOVQ a+16(FP), DI
-	MOVQ b+24(FP), R8
-	LEAQ (R8)(DX*4), R8
-	MOVQ depth+56(FP), R9
+	MOVQ    a+16(FP), DI
+	MOVQ    b+24(FP), R8
+	LEAQ    (R8)(DX*4), R8
+	MOVQ    depth+56(FP), R9
+	PCALIGN $0x20
 
 repeat56:
 	VMOVUPS      (R8), Y4
@@ -1011,8 +1027,9 @@ done57:
 	JGE     while52
 
 done53:
-	CMPQ CX, $+1
-	JLT  done62
+	CMPQ    CX, $+1
+	JLT     done62
+	PCALIGN $0x20
 
 while61:
 	VMOVD        CX, X0
@@ -1037,10 +1054,11 @@ case64:
 	VBROADCASTSS (DI), Y2
 
 done63:
-	MOVQ a+16(FP), DI
-	MOVQ b+24(FP), R8
-	LEAQ (R8)(DX*4), R8
-	MOVQ depth+56(FP), R9
+	MOVQ    a+16(FP), DI
+	MOVQ    b+24(FP), R8
+	LEAQ    (R8)(DX*4), R8
+	MOVQ    depth+56(FP), R9
+	PCALIGN $0x20
 
 repeat65:
 	VMASKMOVPS   (R8), Y0, Y3
@@ -1117,14 +1135,16 @@ done62:
 	JGE    while41
 
 done42:
-	CMPQ rows+40(FP), $+1
-	JLT  done71
+	CMPQ    rows+40(FP), $+1
+	JLT     done71
+	PCALIGN $0x20
 
 while70:
-	MOVQ columns+48(FP), AX
-	XORQ CX, CX
-	CMPQ AX, $+64
-	JLT  done73
+	MOVQ    columns+48(FP), AX
+	XORQ    CX, CX
+	CMPQ    AX, $+64
+	JLT     done73
+	PCALIGN $0x20
 
 while72:
 	// 1 rows by 8 vectors
@@ -1155,10 +1175,11 @@ case75:
 	VBROADCASTSS (DX), Y7
 
 done74:
-	MOVQ a+16(FP), DX
-	MOVQ b+24(FP), DI
-	LEAQ (DI)(CX*4), DI
-	MOVQ depth+56(FP), R8
+	MOVQ    a+16(FP), DX
+	MOVQ    b+24(FP), DI
+	LEAQ    (DI)(CX*4), DI
+	MOVQ    depth+56(FP), R8
+	PCALIGN $0x20
 
 repeat76:
 	VBROADCASTSS (DX), Y8
@@ -1270,8 +1291,9 @@ done77:
 	JGE     while72
 
 done73:
-	CMPQ AX, $+32
-	JLT  done82
+	CMPQ    AX, $+32
+	JLT     done82
+	PCALIGN $0x20
 
 while81:
 	// 1 rows by 4 vectors
@@ -1294,10 +1316,11 @@ case84:
 	VBROADCASTSS (DX), Y3
 
 done83:
-	MOVQ a+16(FP), DX
-	MOVQ b+24(FP), DI
-	LEAQ (DI)(CX*4), DI
-	MOVQ depth+56(FP), R8
+	MOVQ    a+16(FP), DX
+	MOVQ    b+24(FP), DI
+	LEAQ    (DI)(CX*4), DI
+	MOVQ    depth+56(FP), R8
+	PCALIGN $0x20
 
 repeat85:
 	VBROADCASTSS (DX), Y4
@@ -1373,8 +1396,9 @@ done86:
 	JGE     while81
 
 done82:
-	CMPQ AX, $+1
-	JLT  done91
+	CMPQ    AX, $+1
+	JLT     done91
+	PCALIGN $0x20
 
 while90:
 	VMOVD        AX, X0
@@ -1395,10 +1419,11 @@ case93:
 	VBROADCASTSS (DX), Y1
 
 done92:
-	MOVQ a+16(FP), DX
-	MOVQ b+24(FP), DI
-	LEAQ (DI)(CX*4), DI
-	MOVQ depth+56(FP), R8
+	MOVQ    a+16(FP), DX
+	MOVQ    b+24(FP), DI
+	LEAQ    (DI)(CX*4), DI
+	MOVQ    depth+56(FP), R8
+	PCALIGN $0x20
 
 repeat94:
 	VMASKMOVPS   (DI), Y0, Y2
@@ -1479,12 +1504,14 @@ avx512:
 	LEAQ     (AX)(AX*4), DX
 	CMPQ     rows+40(FP), $+6
 	JLT      done100
+	PCALIGN  $0x20
 
 while99:
-	MOVQ columns+48(FP), DI
-	XORQ R8, R8
-	CMPQ DI, $+64
-	JLT  done102
+	MOVQ    columns+48(FP), DI
+	XORQ    R8, R8
+	CMPQ    DI, $+64
+	JLT     done102
+	PCALIGN $0x20
 
 while101:
 	// 6 rows by 4 vectors
@@ -1557,10 +1584,11 @@ case104:
 	VBROADCASTSS (R9), Z23
 
 done103:
-	MOVQ a+16(FP), R9
-	MOVQ b+24(FP), R10
-	LEAQ (R10)(R8*4), R10
-	MOVQ depth+56(FP), R11
+	MOVQ    a+16(FP), R9
+	MOVQ    b+24(FP), R10
+	LEAQ    (R10)(R8*4), R10
+	MOVQ    depth+56(FP), R11
+	PCALIGN $0x20
 
 repeat105:
 	VMOVUPS      (R10), Z24
@@ -1841,8 +1869,9 @@ done106:
 	JGE     while101
 
 done102:
-	CMPQ DI, $+32
-	JLT  done111
+	CMPQ    DI, $+32
+	JLT     done111
+	PCALIGN $0x20
 
 while110:
 	// 6 rows by 2 vectors
@@ -1891,10 +1920,11 @@ case113:
 	VBROADCASTSS (R9), Z11
 
 done112:
-	MOVQ a+16(FP), R9
-	MOVQ b+24(FP), R10
-	LEAQ (R10)(R8*4), R10
-	MOVQ depth+56(FP), R11
+	MOVQ    a+16(FP), R9
+	MOVQ    b+24(FP), R10
+	LEAQ    (R10)(R8*4), R10
+	MOVQ    depth+56(FP), R11
+	PCALIGN $0x20
 
 repeat114:
 	VMOVUPS      (R10), Z12
@@ -2065,8 +2095,9 @@ done115:
 	JGE     while110
 
 done111:
-	CMPQ DI, $+1
-	JLT  done120
+	CMPQ    DI, $+1
+	JLT     done120
+	PCALIGN $0x20
 
 while119:
 	VMOVD        DI, X0
@@ -2107,10 +2138,11 @@ case122:
 	VBROADCASTSS (R9), Z5
 
 done121:
-	MOVQ a+16(FP), R9
-	MOVQ b+24(FP), R10
-	LEAQ (R10)(R8*4), R10
-	MOVQ depth+56(FP), R11
+	MOVQ    a+16(FP), R9
+	MOVQ    b+24(FP), R10
+	LEAQ    (R10)(R8*4), R10
+	MOVQ    depth+56(FP), R11
+	PCALIGN $0x20
 
 repeat123:
 	VMOVUPS.Z    (R10), K1, Z6
@@ -2240,14 +2272,16 @@ done120:
 	JGE    while99
 
 done100:
-	CMPQ rows+40(FP), $+4
-	JLT  done129
+	CMPQ    rows+40(FP), $+4
+	JLT     done129
+	PCALIGN $0x20
 
 while128:
-	MOVQ columns+48(FP), DX
-	XORQ DI, DI
-	CMPQ DX, $+64
-	JLT  done131
+	MOVQ    columns+48(FP), DX
+	XORQ    DI, DI
+	CMPQ    DX, $+64
+	JLT     done131
+	PCALIGN $0x20
 
 while130:
 	// 4 rows by 4 vectors
@@ -2300,10 +2334,11 @@ case133:
 	VBROADCASTSS (R8), Z15
 
 done132:
-	MOVQ a+16(FP), R8
-	MOVQ b+24(FP), R9
-	LEAQ (R9)(DI*4), R9
-	MOVQ depth+56(FP), R10
+	MOVQ    a+16(FP), R8
+	MOVQ    b+24(FP), R9
+	LEAQ    (R9)(DI*4), R9
+	MOVQ    depth+56(FP), R10
+	PCALIGN $0x20
 
 repeat134:
 	VMOVUPS      (R9), Z16
@@ -2504,8 +2539,9 @@ done135:
 	JGE     while130
 
 done131:
-	CMPQ DX, $+32
-	JLT  done140
+	CMPQ    DX, $+32
+	JLT     done140
+	PCALIGN $0x20
 
 while139:
 	// 4 rows by 2 vectors
@@ -2542,10 +2578,11 @@ case142:
 	VBROADCASTSS (R8), Z7
 
 done141:
-	MOVQ a+16(FP), R8
-	MOVQ b+24(FP), R9
-	LEAQ (R9)(DI*4), R9
-	MOVQ depth+56(FP), R10
+	MOVQ    a+16(FP), R8
+	MOVQ    b+24(FP), R9
+	LEAQ    (R9)(DI*4), R9
+	MOVQ    depth+56(FP), R10
+	PCALIGN $0x20
 
 repeat143:
 	VMOVUPS      (R9), Z8
@@ -2672,8 +2709,9 @@ done144:
 	JGE     while139
 
 done140:
-	CMPQ DX, $+1
-	JLT  done149
+	CMPQ    DX, $+1
+	JLT     done149
+	PCALIGN $0x20
 
 while148:
 	VMOVD        DX, X0
@@ -2706,10 +2744,11 @@ case151:
 	VBROADCASTSS (R8), Z3
 
 done150:
-	MOVQ a+16(FP), R8
-	MOVQ b+24(FP), R9
-	LEAQ (R9)(DI*4), R9
-	MOVQ depth+56(FP), R10
+	MOVQ    a+16(FP), R8
+	MOVQ    b+24(FP), R9
+	LEAQ    (R9)(DI*4), R9
+	MOVQ    depth+56(FP), R10
+	PCALIGN $0x20
 
 repeat152:
 	VMOVUPS.Z    (R9), K1, Z4
@@ -2813,14 +2852,16 @@ done149:
 	JGE    while128
 
 done129:
-	CMPQ rows+40(FP), $+2
-	JLT  done158
+	CMPQ    rows+40(FP), $+2
+	JLT     done158
+	PCALIGN $0x20
 
 while157:
-	MOVQ columns+48(FP), CX
-	XORQ DX, DX
-	CMPQ CX, $+64
-	JLT  done160
+	MOVQ    columns+48(FP), CX
+	XORQ    DX, DX
+	CMPQ    CX, $+64
+	JLT     done160
+	PCALIGN $0x20
 
 while159:
 	// 2 rows by 4 vectors
@@ -2853,10 +2894,11 @@ case162:
 	VBROADCASTSS (DI), Z7
 
 done161:
-	MOVQ a+16(FP), DI
-	MOVQ b+24(FP), R8
-	LEAQ (R8)(DX*4), R8
-	MOVQ depth+56(FP), R9
+	MOVQ    a+16(FP), DI
+	MOVQ    b+24(FP), R8
+	LEAQ    (R8)(DX*4), R8
+	MOVQ    depth+56(FP), R9
+	PCALIGN $0x20
 
 repeat163:
 	VMOVUPS      (R8), Z8
@@ -2976,8 +3018,9 @@ done164:
 	JGE     while159
 
 done160:
-	CMPQ CX, $+1
-	JLT  done169
+	CMPQ    CX, $+1
+	JLT     done169
+	PCALIGN $0x20
 
 while168:
 	VMOVD        CX, X0
@@ -3002,10 +3045,11 @@ case171:
 	VBROADCASTSS (DI), Z1
 
 done170:
-	MOVQ a+16(FP), DI
-	MOVQ b+24(FP), R8
-	LEAQ (R8)(DX*4), R8
-	MOVQ depth+56(FP), R9
+	MOVQ    a+16(FP), DI
+	MOVQ    b+24(FP), R8
+	LEAQ    (R8)(DX*4), R8
+	MOVQ    depth+56(FP), R9
+	PCALIGN $0x20
 
 repeat172:
 	VMOVUPS.Z    (R8), K1, Z2
@@ -3082,14 +3126,16 @@ done169:
 	JGE    while157
 
 done158:
-	CMPQ rows+40(FP), $+1
-	JLT  done178
+	CMPQ    rows+40(FP), $+1
+	JLT     done178
+	PCALIGN $0x20
 
 while177:
-	MOVQ columns+48(FP), AX
-	XORQ CX, CX
-	CMPQ AX, $+128
-	JLT  done180
+	MOVQ    columns+48(FP), AX
+	XORQ    CX, CX
+	CMPQ    AX, $+128
+	JLT     done180
+	PCALIGN $0x20
 
 while179:
 	// 1 rows by 8 vectors
@@ -3120,10 +3166,11 @@ case182:
 	VBROADCASTSS (DX), Z7
 
 done181:
-	MOVQ a+16(FP), DX
-	MOVQ b+24(FP), DI
-	LEAQ (DI)(CX*4), DI
-	MOVQ depth+56(FP), R8
+	MOVQ    a+16(FP), DX
+	MOVQ    b+24(FP), DI
+	LEAQ    (DI)(CX*4), DI
+	MOVQ    depth+56(FP), R8
+	PCALIGN $0x20
 
 repeat183:
 	VBROADCASTSS (DX), Z8
@@ -3235,8 +3282,9 @@ done184:
 	JGE     while179
 
 done180:
-	CMPQ AX, $+64
-	JLT  done189
+	CMPQ    AX, $+64
+	JLT     done189
+	PCALIGN $0x20
 
 while188:
 	// 1 rows by 4 vectors
@@ -3259,10 +3307,11 @@ case191:
 	VBROADCASTSS (DX), Z3
 
 done190:
-	MOVQ a+16(FP), DX
-	MOVQ b+24(FP), DI
-	LEAQ (DI)(CX*4), DI
-	MOVQ depth+56(FP), R8
+	MOVQ    a+16(FP), DX
+	MOVQ    b+24(FP), DI
+	LEAQ    (DI)(CX*4), DI
+	MOVQ    depth+56(FP), R8
+	PCALIGN $0x20
 
 repeat192:
 	VBROADCASTSS (DX), Z4
@@ -3338,8 +3387,9 @@ done193:
 	JGE     while188
 
 done189:
-	CMPQ AX, $+1
-	JLT  done198
+	CMPQ    AX, $+1
+	JLT     done198
+	PCALIGN $0x20
 
 while197:
 	VMOVD        AX, X0
@@ -3360,10 +3410,11 @@ case200:
 	VBROADCASTSS (DX), Z0
 
 done199:
-	MOVQ a+16(FP), DX
-	MOVQ b+24(FP), DI
-	LEAQ (DI)(CX*4), DI
-	MOVQ depth+56(FP), R8
+	MOVQ    a+16(FP), DX
+	MOVQ    b+24(FP), DI
+	LEAQ    (DI)(CX*4), DI
+	MOVQ    depth+56(FP), R8
+	PCALIGN $0x20
 
 repeat201:
 	VMOVUPS.Z    (DI), K1, Z1
@@ -3434,6 +3485,7 @@ done178:
 // func tanhVector(wide bool, y *float32, count int, features int)
 // Requires: AVX, AVX2, AVX512F, FMA3
 TEXT ·tanhVector(SB), NOSPLIT, $0-32
+	PCALIGN      $0x40
 	CMPB         wide+0(FP), $0x00
 	JNE          avx512
 	VBROADCASTSS constants<>+0(SB), Y0
@@ -3449,12 +3501,14 @@ TEXT ·tanhVector(SB), NOSPLIT, $0-32
 	VBROADCASTSS ·tanhDenominator+12(SB), Y10
 	MOVQ         y+8(FP), AX
 	MOVQ         features+24(FP), CX
+	PCALIGN      $0x20
 
 repeat1:
-	MOVQ count+16(FP), DX
-	XORQ BX, BX
-	CMPQ DX, $+8
-	JLT  done3
+	MOVQ    count+16(FP), DX
+	XORQ    BX, BX
+	CMPQ    DX, $+8
+	JLT     done3
+	PCALIGN $0x20
 
 while2:
 	VMOVUPS     (AX)(BX*4), Y11
@@ -3481,8 +3535,9 @@ while2:
 	JGE         while2
 
 done3:
-	CMPQ DX, $+1
-	JLT  done5
+	CMPQ    DX, $+1
+	JLT     done5
+	PCALIGN $0x20
 
 while4:
 	VMOVD        DX, X11
@@ -3531,12 +3586,14 @@ avx512:
 	VBROADCASTSS ·tanhDenominator+12(SB), Z10
 	MOVQ         y+8(FP), AX
 	MOVQ         features+24(FP), CX
+	PCALIGN      $0x20
 
 repeat6:
-	MOVQ count+16(FP), DX
-	XORQ BX, BX
-	CMPQ DX, $+16
-	JLT  done8
+	MOVQ    count+16(FP), DX
+	XORQ    BX, BX
+	CMPQ    DX, $+16
+	JLT     done8
+	PCALIGN $0x20
 
 while7:
 	VMOVUPS     (AX)(BX*4), Z11
@@ -3563,8 +3620,9 @@ while7:
 	JGE         while7
 
 done8:
-	CMPQ DX, $+1
-	JLT  done10
+	CMPQ    DX, $+1
+	JLT     done10
+	PCALIGN $0x20
 
 while9:
 	VMOVD        DX, X11
@@ -3602,6 +3660,7 @@ done10:
 // func addDotsVector(wide bool, dst *float32, dstStep int, x *float32, y *float32, features int, n int)
 // Requires: AVX, AVX512DQ, AVX512F, FMA3
 TEXT ·addDotsVector(SB), NOSPLIT, $16-56
+	PCALIGN  $0x40
 	CMPB     wide+0(FP), $0x00
 	JNE      avx512
 	VSTMXCSR (SP)
@@ -3616,13 +3675,15 @@ TEXT ·addDotsVector(SB), NOSPLIT, $16-56
 	MOVQ     features+40(FP), SI
 	CMPQ     SI, $+4
 	JLT      done2
+	PCALIGN  $0x20
 
 while1:
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	XORQ   DI, DI
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	XORQ    DI, DI
+	PCALIGN $0x20
 
 lanes3:
 	VMOVUPS      (BX)(DI*4), Y4
@@ -3665,12 +3726,14 @@ lanes3:
 	JGE          while1
 
 done2:
-	CMPQ SI, $+1
-	JLT  done5
+	CMPQ    SI, $+1
+	JLT     done5
+	PCALIGN $0x20
 
 while4:
-	VXORPS Y0, Y0, Y0
-	XORQ   DI, DI
+	VXORPS  Y0, Y0, Y0
+	XORQ    DI, DI
+	PCALIGN $0x20
 
 lanes6:
 	VMOVUPS      (BX)(DI*4), Y1
@@ -3708,13 +3771,15 @@ avx512:
 	MOVQ     features+40(FP), SI
 	CMPQ     SI, $+4
 	JLT      done8
+	PCALIGN  $0x20
 
 while7:
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
-	XORQ   DI, DI
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	XORQ    DI, DI
+	PCALIGN $0x20
 
 lanes9:
 	VMOVUPS       (BX)(DI*4), Z4
@@ -3765,12 +3830,14 @@ lanes9:
 	JGE           while7
 
 done8:
-	CMPQ SI, $+1
-	JLT  done11
+	CMPQ    SI, $+1
+	JLT     done11
+	PCALIGN $0x20
 
 while10:
-	VXORPS Z0, Z0, Z0
-	XORQ   DI, DI
+	VXORPS  Z0, Z0, Z0
+	XORQ    DI, DI
+	PCALIGN $0x20
 
 lanes12:
 	VMOVUPS       (BX)(DI*4), Z1
@@ -3800,14 +3867,16 @@ done11:
 // func sumVector(wide bool, x *float32, n int) (sum float32)
 // Requires: AVX, AVX2, AVX512DQ, AVX512F
 TEXT ·sumVector(SB), NOSPLIT, $0-28
-	CMPB   wide+0(FP), $0x00
-	JNE    avx512
-	MOVQ   x+8(FP), AX
-	VXORPS Y0, Y0, Y0
-	MOVQ   n+16(FP), CX
-	XORQ   DX, DX
-	CMPQ   CX, $+8
-	JLT    done2
+	PCALIGN $0x40
+	CMPB    wide+0(FP), $0x00
+	JNE     avx512
+	MOVQ    x+8(FP), AX
+	VXORPS  Y0, Y0, Y0
+	MOVQ    n+16(FP), CX
+	XORQ    DX, DX
+	CMPQ    CX, $+8
+	JLT     done2
+	PCALIGN $0x20
 
 while1:
 	VMOVUPS (AX)(DX*4), Y1
@@ -3818,8 +3887,9 @@ while1:
 	JGE     while1
 
 done2:
-	CMPQ CX, $+1
-	JLT  done4
+	CMPQ    CX, $+1
+	JLT     done4
+	PCALIGN $0x20
 
 while3:
 	VMOVD        CX, X1
@@ -3841,12 +3911,13 @@ done4:
 	RET
 
 avx512:
-	MOVQ   x+8(FP), AX
-	VXORPS Z0, Z0, Z0
-	MOVQ   n+16(FP), CX
-	XORQ   DX, DX
-	CMPQ   CX, $+16
-	JLT    done6
+	MOVQ    x+8(FP), AX
+	VXORPS  Z0, Z0, Z0
+	MOVQ    n+16(FP), CX
+	XORQ    DX, DX
+	CMPQ    CX, $+16
+	JLT     done6
+	PCALIGN $0x20
 
 while5:
 	VMOVUPS (AX)(DX*4), Z1
@@ -3857,8 +3928,9 @@ while5:
 	JGE     while5
 
 done6:
-	CMPQ CX, $+1
-	JLT  done8
+	CMPQ    CX, $+1
+	JLT     done8
+	PCALIGN $0x20
 
 while7:
 	VMOVD        CX, X1
@@ -3884,11 +3956,13 @@ done8:
 // func transposeVector(wide bool, dst *float32, src *float32, sums *float32, features int, n int)
 // Requires: AVX, AVX512F
 TEXT ·transposeVector(SB), NOSPLIT, $0-48
-	CMPB wide+0(FP), $0x00
-	JNE  avx512
-	MOVQ features+32(FP), AX
-	CMPQ AX, $+8
-	JLT  done2
+	PCALIGN $0x40
+	CMPB    wide+0(FP), $0x00
+	JNE     avx512
+	MOVQ    features+32(FP), AX
+	CMPQ    AX, $+8
+	JLT     done2
+	PCALIGN $0x20
 
 while1:
 	MOVQ    dst+8(FP), CX
@@ -3898,6 +3972,7 @@ while1:
 	MOVQ    n+40(FP), SI
 	CMPQ    SI, $+1
 	JLT     done4
+	PCALIGN $0x20
 
 while3:
 	VMOVUPS     (DX), X1
@@ -3944,9 +4019,10 @@ done2:
 	RET
 
 avx512:
-	MOVQ features+32(FP), AX
-	CMPQ AX, $+16
-	JLT  done6
+	MOVQ    features+32(FP), AX
+	CMPQ    AX, $+16
+	JLT     done6
+	PCALIGN $0x20
 
 while5:
 	MOVQ    dst+8(FP), CX
@@ -3956,6 +4032,7 @@ while5:
 	MOVQ    n+40(FP), SI
 	CMPQ    SI, $+1
 	JLT     done8
+	PCALIGN $0x20
 
 while7:
 	VMOVUPS      (DX), X1
@@ -4012,6 +4089,9 @@ done6:
 // func gatherVector(dst *float32, src *float32, srcRow int, rows *int32, octets int, quads int)
 // Requires: AVX
 TEXT ·gatherVector(SB), NOSPLIT, $0-48
+	PCALIGN $0x40
+	PCALIGN $0x20
+
 repeat1:
 	MOVQ    rows+24(FP), AX
 	MOVLQSX (AX), CX
@@ -4041,6 +4121,7 @@ repeat1:
 	MOVQ    dst+0(FP), R10
 	XORQ    R11, R11
 	MOVQ    quads+40(FP), R12
+	PCALIGN $0x20
 
 repeat2:
 	VMOVUPS     (CX)(R11*4), X0
@@ -4077,6 +4158,7 @@ repeat2:
 // func sumSquaresVector(wide bool, x *float32, count int) (sum float32)
 // Requires: AVX, AVX2, AVX512DQ, AVX512F, FMA3
 TEXT ·sumSquaresVector(SB), NOSPLIT, $16-28
+	PCALIGN  $0x40
 	CMPB     wide+0(FP), $0x00
 	JNE      avx512
 	VSTMXCSR (SP)
@@ -4092,6 +4174,7 @@ TEXT ·sumSquaresVector(SB), NOSPLIT, $16-28
 	VXORPS   Y3, Y3, Y3
 	CMPQ     CX, $+32
 	JLT      done2
+	PCALIGN  $0x20
 
 while1:
 	VMOVUPS     (AX), Y4
@@ -4108,9 +4191,10 @@ while1:
 	JGE         while1
 
 done2:
-	XORQ DX, DX
-	CMPQ CX, $+8
-	JLT  done4
+	XORQ    DX, DX
+	CMPQ    CX, $+8
+	JLT     done4
+	PCALIGN $0x20
 
 while3:
 	VMOVUPS     (AX)(DX*4), Y4
@@ -4121,8 +4205,9 @@ while3:
 	JGE         while3
 
 done4:
-	CMPQ CX, $+1
-	JLT  done6
+	CMPQ    CX, $+1
+	JLT     done6
+	PCALIGN $0x20
 
 while5:
 	VMOVD        CX, X4
@@ -4161,6 +4246,7 @@ avx512:
 	VXORPS   Z3, Z3, Z3
 	CMPQ     CX, $+64
 	JLT      done8
+	PCALIGN  $0x20
 
 while7:
 	VMOVUPS     (AX), Z4
@@ -4177,9 +4263,10 @@ while7:
 	JGE         while7
 
 done8:
-	XORQ DX, DX
-	CMPQ CX, $+16
-	JLT  done10
+	XORQ    DX, DX
+	CMPQ    CX, $+16
+	JLT     done10
+	PCALIGN $0x20
 
 while9:
 	VMOVUPS     (AX)(DX*4), Z4
@@ -4190,8 +4277,9 @@ while9:
 	JGE         while9
 
 done10:
-	CMPQ CX, $+1
-	JLT  done12
+	CMPQ    CX, $+1
+	JLT     done12
+	PCALIGN $0x20
 
 while11:
 	VMOVD        CX, X4
@@ -4221,14 +4309,16 @@ done12:
 // func addVector(wide bool, dst *float32, src *float32, count int)
 // Requires: AVX, AVX2, AVX512F
 TEXT ·addVector(SB), NOSPLIT, $0-32
-	CMPB wide+0(FP), $0x00
-	JNE  avx512
-	MOVQ dst+8(FP), AX
-	MOVQ src+16(FP), CX
-	MOVQ count+24(FP), DX
-	XORQ BX, BX
-	CMPQ DX, $+8
-	JLT  done2
+	PCALIGN $0x40
+	CMPB    wide+0(FP), $0x00
+	JNE     avx512
+	MOVQ    dst+8(FP), AX
+	MOVQ    src+16(FP), CX
+	MOVQ    count+24(FP), DX
+	XORQ    BX, BX
+	CMPQ    DX, $+8
+	JLT     done2
+	PCALIGN $0x20
 
 while1:
 	VMOVUPS (AX)(BX*4), Y0
@@ -4241,8 +4331,9 @@ while1:
 	JGE     while1
 
 done2:
-	CMPQ DX, $+1
-	JLT  done4
+	CMPQ    DX, $+1
+	JLT     done4
+	PCALIGN $0x20
 
 while3:
 	VMOVD        DX, X0
@@ -4261,12 +4352,13 @@ done4:
 	RET
 
 avx512:
-	MOVQ dst+8(FP), AX
-	MOVQ src+16(FP), CX
-	MOVQ count+24(FP), DX
-	XORQ BX, BX
-	CMPQ DX, $+16
-	JLT  done6
+	MOVQ    dst+8(FP), AX
+	MOVQ    src+16(FP), CX
+	MOVQ    count+24(FP), DX
+	XORQ    BX, BX
+	CMPQ    DX, $+16
+	JLT     done6
+	PCALIGN $0x20
 
 while5:
 	VMOVUPS (AX)(BX*4), Z0
@@ -4279,8 +4371,9 @@ while5:
 	JGE     while5
 
 done6:
-	CMPQ DX, $+1
-	JLT  done8
+	CMPQ    DX, $+1
+	JLT     done8
+	PCALIGN $0x20
 
 while7:
 	VMOVD        DX, X0
@@ -4301,6 +4394,7 @@ done8:
 // func adamVector(wide bool, parameters *float32, gradient *float32, mean *float32, square *float32, count int, scale float32, beta1 float32, gain1 float32, beta2 float32, gain2 float32, rate float32, epsilon float32, tiny float32)
 // Requires: AVX, AVX2, AVX512DQ, AVX512F, FMA3
 TEXT ·adamVector(SB), NOSPLIT, $16-80
+	PCALIGN      $0x40
 	CMPB         wide+0(FP), $0x00
 	JNE          avx512
 	VSTMXCSR     (SP)
@@ -4324,6 +4418,7 @@ TEXT ·adamVector(SB), NOSPLIT, $16-80
 	XORQ         DI, DI
 	CMPQ         SI, $+8
 	JLT          done2
+	PCALIGN      $0x20
 
 while1:
 	VMOVUPS      (CX)(DI*4), Y8
@@ -4355,8 +4450,9 @@ while1:
 	JGE          while1
 
 done2:
-	CMPQ SI, $+1
-	JLT  done4
+	CMPQ    SI, $+1
+	JLT     done4
+	PCALIGN $0x20
 
 while3:
 	VMOVD        SI, X8
@@ -4416,6 +4512,7 @@ avx512:
 	XORQ         DI, DI
 	CMPQ         SI, $+16
 	JLT          done6
+	PCALIGN      $0x20
 
 while5:
 	VMOVUPS      (CX)(DI*4), Z8
@@ -4447,8 +4544,9 @@ while5:
 	JGE          while5
 
 done6:
-	CMPQ SI, $+1
-	JLT  done8
+	CMPQ    SI, $+1
+	JLT     done8
+	PCALIGN $0x20
 
 while7:
 	VMOVD        SI, X8
@@ -4489,6 +4587,7 @@ done8:
 // func peakVector(wide bool, rounds int)
 // Requires: AVX, AVX512DQ, AVX512F, FMA3
 TEXT ·peakVector(SB), NOSPLIT, $0-16
+	PCALIGN      $0x40
 	CMPB         wide+0(FP), $0x00
 	JNE          avx512
 	VBROADCASTSS constants<>+0(SB), Y0
@@ -4505,6 +4604,7 @@ TEXT ·peakVector(SB), NOSPLIT, $0-16
 	VXORPS       Y11, Y11, Y11
 	VXORPS       Y12, Y12, Y12
 	MOVQ         rounds+8(FP), AX
+	PCALIGN      $0x20
 
 repeat1:
 	VFMADD231PS Y0, Y0, Y1
@@ -4539,6 +4639,7 @@ avx512:
 	VXORPS       Z11, Z11, Z11
 	VXORPS       Z12, Z12, Z12
 	MOVQ         rounds+8(FP), AX
+	PCALIGN      $0x20
 
 repeat2:
 	VFMADD231PS Z0, Z0, Z1

@@ -36,6 +36,13 @@ func (e *emitter) function(name, signature, doc string) {
 	e.Doc(strings.Split(name+" "+doc, "\n")...)
 	e.Pragma("noescape")
 	e.wide, e.labels = false, 0
+	e.align(64)
+}
+
+// align pads the code to a multiple of so many bytes. Otherwise a loop's speed moves by a few per cent with wherever the linker
+// puts it.
+func (e *emitter) align(bytes uint8) {
+	e.Instruction(&ir.Instruction{Opcode: "PCALIGN", Operands: []operand.Op{operand.U8(bytes)}})
 }
 
 // routine emits body for both widths, behind a first parameter that chooses.
@@ -117,6 +124,7 @@ func (e *emitter) place(label operand.LabelRef) { e.Label(string(label)) }
 // repeat runs body count times, at least once, and uses count up.
 func (e *emitter) repeat(count operand.Op, body func()) {
 	top := e.newLabel("repeat")
+	e.align(32)
 	e.place(top)
 	body()
 	e.DECQ(count)
@@ -128,6 +136,7 @@ func (e *emitter) consume(left operand.Op, need, step int, body func()) {
 	top, done := e.newLabel("while"), e.newLabel("done")
 	e.CMPQ(left, imm(need))
 	e.JLT(done)
+	e.align(32)
 	e.place(top)
 	body()
 	e.SUBQ(imm(step), left)
@@ -168,6 +177,7 @@ func (e *emitter) eachElement(count operand.Op, body func(index reg.Register, li
 // eachLane runs body on the vectors that cover the parameter n's lanes, with the index of each one's first lane.
 func (e *emitter) eachLane(body func(lane reg.Register)) {
 	lane, top := e.zeroInteger(), e.newLabel("lanes")
+	e.align(32)
 	e.place(top)
 	body(lane)
 	e.ADDQ(imm(e.lanes()), lane)
