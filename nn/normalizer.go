@@ -2,7 +2,6 @@ package nn
 
 import (
 	"cmp"
-	"math"
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/kernels/trace"
@@ -154,8 +153,8 @@ func FindScaling(arrays []backend.Array, name string, width int) (shifts, factor
 		return nil, nil, err
 	}
 	for i, mean := range means {
-		shifts = append(shifts, float32(mean))
-		factors = append(factors, float32(1/math.Sqrt(variances[i]+Epsilon(count[0], mean, variances[i]))))
+		factor, _ := Moments{trace.Const(count[0]), trace.Const(mean), trace.Const(variances[i])}.Factor().Constant()
+		shifts, factors = append(shifts, float32(mean)), append(factors, float32(factor))
 	}
 	return shifts, factors, nil
 }

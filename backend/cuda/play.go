@@ -39,7 +39,7 @@ func (c *compiler) play(op backend.Rollout) bool {
 	if c.unfused || t.forward.Rows.Present() || t.forward.Kept.Present() {
 		return false
 	}
-	envs := t.forward.Output.Len / network.Outputs()
+	envs := rowsOf(t.forward)
 	tiles := min(max(c.plan.Seeds*divideUp(envs, abi.TileRows)/c.playBlocks, 1), abi.Threads/abi.TileRows)
 	group := min(envs, tiles*abi.TileRows)
 	rows := min(group, abi.TileRows)

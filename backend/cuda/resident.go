@@ -43,11 +43,11 @@ func (r *resident) lines(features int) (offset int) {
 func (r *resident) bytes() int { return r.quads * quadBytes }
 
 func (l *limits) fits(r *resident) bool {
-	return len(r.Stages()) <= abi.MaxLayers && r.bytes() <= l.sharedBytes
+	return len(r.layers) <= abi.MaxLayers && r.bytes() <= l.sharedBytes
 }
 
 func (r *resident) args() abi.ResidentNetwork {
-	network := abi.ResidentNetwork{Parameters: r.Parameters, Depth: len(r.Stages())}
+	network := abi.ResidentNetwork{Parameters: r.Parameters, Depth: len(r.layers)}
 	copy(network.Layers[:], r.layers)
 	return network
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/backend/cuda/internal/abi"
-	"github.com/rltrain/rltrain/kernels/trace"
 	"github.com/rltrain/rltrain/kernels/trace/ptx"
 )
 
@@ -130,7 +129,7 @@ func (g *glue) call(name string, m backend.Map) {
 			g.line("mad.lo.s64 %s, %%step, %s, %[1]s", address, g.turns(t.Counter))
 		}
 		if argument := m.Function.Arguments[i]; argument.Row != 0 {
-			g.line("mad.lo.s64 %s, %%wide_row, %d, %[1]s", address, argument.Row*elementBytes(argument.Type))
+			g.line("mad.lo.s64 %s, %%wide_row, %d, %[1]s", address, argument.Row*argument.Type.Bytes())
 		}
 		passed = append(passed, address)
 	}
@@ -155,22 +154,15 @@ func (g *glue) turns(counter backend.Counter) string {
 	return "%turns"
 }
 
-func elementBytes(t trace.Type) int {
-	if t == trace.Float64 {
-		return 8
-	}
-	return 4
-}
-
 // stackBytes estimates a thread's stack before the driver has compiled: the arrays of all the functions, which may not share
-// their memory once they are inlined, and room for the registers that a robot spills.
+// their memory, and room for the registers that a robot spills.
 func (s stitching) stackBytes() int {
 	bytes := 768
 	for _, h := range s {
 		for _, m := range slices.Concat(h.cases...) {
 			for _, v := range m.Function.Variables {
 				if v.Len > 1 {
-					bytes += v.Len * elementBytes(v.Type)
+					bytes += v.Len * v.Type.Bytes()
 				}
 			}
 		}

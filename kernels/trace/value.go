@@ -42,6 +42,14 @@ func (a Value) is(k float64) bool { return a.b == nil && a.k == k }
 
 func (t Type) float() bool { return t != Int32 && t != Bool }
 
+// Bytes is the size of a value in memory, where a Bool is an Int32.
+func (t Type) Bytes() int {
+	if t == Float64 {
+		return 8
+	}
+	return 4
+}
+
 func (t Type) String() string {
 	return [...]string{"untyped", "float32", "float64", "int32", "bool"}[t]
 }

@@ -54,20 +54,13 @@ func Compile(f *trace.Function) trace.Kernel {
 	return &k
 }
 
-func sizeOf(t trace.Type) int {
-	if t == trace.Float64 {
-		return 8
-	}
-	return 4
-}
-
 func (c *compiler) add(r register) uint32 {
 	c.registers = append(c.registers, r)
 	return uint32(len(c.registers) - 1)
 }
 
 func (c *compiler) literal(t trace.Type, bits uint64) uint32 {
-	l := literal{sizeOf(t), bits}
+	l := literal{t.Bytes(), bits}
 	if c.literals[l] == 0 {
 		c.literals[l] = c.add(register{size: l.size, constant: true, bits: bits})
 	}
@@ -77,7 +70,7 @@ func (c *compiler) literal(t trace.Type, bits uint64) uint32 {
 // translate writes an instruction's step, if it needs one, in the same place among the steps.
 func (c *compiler) translate(ref trace.Ref) {
 	i, s, r := c.Code[ref], &c.steps[ref], &c.registers[ref]
-	r.size, *s = sizeOf(i.Type), step{d: uint32(ref), a: uint32(i.A), b: uint32(i.B), c: uint32(i.C)}
+	r.size, *s = i.Type.Bytes(), step{d: uint32(ref), a: uint32(i.A), b: uint32(i.B), c: uint32(i.C)}
 	if i.Op == opDraw || i.Op == opStream {
 		s.code, s.index, s.last = i32+code(i.Op), uint32(i.Index), uint32(i.N)
 		return
@@ -144,15 +137,15 @@ func (c *compiler) access(i trace.Instruction, s *step) (trace.Op, trace.Type) {
 	if i.Op == trace.OpLoad || i.Op == trace.OpStore {
 		a := c.Arguments[i.N]
 		t, n, place = a.Type, a.Len, &c.arguments[i.N]
-		s.stride, array.argument, array.stride = uint32(a.Element), i.N, a.Row*sizeOf(t)
+		s.stride, array.argument, array.stride = uint32(a.Element), i.N, a.Row*t.Bytes()
 	} else {
 		t, n, place = c.Variables[i.N].Type, c.Variables[i.N].Len, &c.variables[i.N]
-		s.stride, array.stride = 1, n*sizeOf(t)
+		s.stride, array.stride = 1, n*t.Bytes()
 	}
 	reads := i.Op == trace.OpLoad || i.Op == trace.OpGet
 	if array.argument == local && n == 1 {
 		if *place == 0 {
-			*place = c.add(register{size: sizeOf(t)})
+			*place = c.add(register{size: t.Bytes()})
 		}
 		if s.a, s.b = *place, 0; !reads {
 			s.d, s.a = *place, uint32(i.B)

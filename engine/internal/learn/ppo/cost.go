@@ -29,7 +29,7 @@ func operations(network nn.Architecture) (forward, both float64) {
 
 // minibatches is how many an epoch of so many samples has.
 func (u update) minibatches(samples int) int {
-	if samples%u.batch > 1 { // as in updateOps
+	if samples%u.batch > 1 { // as in epochLoop
 		return samples/u.batch + 1
 	}
 	return samples / u.batch
