@@ -20,7 +20,7 @@ func NewActorCritic(plan *backend.Plan, a Architecture) *ActorCritic {
 	var blocks layout
 	actor := a.actor(&blocks)
 	logStdStart := blocks.reserve(gaussians)
-	critic := blocks.layers(a.Observations, a.Hidden, a.Activation, 1)
+	critic := a.critic(&blocks, 0)
 
 	parameters := plan.Tensor(backend.Float32, blocks.size)
 	head.LogStd = parameters.Slice(logStdStart, gaussians)

@@ -18,14 +18,40 @@ var Activations = map[string]backend.Activation{"tanh": backend.Tanh, "relu": ba
 
 // Architecture is the shape of a policy's networks.
 type Architecture struct {
-	Observations int
+	Observations int   // numbers in all, of every stacked frame
+	CriticOnly   []int // those of them that the actor does not see, in rising order
 	Hidden       []int
+	CriticHidden []int // nil stands for Hidden
 	Activation   backend.Activation
 	Segments     []Segment
 }
 
+// Squashes is whether an action is the tanh of the actor's first outputs, mapped from [-1, 1] onto its bounds.
+func (a Architecture) Squashes() bool {
+	return a.Segments[0].Distribution == SquashedGaussian || a.Segments[0].Distribution == Squashed
+}
+
+// ActorColumns lists the numbers of an observation that the actor takes.
+func (a Architecture) ActorColumns() (columns []int) {
+	for column := range a.Observations {
+		if _, hidden := slices.BinarySearch(a.CriticOnly, column); !hidden {
+			columns = append(columns, column)
+		}
+	}
+	return columns
+}
+
 func (a Architecture) actor(blocks *layout) []backend.Layer {
-	return blocks.layers(a.Observations, a.Hidden, a.Activation, Head{Segments: a.Segments}.Outputs())
+	return blocks.layers(a.Observations-len(a.CriticOnly), a.Hidden, a.Activation, Head{Segments: a.Segments}.Outputs())
+}
+
+// critic values an observation, which so many numbers of an action follow.
+func (a Architecture) critic(blocks *layout, actions int) []backend.Layer {
+	hidden := a.CriticHidden
+	if hidden == nil {
+		hidden = a.Hidden
+	}
+	return blocks.layers(a.Observations+actions, hidden, a.Activation, 1)
 }
 
 // layout hands out blocks of parameters, each starting on a vector boundary. The gaps stay zero for ever.

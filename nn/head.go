@@ -15,6 +15,10 @@ type Distribution int32
 const (
 	Categorical Distribution = iota // Size logits give one action column, the index as a float
 	Gaussian                        // Size means give Size action columns
+	// These give Size action columns within [-1, 1], of which the likeliest are the tanh of the first Size outputs. They
+	// stand alone in a head, and a learner draws from them itself.
+	SquashedGaussian // Size log-deviations follow the means
+	Squashed
 )
 
 // Segment is a run of a policy network's outputs that describes one distribution.
@@ -39,10 +43,16 @@ func (h Head) Actions() int { return h.end().column }
 type place struct{ output, column, logStd int }
 
 func (p place) after(s Segment) place {
-	if s.Distribution == Gaussian {
+	switch s.Distribution {
+	case Gaussian:
 		return place{p.output + s.Size, p.column + s.Size, p.logStd + s.Size}
+	case SquashedGaussian:
+		return place{p.output + 2*s.Size, p.column + s.Size, p.logStd}
+	case Squashed:
+		return place{p.output + s.Size, p.column + s.Size, p.logStd}
+	default:
+		return place{p.output + s.Size, p.column + 1, p.logStd}
 	}
-	return place{p.output + s.Size, p.column + 1, p.logStd}
 }
 
 func (h Head) end() (p place) {
