@@ -45,7 +45,7 @@ type Outcome struct {
 type Masker interface {
 	// Mask sets to true the choices that the latest observation allows: at least one for each number of the action.
 	// Under MultiChoices, the choices of one number follow those of the one before. It is not called where an episode has
-	// ended.
+	// ended, except by DQN after a truncation. A mask that leaves no choice there, or a panic, allows everything.
 	Mask(allowed []bool)
 }
 

@@ -37,7 +37,7 @@ func (b *batch) Step(ctx context.Context, frame *host.Frame) error {
 	return b.exchange(ctx, call{
 		kind: kindStep, rowLimit: b.layout.longestRow(),
 		send: func(w *worker, request []byte) ([]byte, bool) {
-			request = append(b.appendProgress(request, w.share, frame), byte(flag(frame.Last)))
+			request = append(b.appendProgress(request, w.share, frame), byte(flag(frame.Last)), byte(flag(frame.WantsLastMask())))
 			return appendRows(request, w.share, frame, frame.Control, b.layout.control), slices.Contains(w.active(frame), true)
 		},
 		receive: func(w *worker, reply []byte) error { return b.layout.decodeStep(reply, w.share, frame) },

@@ -74,3 +74,42 @@ func TestAMaskThatTurnsUpLaterIsRefused(t *testing.T) {
 	refusal, _ := errors.AsType[host.Refusal](b.Step(t.Context(), frame))
 	wantError(t, refusal, `info["action_mask"] came after a step`, `env.action_mask = "none"`)
 }
+
+// Its second step ends the episode, and there its mask is whatever LAST gives.
+const lastMask = `
+class Ends(gymnasium.Env):
+    observation_space, action_space, asked = spaces.Box(0, 9), spaces.Discrete(3), 0
+    def reset(self, seed=None, options=None):
+        self.steps = 0
+        return np.float32([self.asked]), {}
+    def step(self, action):
+        self.steps += 1
+        return np.float32([0]), 0.0, self.steps == 2 and action == 1, self.steps == 2, {}
+    def action_masks(self):
+        if self.steps < 2: return np.arange(3) == self.steps
+        self.asked += 1
+        return LAST()
+def make(): return Ends()
+LAST = lambda: `
+
+func TestATruncatedEpisodesLastMaskGoesWithNext(t *testing.T) {
+	for last, want := range map[string][]float32{
+		"[0, 0, 1]": {0, 0, 1}, "[0, 0, 0]": {1, 1, 1}, "None": {1, 1, 1}, "[0, 1]": {1, 1, 1}, "1 / 0": {1, 1, 1},
+	} {
+		t.Run(last, func(t *testing.T) {
+			b, frame := begin(t, module(t, lastMask+last), 2, 1)
+			frame.Control[1] = 1
+			check(t, b.Step(t.Context(), frame))
+			equal(t, "the masks where episodes go on", frame.NextMask, []float32{0, 1, 0, 0, 1, 0})
+			check(t, b.Step(t.Context(), frame))
+			equal(t, "the last mask", frame.NextMask[:3], want)
+			equal(t, "the resets' masks", frame.Mask, []float32{1, 0, 0, 1, 0, 0})
+			equal(t, "the questions after a truncation and a termination", frame.Observation, []float32{1, 0})
+
+			frame.NextMask = nil
+			check(t, b.Step(t.Context(), frame))
+			check(t, b.Step(t.Context(), frame))
+			equal(t, "the questions once nobody wants the answer", frame.Observation, []float32{1, 0})
+		})
+	}
+}

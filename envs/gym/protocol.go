@@ -22,7 +22,7 @@ const (
 	kindImport                           // encodeRecipe; nothing
 	kindMake                             // a uint32 for the global generators, and a byte that is 1 if it will be drawn; decodeDescription
 	kindReset                            // appendProgress, and appendRows of the seeds; layout.decodeReset
-	kindStep                             // appendProgress, Frame.Last in a byte, and appendRows of the controls; layout.decodeStep
+	kindStep                             // appendProgress, a byte each for Frame.Last and WantsLastMask, and appendRows of the controls; layout.decodeStep
 	kindInfos                            // nothing; decodeInfos
 	kindRender                           // nothing; decodePicture
 	kindInspect                          // nothing; a JSON list of sentences
@@ -130,10 +130,13 @@ func appendRows[T uint32 | float32](request []byte, s share, frame *host.Frame, 
 }
 
 // layout is the widths of a frame's rows.
-type layout struct{ control, observation, mask int }
+type layout struct {
+	control, observation, mask int
+	spaces                     *host.Spaces
+}
 
 func layoutOf(spaces host.Spaces) layout {
-	return layout{control: spaces.Action.Columns(), observation: spaces.Observation.Width(), mask: spaces.MaskWidth()}
+	return layout{control: spaces.Action.Columns(), observation: spaces.Observation.Width(), mask: spaces.MaskWidth(), spaces: &spaces}
 }
 
 // How a step ended.
@@ -150,7 +153,7 @@ const (
 )
 
 // longestRow is the most bytes that a reply has for one environment.
-func (l layout) longestRow() int { return outcomeSize + figuresSize + 2*4*l.observation + l.mask }
+func (l layout) longestRow() int { return outcomeSize + figuresSize + 2*(4*l.observation+l.mask) }
 
 // decodeReset reads, for each active row, an observation in float32 and a mask with a byte for each choice.
 func (l layout) decodeReset(reply []byte, s share, frame *host.Frame) error {
@@ -166,8 +169,8 @@ func (l layout) decodeReset(reply []byte, s share, frame *host.Frame) error {
 	return expectEnd(reply)
 }
 
-// decodeStep reads, for each active row, an outcome, the figures and the final observation if the episode ended, and
-// then what decodeReset reads.
+// decodeStep reads, for each active row, an outcome, the figures and the final observation and mask if the episode
+// ended, and then what decodeReset reads.
 func (l layout) decodeStep(reply []byte, s share, frame *host.Frame) error {
 	for i := s.first; i < s.first+s.count; i++ {
 		if !frame.Active[i] {
@@ -188,8 +191,15 @@ func (l layout) decodeStep(reply []byte, s share, frame *host.Frame) error {
 				figure[i], reply = math.Float64frombits(binary.NativeEndian.Uint64(reply)), reply[8:]
 			}
 		}
-		if size := copy(bytesOf(row(frame.Next, i, l.observation)), reply); end != continued {
-			reply = reply[size:]
+		size := copy(bytesOf(row(frame.Next, i, l.observation)), reply)
+		if len(frame.NextMask) > 0 {
+			mask := row(frame.NextMask, i, l.mask)
+			if decodeMask(mask, reply[size:]); end == truncated {
+				l.spaces.MendMask(mask)
+			}
+		}
+		if end != continued {
+			reply = reply[size+l.mask:]
 		}
 		reply = l.takeView(reply, i, frame)
 	}
@@ -206,10 +216,14 @@ func flag(set bool) int32 {
 // takeView moves what the policy sees next into row i, and returns the rest of the reply.
 func (l layout) takeView(reply []byte, i int, frame *host.Frame) []byte {
 	reply = reply[copy(bytesOf(row(frame.Observation, i, l.observation)), reply):]
-	for choice, allowed := range reply[:l.mask] {
-		frame.Mask[i*l.mask+choice] = float32(min(allowed, 1))
-	}
+	decodeMask(row(frame.Mask, i, l.mask), reply)
 	return reply[l.mask:]
+}
+
+func decodeMask(mask []float32, flags []byte) {
+	for choice := range mask {
+		mask[choice] = float32(min(flags[choice], 1))
+	}
 }
 
 func expectEnd(reply []byte) error {

@@ -79,7 +79,7 @@ var (
 	view    = floats(1, 2) + "\x01\x00\x01"
 	figures = string(make([]byte, figuresSize))
 	goesOn  = floats(0.5) + "\x00" + view
-	isCut   = floats(-1) + "\x02" + figures + floats(3, 4) + view
+	isCut   = floats(-1) + "\x02" + figures + floats(3, 4) + "\x00\x01\x00" + view
 )
 
 // markedFrame has five rows, in which every number is 9. Bit i of active says whether row i is active.
@@ -88,7 +88,7 @@ func markedFrame(spaces host.Spaces, active uint8) *host.Frame {
 	for i := range frame.Active {
 		frame.Active[i], frame.Terminated[i], frame.Truncated[i] = active>>i&1 == 1, 9, 9
 	}
-	for _, table := range [][]float32{frame.Reward, frame.Next, frame.Observation, frame.Mask} {
+	for _, table := range [][]float32{frame.Reward, frame.Next, frame.Observation, frame.Mask, frame.NextMask} {
 		for i := range table {
 			table[i] = 9
 		}
@@ -104,8 +104,9 @@ func TestStepsAreDecodedIntoTheActiveRows(t *testing.T) {
 	equal(t, "next", frame.Next, []float32{9, 9, 1, 2, 9, 9, 3, 4, 9, 9})
 	equal(t, "observations", frame.Observation, []float32{9, 9, 1, 2, 9, 9, 1, 2, 9, 9})
 	equal(t, "masks", frame.Mask, []float32{9, 9, 9, 1, 0, 1, 9, 9, 9, 1, 0, 1, 9, 9, 9})
+	equal(t, "next masks", frame.NextMask, []float32{9, 9, 9, 1, 0, 1, 9, 9, 9, 0, 1, 0, 9, 9, 9})
 
-	damaged := [][]byte{[]byte(goesOn + isCut + "\x00"), []byte(goesOn + floats(-1) + "\x04" + figures + floats(3, 4) + view)}
+	damaged := [][]byte{[]byte(goesOn + isCut + "\x00"), []byte(goesOn + floats(-1) + "\x04" + figures + view + view)}
 	for size := range reply {
 		damaged = append(damaged, reply[:size:size])
 	}
@@ -126,7 +127,7 @@ func FuzzRows(f *testing.F) {
 		l := layoutOf(spaces)
 		rowOf := func(f *host.Frame, i int) []float32 {
 			outcome := []float32{f.Reward[i], float32(f.Terminated[i]), float32(f.Truncated[i])}
-			return slices.Concat(outcome, row(f.Next, i, l.observation), row(f.Observation, i, l.observation), row(f.Mask, i, l.mask))
+			return slices.Concat(outcome, row(f.Next, i, l.observation), row(f.Observation, i, l.observation), row(f.Mask, i, l.mask), row(f.NextMask, i, l.mask))
 		}
 		for _, decode := range []func([]byte, share, *host.Frame) error{l.decodeReset, l.decodeStep} {
 			frame := markedFrame(spaces, active)
@@ -161,7 +162,7 @@ func FuzzJSON(f *testing.F) {
 			if l.observation < 1 || l.observation > host.MaxWidth || l.control < 1 || l.control > host.MaxColumns || l.mask > host.MaxChoices || d.MaxEpisodeSteps < 0 {
 				t.Errorf("accepted %+v, with the layout %+v", d, l)
 			}
-			if again, err := host.ParseSpaces(d.Spaces.Text()); err != nil || layoutOf(again) != l || again.String() != d.Spaces.String() {
+			if again, err := host.ParseSpaces(d.Spaces.Text()); err != nil || layoutOf(again).longestRow() != l.longestRow() || layoutOf(again).control != l.control || again.String() != d.Spaces.String() {
 				t.Errorf("%v are stored as %v: %v", d.Spaces, again, err)
 			}
 		}

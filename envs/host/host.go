@@ -126,6 +126,10 @@ type Frame struct {
 	// Mask goes with Observation, and is empty unless the spaces are masked. It has 1 for each choice that is allowed, and
 	// otherwise 0, for one of Space.Choices after another.
 	Mask []float32
+	// NextMask goes with Next, and is laid out as Mask, which it equals where the episode goes on. After a truncation it
+	// allows everything if the environment gave no usable mask. It means nothing after a termination, or after any end under
+	// Last. Set it to nil, and no environment is asked for a mask where its episode has ended.
+	NextMask []float32
 
 	// Counted is 1 if the step ends an episode as the figures count them. That is every end, unless the environment keeps
 	// its own score: then it is the end of a game, which may span several of the learner's episodes, as lives do.
@@ -142,7 +146,8 @@ func NewFrame(spaces Spaces, count int) *Frame {
 	f := &Frame{
 		Active: make([]bool, count), Seeds: make([]uint32, count), Control: floats(spaces.Action.Columns()),
 		Reward: floats(1), Terminated: make([]int32, count), Truncated: make([]int32, count),
-		Next: floats(spaces.Observation.Width()), Observation: floats(spaces.Observation.Width()), Mask: floats(spaces.MaskWidth()),
+		Next: floats(spaces.Observation.Width()), Observation: floats(spaces.Observation.Width()),
+		Mask: floats(spaces.MaskWidth()), NextMask: floats(spaces.MaskWidth()),
 		Counted: make([]int32, count), Score: unknown(), Length: unknown(), Success: unknown(),
 		Progress: slices.Repeat([]float64{1}, count),
 	}
@@ -151,6 +156,9 @@ func NewFrame(spaces Spaces, count int) *Frame {
 	}
 	return f
 }
+
+// WantsLastMask is whether Step should ask for the mask that goes with a truncated episode's last observation.
+func (f *Frame) WantsLastMask() bool { return len(f.NextMask) > 0 && !f.Last }
 
 // An environment that reports numbers under more names than MaxInfos, or a longer name than MaxInfoName characters, fails.
 const (

@@ -240,6 +240,15 @@ func (s Spaces) CheckMask(mask []float32) error {
 	return nil
 }
 
+// MendMask allows everything in a mask that CheckMask refuses.
+func (s Spaces) MendMask(mask []float32) {
+	if s.CheckMask(mask) != nil {
+		for i := range mask {
+			mask[i] = 1
+		}
+	}
+}
+
 // MaskWidth is how many numbers a mask has, or 0 if there is none.
 func (s Spaces) MaskWidth() (width int) {
 	if s.Masked {

@@ -35,7 +35,7 @@ class Instance:
         self.steps, self.blank = 0, self.blank or bytes(len(flat))
         return flat + self.masks.read(observation, info, "reset")
 
-    def step(self, action: object, last: bool) -> bytes:
+    def step(self, action: object, last: bool, last_mask: bool) -> bytes:
         """The hot path: a value of the usual type costs one comparison, and any other goes through a function."""
         observation, reward, terminated, truncated, info = loading.step(self.env, action)
         self.steps += 1
@@ -45,9 +45,13 @@ class Instance:
         if (terminated is False and truncated is False) or not (ending := ending_of(terminated, truncated)):
             reply = outcome(reward, 0) + self.flatten(observation)
             return reply + self.masks.read(observation, info, "step") if info or self.masks.width else reply
-        return self.end(observation, reward_of(reward), ending, info, last)
+        wanted = last_mask and ending != TERMINATED
+        mask = self.masks.read_last(observation, info) if wanted else bytes(self.masks.width)
+        return self.end(observation, mask, reward_of(reward), ending, info, last)
 
-    def end(self, observation: object, reward: float, ending: int, info: Mapping[Any, Any], last: bool) -> bytes:
+    def end(
+        self, observation: object, mask: bytes, reward: float, ending: int, info: Mapping[Any, Any], last: bool
+    ) -> bytes:
         self.limits.check(self.steps)
         final = self.blank
         # No learner reads the observation that comes with a termination, so it may be anything.
@@ -69,7 +73,7 @@ class Instance:
             self.end_game(counted=True)
         score = score or scores.Tally(math.nan, math.nan)
         figures = FIGURES.pack(score.score, score.length, success if math.isnan(success) else success != 0)
-        return outcome(reward, ending) + figures + final + view
+        return outcome(reward, ending) + figures + final + mask + view
 
     def end_game(self, counted: bool) -> None:
         self.success = None

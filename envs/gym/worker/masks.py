@@ -107,6 +107,13 @@ class Masks:
             )
         return flags
 
+    def read_last(self, observation: object, info: Mapping[Any, Any]) -> bytes:
+        """Read the mask of a truncated episode's last step. An environment need not have one there: it is then empty."""
+        try:
+            return self.read(observation, info, "step")
+        except Exception:  # noqa: BLE001
+            return bytes(self.width)
+
     def flags(self, mask: object) -> bytes | None:
         array = as_array(mask)
         # As in sb3-contrib, a Discrete's flags may have the shape of a board, and any flags that of a batch of one.

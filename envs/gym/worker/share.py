@@ -126,14 +126,14 @@ class Share:
     def step(self, payload: bytes) -> bytes:
         if self.recipe.curriculum:
             payload = self.take_progress(payload)
-        count, last = len(self.envs), payload[0] == 1
-        pairs = zip(compress(self.instances, payload[-count:]), self.decode(payload[1:-count]))  # noqa: B905
+        count, last, last_mask = len(self.envs), payload[0] == 1, payload[1] == 1
+        pairs = zip(compress(self.instances, payload[-count:]), self.decode(payload[2:-count]))  # noqa: B905
         if not self.step_seeds:
-            return b"".join([instance.step(action, last) for instance, action in pairs])
+            return b"".join([instance.step(action, last, last_mask) for instance, action in pairs])
         replies = []
         for instance, action in pairs:
             self.step_seeds[instance].advance()
-            replies.append(instance.step(action, last))
+            replies.append(instance.step(action, last, last_mask))
         return b"".join(replies)
 
     def infos(self, _: bytes) -> bytes:

@@ -48,6 +48,7 @@ func (b *batch) Step(ctx context.Context, frame *host.Frame) error {
 	}
 	for i, s := range b.slots {
 		s.active, s.last, s.progress = frame.Active[i], frame.Last, frame.Progress[i]
+		s.wantsLastMask = frame.WantsLastMask()
 		copy(s.action, frame.Control[i*len(s.action):])
 	}
 	work, err := b.run(ctx, (*slot).step, b.pool.workersFor(b.work))
@@ -62,6 +63,7 @@ func (b *batch) Step(ctx context.Context, frame *host.Frame) error {
 			frame.Counted[i], frame.Success[i] = frame.Terminated[i]|frame.Truncated[i], s.success
 			copy(frame.Next[i*len(s.next):], s.next)
 			s.show(frame, i)
+			s.showNextMask(frame, i)
 		}
 	}
 	return nil
@@ -73,6 +75,22 @@ func (s *slot) show(frame *host.Frame, row int) {
 	for i, allowed := range s.allowed {
 		frame.Mask[row*len(s.allowed)+i] = float32(flag(allowed))
 	}
+}
+
+func (s *slot) showNextMask(frame *host.Frame, row int) {
+	if len(frame.NextMask) == 0 {
+		return
+	}
+	width := len(s.allowed)
+	mask := frame.NextMask[row*width:][:width]
+	if !s.outcome.Truncated {
+		copy(mask, frame.Mask[row*width:])
+		return
+	}
+	for i, allowed := range s.lastAllowed {
+		mask[i] = float32(flag(allowed))
+	}
+	s.env.Spaces.MendMask(mask)
 }
 
 func flag(set bool) int32 {

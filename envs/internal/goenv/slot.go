@@ -29,10 +29,11 @@ type slot struct {
 	random       *rand.Rand
 
 	active, last              bool
+	wantsLastMask             bool
 	seed                      uint32
 	progress                  float64
 	action, next, observation []float32
-	allowed                   []bool
+	allowed, lastAllowed      []bool // the second goes with a truncated episode's last observation
 	outcome                   Outcome
 	success                   float64 // the episode's latest is_success, or NaN
 
@@ -73,6 +74,7 @@ func (s *slot) create(maker Maker, options map[string]any) error {
 	}
 	spaces := s.env.Spaces
 	s.action, s.allowed = make([]float32, spaces.Action.Columns()), make([]bool, spaces.MaskWidth())
+	s.lastAllowed = make([]bool, len(s.allowed))
 	s.next, s.observation = make([]float32, spaces.Observation.Width()), make([]float32, spaces.Observation.Width())
 	s.random, s.places, s.add = rand.New(&s.source), map[string]int{}, s.record
 	return nil
@@ -120,6 +122,9 @@ func (s *slot) step() (err error) {
 		}
 	}
 	s.outcome.Truncated = !s.outcome.Terminated && (s.outcome.Truncated || s.steps == s.limit)
+	if s.outcome.Truncated && s.wantsLastMask {
+		s.lastMask()
+	}
 	if s.outcome.Terminated || s.outcome.Truncated {
 		if s.endEpisode(true); s.last {
 			return nil
@@ -137,6 +142,19 @@ func (s *slot) mask() {
 		clear(s.allowed)
 		s.env.Mask(s.allowed)
 	}
+}
+
+// lastMask asks for the mask of an episode that was cut short. An environment need not have one there, so a panic only
+// leaves it empty.
+func (s *slot) lastMask() {
+	defer func() {
+		if recover() != nil {
+			clear(s.lastAllowed)
+		}
+	}()
+	s.stage = "Mask"
+	clear(s.lastAllowed)
+	s.env.Mask(s.lastAllowed)
 }
 
 func (s *slot) record(name string, value float64) {
