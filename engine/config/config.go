@@ -64,6 +64,11 @@ type Env struct {
 	Options          map[string]any `toml:"options"`
 	Corruption       *Corruption    `toml:"corruption"` // nil is none
 
+	// FrameStack is how many of the latest observations the policy sees. 0 is 1.
+	FrameStack int `toml:"frame_stack"`
+	// CriticOnly lists the keys of a Dict observation that the actor does not see.
+	CriticOnly []string `toml:"critic_only"`
+
 	// Spaces records what an environment that is not built in observes and does, as JSON. It is filled in by asking the
 	// environment, so that a run can be read and exported without it.
 	Spaces string `toml:"spaces"`
@@ -87,9 +92,14 @@ type Corruption struct {
 // Network is the [network] table.
 type Network struct {
 	Hidden     []int   `toml:"hidden"`
-	Activation string  `toml:"activation"` // "tanh" or "relu"
+	Activation string  `toml:"activation"` // "tanh", "relu", "elu" or "silu"
 	OrthoInit  bool    `toml:"ortho_init"`
 	LogStdInit float64 `toml:"log_std_init"`
+
+	// CriticHidden is the critic's layers. Nil follows Hidden, and an empty list is a linear critic.
+	CriticHidden []int `toml:"critic_hidden"`
+	// LayerNorm normalises each hidden layer's product, before the activation.
+	LayerNorm bool `toml:"layer_norm"`
 }
 
 // PPO is the [ppo] table.

@@ -60,6 +60,10 @@ func checkValues(t *testing.T, name, values string, set func(any) error) {
 		wantError(t, &Error{Problem: set("?").Error()}, "must be one of "+strings.ReplaceAll(values, "`", "")+", not")
 	case values == "a list of widths":
 		allowed, refused = []any{[]int{}, []int{1, 65536}}, []any{[]int{0}, []int{65537}}
+	case values == "a list of widths, or `same`":
+		allowed, refused = []any{[]int{}, []int{1, 65536}, "same"}, []any{[]int{0}, []int{65537}, "other"}
+	case values == "a list of keys":
+		allowed, refused = []any{[]string{}, []string{"a", "b"}}, []any{"a", []int{1}}
 	case !slices.Contains([]string{"an ID", "two rising fractions", "a duration", "a folder", "JSON", "a metric", "a number, or `none`", "a seed, or `none`"}, values):
 		t.Errorf("%s: cannot check the values %q", name, values)
 	}

@@ -34,7 +34,7 @@ func Format(c config.Config) []byte {
 			current = table
 		}
 		text := literal(e.value)
-		if rows, ok := e.value.([]string); ok && len(rows) > 0 { // a picture
+		if rows, ok := e.value.([]string); ok && len(rows) > 0 && e.key != criticOnlyKey { // a picture
 			text = strings.NewReplacer("[", "[\n  ", ", ", ",\n  ", "]", ",\n]").Replace(text)
 		}
 		fmt.Fprintf(&out, "%s = %s\n", leaf, text)
@@ -95,6 +95,7 @@ func entriesOf(c config.Config) []entry {
 func filled(c config.Config) config.Config {
 	c.Env.RewardNormalizer = cmp.Or(c.Env.RewardNormalizer, "sb3")
 	c.Env.ActionMask, c.Env.SeedBits = cmp.Or(c.Env.ActionMask, defaultMask), cmp.Or(c.Env.SeedBits, defaultSeedBits)
+	c.Env.FrameStack = cmp.Or(c.Env.FrameStack, 1)
 	c.Eval.Metric = cmp.Or(c.Eval.Metric, metric.Return)
 	return c
 }

@@ -57,6 +57,8 @@ func keysOf(c *config.Config, corruption *config.Corruption) []key {
 		{idKey, environment(&c.Env.ID)},
 		{"env.n_envs", integer(&c.Env.NEnvs, 1, maxEnvs)},
 		{limitKey, integer(&c.Env.MaxEpisodeSteps, 1, math.MaxInt32)},
+		{frameStackKey, integer(&c.Env.FrameStack, 1, maxFrames)},
+		{criticOnlyKey, newField(&c.Env.CriticOnly, parseKeys)},
 		{"env.normalize_obs", boolean(&c.Env.NormalizeObs)},
 		{"env.normalize_reward", boolean(&c.Env.NormalizeReward)},
 		{"env.clip_obs", positive(&c.Env.ClipObs)},
@@ -76,8 +78,10 @@ func keysOf(c *config.Config, corruption *config.Corruption) []key {
 		{"env.corruption.scale", number(&corruption.Scale, 0, unbounded)},
 		{"env.corruption.window", interval(&corruption.Window)},
 
-		{"network.hidden", widths(&c.Network.Hidden)},
-		{"network.activation", choice(&c.Network.Activation, "tanh", "relu")},
+		{hiddenKey, widths(&c.Network.Hidden)},
+		{criticHiddenKey, criticWidths(&c.Network.CriticHidden)},
+		{activationKey, choice(&c.Network.Activation, "tanh", "relu", "elu", "silu")},
+		{layerNormKey, boolean(&c.Network.LayerNorm)},
 		{"network.ortho_init", boolean(&c.Network.OrthoInit)},
 		{"network.log_std_init", number(&c.Network.LogStdInit, -40, 40)}, // the variance must fit a float32
 	}, algorithmKeys(c), []key{

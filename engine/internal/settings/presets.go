@@ -21,6 +21,8 @@ threads = 0
 [env]
 id = "CartPole-v1"
 n_envs = 1
+frame_stack = 1
+critic_only = []
 normalize_obs = false
 normalize_reward = false
 clip_obs = 10.0
@@ -34,7 +36,9 @@ seed_bits = 31
 
 [network]
 hidden = [64, 64]
+critic_hidden = "same"
 activation = "tanh"
+layer_norm = false
 ortho_init = true
 log_std_init = 0.0
 

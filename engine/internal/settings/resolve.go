@@ -117,6 +117,7 @@ func resolve(s Sources, user []entry) (*draft, error) {
 	d.finishEval(t)
 	d.note(d.finishEnv(t))
 	if t, err = d.finishOptions(t); err == nil {
+		d.checkInputs(t.Spaces())
 		d.checkAlgorithm(t)
 		err = d.finishEvalOptions(t, s.Ask)
 	}

@@ -16,7 +16,7 @@ func TestEveryKeyReachesItsField(t *testing.T) {
 		Preset: "cleanrl", Seed: 7, Seeds: 3, Steps: 50_000, Backend: "cpu", Threads: 2, Algorithm: "ppo",
 		Env: config.Env{
 			ID: "Pendulum-v1", NEnvs: 5, MaxEpisodeSteps: 150, NormalizeObs: true, NormalizeReward: true, ClipObs: 4, ClipReward: 6.5, Timeout: time.Minute,
-			RewardNormalizer: "gymnasium", RewardGamma: 0.75, RescaleActions: true, ActionMask: "auto", SeedBits: 31,
+			RewardNormalizer: "gymnasium", RewardGamma: 0.75, RescaleActions: true, ActionMask: "auto", SeedBits: 31, FrameStack: 1,
 			Options:    map[string]any{"g": 9.81},
 			Corruption: &config.Corruption{Kind: "spike", Probability: 0.2, FinalProbability: 0.6, Scale: 3, Window: [2]float64{0.25, 0.75}},
 		},
@@ -49,7 +49,7 @@ func sb3() config.Config {
 		Preset: "sb3", Seed: 1, Seeds: 1, Steps: 1_000_000, Backend: "auto", Algorithm: "ppo",
 		Env: config.Env{
 			ID: "Pendulum-v1", NEnvs: 1, MaxEpisodeSteps: 200, ClipObs: 10, ClipReward: 10, Timeout: time.Minute, Options: map[string]any{"g": 10.0},
-			RewardNormalizer: "sb3", RewardGamma: 0.99, ActionMask: "auto", SeedBits: 31,
+			RewardNormalizer: "sb3", RewardGamma: 0.99, ActionMask: "auto", SeedBits: 31, FrameStack: 1,
 		},
 		Network: config.Network{Hidden: []int{64, 64}, Activation: "tanh", OrthoInit: true},
 		PPO: config.PPO{

@@ -138,7 +138,7 @@ func PresetChoices(sources Sources) []Setting {
 	if err != nil {
 		return nil
 	}
-	always := append([]string{lengthKey(&d.Config), "env.n_envs", "network.hidden"}, learn.Of(&d.Config).Settings.Headline...)
+	always := append([]string{lengthKey(&d.Config), "env.n_envs", hiddenKey}, learn.Of(&d.Config).Settings.Headline...)
 	var choices []Setting
 	idle := idleKeys(&d.Config)
 	for _, e := range entriesOf(d.Config) {

@@ -55,7 +55,9 @@ func idleKeys(c *config.Config) map[string]unusedReason {
 		}
 	}
 	mark(c.InitFrom != "", unusedReason{cause: initFromKey, reason: "with init_from, whose policy has a deviation of its own", toggle: true}, "network.log_std_init")
-	mark(len(c.Network.Hidden) == 0 && len(c.Regulators) == 0, unusedReason{"network.hidden", "without hidden layers", true}, "network.activation")
+	linear, noLayers := len(c.Network.Hidden)+len(c.Network.CriticHidden) == 0, unusedReason{hiddenKey, "without hidden layers", true}
+	mark(linear && len(c.Regulators) == 0, noLayers, activationKey)
+	mark(linear, noLayers, layerNormKey)
 	if noise := c.Env.Corruption; noise == nil {
 		mark(true, unusedReason{corruptionKindKey, `while env.corruption.kind is "none"`, true},
 			probabilityKey, finalProbabilityKey, "env.corruption.scale", "env.corruption.window")
@@ -119,7 +121,10 @@ func (u *usage) check() error {
 }
 
 func (d *draft) leftToPreset(e entry) bool {
-	neverPreset := []string{initFromKey, regulatorKey, curriculumKey, metricKey, minimizeKey, stopAtKey, evalSeedKey}
+	neverPreset := []string{
+		initFromKey, regulatorKey, curriculumKey, metricKey, minimizeKey, stopAtKey, evalSeedKey,
+		frameStackKey, criticOnlyKey, criticHiddenKey, layerNormKey,
+	}
 	return !slices.Contains(neverPreset, e.key) && !within(e.key, corruptionTable) && d.origins[e.key].layer < fileLayer
 }
 

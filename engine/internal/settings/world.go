@@ -18,7 +18,7 @@ import (
 const policysRun = "the policy's run"
 
 // actorKeys are those that an actor's weights rest on.
-var actorKeys = []string{idKey, "env.normalize_obs", "env.clip_obs", "network.hidden", "network.activation"}
+var actorKeys = []string{idKey, "env.normalize_obs", "env.clip_obs", frameStackKey, criticOnlyKey, hiddenKey, activationKey, layerNormKey}
 
 // criticKeys are those that give a critic's values their scale.
 func criticKeys(c *config.Config) []string {
@@ -34,7 +34,7 @@ func inherited(origin *config.Config) []entry {
 		if slices.Contains(rewardKeys, e.key) {
 			return origin.Env.NormalizeReward
 		}
-		return slices.Contains(actorKeys, e.key) || slices.Contains(criticKeys(origin), e.key) || e.key == rescaleKey
+		return slices.Contains(actorKeys, e.key) || slices.Contains(criticKeys(origin), e.key) || e.key == rescaleKey || e.key == criticHiddenKey
 	})
 }
 

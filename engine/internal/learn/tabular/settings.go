@@ -15,7 +15,7 @@ var ownSettings = learn.Settings{
 	LengthKey: "q.episodes",
 	Ignored: []string{
 		"steps", "network", "env.n_envs", "env.normalize_obs", "env.normalize_reward", "env.clip_obs", "env.clip_reward",
-		"env.reward_normalizer", "env.reward_gamma", "env.rescale_actions", "env.curriculum",
+		"env.reward_normalizer", "env.reward_gamma", "env.rescale_actions", "env.curriculum", "env.frame_stack", "env.critic_only",
 	},
 	Unread: unread,
 	Hints:  []learn.Hint{{Names: "q.lr q.learning_rate", Answer: "use q.alpha"}},
