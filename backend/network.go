@@ -8,11 +8,19 @@ type Network struct {
 	Parameters Tensor
 }
 
-// Layer is a [Dense] or an [Activation].
+// Layer is a [Dense], a [LayerNorm] or an [Activation].
 type Layer interface{ isLayer() }
 
 // Dense is y = x W + b. Weight and Bias are the indices in the network's parameters at which W [In][Out] and b [Out] start.
 type Dense struct{ In, Out, Weight, Bias int }
+
+// LayerNorm is y = (x - mean) / sqrt(variance + NormEpsilon) * gain + bias, with the mean and the population variance of each
+// row's own numbers. Gain and Bias are the indices in the network's parameters at which those start, each [Width]. It directly
+// follows a Dense layer that is not the last.
+type LayerNorm struct{ Width, Gain, Bias int }
+
+// NormEpsilon is that of torch.nn.LayerNorm.
+const NormEpsilon = 1e-5
 
 // Activation applies a function to each number. It lies between two Dense layers.
 type Activation int32
@@ -22,15 +30,34 @@ const (
 	Identity Activation = iota - 1
 	Tanh
 	ReLU
+	ELU  // x where x > 0, and otherwise exp(x) - 1
+	SiLU // x / (1 + exp(-x))
 )
 
 func (Dense) isLayer()      {}
+func (LayerNorm) isLayer()  {}
 func (Activation) isLayer() {}
 
-// Stage is a dense layer with the activation that follows it, which backends compute as one.
+// Stage is a dense layer with the normalisation and the activation that follow it, which backends compute as one.
 type Stage struct {
 	Dense
+	Norm       LayerNorm // zero if there is none
 	Activation Activation
+}
+
+// Normalizes is whether the stage has a Norm.
+func (s Stage) Normalizes() bool { return s.Norm.Width > 0 }
+
+// Notes is how many numbers a row's backward pass needs besides the stage's input and output. A Norm needs the normalised
+// numbers, and one over their deviation. Without one SiLU needs its input, since its output does not tell its slope.
+func (s Stage) Notes() int {
+	switch {
+	case s.Normalizes():
+		return s.Out + 1
+	case s.Activation == SiLU:
+		return s.Out
+	}
+	return 0
 }
 
 // Stages groups the layers.
@@ -38,7 +65,9 @@ func (n Network) Stages() (stages []Stage) {
 	for _, layer := range n.Layers {
 		switch layer := layer.(type) {
 		case Dense:
-			stages = append(stages, Stage{layer, Identity})
+			stages = append(stages, Stage{Dense: layer, Activation: Identity})
+		case LayerNorm:
+			stages[len(stages)-1].Norm = layer
 		case Activation:
 			stages[len(stages)-1].Activation = layer
 		}
@@ -52,12 +81,12 @@ func (n Network) Inputs() int { return n.Layers[0].(Dense).In }
 // Outputs is the width of the network's output.
 func (n Network) Outputs() int { return n.Layers[len(n.Layers)-1].(Dense).Out }
 
-// Kept is the length of Forward.Kept for so many rows: room for the input and for each stage's output, in whole tiles.
+// Kept is the length of Forward.Kept for so many rows: room for the input and for each stage's output and notes, in whole tiles.
 func (n Network) Kept(rows int) int {
 	const tile = 64
 	width := n.Inputs()
 	for _, stage := range n.Stages() {
-		width += stage.Out
+		width += stage.Out + stage.Notes()
 	}
 	return (rows + tile - 1) / tile * tile * width
 }
@@ -90,8 +119,14 @@ func (n Network) wellFormed(d *declaration) bool {
 			d.require(min(layer.Weight, layer.Bias) >= 0 && max(layer.Weight+layer.In*layer.Out, layer.Bias+layer.Out) <= n.Parameters.Len,
 				"Network's layer %d lies outside its %d parameters", i, n.Parameters.Len)
 			width, afterDense = layer.Out, true
+		case LayerNorm:
+			_, followsDense := n.Layers[max(i-1, 0)].(Dense)
+			d.require(followsDense && i+1 < len(n.Layers), "Network's layer %d is a normalisation that does not follow a hidden dense layer", i)
+			d.require(layer.Width == width, "Network's layer %d takes %d numbers, and is given %d", i, layer.Width, width)
+			d.require(min(layer.Gain, layer.Bias) >= 0 && max(layer.Gain, layer.Bias)+layer.Width <= n.Parameters.Len,
+				"Network's layer %d lies outside its %d parameters", i, n.Parameters.Len)
 		case Activation:
-			d.require(layer >= Identity && layer <= ReLU, "Network's layer %d is the unknown activation %d", i, layer)
+			d.require(layer >= Identity && layer <= SiLU, "Network's layer %d is the unknown activation %d", i, layer)
 			d.require(afterDense && i+1 < len(n.Layers), "Network's layer %d is an activation that is not between two dense layers", i)
 			afterDense = false
 		default:
@@ -107,10 +142,16 @@ func (n Network) declareGradient(d *declaration, gradient Tensor) {
 		return
 	}
 	for i, layer := range n.Layers {
-		if layer, ok := layer.(Dense); ok {
-			weights, biases := gradient.Reshape(1).Slice(layer.Weight, layer.In*layer.Out), gradient.Reshape(1).Slice(layer.Bias, layer.Out)
-			d.writes(fmt.Sprintf("Gradient of layer %d's weights", i), weights, Float32, weights.Len)
-			d.writes(fmt.Sprintf("Gradient of layer %d's biases", i), biases, Float32, biases.Len)
+		writes := func(what string, start, count int) {
+			d.writes(fmt.Sprintf("Gradient of layer %d's %s", i, what), gradient.Reshape(1).Slice(start, count), Float32, count)
+		}
+		switch layer := layer.(type) {
+		case Dense:
+			writes("weights", layer.Weight, layer.In*layer.Out)
+			writes("biases", layer.Bias, layer.Out)
+		case LayerNorm:
+			writes("gains", layer.Gain, layer.Width)
+			writes("biases", layer.Bias, layer.Width)
 		}
 	}
 }

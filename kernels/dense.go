@@ -1,15 +1,5 @@
 package kernels
 
-// Activation is the function that follows a layer. A NaN stays NaN in each.
-type Activation int
-
-// The activations.
-const (
-	Identity Activation = iota
-	Tanh
-	ReLU
-)
-
 // Dense applies a layer to a panel. The weights w are [len(x)][len(y)], row-major.
 //
 //	s = b[o]; for i in order: s += x[i][l] * w[i][o]
@@ -27,7 +17,7 @@ func (isa ISA) Dense(y, x Panel, w, b []float32, activation Activation, n int) {
 			row[l] = b[o]
 		}
 		addProducts(row, x.floats(), PanelRows, w[o:], out, in)
-		activate(row, activation)
+		isa.activate(row, activation)
 	}
 }
 
@@ -45,7 +35,7 @@ func (isa ISA) DenseRows(y, x, w, b []float32, activation Activation, rows, in i
 		copy(row, b)
 		addProducts(row, w, out, x[r*in:], 1, in)
 	}
-	activate(y, activation)
+	isa.activate(y, activation)
 }
 
 // DenseInputGrad takes a gradient back through a layer, and through the activation that produced the layer's input x.
@@ -127,16 +117,6 @@ func addProducts(y, rows []float32, rowStep int, scales []float32, scaleStep, de
 		x, s := term(k)
 		for j, sum := range y {
 			y[j] = mulAdd(x[j], s, sum)
-		}
-	}
-}
-
-func activate(y []float32, activation Activation) {
-	for i, v := range y {
-		if activation == Tanh {
-			y[i] = tanh(v)
-		} else if activation == ReLU && v < 0 {
-			y[i] = 0
 		}
 	}
 }

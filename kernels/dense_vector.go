@@ -13,7 +13,7 @@ const (
 
 // Tanh has a pass of its own: as a finish it makes the tiles' code so long that it is slower.
 var (
-	forwardFinish  = [...]uint8{Identity: finishPlain, Tanh: finishPlain, ReLU: finishReLU}
+	forwardFinish  = [...]uint8{Identity: finishPlain, Tanh: finishPlain, ReLU: finishReLU, ELU: finishPlain, SiLU: finishPlain}
 	backwardFinish = [...]uint8{Identity: finishPlain, Tanh: finishTanhSlope, ReLU: finishReLUSlope}
 )
 
@@ -38,6 +38,8 @@ func (isa ISA) denseRowsVector(y, x, w, b []float32, in int, activation Activati
 		out*floatBytes, in*floatBytes, floatBytes, out*floatBytes, 0, false, forwardFinish[activation])
 	if activation == Tanh {
 		tanhVector(isa.wide(), &y[0], len(y), 1)
+	} else if activation > ReLU {
+		isa.activate(y, activation)
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 )
 
 // Activations has the values of network.activation.
-var Activations = map[string]backend.Activation{"tanh": backend.Tanh, "relu": backend.ReLU}
+var Activations = map[string]backend.Activation{"tanh": backend.Tanh, "relu": backend.ReLU, "elu": backend.ELU, "silu": backend.SiLU}
 
 // Architecture is the shape of a policy's networks.
 type Architecture struct {
@@ -23,6 +23,7 @@ type Architecture struct {
 	Hidden       []int
 	CriticHidden []int // nil stands for Hidden
 	Activation   backend.Activation
+	LayerNorm    bool // between each hidden layer's product and its activation
 	Segments     []Segment
 }
 
@@ -42,7 +43,7 @@ func (a Architecture) ActorColumns() (columns []int) {
 }
 
 func (a Architecture) actor(blocks *layout) []backend.Layer {
-	return blocks.layers(a.Observations-len(a.CriticOnly), a.Hidden, a.Activation, Head{Segments: a.Segments}.Outputs())
+	return blocks.layers(a.Observations-len(a.CriticOnly), a.Hidden, a.Activation, a.LayerNorm, Head{Segments: a.Segments}.Outputs())
 }
 
 // critic values an observation, which so many numbers of an action follow.
@@ -51,7 +52,7 @@ func (a Architecture) critic(blocks *layout, actions int) []backend.Layer {
 	if hidden == nil {
 		hidden = a.Hidden
 	}
-	return blocks.layers(a.Observations+actions, hidden, a.Activation, 1)
+	return blocks.layers(a.Observations+actions, hidden, a.Activation, a.LayerNorm, 1)
 }
 
 // layout hands out blocks of parameters, each starting on a vector boundary. The gaps stay zero for ever.
@@ -64,9 +65,12 @@ func (l *layout) reserve(n int) int {
 	return start
 }
 
-func (l *layout) layers(inputs int, hidden []int, activation backend.Activation, outputs int) []backend.Layer {
+func (l *layout) layers(inputs int, hidden []int, activation backend.Activation, normalize bool, outputs int) []backend.Layer {
 	var layers []backend.Layer
 	for i, width := range slices.Concat(hidden, []int{outputs}) {
+		if i > 0 && normalize {
+			layers = append(layers, backend.LayerNorm{Width: inputs, Gain: l.reserve(inputs), Bias: l.reserve(inputs)})
+		}
 		if i > 0 {
 			layers = append(layers, activation)
 		}
@@ -78,13 +82,15 @@ func (l *layout) layers(inputs int, hidden []int, activation backend.Activation,
 
 // partsOf names the layers' parameters as policy files do.
 func partsOf(name string, layers []backend.Layer, parameters backend.Tensor) (parts []Part) {
-	number := 0
-	for _, layer := range layers {
-		if dense, ok := layer.(backend.Dense); ok {
+	for number, stage := range (backend.Network{Layers: layers}).Stages() {
+		prefix := fmt.Sprintf("%s.%d.", name, number)
+		parts = append(parts,
+			newPart(prefix+"weight", parameters.Slice(stage.Weight, stage.In*stage.Out), stage.Out, stage.In),
+			newPart(prefix+"bias", parameters.Slice(stage.Bias, stage.Out), stage.Out))
+		if stage.Normalizes() {
 			parts = append(parts,
-				newPart(fmt.Sprintf("%s.%d.weight", name, number), parameters.Slice(dense.Weight, dense.In*dense.Out), dense.Out, dense.In),
-				newPart(fmt.Sprintf("%s.%d.bias", name, number), parameters.Slice(dense.Bias, dense.Out), dense.Out))
-			number++
+				newPart(prefix+"norm.weight", parameters.Slice(stage.Norm.Gain, stage.Out), stage.Out),
+				newPart(prefix+"norm.bias", parameters.Slice(stage.Norm.Bias, stage.Out), stage.Out))
 		}
 	}
 	return parts
@@ -118,6 +124,14 @@ func (n HostNetwork) WeightsByOutput(d backend.Dense) []float32 {
 	transposeEach(weights, d.In, d.Out)
 	return weights
 }
+
+// Norm is a normalisation's gains and biases.
+func (n HostNetwork) Norm(l backend.LayerNorm) (gains, biases []float32) {
+	return n.parameters[l.Gain:][:l.Width], n.parameters[l.Bias:][:l.Width]
+}
+
+// Values is all the parameters.
+func (n HostNetwork) Values() []float32 { return n.parameters }
 
 // Biases is a layer's.
 func (n HostNetwork) Biases(d backend.Dense) []float32 { return n.parameters[d.Bias:][:d.Out] }

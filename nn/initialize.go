@@ -17,37 +17,54 @@ const (
 	criticGain = 1
 )
 
-// Initial returns one seed's first parameters: orthogonal weights with zero biases, or else PyTorch's default, uniform
-// within 1/sqrt(inputs). They are drawn on the host, so every backend starts from the same bytes.
+// Initial returns one seed's first parameters. They are drawn on the host, so every backend starts from the same bytes.
 func (m *ActorCritic) Initial(ctx context.Context, seed random.Key, orthogonal bool, logStd float64) ([]float32, error) {
 	parameters := make([]float32, m.Parameters.Len)
 	for i := range m.Head.LogStd.Len {
 		parameters[m.logStdStart+i] = float32(logStd)
 	}
-	number := uint32(0)
-	for _, part := range []struct {
-		layers   []backend.Stage
-		lastGain float64
-	}{{m.Actor.Stages(), actorGain}, {m.Critic.Stages(), criticGain}} {
-		for i, layer := range part.layers {
-			key := seed.Stream(random.Weights, number)
-			number++
-			weights, biases := parameters[layer.Weight:][:layer.In*layer.Out], parameters[layer.Bias:][:layer.Out]
-			if !orthogonal {
-				fillUniform(weights, key, 0, layer.In)
-				fillUniform(biases, key, 1, layer.In)
-				continue
-			}
-			gain := hiddenGain
-			if i == len(part.layers)-1 {
-				gain = part.lastGain
-			}
-			if err := fillOrthogonal(ctx, weights, layer.In, layer.Out, gain, key); err != nil {
-				return nil, err
-			}
-		}
+	start := initializer{seed: seed, orthogonal: orthogonal}
+	if err := start.fill(ctx, m.Actor, parameters, actorGain); err != nil {
+		return nil, err
+	}
+	if err := start.fill(ctx, m.Critic, parameters, criticGain); err != nil {
+		return nil, err
 	}
 	return parameters, nil
+}
+
+// initializer draws a seed's networks one after another: orthogonal weights with zero biases, or else PyTorch's default,
+// uniform within 1/sqrt(inputs).
+type initializer struct {
+	seed       random.Key
+	orthogonal bool
+	stream     uint32 // the number of the next dense layer's, counted through all the networks
+}
+
+// fill draws a network into parameters that are zero. lastGain is that of its last layer, if the weights are orthogonal.
+func (z *initializer) fill(ctx context.Context, network backend.Network, parameters []float32, lastGain float64) error {
+	stages := network.Stages()
+	for i, layer := range stages {
+		key := z.seed.Stream(random.Weights, z.stream)
+		z.stream++
+		for j := range layer.Norm.Width {
+			parameters[layer.Norm.Gain+j] = 1
+		}
+		weights, biases := parameters[layer.Weight:][:layer.In*layer.Out], parameters[layer.Bias:][:layer.Out]
+		if !z.orthogonal {
+			fillUniform(weights, key, 0, layer.In)
+			fillUniform(biases, key, 1, layer.In)
+			continue
+		}
+		gain := hiddenGain
+		if i == len(stages)-1 {
+			gain = lastGain
+		}
+		if err := fillOrthogonal(ctx, weights, layer.In, layer.Out, gain, key); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func fillUniform(values []float32, key random.Key, column uint32, inputs int) {

@@ -11,7 +11,7 @@ type Regressor struct{ backend.Network }
 // NewRegressor adds the network to the plan.
 func NewRegressor(plan *backend.Plan, inputs int, hidden []int) Regressor {
 	var blocks layout
-	layers := blocks.layers(inputs, hidden, backend.ReLU, 1)
+	layers := blocks.layers(inputs, hidden, backend.ReLU, false, 1)
 	return Regressor{backend.Network{Layers: layers, Parameters: plan.Tensor(backend.Float32, blocks.size)}}
 }
 

@@ -15,33 +15,15 @@ type network struct {
 	cost                      int // multiply-adds for one row
 }
 
-type stage struct {
-	backend.Dense
-	activation kernels.Activation
-	start      int // of its input among the layers
-}
-
-var activations = map[backend.Activation]kernels.Activation{
-	backend.Identity: kernels.Identity, backend.Tanh: kernels.Tanh, backend.ReLU: kernels.ReLU,
-}
-
 func (c *compiler) network(from backend.Network) *network {
 	n := &network{isa: c.isa, parameters: from.Parameters, inputs: from.Inputs(), outputs: from.Outputs(), features: from.Inputs()}
 	for _, s := range from.Stages() {
-		n.stages = append(n.stages, stage{s.Dense, activations[s.Activation], n.features - s.In})
+		n.stages = append(n.stages, newStage(s, n.features-s.In))
 		n.features += s.Out
 		n.cost += s.In * s.Out
 	}
 	c.needs.layers, c.needs.outputs = max(c.needs.layers, n.features), max(c.needs.outputs, n.outputs)
 	return n
-}
-
-func (s *stage) input(layers kernels.Panel) kernels.Panel  { return layers[s.start:][:s.In] }
-func (s *stage) output(layers kernels.Panel) kernels.Panel { return layers[s.start+s.In:][:s.Out] }
-
-// entries is the stage's weights and biases in values that are laid out as the parameters.
-func (s *stage) entries(values []float32) (weights, biases []float32) {
-	return values[s.Weight:][:s.In*s.Out], values[s.Bias:][:s.Out]
 }
 
 // kept is the layers of the panel that starts at a row, in a Forward's Kept.
@@ -68,8 +50,7 @@ func (n *network) rows(w *worker, output, x []float32, rows int) {
 		if i < len(n.stages)-1 {
 			y = flat(s.output(w.layers))[:rows*s.Out]
 		}
-		weights, biases := s.entries(parameters)
-		n.isa.DenseRows(y, x, weights, biases, s.activation, rows, s.In)
+		s.rows(n.isa, y, x, parameters, rows)
 		x = y
 	}
 }
