@@ -125,6 +125,9 @@ func (t *trainer) adopt(checkpoint *rundir.Checkpoint) error {
 	if err := t.learner.Restore(checkpoint.State); err != nil {
 		return fmt.Errorf("the checkpoint in %s does not fit the run: %w", t.path, err)
 	}
+	if err := t.dir.ReadBuffer(t.learner, t.config.Seeds); err != nil {
+		return fmt.Errorf("restoring the replay buffer of %s: %w", t.path, err)
+	}
 	t.trained = time.Duration(math.Round(checkpoint.TrainSeconds * float64(time.Second)))
 	progress := progressOf(t)
 	t.monitor.Info(fmt.Sprintf("continuing %s from step %d", t.path, progress.Steps))

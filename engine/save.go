@@ -64,6 +64,10 @@ func (t *trainer) save(status Status) error {
 		if s.checkpoint.State, err = t.learner.Snapshot(); err != nil {
 			return err
 		}
+		// A replay buffer is too large to copy, so training waits while its new records are written, though not for their sync.
+		if s.checkpoint.Segments, err = t.dir.WriteBuffer(t.learner, t.config.Seeds); err != nil {
+			return err
+		}
 	}
 	t.unsaved, t.lastSave = false, time.Now()
 	t.saver.begin(s)

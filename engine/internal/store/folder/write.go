@@ -132,3 +132,17 @@ func (f Folder) Sweep(writes func(name string) bool) {
 		}
 	}
 }
+
+// Sync makes a file that was written in place last through a power cut, with its name.
+func (f Folder) Sync(name string) error {
+	writers <- struct{}{}
+	defer func() { <-writers }()
+	return f.do(name, aFile, func(root *os.Root, local string) error {
+		file, err := root.OpenFile(local, os.O_WRONLY, 0)
+		if err != nil {
+			return err
+		}
+		defer syncFolder(root, filepath.Dir(local))
+		return cmp.Or(file.Sync(), file.Close())
+	})
+}

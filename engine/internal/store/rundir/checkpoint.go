@@ -2,6 +2,7 @@ package rundir
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -17,6 +18,7 @@ import (
 	"time"
 
 	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/engine/internal/settings/hint"
 	"github.com/rltrain/rltrain/engine/internal/store/folder"
 	"github.com/rltrain/rltrain/engine/internal/store/tensorfile"
 )
@@ -25,10 +27,12 @@ import (
 // little-endian order. Later versions may change only the middle, so that a newer file is never taken for a damaged one.
 const (
 	checkpointMagic   = "rltrain\x00"
-	checkpointVersion = 1
+	checkpointVersion = 2 // only of one that lists segments, so that earlier releases go on reading the others
 	checkpointSuffix  = ".ckpt"
 	checkpointHeader  = len(checkpointMagic) + 8
 )
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 // Checkpoint is all that resuming needs.
 type Checkpoint struct {
@@ -38,6 +42,8 @@ type Checkpoint struct {
 	TrainSeconds float64 `json:"train_seconds"`
 	// Provenance is a provenance.Record.
 	Provenance json.RawMessage `json:"provenance,omitempty"`
+	// Segments hold the replay buffer, if there is one, oldest first.
+	Segments []Segment `json:"segments,omitempty"`
 	// State is empty before the first iteration, when the seeds alone give it.
 	State []backend.Array `json:"-"`
 }
@@ -47,9 +53,13 @@ func (c *Checkpoint) encode(w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	sum := crc32.New(crc32.MakeTable(crc32.Castagnoli))
+	version := uint64(1)
+	if len(c.Segments) > 0 {
+		version = checkpointVersion
+	}
+	sum := crc32.New(castagnoli)
 	summed := io.MultiWriter(w, sum)
-	if _, err := summed.Write(binary.LittleEndian.AppendUint64([]byte(checkpointMagic), checkpointVersion)); err != nil {
+	if _, err := summed.Write(binary.LittleEndian.AppendUint64([]byte(checkpointMagic), version)); err != nil {
 		return err
 	}
 	if err := (tensorfile.File{Metadata: map[string]string{"run": string(run)}, Arrays: c.State}).Encode(summed); err != nil {
@@ -63,7 +73,7 @@ func decodeCheckpoint(path string, data []byte) (*Checkpoint, error) {
 	if end < checkpointHeader || !bytes.HasPrefix(data, []byte(checkpointMagic)) {
 		return nil, errors.New("it has no header")
 	}
-	if crc32.Checksum(data[:end], crc32.MakeTable(crc32.Castagnoli)) != binary.LittleEndian.Uint32(data[end:]) {
+	if crc32.Checksum(data[:end], castagnoli) != binary.LittleEndian.Uint32(data[end:]) {
 		return nil, errors.New("its checksum is wrong")
 	}
 	if version := binary.LittleEndian.Uint64(data[len(checkpointMagic):]); version > checkpointVersion {
@@ -83,9 +93,15 @@ func decodeCheckpoint(path string, data []byte) (*Checkpoint, error) {
 	return checkpoint, nil
 }
 
-// Load returns the newest intact checkpoint, or nil if the run has not been saved yet. It changes no file.
+// Load returns the newest checkpoint that is intact with all its segments, or nil if the run has not been saved yet. It
+// changes no file.
 func (d *Dir) Load(warn func(string)) (*Checkpoint, error) {
-	checkpoint, err := d.findIntact(d.private(), warn)
+	lostBuffer := false
+	checkpoint, err := d.findIntact(d.private(), warn, func(checkpoint *Checkpoint) error {
+		err := d.verifySegments(checkpoint.Segments)
+		lostBuffer = lostBuffer || err != nil
+		return err
+	})
 	if checkpoint != nil || err != nil {
 		return checkpoint, err
 	}
@@ -93,6 +109,10 @@ func (d *Dir) Load(warn func(string)) (*Checkpoint, error) {
 	if d.newest > 0 || d.hasResults() {
 		err = fmt.Errorf("%s has no intact checkpoint to continue from; training from %s into a new folder repeats the run",
 			d.path, filepath.Join(d.path, ConfigFile))
+		if lostBuffer {
+			err = fmt.Errorf("%w. Only its replay buffer is lost: eval and export still read its policy, and --init-from %s starts a new run from that",
+				err, hint.Path(d.path))
+		}
 		for _, name := range []string{PolicyFile, BestFile} {
 			if _, damage := ReadPolicy(filepath.Join(d.path, name)); errors.Is(damage, ErrDamaged) {
 				err = fmt.Errorf("%w, and %w", damage, err)
@@ -110,11 +130,12 @@ func (d *Dir) hasResults() bool {
 	return present(d.path, PolicyFile) || present(d.path, BestFile) || ReadSummary(d.path, &summary) == nil && summary.Steps > 0
 }
 
-// LastCheckpoint returns the newest intact checkpoint of the run at path, or nil if it has none. It needs no lock.
+// LastCheckpoint returns the newest intact checkpoint of the run at path, or nil if it has none. It needs no lock, and
+// reads no segment.
 func LastCheckpoint(path string, warn func(string)) (*Checkpoint, error) {
 	parent, name := folder.Follow(filepath.Join(path, checkpointFolder))
 	for tries := 3; ; tries-- {
-		checkpoint, err := (&Dir{path: path}).findIntact(parent.In(name), warn)
+		checkpoint, err := (&Dir{path: path}).findIntact(parent.In(name), warn, func(*Checkpoint) error { return nil })
 		if !errors.Is(err, fs.ErrNotExist) {
 			return checkpoint, err
 		}
@@ -124,7 +145,8 @@ func LastCheckpoint(path string, warn func(string)) (*Checkpoint, error) {
 	}
 }
 
-func (d *Dir) findIntact(private folder.Folder, warn func(string)) (*Checkpoint, error) {
+// findIntact also passes over a checkpoint in which verify finds damage.
+func (d *Dir) findIntact(private folder.Folder, warn func(string), verify func(*Checkpoint) error) (*Checkpoint, error) {
 	numbers, err := checkpointsIn(private)
 	if err != nil {
 		return nil, err
@@ -139,8 +161,13 @@ func (d *Dir) findIntact(private folder.Folder, warn func(string)) (*Checkpoint,
 		}
 		checkpoint, err := decodeCheckpoint(path, data)
 		if err == nil {
-			d.good = number
-			return checkpoint, nil
+			if err = verify(checkpoint); err == nil {
+				d.good, d.segments = number, checkpoint.Segments
+				return checkpoint, nil
+			}
+			if _, damaged := errors.AsType[damage](err); !damaged {
+				return nil, err
+			}
 		}
 		if _, newer := errors.AsType[*NewerError](err); newer {
 			return nil, err
@@ -150,37 +177,45 @@ func (d *Dir) findIntact(private folder.Folder, warn func(string)) (*Checkpoint,
 	return nil, nil
 }
 
-// Save syncs the log, writes a checkpoint, and only then removes all others but the last good one. It follows Load
-// and Begin.
+// Save syncs the log and any new segment, and writes a checkpoint. Only then does it remove all others but the last good
+// one, and the segments that neither of the two lists. It follows Load and Begin.
 func (d *Dir) Save(checkpoint *Checkpoint) error {
-	if err := d.metrics.Sync(); err != nil {
+	err := cmp.Or(d.metrics.Sync(), d.syncNewSegment(checkpoint.Segments))
+	if err == nil {
+		err = d.private().Write(checkpointName(d.newest+1), checkpoint.encode)
+	}
+	if err != nil {
+		d.abandonNewSegment()
 		return err
 	}
-	if err := d.private().Write(checkpointName(d.newest+1), checkpoint.encode); err != nil {
-		return err
-	}
-	previous := d.good
+	previous, needed := d.good, slices.Concat(d.segments, checkpoint.Segments)
 	d.newest++
-	d.good = d.newest
+	d.good, d.segments = d.newest, checkpoint.Segments
 	numbers, err := checkpointsIn(d.private())
 	for _, number := range numbers {
-		if number == d.good || number == previous {
-			continue
-		}
-		// One that a reader holds goes with a later save.
-		if failure := d.private().Remove(checkpointName(number)); !errors.Is(failure, folder.ErrHeld) {
-			err = errors.Join(err, failure)
+		if number != d.good && number != previous {
+			err = errors.Join(err, d.discard(checkpointName(number)))
 		}
 	}
-	return err
+	return errors.Join(err, d.keepSegments(needed))
 }
 
-// checkpointsIn lists the numbers on disk, oldest first.
-func checkpointsIn(private folder.Folder) ([]int, error) {
+// discard removes a private file. One that a reader holds goes with a later save.
+func (d *Dir) discard(name string) error {
+	if err := d.private().Remove(name); !errors.Is(err, folder.ErrHeld) {
+		return err
+	}
+	return nil
+}
+
+func checkpointsIn(private folder.Folder) ([]int, error) { return numbersIn(private, checkpointSuffix) }
+
+// numbersIn lists the numbers of the checkpoints or the segments on disk, oldest first.
+func numbersIn(private folder.Folder, suffix string) ([]int, error) {
 	entries, err := private.List()
 	var numbers []int
 	for _, entry := range entries {
-		if number, ok := checkpointNumber(entry.Name()); ok {
+		if number, ok := numberOf(entry.Name(), suffix); ok {
 			numbers = append(numbers, number)
 		}
 	}
@@ -188,9 +223,11 @@ func checkpointsIn(private folder.Folder) ([]int, error) {
 	return numbers, err
 }
 
-func checkpointName(number int) string { return fmt.Sprintf("%06d%s", number, checkpointSuffix) }
+func checkpointName(number int) string { return numberedName(number, checkpointSuffix) }
 
-func checkpointNumber(name string) (int, bool) {
-	number, err := strconv.Atoi(strings.TrimSuffix(name, checkpointSuffix))
-	return number, err == nil && name == checkpointName(number)
+func numberedName(number int, suffix string) string { return fmt.Sprintf("%06d%s", number, suffix) }
+
+func numberOf(name, suffix string) (int, bool) {
+	number, err := strconv.Atoi(strings.TrimSuffix(name, suffix))
+	return number, err == nil && name == numberedName(number, suffix)
 }

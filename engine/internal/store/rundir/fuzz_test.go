@@ -14,6 +14,7 @@ func FuzzDecodeCheckpoint(f *testing.F) {
 	const state = `"a":{"dtype":"F64","shape":[1],"data_offsets":[0,8]}}`
 	for _, run := range []string{
 		`{\"config\":\"seed = 1\",\"device\":\"avx2\",\"metrics_bytes\":12,\"train_seconds\":1.5}`,
+		`{\"segments\":[{\"number\":2,\"checksum\":7},{\"number\":-1}]}`,
 		`{\"metrics_bytes\":-1}`, `{\"train_seconds\":-1}`, `{\"train_seconds\":1e300}`, `null`, ``,
 	} {
 		f.Add(uint64(checkpointVersion), `{"__metadata__":{"run":"`+run+`"},`+state, make([]byte, 8))
@@ -35,7 +36,8 @@ func FuzzDecodeCheckpoint(f *testing.F) {
 		var file bytes.Buffer
 		check(t, got.encode(&file))
 		again, err := decodeCheckpoint("path", file.Bytes())
-		if err != nil || again.Config != got.Config || again.MetricsBytes != got.MetricsBytes || len(again.State) != len(got.State) {
+		if err != nil || again.Config != got.Config || again.MetricsBytes != got.MetricsBytes || len(again.State) != len(got.State) ||
+			len(again.Segments) != len(got.Segments) {
 			t.Fatalf("%+v was written and read again as %+v, %v", got, again, err)
 		}
 	})

@@ -55,8 +55,9 @@ func checkEach(f folder.Folder, ours func(name string) bool) error {
 
 // isPrivate is whether a run keeps a file of that name in its checkpoint folder.
 func isPrivate(name string) bool {
-	_, numbered := checkpointNumber(name)
-	return numbered || name == lockFile || name == createdFile
+	_, checkpoint := numberOf(name, checkpointSuffix)
+	_, segment := numberOf(name, segmentSuffix)
+	return checkpoint || segment || name == lockFile || name == createdFile
 }
 
 // CheckReplaceable refuses a file whose content shows that rltrain did not write it.

@@ -1,6 +1,6 @@
 // Package rundir keeps a run's files: it locks the folder, logs metrics, and saves so that no crash or failed write
-// costs the last good checkpoint. Only the lock's owner writes. Readers need no lock, because every file but the log is
-// replaced atomically. No write follows a link inside the folder.
+// costs the last good checkpoint. Only the lock's owner writes. Readers need no lock, because every file that they read
+// but the log is replaced atomically. No write follows a link inside the folder.
 package rundir
 
 import (
@@ -60,6 +60,7 @@ type Dir struct {
 	logged  int64 // the bytes of whole lines in metrics
 	// good and newest are checkpoint numbers: of the last one loaded or saved, and of the last one on disk.
 	good, newest int
+	segments     []Segment // those that the good checkpoint lists
 }
 
 // Exists reports whether path is a run directory, and returns ErrForeign if one could not be made there.
@@ -157,14 +158,18 @@ func (d *Dir) Restart() error {
 	for _, number := range numbers {
 		err = errors.Join(err, d.private().Remove(checkpointName(number)))
 	}
-	d.good, d.newest = 0, 0
-	return err
+	d.good, d.newest, d.segments = 0, 0, nil
+	if err != nil {
+		return err
+	}
+	return d.keepSegments(nil)
 }
 
 // Begin readies the directory for training from a checkpoint, or from the start if it is nil: it stores the config,
 // and cuts the log back to where the checkpoint was taken.
 func (d *Dir) Begin(config []byte, from *Checkpoint, warn func(string)) error {
 	d.private().Sweep(isPrivate)
+	d.sweepSegments()
 	d.folder.Sweep(folder.Named(ownFiles...))
 	if err := d.folder.Update(ConfigFile, config); err != nil {
 		return err

@@ -113,7 +113,7 @@ func TestNewerFormatsAreRefusedAsSuch(t *testing.T) {
 	logAndSave(t, d, "a")
 	checkpoint := encoded(t)
 	checkpoint = checkpoint[:len(checkpoint)-crc32.Size]
-	checkpoint[len(checkpointMagic)]++
+	checkpoint[len(checkpointMagic)] = checkpointVersion + 1
 	checkpoint = binary.LittleEndian.AppendUint32(checkpoint, crc32.Checksum(checkpoint, crc32.MakeTable(crc32.Castagnoli)))
 	check(t, errors.Join(
 		d.private().WriteBytes(checkpointName(2), checkpoint),
