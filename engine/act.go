@@ -16,7 +16,8 @@ import (
 //
 // An Actor serves one goroutine at a time. Goroutines may share a [Policy], and each make an Actor from it.
 type Actor struct {
-	spaces  host.Spaces
+	spaces  host.Spaces // without the keys that only the critic sees
+	frames  int
 	choices []int // of each number of a discrete action
 	sizes   ActorSizes
 	// maskColumns is where the observation holds its own mask, if it does, and observed is room for that.
@@ -28,6 +29,7 @@ type Actor struct {
 
 // ActorSizes is the lengths of the slices that an [Actor] takes.
 type ActorSizes struct {
+	// Observation counts all of the actor's frames, and no key of env.critic_only.
 	Observation, Action int
 	// Mask is how many choices all the numbers of an action have together, or 0 if actions are continuous.
 	Mask int
@@ -43,12 +45,12 @@ func (p *Policy) NewActor() (*Actor, error) {
 		return nil, err
 	}
 	spaces := described.Spaces
-	a := &Actor{spaces: spaces, choices: spaces.Action.Choices()}
-	a.sizes = ActorSizes{Observation: spaces.Observation.Width(), Action: spaces.Action.Columns()}
+	a := &Actor{spaces: spaces, frames: described.Frames, choices: spaces.Action.Choices()}
+	a.sizes = ActorSizes{Observation: described.Width(), Action: spaces.Action.Columns()}
 	for _, count := range a.choices {
 		a.sizes.Mask += count
 	}
-	a.maskColumns = spaces.MaskColumns()
+	a.maskColumns = described.MaskColumns()
 	a.observed = make([]bool, len(a.maskColumns))
 	if described.Table != nil {
 		a.score = tableScores(described.Table)
@@ -65,7 +67,7 @@ func (p *Policy) blueprint() (blueprint.Policy, error) {
 	if err != nil {
 		return blueprint.Policy{}, err
 	}
-	described := blueprint.Policy{Spaces: env.Spaces()}
+	described := blueprint.Policy{View: blueprint.ViewOf(env.Spaces(), cfg.Env.FrameStack, cfg.Env.CriticOnly)}
 	action := described.Spaces.Action
 	if err := checkExact(action); err != nil {
 		return described, err
@@ -102,8 +104,8 @@ func (p *Policy) network(action host.Space) (*blueprint.Network, error) {
 	if err != nil {
 		return nil, err
 	}
-	n, err := blueprint.ReadNetwork(arrays, shape, cfg.Env.NormalizeObs, float32(cfg.Env.ClipObs))
-	if err == nil {
+	n, err := blueprint.ReadNetwork(arrays, shape, action, cfg.Env.NormalizeObs, float32(cfg.Env.ClipObs))
+	if err == nil && !n.Squashes {
 		n.Rescaling = rescaling
 	}
 	return n, err
@@ -112,9 +114,15 @@ func (p *Policy) network(action host.Space) (*blueprint.Network, error) {
 // Sizes gives the lengths of the slices that [Actor.Act] and [Actor.ActMasked] take.
 func (a *Actor) Sizes() ActorSizes { return a.sizes }
 
+// Frames is the policy's env.frame_stack: how many observations [Actor.Act] takes at once.
+func (a *Actor) Frames() int { return a.frames }
+
 // Act writes the action for an observation, as the environment gives the one and takes the other: normalisation and
 // clipping happen inside. An observation that is a Dict, a Tuple or discrete must be flattened as Gymnasium's flatten does
 // it. A policy that was trained under a mask needs [Actor.ActMasked], unless the mask is part of the observation.
+//
+// Leave out the keys of env.critic_only. Under env.frame_stack, pass the latest [Actor.Frames] observations one after another,
+// oldest first, and at an episode's start repeat its first. A mask in the observation is read from the newest.
 //
 // An error matches [ErrInvalid], and leaves the action as it was.
 func (a *Actor) Act(observation, action []float32) error {
@@ -156,12 +164,12 @@ func (a *Actor) narrow(observation []float32, allowed []bool) ([]bool, error) {
 func (a *Actor) act(observation []float32, allowed []bool, action []float32) error {
 	switch {
 	case len(observation) != a.sizes.Observation:
-		return invalidf("the observation has %d numbers, and the policy takes %d", len(observation), a.sizes.Observation)
+		return a.wrongLength(len(observation))
 	case len(action) != a.sizes.Action:
 		return invalidf("the action has room for %d numbers, and the policy gives %d", len(action), a.sizes.Action)
 	}
 	if i := firstNotFinite(observation); i >= 0 {
-		return invalidf("observation%s is %v", a.spaces.Observation.Path(i), observation[i])
+		return a.notFinite(i, observation[i])
 	}
 	allowed, err := a.narrow(observation, allowed)
 	if err != nil {
@@ -179,6 +187,22 @@ func (a *Actor) act(observation []float32, allowed []bool, action []float32) err
 		a.choose(scores, allowed, action)
 	}
 	return nil
+}
+
+func (a *Actor) wrongLength(length int) error {
+	var stack string
+	if a.frames > 1 {
+		stack = fmt.Sprintf(": %d frames of %d, oldest first", a.frames, a.sizes.Observation/a.frames)
+	}
+	return invalidf("the observation has %d numbers, and the policy takes %d%s", length, a.sizes.Observation, stack)
+}
+
+func (a *Actor) notFinite(column int, value float32) error {
+	width, frame := a.sizes.Observation/a.frames, ""
+	if a.frames > 1 {
+		frame = fmt.Sprintf(" in frame %d of %d, counted from the oldest", column/width+1, a.frames)
+	}
+	return invalidf("observation%s is %v%s", a.spaces.Observation.Path(column%width), value, frame)
 }
 
 func (a *Actor) bound(means, action []float32) {

@@ -11,6 +11,7 @@ type actorNetwork struct {
 	*blueprint.Network
 	input  []float32 // empty without normalisation
 	layers *cpu.LoneRow
+	squash *squasher // nil unless the network squashes
 }
 
 func networkScores(network *blueprint.Network) (func([]float32) ([]float32, error), error) {
@@ -18,7 +19,10 @@ func networkScores(network *blueprint.Network) (func([]float32) ([]float32, erro
 	if err != nil {
 		return nil, err
 	}
-	n := &actorNetwork{network, make([]float32, len(network.Shifts)), cpu.NewLoneRow(isa, network.Stages(), network.Values())}
+	n := &actorNetwork{Network: network, input: make([]float32, len(network.Shifts)), layers: cpu.NewLoneRow(isa, network.Stages(), network.Values())}
+	if network.Squashes {
+		n.squash = newSquasher()
+	}
 	return n.forward, nil
 }
 
@@ -30,6 +34,9 @@ func (n *actorNetwork) forward(x []float32) ([]float32, error) {
 		x = n.input
 	}
 	x = n.layers.Forward(x)
+	if n.squash != nil && firstNotFinite(x) < 0 { // the tanh would hide an overflow
+		n.squash.apply(x)
+	}
 	for i, scale := range n.Rescaling.Scales {
 		x[i] = (x[i] - n.Rescaling.Shifts[i]) * scale
 	}

@@ -124,10 +124,12 @@ func (p *Policy) prepareONNX() (func(string) error, error) {
 	if err != nil {
 		return nil, err
 	}
+	metadata := policyMetadata(cfg, "seed", p.seed)
+	delete(metadata, rundir.VersionKey) // it is a policy file's, and a model needs no recipe
 	return p.writer(onnx.Encode(onnx.Policy{
 		Network: network, Arrays: arrays,
 		Normalize: cfg.Env.NormalizeObs, ClipObs: float32(cfg.Env.ClipObs),
-		Spaces: taskOf(cfg).Spaces(), Metadata: policyMetadata(cfg, "seed", p.seed),
+		Spaces: taskOf(cfg).Spaces(), Frames: cfg.Env.FrameStack, CriticOnly: cfg.Env.CriticOnly, Metadata: metadata,
 	}))
 }
 
@@ -136,7 +138,8 @@ func (p *Policy) prepareC(prefix string) (func(string) error, error) {
 	if err != nil {
 		return nil, err
 	}
-	return p.writer(cheader.Encode(described, cheader.Labels{Prefix: prefix, Env: p.run.Config.Env.ID, Seed: p.seed}))
+	env := &p.run.Config.Env
+	return p.writer(cheader.Encode(described, cheader.Labels{Prefix: prefix, Env: env.ID, Seed: p.seed, CriticOnly: env.CriticOnly}))
 }
 
 // writer takes what an encoder returned.

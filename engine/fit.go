@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/rltrain/rltrain/engine/config"
@@ -28,15 +29,24 @@ func (r *Run) playable(ctx context.Context, cfg *config.Config, stochastic bool)
 	case stochastic && !learn.Of(&valid).Policy.Stochastic:
 		return nil, invalidf("%s has no distribution to sample actions from", learn.Of(&valid).Policy.Noun)
 	}
-	return &valid, checkFits(r.Config, &valid)
+	if err := checkFits(r.Config, &valid); err != nil || !changesCritic(r.Config, &valid) {
+		return &valid, err
+	}
+	return nil, misfit("network.critic_hidden", settings.CriticLayers(r.Config), settings.CriticLayers(&valid))
 }
 
-// checkFits refuses a config under which trained weights would mean something else.
+func changesCritic(trained, cfg *config.Config) bool {
+	return !slices.Equal(settings.CriticLayers(trained), settings.CriticLayers(cfg))
+}
+
+func misfit(key string, was, wanted any) error {
+	return invalidf("%s: the policy was trained with %v and cannot be used with %v", key, was, wanted)
+}
+
+// checkFits refuses a config under which a trained actor's weights would mean something else.
 func checkFits(trained, cfg *config.Config) error {
 	var faults []error
-	refuse := func(key string, was, wanted any) {
-		faults = append(faults, invalidf("%s: the policy was trained with %v and cannot be used with %v", key, was, wanted))
-	}
+	refuse := func(key string, was, wanted any) { faults = append(faults, misfit(key, was, wanted)) }
 	if cfg.Algorithm != trained.Algorithm {
 		refuse("algorithm", trained.Algorithm, cfg.Algorithm)
 		return faults[0]
@@ -49,6 +59,15 @@ func checkFits(trained, cfg *config.Config) error {
 	}
 	if cfg.Network.Activation != trained.Network.Activation {
 		refuse("network.activation", trained.Network.Activation, cfg.Network.Activation)
+	}
+	if cfg.Network.LayerNorm != trained.Network.LayerNorm {
+		refuse("network.layer_norm", trained.Network.LayerNorm, cfg.Network.LayerNorm)
+	}
+	if cfg.Env.FrameStack != trained.Env.FrameStack {
+		refuse("env.frame_stack", trained.Env.FrameStack, cfg.Env.FrameStack)
+	}
+	if !slices.Equal(cfg.Env.CriticOnly, trained.Env.CriticOnly) {
+		refuse("env.critic_only", fmt.Sprintf("%q", trained.Env.CriticOnly), fmt.Sprintf("%q", cfg.Env.CriticOnly))
 	}
 	if cfg.Env.NormalizeObs != trained.Env.NormalizeObs {
 		refuse("env.normalize_obs", trained.Env.NormalizeObs, cfg.Env.NormalizeObs)

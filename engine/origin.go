@@ -40,8 +40,8 @@ func (t *trainer) readOrigin() (err error) {
 	}
 	arrays := policies.arrays
 	t.provenance.InitDigest = provenance.Digest(arrays)
-	if changed := settings.CriticChanges(run.Config, t.config); len(changed) > 0 {
-		t.monitor.Info("the critic starts afresh, since its values would have another scale under this run's " + strings.Join(changed, " and "))
+	if why := whyAFreshCritic(run.Config, t.config); why != "" {
+		t.monitor.Info("the critic starts afresh, since " + why)
 		arrays = slices.DeleteFunc(arrays, func(array backend.Array) bool { return strings.Contains(array.Name, "critic.") })
 	}
 	for i, array := range arrays {
@@ -53,6 +53,17 @@ func (t *trainer) readOrigin() (err error) {
 	}
 	t.origin = arrays
 	return nil
+}
+
+// whyAFreshCritic is empty if the origin's critic serves.
+func whyAFreshCritic(origin, cfg *config.Config) string {
+	if changesCritic(origin, cfg) {
+		return "this run's network.critic_hidden gives it other layers"
+	}
+	if changed := settings.CriticChanges(origin, cfg); len(changed) > 0 {
+		return "its values would have another scale under this run's " + strings.Join(changed, " and ")
+	}
+	return ""
 }
 
 // sourceSeeds gives each seed the origin's of the same number, or else its first.

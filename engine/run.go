@@ -52,10 +52,8 @@ func (r *Run) policies(name string) (*Policies, error) {
 		file.Metadata = policyMetadata(file.Config, "first_seed", file.Config.Seed)
 	}
 	// The weights mean nothing under another config, so an edited config.toml must not pass.
-	for key, value := range policyMetadata(r.Config, "first_seed", r.Config.Seed) {
-		if file.Metadata[key] != value {
-			return nil, invalidf("%s was trained with %s = %s, but %s gives %s", path, key, file.Metadata[key], rundir.ConfigFile, value)
-		}
+	if key, stored, wanted := rundir.Disagreement(file.Metadata, policyMetadata(r.Config, "first_seed", r.Config.Seed)); key != "" {
+		return nil, invalidf("%s was trained with %s = %s, but %s gives %s", path, key, stored, rundir.ConfigFile, wanted)
 	}
 	for _, array := range file.Arrays {
 		if len(array.Shape) == 0 || array.Shape[0] != r.Config.Seeds {

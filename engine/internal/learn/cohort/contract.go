@@ -2,9 +2,6 @@ package cohort
 
 import (
 	"context"
-	"fmt"
-	"strconv"
-	"strings"
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/config"
@@ -12,7 +9,6 @@ import (
 	"github.com/rltrain/rltrain/engine/internal/learn/collect"
 	"github.com/rltrain/rltrain/engine/internal/policy/folding"
 	"github.com/rltrain/rltrain/envs/host"
-	"github.com/rltrain/rltrain/envs/task"
 	"github.com/rltrain/rltrain/nn"
 )
 
@@ -36,7 +32,7 @@ func (b Builder[L]) Training(t learn.Training) learn.Training {
 
 // Policy completes an algorithm's own with all the functions that play and export an actor network.
 func (b Builder[L]) Policy(p learn.Policy) learn.Policy {
-	p.FromSnapshot, p.Metadata, p.Export = b.PoliciesIn, metadataOf, export
+	p.FromSnapshot, p.Metadata, p.Export = b.PoliciesIn, b.metadata, export
 	p.Evaluate = func(ctx context.Context, device backend.Backend, plays []learn.Play, stochastic bool, watch learn.Watch) ([]learn.Evaluation, error) {
 		return collect.Evaluate(ctx, device, b.ShapeOf, plays, stochastic, watch)
 	}
@@ -45,30 +41,10 @@ func (b Builder[L]) Policy(p learn.Policy) learn.Policy {
 		if err != nil {
 			return nn.Architecture{}, nil, err
 		}
+		if s.Network.Squashes() { // its mapping comes after the tanh, so no layer holds it
+			r = host.Rescaling{}
+		}
 		return s.Network, folding.Unfold(arrays, 1, len(s.Network.Hidden), r), nil
 	}
 	return p
 }
-
-func metadataOf(c *config.Config) map[string]string {
-	metadata := map[string]string{
-		"hidden": listText(c.Network.Hidden), "activation": c.Network.Activation, "normalize_obs": strconv.FormatBool(c.Env.NormalizeObs),
-	}
-	if c.Env.NormalizeObs {
-		metadata["clip_obs"] = strconv.FormatFloat(c.Env.ClipObs, 'g', -1, 64)
-	}
-	return metadata
-}
-
-// export lets a reader correct an action as training does, without the environment.
-func export(c *config.Config, t *task.Task, arrays []backend.Array, metadata map[string]string) []backend.Array {
-	spaces := t.Spaces()
-	metadata["spaces"] = spaces.Text()
-	if masks := spaces.MaskColumns(); masks != nil {
-		metadata["mask_columns"] = listText(masks)
-	}
-	return folding.Exported(arrays, c.Env.ClipObs)
-}
-
-// listText is JSON.
-func listText(numbers []int) string { return strings.ReplaceAll(fmt.Sprint(numbers), " ", ", ") }

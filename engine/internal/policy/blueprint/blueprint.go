@@ -3,6 +3,7 @@
 package blueprint
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/rltrain/rltrain/backend"
@@ -13,7 +14,7 @@ import (
 
 // Policy has a network or a table. Either gives scores: the means of continuous actions, or a number for each choice.
 type Policy struct {
-	Spaces  host.Spaces
+	View
 	Network *Network
 	Table   *Table
 }
@@ -24,6 +25,8 @@ type Network struct {
 	Shifts, Factors []float32
 	Clip            float32
 	nn.HostNetwork
+	// Squashes is whether the tanh of each output is taken, before Rescaling.
+	Squashes  bool
 	Rescaling host.Rescaling
 }
 
@@ -38,18 +41,39 @@ func Segments(action host.Space) (segments []nn.Segment) {
 	return segments
 }
 
-// ReadNetwork takes arrays that are named as in a policy file. It leaves Rescaling to whoever unfolded them.
-func ReadNetwork(arrays []backend.Array, shape nn.Architecture, normalize bool, clip float32) (_ *Network, err error) {
-	n := &Network{Clip: clip}
+// ReadNetwork takes arrays that are named as in a policy file. A squashed actor is always mapped onto the action's bounds.
+// Any other's Rescaling is left to whoever unfolded the arrays.
+func ReadNetwork(arrays []backend.Array, shape nn.Architecture, action host.Space, normalize bool, clip float32) (_ *Network, err error) {
+	n := &Network{Clip: clip, Squashes: shape.Squashes()}
 	if normalize {
 		if n.Shifts, n.Factors, err = nn.FindScaling(arrays, "observation", shape.Observations); err != nil {
 			return nil, err
 		}
+		seen := shape.ActorColumns()
+		for i, column := range seen {
+			n.Shifts[i], n.Factors[i] = n.Shifts[column], n.Factors[column]
+		}
+		n.Shifts, n.Factors = n.Shifts[:len(seen)], n.Factors[:len(seen)]
 	}
-	if n.HostNetwork, err = nn.ReadActor(shape, arrays); err != nil {
-		return nil, err
+	if n.HostNetwork, err = nn.ReadActor(shape, arrays); err != nil || !n.Squashes {
+		return n, err
 	}
-	return n, nil
+	n.Rescaling = action.Rescaling()
+	n.HostNetwork, err = meansOf(shape, arrays)
+	return n, err
+}
+
+// meansOf leaves out of a squashed actor any outputs after its means, which only exploring needs. The arrays fit the shape.
+func meansOf(shape nn.Architecture, arrays []backend.Array) (nn.HostNetwork, error) {
+	means, last := shape.Segments[0].Size, fmt.Sprintf("actor.%d.", len(shape.Hidden))
+	arrays = slices.Clone(arrays)
+	for i, a := range arrays {
+		if a.Name == last+"weight" || a.Name == last+"bias" {
+			arrays[i].Shape, arrays[i].Data = append([]int{means}, a.Shape[1:]...), a.Data[:len(a.Data)/a.Shape[0]*means]
+		}
+	}
+	shape.Segments = []nn.Segment{{Distribution: nn.Squashed, Size: means}}
+	return nn.ReadActor(shape, arrays)
 }
 
 // Table is one of Q-learning. It has a row for each observation, in which the last number changes fastest.

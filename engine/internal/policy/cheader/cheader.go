@@ -1,6 +1,6 @@
 // Package cheader writes a policy as one C99 header, which takes the actions that the engine's Actor takes.
 //
-// The C is in header.h.tmpl. It repeats the vector kernels' arithmetic step for step, fused multiply-adds and tanh
+// The C is in header.h.tmpl and functions.h.tmpl. It repeats the vector kernels' arithmetic step for step, fused multiply-adds and tanh
 // included: actions that range over thousands agree to 1e-5 only if every bit does.
 package cheader
 
@@ -15,8 +15,8 @@ import (
 	"strings"
 	"text/template"
 
-	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/internal/policy/blueprint"
+	"github.com/rltrain/rltrain/nn"
 )
 
 // formatVersion changes when a program that was written for an earlier header would have to.
@@ -27,10 +27,16 @@ const formatVersion = 1
 //go:embed header.h.tmpl
 var source string
 
+// The functions that only some networks need.
+//
+//go:embed functions.h.tmpl
+var functions string
+
 // Labels is what a header says beside the policy.
 type Labels struct {
 	Prefix, Env string
 	Seed        int64
+	CriticOnly  []string // the keys that the observation lacks
 }
 
 // header is what the template reads.
@@ -43,7 +49,10 @@ type header struct {
 
 	ObservationSize, ActionSize, MaskSize       int
 	ObservationLegend, ActionLegend, MaskLegend []string
-	OneHot, MaskInObservation, MaskNeeded, ReLU bool
+	FrameLegend                                 []string
+	OneHot, MaskInObservation, MaskNeeded       bool
+	Activation                                  string // empty without hidden layers
+	LayerNorm                                   bool
 
 	Arrays []array
 	// Steps are the layers, which write into two buffers in turn. The last writes the scores.
@@ -61,8 +70,9 @@ type array struct {
 }
 
 type step struct {
-	In, Out  int
-	From, To string
+	In, Out    int
+	From, To   string
+	Normalizes bool
 }
 
 // Encode returns the header's file. The same policy and labels always give the same bytes.
@@ -72,8 +82,9 @@ func Encode(p blueprint.Policy, labels Labels) ([]byte, error) {
 	}
 	action := p.Spaces.Action
 	h := &header{
-		Policy: p, Labels: labels, Version: formatVersion, ObservationSize: p.Spaces.Observation.Width(), ActionSize: action.Columns(),
+		Policy: p, Labels: labels, Version: formatVersion, ObservationSize: p.Width(), ActionSize: action.Columns(),
 		ObservationLegend: observationLegend(p), ActionLegend: actionLegend(action), MaskLegend: maskLegend(action),
+		FrameLegend: frameLegend(p.View),
 	}
 	h.OneHot = slices.ContainsFunc(blueprint.Layout(p.Spaces.Observation), func(l blueprint.Leaf) bool { return l.Counts != nil })
 	if p.Table != nil {
@@ -86,10 +97,9 @@ func Encode(p blueprint.Policy, labels Labels) ([]byte, error) {
 		return nil, h.err
 	}
 	h.Stack = floatBytes * (h.Scores + h.Others)
-	digest := sha256.Sum256(fmt.Append(nil, labels.Prefix, p.Spaces.Text(), h.Arrays, h.Clip, h.ReLU))
-	h.Digest = fmt.Sprintf("%X", digest[:8])
+	h.Digest = h.digest()
 
-	prefixed := strings.NewReplacer("rltrain_", labels.Prefix+"_", "RLTRAIN_", strings.ToUpper(labels.Prefix)+"_", "\r\n", "\n").Replace(source)
+	prefixed := strings.NewReplacer("rltrain_", labels.Prefix+"_", "RLTRAIN_", strings.ToUpper(labels.Prefix)+"_", "\r\n", "\n").Replace(source + functions)
 	parsed, err := template.New("header").Funcs(template.FuncMap{"quote": quote}).Parse(prefixed)
 	if err != nil {
 		return nil, err
@@ -99,9 +109,24 @@ func Encode(p blueprint.Policy, labels Labels) ([]byte, error) {
 	return file.Bytes(), err
 }
 
+// digest adds the later kinds of policy only where they are used, so that exporting another again gives the same file.
+func (h *header) digest() string {
+	text := fmt.Append(nil, h.Prefix, h.Spaces.Text(), h.Arrays, h.Clip, h.Activation == "relu")
+	if squashes := h.Network != nil && h.Network.Squashes; squashes || h.Activation == "elu" || h.Activation == "silu" {
+		text = fmt.Append(text, squashes, h.Activation)
+	}
+	sum := sha256.Sum256(text)
+	return fmt.Sprintf("%X", sum[:8])
+}
+
 func (h *header) addNetwork(n *blueprint.Network) {
 	stages := n.Stages()
-	h.ReLU = stages[0].Activation == backend.ReLU
+	h.LayerNorm = stages[0].Normalizes()
+	for name, activation := range nn.Activations {
+		if activation == stages[0].Activation {
+			h.Activation = name
+		}
+	}
 	if len(n.Shifts) > 0 {
 		h.Clip = literal(min(n.Clip, math.MaxFloat32))
 		h.addFloats("input_means", n.Shifts)
@@ -111,11 +136,16 @@ func (h *header) addNetwork(n *blueprint.Network) {
 	for i, layer := range stages {
 		h.addFloats(fmt.Sprint("weights", i), n.Weights(layer.Dense))
 		h.addFloats(fmt.Sprint("biases", i), n.Biases(layer.Dense))
+		if layer.Normalizes() {
+			gains, offsets := n.Norm(layer.Norm)
+			h.addFloats(fmt.Sprint("gains", i), gains)
+			h.addFloats(fmt.Sprint("offsets", i), offsets)
+		}
 		to, length := "scores", &h.Scores
 		if (len(stages)-i)%2 == 0 {
 			to, length = "others", &h.Others
 		}
-		h.Steps, from, *length = append(h.Steps, step{layer.In, layer.Out, from, to}), to, max(*length, layer.Out)
+		h.Steps, from, *length = append(h.Steps, step{layer.In, layer.Out, from, to, layer.Normalizes()}), to, max(*length, layer.Out)
 	}
 	if n.Rescaling.Changes() {
 		h.addFloats("output_shifts", n.Rescaling.Shifts)
@@ -148,7 +178,7 @@ func (h *header) addActions() {
 	}
 	h.addIntegers("choices", choices)
 	h.addIntegers("starts", starts)
-	columns := h.Spaces.MaskColumns()
+	columns := h.MaskColumns()
 	h.MaskInObservation, h.MaskNeeded = columns != nil, h.Spaces.Masked && columns == nil
 	if h.MaskInObservation {
 		h.addIntegers("mask_columns", columns)

@@ -11,6 +11,20 @@ import (
 
 // The legends are the lines of the head comment that say what each number of the three arrays means.
 
+// frameLegend is empty without a stack.
+func frameLegend(v blueprint.View) (lines []string) {
+	if v.Frames == 1 {
+		return nil
+	}
+	width := v.FrameWidth()
+	lines = append(lines, entry(0, width, "the oldest frame"))
+	if v.Frames > 2 {
+		lines = append(lines, entry(width, (v.Frames-2)*width, "those between, in order"))
+	}
+	return append(lines, entry(v.Width()-width, width, "the newest frame"))
+}
+
+// observationLegend is that of one frame.
 func observationLegend(p blueprint.Policy) (lines []string) {
 	if p.Table != nil {
 		for i, levels := range p.Table.Levels {

@@ -1,7 +1,7 @@
 // Package folding turns a learner's weights into those of a policy file, and back.
 //
 // A reader of a policy file adds nn.UsualEpsilon to each variance, and gives the last layer's output to the
-// environment. Where training does otherwise, the difference is folded into the weights.
+// environment, or to a tanh. Where training does otherwise, the difference is folded into the weights.
 package folding
 
 import (
@@ -30,16 +30,29 @@ func Fold(arrays []backend.Array, seeds, hidden int, r host.Rescaling) []backend
 		}
 	}
 	if gains := gainsOf(arrays); gains != nil {
-		for _, name := range []string{"actor.0.weight", "critic.0.weight"} {
-			arrays = fold(arrays, beforeEpsilon, name, func(weights []float32) {
-				width, share := len(gains)/seeds, len(weights)/seeds
-				for i, weight := range weights {
-					weights[i] = float32(float64(weight) * gains[i/share*width+i%width])
-				}
-			})
+		for _, name := range []string{firstOfActor, "critic.0.weight", "second_critic.0.weight"} {
+			// An actor that sees only some columns is left to Exported, which is told which.
+			if i := indexOf(arrays, name); i >= 0 && inputsOf(arrays[i]) >= len(gains)/seeds {
+				inputs := inputsOf(arrays[i])
+				arrays = fold(arrays, beforeEpsilon, name, func(weights []float32) { amplify(weights, seeds, inputs, gains) })
+			}
 		}
 	}
 	return arrays
+}
+
+const firstOfActor = "actor.0.weight"
+
+func inputsOf(weights backend.Array) int { return weights.Shape[len(weights.Shape)-1] }
+
+// amplify multiplies the leading columns of each seed's weights by its gains. Any others are a critic's for the action.
+func amplify(weights []float32, seeds, inputs int, gains []float64) {
+	width, share := len(gains)/seeds, len(weights)/seeds
+	for i, weight := range weights {
+		if column := i % inputs; column < width {
+			weights[i] = float32(float64(weight) * gains[i/share*width+column])
+		}
+	}
 }
 
 // Unfold gives the arrays of a policy file, of so many seeds and hidden layers, as a learner has them: for inputs that
@@ -66,17 +79,25 @@ func Unfold(arrays []backend.Array, seeds, hidden int, r host.Rescaling) []backe
 }
 
 // Exported is one seed's arrays without the copies that only its run needs. Where a first layer holds a gain, the clip
-// before it must be that much narrower, and observation.clip has it for each column.
-func Exported(arrays []backend.Array, clipObs float64) []backend.Array {
+// before it must be that much narrower, and observation.clip has it for each column. The actor does not see the columns in
+// criticOnly, which rise.
+func Exported(arrays []backend.Array, clipObs float64, criticOnly []int) []backend.Array {
 	arrays = slices.DeleteFunc(slices.Clone(arrays), func(a backend.Array) bool {
 		return strings.HasPrefix(a.Name, beforeRescaling) || strings.HasPrefix(a.Name, beforeEpsilon)
 	})
-	var clips []float64
-	for _, gain := range gainsOf(arrays) {
+	var clips, actorGains []float64
+	for column, gain := range gainsOf(arrays) {
 		clips = append(clips, clipObs/gain)
+		if _, hidden := slices.BinarySearch(criticOnly, column); !hidden {
+			actorGains = append(actorGains, gain)
+		}
 	}
 	if clips == nil {
 		return arrays
+	}
+	if i := indexOf(arrays, firstOfActor); i >= 0 && len(criticOnly) > 0 {
+		arrays[i].Data = slices.Clone(arrays[i].Data)
+		amplify(backend.Values[float32](arrays[i].Data), 1, inputsOf(arrays[i]), actorGains)
 	}
 	return append(arrays, backend.Array{Name: "observation.clip", Type: backend.Float64, Shape: []int{len(clips)}, Data: backend.Bytes(clips)})
 }

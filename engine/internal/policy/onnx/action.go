@@ -8,19 +8,20 @@ import (
 	"slices"
 
 	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/engine/internal/policy/blueprint"
 	"github.com/rltrain/rltrain/envs/host"
 )
 
 // act is the nn.Policy's Mode for the actor's outputs x, and then what makes its columns an action of the space.
-func act(g *graph, x string, spaces host.Spaces) {
-	action := spaces.Action
+func act(g *graph, x string, view blueprint.View) {
+	action := view.Spaces.Action
 	if action.Type == host.Box {
 		continuous(g, x, action)
 		g.output(outputName, float32Type, action.Shape...)
 		return
 	}
-	if spaces.Masked {
-		x = mask(g, x, spaces)
+	if view.Spaces.Masked {
+		x = mask(g, x, view)
 	}
 	if slices.ContainsFunc(action.Starts, func(start int64) bool { return start != 0 }) {
 		indices := likeliest(g, x, action, "action.indices")
@@ -29,6 +30,16 @@ func act(g *graph, x string, spaces host.Spaces) {
 		likeliest(g, x, action, outputName)
 	}
 	g.output(outputName, int64Type, action.Shape...)
+}
+
+// squash takes means into [-1, 1], and from there onto the action's bounds.
+func squash(g *graph, x string, r host.Rescaling) string {
+	x = g.node("Tanh", "action.squashed", []string{x})
+	if !r.Changes() {
+		return x
+	}
+	x = g.node("Sub", "action.shifted", []string{x, g.vector("action.shift", r.Shifts)})
+	return g.node("Mul", "action.scaled", []string{x, g.vector("action.scale", r.Scales)})
 }
 
 func continuous(g *graph, x string, action host.Space) {
@@ -50,9 +61,9 @@ func continuous(g *graph, x string, action host.Space) {
 }
 
 // mask puts every allowed logit above every other, and requires a choice for each number of the action.
-func mask(g *graph, x string, spaces host.Spaces) string {
-	flags := maskName
-	if columns := spaces.MaskColumns(); columns != nil {
+func mask(g *graph, x string, view blueprint.View) string {
+	flags, spaces := maskName, view.Spaces
+	if columns := view.MaskColumns(); columns != nil {
 		flags = g.node("Gather", "mask.observed", []string{inputName, g.indices("mask.columns", columns)}, attribute{"axis", 1})
 	} else {
 		g.input(maskName, int8Type, spaces.MaskWidth())

@@ -93,5 +93,5 @@ func holdsRunPolicies(f folder.Folder, name string) bool {
 	}
 	defer file.Close() //nolint:errcheck // it is only read
 	metadata := tensorfile.MetadataOf(file)
-	return metadata[versionKey] != "" && metadata["first_seed"] != ""
+	return metadata[VersionKey] != "" && metadata["first_seed"] != ""
 }

@@ -1,6 +1,7 @@
 package rundir
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -14,14 +15,30 @@ import (
 )
 
 const (
-	policyVersion = 1
-	versionKey    = "format_version"
-	checksumKey   = "checksum"
+	// A file is of the first version unless its metadata says otherwise, so that earlier readers keep all that they can play.
+	firstPolicyVersion, policyVersion = 1, 2
+	// VersionKey is where a policy file's metadata has its version.
+	VersionKey  = "format_version"
+	checksumKey = "checksum"
 )
+
+// unsaid is what a file means by leaving out a key.
+var unsaid = map[string]string{"layer_norm": "false", "frame_stack": "1", "critic_only": "[]", "critic_hidden": "the actor's", "squash": "none"}
+
+// Disagreement finds a key in which a file's metadata is not what a config gives, and returns both values. It tries first
+// those that decide the version, since the rest follow from them.
+func Disagreement(file, config map[string]string) (key, inFile, inConfig string) {
+	for _, key := range slices.Concat(slices.Sorted(maps.Keys(unsaid)), []string{"activation"}, slices.Sorted(maps.Keys(config))) {
+		if inFile, inConfig = cmp.Or(file[key], unsaid[key]), cmp.Or(config[key], unsaid[key]); inFile != inConfig {
+			return key, inFile, inConfig
+		}
+	}
+	return "", "", ""
+}
 
 // keysBeforeChecksums are all that a file without a checksum can have. Any other is what damage has left of one.
 var keysBeforeChecksums = []string{
-	versionKey, "first_seed", "seed", "env", "spaces", "observation", "algorithm", "hidden", "activation", "normalize_obs", "clip_obs",
+	VersionKey, "first_seed", "seed", "env", "spaces", "observation", "algorithm", "hidden", "activation", "normalize_obs", "clip_obs",
 }
 
 // ErrDamaged matches a policy file whose bytes are not those that were written.
@@ -39,7 +56,7 @@ func WritePolicy(file string, policy tensorfile.File) error {
 
 // withChecksum adds the format's version and the checksum.
 func withChecksum(policy tensorfile.File) tensorfile.File {
-	metadata := map[string]string{versionKey: strconv.Itoa(policyVersion)}
+	metadata := map[string]string{VersionKey: strconv.Itoa(firstPolicyVersion)}
 	maps.Copy(metadata, policy.Metadata)
 	policy.Metadata = metadata
 	metadata[checksumKey] = checksum(policy)
@@ -85,15 +102,15 @@ func ReadPolicy(path string) (tensorfile.File, error) {
 	if err != nil {
 		return tensorfile.File{}, fmt.Errorf("%s %w (%w)", path, ErrDamaged, err)
 	}
-	if version, _ := strconv.Atoi(policy.Metadata[versionKey]); version > policyVersion {
+	if version, _ := strconv.Atoi(policy.Metadata[VersionKey]); version > policyVersion {
 		return tensorfile.File{}, &NewerError{path, version, policyVersion}
 	}
 	return policy, nil
 }
 
 func verify(policy tensorfile.File) error {
-	if _, err := strconv.Atoi(policy.Metadata[versionKey]); err != nil {
-		return errors.New("it has no " + versionKey)
+	if _, err := strconv.Atoi(policy.Metadata[VersionKey]); err != nil {
+		return errors.New("it has no " + VersionKey)
 	}
 	if HasChecksum(policy) {
 		if policy.Metadata[checksumKey] != checksum(policy) {

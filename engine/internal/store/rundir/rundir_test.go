@@ -118,7 +118,7 @@ func TestNewerFormatsAreRefusedAsSuch(t *testing.T) {
 	check(t, errors.Join(
 		d.private().WriteBytes(checkpointName(2), checkpoint),
 		d.WriteSummary(map[string]int{"format_version": SummaryVersion + 1}),
-		d.WritePolicies(PolicyFile, tensorfile.File{Metadata: map[string]string{"format_version": "2"}})))
+		d.WritePolicies(PolicyFile, tensorfile.File{Metadata: map[string]string{"format_version": "3"}})))
 
 	_, loadErr := d.Load(func(message string) { t.Error(message) })
 	_, configErr := StoredConfig(path)
