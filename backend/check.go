@@ -20,7 +20,7 @@ func (p *Plan) Check() error {
 	}
 	for i, ops := range p.Programs {
 		var d declaration
-		if d.body(scope{plan: p, place: place{program: i}, turns: map[Counter]int{0: 1}}, ops); d.err != nil {
+		if d.body(scope{plan: p, place: place{program: i}, turns: map[Counter]int{0: 1}, within: map[Counter]Counter{}}, ops); d.err != nil {
 			return d.err
 		}
 	}
@@ -46,7 +46,9 @@ func (p place) String() string {
 type scope struct {
 	plan      *Plan
 	place     place
-	turns     map[Counter]int // of the enclosing loops; at least 1
+	turns     map[Counter]int     // of the enclosing loops; at least 1
+	loop      Counter             // of the nearest of them
+	within    map[Counter]Counter // of the program's loops so far
 	gates     []Tensor
 	inRollout bool
 }

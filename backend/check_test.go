@@ -121,8 +121,16 @@ func TestOverrunsAreRefused(t *testing.T) {
 	wipe := func(t backend.Tensor) backend.Op { return backend.Clear{Tensor: t} }
 	window, long := p.floats(turns).Each(p.turn, 1), p.floats(math.MaxInt32+1)
 	move := p.move(rows, own, p.floats(rows), own, p.floats(rows))
+	inner := p.Counter()
+	goOn := func(windows int) backend.Op {
+		return backend.Repeat{Counter: inner, Times: 2, Within: p.turn, Body: []backend.Op{wipe(p.floats(windows).Each(inner, 1))}}
+	}
 	verdicts(t, p, map[string]backend.Op{
 		"fine":                   p.loop(wipe(window)),
+		"fine, going on":         p.loop(goOn(2 * turns)),
+		"for a loop of 10 turns": p.loop(goOn(2*turns - 1)),
+		"of the nearest loop":    goOn(2 * turns),
+		"and is that of two":     p.loop(goOn(2*turns), backend.Repeat{Counter: inner, Times: 2}),
 		"fine, and quick":        backend.Repeat{Counter: p.turn, Times: math.MaxInt32, Body: []backend.Op{wipe(long.Each(p.turn, 1))}},
 		"fine, in rows":          p.move(1<<16, own, long, own, p.floats(1<<16)),
 		"Tensor has 4 windows":   p.loop(wipe(p.floats(2*turns-1).Each(p.turn, 2))),

@@ -10,6 +10,9 @@ type Repeat struct {
 	Counter Counter
 	Times   int
 	Body    []Op
+	// Within is optional: the counter of the nearest loop around this one. Counter then goes on from one turn of that to the
+	// next, and starts at Within * Times. No other loop of the program may have it.
+	Within Counter
 }
 
 func (op Repeat) declare(d *declaration) { d.body(op.enter(d), op.Body) }
@@ -20,9 +23,14 @@ func (op Repeat) enter(d *declaration) scope {
 	d.require(d.turns[op.Counter] == 0, "Counter %d is that of an enclosing loop", op.Counter)
 	d.require(op.Times >= 0, "Times is %d", op.Times)
 	d.indexes("Times", op.Times)
+	d.require(op.Within == 0 || op.Within == d.loop, "Within is %d, which is not the counter of the nearest loop", op.Within)
+	within, used := d.within[op.Counter]
+	d.require(!used || within == 0 && op.Within == 0, "Counter %d goes on through a loop, and is that of two", op.Counter)
+	d.within[op.Counter] = op.Within
 	inner := d.scope
-	inner.turns = maps.Clone(d.turns)
-	inner.turns[op.Counter] = max(op.Times, 1)
+	inner.loop, inner.turns = op.Counter, maps.Clone(d.turns)
+	inner.turns[op.Counter] = max(op.Times*d.turns[op.Within], 1)
+	d.indexes("the number of turns in all", inner.turns[op.Counter])
 	return inner
 }
 

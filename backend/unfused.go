@@ -35,7 +35,8 @@ func (p *Plan) unfuse(ops []Op) (general []Op) {
 	for _, op := range ops {
 		switch op := op.(type) {
 		case Repeat:
-			general = append(general, Repeat{op.Counter, op.Times, p.unfuse(op.Body)})
+			op.Body = p.unfuse(op.Body)
+			general = append(general, op)
 		case When:
 			general = append(general, When{op.Flag, p.unfuse(op.Body)})
 		case Rollout:

@@ -23,7 +23,7 @@ func (s *seed) apply(op backend.Op) {
 	switch op := op.(type) {
 	case backend.Repeat:
 		for turn := range op.Times {
-			s.counters[op.Counter] = turn
+			s.counters[op.Counter] = s.counter(op.Within)*op.Times + turn
 			s.run(op.Body)
 		}
 	case backend.When:
@@ -69,6 +69,7 @@ func controlCases() []testCase {
 		{"Repeat/empty", func(*rig) []backend.Op { return nil }},
 		{"Repeat/nested", nestedLoops},
 		{"Repeat/long", longLoop},
+		{"Repeat/going on", loopGoesOn},
 		{"Active/many seeds", stopManySeeds},
 		{"Active/cleared in a loop", stopInLoop},
 		{"When/nested", nestedGates},
@@ -217,5 +218,15 @@ func shuffleCase(r *rig, n int) []backend.Op {
 	})
 	return []backend.Op{backend.Repeat{Counter: epoch, Times: epochs, Body: []backend.Op{
 		backend.Shuffle{Stream: r.stream(random.Order), Epoch: epoch, Order: orders.Each(epoch, n)},
+	}}}
+}
+
+// loopGoesOn has a counter that goes on through the two loops around it.
+func loopGoesOn(r *rig) []backend.Op {
+	outer, middle, inner := r.plan.Counter(), r.plan.Counter(), r.plan.Counter()
+	move := backend.Copy{From: r.floats("From", 3*2*4, normal(0, 1)).Each(inner, 1), To: r.output("To", 3*2*4).Each(inner, 1)}
+	innermost := backend.Repeat{Counter: inner, Times: 4, Within: middle, Body: []backend.Op{move}}
+	return []backend.Op{backend.Repeat{Counter: outer, Times: 3, Body: []backend.Op{
+		backend.Repeat{Counter: middle, Times: 2, Within: outer, Body: []backend.Op{innermost}},
 	}}}
 }

@@ -18,7 +18,7 @@ const (
 )
 
 const (
-	gameSteps   = 5
+	gameSteps   = 6
 	gameInputs  = 3
 	gameOutputs = 2
 )
@@ -111,7 +111,10 @@ func (r *rig) push(actions, observations, rewards, ended backend.Tensor) backend
 }
 
 func rolloutCases() []testCase {
-	cases := []testCase{{"Rollout/in a loop", rolloutInLoop}}
+	var cases []testCase
+	for _, rounds := range []int{1, 2, gameSteps} {
+		cases = append(cases, testCase{fmt.Sprintf("Rollout/in %d rounds", rounds), func(r *rig) []backend.Op { return rolloutInRounds(r, rounds) }})
+	}
 	for _, c := range []struct {
 		seeds, envs int
 		hidden      []int
@@ -130,13 +133,12 @@ func rolloutCases() []testCase {
 	return cases
 }
 
-// rolloutInLoop changes the policy between short rollouts, as an off-policy learner does.
-func rolloutInLoop(r *rig) []backend.Op {
-	const rounds = 3
-	g, round := r.game(7, []int{9}, evaluation), r.plan.Counter()
+// rolloutInRounds changes the policy between parts of a rollout, as an off-policy learner does.
+func rolloutInRounds(r *rig, rounds int) []backend.Op {
+	g, round := r.game(7, []int{9}, training), r.plan.Counter()
 	policy := g.Body[1].(backend.Forward).Network
 	biases := policy.Parameters.Slice(policy.Stages()[1].Bias, gameOutputs)
 	change := backend.Copy{From: r.floats("biases", rounds*gameOutputs, normal(0, 1)).Each(round, gameOutputs), To: biases}
-	g.Times = 1
+	g.Times, g.Within = gameSteps/rounds, round
 	return []backend.Op{backend.Repeat{Counter: round, Times: rounds, Body: append(g.ops(), change)}}
 }

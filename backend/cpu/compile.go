@@ -99,7 +99,7 @@ func (c *compiler) repeat(op backend.Repeat, g gates) step {
 	body := c.sequence(op.Body, g)
 	return func(w *worker) {
 		for turn := 0; turn < op.Times && g.open(w); turn++ {
-			w.counters[op.Counter] = turn
+			w.counters[op.Counter] = w.counters[op.Within]*op.Times + turn
 			body(w)
 		}
 		w.counters[op.Counter] = 0

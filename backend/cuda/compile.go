@@ -29,8 +29,9 @@ type compiler struct {
 	links                 *hook
 	rollouts, minibatches tally
 
-	gates      abi.Gates // around the operation being compiled
-	nodes      []node    // the sequence being compiled
+	turns      map[backend.Counter]int // that each loop's counter goes through
+	gates      abi.Gates               // around the operation being compiled
+	nodes      []node                  // the sequence being compiled
 	scratchEnd int
 	err        error
 }
@@ -52,7 +53,7 @@ func compile(plan *backend.Plan, l limits) (*compiler, error) {
 	if err := plan.Check(); err != nil {
 		return nil, err
 	}
-	c := &compiler{limits: l, plan: plan, table: make([]int64, plan.Counters), slabBytes: plan.SeedBytes}
+	c := &compiler{limits: l, plan: plan, table: make([]int64, plan.Counters), slabBytes: plan.SeedBytes, turns: map[backend.Counter]int{0: 1}}
 	c.links = &hook{name: tracedHook}
 	for _, ops := range plan.Programs {
 		c.nodes = nil
@@ -84,7 +85,8 @@ func (c *compiler) sequence(ops []backend.Op) {
 func (c *compiler) operation(op backend.Op) {
 	switch op := op.(type) {
 	case backend.Repeat:
-		c.loop(op.Counter, op.Times, func() { c.sequence(op.Body) })
+		c.turns[op.Counter] = op.Times * c.turns[op.Within]
+		c.loop(op.Counter, op.Times, c.turns[op.Counter], func() { c.sequence(op.Body) })
 	case backend.When:
 		flag := &c.gates.Flags[slices.Index(c.gates.Flags[:], backend.Tensor{})]
 		*flag = op.Flag
@@ -150,13 +152,14 @@ func (c *compiler) emit(kernel string, share, blocks int, args any) *launch {
 	return l
 }
 
-// loop repeats what body emits. Each turn ends by advancing the counter, so all turns are the same launches.
-func (c *compiler) loop(counter backend.Counter, times int, body func()) {
+// loop repeats what body emits. Each turn ends by advancing the counter, so all turns are the same launches. The counter
+// is back at 0 after a cycle of turns.
+func (c *compiler) loop(counter backend.Counter, times, cycle int, body func()) {
 	outer := c.nodes
 	c.nodes = nil
 	body()
-	if counter != 0 && times > 1 {
-		c.emit("advance", 1, 1, abi.AdvanceArgs{Counter: counter, Times: times})
+	if counter != 0 && cycle > 1 {
+		c.emit("advance", 1, 1, abi.AdvanceArgs{Counter: counter, Times: cycle})
 	}
 	if times > 0 && len(c.nodes) > 0 {
 		outer = append(outer, node{body: c.nodes, times: times})
@@ -177,7 +180,7 @@ func (c *compiler) chunks(total, most, unit int) abi.Chunks {
 
 // eachChunk repeats what body emits for every chunk.
 func (c *compiler) eachChunk(k abi.Chunks, body func()) {
-	c.loop(k.Counter, divideUp(k.Total, k.Size), body)
+	c.loop(k.Counter, divideUp(k.Total, k.Size), divideUp(k.Total, k.Size), body)
 }
 
 func (c *compiler) freeScratch() { c.scratchEnd = c.plan.SeedBytes }

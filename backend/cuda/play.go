@@ -56,13 +56,13 @@ func (c *compiler) play(op backend.Rollout) bool {
 		thinking *= thinWork
 	}
 	stepWork := stepWaits*latencyWork + float64(t.cost)*serialWork + float64(c.plan.Seeds)*float64(envs)*float64(t.cost+thinking)
-	steps := c.chunks(op.Times, int(c.playWork/stepWork), 1)
+	steps, eachChunk := c.stepChunks(op, int(c.playWork/stepWork))
 	before, after := &hook{name: beforeHook, loop: op.Counter}, &hook{name: tracedHook, loop: op.Counter}
 	args := abi.PlayArgs{
 		Steps: steps, Counter: op.Counter, Envs: envs, Group: group, Pitch: actor.pitch, Actor: actor.args(),
 		Input: t.forward.Input, Output: t.forward.Output, Before: c.call(before, t.before...), After: c.call(after, t.after...),
 	}
-	c.eachChunk(steps, func() {
+	eachChunk(func() {
 		l := c.blocks("play", divideUp(envs, group), args)
 		// A robot's step takes most of a thread's registers, so a thousand agents are on the card at once only if their
 		// blocks are small.
@@ -71,4 +71,23 @@ func (c *compiler) play(op backend.Rollout) bool {
 		l.work += float64(steps.Size) * stepWork
 	})
 	return true
+}
+
+// stepChunks cuts a Rollout's turns into launches of at most so many, and gives the loop over those.
+func (c *compiler) stepChunks(op backend.Rollout, most int) (abi.Chunks, func(body func())) {
+	if op.Within == 0 {
+		steps := c.chunks(op.Times, most, 1)
+		return steps, func(body func()) { c.eachChunk(steps, body) }
+	}
+	steps := abi.Chunks{Counter: op.Within, Size: op.Times, Total: op.Times * c.turns[op.Within]}
+	if op.Times <= most {
+		return steps, func(body func()) { body() }
+	}
+	// No chunk may span two turns of the outer loop.
+	for steps.Size = max(most, 1); op.Times%steps.Size != 0; {
+		steps.Size--
+	}
+	c.table = append(c.table, 0)
+	steps.Counter = backend.Counter(len(c.table) - 1)
+	return steps, func(body func()) { c.loop(steps.Counter, op.Times/steps.Size, steps.Total/steps.Size, body) }
 }
