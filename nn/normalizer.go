@@ -129,11 +129,14 @@ func (n Normalizer) Apply(in, out, clip backend.Tensor) backend.Op {
 // ApplyByRows is Apply as a Map of the same rows, which a backend.Rollout needs.
 func (n Normalizer) ApplyByRows(in, out, clip backend.Tensor) backend.Op {
 	return n.plan.Map("normalize", in.Rows(), func(r *backend.Row) {
-		shifts, factors, bound := r.Shared(n.shifts), r.Shared(n.factors), r.Number(clip)
-		r.Each(n.width, func(i trace.Value) {
-			r.Own(out).Store(i, Scale(r.Own(in).Load(i), shifts.Load(i), factors.Load(i), bound))
-		})
+		bound := r.Number(clip)
+		r.Each(n.width, func(i trace.Value) { r.Own(out).Store(i, n.Scaled(r, i, r.Own(in).Load(i), bound)) })
 	})
+}
+
+// Scaled is what Apply makes of a number in the given column.
+func (n Normalizer) Scaled(r *backend.Row, column, x, bound trace.Value) trace.Value {
+	return Scale(x, r.Shared(n.shifts).Load(column), r.Shared(n.factors).Load(column), bound)
 }
 
 // Scale is clip((x - shift) * factor, -bound, bound).

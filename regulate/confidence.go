@@ -46,7 +46,7 @@ func (c *confidence) BeforeUpdate(s Signals, k *Knobs) {
 	if c.score.observeIteration(s) {
 		c.adapt()
 	}
-	k.AddEntropy(float64(c.epsilon * c.maxEntropy))
+	k.Explore(c.epsilon, c.maxEntropy)
 }
 
 func (c *confidence) Variables() []Variable {

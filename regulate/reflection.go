@@ -23,14 +23,14 @@ type reflection struct {
 	}
 	decay, growth, successDecay, minEpsilon float64
 	memory                                  Memory
-	firstAlpha, maxScale, maxEntropy        float64 // under PPO
+	firstAlpha, maxScale, maxEntropy        float64 // by iterations
 
 	score                    *score
 	recent                   window // of the confidence
 	rates                    Rates
 	atLastEnd                float64 // the confidence; NaN until an episode has ended
 	fastFirings, reflections float64
-	iterations               float64 // PPO's, in which an episode ended
+	iterations               float64 // in which an episode ended
 }
 
 // boost is what a layer does when it fires. A rate that stands above its cap is lowered to it.
@@ -124,14 +124,14 @@ func (r *reflection) AfterStep(s Step, rates *Rates) (replays int) {
 	return replays
 }
 
-// BeforeUpdate takes an iteration for both a step and an episode. PPO is on-policy, so nothing is replayed.
+// BeforeUpdate takes an iteration for both a step and an episode. It asks for no replays.
 func (r *reflection) BeforeUpdate(s Signals, k *Knobs) {
 	if r.score.observeIteration(s) {
 		r.iterations++
 		r.adapt(int(r.iterations), true)
 	}
 	k.ScaleRate(min(r.rates.Alpha/r.firstAlpha, r.maxScale))
-	k.AddEntropy(float64(r.rates.Epsilon * r.maxEntropy))
+	k.Explore(r.rates.Epsilon, r.maxEntropy)
 }
 
 func (r *reflection) Variables() []Variable {

@@ -6,6 +6,8 @@ import "math"
 
 // Regulator is a set of hooks in the optimizer step. Each seed has its own. The hooks are called in this order once an
 // iteration, with the same Knobs, which start each iteration neutral. Embed [Hooks] to leave some out.
+//
+// SAC, TD3 and DQN learn while they play. They call all three hooks when an iteration is over, and heed the knobs in the next.
 type Regulator interface {
 	// Variables lists the regulator's whole state and whatever it logs. It is called once.
 	Variables() []Variable
@@ -50,7 +52,8 @@ type Signals struct {
 	SuccessRate float64 // the share of them that reached the goal, if the task has one
 	Efficiency  float64 // their mean of min(1, shortest path / steps), if the task has a shortest path
 
-	// Known from BeforeUpdate on: the mean and the population variance of the rollout's TD errors.
+	// Known from BeforeUpdate on: the mean and the population variance of the TD errors, which are the rollout's under PPO,
+	// and otherwise those of the iteration's minibatches.
 	TDMean, TDVariance float64
 
 	// Known in AfterUpdate.
@@ -62,8 +65,8 @@ type Signals struct {
 // Knobs is what regulators ask of the current iteration. Its methods are the rules of stacking, so the order of the
 // regulators does not matter. Start from [Neutral].
 type Knobs struct {
-	scale, ceiling, entropyBonus, rewardClip float64
-	skip                                     bool
+	scale, ceiling, entropyBonus, rewardClip, exploration float64
+	skip, addedEntropy, explores                          bool
 }
 
 // Neutral returns knobs that change nothing.
@@ -75,8 +78,20 @@ func (k *Knobs) ScaleRate(factor float64) { k.scale *= factor }
 // LimitScale puts a ceiling on the learning rate's scale. The lowest wins.
 func (k *Knobs) LimitScale(ceiling float64) { k.ceiling = min(k.ceiling, ceiling) }
 
-// AddEntropy adds to the entropy's weight in the loss.
-func (k *Knobs) AddEntropy(bonus float64) { k.entropyBonus += bonus }
+// AddEntropy adds to the entropy's weight in PPO's loss. Other learners lack this knob.
+func (k *Knobs) AddEntropy(bonus float64) {
+	k.entropyBonus, k.addedEntropy = k.entropyBonus+bonus, k.addedEntropy || bonus != 0
+}
+
+// Explore asks any learner for a level of exploration from 0 to 1, and the highest wins. It is DQN's epsilon, the factor on
+// TD3's action noise, and how far SAC's entropy target moves towards 0. PPO adds level * maxEntropy to the entropy's weight.
+func (k *Knobs) Explore(level, maxEntropy float64) {
+	if !(level >= 0 && level <= 1) { // no other level may hide it
+		level = math.NaN()
+	}
+	k.exploration, k.explores = max(k.exploration, level), true
+	k.entropyBonus += float64(level * maxEntropy)
+}
 
 // ClipRewards bounds the size of the rewards, after any normalisation. It acts from BeforeAdvantages only, and the
 // lowest bound wins.
@@ -90,6 +105,12 @@ func (k *Knobs) RateScale() float64 { return min(k.scale, k.ceiling) }
 
 // EntropyBonus is what is added to the entropy's weight.
 func (k *Knobs) EntropyBonus() float64 { return k.entropyBonus }
+
+// AddedEntropy is whether AddEntropy was given anything but 0.
+func (k *Knobs) AddedEntropy() bool { return k.addedEntropy }
+
+// Exploration is the level that Explore asked for, if it was called. It is NaN if any was out of range.
+func (k *Knobs) Exploration() (level float64, asked bool) { return k.exploration, k.explores }
 
 // RewardClip is the bound on the size of the rewards.
 func (k *Knobs) RewardClip() float64 { return k.rewardClip }

@@ -6,7 +6,7 @@ import (
 )
 
 // score is the confidence of "Reflect-to-Explore" (Zhou): a weighted sum of efficiency, stability and success. It
-// follows either Q-learning's steps or PPO's iterations.
+// follows either Q-learning's steps or another learner's iterations.
 type score struct {
 	weights                                    struct{ efficiency, stability, success float64 }
 	confidence, efficiency, stability, success float64
@@ -14,7 +14,7 @@ type score struct {
 	rewards             window // of steps, or the mean returns of iterations
 	successes, episodes window // counts for each episode, or for each iteration
 
-	// Under PPO only.
+	// By iterations only.
 	lowest, highest float64 // of the mean returns
 	returns         window  // of episodes, for their median
 	scratch         []float64

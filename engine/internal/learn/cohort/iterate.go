@@ -46,7 +46,7 @@ func (c *Cohort) train(ctx context.Context) error {
 	return c.conclude()
 }
 
-// Collect gathers a rollout, by a program that has its Ops and its EpisodeOps. It then lets a guard judge the rewards, and the
+// Collect gathers a rollout, by a program that has its Ops or InRounds, and its EpisodeOps. It then lets a guard judge the rewards, and the
 // regulators see the episodes.
 func (c *Cohort) Collect(ctx context.Context, rollout backend.Program) error {
 	if err := c.Collector.Play(ctx, c.Machine, c.collected); err != nil {

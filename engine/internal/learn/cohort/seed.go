@@ -30,6 +30,10 @@ type Seed struct {
 	logged     []regulate.Variable
 	values     []learn.Value // of those, in the latest metrics
 
+	// Lacks is the knobs that the algorithm says it has no use for.
+	Lacks struct{ Entropy, Exploration bool }
+	Held  Held // if its rollout is in rounds
+
 	// The rest is of the current iteration. The algorithm fills in the signals that only it knows.
 	Signals         regulate.Signals
 	Knobs           regulate.Knobs
@@ -51,6 +55,11 @@ func (c *Cohort) newSeed(slot int) (*Seed, error) {
 		if g, ok := regulator.(*guard.Guard); ok {
 			s.guard = g
 		}
+	}
+	if c.shape.RoundSteps > 0 {
+		s.Knobs = regulate.Neutral()
+		s.Hold()
+		s.variables = append(s.variables, s.Held.variables()...)
 	}
 	s.variablesBefore = make([]float64, len(s.variables))
 	for _, variable := range s.variables {

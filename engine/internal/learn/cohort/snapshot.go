@@ -34,7 +34,7 @@ func (p *part) Restore(arrays []backend.Array) error {
 		p.scatterPending(arrays),
 	)
 	for _, s := range p.Seeds {
-		if err == nil && s.Fault.Quantity == collect.FaultKnob && int(s.Fault.Index) >= len(s.Regulators) {
+		if err == nil && s.Fault.OfRegulator() && int(s.Fault.Index) >= len(s.Regulators) {
 			return fmt.Errorf("it blames regulator number %d, and the run has %d", s.Fault.Index+1, len(s.Regulators))
 		}
 	}

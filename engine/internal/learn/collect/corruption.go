@@ -39,27 +39,34 @@ func (s *Seed) corruption(steps int) corruptionDials {
 	}
 }
 
-// corrupt turns the clean rewards into the reported ones. Sample i is spoilt if the draw at (i, 0) is under its step's probability,
-// and its noise is the draw at (i, 1).
 func (r *Rollout) corrupt() backend.Op {
 	return r.Plan.Map("corrupt", r.Clean.Len, func(sample *backend.Row) {
-		d, dial := &r.Dials.Layout.Corruption, func(field any) trace.Value { return sample.Number(r.dial(field)) }
-		i, key, clean := sample.Row(), sample.Stream(r.Stream(random.Corruption)), sample.Own(r.Clean).At(0)
-		step := i.Div(trace.Integer(r.Shape.Envs)).To(trace.Float32)
-		acts := dial(&d.From).LessEqual(step).And(step.Less(dial(&d.To)))
-		spoilt := acts.And(key.Uniform(i, trace.Integer(0)).Less(dial(&d.Probability).Add(dial(&d.Slope).Mul(step))))
-		scale, uniform := dial(&d.Scale), key.Uniform(i, trace.Integer(1))
-		byKind := map[string]trace.Value{
-			"uniform":  clean.Add(scale.Mul(uniform.Times(2).Plus(-1))),
-			"gaussian": clean.Add(scale.Mul(key.Normal(i, trace.Integer(1)))),
-			"flip":     clean.Neg(),
-			"drop":     trace.Const(0),
-			"spike":    trace.Select(uniform.Below(0.5), scale.Neg(), scale),
-		}
-		reported := clean
-		for number, kind := range corruptions {
-			reported = trace.Select(spoilt.And(dial(&d.Kind).Equal(trace.Integer(number))), byKind[kind], reported)
-		}
-		sample.Own(r.Reported).Set(0, reported)
+		sample.Own(r.Reported).Set(0, r.Report(sample, sample.Row(), sample.Own(r.Clean).At(0)))
 	})
+}
+
+// Report turns the clean reward of sample i into the reported one. It is spoilt if the draw at (i, 0) is under its step's
+// probability, and its noise is the draw at (i, 1).
+func (r *Rollout) Report(row *backend.Row, i, clean trace.Value) trace.Value {
+	if !r.Shape.corrupt {
+		return clean
+	}
+	d, dial := &r.Dials.Layout.Corruption, func(field any) trace.Value { return row.Number(r.dial(field)) }
+	key := row.Stream(r.Stream(random.Corruption))
+	step := i.Div(trace.Integer(r.Shape.Envs)).To(trace.Float32)
+	acts := dial(&d.From).LessEqual(step).And(step.Less(dial(&d.To)))
+	spoilt := acts.And(key.Uniform(i, trace.Integer(0)).Less(dial(&d.Probability).Add(dial(&d.Slope).Mul(step))))
+	scale, uniform := dial(&d.Scale), key.Uniform(i, trace.Integer(1))
+	byKind := map[string]trace.Value{
+		"uniform":  clean.Add(scale.Mul(uniform.Times(2).Plus(-1))),
+		"gaussian": clean.Add(scale.Mul(key.Normal(i, trace.Integer(1)))),
+		"flip":     clean.Neg(),
+		"drop":     trace.Const(0),
+		"spike":    trace.Select(uniform.Below(0.5), scale.Neg(), scale),
+	}
+	reported := clean
+	for number, kind := range corruptions {
+		reported = trace.Select(spoilt.And(dial(&d.Kind).Equal(trace.Integer(number))), byKind[kind], reported)
+	}
+	return reported
 }

@@ -2,6 +2,7 @@ package collect
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/rltrain/rltrain/backend"
@@ -25,7 +26,14 @@ const (
 	FaultEvaluation
 	FaultKnob             // Index is the regulator's
 	FaultFirstObservation // of an episode, from a user's own environment
+	FaultEntropyKnob      // the learner lacks it, and Index is the regulator's
+	FaultExplorationKnob  // likewise
 )
+
+// OfRegulator is whether its Index is a regulator's.
+func (f Fault) OfRegulator() bool {
+	return f.Quantity == FaultKnob || f.Quantity == FaultEntropyKnob || f.Quantity == FaultExplorationKnob
+}
 
 // Finite is values that must be finite, and which quantity they are.
 type Finite struct {
@@ -33,16 +41,21 @@ type Finite struct {
 	Quantity int32
 }
 
-// Check fails the seeds in which a value is not finite. It blames the first.
+// Check fails the seeds in which a value is not finite. Of several that have equal shares for each of a rollout's
+// steps, it blames the earliest step, and there the first in the list.
 func (r *Rollout) Check(all ...Finite) (ops []backend.Op) {
 	firsts := r.Plan.Tensor(backend.Int32, len(all))
 	for i, f := range all {
 		ops = append(ops, backend.Reduce{Kind: backend.FirstNotFinite, Values: f.Values.Reshape(1), Out: firsts.Slice(i, 1)})
 	}
 	return append(ops, r.Plan.Map("check", 1, func(seed *backend.Row) {
+		earliest := trace.Integer(math.MaxInt32)
 		for i, f := range slices.Backward(all) {
 			first := seed.Own(firsts).At(i)
-			seed.If(first.Above(-1), func() { r.Fail(seed, f.Quantity, first) })
+			step := first.Div(trace.Integer(f.Values.Len / r.Shape.Steps))
+			blamed := first.Above(-1).And(step.LessEqual(earliest))
+			seed.If(blamed, func() { r.Fail(seed, f.Quantity, first) })
+			earliest = trace.Select(blamed, step, earliest)
 		}
 	}))
 }
@@ -72,6 +85,9 @@ func (s *Shape) DescribeFault(failed *Seed) string {
 	case FaultReward:
 		return inRollout("the reward", index)
 	case FaultLogProb:
+		if s.RoundSteps > 0 {
+			return inRollout("the policy's output", index)
+		}
 		return inRollout("the action's log-probability", index)
 	case FaultDiscounted:
 		return inRollout("the discounted return", index)
@@ -86,6 +102,10 @@ func (s *Shape) DescribeFault(failed *Seed) string {
 	case FaultKnob:
 		return fmt.Sprintf("regulator %s gave a knob a value that is negative or not finite at step %d",
 			failed.Config.Regulators[index].Kind, stepsBefore+int64(s.Samples()))
+	case FaultEntropyKnob, FaultExplorationKnob:
+		knob := map[int32]string{FaultEntropyKnob: "AddEntropy", FaultExplorationKnob: "Explore"}[f.Quantity]
+		return fmt.Sprintf("regulator %s turned the knob %s, which %s lacks under these settings",
+			failed.Config.Regulators[index].Kind, knob, failed.Config.Algorithm)
 	default:
 		return fmt.Sprintf("the evaluation return was not finite at step %d", stepsBefore)
 	}

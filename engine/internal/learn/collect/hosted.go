@@ -24,14 +24,15 @@ type hostedEnvs struct {
 
 	active       backend.Tensor // the plan's mask
 	freeze, act  backend.Program
-	seen, chosen backend.Tensor // the round, the observations and the masks; the actions, their log-probabilities and the controls
+	seen, chosen backend.Tensor // the round, the step, the observations, the masks and begins; the actions, their log-probabilities and the controls
 
 	// These exist while it is open. Row seed*envs + e of the frame is a seed's environment e.
 	batch                host.Batch
 	frame                *host.Frame
 	seenHere, chosenHere []float32
-	rounds               []uint32 // of each seed's stream of actions
-	starting             bool     // until the first reset is over
+	begins               []float32 // 1 in the rows whose episodes have taken no step
+	rounds               []uint32  // of each seed's stream of actions
+	starting             bool      // until the first reset is over
 }
 
 // soloCost is the multiply-adds under which a step's actions take one core about as long as an idle thread would poll.
@@ -43,11 +44,11 @@ func newHostedEnvs(plan *backend.Plan, s Shape, p *Policy, envs, cores int, gree
 		recipe: s.recipe, spaces: spaces, seeds: plan.Seeds, envs: envs, cores: cores, active: plan.Active,
 		width: p.Actor.Inputs(), maskWidth: spaces.MaskWidth(), columns: spaces.Action.Columns(),
 	}
-	h.seen = plan.Tensor(backend.Float32, 1+envs*(h.width+h.maskWidth))
+	h.seen = plan.Tensor(backend.Float32, 2+envs*(h.width+h.maskWidth+1))
 	h.chosen = plan.Tensor(backend.Float32, envs*(2*h.columns+1))
-	round, observation := h.seen.Slice(0, 1), h.seen.Slice(1, envs*h.width).Reshape(h.width)
-	round.Type = backend.Int32
-	mask, actions := h.seen.Slice(1+observation.Len, envs*h.maskWidth), envs*h.columns
+	round, step, observation := h.seen.Slice(0, 1), h.seen.Slice(1, 1), h.seen.Slice(2, envs*h.width).Reshape(h.width)
+	round.Type, step.Type = backend.Int32, backend.Int32
+	mask, begins, actions := h.seen.Slice(2+observation.Len, envs*h.maskWidth), h.seen.Slice(h.seen.Len-envs, envs), envs*h.columns
 	action, logProb, control := h.chosen.Slice(0, actions), h.chosen.Slice(actions, envs), h.chosen.Slice(actions+envs, actions)
 	output := plan.Matrix(backend.Float32, envs, p.Actor.Outputs())
 	h.freeze = plan.Program(p.Observations.Freeze())
@@ -55,7 +56,10 @@ func newHostedEnvs(plan *backend.Plan, s Shape, p *Policy, envs, cores int, gree
 		backend.Forward{Network: p.Actor, Input: observation, Output: output},
 		plan.Map("act", envs, func(env *backend.Row) {
 			key := env.Stream(backend.Stream{Purpose: purpose, Round: round})
-			choice := Choice{Output: env.Own(output), Mask: env.Own(mask), Greedy: greedy, Key: key, Position: env.Row()}
+			choice := Choice{
+				Output: env.Own(output), Mask: env.Own(mask), Greedy: greedy, Key: key, Position: env.Row(),
+				Step: env.Number(step), Begins: env.Own(begins).At(0).Above(0),
+			}
 			env.Own(logProb).Set(0, p.act(env, choice, env.Own(action), env.Own(control)))
 		}))...)
 	if plan.Seeds*envs*p.Actor.Parameters.Len/2 < soloCost {
@@ -88,7 +92,7 @@ func (h *hostedEnvs) begin(ctx context.Context, machine backend.Machine, mask []
 			return h.failure(ctx, err)
 		}
 		h.batch, h.frame = batch, host.NewFrame(h.spaces, h.seeds*h.envs)
-		h.rounds = make([]uint32, h.seeds)
+		h.rounds, h.begins = make([]uint32, h.seeds), make([]float32, h.seeds*h.envs)
 		h.seenHere, h.chosenHere = make([]float32, h.seeds*h.seen.Len), make([]float32, h.seeds*h.chosen.Len)
 	}
 	for row := range h.frame.Active {
@@ -104,9 +108,10 @@ func (h *hostedEnvs) begin(ctx context.Context, machine backend.Machine, mask []
 func (h *hostedEnvs) choose(ctx context.Context, machine backend.Machine, step int) error {
 	for seed := range h.seeds {
 		seen := share(h, h.seenHere, seed)
-		backend.Values[int32](backend.Bytes(seen))[0] = int32(h.rounds[seed] + uint32(step))
-		observed := copy(seen[1:], share(h, h.frame.Observation, seed))
-		copy(seen[1+observed:], share(h, h.frame.Mask, seed))
+		seen = seen[copy(backend.Values[int32](backend.Bytes(seen)), []int32{int32(h.rounds[seed] + uint32(step)), int32(step)}):]
+		for _, values := range [...][]float32{h.frame.Observation, h.frame.Mask, h.begins} {
+			seen = seen[copy(seen, share(h, values, seed)):]
+		}
 	}
 	if err := machine.Write(h.seen, 0, backend.Bytes(h.seenHere)); err != nil {
 		return err
@@ -132,11 +137,18 @@ func (h *hostedEnvs) choice(seed int) (actions, logProbs []float32) {
 func (h *hostedEnvs) reset(ctx context.Context) error {
 	err := h.failure(ctx, h.batch.Reset(ctx, h.frame))
 	h.starting = false
+	for row := range h.begins {
+		h.begins[row] = 1
+	}
 	return err
 }
 
 func (h *hostedEnvs) step(ctx context.Context) error {
-	return h.failure(ctx, h.batch.Step(ctx, h.frame))
+	err := h.failure(ctx, h.batch.Step(ctx, h.frame))
+	for row := range h.begins {
+		h.begins[row] = float32(h.frame.Terminated[row] | h.frame.Truncated[row])
+	}
+	return err
 }
 
 // checkMasks refuses a state in which no action is allowed.

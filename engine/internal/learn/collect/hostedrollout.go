@@ -1,6 +1,7 @@
 package collect
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -13,7 +14,7 @@ import (
 )
 
 // hostedRollout plays a rollout in a user's own environments. It gathers it on the host, and hands it to the device
-// whole, as playOps would have left it there.
+// whole or round by round, as Rollout.play would have left it there.
 type hostedRollout struct {
 	*hostedEnvs
 	rollout *Rollout
@@ -22,20 +23,21 @@ type hostedRollout struct {
 	// resumed run starts new episodes, and so does the iteration after one that was rolled back.
 	underWay bool
 
-	observation, mask, action, logProb, next, reward series[float32]
-	terminated, truncated                            series[int32]
-	tally                                            tally
+	observation, mask, action, logProb, next, nextMask, reward series[float32]
+	terminated, truncated                                      series[int32]
+	tally                                                      tally
 
 	// These are of the current rollout.
-	machine            backend.Machine
-	learning, unprimed []*Seed // as it began
-	playing            []int32
+	machine               backend.Machine
+	learning, unprimed    []*Seed // as it began
+	playing, roundNumbers []int32
 }
 
 // series is the host's copy of one of the rollout's tensors, for all seeds.
 type series[T any] struct {
 	tensor backend.Tensor
 	values []T
+	staged []T // some rows of every seed
 }
 
 func (s *series[T]) record(h *hostedEnvs, seed, step int, row []T) {
@@ -57,21 +59,33 @@ func (s *series[T]) upload(machine backend.Machine) error {
 	return machine.Write(s.tensor, 0, backend.Bytes(s.values))
 }
 
+// uploadRows is upload for so many of the tensor's rows.
+func (s *series[T]) uploadRows(h *hostedEnvs, machine backend.Machine, first, rows int) error {
+	if rows == s.tensor.Rows() || len(s.values) == 0 {
+		return s.upload(machine)
+	}
+	s.staged = s.staged[:0]
+	for seed := range h.seeds {
+		s.staged = append(s.staged, share(h, s.values, seed)[first*s.tensor.Width():][:rows*s.tensor.Width()]...)
+	}
+	return machine.Write(s.tensor.Slice(first, rows), 0, backend.Bytes(s.staged))
+}
+
 func newHostedRollout(t *Rollout, agents []Agent, restart backend.Program) *hostedRollout {
 	r := &hostedRollout{
 		hostedEnvs: newHostedEnvs(t.Plan, t.Shape, t.Policy, t.Shape.Envs, agents[0].cores(), false, random.Actions),
-		rollout:    t, restart: restart, playing: make([]int32, len(agents)),
+		rollout:    t, restart: restart, playing: make([]int32, len(agents)), roundNumbers: make([]int32, len(agents)),
 	}
 	r.recipe.Seeds = seedsOf(agents)
 	r.observation.tensor, r.mask.tensor, r.action.tensor, r.logProb.tensor = t.Observation, t.ActionMask, t.Action, t.LogProb
-	r.next.tensor, r.reward.tensor = t.Next, t.Clean
+	r.next.tensor, r.nextMask.tensor, r.reward.tensor = t.Next, t.NextMask, t.Clean
 	r.terminated.tensor, r.truncated.tensor = t.Ends.Terminated, t.Ends.Truncated
 	r.tally.recent.tensor, r.tally.successes.tensor, r.tally.means.tensor = t.recentEpisodes, t.recentSuccesses, t.recentMeans
 	return r
 }
 
 func (r *hostedRollout) hostBytes() int {
-	return r.hostedEnvs.hostBytes() + 2*r.observation.tensor.Bytes() + r.mask.tensor.Bytes() + r.action.tensor.Bytes() + 4*r.reward.tensor.Bytes() +
+	return r.hostedEnvs.hostBytes() + 2*r.observation.tensor.Bytes() + r.mask.tensor.Bytes() + r.nextMask.tensor.Bytes() + r.action.tensor.Bytes() + 4*r.reward.tensor.Bytes() +
 		2*r.tally.recent.tensor.Bytes()
 }
 
@@ -106,7 +120,7 @@ func (r *hostedRollout) play(ctx context.Context, machine backend.Machine, seeds
 	if r.unprimed, err = r.findUnprimed(); err != nil {
 		return err
 	}
-	if err := r.tally.load(r.hostedEnvs, r.machine); err != nil {
+	if err := errors.Join(r.tally.load(r.hostedEnvs, r.machine), r.openRounds(ctx)); err != nil {
 		return err
 	}
 	r.each(func(s *Seed) { r.rounds[s.Slot] = uint32(s.Iterations) * uint32(r.rollout.Shape.Steps) })
@@ -117,14 +131,25 @@ func (r *hostedRollout) play(ctx context.Context, machine backend.Machine, seeds
 		if !slices.Contains(r.frame.Active, true) {
 			return nil
 		}
+		if err := r.endRound(ctx, step+1); err != nil {
+			return err
+		}
 	}
 	r.each(func(s *Seed) {
 		r.observation.record(r.hostedEnvs, s.Slot, r.rollout.Shape.Steps, share(r.hostedEnvs, r.frame.Observation, s.Slot))
 	})
-	m := r.machine
-	return errors.Join(r.prime(ctx, r.rollout.Shape.Steps), r.tally.store(r.hostedEnvs, m), r.readInfos(ctx, seeds),
-		r.observation.upload(m), r.mask.upload(m), r.action.upload(m), r.logProb.upload(m),
-		r.next.upload(m), r.reward.upload(m), r.terminated.upload(m), r.truncated.upload(m))
+	return errors.Join(r.prime(ctx, r.rollout.Shape.Steps), r.tally.store(r.hostedEnvs, r.machine), r.readInfos(ctx, seeds),
+		r.observation.upload(r.machine), r.uploadOutcomes(0, r.rollout.Shape.Steps))
+}
+
+// uploadOutcomes hands the device all but the observations of so many steps.
+func (r *hostedRollout) uploadOutcomes(first, steps int) (err error) {
+	for _, s := range [...]interface {
+		uploadRows(*hostedEnvs, backend.Machine, int, int) error
+	}{&r.mask, &r.action, &r.logProb, &r.next, &r.nextMask, &r.reward, &r.terminated, &r.truncated} {
+		err = cmp.Or(err, s.uploadRows(r.hostedEnvs, r.machine, first*r.envs, steps*r.envs))
+	}
+	return err
 }
 
 // beginEpisodes begins new episodes, from seeds that no earlier start has used, and forgets the open ones.
@@ -196,6 +221,9 @@ func (r *hostedRollout) playStep(ctx context.Context, step int) error {
 		check(s, share(h, frame.Next, s.Slot), FaultObservation)
 		check(s, share(h, frame.Reward, s.Slot), FaultReward)
 		r.next.record(h, s.Slot, step, share(h, frame.Next, s.Slot))
+		if r.nextMask.tensor.Present() {
+			r.nextMask.record(h, s.Slot, step, share(h, frame.NextMask, s.Slot))
+		}
 		r.reward.record(h, s.Slot, step, share(h, frame.Reward, s.Slot))
 		r.terminated.record(h, s.Slot, step, share(h, frame.Terminated, s.Slot))
 		r.truncated.record(h, s.Slot, step, share(h, frame.Truncated, s.Slot))

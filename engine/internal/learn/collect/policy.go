@@ -23,7 +23,8 @@ type Networks struct {
 	Parts func(parameters backend.Tensor) []nn.Part
 	// Initial returns an agent's first parameters.
 	Initial func(context.Context, Agent) ([]float32, error)
-	// Choose writes a row's action, as it is learnt from, and returns its log-probability. One that is not finite fails the seed.
+	// Choose writes a row's action, as it is learnt from, and returns its log-probability, or 0 if the learner needs none.
+	// One that is not finite fails the seed.
 	Choose func(r *backend.Row, c Choice, action trace.Array) (logProb trace.Value)
 }
 
@@ -33,6 +34,8 @@ type Choice struct {
 	Greedy       bool        // whether to take the best action, and not to explore
 	Key          trace.Key
 	Position     trace.Value // the row's draws are the key's at (Position, 0), (Position, 1), and so on
+	// These are of training alone: the step's number in the rollout, and whether it is the first of an episode.
+	Step, Begins trace.Value
 }
 
 // Policy is what acting takes, in training and in evaluation: the observation statistics, the networks, and the mapping of
@@ -45,16 +48,20 @@ type Policy struct {
 	action    host.Space
 	normalize bool
 	rescaler  rescaler
+	folded    host.Rescaling // into a policy file's last layer
 	clipObs   backend.Tensor
 }
 
 // NewPolicy adds to the plan what the networks need around them.
 func NewPolicy(plan *backend.Plan, s Shape, networks Networks) *Policy {
-	action := s.Task.Spaces().Action
+	action, folded := s.Task.Spaces().Action, s.rescaling
+	if s.Network.Squashes() { // no linear layer could make up for the tanh that follows it
+		s.rescaling, folded = action.Rescaling(), host.Rescaling{}
+	}
 	return &Policy{
 		Networks: networks, Observations: s.newNormalizer(plan, s.Network.Observations, true),
 		plan: plan, action: action, normalize: s.normalizeObs, rescaler: newRescaler(plan, s.rescaling, action.Columns()),
-		clipObs: plan.Tensor(backend.Float32, 1),
+		folded: folded, clipObs: plan.Tensor(backend.Float32, 1),
 	}
 }
 
@@ -64,6 +71,14 @@ func (p *Policy) Perceive(observation, input backend.Tensor) []backend.Op {
 		return nil
 	}
 	return []backend.Op{p.Observations.Apply(observation, input, p.clipObs)}
+}
+
+// Perceived is what Perceive makes of the number in an observation's column.
+func (p *Policy) Perceived(r *backend.Row, column, x trace.Value) trace.Value {
+	if !p.normalize {
+		return x
+	}
+	return p.Observations.Scaled(r, column, x, r.Number(p.clipObs))
 }
 
 // play is the loop in which the policy takes so many steps in built-in environments. The description goes on from an
@@ -139,7 +154,7 @@ func (p *Policy) Read(machine backend.Machine, state []nn.Part, seeds int) ([]ba
 	if err != nil {
 		return nil, err
 	}
-	return folding.Fold(arrays, seeds, len(p.Actor.Stages())-1, p.rescaler.Rescaling), nil
+	return folding.Fold(arrays, seeds, len(p.Actor.Stages())-1, p.folded), nil
 }
 
 // Write is the reverse of Read, for the policies of any run that fits, rescaled or not. The axes are nn.Write's.
@@ -148,5 +163,5 @@ func (p *Policy) Write(machine backend.Machine, state []nn.Part, arrays []backen
 	for _, n := range axes {
 		seeds *= n
 	}
-	return nn.Write(machine, p.parts(state), folding.Unfold(arrays, seeds, len(p.Actor.Stages())-1, p.rescaler.Rescaling), axes...)
+	return nn.Write(machine, p.parts(state), folding.Unfold(arrays, seeds, len(p.Actor.Stages())-1, p.folded), axes...)
 }

@@ -1,6 +1,8 @@
 package collect
 
 import (
+	"slices"
+
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/envs/task"
 	"github.com/rltrain/rltrain/kernels/random"
@@ -17,7 +19,27 @@ func (r *Rollout) resetOps() []backend.Op {
 
 // Ops begins a learner's rollout program. It clears all gauges, and fills the rollout as far as the reported rewards.
 func (r *Rollout) Ops() []backend.Op {
-	ops := append([]backend.Op{backend.Clear{Tensor: r.Gauges.Tensor}, r.Policy.Observations.Freeze()}, r.playOps()...)
+	if r.Shape.Task.Hosted != nil { // the host has played
+		return slices.Concat(r.openingOps(), r.Policy.Perceive(r.ActedOn(r.Observation), r.ActedOn(r.Input)), r.reportOps())
+	}
+	return slices.Concat(r.openingOps(), []backend.Op{r.play()}, r.checkOps(), r.reportOps())
+}
+
+func (r *Rollout) openingOps() []backend.Op {
+	ops := []backend.Op{backend.Clear{Tensor: r.Gauges.Tensor}, r.Policy.Observations.Freeze()}
+	if r.Shape.Task.Hosted != nil {
+		return ops
+	}
+	return append(ops, backend.Copy{From: r.Latest(r.Observation), To: r.Observation.Slice(0, r.Shape.Envs)})
+}
+
+// checkOps blames a step's parts in the order in which one leads to the next.
+func (r *Rollout) checkOps() []backend.Op {
+	return r.Check(Finite{r.LogProb, FaultLogProb}, Finite{r.Next, FaultObservation}, Finite{r.Clean, FaultReward})
+}
+
+// reportOps turns the clean rewards into the reported ones, and shows them to any guard.
+func (r *Rollout) reportOps() (ops []backend.Op) {
 	if r.Shape.corrupt {
 		ops = append(ops, r.corrupt())
 	}
@@ -27,11 +49,8 @@ func (r *Rollout) Ops() []backend.Op {
 	return ops
 }
 
-// playOps plays all steps in every environment. The host has done that for a user's own.
-func (r *Rollout) playOps() []backend.Op {
-	if r.Shape.Task.Hosted != nil {
-		return r.Policy.Perceive(r.ActedOn(r.Observation), r.ActedOn(r.Input))
-	}
+// play takes all steps in every built-in environment.
+func (r *Rollout) play() backend.Rollout {
 	envs, step := r.Shape.Envs, r.Plan.Counter()
 	now := func(t backend.Tensor) backend.Tensor { return t.Each(step, envs) }
 	outcome := task.Outcome{
@@ -41,15 +60,17 @@ func (r *Rollout) playOps() []backend.Op {
 	if r.shortest.Present() {
 		outcome.Readout = now(r.shortest)
 	}
-	play := r.Policy.play(step, r.Shape.Steps, now(r.Observation), now(r.Input), func(env *backend.Row, output trace.Array) {
-		choice := Choice{Output: output, Key: env.Stream(r.Stream(random.Actions)), Position: env.Turn(step).Mul(trace.Integer(envs)).Add(env.Row())}
+	return r.Policy.play(step, r.Shape.Steps, now(r.Observation), now(r.Input), func(env *backend.Row, output trace.Array) {
+		turn := env.Turn(step)
+		choice := Choice{
+			Output: output, Key: env.Stream(r.Stream(random.Actions)), Position: turn.Mul(trace.Integer(envs)).Add(env.Row()),
+			Step: turn, Begins: env.Own(r.Envs.Elapsed).At(0).Below(1),
+		}
 		action, control := env.Local(trace.Float32, r.Action.Width()), env.Local(trace.Float32, r.Action.Width())
 		env.Own(now(r.LogProb)).Set(0, r.Policy.act(env, choice, action, control))
 		env.Own(now(r.Action)).Copy(action)
 		r.Envs.Step(env, control, outcome)
 	})
-	return append([]backend.Op{backend.Copy{From: r.Latest(r.Observation), To: r.Observation.Slice(0, envs)}, play},
-		r.Check(Finite{r.Next, FaultObservation}, Finite{r.Clean, FaultReward}, Finite{r.LogProb, FaultLogProb})...)
 }
 
 // EpisodeOps belongs in the same program. It adds up the rewards by episode. The logged means of a user's own environments

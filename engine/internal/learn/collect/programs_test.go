@@ -18,7 +18,7 @@ import (
 func testRollout(steps, envs int, gymnasium bool) *Rollout {
 	plan, samples := backend.NewPlan(1), steps*envs
 	r := &Rollout{
-		Plan: plan, Shape: Shape{Task: &task.Task{}, Steps: steps, Envs: envs, normalizeReward: true, gymnasiumRewards: gymnasium},
+		Plan: plan, Shape: Shape{Task: &task.Task{}, Steps: steps, Envs: envs, corrupt: true, normalizeReward: true, gymnasiumRewards: gymnasium},
 		Dials:  Embed(backend.NewRecord[Dials](plan), func(d *Dials) *Dials { return d }),
 		Gauges: Embed(backend.NewRecord[Gauges](plan), func(g *Gauges) *Gauges { return g }),
 		Ends:   backend.EpisodeEnds{Steps: steps, Envs: envs, Terminated: plan.Tensor(backend.Int32, samples), Truncated: plan.Tensor(backend.Int32, samples)},
@@ -94,7 +94,8 @@ func TestACheckBlamesTheFirstNumberThatIsNotFinite(t *testing.T) {
 	testbackends.Each(t, func(t *testing.T, b backend.Backend) {
 		for _, c := range []struct{ first, second, want []float64 }{ // the fault, and whether the seed is active
 			{[]float64{0, math.MaxFloat32, 0}, []float64{0, 0, 0}, []float64{0, 0, 1}},
-			{[]float64{0, -inf, nan}, []float64{nan, 0, 0}, []float64{float64(FaultReward), 1, 0}},
+			{[]float64{0, -inf, nan}, []float64{0, nan, 0}, []float64{float64(FaultReward), 1, 0}},
+			{[]float64{0, -inf, nan}, []float64{nan, 0, 0}, []float64{float64(FaultLogProb), 0, 0}},
 			{[]float64{0, 0, 0}, []float64{inf, 0, nan}, []float64{float64(FaultLogProb), 0, 0}},
 		} {
 			r := testRollout(3, 1, false)

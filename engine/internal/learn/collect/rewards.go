@@ -75,3 +75,11 @@ func (r *Rollout) normalizeAsGymnasium(returns, clip backend.Tensor) backend.Op 
 		r.rewards.SetColumn(env, nn.Moments{Mean: mean.Get(), Variance: variance.Get()})
 	})
 }
+
+// ScaleReward is a reported reward of the given environment as it is learnt from, within InRounds.
+func (r *Rollout) ScaleReward(row *backend.Row, env, reward trace.Value) trace.Value {
+	if !r.Shape.gymnasiumRewards { // all environments share the statistics
+		env = trace.Integer(0)
+	}
+	return r.rewards.Scaled(row, env, reward, row.Number(r.dial(&r.Dials.Layout.RewardClip)))
+}

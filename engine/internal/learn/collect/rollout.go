@@ -26,10 +26,12 @@ type Rollout struct {
 	Next               backend.Tensor // what each step led to before any reset
 	Action, LogProb    backend.Tensor
 	ActionMask         backend.Tensor // if the task has one
+	NextMask           backend.Tensor // the one that goes with Next, if the rollout is in rounds too
 	Clean, Reported    backend.Tensor // rewards from the environment, and after corruption
 	Repaired, Reward   backend.Tensor // after a guard, and after scaling
 	shortest           backend.Tensor // the episode's shortest path, if the task has one
 
+	rounds                                    rounds
 	rewards                                   nn.Normalizer
 	openEpisodes, recentEpisodes, openReturns backend.Tensor
 	recentSuccesses, recentMeans              backend.Tensor // of a user's own environments, as a tally keeps them
@@ -39,7 +41,7 @@ type Rollout struct {
 func NewRollout(plan *backend.Plan, s Shape, networks Networks, dials Embedded[Dials], gauges Embedded[Gauges]) *Rollout {
 	r := &Rollout{Plan: plan, Shape: s, Policy: NewPolicy(plan, s, networks), Dials: dials, Gauges: gauges}
 	r.Returns = backend.NewRecord[[backend.RecentEpisodes]float64](plan)
-	r.rewards = r.newRewardNormalizer()
+	r.rewards, r.rounds = r.newRewardNormalizer(), r.newRounds()
 	ints := func(n int) backend.Tensor { return plan.Tensor(backend.Int32, n) }
 	doubles := func(n int) backend.Tensor { return plan.Tensor(backend.Float64, n) }
 	if s.Task.Hosted == nil {
@@ -56,6 +58,9 @@ func NewRollout(plan *backend.Plan, s Shape, networks Networks, dials Embedded[D
 	r.Next = plan.Matrix(backend.Float32, samples, width)
 	r.Action, r.LogProb = plan.Matrix(backend.Float32, samples, r.Policy.action.Columns()), r.floats(samples)
 	r.ActionMask = plan.Matrix(backend.Float32, samples, s.Task.Spaces().MaskWidth())
+	if s.RoundSteps > 0 {
+		r.NextMask = plan.Matrix(backend.Float32, samples, s.Task.Spaces().MaskWidth())
+	}
 	r.Clean = r.floats(samples)
 	r.Reported = r.floatsOr(r.Clean, s.corrupt)
 	r.Repaired = r.floatsOr(r.Reported, s.guarded)

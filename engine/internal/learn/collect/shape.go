@@ -32,6 +32,8 @@ type Shape struct {
 
 	// The learner fills in the rest.
 
+	// RoundSteps, unless it is 0, divides Steps, and is how many are taken before it learns. See Rollout.InRounds.
+	RoundSteps int
 	// Networks adds its networks to a plan that only plays stored policies.
 	Networks func(*backend.Plan) Networks
 	// Sizes names its keys that drive memory, with their values, for a run that does not fit.
