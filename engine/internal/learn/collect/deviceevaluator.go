@@ -41,13 +41,14 @@ type deviceEvaluator struct {
 	playing             []int32
 }
 
-func newDeviceEvaluator(plan *backend.Plan, t *task.Task, p *Policy, agents, episodes int, stochastic bool, watch learn.Watch) *deviceEvaluator {
-	perSeed, envs, widths := divideUp(agents, plan.Seeds), min(episodes, learn.EvalEnvs), t.Simulator.Shape()
+func newDeviceEvaluator(plan *backend.Plan, t *task.Task, p *Policy, frames, agents, episodes int, stochastic bool, watch learn.Watch) *deviceEvaluator {
+	simulator := task.Stacked(t.Simulator, frames)
+	perSeed, envs, widths := divideUp(agents, plan.Seeds), min(episodes, learn.EvalEnvs), simulator.Shape()
 	rows, step := perSeed*envs, plan.Counter()
 	floats := func(width int) backend.Tensor { return plan.Matrix(backend.Float32, rows, width) }
 	e := &deviceEvaluator{
 		plan: plan, task: t, scores: scores{episodes: episodes}, perSeed: perSeed, envs: envs,
-		batch: task.NewEnvs(plan, t.Simulator, random.EvalResets, perSeed, envs), round: plan.Tensor(backend.Int32, 1),
+		batch: task.NewEnvs(plan, simulator, random.EvalResets, perSeed, envs), round: plan.Tensor(backend.Int32, 1),
 		reward:     plan.Tensor(backend.Float32, EvalSteps*rows),
 		terminated: plan.Tensor(backend.Int32, EvalSteps*rows), truncated: plan.Tensor(backend.Int32, EvalSteps*rows),
 	}

@@ -29,10 +29,10 @@ type evaluator interface {
 
 // newEvaluator shows the watch the first agent's episodes.
 func newEvaluator(plan *backend.Plan, s Shape, p *Policy, agents []Agent, stochastic bool, watch learn.Watch) evaluator {
-	if s.Task.Hosted != nil {
+	if watch = s.unstacked(watch); s.Task.Hosted != nil {
 		return newHostedEvaluator(plan, s, p, agents, s.EvalEpisodes, stochastic, watch)
 	}
-	return newDeviceEvaluator(plan, s.evalWorld.task, p, len(agents), s.EvalEpisodes, stochastic, watch)
+	return newDeviceEvaluator(plan, s.evalWorld.task, p, s.frames, len(agents), s.EvalEpisodes, stochastic, watch)
 }
 
 // scores is how an evaluator's latest episodes went.

@@ -77,11 +77,12 @@ func (s *Shape) DescribeFault(failed *Seed) string {
 		return fmt.Sprintf("%s was not finite at step %d", quantity, stepsBefore+int64(s.Samples()))
 	}
 	index, width := int(f.Index), s.Network.Observations
+	path := func() string { return s.Task.Spaces().Observation.Path(index % s.frameWidth()) }
 	switch f.Quantity {
 	case FaultObservation:
-		return inRollout("observation"+s.Task.Spaces().Observation.Path(index%width), index/width)
+		return inRollout("observation"+path(), index/width)
 	case FaultFirstObservation:
-		return inRollout("after a reset, observation"+s.Task.Spaces().Observation.Path(index%width), index/width)
+		return inRollout("after a reset, observation"+path(), index/width)
 	case FaultReward:
 		return inRollout("the reward", index)
 	case FaultLogProb:

@@ -21,6 +21,7 @@ type hostedEnvs struct {
 	spaces                    host.Spaces
 	seeds, envs, cores        int // envs is for each seed
 	width, maskWidth, columns int
+	frames                    int // of which width is the numbers in all
 
 	active       backend.Tensor // the plan's mask
 	freeze, act  backend.Program
@@ -42,7 +43,7 @@ func newHostedEnvs(plan *backend.Plan, s Shape, p *Policy, envs, cores int, gree
 	spaces := s.Task.Spaces()
 	h := &hostedEnvs{
 		recipe: s.recipe, spaces: spaces, seeds: plan.Seeds, envs: envs, cores: cores, active: plan.Active,
-		width: p.Actor.Inputs(), maskWidth: spaces.MaskWidth(), columns: spaces.Action.Columns(),
+		width: s.Network.Observations, frames: s.frames, maskWidth: spaces.MaskWidth(), columns: spaces.Action.Columns(),
 	}
 	h.seen = plan.Tensor(backend.Float32, 2+envs*(h.width+h.maskWidth+1))
 	h.chosen = plan.Tensor(backend.Float32, envs*(2*h.columns+1))
@@ -52,8 +53,9 @@ func newHostedEnvs(plan *backend.Plan, s Shape, p *Policy, envs, cores int, gree
 	action, logProb, control := h.chosen.Slice(0, actions), h.chosen.Slice(actions, envs), h.chosen.Slice(actions+envs, actions)
 	output := plan.Matrix(backend.Float32, envs, p.Actor.Outputs())
 	h.freeze = plan.Program(p.Observations.Freeze())
-	h.act = plan.Program(append(p.Perceive(observation, observation),
-		backend.Forward{Network: p.Actor, Input: observation, Output: output},
+	input, narrow := s.ActorInput(plan, observation)
+	h.act = plan.Program(append(slices.Concat(p.Perceive(observation, observation), narrow),
+		backend.Forward{Network: p.Actor, Input: input, Output: output},
 		plan.Map("act", envs, func(env *backend.Row) {
 			key := env.Stream(backend.Stream{Purpose: purpose, Round: round})
 			choice := Choice{
@@ -91,7 +93,7 @@ func (h *hostedEnvs) begin(ctx context.Context, machine backend.Machine, mask []
 		if err != nil {
 			return h.failure(ctx, err)
 		}
-		h.batch, h.frame = batch, host.NewFrame(h.spaces, h.seeds*h.envs)
+		h.batch, h.frame = host.Stacked(batch, h.spaces, h.seeds*h.envs, h.frames)
 		h.rounds, h.begins = make([]uint32, h.seeds), make([]float32, h.seeds*h.envs)
 		h.seenHere, h.chosenHere = make([]float32, h.seeds*h.seen.Len), make([]float32, h.seeds*h.chosen.Len)
 	}

@@ -33,9 +33,15 @@ func (e *TooLargeError) Error() string {
 	if e.Episodes > 0 {
 		text += fmt.Sprintf("eval.episodes (%d), ", e.Episodes)
 	}
+	if e.shape.frames > 1 {
+		text += fmt.Sprintf("env.frame_stack (%d), ", e.shape.frames)
+	}
+	if widths := e.shape.Network.CriticHidden; widths != nil {
+		text += fmt.Sprintf("network.critic_hidden (%v), ", widths)
+	}
 	text += fmt.Sprintf("seeds (%d), env.n_envs (%d), %s or network.hidden (%v)", e.seeds, e.shape.Envs, e.shape.Sizes, e.shape.Network.Hidden)
 	if e.shape.Task.Hosted != nil {
-		text += fmt.Sprintf(", or the %d numbers of an observation", e.shape.Network.Observations)
+		text += fmt.Sprintf(", or the %d numbers of an observation", e.shape.frameWidth())
 	}
 	if e.shape.Task.Reshape != nil {
 		widths := e.shape.Task.Simulator.Shape()

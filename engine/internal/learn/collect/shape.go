@@ -26,6 +26,7 @@ type Shape struct {
 	recipe    host.Recipe // of a user's own environment, which all seeds then make alike
 	evalWorld world
 	rescaling host.Rescaling // of the actions
+	frames    int            // in a stack of observations
 
 	normalizeObs, normalizeReward, corrupt, guarded bool
 	gymnasiumRewards                                bool // whether they are normalised, and as Gymnasium does it
@@ -57,15 +58,16 @@ func ShapeOf(c *config.Config, steps int) (Shape, error) {
 	if err != nil {
 		return Shape{}, err
 	}
-	spaces := trained.task.Spaces()
+	spaces, frames := trained.task.Spaces(), max(c.Env.FrameStack, 1)
 	var rescaling host.Rescaling
 	if c.Env.RescaleActions {
 		rescaling = spaces.Action.Rescaling()
 	}
 	return Shape{
-		Task: trained.task, recipe: trained.recipe, evalWorld: evalWorld, rescaling: rescaling,
+		Task: trained.task, recipe: trained.recipe, evalWorld: evalWorld, rescaling: rescaling, frames: frames,
 		Network: nn.Architecture{
-			Observations: spaces.Observation.Width(), Hidden: c.Network.Hidden,
+			Observations: frames * spaces.Observation.Width(), CriticOnly: spaces.Observation.KeyColumns(c.Env.CriticOnly, frames),
+			Hidden: c.Network.Hidden, CriticHidden: c.Network.CriticHidden, LayerNorm: c.Network.LayerNorm,
 			Activation: nn.Activations[c.Network.Activation], Segments: blueprint.Segments(spaces.Action),
 		},
 		Envs: c.Env.NEnvs, Steps: steps, EvalEpisodes: c.Eval.Episodes,

@@ -51,14 +51,15 @@ func (t *tensors) advantageOps() []backend.Op {
 
 // updateOps trains, unless a regulator has skipped that or until target_kl ends it, and then concludes the iteration.
 func (t *tensors) updateOps() []backend.Op {
+	actorInput, narrow := t.rollout.Shape.ActorInput(t.plan, t.rollout.ActedOn(t.rollout.Input))
 	return slices.Concat(
-		[]backend.Op{backend.When{Flag: t.dial(&t.dials.Layout.Updating), Body: []backend.Op{t.epochLoop()}}},
+		[]backend.Op{backend.When{Flag: t.dial(&t.dials.Layout.Updating), Body: append(narrow, t.epochLoop(actorInput))}},
 		t.rollout.Check(collect.Finite{Values: t.model.Parameters, Quantity: collect.FaultParameter}),
 		t.rollout.TrackOps())
 }
 
 // epochLoop goes through the rollout n_epochs times, in a new order each time.
-func (t *tensors) epochLoop() backend.Op {
+func (t *tensors) epochLoop(actorInput backend.Tensor) backend.Op {
 	epoch, minibatch := t.plan.Counter(), t.plan.Counter()
 	samples, size := t.order.Len, t.batch
 	whole, rest := samples/size, samples%size
@@ -71,21 +72,21 @@ func (t *tensors) epochLoop() backend.Op {
 		backend.Clear{Tensor: t.gauge(&t.gauges.Layout.EpochKL)},
 	}
 	if whole > 0 {
-		body = append(body, backend.Repeat{Counter: minibatch, Times: whole, Body: t.minibatchOps(t.order.Each(minibatch, size))})
+		body = append(body, backend.Repeat{Counter: minibatch, Times: whole, Body: t.minibatchOps(actorInput, t.order.Each(minibatch, size))})
 	}
 	if rest > 0 {
-		body = append(body, t.minibatchOps(t.order.Slice(samples-rest, rest))...)
+		body = append(body, t.minibatchOps(actorInput, t.order.Slice(samples-rest, rest))...)
 	}
 	return backend.Repeat{Counter: epoch, Times: t.epochs, Body: body}
 }
 
 // minibatchOps is one step of the optimizer.
-func (t *tensors) minibatchOps(rows backend.Tensor) []backend.Op {
+func (t *tensors) minibatchOps(actorInput, rows backend.Tensor) []backend.Op {
 	input, gradient := t.rollout.ActedOn(t.rollout.Input), t.optimizer.Gradient
 	prepare, advantage := t.minibatchAdvantages(rows)
 	return append(prepare,
 		backend.Minibatch{Passes: []backend.Pass{
-			t.plan.Pass(t.model.Actor, input, rows, gradient, t.policyObjective(advantage)),
+			t.plan.Pass(t.model.Actor, actorInput, rows, gradient, t.policyObjective(advantage)),
 			t.plan.Pass(t.model.Critic, input, rows, gradient, t.valueObjective()),
 		}},
 		t.optimizer.Measure(),
