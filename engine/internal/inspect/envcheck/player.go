@@ -50,7 +50,9 @@ type player struct {
 }
 
 func newPlayer(batch host.Batch, spaces host.Spaces, count int) *player {
-	return &player{batch: batch, spaces: spaces, frame: host.NewFrame(spaces, count), others: simulate.NewActions(spaces.Action, firstSeed+1)}
+	frame := host.NewFrame(spaces, count)
+	frame.NextMask = nil // an environment need not have a mask where its episode ends
+	return &player{batch: batch, spaces: spaces, frame: frame, others: simulate.NewActions(spaces.Action, firstSeed+1)}
 }
 
 func (p *player) follow(subject int, inCompany bool) {

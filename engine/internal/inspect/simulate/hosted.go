@@ -18,6 +18,7 @@ func BenchHosted(ctx context.Context, maker host.Maker, recipe host.Recipe, spac
 	}
 	defer func() { err = errors.Join(err, batch.Close()) }()
 	frame, actions := host.NewFrame(spaces, count), NewActions(spaces.Action, 1)
+	frame.NextMask = nil
 	for i := range frame.Seeds {
 		frame.Seeds[i] = uint32(i)
 	}

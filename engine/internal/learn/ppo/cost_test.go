@@ -18,6 +18,14 @@ func TestWorkCountsWholeRuns(t *testing.T) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 
+	// A stack widens both first layers, and a critic-only number narrows the actor's again.
+	s, err := shapeOf(configure(t, "env.frame_stack", "2"))
+	must(t, err)
+	s.Network.CriticOnly = []int{0, 4}
+	if got, both := operations(s.Network); got != forward+2*(2+4)*12 || both != 3*got-2*(6+8)*12 {
+		t.Errorf("a stack counts for %v and %v", got, both)
+	}
+
 	got, err = work(configure(t, "env.id", "Corridor", "env.n_envs", "64", "ppo.batch_size", "512"))
 	must(t, err)
 	if got.Cores != 4 || !got.Hosted || got.StepOperations != 0 {
