@@ -21,7 +21,8 @@ type hostedEnvs struct {
 	spaces                    host.Spaces
 	seeds, envs, cores        int // envs is for each seed
 	width, maskWidth, columns int
-	frames                    int // of which width is the numbers in all
+	frames                    int  // of which width is the numbers in all
+	nextMasks                 bool // whether the learner reads them
 
 	active       backend.Tensor // the plan's mask
 	freeze, act  backend.Program
@@ -44,6 +45,7 @@ func newHostedEnvs(plan *backend.Plan, s Shape, p *Policy, envs, cores int, gree
 	h := &hostedEnvs{
 		recipe: s.recipe, spaces: spaces, seeds: plan.Seeds, envs: envs, cores: cores, active: plan.Active,
 		width: s.Network.Observations, frames: s.frames, maskWidth: spaces.MaskWidth(), columns: spaces.Action.Columns(),
+		nextMasks: s.RoundSteps > 0,
 	}
 	h.seen = plan.Tensor(backend.Float32, 2+envs*(h.width+h.maskWidth+1))
 	h.chosen = plan.Tensor(backend.Float32, envs*(2*h.columns+1))
@@ -94,6 +96,9 @@ func (h *hostedEnvs) begin(ctx context.Context, machine backend.Machine, mask []
 			return h.failure(ctx, err)
 		}
 		h.batch, h.frame = host.Stacked(batch, h.spaces, h.seeds*h.envs, h.frames)
+		if !h.nextMasks { // asking for one where an episode has ended may change what an environment does next
+			h.frame.NextMask = nil
+		}
 		h.rounds, h.begins = make([]uint32, h.seeds), make([]float32, h.seeds*h.envs)
 		h.seenHere, h.chosenHere = make([]float32, h.seeds*h.seen.Len), make([]float32, h.seeds*h.chosen.Len)
 	}

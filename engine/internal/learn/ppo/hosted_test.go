@@ -48,6 +48,9 @@ func (c *corridor) Reset(random *rand.Rand, observation []float32) error {
 }
 
 func (c *corridor) Mask(allowed []bool) {
+	if c.faulty("last mask") && c.age == 5 {
+		c.fault = "error"
+	}
 	copy(allowed, []bool{true, int(c.place)%2 != 0, true, !c.faulty("mask"), !c.faulty("mask")})
 }
 
@@ -116,6 +119,10 @@ func TestAHostedRolloutHoldsWhatHappened(t *testing.T) {
 			t.Errorf("logged %v, want %v", m.Values, want)
 		}
 	})
+}
+
+func TestNoMaskIsAskedForWhereAnEpisodeHasEnded(t *testing.T) {
+	finish(t, start(t, onCPU(t, 1), agentsOf(configure(t, corridorRun("env.options.fault", "last mask")...), 1)))
 }
 
 func TestHostedRolloutsDrawAfreshAtEveryStep(t *testing.T) {
