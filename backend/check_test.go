@@ -211,6 +211,26 @@ func TestMalformedNetworksAreRefused(t *testing.T) {
 	})
 }
 
+func TestMalformedNormalisationsAreRefused(t *testing.T) {
+	p := newParts()
+	first, last, norm := p.forward().Network.Layers[0], p.forward().Network.Layers[2], backend.LayerNorm{Width: 3, Gain: 14, Bias: 17}
+	kept := backend.Network{Layers: []backend.Layer{first, norm, backend.SiLU, last}}.Kept(rows)
+	of := func(layers ...backend.Layer) backend.Op {
+		return with(p.backward(), func(b *backend.Backward) {
+			b.Of.Network, b.Of.Kept, b.Gradient = backend.Network{Layers: layers, Parameters: p.floats(20)}, p.floats(kept), p.floats(20)
+		})
+	}
+	verdicts(t, p, map[string]backend.Op{
+		"fine":                        of(first, norm, backend.SiLU, last),
+		"layer 0 is a normalisation":  of(norm, first, last),
+		"layer 1 is a normalisation":  of(first, norm),
+		"layer 2 is a normalisation":  of(first, backend.ELU, norm, last),
+		"layer 1 takes 2 numbers":     of(first, backend.LayerNorm{Width: 2, Gain: 14, Bias: 17}, last),
+		"layer 1 lies outside its 20": of(first, backend.LayerNorm{Width: 3, Gain: 18, Bias: 14}, last),
+		"Gradient of layer 1's gains": of(first, backend.LayerNorm{Width: 3, Gain: 15, Bias: 17}, backend.SiLU, last),
+	})
+}
+
 func TestOverlapIsRefused(t *testing.T) {
 	p := newParts()
 	x, other := p.floats(2*rows*turns), p.Counter()

@@ -48,16 +48,19 @@ type Stage struct {
 // Normalizes is whether the stage has a Norm.
 func (s Stage) Normalizes() bool { return s.Norm.Width > 0 }
 
-// Notes is how many numbers a row's backward pass needs besides the stage's input and output. A Norm needs the normalised
-// numbers, and one over their deviation. Without one SiLU needs its input, since its output does not tell its slope.
-func (s Stage) Notes() int {
-	switch {
-	case s.Normalizes():
-		return s.Out + 1
-	case s.Activation == SiLU:
-		return s.Out
+// NotesSlopes is whether its activation's slopes are noted on the way forward, rather than found from its outputs on the way back.
+func (s Stage) NotesSlopes() bool { return s.Activation == ELU || s.Activation == SiLU }
+
+// Notes is how many numbers a row's backward pass needs besides the stage's input and output. For a Norm they are the
+// normalised numbers, and one over their deviation. Any slopes follow.
+func (s Stage) Notes() (count int) {
+	if s.Normalizes() {
+		count += s.Out + 1
 	}
-	return 0
+	if s.NotesSlopes() {
+		count += s.Out
+	}
+	return count
 }
 
 // Stages groups the layers.

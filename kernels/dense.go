@@ -40,7 +40,7 @@ func (isa ISA) DenseRows(y, x, w, b []float32, activation Activation, rows, in i
 
 // DenseInputGrad takes a gradient back through a layer, and through the activation that produced the layer's input x.
 // The result takes the place of x, so that fewer panels compete for the cache. Its pad lanes are zero if those of dy are
-// zero and those of x were finite.
+// zero and those of x were finite. The slopes of ELU and SiLU are left to [ISA.Multiply].
 //
 //	x[i][l] = (sum over o of w[i][o] * dy[o][l]) * slope, which is 1, 1 - x[i][l]², or whether x[i][l] > 0
 func (isa ISA) DenseInputGrad(x, dy Panel, w []float32, activation Activation, n int) {

@@ -9,13 +9,13 @@ import (
 // shapes take every band and tile of the product, and both ways to a weight gradient.
 var shapes = []struct{ in, out int }{{1, 1}, {4, 64}, {64, 2}, {3, 7}, {13, 8}, {17, 35}, {11, 77}, {5, 249}, {131, 6}, {12, 48}}
 
-var activations = []Activation{Identity, Tanh, ReLU}
+var activations = []Activation{Identity, Tanh, ReLU, ELU, SiLU}
 
 // tanhError is relative.
 const tanhError = 3 * epsilon
 
 func (a Activation) exact(x float64) float64 {
-	return [...]float64{Identity: x, Tanh: math.Tanh(x), ReLU: max(x, 0)}[a]
+	return [...]float64{Identity: x, Tanh: math.Tanh(x), ReLU: max(x, 0), ELU: max(x, 0) + math.Expm1(min(x, 0)), SiLU: x * sigmoid(x)}[a]
 }
 
 // exactSlope takes the activation's output.

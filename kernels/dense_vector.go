@@ -11,10 +11,10 @@ const (
 	finishReLUSlope
 )
 
-// Tanh has a pass of its own: as a finish it makes the tiles' code so long that it is slower.
+// Tanh, ELU and SiLU have passes of their own: as a finish even tanh makes the tiles' code so long that it is slower.
 var (
 	forwardFinish  = [...]uint8{Identity: finishPlain, Tanh: finishPlain, ReLU: finishReLU, ELU: finishPlain, SiLU: finishPlain}
-	backwardFinish = [...]uint8{Identity: finishPlain, Tanh: finishTanhSlope, ReLU: finishReLUSlope}
+	backwardFinish = [...]uint8{Identity: finishPlain, Tanh: finishTanhSlope, ReLU: finishReLUSlope, ELU: finishPlain, SiLU: finishPlain}
 )
 
 // zero is where sums start that have no bias.
@@ -23,24 +23,14 @@ var zero float32
 func (isa ISA) denseVector(y, x Panel, w, b []float32, activation Activation, n int) {
 	productVector(isa.wide(), y.data(), &w[0], x.data(), &b[0], len(y), Padded(n), len(x),
 		featureBytes, floatBytes, len(y)*floatBytes, featureBytes, floatBytes, true, forwardFinish[activation])
-	switch {
-	case activation != Tanh:
-	case Padded(n) == PanelRows: // one long loop is faster
-		tanhVector(isa.wide(), y.data(), len(y)*PanelRows, 1)
-	default:
-		tanhVector(isa.wide(), y.data(), Padded(n), len(y))
-	}
+	isa.activatePanel(y, y, activation, n)
 }
 
 func (isa ISA) denseRowsVector(y, x, w, b []float32, in int, activation Activation, rows int) {
 	out := len(b)
 	productVector(isa.wide(), &y[0], &x[0], &w[0], &b[0], rows, out, in,
 		out*floatBytes, in*floatBytes, floatBytes, out*floatBytes, 0, false, forwardFinish[activation])
-	if activation == Tanh {
-		tanhVector(isa.wide(), &y[0], len(y), 1)
-	} else if activation > ReLU {
-		isa.activate(y, activation)
-	}
+	isa.activate(y, activation)
 }
 
 func (isa ISA) inputGradVector(x, dy Panel, w []float32, activation Activation, n int) {

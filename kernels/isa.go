@@ -1,4 +1,4 @@
-// Package kernels is the arithmetic under the CPU backend: dense layers and the optimizer, in portable Go and in
+// Package kernels is the arithmetic under the CPU backend: layers and the optimizer, in portable Go and in
 // AVX2 and AVX-512 assembly. All else is traced, and [ISA.Compile] makes it ready to run.
 //
 // Kernels are methods of [ISA]. They never allocate, stay inside their operands, need no alignment, and panic if the

@@ -21,3 +21,36 @@ func tanh(x float32) float32 {
 }
 
 func abs(x float32) float32 { return math.Float32frombits(math.Float32bits(x) &^ (1 << 31)) }
+
+// exp(x) is 2^n (1 + r + r² P(r)), where n is the whole number nearest to x / log(2) and r is what that leaves. These are
+// the coefficients of P, lowest first, and the limits of x. At the upper one 2^n is infinite. The assembly reads them too.
+var (
+	expCoefficients = [5]float32{0.49999994, 0.16666521, 0.04166839, 0.008368716, 0.0013814602}
+	expLimits       = [2]float32{-87, 88.5}
+)
+
+// splitExp gives exp(x) as power * (1 + fraction), for x within the limits.
+func splitExp(x float32) (power, fraction float32) {
+	const rounder = 3<<22 + 127 // a sum with it has n in its last bits, biased as an exponent is
+	sum, p := mulAdd(x, math.Log2E, rounder), &expCoefficients
+	r := float32(float64(x) - float64(float64(sum-rounder)*math.Ln2))
+	series := mulAdd(mulAdd(mulAdd(mulAdd(mulAdd(p[4], r, p[3]), r, p[2]), r, p[1]), r, p[0]), r, 1)
+	return math.Float32frombits(math.Float32bits(sum) << 23), float32(series * r)
+}
+
+// elu sums exp(x) - 1 so that a small one loses nothing.
+func elu(x float32) (slope, y float32) {
+	if x > 0 {
+		return 1, x
+	}
+	power, fraction := splitExp(max(x, expLimits[0]))
+	y = mulAdd(power, fraction, power-1)
+	return y + 1, y
+}
+
+func silu(x float32) (slope, y float32) {
+	power, fraction := splitExp(min(max(-x, expLimits[0]), expLimits[1]))
+	sigmoid := 1 / mulAdd(power, fraction+1, 1)
+	y = x * sigmoid
+	return mulAdd(y, 1-sigmoid, sigmoid), y
+}

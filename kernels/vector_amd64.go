@@ -59,3 +59,34 @@ func adamVector(wide bool, parameters *float32, gradient *float32, mean *float32
 //
 //go:noescape
 func peakVector(wide bool, rounds int)
+
+// eluVector is slopes[f*64+i], y[f*64+i] = elu(y[f*64+i]), for f < features and i < count.
+//
+//go:noescape
+func eluVector(wide bool, y *float32, slopes *float32, count int, features int)
+
+// siluVector is slopes[f*64+i], y[f*64+i] = silu(y[f*64+i]), for f < features and i < count.
+//
+//go:noescape
+func siluVector(wide bool, y *float32, slopes *float32, count int, features int)
+
+// multiplyVector is y[f*64+i] *= slopes[f*64+i], for f < features and i < count.
+//
+//go:noescape
+func multiplyVector(wide bool, y *float32, slopes *float32, count int, features int)
+
+// normalizeVector is the loop of ISA.Normalize, for an n that fills whole vectors. share is 1 / features, and its activation is
+// max(y, floor).
+//
+//go:noescape
+func normalizeVector(wide bool, y *float32, normalized *float32, scale *float32, gain *float32, bias *float32, features int, n int, share float32, epsilon float32, floor float32)
+
+// normalizeGradVector is what ISA.NormalizeGrad does to dy, which is y here, with n and share as in normalizeVector.
+//
+//go:noescape
+func normalizeGradVector(wide bool, y *float32, normalized *float32, scale *float32, gain *float32, features int, n int, share float32)
+
+// normSumsVector is what ISA.NormalizeGrad adds to dGain and dBias. It rounds n up to a vector.
+//
+//go:noescape
+func normSumsVector(wide bool, dGain *float32, dBias *float32, y *float32, normalized *float32, features int, n int)

@@ -4659,10 +4659,1487 @@ repeat2:
 	VZEROUPPER
 	RET
 
+// func eluVector(wide bool, y *float32, slopes *float32, count int, features int)
+// Requires: AVX, AVX2, AVX512DQ, AVX512F, FMA3
+TEXT ·eluVector(SB), NOSPLIT, $16-40
+	PCALIGN      $0x40
+	CMPB         wide+0(FP), $0x00
+	JNE          avx512
+	VBROADCASTSS constants<>+0(SB), Y0
+	VBROADCASTSS constants<>+12(SB), Y1
+	VBROADCASTSS constants<>+16(SB), Y2
+	VBROADCASTSS constants<>+20(SB), Y3
+	VBROADCASTSS ·expCoefficients+0(SB), Y4
+	VBROADCASTSS ·expCoefficients+4(SB), Y5
+	VBROADCASTSS ·expCoefficients+8(SB), Y6
+	VBROADCASTSS ·expCoefficients+12(SB), Y7
+	VBROADCASTSS ·expCoefficients+16(SB), Y8
+	VSTMXCSR     (SP)
+	MOVL         (SP), AX
+	ORL          $0x00008040, AX
+	MOVL         AX, 4(SP)
+	VLDMXCSR     4(SP)
+	MOVQ         y+8(FP), AX
+	MOVQ         slopes+16(FP), CX
+	MOVQ         features+32(FP), DX
+	PCALIGN      $0x20
+
+repeat1:
+	MOVQ    count+24(FP), BX
+	XORQ    SI, SI
+	CMPQ    BX, $+8
+	JLT     done3
+	PCALIGN $0x20
+
+while2:
+	VMOVUPS      (AX)(SI*4), Y9
+	VBROADCASTSS ·expLimits+0(SB), Y10
+	VXORPS       Y11, Y11, Y11
+	VMAXPS       Y9, Y10, Y10
+	VMINPS       Y10, Y11, Y10
+	VMOVAPS      Y3, Y11
+	VFMADD231PS  Y1, Y10, Y11
+	VSUBPS       Y3, Y11, Y12
+	VFNMADD231PS Y2, Y12, Y10
+	VPSLLD       $0x17, Y11, Y11
+	VMOVAPS      Y8, Y12
+	VFMADD213PS  Y7, Y10, Y12
+	VFMADD213PS  Y6, Y10, Y12
+	VFMADD213PS  Y5, Y10, Y12
+	VFMADD213PS  Y4, Y10, Y12
+	VFMADD213PS  Y0, Y10, Y12
+	VMULPS       Y10, Y12, Y10
+	VSUBPS       Y0, Y11, Y12
+	VFMADD231PS  Y10, Y11, Y12
+	VADDPS       Y0, Y12, Y10
+	VXORPS       Y11, Y11, Y11
+	VMAXPS       Y9, Y11, Y9
+	VADDPS       Y9, Y12, Y9
+	VMOVUPS      Y10, (CX)(SI*4)
+	VMOVUPS      Y9, (AX)(SI*4)
+	ADDQ         $+8, SI
+	SUBQ         $+8, BX
+	CMPQ         BX, $+8
+	JGE          while2
+
+done3:
+	CMPQ    BX, $+1
+	JLT     done5
+	PCALIGN $0x20
+
+while4:
+	VMOVD        BX, X9
+	VPBROADCASTD X9, Y9
+	VPCMPGTD     laneNumbers<>+0(SB), Y9, Y9
+	VMASKMOVPS   (AX)(SI*4), Y9, Y10
+	VBROADCASTSS ·expLimits+0(SB), Y11
+	VXORPS       Y12, Y12, Y12
+	VMAXPS       Y10, Y11, Y11
+	VMINPS       Y11, Y12, Y11
+	VMOVAPS      Y3, Y12
+	VFMADD231PS  Y1, Y11, Y12
+	VSUBPS       Y3, Y12, Y13
+	VFNMADD231PS Y2, Y13, Y11
+	VPSLLD       $0x17, Y12, Y12
+	VMOVAPS      Y8, Y13
+	VFMADD213PS  Y7, Y11, Y13
+	VFMADD213PS  Y6, Y11, Y13
+	VFMADD213PS  Y5, Y11, Y13
+	VFMADD213PS  Y4, Y11, Y13
+	VFMADD213PS  Y0, Y11, Y13
+	VMULPS       Y11, Y13, Y11
+	VSUBPS       Y0, Y12, Y13
+	VFMADD231PS  Y11, Y12, Y13
+	VADDPS       Y0, Y13, Y11
+	VXORPS       Y12, Y12, Y12
+	VMAXPS       Y10, Y12, Y10
+	VADDPS       Y10, Y13, Y10
+	VMASKMOVPS   Y11, Y9, (CX)(SI*4)
+	VMASKMOVPS   Y10, Y9, (AX)(SI*4)
+	SUBQ         $+8, BX
+	CMPQ         BX, $+1
+	JGE          while4
+
+done5:
+	ADDQ     $+256, AX
+	ADDQ     $+256, CX
+	DECQ     DX
+	JNZ      repeat1
+	VLDMXCSR (SP)
+	VZEROUPPER
+	RET
+
+avx512:
+	VBROADCASTSS constants<>+0(SB), Z0
+	VBROADCASTSS constants<>+12(SB), Z1
+	VBROADCASTSS constants<>+16(SB), Z2
+	VBROADCASTSS constants<>+20(SB), Z3
+	VBROADCASTSS ·expCoefficients+0(SB), Z4
+	VBROADCASTSS ·expCoefficients+4(SB), Z5
+	VBROADCASTSS ·expCoefficients+8(SB), Z6
+	VBROADCASTSS ·expCoefficients+12(SB), Z7
+	VBROADCASTSS ·expCoefficients+16(SB), Z8
+	VSTMXCSR     8(SP)
+	MOVL         8(SP), AX
+	ORL          $0x00008040, AX
+	MOVL         AX, 12(SP)
+	VLDMXCSR     12(SP)
+	MOVQ         y+8(FP), AX
+	MOVQ         slopes+16(FP), CX
+	MOVQ         features+32(FP), DX
+	PCALIGN      $0x20
+
+repeat6:
+	MOVQ    count+24(FP), BX
+	XORQ    SI, SI
+	CMPQ    BX, $+16
+	JLT     done8
+	PCALIGN $0x20
+
+while7:
+	VMOVUPS      (AX)(SI*4), Z9
+	VBROADCASTSS ·expLimits+0(SB), Z10
+	VXORPS       Z11, Z11, Z11
+	VMAXPS       Z9, Z10, Z10
+	VMINPS       Z10, Z11, Z10
+	VMOVAPS      Z3, Z11
+	VFMADD231PS  Z1, Z10, Z11
+	VSUBPS       Z3, Z11, Z12
+	VFNMADD231PS Z2, Z12, Z10
+	VPSLLD       $0x17, Z11, Z11
+	VMOVAPS      Z8, Z12
+	VFMADD213PS  Z7, Z10, Z12
+	VFMADD213PS  Z6, Z10, Z12
+	VFMADD213PS  Z5, Z10, Z12
+	VFMADD213PS  Z4, Z10, Z12
+	VFMADD213PS  Z0, Z10, Z12
+	VMULPS       Z10, Z12, Z10
+	VSUBPS       Z0, Z11, Z12
+	VFMADD231PS  Z10, Z11, Z12
+	VADDPS       Z0, Z12, Z10
+	VXORPS       Z11, Z11, Z11
+	VMAXPS       Z9, Z11, Z9
+	VADDPS       Z9, Z12, Z9
+	VMOVUPS      Z10, (CX)(SI*4)
+	VMOVUPS      Z9, (AX)(SI*4)
+	ADDQ         $+16, SI
+	SUBQ         $+16, BX
+	CMPQ         BX, $+16
+	JGE          while7
+
+done8:
+	CMPQ    BX, $+1
+	JLT     done10
+	PCALIGN $0x20
+
+while9:
+	VMOVD        BX, X9
+	VPBROADCASTD X9, Z9
+	VPCMPGTD     laneNumbers<>+0(SB), Z9, K1
+	VMOVUPS.Z    (AX)(SI*4), K1, Z9
+	VBROADCASTSS ·expLimits+0(SB), Z10
+	VXORPS       Z11, Z11, Z11
+	VMAXPS       Z9, Z10, Z10
+	VMINPS       Z10, Z11, Z10
+	VMOVAPS      Z3, Z11
+	VFMADD231PS  Z1, Z10, Z11
+	VSUBPS       Z3, Z11, Z12
+	VFNMADD231PS Z2, Z12, Z10
+	VPSLLD       $0x17, Z11, Z11
+	VMOVAPS      Z8, Z12
+	VFMADD213PS  Z7, Z10, Z12
+	VFMADD213PS  Z6, Z10, Z12
+	VFMADD213PS  Z5, Z10, Z12
+	VFMADD213PS  Z4, Z10, Z12
+	VFMADD213PS  Z0, Z10, Z12
+	VMULPS       Z10, Z12, Z10
+	VSUBPS       Z0, Z11, Z12
+	VFMADD231PS  Z10, Z11, Z12
+	VADDPS       Z0, Z12, Z10
+	VXORPS       Z11, Z11, Z11
+	VMAXPS       Z9, Z11, Z9
+	VADDPS       Z9, Z12, Z9
+	VMOVUPS      Z10, K1, (CX)(SI*4)
+	VMOVUPS      Z9, K1, (AX)(SI*4)
+	SUBQ         $+16, BX
+	CMPQ         BX, $+1
+	JGE          while9
+
+done10:
+	ADDQ     $+256, AX
+	ADDQ     $+256, CX
+	DECQ     DX
+	JNZ      repeat6
+	VLDMXCSR 8(SP)
+	VZEROUPPER
+	RET
+
+// func siluVector(wide bool, y *float32, slopes *float32, count int, features int)
+// Requires: AVX, AVX2, AVX512DQ, AVX512F, FMA3
+TEXT ·siluVector(SB), NOSPLIT, $16-40
+	PCALIGN      $0x40
+	CMPB         wide+0(FP), $0x00
+	JNE          avx512
+	VBROADCASTSS constants<>+0(SB), Y0
+	VBROADCASTSS constants<>+12(SB), Y1
+	VBROADCASTSS constants<>+16(SB), Y2
+	VBROADCASTSS constants<>+20(SB), Y3
+	VBROADCASTSS ·expCoefficients+0(SB), Y4
+	VBROADCASTSS ·expCoefficients+4(SB), Y5
+	VBROADCASTSS ·expCoefficients+8(SB), Y6
+	VBROADCASTSS ·expCoefficients+12(SB), Y7
+	VBROADCASTSS ·expCoefficients+16(SB), Y8
+	VSTMXCSR     (SP)
+	MOVL         (SP), AX
+	ORL          $0x00008040, AX
+	MOVL         AX, 4(SP)
+	VLDMXCSR     4(SP)
+	MOVQ         y+8(FP), AX
+	MOVQ         slopes+16(FP), CX
+	MOVQ         features+32(FP), DX
+	PCALIGN      $0x20
+
+repeat1:
+	MOVQ    count+24(FP), BX
+	XORQ    SI, SI
+	CMPQ    BX, $+8
+	JLT     done3
+	PCALIGN $0x20
+
+while2:
+	VMOVUPS      (AX)(SI*4), Y9
+	VXORPS       Y10, Y10, Y10
+	VSUBPS       Y9, Y10, Y10
+	VBROADCASTSS ·expLimits+0(SB), Y11
+	VBROADCASTSS ·expLimits+4(SB), Y12
+	VMAXPS       Y10, Y11, Y10
+	VMINPS       Y10, Y12, Y10
+	VMOVAPS      Y3, Y11
+	VFMADD231PS  Y1, Y10, Y11
+	VSUBPS       Y3, Y11, Y12
+	VFNMADD231PS Y2, Y12, Y10
+	VPSLLD       $0x17, Y11, Y11
+	VMOVAPS      Y8, Y12
+	VFMADD213PS  Y7, Y10, Y12
+	VFMADD213PS  Y6, Y10, Y12
+	VFMADD213PS  Y5, Y10, Y12
+	VFMADD213PS  Y4, Y10, Y12
+	VFMADD213PS  Y0, Y10, Y12
+	VMULPS       Y10, Y12, Y10
+	VMOVAPS      Y0, Y12
+	VADDPS       Y0, Y10, Y10
+	VFMADD231PS  Y10, Y11, Y12
+	VDIVPS       Y12, Y0, Y10
+	VMULPS       Y10, Y9, Y9
+	VSUBPS       Y10, Y0, Y11
+	VFMADD231PS  Y11, Y9, Y10
+	VMOVUPS      Y10, (CX)(SI*4)
+	VMOVUPS      Y9, (AX)(SI*4)
+	ADDQ         $+8, SI
+	SUBQ         $+8, BX
+	CMPQ         BX, $+8
+	JGE          while2
+
+done3:
+	CMPQ    BX, $+1
+	JLT     done5
+	PCALIGN $0x20
+
+while4:
+	VMOVD        BX, X9
+	VPBROADCASTD X9, Y9
+	VPCMPGTD     laneNumbers<>+0(SB), Y9, Y9
+	VMASKMOVPS   (AX)(SI*4), Y9, Y10
+	VXORPS       Y11, Y11, Y11
+	VSUBPS       Y10, Y11, Y11
+	VBROADCASTSS ·expLimits+0(SB), Y12
+	VBROADCASTSS ·expLimits+4(SB), Y13
+	VMAXPS       Y11, Y12, Y11
+	VMINPS       Y11, Y13, Y11
+	VMOVAPS      Y3, Y12
+	VFMADD231PS  Y1, Y11, Y12
+	VSUBPS       Y3, Y12, Y13
+	VFNMADD231PS Y2, Y13, Y11
+	VPSLLD       $0x17, Y12, Y12
+	VMOVAPS      Y8, Y13
+	VFMADD213PS  Y7, Y11, Y13
+	VFMADD213PS  Y6, Y11, Y13
+	VFMADD213PS  Y5, Y11, Y13
+	VFMADD213PS  Y4, Y11, Y13
+	VFMADD213PS  Y0, Y11, Y13
+	VMULPS       Y11, Y13, Y11
+	VMOVAPS      Y0, Y13
+	VADDPS       Y0, Y11, Y11
+	VFMADD231PS  Y11, Y12, Y13
+	VDIVPS       Y13, Y0, Y11
+	VMULPS       Y11, Y10, Y10
+	VSUBPS       Y11, Y0, Y12
+	VFMADD231PS  Y12, Y10, Y11
+	VMASKMOVPS   Y11, Y9, (CX)(SI*4)
+	VMASKMOVPS   Y10, Y9, (AX)(SI*4)
+	SUBQ         $+8, BX
+	CMPQ         BX, $+1
+	JGE          while4
+
+done5:
+	ADDQ     $+256, AX
+	ADDQ     $+256, CX
+	DECQ     DX
+	JNZ      repeat1
+	VLDMXCSR (SP)
+	VZEROUPPER
+	RET
+
+avx512:
+	VBROADCASTSS constants<>+0(SB), Z0
+	VBROADCASTSS constants<>+12(SB), Z1
+	VBROADCASTSS constants<>+16(SB), Z2
+	VBROADCASTSS constants<>+20(SB), Z3
+	VBROADCASTSS ·expCoefficients+0(SB), Z4
+	VBROADCASTSS ·expCoefficients+4(SB), Z5
+	VBROADCASTSS ·expCoefficients+8(SB), Z6
+	VBROADCASTSS ·expCoefficients+12(SB), Z7
+	VBROADCASTSS ·expCoefficients+16(SB), Z8
+	VSTMXCSR     8(SP)
+	MOVL         8(SP), AX
+	ORL          $0x00008040, AX
+	MOVL         AX, 12(SP)
+	VLDMXCSR     12(SP)
+	MOVQ         y+8(FP), AX
+	MOVQ         slopes+16(FP), CX
+	MOVQ         features+32(FP), DX
+	PCALIGN      $0x20
+
+repeat6:
+	MOVQ    count+24(FP), BX
+	XORQ    SI, SI
+	CMPQ    BX, $+16
+	JLT     done8
+	PCALIGN $0x20
+
+while7:
+	VMOVUPS      (AX)(SI*4), Z9
+	VXORPS       Z10, Z10, Z10
+	VSUBPS       Z9, Z10, Z10
+	VBROADCASTSS ·expLimits+0(SB), Z11
+	VBROADCASTSS ·expLimits+4(SB), Z12
+	VMAXPS       Z10, Z11, Z10
+	VMINPS       Z10, Z12, Z10
+	VMOVAPS      Z3, Z11
+	VFMADD231PS  Z1, Z10, Z11
+	VSUBPS       Z3, Z11, Z12
+	VFNMADD231PS Z2, Z12, Z10
+	VPSLLD       $0x17, Z11, Z11
+	VMOVAPS      Z8, Z12
+	VFMADD213PS  Z7, Z10, Z12
+	VFMADD213PS  Z6, Z10, Z12
+	VFMADD213PS  Z5, Z10, Z12
+	VFMADD213PS  Z4, Z10, Z12
+	VFMADD213PS  Z0, Z10, Z12
+	VMULPS       Z10, Z12, Z10
+	VMOVAPS      Z0, Z12
+	VADDPS       Z0, Z10, Z10
+	VFMADD231PS  Z10, Z11, Z12
+	VDIVPS       Z12, Z0, Z10
+	VMULPS       Z10, Z9, Z9
+	VSUBPS       Z10, Z0, Z11
+	VFMADD231PS  Z11, Z9, Z10
+	VMOVUPS      Z10, (CX)(SI*4)
+	VMOVUPS      Z9, (AX)(SI*4)
+	ADDQ         $+16, SI
+	SUBQ         $+16, BX
+	CMPQ         BX, $+16
+	JGE          while7
+
+done8:
+	CMPQ    BX, $+1
+	JLT     done10
+	PCALIGN $0x20
+
+while9:
+	VMOVD        BX, X9
+	VPBROADCASTD X9, Z9
+	VPCMPGTD     laneNumbers<>+0(SB), Z9, K1
+	VMOVUPS.Z    (AX)(SI*4), K1, Z9
+	VXORPS       Z10, Z10, Z10
+	VSUBPS       Z9, Z10, Z10
+	VBROADCASTSS ·expLimits+0(SB), Z11
+	VBROADCASTSS ·expLimits+4(SB), Z12
+	VMAXPS       Z10, Z11, Z10
+	VMINPS       Z10, Z12, Z10
+	VMOVAPS      Z3, Z11
+	VFMADD231PS  Z1, Z10, Z11
+	VSUBPS       Z3, Z11, Z12
+	VFNMADD231PS Z2, Z12, Z10
+	VPSLLD       $0x17, Z11, Z11
+	VMOVAPS      Z8, Z12
+	VFMADD213PS  Z7, Z10, Z12
+	VFMADD213PS  Z6, Z10, Z12
+	VFMADD213PS  Z5, Z10, Z12
+	VFMADD213PS  Z4, Z10, Z12
+	VFMADD213PS  Z0, Z10, Z12
+	VMULPS       Z10, Z12, Z10
+	VMOVAPS      Z0, Z12
+	VADDPS       Z0, Z10, Z10
+	VFMADD231PS  Z10, Z11, Z12
+	VDIVPS       Z12, Z0, Z10
+	VMULPS       Z10, Z9, Z9
+	VSUBPS       Z10, Z0, Z11
+	VFMADD231PS  Z11, Z9, Z10
+	VMOVUPS      Z10, K1, (CX)(SI*4)
+	VMOVUPS      Z9, K1, (AX)(SI*4)
+	SUBQ         $+16, BX
+	CMPQ         BX, $+1
+	JGE          while9
+
+done10:
+	ADDQ     $+256, AX
+	ADDQ     $+256, CX
+	DECQ     DX
+	JNZ      repeat6
+	VLDMXCSR 8(SP)
+	VZEROUPPER
+	RET
+
+// func multiplyVector(wide bool, y *float32, slopes *float32, count int, features int)
+// Requires: AVX, AVX2, AVX512F
+TEXT ·multiplyVector(SB), NOSPLIT, $16-40
+	PCALIGN  $0x40
+	CMPB     wide+0(FP), $0x00
+	JNE      avx512
+	VSTMXCSR (SP)
+	MOVL     (SP), AX
+	ORL      $0x00008040, AX
+	MOVL     AX, 4(SP)
+	VLDMXCSR 4(SP)
+	MOVQ     y+8(FP), AX
+	MOVQ     slopes+16(FP), CX
+	MOVQ     features+32(FP), DX
+	PCALIGN  $0x20
+
+repeat1:
+	MOVQ    count+24(FP), BX
+	XORQ    SI, SI
+	CMPQ    BX, $+8
+	JLT     done3
+	PCALIGN $0x20
+
+while2:
+	VMOVUPS (AX)(SI*4), Y0
+	VMOVUPS (CX)(SI*4), Y1
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $+8, SI
+	SUBQ    $+8, BX
+	CMPQ    BX, $+8
+	JGE     while2
+
+done3:
+	CMPQ    BX, $+1
+	JLT     done5
+	PCALIGN $0x20
+
+while4:
+	VMOVD        BX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     laneNumbers<>+0(SB), Y0, Y0
+	VMASKMOVPS   (AX)(SI*4), Y0, Y1
+	VMASKMOVPS   (CX)(SI*4), Y0, Y2
+	VMULPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*4)
+	SUBQ         $+8, BX
+	CMPQ         BX, $+1
+	JGE          while4
+
+done5:
+	ADDQ     $+256, AX
+	ADDQ     $+256, CX
+	DECQ     DX
+	JNZ      repeat1
+	VLDMXCSR (SP)
+	VZEROUPPER
+	RET
+
+avx512:
+	VSTMXCSR 8(SP)
+	MOVL     8(SP), AX
+	ORL      $0x00008040, AX
+	MOVL     AX, 12(SP)
+	VLDMXCSR 12(SP)
+	MOVQ     y+8(FP), AX
+	MOVQ     slopes+16(FP), CX
+	MOVQ     features+32(FP), DX
+	PCALIGN  $0x20
+
+repeat6:
+	MOVQ    count+24(FP), BX
+	XORQ    SI, SI
+	CMPQ    BX, $+16
+	JLT     done8
+	PCALIGN $0x20
+
+while7:
+	VMOVUPS (AX)(SI*4), Z0
+	VMOVUPS (CX)(SI*4), Z1
+	VMULPS  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	ADDQ    $+16, SI
+	SUBQ    $+16, BX
+	CMPQ    BX, $+16
+	JGE     while7
+
+done8:
+	CMPQ    BX, $+1
+	JLT     done10
+	PCALIGN $0x20
+
+while9:
+	VMOVD        BX, X0
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     laneNumbers<>+0(SB), Z0, K1
+	VMOVUPS.Z    (AX)(SI*4), K1, Z0
+	VMOVUPS.Z    (CX)(SI*4), K1, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (AX)(SI*4)
+	SUBQ         $+16, BX
+	CMPQ         BX, $+1
+	JGE          while9
+
+done10:
+	ADDQ     $+256, AX
+	ADDQ     $+256, CX
+	DECQ     DX
+	JNZ      repeat6
+	VLDMXCSR 8(SP)
+	VZEROUPPER
+	RET
+
+// func normalizeVector(wide bool, y *float32, normalized *float32, scale *float32, gain *float32, bias *float32, features int, n int, share float32, epsilon float32, floor float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·normalizeVector(SB), NOSPLIT, $0-76
+	PCALIGN $0x40
+	CMPB    wide+0(FP), $0x00
+	JNE     avx512
+	MOVQ    y+8(FP), AX
+	MOVQ    normalized+16(FP), CX
+	MOVQ    scale+24(FP), DX
+	MOVQ    n+56(FP), BX
+	CMPQ    BX, $+32
+	JLT     done2
+	PCALIGN $0x20
+
+while1:
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	MOVQ    AX, SI
+	MOVQ    CX, DI
+	MOVQ    features+48(FP), R8
+	PCALIGN $0x20
+
+repeat3:
+	VMOVUPS      (SI), Y4
+	VADDPS       Y4, Y0, Y0
+	VMOVUPS      32(SI), Y4
+	VADDPS       Y4, Y1, Y1
+	VMOVUPS      64(SI), Y4
+	VADDPS       Y4, Y2, Y2
+	VMOVUPS      96(SI), Y4
+	VADDPS       Y4, Y3, Y3
+	ADDQ         $+256, SI
+	ADDQ         $+256, DI
+	DECQ         R8
+	JNZ          repeat3
+	VBROADCASTSS share+64(FP), Y4
+	VMULPS       Y4, Y0, Y0
+	VMULPS       Y4, Y1, Y1
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y4, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VXORPS       Y5, Y5, Y5
+	VXORPS       Y6, Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	MOVQ         AX, SI
+	MOVQ         CX, DI
+	MOVQ         features+48(FP), R8
+	PCALIGN      $0x20
+
+repeat4:
+	VMOVUPS      (SI), Y8
+	VSUBPS       Y0, Y8, Y8
+	VMULPS       Y8, Y8, Y8
+	VADDPS       Y8, Y4, Y4
+	VMOVUPS      32(SI), Y8
+	VSUBPS       Y1, Y8, Y8
+	VMULPS       Y8, Y8, Y8
+	VADDPS       Y8, Y5, Y5
+	VMOVUPS      64(SI), Y8
+	VSUBPS       Y2, Y8, Y8
+	VMULPS       Y8, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VMOVUPS      96(SI), Y8
+	VSUBPS       Y3, Y8, Y8
+	VMULPS       Y8, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         $+256, SI
+	ADDQ         $+256, DI
+	DECQ         R8
+	JNZ          repeat4
+	VBROADCASTSS share+64(FP), Y8
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y8, Y5, Y5
+	VMULPS       Y8, Y6, Y6
+	VMULPS       Y8, Y7, Y7
+	VBROADCASTSS constants<>+0(SB), Y8
+	VBROADCASTSS epsilon+68(FP), Y9
+	VADDPS       Y9, Y4, Y4
+	VSQRTPS      Y4, Y4
+	VDIVPS       Y4, Y8, Y4
+	VMOVUPS      Y4, (DX)
+	VBROADCASTSS constants<>+0(SB), Y8
+	VBROADCASTSS epsilon+68(FP), Y9
+	VADDPS       Y9, Y5, Y5
+	VSQRTPS      Y5, Y5
+	VDIVPS       Y5, Y8, Y5
+	VMOVUPS      Y5, 32(DX)
+	VBROADCASTSS constants<>+0(SB), Y8
+	VBROADCASTSS epsilon+68(FP), Y9
+	VADDPS       Y9, Y6, Y6
+	VSQRTPS      Y6, Y6
+	VDIVPS       Y6, Y8, Y6
+	VMOVUPS      Y6, 64(DX)
+	VBROADCASTSS constants<>+0(SB), Y8
+	VBROADCASTSS epsilon+68(FP), Y9
+	VADDPS       Y9, Y7, Y7
+	VSQRTPS      Y7, Y7
+	VDIVPS       Y7, Y8, Y7
+	VMOVUPS      Y7, 96(DX)
+	VBROADCASTSS floor+72(FP), Y8
+	MOVQ         gain+32(FP), SI
+	MOVQ         bias+40(FP), DI
+	MOVQ         AX, R8
+	MOVQ         CX, R9
+	MOVQ         features+48(FP), R10
+	PCALIGN      $0x20
+
+repeat5:
+	VBROADCASTSS (SI), Y9
+	ADDQ         $+4, SI
+	VBROADCASTSS (DI), Y10
+	ADDQ         $+4, DI
+	VMOVUPS      (R8), Y11
+	VSUBPS       Y0, Y11, Y11
+	VMULPS       Y4, Y11, Y11
+	VMOVUPS      Y11, (R9)
+	VMULPS       Y9, Y11, Y11
+	VADDPS       Y10, Y11, Y11
+	VMAXPS       Y11, Y8, Y11
+	VMOVUPS      Y11, (R8)
+	VMOVUPS      32(R8), Y11
+	VSUBPS       Y1, Y11, Y11
+	VMULPS       Y5, Y11, Y11
+	VMOVUPS      Y11, 32(R9)
+	VMULPS       Y9, Y11, Y11
+	VADDPS       Y10, Y11, Y11
+	VMAXPS       Y11, Y8, Y11
+	VMOVUPS      Y11, 32(R8)
+	VMOVUPS      64(R8), Y11
+	VSUBPS       Y2, Y11, Y11
+	VMULPS       Y6, Y11, Y11
+	VMOVUPS      Y11, 64(R9)
+	VMULPS       Y9, Y11, Y11
+	VADDPS       Y10, Y11, Y11
+	VMAXPS       Y11, Y8, Y11
+	VMOVUPS      Y11, 64(R8)
+	VMOVUPS      96(R8), Y11
+	VSUBPS       Y3, Y11, Y11
+	VMULPS       Y7, Y11, Y11
+	VMOVUPS      Y11, 96(R9)
+	VMULPS       Y9, Y11, Y9
+	VADDPS       Y10, Y9, Y9
+	VMAXPS       Y9, Y8, Y9
+	VMOVUPS      Y9, 96(R8)
+	ADDQ         $+256, R8
+	ADDQ         $+256, R9
+	DECQ         R10
+	JNZ          repeat5
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $+128, DX
+	SUBQ         $+32, BX
+	CMPQ         BX, $+32
+	JGE          while1
+
+done2:
+	CMPQ    BX, $+8
+	JLT     done7
+	PCALIGN $0x20
+
+while6:
+	VXORPS  Y0, Y0, Y0
+	MOVQ    AX, SI
+	MOVQ    CX, DI
+	MOVQ    features+48(FP), R8
+	PCALIGN $0x20
+
+repeat8:
+	VMOVUPS      (SI), Y1
+	VADDPS       Y1, Y0, Y0
+	ADDQ         $+256, SI
+	ADDQ         $+256, DI
+	DECQ         R8
+	JNZ          repeat8
+	VBROADCASTSS share+64(FP), Y1
+	VMULPS       Y1, Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	MOVQ         AX, SI
+	MOVQ         CX, DI
+	MOVQ         features+48(FP), R8
+	PCALIGN      $0x20
+
+repeat9:
+	VMOVUPS      (SI), Y2
+	VSUBPS       Y0, Y2, Y2
+	VMULPS       Y2, Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         $+256, SI
+	ADDQ         $+256, DI
+	DECQ         R8
+	JNZ          repeat9
+	VBROADCASTSS share+64(FP), Y2
+	VMULPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+0(SB), Y2
+	VBROADCASTSS epsilon+68(FP), Y3
+	VADDPS       Y3, Y1, Y1
+	VSQRTPS      Y1, Y1
+	VDIVPS       Y1, Y2, Y1
+	VMOVUPS      Y1, (DX)
+	VBROADCASTSS floor+72(FP), Y2
+	MOVQ         gain+32(FP), SI
+	MOVQ         bias+40(FP), DI
+	MOVQ         AX, R8
+	MOVQ         CX, R9
+	MOVQ         features+48(FP), R10
+	PCALIGN      $0x20
+
+repeat10:
+	VBROADCASTSS (SI), Y3
+	ADDQ         $+4, SI
+	VBROADCASTSS (DI), Y4
+	ADDQ         $+4, DI
+	VMOVUPS      (R8), Y5
+	VSUBPS       Y0, Y5, Y5
+	VMULPS       Y1, Y5, Y5
+	VMOVUPS      Y5, (R9)
+	VMULPS       Y3, Y5, Y3
+	VADDPS       Y4, Y3, Y3
+	VMAXPS       Y3, Y2, Y3
+	VMOVUPS      Y3, (R8)
+	ADDQ         $+256, R8
+	ADDQ         $+256, R9
+	DECQ         R10
+	JNZ          repeat10
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $+32, DX
+	SUBQ         $+8, BX
+	CMPQ         BX, $+8
+	JGE          while6
+
+done7:
+	VZEROUPPER
+	RET
+
+avx512:
+	MOVQ    y+8(FP), AX
+	MOVQ    normalized+16(FP), CX
+	MOVQ    scale+24(FP), DX
+	MOVQ    n+56(FP), BX
+	CMPQ    BX, $+64
+	JLT     done12
+	PCALIGN $0x20
+
+while11:
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	MOVQ    AX, SI
+	MOVQ    CX, DI
+	MOVQ    features+48(FP), R8
+	PCALIGN $0x20
+
+repeat13:
+	VMOVUPS      (SI), Z4
+	VADDPS       Z4, Z0, Z0
+	VMOVUPS      64(SI), Z4
+	VADDPS       Z4, Z1, Z1
+	VMOVUPS      128(SI), Z4
+	VADDPS       Z4, Z2, Z2
+	VMOVUPS      192(SI), Z4
+	VADDPS       Z4, Z3, Z3
+	ADDQ         $+256, SI
+	ADDQ         $+256, DI
+	DECQ         R8
+	JNZ          repeat13
+	VBROADCASTSS share+64(FP), Z4
+	VMULPS       Z4, Z0, Z0
+	VMULPS       Z4, Z1, Z1
+	VMULPS       Z4, Z2, Z2
+	VMULPS       Z4, Z3, Z3
+	VXORPS       Z4, Z4, Z4
+	VXORPS       Z5, Z5, Z5
+	VXORPS       Z6, Z6, Z6
+	VXORPS       Z7, Z7, Z7
+	MOVQ         AX, SI
+	MOVQ         CX, DI
+	MOVQ         features+48(FP), R8
+	PCALIGN      $0x20
+
+repeat14:
+	VMOVUPS      (SI), Z8
+	VSUBPS       Z0, Z8, Z8
+	VMULPS       Z8, Z8, Z8
+	VADDPS       Z8, Z4, Z4
+	VMOVUPS      64(SI), Z8
+	VSUBPS       Z1, Z8, Z8
+	VMULPS       Z8, Z8, Z8
+	VADDPS       Z8, Z5, Z5
+	VMOVUPS      128(SI), Z8
+	VSUBPS       Z2, Z8, Z8
+	VMULPS       Z8, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VMOVUPS      192(SI), Z8
+	VSUBPS       Z3, Z8, Z8
+	VMULPS       Z8, Z8, Z8
+	VADDPS       Z8, Z7, Z7
+	ADDQ         $+256, SI
+	ADDQ         $+256, DI
+	DECQ         R8
+	JNZ          repeat14
+	VBROADCASTSS share+64(FP), Z8
+	VMULPS       Z8, Z4, Z4
+	VMULPS       Z8, Z5, Z5
+	VMULPS       Z8, Z6, Z6
+	VMULPS       Z8, Z7, Z7
+	VBROADCASTSS constants<>+0(SB), Z8
+	VBROADCASTSS epsilon+68(FP), Z9
+	VADDPS       Z9, Z4, Z4
+	VSQRTPS      Z4, Z4
+	VDIVPS       Z4, Z8, Z4
+	VMOVUPS      Z4, (DX)
+	VBROADCASTSS constants<>+0(SB), Z8
+	VBROADCASTSS epsilon+68(FP), Z9
+	VADDPS       Z9, Z5, Z5
+	VSQRTPS      Z5, Z5
+	VDIVPS       Z5, Z8, Z5
+	VMOVUPS      Z5, 64(DX)
+	VBROADCASTSS constants<>+0(SB), Z8
+	VBROADCASTSS epsilon+68(FP), Z9
+	VADDPS       Z9, Z6, Z6
+	VSQRTPS      Z6, Z6
+	VDIVPS       Z6, Z8, Z6
+	VMOVUPS      Z6, 128(DX)
+	VBROADCASTSS constants<>+0(SB), Z8
+	VBROADCASTSS epsilon+68(FP), Z9
+	VADDPS       Z9, Z7, Z7
+	VSQRTPS      Z7, Z7
+	VDIVPS       Z7, Z8, Z7
+	VMOVUPS      Z7, 192(DX)
+	VBROADCASTSS floor+72(FP), Z8
+	MOVQ         gain+32(FP), SI
+	MOVQ         bias+40(FP), DI
+	MOVQ         AX, R8
+	MOVQ         CX, R9
+	MOVQ         features+48(FP), R10
+	PCALIGN      $0x20
+
+repeat15:
+	VBROADCASTSS (SI), Z9
+	ADDQ         $+4, SI
+	VBROADCASTSS (DI), Z10
+	ADDQ         $+4, DI
+	VMOVUPS      (R8), Z11
+	VSUBPS       Z0, Z11, Z11
+	VMULPS       Z4, Z11, Z11
+	VMOVUPS      Z11, (R9)
+	VMULPS       Z9, Z11, Z11
+	VADDPS       Z10, Z11, Z11
+	VMAXPS       Z11, Z8, Z11
+	VMOVUPS      Z11, (R8)
+	VMOVUPS      64(R8), Z11
+	VSUBPS       Z1, Z11, Z11
+	VMULPS       Z5, Z11, Z11
+	VMOVUPS      Z11, 64(R9)
+	VMULPS       Z9, Z11, Z11
+	VADDPS       Z10, Z11, Z11
+	VMAXPS       Z11, Z8, Z11
+	VMOVUPS      Z11, 64(R8)
+	VMOVUPS      128(R8), Z11
+	VSUBPS       Z2, Z11, Z11
+	VMULPS       Z6, Z11, Z11
+	VMOVUPS      Z11, 128(R9)
+	VMULPS       Z9, Z11, Z11
+	VADDPS       Z10, Z11, Z11
+	VMAXPS       Z11, Z8, Z11
+	VMOVUPS      Z11, 128(R8)
+	VMOVUPS      192(R8), Z11
+	VSUBPS       Z3, Z11, Z11
+	VMULPS       Z7, Z11, Z11
+	VMOVUPS      Z11, 192(R9)
+	VMULPS       Z9, Z11, Z9
+	VADDPS       Z10, Z9, Z9
+	VMAXPS       Z9, Z8, Z9
+	VMOVUPS      Z9, 192(R8)
+	ADDQ         $+256, R8
+	ADDQ         $+256, R9
+	DECQ         R10
+	JNZ          repeat15
+	ADDQ         $+256, AX
+	ADDQ         $+256, CX
+	ADDQ         $+256, DX
+	SUBQ         $+64, BX
+	CMPQ         BX, $+64
+	JGE          while11
+
+done12:
+	CMPQ    BX, $+16
+	JLT     done17
+	PCALIGN $0x20
+
+while16:
+	VXORPS  Z0, Z0, Z0
+	MOVQ    AX, SI
+	MOVQ    CX, DI
+	MOVQ    features+48(FP), R8
+	PCALIGN $0x20
+
+repeat18:
+	VMOVUPS      (SI), Z1
+	VADDPS       Z1, Z0, Z0
+	ADDQ         $+256, SI
+	ADDQ         $+256, DI
+	DECQ         R8
+	JNZ          repeat18
+	VBROADCASTSS share+64(FP), Z1
+	VMULPS       Z1, Z0, Z0
+	VXORPS       Z1, Z1, Z1
+	MOVQ         AX, SI
+	MOVQ         CX, DI
+	MOVQ         features+48(FP), R8
+	PCALIGN      $0x20
+
+repeat19:
+	VMOVUPS      (SI), Z2
+	VSUBPS       Z0, Z2, Z2
+	VMULPS       Z2, Z2, Z2
+	VADDPS       Z2, Z1, Z1
+	ADDQ         $+256, SI
+	ADDQ         $+256, DI
+	DECQ         R8
+	JNZ          repeat19
+	VBROADCASTSS share+64(FP), Z2
+	VMULPS       Z2, Z1, Z1
+	VBROADCASTSS constants<>+0(SB), Z2
+	VBROADCASTSS epsilon+68(FP), Z3
+	VADDPS       Z3, Z1, Z1
+	VSQRTPS      Z1, Z1
+	VDIVPS       Z1, Z2, Z1
+	VMOVUPS      Z1, (DX)
+	VBROADCASTSS floor+72(FP), Z2
+	MOVQ         gain+32(FP), SI
+	MOVQ         bias+40(FP), DI
+	MOVQ         AX, R8
+	MOVQ         CX, R9
+	MOVQ         features+48(FP), R10
+	PCALIGN      $0x20
+
+repeat20:
+	VBROADCASTSS (SI), Z3
+	ADDQ         $+4, SI
+	VBROADCASTSS (DI), Z4
+	ADDQ         $+4, DI
+	VMOVUPS      (R8), Z5
+	VSUBPS       Z0, Z5, Z5
+	VMULPS       Z1, Z5, Z5
+	VMOVUPS      Z5, (R9)
+	VMULPS       Z3, Z5, Z3
+	VADDPS       Z4, Z3, Z3
+	VMAXPS       Z3, Z2, Z3
+	VMOVUPS      Z3, (R8)
+	ADDQ         $+256, R8
+	ADDQ         $+256, R9
+	DECQ         R10
+	JNZ          repeat20
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	SUBQ         $+16, BX
+	CMPQ         BX, $+16
+	JGE          while16
+
+done17:
+	VZEROUPPER
+	RET
+
+// func normalizeGradVector(wide bool, y *float32, normalized *float32, scale *float32, gain *float32, features int, n int, share float32)
+// Requires: AVX, AVX512DQ, AVX512F, FMA3
+TEXT ·normalizeGradVector(SB), NOSPLIT, $16-60
+	PCALIGN  $0x40
+	CMPB     wide+0(FP), $0x00
+	JNE      avx512
+	VSTMXCSR (SP)
+	MOVL     (SP), AX
+	ORL      $0x00008040, AX
+	MOVL     AX, 4(SP)
+	VLDMXCSR 4(SP)
+	MOVQ     y+8(FP), AX
+	MOVQ     normalized+16(FP), CX
+	MOVQ     scale+24(FP), DX
+	MOVQ     n+48(FP), BX
+	CMPQ     BX, $+32
+	JLT      done2
+	PCALIGN  $0x20
+
+while1:
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	MOVQ    gain+32(FP), SI
+	MOVQ    AX, DI
+	MOVQ    CX, R8
+	MOVQ    features+40(FP), R9
+	PCALIGN $0x20
+
+repeat3:
+	VBROADCASTSS (SI), Y8
+	ADDQ         $+4, SI
+	VMOVUPS      (DI), Y9
+	VMULPS       Y8, Y9, Y9
+	VADDPS       Y9, Y0, Y0
+	VFMADD231PS  (R8), Y9, Y4
+	VMOVUPS      32(DI), Y9
+	VMULPS       Y8, Y9, Y9
+	VADDPS       Y9, Y1, Y1
+	VFMADD231PS  32(R8), Y9, Y5
+	VMOVUPS      64(DI), Y9
+	VMULPS       Y8, Y9, Y9
+	VADDPS       Y9, Y2, Y2
+	VFMADD231PS  64(R8), Y9, Y6
+	VMOVUPS      96(DI), Y9
+	VMULPS       Y8, Y9, Y8
+	VADDPS       Y8, Y3, Y3
+	VFMADD231PS  96(R8), Y8, Y7
+	ADDQ         $+256, DI
+	ADDQ         $+256, R8
+	DECQ         R9
+	JNZ          repeat3
+	VBROADCASTSS share+56(FP), Y8
+	VMULPS       Y8, Y0, Y0
+	VMULPS       Y8, Y1, Y1
+	VMULPS       Y8, Y2, Y2
+	VMULPS       Y8, Y3, Y3
+	VBROADCASTSS share+56(FP), Y8
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y8, Y5, Y5
+	VMULPS       Y8, Y6, Y6
+	VMULPS       Y8, Y7, Y7
+	MOVQ         gain+32(FP), SI
+	MOVQ         AX, DI
+	MOVQ         CX, R8
+	MOVQ         features+40(FP), R9
+	PCALIGN      $0x20
+
+repeat4:
+	VBROADCASTSS (SI), Y8
+	ADDQ         $+4, SI
+	VMOVUPS      (DI), Y9
+	VMULPS       Y8, Y9, Y9
+	VSUBPS       Y0, Y9, Y9
+	VMOVUPS      (R8), Y10
+	VFNMADD231PS Y10, Y4, Y9
+	VMULPS       (DX), Y9, Y9
+	VMOVUPS      Y9, (DI)
+	VMOVUPS      32(DI), Y9
+	VMULPS       Y8, Y9, Y9
+	VSUBPS       Y1, Y9, Y9
+	VMOVUPS      32(R8), Y10
+	VFNMADD231PS Y10, Y5, Y9
+	VMULPS       32(DX), Y9, Y9
+	VMOVUPS      Y9, 32(DI)
+	VMOVUPS      64(DI), Y9
+	VMULPS       Y8, Y9, Y9
+	VSUBPS       Y2, Y9, Y9
+	VMOVUPS      64(R8), Y10
+	VFNMADD231PS Y10, Y6, Y9
+	VMULPS       64(DX), Y9, Y9
+	VMOVUPS      Y9, 64(DI)
+	VMOVUPS      96(DI), Y9
+	VMULPS       Y8, Y9, Y8
+	VSUBPS       Y3, Y8, Y8
+	VMOVUPS      96(R8), Y9
+	VFNMADD231PS Y9, Y7, Y8
+	VMULPS       96(DX), Y8, Y8
+	VMOVUPS      Y8, 96(DI)
+	ADDQ         $+256, DI
+	ADDQ         $+256, R8
+	DECQ         R9
+	JNZ          repeat4
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $+128, DX
+	SUBQ         $+32, BX
+	CMPQ         BX, $+32
+	JGE          while1
+
+done2:
+	CMPQ    BX, $+8
+	JLT     done6
+	PCALIGN $0x20
+
+while5:
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	MOVQ    gain+32(FP), SI
+	MOVQ    AX, DI
+	MOVQ    CX, R8
+	MOVQ    features+40(FP), R9
+	PCALIGN $0x20
+
+repeat7:
+	VBROADCASTSS (SI), Y2
+	ADDQ         $+4, SI
+	VMOVUPS      (DI), Y3
+	VMULPS       Y2, Y3, Y2
+	VADDPS       Y2, Y0, Y0
+	VFMADD231PS  (R8), Y2, Y1
+	ADDQ         $+256, DI
+	ADDQ         $+256, R8
+	DECQ         R9
+	JNZ          repeat7
+	VBROADCASTSS share+56(FP), Y2
+	VMULPS       Y2, Y0, Y0
+	VBROADCASTSS share+56(FP), Y2
+	VMULPS       Y2, Y1, Y1
+	MOVQ         gain+32(FP), SI
+	MOVQ         AX, DI
+	MOVQ         CX, R8
+	MOVQ         features+40(FP), R9
+	PCALIGN      $0x20
+
+repeat8:
+	VBROADCASTSS (SI), Y2
+	ADDQ         $+4, SI
+	VMOVUPS      (DI), Y3
+	VMULPS       Y2, Y3, Y2
+	VSUBPS       Y0, Y2, Y2
+	VMOVUPS      (R8), Y3
+	VFNMADD231PS Y3, Y1, Y2
+	VMULPS       (DX), Y2, Y2
+	VMOVUPS      Y2, (DI)
+	ADDQ         $+256, DI
+	ADDQ         $+256, R8
+	DECQ         R9
+	JNZ          repeat8
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $+32, DX
+	SUBQ         $+8, BX
+	CMPQ         BX, $+8
+	JGE          while5
+
+done6:
+	VLDMXCSR (SP)
+	VZEROUPPER
+	RET
+
+avx512:
+	VSTMXCSR 8(SP)
+	MOVL     8(SP), AX
+	ORL      $0x00008040, AX
+	MOVL     AX, 12(SP)
+	VLDMXCSR 12(SP)
+	MOVQ     y+8(FP), AX
+	MOVQ     normalized+16(FP), CX
+	MOVQ     scale+24(FP), DX
+	MOVQ     n+48(FP), BX
+	CMPQ     BX, $+64
+	JLT      done10
+	PCALIGN  $0x20
+
+while9:
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	MOVQ    gain+32(FP), SI
+	MOVQ    AX, DI
+	MOVQ    CX, R8
+	MOVQ    features+40(FP), R9
+	PCALIGN $0x20
+
+repeat11:
+	VBROADCASTSS (SI), Z8
+	ADDQ         $+4, SI
+	VMOVUPS      (DI), Z9
+	VMULPS       Z8, Z9, Z9
+	VADDPS       Z9, Z0, Z0
+	VFMADD231PS  (R8), Z9, Z4
+	VMOVUPS      64(DI), Z9
+	VMULPS       Z8, Z9, Z9
+	VADDPS       Z9, Z1, Z1
+	VFMADD231PS  64(R8), Z9, Z5
+	VMOVUPS      128(DI), Z9
+	VMULPS       Z8, Z9, Z9
+	VADDPS       Z9, Z2, Z2
+	VFMADD231PS  128(R8), Z9, Z6
+	VMOVUPS      192(DI), Z9
+	VMULPS       Z8, Z9, Z8
+	VADDPS       Z8, Z3, Z3
+	VFMADD231PS  192(R8), Z8, Z7
+	ADDQ         $+256, DI
+	ADDQ         $+256, R8
+	DECQ         R9
+	JNZ          repeat11
+	VBROADCASTSS share+56(FP), Z8
+	VMULPS       Z8, Z0, Z0
+	VMULPS       Z8, Z1, Z1
+	VMULPS       Z8, Z2, Z2
+	VMULPS       Z8, Z3, Z3
+	VBROADCASTSS share+56(FP), Z8
+	VMULPS       Z8, Z4, Z4
+	VMULPS       Z8, Z5, Z5
+	VMULPS       Z8, Z6, Z6
+	VMULPS       Z8, Z7, Z7
+	MOVQ         gain+32(FP), SI
+	MOVQ         AX, DI
+	MOVQ         CX, R8
+	MOVQ         features+40(FP), R9
+	PCALIGN      $0x20
+
+repeat12:
+	VBROADCASTSS (SI), Z8
+	ADDQ         $+4, SI
+	VMOVUPS      (DI), Z9
+	VMULPS       Z8, Z9, Z9
+	VSUBPS       Z0, Z9, Z9
+	VMOVUPS      (R8), Z10
+	VFNMADD231PS Z10, Z4, Z9
+	VMULPS       (DX), Z9, Z9
+	VMOVUPS      Z9, (DI)
+	VMOVUPS      64(DI), Z9
+	VMULPS       Z8, Z9, Z9
+	VSUBPS       Z1, Z9, Z9
+	VMOVUPS      64(R8), Z10
+	VFNMADD231PS Z10, Z5, Z9
+	VMULPS       64(DX), Z9, Z9
+	VMOVUPS      Z9, 64(DI)
+	VMOVUPS      128(DI), Z9
+	VMULPS       Z8, Z9, Z9
+	VSUBPS       Z2, Z9, Z9
+	VMOVUPS      128(R8), Z10
+	VFNMADD231PS Z10, Z6, Z9
+	VMULPS       128(DX), Z9, Z9
+	VMOVUPS      Z9, 128(DI)
+	VMOVUPS      192(DI), Z9
+	VMULPS       Z8, Z9, Z8
+	VSUBPS       Z3, Z8, Z8
+	VMOVUPS      192(R8), Z9
+	VFNMADD231PS Z9, Z7, Z8
+	VMULPS       192(DX), Z8, Z8
+	VMOVUPS      Z8, 192(DI)
+	ADDQ         $+256, DI
+	ADDQ         $+256, R8
+	DECQ         R9
+	JNZ          repeat12
+	ADDQ         $+256, AX
+	ADDQ         $+256, CX
+	ADDQ         $+256, DX
+	SUBQ         $+64, BX
+	CMPQ         BX, $+64
+	JGE          while9
+
+done10:
+	CMPQ    BX, $+16
+	JLT     done14
+	PCALIGN $0x20
+
+while13:
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	MOVQ    gain+32(FP), SI
+	MOVQ    AX, DI
+	MOVQ    CX, R8
+	MOVQ    features+40(FP), R9
+	PCALIGN $0x20
+
+repeat15:
+	VBROADCASTSS (SI), Z2
+	ADDQ         $+4, SI
+	VMOVUPS      (DI), Z3
+	VMULPS       Z2, Z3, Z2
+	VADDPS       Z2, Z0, Z0
+	VFMADD231PS  (R8), Z2, Z1
+	ADDQ         $+256, DI
+	ADDQ         $+256, R8
+	DECQ         R9
+	JNZ          repeat15
+	VBROADCASTSS share+56(FP), Z2
+	VMULPS       Z2, Z0, Z0
+	VBROADCASTSS share+56(FP), Z2
+	VMULPS       Z2, Z1, Z1
+	MOVQ         gain+32(FP), SI
+	MOVQ         AX, DI
+	MOVQ         CX, R8
+	MOVQ         features+40(FP), R9
+	PCALIGN      $0x20
+
+repeat16:
+	VBROADCASTSS (SI), Z2
+	ADDQ         $+4, SI
+	VMOVUPS      (DI), Z3
+	VMULPS       Z2, Z3, Z2
+	VSUBPS       Z0, Z2, Z2
+	VMOVUPS      (R8), Z3
+	VFNMADD231PS Z3, Z1, Z2
+	VMULPS       (DX), Z2, Z2
+	VMOVUPS      Z2, (DI)
+	ADDQ         $+256, DI
+	ADDQ         $+256, R8
+	DECQ         R9
+	JNZ          repeat16
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	SUBQ         $+16, BX
+	CMPQ         BX, $+16
+	JGE          while13
+
+done14:
+	VLDMXCSR 8(SP)
+	VZEROUPPER
+	RET
+
+// func normSumsVector(wide bool, dGain *float32, dBias *float32, y *float32, normalized *float32, features int, n int)
+// Requires: AVX, AVX512DQ, AVX512F, FMA3
+TEXT ·normSumsVector(SB), NOSPLIT, $16-56
+	PCALIGN  $0x40
+	CMPB     wide+0(FP), $0x00
+	JNE      avx512
+	VSTMXCSR (SP)
+	MOVL     (SP), AX
+	ORL      $0x00008040, AX
+	MOVL     AX, 4(SP)
+	VLDMXCSR 4(SP)
+	MOVQ     dGain+8(FP), AX
+	MOVQ     dBias+16(FP), CX
+	MOVQ     y+24(FP), DX
+	MOVQ     normalized+32(FP), BX
+	MOVQ     features+40(FP), SI
+	PCALIGN  $0x20
+
+repeat1:
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	XORQ    DI, DI
+	PCALIGN $0x20
+
+lanes2:
+	VMOVUPS      (DX)(DI*4), Y2
+	VFMADD231PS  (BX)(DI*4), Y2, Y0
+	VADDPS       Y2, Y1, Y1
+	ADDQ         $+8, DI
+	CMPQ         DI, n+48(FP)
+	JLT          lanes2
+	VSHUFPS      $0x88, Y1, Y0, Y2
+	VSHUFPS      $0xdd, Y1, Y0, Y0
+	VADDPS       Y0, Y2, Y2
+	VEXTRACTF128 $0x01, Y2, X0
+	VADDPS       X2, X0, X0
+	VHADDPS      X0, X0, X0
+	VADDSS       (AX), X0, X1
+	VMOVSS       X1, (AX)
+	VMOVSHDUP    X0, X0
+	VADDSS       (CX), X0, X0
+	VMOVSS       X0, (CX)
+	ADDQ         $+4, AX
+	ADDQ         $+4, CX
+	ADDQ         $+256, DX
+	ADDQ         $+256, BX
+	DECQ         SI
+	JNZ          repeat1
+	VLDMXCSR     (SP)
+	VZEROUPPER
+	RET
+
+avx512:
+	VSTMXCSR 8(SP)
+	MOVL     8(SP), AX
+	ORL      $0x00008040, AX
+	MOVL     AX, 12(SP)
+	VLDMXCSR 12(SP)
+	MOVQ     dGain+8(FP), AX
+	MOVQ     dBias+16(FP), CX
+	MOVQ     y+24(FP), DX
+	MOVQ     normalized+32(FP), BX
+	MOVQ     features+40(FP), SI
+	PCALIGN  $0x20
+
+repeat3:
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	XORQ    DI, DI
+	PCALIGN $0x20
+
+lanes4:
+	VMOVUPS       (DX)(DI*4), Z2
+	VFMADD231PS   (BX)(DI*4), Z2, Z0
+	VADDPS        Z2, Z1, Z1
+	ADDQ          $+16, DI
+	CMPQ          DI, n+48(FP)
+	JLT           lanes4
+	VEXTRACTF32X8 $0x01, Z0, Y2
+	VADDPS        Y0, Y2, Y2
+	VEXTRACTF32X8 $0x01, Z1, Y0
+	VADDPS        Y1, Y0, Y0
+	VSHUFPS       $0x88, Y0, Y2, Y1
+	VSHUFPS       $0xdd, Y0, Y2, Y0
+	VADDPS        Y0, Y1, Y1
+	VEXTRACTF128  $0x01, Y1, X0
+	VADDPS        X1, X0, X0
+	VHADDPS       X0, X0, X0
+	VADDSS        (AX), X0, X1
+	VMOVSS        X1, (AX)
+	VMOVSHDUP     X0, X0
+	VADDSS        (CX), X0, X0
+	VMOVSS        X0, (CX)
+	ADDQ          $+4, AX
+	ADDQ          $+4, CX
+	ADDQ          $+256, DX
+	ADDQ          $+256, BX
+	DECQ          SI
+	JNZ           repeat3
+	VLDMXCSR      8(SP)
+	VZEROUPPER
+	RET
+
 DATA constants<>+0(SB)/4, $0x3f800000
 DATA constants<>+4(SB)/4, $0xbf800000
 DATA constants<>+8(SB)/4, $0x7fffffff
-GLOBL constants<>(SB), RODATA|NOPTR, $12
+DATA constants<>+12(SB)/4, $0x3fb8aa3b
+DATA constants<>+16(SB)/4, $0x3f317218
+DATA constants<>+20(SB)/4, $0x4b40007f
+GLOBL constants<>(SB), RODATA|NOPTR, $24
 
 DATA laneNumbers<>+0(SB)/4, $0x00000000
 DATA laneNumbers<>+4(SB)/4, $0x00000001

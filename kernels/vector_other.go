@@ -45,3 +45,27 @@ func adamVector(wide bool, parameters *float32, gradient *float32, mean *float32
 func peakVector(wide bool, rounds int) {
 	panic(noVectors)
 }
+
+func eluVector(wide bool, y *float32, slopes *float32, count int, features int) {
+	panic(noVectors)
+}
+
+func siluVector(wide bool, y *float32, slopes *float32, count int, features int) {
+	panic(noVectors)
+}
+
+func multiplyVector(wide bool, y *float32, slopes *float32, count int, features int) {
+	panic(noVectors)
+}
+
+func normalizeVector(wide bool, y *float32, normalized *float32, scale *float32, gain *float32, bias *float32, features int, n int, share float32, epsilon float32, floor float32) {
+	panic(noVectors)
+}
+
+func normalizeGradVector(wide bool, y *float32, normalized *float32, scale *float32, gain *float32, features int, n int, share float32) {
+	panic(noVectors)
+}
+
+func normSumsVector(wide bool, dGain *float32, dBias *float32, y *float32, normalized *float32, features int, n int) {
+	panic(noVectors)
+}

@@ -1,11 +1,13 @@
 package nn_test
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 
@@ -87,6 +89,28 @@ func TestNoTwoLayersOrSeedsStartAlike(t *testing.T) {
 		if slices.Sort(firsts); len(slices.Compact(firsts)) != 3*8 {
 			t.Errorf("orthogonal %v: some of 24 layers begin with the same weight", orthogonal)
 		}
+	}
+}
+
+func TestNormalisationsAreNamedAndStartAsIdentitiesBesideTheSameWeights(t *testing.T) {
+	held := func(a nn.Architecture) map[string][]float32 {
+		model, named := nn.NewActorCritic(backend.NewPlan(1), a), map[string][]float32{}
+		parameters := initial(t, model, 1, false)
+		for _, part := range model.Parts(model.Parameters) {
+			named[part.Name] = parameters[(part.Tensor.Offset-model.Parameters.Offset)/4:][:part.Tensor.Len]
+		}
+		return named
+	}
+	want, normalized := held(architecture), architecture
+	for i, width := range architecture.Hidden {
+		for _, network := range []string{"actor", "critic"} {
+			want[fmt.Sprintf("%s.%d.norm.weight", network, i)] = slices.Repeat([]float32{1}, width)
+			want[fmt.Sprintf("%s.%d.norm.bias", network, i)] = make([]float32, width)
+		}
+	}
+	normalized.LayerNorm = true
+	if diff := cmp.Diff(want, held(normalized)); diff != "" {
+		t.Error(diff)
 	}
 }
 

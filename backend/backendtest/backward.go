@@ -52,8 +52,8 @@ func (s *seed) backpropagate(op backend.Backward, byOutputs func(row, sample int
 		x := s.activations(stages, parameters, s.row(op.Of.Input, sample, inputs), true)
 		dy := byOutputs(row, sample, x[len(stages)])
 		for depth, layer := range slices.Backward(stages) {
-			for j, y := range x[depth+1] {
-				dy[j] *= slope(layer.Activation, y)
+			through(layer, parameters, x[depth]).toProduct(layer, parameters, dy, byParameters)
+			for j := range dy {
 				byParameters.add(layer.Bias+j, dy[j])
 			}
 			dx := make([]float64, layer.In)
@@ -74,19 +74,9 @@ func (s *seed) backpropagate(op backend.Backward, byOutputs func(row, sample int
 		for _, layer := range stages {
 			byParameters.write(s, op.Gradient, layer.Weight, layer.In*layer.Out, op.Add)
 			byParameters.write(s, op.Gradient, layer.Bias, layer.Out, op.Add)
+			byParameters.write(s, op.Gradient, layer.Norm.Gain, layer.Norm.Width, op.Add)
+			byParameters.write(s, op.Gradient, layer.Norm.Bias, layer.Norm.Width, op.Add)
 		}
-	}
-}
-
-// slope is an activation's derivative where its result is y.
-func slope(activation backend.Activation, y float64) float64 {
-	switch activation {
-	case backend.Tanh:
-		return 1 - y*y
-	case backend.ReLU:
-		return indicator(y > 0)
-	default:
-		return 1
 	}
 }
 

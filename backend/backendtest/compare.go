@@ -36,7 +36,10 @@ func Compare(t *testing.T, fused, unfused backend.Backend, inspect func(t *testi
 
 func wholeForwardCases() []testCase {
 	var cases []testCase
-	for _, of := range []shape{{1, backend.Tanh, []int{4, 64, 64}}, {70, backend.ReLU, []int{17, 65, 33}}, {17_000, backend.Tanh, []int{2, 5}}} {
+	for _, of := range []shape{
+		{1, backend.Tanh, []int{4, 64, 64}}, {70, backend.ReLU, []int{17, 65, 33}}, {17_000, backend.Tanh, []int{2, 5}},
+		{70, varied, []int{17, 65, 33, 9, 12, 8, 20}},
+	} {
 		cases = append(cases, testCase{"Forward/whole " + of.String(), func(r *rig) []backend.Op {
 			const outputs = 3
 			if of.rows > 1000 {

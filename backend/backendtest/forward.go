@@ -13,24 +13,13 @@ import (
 func (s *seed) activations(stages []backend.Stage, parameters, x []float64, forGradient bool) [][]float64 {
 	all := [][]float64{x}
 	for _, layer := range stages {
-		y := make([]float64, layer.Out)
-		for j := range y {
-			y[j] = parameters[layer.Bias+j]
-			for i := range layer.In {
-				y[j] += x[i] * parameters[layer.Weight+i*layer.Out+j]
-			}
-			switch layer.Activation {
-			case backend.Identity:
-			case backend.Tanh:
-				y[j] = math.Tanh(y[j])
-			case backend.ReLU:
-				if forGradient {
-					s.decide(y[j], 0)
-				}
-				y[j] = max(y[j], 0)
+		p := through(layer, parameters, x)
+		if forGradient && layer.Activation == backend.ReLU {
+			for _, z := range p.arguments {
+				s.decide(z, 0)
 			}
 		}
-		all, x = append(all, y), y
+		all, x = append(all, p.outputs), p.outputs
 	}
 	return all
 }
@@ -46,63 +35,6 @@ func (s *seed) forward(op backend.Forward) {
 			s.set(output, single, s.activations(stages, parameters, s.row(op.Input, sample, op.Network.Inputs()), false)[len(stages)]...)
 		}
 	}
-}
-
-// shape is a network's widths but for its output's, and the rows to give it.
-type shape struct {
-	rows       int
-	activation backend.Activation
-	widths     []int
-}
-
-// mixed stands for hidden layers that take turns at ReLU, tanh and no activation.
-const mixed = backend.Identity
-
-var shapes = []shape{
-	{1, backend.Tanh, []int{1}},
-	{65, backend.ReLU, []int{17}},
-	{1, backend.Tanh, []int{4, 64, 64}},
-	{7, backend.ReLU, []int{7, 1, 17}},
-	{17, backend.Tanh, []int{17, 65, 33}},
-	{64, backend.Tanh, []int{4, 64, 64}},
-	{65, backend.ReLU, []int{3, 17, 65}},
-	{33, mixed, []int{5, 9, 16, 7, 31, 2, 12}},
-	{9, backend.ReLU, []int{130, 263}},
-	{257, backend.ReLU, []int{2, 24, 8}},
-	{1100, backend.Tanh, []int{6, 19, 13}},
-}
-
-// samples is how many a minibatch of the shape's rows is taken from.
-func (s shape) samples() int { return s.rows + 5 }
-
-func (s shape) String() string {
-	name := fmt.Sprintf("%d rows %s", s.rows, map[backend.Activation]string{backend.Tanh: "tanh", backend.ReLU: "relu", mixed: "mixed"}[s.activation])
-	for _, width := range s.widths {
-		name += fmt.Sprintf("-%d", width)
-	}
-	return name
-}
-
-// layers lays a network out from the index start on, with gaps that must be neither read nor written.
-func (s shape) layers(outputs, start int) (layers []backend.Layer, end int) {
-	const gap = 3
-	end = start
-	for i, in := range s.widths {
-		layer := backend.Dense{In: in, Out: outputs, Weight: end + gap}
-		if i+1 < len(s.widths) {
-			layer.Out = s.widths[i+1]
-		}
-		layer.Bias = layer.Weight + layer.In*layer.Out + gap
-		activation := s.activation
-		if activation == mixed {
-			activation = []backend.Activation{backend.Identity, backend.ReLU, backend.Tanh}[i%3]
-		}
-		if i > 0 && activation != backend.Identity {
-			layers = append(layers, activation)
-		}
-		layers, end = append(layers, layer), layer.Bias+layer.Out+gap
-	}
-	return layers, end
 }
 
 // networks draws one network for each width of output. They share a tensor of parameters, as an actor and a critic do.
@@ -126,6 +58,10 @@ func (r *rig) networks(of shape, outputs ...int) []backend.Network {
 				for j := range layer.Out {
 					s.put(parameters, layer.Bias+j, 0.3*s.rng.NormFloat64(), exact)
 				}
+				for j := range layer.Norm.Width {
+					s.put(parameters, layer.Norm.Gain+j, 1+0.3*s.rng.NormFloat64(), exact)
+					s.put(parameters, layer.Norm.Bias+j, 0.3*s.rng.NormFloat64(), exact)
+				}
 			})
 		}
 	}
@@ -139,7 +75,10 @@ func (r *rig) kept(network backend.Network, rows int) backend.Tensor {
 }
 
 func forwardCases() []testCase {
-	cases := []testCase{{"Forward/saturated", saturatedForward}, {"Forward/rows apart", rowsApart}}
+	cases := []testCase{{"Forward/saturated", saturatedForward}}
+	for _, of := range []shape{{119, backend.Tanh, []int{5, 65, 17}}, {119, normalizedReLU, []int{5, 65, 17}}, {119, varied, []int{5, 33, 9, 17, 7}}} {
+		cases = append(cases, testCase{fmt.Sprint("Forward/apart ", of), func(r *rig) []backend.Op { return rowsApart(r, of) }})
+	}
 	for i, of := range shapes {
 		outputs := []int{1, 2, 7, 17}[i%4]
 		cases = append(cases, testCase{fmt.Sprintf("Forward/%v-%d", of, outputs), func(r *rig) []backend.Op {
@@ -169,9 +108,8 @@ func saturatedForward(r *rig) []backend.Op {
 
 // rowsApart takes the same rows through a network all at once, a few at a time, picked and kept, and then through a Minibatch,
 // whose loss against those outputs must be exactly 0.
-func rowsApart(r *rig) []backend.Op {
-	const rows, inputs = 119, 5
-	network := r.networks(shape{rows, backend.Tanh, []int{inputs, 65, 17}}, 1)[0]
+func rowsApart(r *rig, of shape) []backend.Op {
+	rows, inputs, network := of.rows, of.widths[0], r.networks(of, 1)[0]
 	input, together := r.floats("Input", rows*inputs, normal(0, 1)), r.output("together", rows)
 	ops := []backend.Op{backend.Forward{Network: network, Input: input, Output: together}}
 	for _, n := range []int{1, 7, 17} {

@@ -121,7 +121,10 @@ func minibatchCases() []testCase {
 		{"Minibatch/wide head", widePolicy},
 		{"Minibatch/three passes", threePasses},
 	}
-	for _, of := range []shape{shapes[0], shapes[4], shapes[6], shapes[7], shapes[8], {1030, backend.Tanh, []int{5, 9}}} {
+	for _, of := range []shape{
+		shapes[0], shapes[4], shapes[6], shapes[7], shapes[8], {1030, backend.Tanh, []int{5, 9}},
+		shapes[14], shapes[15], {65, normalizedReLU, []int{3, 64, 64}}, {1030, varied, []int{5, 17, 9}},
+	} {
 		cases = append(cases, testCase{fmt.Sprint("Minibatch/", of), func(r *rig) []backend.Op { return actorAndCritic(r, of) }})
 	}
 	return cases

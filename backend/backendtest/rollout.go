@@ -29,6 +29,11 @@ type game backend.Rollout
 func (g game) ops() []backend.Op { return []backend.Op{backend.Rollout(g)} }
 
 func (r *rig) game(envs int, hidden []int, how manner) game {
+	return r.gameOf(shape{envs, []backend.Activation{backend.Tanh, backend.ReLU, mixed}[envs%3], append([]int{gameInputs}, hidden...)}, how)
+}
+
+func (r *rig) gameOf(policy shape, how manner) game {
+	envs := policy.rows
 	g := game{Counter: r.plan.Counter(), Times: gameSteps}
 	each := func(name string, elements backend.Type, width int) backend.Tensor {
 		if how == evaluation {
@@ -43,7 +48,7 @@ func (r *rig) game(envs int, hidden []int, how manner) game {
 		seen, next = observations.Slice(0, n), observations.Slice(0, n)
 	}
 	forward := backend.Forward{
-		Network: r.networks(shape{envs, []backend.Activation{backend.Tanh, backend.ReLU, mixed}[envs%3], append([]int{gameInputs}, hidden...)}, gameOutputs)[0],
+		Network: r.networks(policy, gameOutputs)[0],
 		Input:   seen, Output: r.output("Output", envs*gameOutputs),
 	}
 	if how != raw {
@@ -129,6 +134,9 @@ func rolloutCases() []testCase {
 			r.plan.Seeds = c.seeds
 			return r.game(c.envs, c.hidden, c.how).ops()
 		}})
+	}
+	for _, policy := range []shape{{1, normalizedReLU, []int{gameInputs, 33, 18}}, {70, varied, []int{gameInputs, 33, 9, 18}}} {
+		cases = append(cases, testCase{fmt.Sprint("Rollout/", policy), func(r *rig) []backend.Op { return r.gameOf(policy, training).ops() }})
 	}
 	return cases
 }

@@ -105,7 +105,7 @@ func (p *pass) alone(w *worker) {
 // shard does one shard's rows. The first writes the gradient in its final place.
 func (p *pass) shard(w *worker, shard int, to *partial) {
 	gradient, accumulate := to.gradient, false
-	if shard == 0 {
+	if shard == 0 || p.gradient.Len == 0 {
 		gradient, accumulate = w.floats(&p.gradient), p.add
 	}
 	clear(to.terms[:p.terms])
@@ -115,6 +115,7 @@ func (p *pass) shard(w *worker, shard int, to *partial) {
 		layers, dy := p.begin(w, first, n, to.terms)
 		for i := len(p.stages) - 1; i >= 0; i-- {
 			s := &p.stages[i]
+			s.toProduct(p.isa, dy, layers, parameters, gradient, accumulate, n)
 			x := s.input(layers)
 			if p.gradient.Len > 0 {
 				dWeights, dBiases := s.entries(gradient)
@@ -154,10 +155,7 @@ func (p *pass) merge(w *worker, shard int, from *partial) {
 	}
 	if gradient := w.floats(&p.gradient); len(gradient) > 0 {
 		for i := range p.stages {
-			weights, biases := p.stages[i].entries(gradient)
-			moreWeights, moreBiases := p.stages[i].entries(from.gradient)
-			p.isa.Add(weights, moreWeights)
-			p.isa.Add(biases, moreBiases)
+			p.stages[i].addEntries(p.isa, gradient, from.gradient)
 		}
 	}
 }

@@ -67,7 +67,7 @@ func (f *forward) run(w *worker, from, to int) {
 		default:
 			f.isa.Load(layers[:f.inputs], input[start*f.inputs:], rows)
 		}
-		f.isa.Store(y, f.panel(w, layers, lanes), rows)
+		f.isa.Store(y, f.panel(w, layers, lanes, f.Kept.Len > 0), rows)
 	}
 }
 

@@ -17,7 +17,7 @@ type LoneRow struct {
 func NewLoneRow(isa kernels.ISA, stages []backend.Stage, parameters []float32) *LoneRow {
 	n := &LoneRow{isa: isa, parameters: parameters}
 	for _, s := range stages {
-		n.stages, n.outputs = append(n.stages, newStage(s, 0)), append(n.outputs, make([]float32, s.Out))
+		n.stages, n.outputs = append(n.stages, newStage(s)), append(n.outputs, make([]float32, s.Out))
 	}
 	return n
 }

@@ -37,7 +37,7 @@ func (c *compiler) minibatch(op backend.Minibatch) step {
 
 func (f *fusedPass) begin(w *worker, first, n int, totals []float64) (layers, dOutput kernels.Panel) {
 	f.isa.Gather(w.layers[:f.inputs], w.floats(&f.Input), w.ints(&f.Rows)[first:][:n])
-	output, dOutput, terms := f.panel(w, w.layers, kernels.Padded(n)), w.dOutput[:f.outputs], w.terms[:f.means+f.sums]
+	output, dOutput, terms := f.panel(w, w.layers, kernels.Padded(n), true), w.dOutput[:f.outputs], w.terms[:f.means+f.sums]
 
 	span := &w.spans[0]
 	f.loss.bind(w, span, w.slab, first, first+n)

@@ -5,8 +5,8 @@ import (
 	"github.com/rltrain/rltrain/kernels"
 )
 
-// network is a backend.Network bound to the kernels. It works on layers: one panel that holds the input, and then each
-// stage's output.
+// network is a backend.Network bound to the kernels. It works on layers: one panel that holds the input, then each
+// stage's output, and then their notes.
 type network struct {
 	isa                       kernels.ISA
 	parameters                backend.Tensor
@@ -18,9 +18,15 @@ type network struct {
 func (c *compiler) network(from backend.Network) *network {
 	n := &network{isa: c.isa, parameters: from.Parameters, inputs: from.Inputs(), outputs: from.Outputs(), features: from.Inputs()}
 	for _, s := range from.Stages() {
-		n.stages = append(n.stages, newStage(s, n.features-s.In))
+		bound := newStage(s)
+		bound.start = n.features - s.In
+		n.stages = append(n.stages, bound)
 		n.features += s.Out
 		n.cost += s.In * s.Out
+	}
+	for i := range n.stages {
+		n.stages[i].notesStart = n.features
+		n.features += n.stages[i].Notes()
 	}
 	c.needs.layers, c.needs.outputs = max(c.needs.layers, n.features), max(c.needs.outputs, n.outputs)
 	return n
@@ -32,14 +38,12 @@ func (n *network) kept(w *worker, t *backend.Tensor, first int) kernels.Panel {
 }
 
 // panel takes the input at the start of layers through the network, and returns the output.
-func (n *network) panel(w *worker, layers kernels.Panel, rows int) kernels.Panel {
+func (n *network) panel(w *worker, layers kernels.Panel, rows int, noting bool) kernels.Panel {
 	parameters := w.floats(&n.parameters)
 	for i := range n.stages {
-		s := &n.stages[i]
-		weights, biases := s.entries(parameters)
-		n.isa.Dense(s.output(layers), s.input(layers), weights, biases, s.activation, rows)
+		n.stages[i].panel(n.isa, layers, parameters, rows, noting)
 	}
-	return layers[n.features-n.outputs : n.features]
+	return n.stages[len(n.stages)-1].output(layers)
 }
 
 // rows takes a few rows through the network as they lie.

@@ -10,7 +10,7 @@ import (
 
 // scratch is a worker's own memory. It holds one panel of samples at a time, and so stays in cache.
 type scratch struct {
-	layers    kernels.Panel // a network's input, and then each layer's output, which the gradient by it replaces
+	layers    kernels.Panel // a network's input, then each stage's output, which the gradient by it replaces, and their notes
 	dOutput   kernels.Panel
 	terms     kernels.Panel // of a loss
 	transpose kernels.Panel

@@ -10,16 +10,25 @@ type stage struct {
 	backend.Stage
 	activation kernels.Activation
 	start      int // of its input among the layers
+	notesStart int // likewise
 }
 
 var activations = map[backend.Activation]kernels.Activation{
 	backend.Identity: kernels.Identity, backend.Tanh: kernels.Tanh, backend.ReLU: kernels.ReLU, backend.ELU: kernels.ELU, backend.SiLU: kernels.SiLU,
 }
 
-func newStage(s backend.Stage, start int) stage { return stage{s, activations[s.Activation], start} }
+func newStage(s backend.Stage) stage { return stage{Stage: s, activation: activations[s.Activation]} }
 
 func (s *stage) input(layers kernels.Panel) kernels.Panel  { return layers[s.start:][:s.In] }
 func (s *stage) output(layers kernels.Panel) kernels.Panel { return layers[s.start+s.In:][:s.Out] }
+
+func (s *stage) normNotes(layers kernels.Panel) (normalized kernels.Panel, scale *kernels.Lanes) {
+	return layers[s.notesStart:][:s.Out], &layers[s.notesStart+s.Out]
+}
+
+func (s *stage) slopes(layers kernels.Panel) kernels.Panel {
+	return layers[s.notesStart+s.Notes()-s.Out:][:s.Out]
+}
 
 // entries is the stage's weights and biases in values that are laid out as the parameters.
 func (s *stage) entries(values []float32) (weights, biases []float32) {
@@ -31,14 +40,71 @@ func (s *stage) normEntries(values []float32) (gains, biases []float32) {
 	return values[s.Norm.Gain:][:s.Norm.Width], values[s.Norm.Bias:][:s.Norm.Width]
 }
 
+func (s *stage) norm(parameters []float32) kernels.Norm {
+	gains, biases := s.normEntries(parameters)
+	return kernels.Norm{Gain: gains, Bias: biases, Epsilon: backend.NormEpsilon}
+}
+
 // rows takes a few rows through the stage as they lie.
 func (s *stage) rows(isa kernels.ISA, y, x, parameters []float32, rows int) {
 	weights, biases := s.entries(parameters)
-	if s.Norm.Width == 0 {
+	if !s.Normalizes() {
 		isa.DenseRows(y, x, weights, biases, s.activation, rows, s.In)
 		return
 	}
 	isa.DenseRows(y, x, weights, biases, kernels.Identity, rows, s.In)
-	gains, biases := s.normEntries(parameters)
-	isa.NormRows(y, gains, biases, backend.NormEpsilon, s.activation)
+	isa.NormalizeRows(y, s.norm(parameters), s.activation)
+}
+
+// panel takes a panel through the stage. Only a backward pass needs it to be noting.
+func (s *stage) panel(isa kernels.ISA, layers kernels.Panel, parameters []float32, rows int, noting bool) {
+	y, activation, apart := s.output(layers), s.activation, noting && s.NotesSlopes()
+	if apart {
+		activation = kernels.Identity
+	}
+	if weights, biases := s.entries(parameters); s.Normalizes() {
+		isa.Dense(y, s.input(layers), weights, biases, kernels.Identity, rows)
+		normalized, scale := s.normNotes(layers)
+		if !noting {
+			normalized = y
+		}
+		isa.Normalize(y, normalized, scale, s.norm(parameters), activation, rows)
+	} else {
+		isa.Dense(y, s.input(layers), weights, biases, activation, rows)
+	}
+	if apart {
+		isa.Activate(y, s.slopes(layers), s.activation, rows)
+	}
+}
+
+// toProduct takes dy the rest of the way back to the stage's product, from where DenseInputGrad left it. The gradient, if there
+// is one, gets the entries of the normalisation.
+func (s *stage) toProduct(isa kernels.ISA, dy, layers kernels.Panel, parameters, gradient []float32, accumulate bool, rows int) {
+	if s.NotesSlopes() {
+		isa.Multiply(dy, s.slopes(layers), rows)
+	}
+	if !s.Normalizes() {
+		return
+	}
+	var dGains, dBiases []float32
+	if len(gradient) > 0 {
+		dGains, dBiases = s.normEntries(gradient)
+	}
+	if !accumulate {
+		clear(dGains)
+		clear(dBiases)
+	}
+	normalized, scale := s.normNotes(layers)
+	isa.NormalizeGrad(dy, normalized, scale, s.norm(parameters).Gain, dGains, dBiases, rows)
+}
+
+// addEntries adds the stage's own part of one gradient to another.
+func (s *stage) addEntries(isa kernels.ISA, gradient, more []float32) {
+	add := func(start, count int) { isa.Add(gradient[start:][:count], more[start:][:count]) }
+	add(s.Weight, s.In*s.Out)
+	add(s.Bias, s.Out)
+	if s.Normalizes() {
+		add(s.Norm.Gain, s.Out)
+		add(s.Norm.Bias, s.Out)
+	}
 }

@@ -82,15 +82,20 @@ func TestFusedKernelsAgreeWithUnfusedOnes(t *testing.T) {
 }
 
 // critic is a plan that takes a network of the given hidden layers forward and backward.
-func critic(hidden ...int) *backend.Plan {
+func critic(hidden ...int) *backend.Plan { return criticOf(backend.Tanh, false, hidden...) }
+
+func criticOf(activation backend.Activation, normalized bool, hidden ...int) *backend.Plan {
 	const rows, inputs = 64, 4
 	plan := backend.NewPlan(1)
 	floats := func(n int) backend.Tensor { return plan.Tensor(backend.Float32, n) }
 	var network backend.Network
 	in, size := inputs, 0
 	for _, out := range append(hidden, 1) {
+		if size > 0 && normalized {
+			network.Layers, size = append(network.Layers, backend.LayerNorm{Width: in, Gain: size, Bias: size + in}), size+2*in
+		}
 		if size > 0 {
-			network.Layers = append(network.Layers, backend.Tanh)
+			network.Layers = append(network.Layers, activation)
 		}
 		network.Layers = append(network.Layers, backend.Dense{In: in, Out: out, Weight: size, Bias: size + in*out})
 		in, size = out, size+(in+1)*out
@@ -108,8 +113,36 @@ func critic(hidden ...int) *backend.Plan {
 	return plan
 }
 
+// The shared memory that cards give a block.
+const h100, a100, rtx4090, t4 = "232448", "166912", "101376", "65536"
+
+func TestNotesMayLeaveRoomOnlyForAFusedForward(t *testing.T) {
+	for name, c := range map[string]struct {
+		shared string
+		width  int
+		fused  bool
+	}{
+		"64x64 on an A100": {a100, 64, true}, "64x64 on an RTX 4090": {rtx4090, 64, false}, "128x128 on an H100": {h100, 128, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Setenv("RLTRAIN_EMULATOR_SHARED", c.shared)
+			b := emulator(t)
+			r, plan := rollOf(b), counting{Plan: criticOf(backend.SiLU, true, c.width, c.width)}
+			m := plan.load(t, b)
+			must(t, m.Run(t.Context(), plan.program))
+			if got := m.Paths(); got != (backend.Paths{FusedUpdate: c.fused}) {
+				t.Errorf("the paths are %+v", got)
+			}
+			present, absent := "minibatch", "finish unfinish norm_gradient"
+			if !c.fused {
+				present, absent = absent, present
+			}
+			r.expect(t, "forward "+present, absent)
+		})
+	}
+}
+
 func TestOnlyNetworksThatFitTheCardAreFused(t *testing.T) {
-	const h100, a100, rtx4090, t4 = "232448", "166912", "101376", "65536"
 	for name, c := range map[string]struct {
 		shared string
 		hidden []int

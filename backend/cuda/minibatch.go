@@ -17,6 +17,7 @@ type residentPass struct {
 
 func newResidentPass(p backend.Pass) residentPass {
 	r := residentPass{Pass: p, resident: newResident(p.Network, abi.TileRows)}
+	r.resident.keepNotes()
 	r.Loss.Operands = slices.Clone(p.Loss.Operands)
 	for i, argument := range p.Loss.Function.Arguments[:backend.LossArguments] {
 		if r.lines[i] = r.resident.output; i != backend.LossOutput {
@@ -105,9 +106,9 @@ func (c *compiler) unfusedPass(p backend.Pass) {
 		t.Counter, t.Step = k.Counter, -t.Bytes()
 		loss.Operands[i] = t
 	}
-	flow := []abi.Rows{{Values: p.Input, Order: p.Rows, Width: n.Inputs()}}
+	flows := []flow{{Rows: abi.Rows{Values: p.Input, Order: p.Rows, Width: n.Inputs()}}}
 	for _, layer := range hidden(n) {
-		flow = append(flow, c.scratchRows(k, layer.Out))
+		flows = append(flows, flow{c.scratchRows(k, layer.Out), c.scratchRows(k, layer.Notes())})
 	}
 
 	h := &hook{name: tracedHook}
@@ -116,11 +117,11 @@ func (c *compiler) unfusedPass(p backend.Pass) {
 		MeanTerms: provided[backend.LossMeanTerms].Values, SumTerms: provided[backend.LossSumTerms].Values,
 	}
 	c.eachChunk(k, func() {
-		c.layers(n, k, append(flow, provided[backend.LossOutput]), backend.Tensor{})
+		c.layers(n, k, append(flows, flow{Rows: provided[backend.LossOutput]}), backend.Tensor{})
 		l := c.blocks("loss", divideUp(k.Size, abi.Threads), args)
 		l.stitching = stitching{h}
 		c.chargeTraced(l, loss, k.Size)
-		c.gradients(backend.Backward{Of: backend.Forward{Network: n}, Gradient: p.Gradient}, k, append(flow, provided[backend.LossOutputGradient]))
+		c.gradients(backend.Backward{Of: backend.Forward{Network: n}, Gradient: p.Gradient}, k, append(flows, flow{Rows: provided[backend.LossOutputGradient]}))
 	})
 	c.threads("report_loss", columns(p), args.Report)
 }

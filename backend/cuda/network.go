@@ -46,13 +46,25 @@ func entries(t backend.Tensor, layer backend.Stage) (weights, biases backend.Ten
 	return t.Slice(layer.Weight, layer.In*layer.Out), t.Slice(layer.Bias, layer.Out)
 }
 
-// layers takes a chunk from flow[0] through the network. Layer i writes flow[i+1].
-func (c *compiler) layers(n backend.Network, k abi.Chunks, flow []abi.Rows, only backend.Tensor) {
+// flow is a network's input or a stage's output, with that stage's notes if it has any and they are kept.
+type flow struct {
+	abi.Rows
+	notes abi.Rows
+}
+
+// layers takes a chunk from flows[0] through the network. Stage i writes flows[i+1].
+func (c *compiler) layers(n backend.Network, k abi.Chunks, flows []flow, only backend.Tensor) {
 	for i, layer := range n.Stages() {
 		weights, biases := entries(n.Parameters, layer)
-		c.product("layer", 1, k.Size, layer.In, layer.Out, abi.LayerArgs{
-			Chunks: k, X: flow[i], Y: flow[i+1], Weights: weights, Biases: biases, Only: only, Activation: layer.Activation,
-		})
+		args := abi.LayerArgs{Chunks: k, X: flows[i].Rows, Y: flows[i+1].Rows, Weights: weights, Biases: biases, Only: only, Activation: layer.Activation}
+		if layer.Notes() > 0 {
+			args.Activation = backend.Identity
+		}
+		if c.product("layer", 1, k.Size, layer.In, layer.Out, args); layer.Notes() > 0 {
+			finish := finishOf(n, layer, k, flows[i+1])
+			finish.Only = only
+			c.byTeams("finish", finish)
+		}
 	}
 }
 
@@ -61,18 +73,22 @@ func hidden(n backend.Network) []backend.Stage { return n.Stages()[:len(n.Stages
 
 func rowsOf(op backend.Forward) int { return op.Output.Len / op.Network.Outputs() }
 
-func inputOf(op backend.Forward) abi.Rows {
-	return abi.Rows{Values: op.Input, Order: op.Rows, Width: op.Network.Inputs()}
+func inputOf(op backend.Forward) flow {
+	return flow{Rows: abi.Rows{Values: op.Input, Order: op.Rows, Width: op.Network.Inputs()}}
 }
 
-// keptFlow is the input, and each hidden layer's output as it lies in Kept.
-func keptFlow(op backend.Forward) []abi.Rows {
-	flow, kept, used := []abi.Rows{inputOf(op)}, op.Kept.Reshape(1), 0
-	for _, layer := range hidden(op.Network) {
-		flow = append(flow, abi.Rows{Values: kept.Slice(used, rowsOf(op)*layer.Out), Width: layer.Out})
-		used += rowsOf(op) * layer.Out
+// keptFlows is the input, and each hidden layer's output and notes as they lie in Kept.
+func keptFlows(op backend.Forward) []flow {
+	flows, used := []flow{inputOf(op)}, 0
+	take := func(width int) abi.Rows {
+		values := op.Kept.Reshape(1).Slice(used, rowsOf(op)*width)
+		used += values.Len
+		return abi.Rows{Values: values, Width: width}
 	}
-	return flow
+	for _, layer := range hidden(op.Network) {
+		flows = append(flows, flow{take(layer.Out), take(layer.Notes())})
+	}
+	return flows
 }
 
 func (c *compiler) forward(op backend.Forward) {
@@ -82,24 +98,24 @@ func (c *compiler) forward(op backend.Forward) {
 	}
 	k := c.rowChunks(rowsOf(op), 2*max(widest, 1), c.forwardFloats/max(c.plan.Seeds, 1))
 
-	flow := []abi.Rows{inputOf(op)}
+	flows := []flow{inputOf(op)}
 	if op.Kept.Present() {
-		flow = keptFlow(op)
+		flows = keptFlows(op)
 	} else { // the hidden layers take turns with two buffers
 		buffers := [2]abi.Rows{c.scratchRows(k, widest), c.scratchRows(k, widest)}
 		for i, layer := range hidden(n) {
 			buffers[i%2].Width = layer.Out
-			flow = append(flow, buffers[i%2])
+			flows = append(flows, flow{Rows: buffers[i%2]})
 		}
 	}
-	flow = append(flow, abi.Rows{Values: op.Output, Width: n.Outputs()})
-	c.eachChunk(k, func() { c.layers(n, k, flow, op.Only) })
+	flows = append(flows, flow{Rows: abi.Rows{Values: op.Output, Width: n.Outputs()}})
+	c.eachChunk(k, func() { c.layers(n, k, flows, op.Only) })
 }
 
 func (c *compiler) backwardChunks(n backend.Network, rows int) abi.Chunks {
 	widths := 0
 	for _, layer := range n.Stages() {
-		widths += layer.Out
+		widths += layer.Out + layer.Notes()
 	}
 	return c.rowChunks(rows, widths, c.backwardFloats)
 }
@@ -108,20 +124,23 @@ func (c *compiler) backward(op backend.Backward) {
 	n := op.Of.Network
 	k := c.backwardChunks(n, rowsOf(op.Of))
 	c.eachChunk(k, func() {
-		c.gradients(op, k, append(keptFlow(op.Of), abi.Rows{Values: op.OutputGradient, Width: n.Outputs()}))
+		c.gradients(op, k, append(keptFlows(op.Of), flow{Rows: abi.Rows{Values: op.OutputGradient, Width: n.Outputs()}}))
 	})
 }
 
-// gradients takes a chunk back through the network. The flow is that of layers, but ends with the gradient by the outputs.
+// gradients takes a chunk back through the network. The flows are those of layers, but end with the gradient by the outputs.
 // Each hidden layer's output is replaced with its gradient.
-func (c *compiler) gradients(op backend.Backward, k abi.Chunks, flow []abi.Rows) {
+func (c *compiler) gradients(op backend.Backward, k abi.Chunks, flows []flow) {
 	stages := op.Of.Network.Stages()
 	for i, layer := range slices.Backward(stages) {
+		if layer.Notes() > 0 {
+			c.unfinish(op, finishOf(op.Of.Network, layer, k, flows[i+1]))
+		}
 		if op.Gradient.Present() {
-			c.weightGradient(layer, op, k, flow[i], flow[i+1])
+			c.weightGradient(layer, op, k, flows[i].Rows, flows[i+1].Rows)
 		}
 		weights, _ := entries(op.Of.Network.Parameters, layer)
-		args := abi.InputGradientArgs{Chunks: k, X: flow[i], Dy: flow[i+1], Weights: weights, Activation: backend.Identity}
+		args := abi.InputGradientArgs{Chunks: k, X: flows[i].Rows, Dy: flows[i+1].Rows, Weights: weights, Activation: backend.Identity}
 		switch {
 		case i > 0:
 			args.Activation = stages[i-1].Activation
@@ -135,19 +154,24 @@ func (c *compiler) gradients(op backend.Backward, k abi.Chunks, flow []abi.Rows)
 }
 
 func (c *compiler) weightGradient(layer backend.Stage, op backend.Backward, k abi.Chunks, x, dy abi.Rows) {
-	tiles := divideUp(layer.In, abi.Tile) * divideUp(layer.Out, abi.Tile)
-	shards, size := max(min(k.Size/c.shardRows, c.busyBlocks/tiles), 1), (layer.In+1)*layer.Out
-	var partials backend.Tensor
-	if shards > 1 {
-		defer func(end int) { c.scratchEnd = end }(c.scratchEnd) // the next layer reuses the memory
-		partials = c.scratch(backend.Float32, shards*size)
-	}
 	dWeights, dBiases := entries(op.Gradient, layer)
-	args := abi.WeightGradientArgs{Chunks: k, X: x, Dy: dy, DWeights: dWeights, DBiases: dBiases, Add: op.Add, Shards: shards, Partials: partials}
-	c.product("weight_gradient", shards, layer.In, divideUp(k.Size, shards), layer.Out, args)
-	if shards > 1 {
-		c.charge(c.threads("merge_shards", size, args), partials.Len, elementWork)
+	args := abi.WeightGradientArgs{Chunks: k, X: x, Dy: dy, DWeights: dWeights, DBiases: dBiases, Add: op.Add}
+	c.inShards(args, divideUp(layer.In, abi.Tile)*divideUp(layer.Out, abi.Tile), func(args abi.WeightGradientArgs) {
+		c.product("weight_gradient", args.Shards, layer.In, divideUp(k.Size, args.Shards), layer.Out, args)
+	})
+}
+
+// inShards cuts the rows of a gradient whose shards take so many blocks each, has sum launch those, and adds them up.
+func (c *compiler) inShards(args abi.WeightGradientArgs, blocks int, sum func(abi.WeightGradientArgs)) {
+	if args.Shards = max(min(args.Chunks.Size/c.shardRows, c.busyBlocks/blocks), 1); args.Shards == 1 {
+		sum(args)
+		return
 	}
+	defer func(end int) { c.scratchEnd = end }(c.scratchEnd) // the next layer reuses the memory
+	size := args.DWeights.Len + args.DBiases.Len
+	args.Partials = c.scratch(backend.Float32, args.Shards*size)
+	sum(args)
+	c.charge(c.threads("merge_shards", size, args), args.Partials.Len, elementWork)
 }
 
 func (c *compiler) adam(op backend.Adam) {

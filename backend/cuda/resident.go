@@ -14,7 +14,7 @@ type resident struct {
 	layers  []abi.ResidentLayer
 	output  int // the last layer's lines
 	quads   int // all that has been reserved
-	entries int // the weights and biases
+	entries int // the parameters
 }
 
 func newResident(n backend.Network, rows int) *resident {
@@ -23,12 +23,21 @@ func newResident(n backend.Network, rows int) *resident {
 	for _, l := range n.Stages() {
 		across := divideUp(l.Out, abi.Quad)
 		weights, biases, y := r.reserve(roundUp(l.In, abi.Quad)*across), r.reserve(across), r.lines(l.Out)
-		r.layers = append(r.layers, abi.ResidentLayer{Dense: l.Dense, Activation: l.Activation, Weights: weights, Biases: biases, X: x, Y: y})
-		r.entries += (l.In + 1) * l.Out
+		r.layers = append(r.layers, abi.ResidentLayer{Stage: l, Weights: weights, Biases: biases, X: x, Y: y})
+		r.entries += (l.In+1)*l.Out + 2*l.Norm.Width
 		x = y
 	}
 	r.output = x
 	return r
+}
+
+// keepNotes makes room for what a backward pass needs.
+func (r *resident) keepNotes() {
+	for i, l := range r.layers {
+		if count := l.Stage.Notes(); count > 0 {
+			r.layers[i].Notes = r.reserve(count * r.pitch)
+		}
+	}
 }
 
 func (r *resident) reserve(quads int) (offset int) {

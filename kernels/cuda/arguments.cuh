@@ -11,7 +11,10 @@ constexpr int kAdamBeginLink = 3;
 constexpr int kAdamEntries = 4;
 constexpr int kClearLink = 2;
 constexpr int kCopyLink = 1;
+constexpr int kELU = 2;
 constexpr int kFirstNotFinite = 6;
+constexpr int kIdentity = -1;
+constexpr int kInverseNormEpsilon = 100000;
 constexpr int kMapLink = 0;
 constexpr int kMaximum = 3;
 constexpr int kMean = 1;
@@ -24,7 +27,9 @@ constexpr int kRecentEpisodes = 100;
 constexpr int kReduceLink = 4;
 constexpr int kReduceMergeLink = 5;
 constexpr int kReduceThinLink = 6;
+constexpr int kSiLU = 3;
 constexpr int kTanh = 0;
+constexpr int kTeam = 8;
 constexpr int kThreads = 256;
 constexpr int kTile = 64;
 constexpr int kTileRows = 64;
@@ -135,17 +140,28 @@ struct Dense {
 };
 static_assert(sizeof(Dense) == 8 * 4);
 
-struct ResidentLayer : Dense {
-  int64_t activation, weights, biases, x, y;
+struct LayerNorm {
+  int64_t width, gain, bias;
 };
-static_assert(sizeof(ResidentLayer) == 8 * 9);
+static_assert(sizeof(LayerNorm) == 8 * 3);
+
+struct Stage : Dense {
+  LayerNorm norm;
+  int64_t activation;
+};
+static_assert(sizeof(Stage) == 8 * 8);
+
+struct ResidentLayer : Stage {
+  int64_t weights, biases, x, y, notes;
+};
+static_assert(sizeof(ResidentLayer) == 8 * 13);
 
 struct ResidentNetwork {
   Tensor parameters;
   int64_t depth;
   ResidentLayer layers[8];
 };
-static_assert(sizeof(ResidentNetwork) == 8 * 77);
+static_assert(sizeof(ResidentNetwork) == 8 * 109);
 
 struct PlayArgs {
   Chunks steps;
@@ -154,7 +170,7 @@ struct PlayArgs {
   Tensor input, output;
   Call before, after;
 };
-static_assert(sizeof(PlayArgs) == 8 * 96);
+static_assert(sizeof(PlayArgs) == 8 * 128);
 
 struct Rows {
   Tensor values, order;
@@ -208,7 +224,7 @@ struct ForwardArgs {
   ResidentNetwork network;
   Tensor input, order, output, only;
 };
-static_assert(sizeof(ForwardArgs) == 8 * 98);
+static_assert(sizeof(ForwardArgs) == 8 * 130);
 
 struct Pass {
   ResidentNetwork network;
@@ -218,14 +234,14 @@ struct Pass {
   int64_t output_gradient, terms, entries;
   Tensor partials;
 };
-static_assert(sizeof(Pass) == 8 * 111);
+static_assert(sizeof(Pass) == 8 * 143);
 
 struct MinibatchArgs {
   Chunks chunks;
   int64_t shards, shard_rows;
   Pass passes[2];
 };
-static_assert(sizeof(MinibatchArgs) == 8 * 227);
+static_assert(sizeof(MinibatchArgs) == 8 * 291);
 
 struct AdamBeginArgs {
   Tensor steps, learning_rate, norm, max_norm, constants, step;
@@ -236,5 +252,18 @@ struct AdamArgs {
   Tensor parameters, gradient, mean, square, step;
 };
 static_assert(sizeof(AdamArgs) == 8 * 20);
+
+struct FinishArgs {
+  Chunks chunks;
+  Stage stage;
+  Tensor parameters, only;
+  Rows y, notes;
+};
+static_assert(sizeof(FinishArgs) == 8 * 39);
+
+struct NormGradientArgs : WeightGradientArgs {
+  FinishArgs of;
+};
+static_assert(sizeof(NormGradientArgs) == 8 * 76);
 
 }  // namespace rl

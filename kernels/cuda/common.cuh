@@ -40,7 +40,8 @@ __device__ inline float rational_tanh(float x) {
   return fabsf(y) > 1 ? copysignf(1, y) : y;
 }
 
-// activate chooses the function once for all of a thread's sums, so that their instructions can overlap.
+// activate chooses the function once for all of a thread's sums, so that their instructions can overlap. Like
+// back_through, it leaves ELU and SiLU to finish.cuh, which keeps the products' kernels short.
 template <int n>
 __device__ void activate(int64_t f, float (&sums)[n]) {
   if (f == kTanh) {
@@ -62,6 +63,9 @@ __device__ inline float activate(int64_t f, float sum) {
 __device__ inline float back_through(int64_t f, float value, float gradient) {
   return f == kTanh ? gradient * fmaf(-value, value, 1) : f == kReLU && value <= 0 ? 0 : gradient;
 }
+
+// entries_of is how many parameters a stage has.
+__device__ inline int64_t entries_of(const Stage& s) { return (s.in + 1) * s.out + 2 * s.norm.width; }
 
 // A Quad is one 128-bit load from shared memory.
 struct alignas(16) Quad {

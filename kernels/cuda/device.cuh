@@ -28,6 +28,9 @@ __device__ inline float quick_root(float x) {
   return x;
 }
 
+// assume_global spares a function that is not inlined from generic loads.
+__device__ __forceinline__ void assume_global(const void* pointer) { __builtin_assume(__isGlobal(pointer)); }
+
 }  // namespace rl
 
 #endif

@@ -19,7 +19,7 @@ __device__ void forward(const Seed& seed, const ForwardArgs& a) {
     const float* input = seed.floats(a.input);
     const int32_t* order = seed.ints(a.order) + first;
     load_tile(a.network, pitch, rows, [&](int r, int feature) { return input[(a.order.len ? order[r] : first + r) * width + feature]; });
-    forward_tile(a.network, pitch, rows);
+    forward_tile(seed, a.network, pitch, rows);
     if (wanted) copy_outputs(seed.floats(a.output) + (first + row) * last_layer(a.network).out, a.network, pitch, row);
   }
 }

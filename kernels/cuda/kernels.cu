@@ -2,6 +2,7 @@
 #include "control.cuh"
 #include "dense.cuh"
 #include "episodes.cuh"
+#include "finish_chunk.cuh"
 #include "forward.cuh"
 #include "machine.cuh"
 #include "optimizer.cuh"

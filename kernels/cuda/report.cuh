@@ -38,9 +38,10 @@ __device__ inline void minibatch_merge(const Seed& seed, const MinibatchArgs& a)
   for (int64_t shard = 0; shard < a.shards; shard++) sum += partials[shard * pass.entries];
 
   const ResidentLayer* l = pass.network.layers;
-  for (; i >= (l->in + 1) * l->out; l++) i -= (l->in + 1) * l->out;
-  const int64_t weights = l->in * l->out;
-  seed.floats(pass.gradient)[i < weights ? l->weight + i : l->bias + i - weights] = float(sum);
+  for (; i >= entries_of(*l); l++) i -= entries_of(*l);
+  const int64_t past = i - l->in * l->out, out = l->out;  // the weights
+  const int64_t place = past < 0 ? l->weight + i : past < out ? l->bias + past : past < 2 * out ? l->norm.gain + past - out : l->norm.bias + past - 2 * out;
+  seed.floats(pass.gradient)[place] = float(sum);
 }
 
 }  // namespace rl

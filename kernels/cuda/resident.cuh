@@ -3,7 +3,7 @@
 // Each result is the same chain of fused multiply-adds as in product.cuh, so it has the same bytes.
 #pragma once
 
-#include "common.cuh"
+#include "finish.cuh"
 
 namespace rl {
 
@@ -60,6 +60,9 @@ __device__ void load_tile(const ResidentNetwork& network, int pitch, int rows, R
   for (int i = threadIdx.x; i < rows * width; i += blockDim.x) x(i % width, i / width) = read(i / width, i % width);
 }
 
+// early_activation is what a product applies to its own sums.
+__device__ inline int64_t early_activation(const ResidentLayer& l) { return l.norm.width ? kIdentity : l.activation; }
+
 // forward_singly gives each result a thread, which keeps more of them busy where results are few.
 __device__ inline void forward_singly(const ResidentLayer& l, int pitch, int rows) {
   const Lines x(l.x, pitch), y(l.y, pitch);
@@ -70,7 +73,7 @@ __device__ inline void forward_singly(const ResidentLayer& l, int pitch, int row
     float sum = shared_floats(l.biases)[o];
 #pragma unroll 8
     for (int k = 0; k < in; k++) sum = fmaf(x(k, row), weights[k * stride], sum);
-    y(o, row) = activate(l.activation, sum);
+    y(o, row) = activate(early_activation(l), sum);
   }
 }
 
@@ -95,14 +98,32 @@ __device__ inline void forward_in_quads(const ResidentLayer& l, int pitch, int r
     }
 #pragma unroll
     for (int o = 0; o < kQuad; o++) {
-      activate(l.activation, sums[o].at);
+      activate(early_activation(l), sums[o].at);
       y.quad(out_quad * kQuad + o, row_quad) = sums[o];
     }
   }
 }
 
+__device__ inline TeamRow tile_row(const ResidentLayer& l, int pitch, int row, int rows) {
+  return {shared_floats(l.y) + row, shared_floats(l.notes) + row, pitch * kQuad, row < rows ? int(l.out) : 0};
+}
+
+// by_teams gives each row of a layer's output to a team, and ends with a barrier.
+template <class Visit>
+__device__ void by_teams(const ResidentLayer& l, int pitch, int rows, Visit visit) {
+#pragma unroll 1
+  for (int first = 0; first < rows; first += blockDim.x / kTeam) visit(tile_row(l, pitch, first + threadIdx.x / kTeam, rows));
+  __syncthreads();
+}
+
+// finish_tile stays a call. Inlined, its registers would cost every rollout a block on each multiprocessor, whatever its layers.
+static __device__ __noinline__ void finish_tile(const ResidentLayer l, const float* parameters, int pitch, int rows) {
+  assume_global(parameters);
+  by_teams(l, pitch, rows, [&](const TeamRow& row) { finish_row(l, parameters, row, l.notes > 0); });
+}
+
 // forward_tile takes a loaded tile through the network. It begins and ends with a barrier.
-__device__ inline void forward_tile(const ResidentNetwork& network, int pitch, int rows) {
+__device__ inline void forward_tile(const Seed& seed, const ResidentNetwork& network, int pitch, int rows) {
   __syncthreads();
   for (int i = 0; i < network.depth; i++) {
     const ResidentLayer& l = network.layers[i];
@@ -112,6 +133,7 @@ __device__ inline void forward_tile(const ResidentNetwork& network, int pitch, i
       forward_in_quads(l, pitch, rows);
     }
     __syncthreads();
+    if (needs_finish(l)) finish_tile(l, seed.floats(network.parameters), pitch, rows);
   }
 }
 

@@ -71,6 +71,15 @@ __device__ inline void tile_parameter_gradient(const ResidentLayer& l, int row_q
   }
 }
 
+// unfinish_tile turns dy into the gradient by the layer's product, and ends with a barrier. The gains and the biases of
+// any normalisation are summed on the way, into the weights and the biases of norm.
+__device__ inline void unfinish_tile(const ResidentLayer& l, const float* parameters, int rows, const LayerGradient& norm) {
+  const auto row_at = [&](int row) { return tile_row(l, kTilePitch, row, rows); };
+  for (int o = threadIdx.x; o < int(l.norm.width); o += kThreads) add_norm_terms(l, o, rows, row_at, norm.weights[o], norm.biases[o], norm.adding);
+  __syncthreads();
+  by_teams(l, kTilePitch, rows, [&](const TeamRow& row) { unfinish_row(l, parameters, row); });
+}
+
 // tile_input_gradient replaces the layer's input with the dy of the layer before, four inputs of four rows to a thread.
 __device__ inline void tile_input_gradient(const ResidentLayer& l, int64_t f, int row_quads) {
   const Lines x(l.x, kTilePitch), dy(l.y, kTilePitch);

@@ -13,6 +13,7 @@
 #define __host__
 #define __constant__
 #define __forceinline__ inline
+#define __noinline__
 
 // Blocks run one at a time, so shared memory is static. Its section is poisoned before each block. GCC ignores the
 // section inside templates and refuses it in inline functions, so kernels declare shared memory in plain functions.
@@ -40,13 +41,23 @@ inline int __syncthreads_or(int vote) { return emulator::barrier(vote); }
 inline void __syncthreads() { emulator::barrier(false); }
 
 template <class T>
-T __shfl_down_sync(unsigned mask, T value, unsigned distance) {
+T shuffled(unsigned mask, T value, unsigned source) {
   static_assert(sizeof(T) <= sizeof(uint64_t));
   uint64_t bits = 0;
   memcpy(&bits, &value, sizeof value);
-  bits = emulator::shuffle_down(mask, bits, distance);
+  bits = emulator::shuffle(mask, bits, source);
   memcpy(&value, &bits, sizeof value);
   return value;
+}
+
+template <class T>
+T __shfl_down_sync(unsigned mask, T value, unsigned distance) {
+  return shuffled(mask, value, threadIdx.x % 32 + distance);
+}
+
+template <class T>
+T __shfl_xor_sync(unsigned mask, T value, unsigned flipped) {
+  return shuffled(mask, value, (threadIdx.x % 32) ^ flipped);
 }
 
 namespace rl {
@@ -60,6 +71,8 @@ inline float roughly(float exact) {
   memcpy(&exact, &bits, sizeof bits);
   return exact;
 }
+
+inline void assume_global(const void*) {}
 
 inline float flushed(float x) { return fabsf(x) < FLT_MIN ? copysignf(0, x) : x; }
 inline float quick_reciprocal(float x) { return flushed(roughly(1 / flushed(x))); }

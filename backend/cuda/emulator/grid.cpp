@@ -47,7 +47,7 @@ struct Fiber {
   void* stack_pointer;
   State state;
   uint64_t offered, received;
-  unsigned distance;
+  unsigned source;  // the lane that it shuffles from
 };
 
 struct {
@@ -118,7 +118,7 @@ unsigned run_warp(unsigned first, unsigned lanes) {
       return 0;
     }
     for (unsigned lane = 0; lane < kWarp; lane++) {
-      const unsigned from = lane + warp[lane].distance;
+      const unsigned from = warp[lane].source;
       warp[lane].received = warp[from < kWarp ? from : lane].offered;
     }
   }
@@ -191,10 +191,10 @@ bool barrier(bool vote) {
   return block.verdict;
 }
 
-uint64_t shuffle_down(unsigned mask, uint64_t value, unsigned distance) {
+uint64_t shuffle(unsigned mask, uint64_t value, unsigned source) {
   if (mask != ~0u) fail("the emulator has only shuffles of whole warps");
   Fiber& fiber = block.fibers[threadIdx.x];
-  fiber.offered = value, fiber.distance = distance;
+  fiber.offered = value, fiber.source = source;
   pause(kAtShuffle);
   return fiber.received;
 }

@@ -42,7 +42,8 @@ const char* run_grid(const Kernel& kernel, Grid grid, const char* parameters, bo
 
 // For kernels. barrier returns whether any thread of the block voted true.
 bool barrier(bool vote);
-uint64_t shuffle_down(unsigned mask, uint64_t value, unsigned distance);
+// shuffle returns the value of the warp's lane source, or the caller's own if there is no such lane.
+uint64_t shuffle(unsigned mask, uint64_t value, unsigned source);
 
 // call_traced runs a .func of the kernel's module.
 struct Argument {

@@ -33,7 +33,12 @@ __device__ inline void backward_tile(const Seed& seed, const Pass& pass, int sha
   float *gradient = seed.floats(pass.gradient), *partials = seed.floats(pass.partials) + (shard + 1) * pass.entries;
   for (int i = int(pass.network.depth) - 1; i >= 0; i--) {
     const ResidentLayer& l = pass.network.layers[i];
-    partials -= (l.in + 1) * l.out;
+    if (needs_finish(l)) {
+      unfinish_tile(l, seed.floats(pass.network.parameters), rows,
+                    pass.partials.len ? LayerGradient{partials - 2 * l.out, partials - l.out, adding}
+                                      : LayerGradient{gradient + l.norm.gain, gradient + l.norm.bias, adding});
+    }
+    partials -= entries_of(l);
     tile_parameter_gradient(l, quads(rows),
                             pass.partials.len ? LayerGradient{partials, partials + l.in * l.out, adding}
                                               : LayerGradient{gradient + l.weight, gradient + l.bias, adding});
@@ -62,7 +67,7 @@ __device__ inline void minibatch(const Seed& seed, const MinibatchArgs& a) {
     // The rows that fill the last quad must be finite, since their dy of 0 multiplies them.
     load_tile(pass.network, kTilePitch, quads(rows) * kQuad,
               [&](int row, int feature) { return row < rows ? input[samples[row] * width + feature] : 0; });
-    forward_tile(pass.network, kTilePitch, quads(rows) * kQuad);
+    forward_tile(seed, pass.network, kTilePitch, quads(rows) * kQuad);
     tile_loss(seed, pass, first + done, rows);
     add_terms(seed, pass, shard, rows, adding);
     backward_tile(seed, pass, shard, rows, adding);

@@ -13,7 +13,7 @@ __device__ inline void think(const Seed& seed, const PlayArgs& p, Range envs) {
     const int rows = int(smaller(kTileRows, envs.count - done)), own = int(threadIdx.x) - done;
     const float* input = seed.floats(p.input) + (envs.first + done) * width;
     load_tile(p.actor, pitch, rows, [&](int row, int feature) { return input[row * width + feature]; });
-    forward_tile(p.actor, pitch, rows);
+    forward_tile(seed, p.actor, pitch, rows);
     if (own >= 0 && own < rows) copy_outputs(seed.floats(p.output) + seed.index * last_layer(p.actor).out, p.actor, pitch, own);
   }
 }

@@ -24,17 +24,10 @@ func (e *emitter) tanh() func(x vector) vector {
 		numerator[i+1] = e.broadcast(symbol("tanhNumerator").Offset(i * floatBytes))
 		denominator[i+1] = e.broadcast(symbol("tanhDenominator").Offset(i * floatBytes))
 	}
-	horner := func(x vector, coefficients []vector) vector {
-		sum := e.clone(coefficients[len(coefficients)-1])
-		for i := len(coefficients) - 2; i >= 0; i-- {
-			e.VFMADD213PS(coefficients[i], x, sum)
-		}
-		return sum
-	}
 	return func(x vector) vector {
 		square := e.atMost(e.mul(x, x), limit)
-		top := e.mul(x, horner(square, numerator[:]))
-		return e.clip(e.div(top, horner(square, denominator[:])), minusOne, one)
+		top := e.mul(x, e.horner(square, numerator[:]))
+		return e.clip(e.div(top, e.horner(square, denominator[:])), minusOne, one)
 	}
 }
 
@@ -66,25 +59,15 @@ func (e *emitter) addDots() {
 		return sums
 	}
 	addLowest := func(v vector) {
-		sum := e.XMM()
-		e.VADDSS(at(dst), v, sum)
-		e.VMOVSS(sum, at(dst))
+		e.addLowest(dst, v)
 		e.ADDQ(dstStep, dst)
-	}
-	// pairUp adds the lanes of a and of b in pairs, within each half: two sums of a, and then two of b.
-	pairUp := func(a, b vector) vector {
-		even, odd := e.YMM(), e.YMM()
-		e.VSHUFPS(operand.U8(0b10_00_10_00), b, a, even)
-		e.VSHUFPS(operand.U8(0b11_01_11_01), b, a, odd)
-		e.VADDPS(odd, even, even)
-		return even
 	}
 	e.consume(left, 4, 4, func() {
 		sums := dots(4)
 		for i, sum := range sums {
 			sums[i] = e.foldTo8(sum)
 		}
-		totals := e.foldTo4(pairUp(pairUp(sums[0], sums[1]), pairUp(sums[2], sums[3])))
+		totals := e.foldTo4(e.pairUp(e.pairUp(sums[0], sums[1]), e.pairUp(sums[2], sums[3])))
 		for i := range sums {
 			if i > 0 {
 				e.VPSRLDQ(operand.U8(floatBytes), totals, totals)

@@ -34,6 +34,8 @@ func generate(dir string) error {
 	e.declareDense()
 	e.declareTranspose()
 	e.declareOptimizer()
+	e.declareActivations()
+	e.declareNorm()
 	e.declareData()
 
 	file, err := e.Result()

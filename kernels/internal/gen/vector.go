@@ -173,6 +173,22 @@ func (e *emitter) foldTo4(v vector) vector {
 	return half
 }
 
+// pairUp adds the lanes of a and of b in pairs, within each half of 8: two sums of a, and then two of b.
+func (e *emitter) pairUp(a, b vector) vector {
+	even, odd := e.YMM(), e.YMM()
+	e.VSHUFPS(operand.U8(0b10_00_10_00), b, a, even)
+	e.VSHUFPS(operand.U8(0b11_01_11_01), b, a, odd)
+	e.VADDPS(odd, even, even)
+	return even
+}
+
+// addLowest adds the lowest lane to the number that a register points to.
+func (e *emitter) addLowest(pointer reg.Register, v vector) {
+	sum := e.XMM()
+	e.VADDSS(at(pointer), v, sum)
+	e.VMOVSS(sum, at(pointer))
+}
+
 // total adds all lanes, into the lowest.
 func (e *emitter) total(v vector) vector {
 	sum := e.foldTo4(e.foldTo8(v))
@@ -206,6 +222,7 @@ func (e *emitter) binary(op instruction, a vector, b operand.Op) vector {
 
 func (e *emitter) clone(a vector) vector  { return e.unary(e.VMOVAPS, a) }
 func (e *emitter) add(a, b vector) vector { return e.binary(e.VADDPS, a, b) }
+func (e *emitter) sub(a, b vector) vector { return e.binary(e.VSUBPS, a, b) }
 func (e *emitter) mul(a, b vector) vector { return e.binary(e.VMULPS, a, b) }
 func (e *emitter) div(a, b vector) vector { return e.binary(e.VDIVPS, a, b) }
 func (e *emitter) abs(a vector) vector    { return e.binary(e.VANDPS, a, e.bits(1<<31-1)) }
@@ -228,5 +245,14 @@ func (e *emitter) addProduct(sum, a vector, b operand.Op) vector {
 // subProduct is sum -= a * b, likewise.
 func (e *emitter) subProduct(sum, a, b vector) vector {
 	e.VFNMADD231PS(b, a, sum)
+	return sum
+}
+
+// horner is a polynomial, whose coefficients start at the lowest power.
+func (e *emitter) horner(x vector, coefficients []vector) vector {
+	sum := e.clone(coefficients[len(coefficients)-1])
+	for i := len(coefficients) - 2; i >= 0; i-- {
+		e.VFMADD213PS(coefficients[i], x, sum)
+	}
 	return sum
 }

@@ -20,6 +20,7 @@ const (
 	Quad        = 4  // the floats of a 128-bit load
 	Tile        = 64 // the side of an unfused product's tile
 	TileRows    = 64 // that a fused kernel takes through a network at once
+	Team        = 8  // the threads that finish a row. They read whole sectors of global memory, and no bank of shared memory twice
 	MaxLayers   = 8  // of a fused network
 	MaxLinks    = 12 // of a chain
 	LinkWords   = 24
@@ -41,6 +42,7 @@ const (
 var Constants = map[string]int{
 	"Threads": Threads, "Warp": Warp, "Quad": Quad, "Tile": Tile, "TileRows": TileRows, "AdamEntries": AdamEntries,
 	"RecentEpisodes": backend.RecentEpisodes, "Tanh": int(backend.Tanh), "ReLU": int(backend.ReLU),
+	"Identity": int(backend.Identity), "ELU": int(backend.ELU), "SiLU": int(backend.SiLU), "Team": Team, "InverseNormEpsilon": 1 / backend.NormEpsilon,
 	"Mean": int(backend.Mean), "Minimum": int(backend.Minimum), "Maximum": int(backend.Maximum), "Norm": int(backend.Norm),
 	"MeanAndVariance": int(backend.MeanAndVariance), "FirstNotFinite": int(backend.FirstNotFinite),
 	"MapLink": MapLink, "CopyLink": CopyLink, "ClearLink": ClearLink, "AdamBeginLink": AdamBeginLink,
@@ -52,6 +54,7 @@ var Structs = []any{
 	Frame{}, AdvanceArgs{}, TransferArgs{}, ChainArgs{}, Call{}, ReduceArgs{},
 	backend.Copy{}, backend.Clear{}, backend.Shuffle{}, EpisodesArgs{}, PlayArgs{},
 	LayerArgs{}, InputGradientArgs{}, WeightGradientArgs{}, LossArgs{}, ForwardArgs{}, MinibatchArgs{}, AdamBeginArgs{}, AdamArgs{},
+	FinishArgs{}, NormGradientArgs{},
 }
 
 // Passed is whether a field of this type reaches the card. A kernel knows the types of its tensors.

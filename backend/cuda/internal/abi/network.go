@@ -37,6 +37,20 @@ type WeightGradientArgs struct {
 	Partials          backend.Tensor // [shards][the weights, then the biases]; absent if there is one shard
 }
 
+// FinishArgs is what follows a stage's product in Y, in place: its normalisation and its activation, or the way back through them.
+type FinishArgs struct {
+	Chunks           Chunks
+	Stage            backend.Stage
+	Parameters, Only backend.Tensor
+	Y, Notes         Rows // a forward pass may do without the notes
+}
+
+// NormGradientArgs has the gains' gradient in the place of the weights', and takes its rows from Of.
+type NormGradientArgs struct {
+	WeightGradientArgs
+	Of FinishArgs
+}
+
 // Report is where the sums of a loss's terms go. Its columns are first those of the Means, and then those of the Sums.
 type Report struct {
 	Means, Sums backend.Tensor
@@ -52,12 +66,12 @@ type LossArgs struct {
 	Report              Report
 }
 
-// ResidentLayer adds the offsets in shared memory, in quads, of a layer's weights, its biases, its input and its output.
+// ResidentLayer adds the offsets in shared memory, in quads, of a layer's weights, its biases, its input, its output and its notes.
 // There, both sides of the weights are padded with zeros to whole quads.
 type ResidentLayer struct {
-	backend.Dense
-	Activation            backend.Activation
+	backend.Stage
 	Weights, Biases, X, Y int
+	Notes                 int // 0 if there are none
 }
 
 // ResidentNetwork is a network that stays in a block's shared memory.
@@ -82,8 +96,8 @@ type Pass struct {
 	Loss                  Call
 	Report                Report
 	OutputGradient, Terms int            // the lines in shared memory that the loss writes
-	Entries               int            // the network's weights and biases
-	Partials              backend.Tensor // [shards][each layer's weights, then its biases]; absent if there is one shard
+	Entries               int            // the network's parameters
+	Partials              backend.Tensor // [shards][each layer's weights, its biases, and any norm's gains and biases]; absent if there is one shard
 }
 
 // MinibatchArgs is one or two passes over as many rows.
