@@ -43,6 +43,8 @@ func TestAnActorEarnsWhatAnEvaluationDoes(t *testing.T) {
 		"rescaled":   briefPPO + "env.id = 'Pendulum-v1'\nenv.rescale_actions = true\nnetwork.ortho_init = false",
 		"relu":       briefPPO + "env.id = 'HalfCheetah-v5'\nnetwork.activation = 'relu'",
 		"table":      briefTable,
+		"layers":     briefPPO + "env.id = 'Pendulum-v1'\nnetwork = { activation = 'silu', layer_norm = true, critic_hidden = [] }",
+		"stacked":    briefPPO + "env.id = 'Pendulum-v1'\nenv.frame_stack = 3\nenv.normalize_obs = true\nnetwork.activation = 'elu'",
 	} {
 		t.Run(name, func(t *testing.T) {
 			run, policy := trainedPolicy(t, toml)
@@ -54,11 +56,14 @@ func TestAnActorEarnsWhatAnEvaluationDoes(t *testing.T) {
 			simulator, options := direct.New(kernels.Portable, env.Simulator), env.OptionValues(cfg.Env.Options)
 			state, reward, terminated := make([]float32, simulator.State), []float32{0}, []int32{0}
 			observation, action := make([]float32, actor.Sizes().Observation), make([]float32, actor.Sizes().Action)
-			got := make([]float64, len(want))
+			got, frame := make([]float64, len(want)), make([]float32, len(observation)/actor.Frames())
 			for episode := range got {
 				simulator.Reset(state, options, random.SeedKey(cfg.Seed).Stream(random.EvalResets, uint32(episode)).At(0, 0))
-				for range cfg.Env.MaxEpisodeSteps {
-					simulator.Observe(observation, state, options)
+				for step := range cfg.Env.MaxEpisodeSteps {
+					if simulator.Observe(frame, state, options); step == 0 {
+						observation = slices.Repeat(frame, actor.Frames())
+					}
+					observation = append(observation[len(frame):], frame...)
 					if err := actor.Act(observation, action); err != nil {
 						t.Fatal(err)
 					}

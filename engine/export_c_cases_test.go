@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -27,19 +28,24 @@ type cCase struct {
 
 // madeUp describes a policy whose weights are drawn, and so are spread wider than a brief training leaves them.
 type madeUp struct {
-	spaces                   host.Spaces
-	hidden                   []int
-	relu, normalize, rescale bool
+	spaces                        host.Spaces
+	hidden                        []int
+	algorithm, activation         string
+	layerNorm, normalize, rescale bool
+	frames                        int
+	criticOnly                    []string
 	// coarsely draws only -0.5, 0 and 0.5, so that ties and halves are common.
 	coarsely bool
 }
 
 func (m madeUp) make(name string) cCase {
-	cfg := &config.Config{}
+	cfg := &config.Config{Algorithm: m.algorithm}
 	cfg.Env.ID, cfg.Env.Spaces = "gym:"+hostileText, m.spaces.Text()
 	cfg.Env.NormalizeObs, cfg.Env.ClipObs, cfg.Env.RescaleActions = m.normalize, 2.5, m.rescale
-	cfg.Network.Hidden, cfg.Network.Activation = m.hidden, map[bool]string{false: "tanh", true: "relu"}[m.relu]
-	random, width := rand.New(rand.NewPCG(1, 2)), m.spaces.Observation.Width()
+	cfg.Network.Hidden, cfg.Network.Activation = m.hidden, cmp.Or(m.activation, "tanh")
+	cfg.Network.LayerNorm, cfg.Env.FrameStack, cfg.Env.CriticOnly = m.layerNorm, m.frames, m.criticOnly
+	random, width := rand.New(rand.NewPCG(1, 2)), max(m.frames, 1)*m.spaces.Observation.Width()
+	unseen := m.spaces.Observation.KeyColumns(m.criticOnly, max(m.frames, 1))
 	draw := func(random *rand.Rand, deviation float64) float64 {
 		if m.coarsely {
 			return float64(random.IntN(3)-1) / 2
@@ -58,10 +64,17 @@ func (m madeUp) make(name string) cCase {
 			arrays = append(arrays, backend.Array{Name: prefix + name, Type: backend.Float32, Shape: shape, Data: backend.Bytes(values)})
 		}
 	}
-	in, outputs := width, max(m.spaces.Action.Columns(), host.Spaces{Action: m.spaces.Action, Masked: true}.MaskWidth())
+	in, outputs := width-len(unseen), max(m.spaces.Action.Columns(), host.Spaces{Action: m.spaces.Action, Masked: true}.MaskWidth())
+	if m.algorithm == "sac" {
+		outputs *= 2
+	}
 	for i, out := range append(slices.Clip(m.hidden), outputs) {
 		add(fmt.Sprintf("actor.%d.weight", i), 1.5/math.Sqrt(float64(in)), out, in)
 		add(fmt.Sprintf("actor.%d.bias", i), 0.2, out)
+		if m.layerNorm && i < len(m.hidden) {
+			add(fmt.Sprintf("actor.%d.norm.weight", i), 1, out)
+			add(fmt.Sprintf("actor.%d.norm.bias", i), 0.2, out)
+		}
 		in = out
 	}
 
@@ -76,7 +89,9 @@ func (m madeUp) make(name string) cCase {
 	}
 	return cCase{name, &Policy{run: &Run{Config: cfg}, seed: 1, arrays: arrays}, func(random *rand.Rand) (observation []float32) {
 		for i, mean := range means {
-			observation = append(observation, float32(mean+draw(random, 1.5*math.Sqrt(variances[i]))))
+			if !slices.Contains(unseen, i) {
+				observation = append(observation, float32(mean+draw(random, 1.5*math.Sqrt(variances[i]))))
+			}
 		}
 		return observation
 	}}
@@ -112,14 +127,24 @@ func madeUpCases() []cCase {
 	}
 	return []cCase{
 		madeUp{spaces: wide, hidden: []int{64, 64}, normalize: true, rescale: true}.make("wide bounds"),
-		madeUp{spaces: wide, hidden: []int{9, 33, 5}, relu: true}.make("relu"),
+		madeUp{spaces: wide, hidden: []int{9, 33, 5}, activation: "relu"}.make("relu"),
 		madeUp{spaces: whole, coarsely: true}.make("halves"),
 		madeUp{spaces: whole, hidden: []int{3}, rescale: true}.make("whole numbers"),
 		madeUp{spaces: discrete, coarsely: true}.make("ties"),
-		madeUp{spaces: matrix, hidden: []int{7, 20}, relu: true, normalize: true}.make("a mask"),
+		madeUp{spaces: matrix, hidden: []int{7, 20}, activation: "relu", normalize: true}.make("a mask"),
 		madeUp{spaces: bits, normalize: true}.make("bits"),
-		madeUp{spaces: observed, hidden: []int{8}, relu: true, coarsely: true}.make("an observed mask"),
+		madeUp{spaces: observed, hidden: []int{8}, activation: "relu", coarsely: true}.make("an observed mask"),
+		madeUp{spaces: wide, hidden: []int{33, 20}, activation: "elu", normalize: true, rescale: true}.make("elu"),
+		madeUp{spaces: wide, hidden: []int{33, 20}, activation: "silu"}.make("silu"),
+		madeUp{spaces: wide, hidden: []int{64, 7, 19}, activation: "silu", layerNorm: true, normalize: true, rescale: true}.make("layer norm"),
+		madeUp{spaces: wide, hidden: []int{8}, normalize: true, frames: 3, criticOnly: []string{hostileText}}.make("a stack"),
+		madeUp{spaces: observed, hidden: []int{8}, coarsely: true, frames: 2}.make("a stack of masks"),
 	}
+}
+
+func madeUpCase(name string) cCase {
+	cases := madeUpCases()
+	return cases[slices.IndexFunc(cases, func(c cCase) bool { return c.name == name })]
 }
 
 // sampleCase is the trained policy of a stored run.

@@ -67,7 +67,7 @@ func TestAHeaderExplainsItsArraysAndKeepsNamesAsText(t *testing.T) {
 		}
 	}
 
-	all := header + headerOf(t, cases[0], "") + headerOf(t, sampleCase(t, "tabular-v1"), "")
+	all := header + headerOf(t, cases[0], "") + headerOf(t, sampleCase(t, "tabular-v1"), "") + headerOf(t, madeUpCase("a stack"), "")
 	all = strings.Join(strings.Fields(strings.ReplaceAll(all, quoted[1], "KEY")), " ")
 	for _, line := range []string{
 		"[0] to [3] observation[KEY][0]: as the environment gives it, 2 by 2, row by row",
@@ -78,6 +78,9 @@ func TestAHeaderExplainsItsArraysAndKeepsNamesAsText(t *testing.T) {
 		"[5] to [11] whether action[1][0] may take the values 1 to 7",
 		"[2] action[2]: a number from 20 to infinity",
 		"[0] a whole number from ",
+		"It leaves out the key KEY, which only the critic saw", "latest 3 observations", "fill every frame with the first observation",
+		`[8] to [11] the newest frame * Within each frame: * [0] to [3] observation["gear"]`,
+		"#define RLTRAIN_OBSERVATION_SIZE 12", "#define RLTRAIN_FRAME_COUNT 3 #define RLTRAIN_FRAME_SIZE 4",
 		"tank_act(observation, allowed, action)", "rltrain_act(observation, NULL, action)",
 	} {
 		if !strings.Contains(all, line) {

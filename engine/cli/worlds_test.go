@@ -31,7 +31,7 @@ func TestADroppedFlagIsRefusedWithAHintThatRuns(t *testing.T) {
 	here("--out=-x", "--steps", "16").expect(0, "nothing to do")
 }
 
-func TestTheCriticStartsAfreshUnderAnotherScale(t *testing.T) {
+func TestTheCriticStartsAfreshUnderAnotherScaleOrShape(t *testing.T) {
 	t.Parallel()
 	origin := trained(t)
 	weights := func(dir string) map[string][]byte {
@@ -48,6 +48,11 @@ func TestTheCriticStartsAfreshUnderAnotherScale(t *testing.T) {
 	got, was := weights(dir), weights(origin)
 	equal(t, "the actor", got["actor.0.weight"], was["actor.0.weight"])
 	equal(t, "the critic's bias", got["critic.0.bias"], make([]byte, len(was["critic.0.bias"])))
+
+	dir = newDir(t)
+	run(t, append(slices.Clone(brief), "--init-from", origin, "--seeds", "3", "--set", "network.critic_hidden=[5]", "--out", dir)...).expect(0, "critic starts afresh", "critic_hidden")
+	equal(t, "the actor", weights(dir)["actor.0.weight"], was["actor.0.weight"])
+	equal(t, "the smaller critic's bias", weights(dir)["critic.0.bias"], make([]byte, 3*5*4))
 }
 
 func TestInitFromRefusesAnUntrainedPolicy(t *testing.T) {

@@ -151,7 +151,12 @@ func choose(condition bool, yes, no float64) float64 {
 func elementwise(t *testing.T, operator string, in []value) value {
 	t.Helper()
 	element, known := map[string]func(x []float64) float64{
-		"Add":   func(x []float64) float64 { return x[0] + x[1] }, // of integers, or of 0
+		"Add":   func(x []float64) float64 { return x[0] + x[1] }, // unrounded, since it may be of integers
+		"Div":   func(x []float64) float64 { return single(x[0] / x[1]) },
+		"Neg":   func(x []float64) float64 { return -x[0] },
+		"Exp":   func(x []float64) float64 { return single(math.Exp(x[0])) },
+		"Sqrt":  func(x []float64) float64 { return single(math.Sqrt(x[0])) },
+		"Elu":   func(x []float64) float64 { return choose(x[0] > 0, x[0], single(math.Expm1(x[0]))) },
 		"Sub":   func(x []float64) float64 { return single(x[0] - x[1]) },
 		"Mul":   func(x []float64) float64 { return single(x[0] * x[1]) },
 		"Max":   slices.Max[[]float64],

@@ -74,22 +74,23 @@ func trainedExamples(t *testing.T) (all []example) {
 	for _, id := range []string{"Acrobot-v1", "Pendulum-v1", "HalfCheetah-v5"} {
 		env, err := builtin.With(id, nil)
 		check(t, err)
-		for _, activation := range []string{"tanh", "relu"} {
+		for _, activation := range []string{"tanh", "relu", "elu", "silu"} {
 			for _, normalize := range []bool{false, true} {
+				layerNorm := id == "Pendulum-v1" && (activation == "elu" || activation == "silu")
 				// The rate is high so that actions soon reach their bounds.
 				run, path := export(t, fmt.Sprintf(`preset = "sb3"
 					steps = 1024
 					env = {id = %q, normalize_obs = %t, clip_obs = 5.0}
-					network = {activation = %q, hidden = [64, 48], ortho_init = false}
+					network = {activation = %q, hidden = [64, 48], ortho_init = false, layer_norm = %t}
 					ppo = {n_steps = 256, n_epochs = 2, learning_rate = 3e-3}
-					eval.episodes = 0`, id, normalize, activation))
+					eval.episodes = 0`, id, normalize, activation, layerNorm))
 				network, _, err := learn.Of(run.Config).Policy.Network(run.Config, nil, host.Rescaling{})
 				check(t, err)
 				file, err := rundir.ReadPolicy(filepath.Join(run.Dir, rundir.PolicyFile))
 				check(t, err)
 				e := example{
 					name: fmt.Sprintf("%s,%s,normalize=%t", id, activation, normalize), path: path, spaces: env.Spaces(),
-					observations: rawObservations(network.Observations), trained: true, unbounded: activation == "relu" && !normalize,
+					observations: rawObservations(network.Observations), trained: true, unbounded: activation != "tanh" && !normalize && !layerNorm,
 				}
 				e.actions = e.ownActions(t, onnx.Policy{Network: network, Arrays: file.Arrays, Normalize: normalize, ClipObs: 5})
 				all = append(all, e)
