@@ -109,10 +109,13 @@ func Encode(p blueprint.Policy, labels Labels) ([]byte, error) {
 	return file.Bytes(), err
 }
 
+// Exponential is whether the activation needs exp.
+func (h *header) Exponential() bool { return h.Activation == "elu" || h.Activation == "silu" }
+
 // digest adds the later kinds of policy only where they are used, so that exporting another again gives the same file.
 func (h *header) digest() string {
 	text := fmt.Append(nil, h.Prefix, h.Spaces.Text(), h.Arrays, h.Clip, h.Activation == "relu")
-	if squashes := h.Network != nil && h.Network.Squashes; squashes || h.Activation == "elu" || h.Activation == "silu" {
+	if squashes := h.Network != nil && h.Network.Squashes; squashes || h.Exponential() {
 		text = fmt.Append(text, squashes, h.Activation)
 	}
 	sum := sha256.Sum256(text)
