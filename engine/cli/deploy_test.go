@@ -70,7 +70,7 @@ func TestGymReadersOfAPolicyRepeatItsEvaluation(t *testing.T) {
 		"elu":                 {"2", ppo + "env.id=Pendulum-v1 network.activation=elu env.rescale_actions=true"},
 		"silu":                {"2", ppo + "env.id=Pendulum-v1 network.activation=silu"},
 		"layer norm":          {"2", ppo + "env.id=Pendulum-v1 network.layer_norm=true env.rescale_actions=true"},
-		"a stack":             {"2", ppo + "env.id=CartPole-v1 env.frame_stack=4"},
+		"a stack":             {"2", ppo + "env.id=Pendulum-v1 env.frame_stack=4 env.rescale_actions=true"},
 		"critic-only":         {"2", ppo + veiled},
 		"a stack of masks":    {"2", ppo + choice + `env.frame_stack=3 env.critic_only=["secret"]`},
 	} {
