@@ -81,8 +81,15 @@ func (p cProject) compare(t *testing.T, tolerance float64) {
 	t.Helper()
 	answers, err := os.ReadFile(filepath.Join(p.dir, "answers"))
 	stopOn(t, err)
+	isa, err := kernels.Detect()
+	stopOn(t, err)
 	worst, codes := 0.0, map[int32]bool{}
 	for _, call := range p.calls {
+		tolerance := tolerance
+		// The portable exp takes one product in float64, which a header has not. This is 1e-6 of the widest action's range.
+		if activation := call.of.policy.run.Config.Network.Activation; isa == kernels.Portable && (activation == "elu" || activation == "silu") {
+			tolerance = 1e-3
+		}
 		size := 4 + 4*len(call.action)
 		code, action := backend.Values[int32](answers[:4])[0], backend.Values[float32](answers[4:size])
 		answers, codes[code] = answers[size:], true
@@ -157,9 +164,16 @@ func TestCompiledHeadersSuitACortexM4(t *testing.T) {
 
 func TestCompiledHeadersTakeTheMemoryThatTheySay(t *testing.T) {
 	p := newCProject(t)
+	for _, name := range []string{"wide bounds", "layer norm"} {
+		p.takesTheMemoryThatItSays(t, madeUpCase(name))
+	}
+}
+
+func (p cProject) takesTheMemoryThatItSays(t *testing.T, c cCase) {
+	t.Helper()
+	header := []byte(headerOf(t, c, ""))
+	p.write(t, "second.c", string(header)+"int second(const float *x, float *y) { return rltrain_act(x, 0, y); }\n")
 	p.run(t, cortexM4+"-Os -fstack-usage -c second.c")
-	header, err := os.ReadFile(filepath.Join(p.dir, "Policy_0.h"))
-	stopOn(t, err)
 	usage, err := os.ReadFile(filepath.Join(p.dir, "second.su"))
 	stopOn(t, err)
 	sum := func(pattern string, text []byte) (total int) {
@@ -175,7 +189,7 @@ func TestCompiledHeadersTakeTheMemoryThatTheySay(t *testing.T) {
 	constants, code := sum(`\.rodata +(\d+)`, sections), sum(`\.text +(\d+)`, sections)
 	ram, frames := sum(`\.(?:data|bss) +(\d+)`, sections), sum(`\t(\d+)\tstatic`, usage)
 	if constants < flash || constants > flash+32 || code > 2048 || ram > 0 || frames < stack || frames > stack+256 {
-		t.Errorf("it says %d bytes of constants and %d of stack, and takes %d and %d, with %d of code and %d of RAM", flash, stack, constants, frames, code, ram)
+		t.Errorf("%s says %d bytes of constants and %d of stack, and takes %d and %d, with %d of code and %d of RAM", c.name, flash, stack, constants, frames, code, ram)
 	}
 }
 
@@ -185,5 +199,27 @@ func TestCompiledHeadersOfOnePrefixDoNotHideEachOther(t *testing.T) {
 	p.write(t, "both.c", "#include \"Policy_0.h\"\n#include \"other.h\"\n")
 	if output, err := p.try(t, "gcc -fsyntax-only both.c"); err == nil || !strings.Contains(output, "another --c-prefix") {
 		t.Errorf("%v: %s", err, output)
+	}
+}
+
+func TestCompiledHeadersStackByTheManualsFunction(t *testing.T) {
+	p := newCProject(t)
+	manual, err := os.ReadFile("../docs/export.md")
+	stopOn(t, err)
+	p.write(t, "stack.c", headerOf(t, madeUpCase("a stack"), "")+regexp.MustCompile(`(?s)void remember.*?\n}`).FindString(string(manual))+`
+		#include <stdio.h>
+		int main(void) {
+			float stack[RLTRAIN_OBSERVATION_SIZE] = {0};
+			for (int step = 1; step <= 5; step++) {
+				const float frame[RLTRAIN_FRAME_SIZE] = {0, 0, 0, (float)step};
+				remember(stack, frame, step % 4 == 1);
+				printf("%d%d%d ", (int)stack[3], (int)stack[7], (int)stack[11]);
+			}
+			return 0;
+		}
+	`)
+	p.run(t, "gcc -std=c99"+cWarnings+"stack.c -lm -o stack")
+	if got, want := p.run(t, "./stack"), "111 112 123 234 555 "; got != want {
+		t.Errorf("the stacks are %q, want %q", got, want)
 	}
 }
