@@ -33,3 +33,13 @@ func (g gaussian) LogProb(action trace.Array) trace.Value {
 func (g gaussian) Entropy() trace.Value {
 	return g.b.Sum(g.mean.Len(), func(i trace.Value) trace.Value { return g.logStd.Load(i).Plus(0.5 + halfLog2Pi) })
 }
+
+// SquashedSample is column i of a draw from a SquashedGaussian, given standard normal noise, and that column's share of the
+// draw's log-probability (Haarnoja et al., 2018, appendix C). The bounds on the deviation and the 1e-6, which keeps the
+// logarithm finite where tanh is 1, are Stable-Baselines3's.
+func SquashedSample(output trace.Array, i, noise trace.Value) (action, logProb trace.Value) {
+	mean, logStd := output.Load(i), output.Load(i.Add(trace.Integer(output.Len()/2))).Clip(trace.Const(-20), trace.Const(2))
+	action = mean.Add(logStd.Exp().Mul(noise)).Tanh()
+	density := noise.Square().Times(-0.5).Sub(logStd).Plus(-halfLog2Pi)
+	return action, density.Sub(trace.Const(1).Sub(action.Square()).Plus(1e-6).Log())
+}

@@ -19,6 +19,14 @@ func NewAdam(plan *backend.Plan, parameters backend.Tensor) Adam {
 	}
 }
 
+// Over is an optimizer of one part of the parameters, which counts its own steps. The other tensors are parts of a's.
+func (a Adam) Over(plan *backend.Plan, partOf func(backend.Tensor) backend.Tensor) Adam {
+	return Adam{
+		Parameters: partOf(a.Parameters), Gradient: partOf(a.Gradient), Mean: partOf(a.Mean), Square: partOf(a.Square),
+		Steps: plan.Tensor(backend.Float64, 1), Norm: plan.Tensor(backend.Float32, 1),
+	}
+}
+
 // AdamDials is what the host sets of a seed's optimizer.
 type AdamDials struct {
 	backend.AdamConstants

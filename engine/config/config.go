@@ -16,11 +16,13 @@ type Config struct {
 	Steps      int64       `toml:"steps"` // per seed; training rounds it up to whole iterations
 	Backend    string      `toml:"backend"`
 	Threads    int         `toml:"threads"`   // 0 is every usable core
-	Algorithm  string      `toml:"algorithm"` // "ppo" or "q-learning"
+	Algorithm  string      `toml:"algorithm"` // "ppo", "sac", "td3", "dqn" or "q-learning"
 	InitFrom   string      `toml:"init_from"` // the run directory whose policy training starts from, if any
 	Env        Env         `toml:"env"`
 	Network    Network     `toml:"network"`
 	PPO        PPO         `toml:"ppo"`
+	SAC        SAC         `toml:"sac"`
+	DQN        DQN         `toml:"dqn"`
 	Q          Q           `toml:"q"`
 	Regulators []Regulator `toml:"regulator"`
 	Eval       Eval        `toml:"eval"`
@@ -58,7 +60,7 @@ type Env struct {
 	ClipObs          float64        `toml:"clip_obs"`
 	ClipReward       float64        `toml:"clip_reward"`
 	RewardNormalizer string         `toml:"reward_normalizer"` // "sb3" or "gymnasium"
-	RewardGamma      float64        `toml:"reward_gamma"`      // the reward normaliser's discount; 0 is ppo.gamma
+	RewardGamma      float64        `toml:"reward_gamma"`      // the reward normaliser's discount; 0 is the learner's gamma
 	RescaleActions   bool           `toml:"rescale_actions"`
 	Curriculum       bool           `toml:"curriculum"` // whether the environment is told how far training has come
 	Options          map[string]any `toml:"options"`

@@ -14,7 +14,7 @@ func init() { add(acrobotTask) }
 
 func acrobotTask() *task.Task {
 	return &task.Task{
-		ID: "Acrobot-v1", Simulator: acrobot{}, Choices: 3, MaxEpisodeSteps: 500, Goal: true, Tuned: acrobotTuned,
+		ID: "Acrobot-v1", Simulator: acrobot{}, Choices: 3, MaxEpisodeSteps: 500, Goal: true, Tuned: map[string]string{"ppo": acrobotTuned},
 		Draw: acrobot{}.draw, StepSeconds: acrobotSeconds,
 	}
 }

@@ -23,7 +23,7 @@ func cartPoleTask() *task.Task {
 		Choices:         2,
 		MaxEpisodeSteps: 500,
 		Options:         []task.Option{{Name: "sutton_barto_reward", Default: false}},
-		Tuned:           cartPoleTuned,
+		Tuned:           map[string]string{"ppo": cartPoleTuned},
 		Draw:            cartPole{}.draw,
 		StepSeconds:     cartPoleSeconds,
 	}

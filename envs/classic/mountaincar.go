@@ -24,7 +24,7 @@ func mountainCarTask() *task.Task {
 		MaxEpisodeSteps: 200,
 		Goal:            true,
 		Options:         valleyOptions(),
-		Tuned:           mountainCarTuned,
+		Tuned:           map[string]string{"ppo": mountainCarTuned},
 		Draw:            mountainCar{}.draw,
 		StepSeconds:     valleySeconds,
 	}
@@ -39,7 +39,7 @@ func mountainCarContinuousTask() *task.Task {
 		MaxEpisodeSteps: 999,
 		Goal:            true,
 		Options:         valleyOptions(),
-		Tuned:           mountainCarContinuousTuned,
+		Tuned:           map[string]string{"ppo": mountainCarContinuousTuned},
 		Draw:            mountainCarContinuous{}.draw,
 		StepSeconds:     valleySeconds,
 	}

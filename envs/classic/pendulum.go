@@ -23,7 +23,7 @@ func pendulumTask() *task.Task {
 		High:            []float32{pendulumMaxTorque},
 		MaxEpisodeSteps: 200,
 		Options:         []task.Option{{Name: "g", Default: 10.0, Min: -1000, Max: 1000}},
-		Tuned:           pendulumTuned,
+		Tuned:           map[string]string{"ppo": pendulumTuned},
 		Draw:            pendulum{}.draw,
 		StepSeconds:     pendulumSeconds,
 	}

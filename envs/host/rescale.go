@@ -42,3 +42,13 @@ func (r Rescaling) Undo(action []float32) []float32 {
 	}
 	return action
 }
+
+// FirstUnbounded is the first number of a Box of actions that lacks a bound, or -1.
+func (s Space) FirstUnbounded() int {
+	for i := range s.Low {
+		if s.Low[i] <= -noBound || s.High[i] >= noBound {
+			return i
+		}
+	}
+	return -1
+}

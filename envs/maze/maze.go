@@ -74,7 +74,7 @@ func newTask(id string, limit int, layout []string, period int64, tuned string) 
 	base := task.Task{
 		ID: id, Choices: len(moves), MaxEpisodeSteps: limit, Goal: true, ShortestPath: true,
 		StepSeconds: stepSeconds,
-		Tuned:       tuned, Tabular: `env.options.observation = "position"`,
+		Tuned:       map[string]string{"ppo": tuned}, Tabular: `env.options.observation = "position"`,
 		Options: []task.Option{
 			{Name: "observation", Default: "window", Choices: []string{"position", "local", "window"}, Observed: true},
 			{Name: "window_radius", Default: int64(2), Min: 1, Max: maxSide - 1, Observed: true, Switch: "observation", On: inWindow},

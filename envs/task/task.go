@@ -46,8 +46,8 @@ type Task struct {
 	// StepSeconds is how long a step lasts when an episode is shown.
 	StepSeconds float64
 
-	// Tuned is PPO's "tuned" preset: TOML that is laid over the defaults.
-	Tuned string
+	// Tuned is the "tuned" preset of each algorithm that has one for it, by its name: TOML that is laid over the defaults.
+	Tuned map[string]string
 	// Tabular is TOML that every preset adds under Q-learning. It is empty if no options give the task Levels.
 	Tabular string
 }

@@ -25,6 +25,7 @@ const (
 	EstimatorWeights
 	EstimatorOrder
 	EstimatorProbe
+	UpdateNoise
 )
 
 // Key names a stream.

@@ -43,7 +43,7 @@ type Settings struct {
 // Key ties a name to the field that holds its value, and says what that may be.
 type Key struct {
 	Name string
-	// Value points to a bool, a string, an int, an int64 or a float64.
+	// Value points to a bool, a string, an int, an int64, a float64, or a *float64 that is nil for "auto".
 	Value     any
 	Choices   []string // of a string
 	Low, High float64  // of a number, and included

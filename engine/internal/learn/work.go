@@ -1,5 +1,10 @@
 package learn
 
+import (
+	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/envs/task"
+)
+
 // Work is the size of all that one learner will do, from which a backend is chosen. Its counts can pass an int64.
 type Work struct {
 	// Operations is the arithmetic of all seeds, with two for a multiply-add. Cores is how many it could keep busy.
@@ -11,4 +16,22 @@ type Work struct {
 	StepOperations float64
 	// Hosted is whether the environments run on the host, whichever the backend.
 	Hosted bool
+}
+
+// WorkIn has what a task alone decides. An instruction of an environment's step takes several times as long as an operation
+// of a dense layer, and even a trivial step has its sampling and its bookkeeping.
+func WorkIn(t *task.Task) Work {
+	const perInstruction, perState = 6, 400
+	if t.Hosted != nil {
+		return Work{Hosted: true}
+	}
+	return Work{StepOperations: float64(max(perInstruction*task.StepInstructions(t.Simulator), perState*t.Simulator.Shape().State))}
+}
+
+// ForwardOperations is a network's for one row.
+func ForwardOperations(network backend.Network) (operations float64) {
+	for _, layer := range network.Stages() {
+		operations += 2 * float64(layer.In) * float64(layer.Out)
+	}
+	return operations
 }

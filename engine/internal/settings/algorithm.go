@@ -43,6 +43,8 @@ func fieldOf(k learn.Key) field {
 		return integer(target, int64(k.Low), int64(k.High))
 	case *int64:
 		return integer(target, int64(k.Low), int64(k.High))
+	case **float64:
+		return optional(target, "auto", func(value any) (float64, error) { return parseNumber(value, k.Low, k.High) })
 	}
 	if k.Positive {
 		return positive(k.Value.(*float64))

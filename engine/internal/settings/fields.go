@@ -53,21 +53,21 @@ func positive(target *float64) field {
 	})
 }
 
-// optional is a setting that may be unset, which is written "none".
-func optional[T any](target **T, parse func(any) (T, error)) field {
+// optional is a setting that may be unset, which is written as the given word.
+func optional[T any](target **T, unset string, parse func(any) (T, error)) field {
 	f := newField(target, func(value any) (*T, error) {
-		if text, _ := asText(value); fold(text) == none {
+		if text, _ := asText(value); fold(text) == unset {
 			return nil, nil
 		}
 		parsed, err := parse(value)
 		if err != nil {
-			return nil, fmt.Errorf("%w (%q unsets it)", err, none)
+			return nil, fmt.Errorf("%w (%q unsets it)", err, unset)
 		}
 		return &parsed, nil
 	})
 	f.get = func() any {
 		if *target == nil {
-			return none
+			return unset
 		}
 		return **target
 	}

@@ -89,8 +89,8 @@ func keysOf(c *config.Config, corruption *config.Corruption) []key {
 		{"eval.every", integer(&c.Eval.Every, 0, maxSteps)},
 		{metricKey, newField(&c.Eval.Metric, parseMetric)},
 		{minimizeKey, boolean(&c.Eval.Minimize)},
-		{stopAtKey, optional(&c.Eval.StopAt, func(value any) (float64, error) { return parseNumber(value, -unbounded, unbounded) })},
-		{evalSeedKey, optional(&c.Eval.Seed, func(value any) (int64, error) { return parseInteger(value, 0, maxSeed) })},
+		{stopAtKey, optional(&c.Eval.StopAt, none, func(value any) (float64, error) { return parseNumber(value, -unbounded, unbounded) })},
+		{evalSeedKey, optional(&c.Eval.Seed, none, func(value any) (int64, error) { return parseInteger(value, 0, maxSeed) })},
 
 		{"checkpoint.every", duration(&c.Checkpoint.Every)},
 	})

@@ -89,7 +89,7 @@ func TestCleanRLPreset(t *testing.T) {
 
 func TestTunedPresetIsTheEnvironmentsOwnOverSB3(t *testing.T) {
 	for _, task := range builtin.All() {
-		want := mustResolve(t, task.Tuned, "preset=sb3", "env.id="+task.ID)
+		want := mustResolve(t, task.Tuned["ppo"], "preset=sb3", "env.id="+task.ID)
 		want.Preset, want.Env.RewardGamma = "tuned", 0
 		wantEqual(t, mustResolve(t, "", "env.id="+task.ID), want)
 	}

@@ -4,11 +4,15 @@ package algorithms
 
 import (
 	"github.com/rltrain/rltrain/engine/internal/learn"
+	"github.com/rltrain/rltrain/engine/internal/learn/dqn"
 	"github.com/rltrain/rltrain/engine/internal/learn/ppo"
+	"github.com/rltrain/rltrain/engine/internal/learn/sac"
 	"github.com/rltrain/rltrain/engine/internal/learn/tabular"
 )
 
 func init() {
 	learn.Register(&ppo.Algorithm)
+	learn.Register(sac.Algorithm)
+	learn.Register(dqn.Algorithm)
 	learn.Register(&tabular.Algorithm)
 }

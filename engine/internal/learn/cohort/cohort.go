@@ -34,8 +34,9 @@ type Algorithm interface {
 type Cohort struct {
 	part      // all of its seeds
 	Collector *collect.Collector
-	// State is all on the device that outlives an iteration.
+	// State is all on the device that outlives an iteration, apart from any Ring that the algorithm sets.
 	State []nn.Part
+	Ring  Ring
 
 	algorithm Algorithm
 	shape     *collect.Shape

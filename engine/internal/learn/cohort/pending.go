@@ -58,7 +58,7 @@ func gatherPending(seeds []*Seed, figures int) []backend.Array {
 // scatterPending follows the rest of the seeds' state.
 func (p *part) scatterPending(arrays []backend.Array) error {
 	err := learn.Scatter(arrays, p.Seeds, func(s *Seed, v learn.Visitor) {
-		s.standing = standing{line: learn.Metrics{Slot: s.Slot, Seed: s.Seed, Iteration: s.Iterations - 1, Step: s.steps(), EvalReturn: math.NaN()}}
+		s.standing = standing{line: learn.Metrics{Slot: s.Slot, Seed: s.Seed, Iteration: s.Iterations - 1, Step: s.Steps(), EvalReturn: math.NaN()}}
 		values := map[float64]learn.Value{}
 		for _, array := range arrays {
 			valueName, isValue := strings.CutPrefix(array.Name, valuePrefix)

@@ -12,7 +12,7 @@ import (
 func (s *Seed) beginLine() {
 	s.values = append(learn.AppendValues(s.values[:0], s.logged), s.Infos...)
 	s.line = learn.Metrics{
-		Slot: s.Slot, Seed: s.Seed, Iteration: s.Iterations - 1, Step: s.steps(),
+		Slot: s.Slot, Seed: s.Seed, Iteration: s.Iterations - 1, Step: s.Steps(),
 		EpisodeReturn: s.gauges.Episodes.Return, EpisodeLength: s.gauges.Episodes.Length, EvalReturn: math.NaN(), Values: s.values,
 	}
 }
@@ -22,7 +22,7 @@ func (p *part) Results() []learn.Result {
 	results := make([]learn.Result, len(p.Seeds))
 	for i, s := range p.Seeds {
 		results[i] = learn.Result{
-			Seed: s.Seed, Status: learn.Running, Steps: s.steps(), PlannedSteps: s.Planned * int64(s.shape.Samples()),
+			Seed: s.Seed, Status: learn.Running, Steps: s.Steps(), PlannedSteps: s.Planned * int64(s.shape.Samples()),
 			TrainReturn: s.trainReturn, EvalReturn: s.card.Latest(metric.Return), EvalNote: s.evalNote(),
 			SuccessRate: s.card.Latest(metric.SuccessRate), Metrics: s.card.Metrics, Best: s.card.Best,
 		}
@@ -32,9 +32,9 @@ func (p *part) Results() []learn.Result {
 		switch {
 		case s.waiting():
 		case s.Failed():
-			results[i].Status, results[i].Fault, results[i].PlannedSteps = learn.Failed, s.shape.DescribeFault(&s.inTraining), s.steps()
+			results[i].Status, results[i].Fault, results[i].PlannedSteps = learn.Failed, s.shape.DescribeFault(&s.inTraining), s.Steps()
 		case s.card.Reached:
-			results[i].Status, results[i].StoppedEarly, results[i].PlannedSteps = learn.Finished, true, s.steps()
+			results[i].Status, results[i].StoppedEarly, results[i].PlannedSteps = learn.Finished, true, s.Steps()
 		case !s.unfinished():
 			results[i].Status = learn.Finished
 		}

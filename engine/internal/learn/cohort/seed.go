@@ -73,6 +73,9 @@ func (c *Cohort) newSeed(slot int) (*Seed, error) {
 // Updating is whether it is learning, and no regulator has skipped its update.
 func (s *Seed) Updating() bool { return s.Learning() && !s.Knobs.Skipped() }
 
+// Schedules names those that Schedule knows.
+var Schedules = []string{"constant", "linear", "cosine"}
+
 // Schedule is the factor on a setting in the current iteration, under the named schedule.
 func (s *Seed) Schedule(name string) float64 {
 	done := float64(s.Iterations) / float64(s.Planned)
@@ -86,9 +89,11 @@ func (s *Seed) Schedule(name string) float64 {
 	}
 }
 
+// Steps is how many it has taken in the iterations that stand.
+func (s *Seed) Steps() int64 { return s.Iterations * int64(s.shape.Samples()) }
+
 func (s *Seed) inIteration() bool { return s.Began }
 func (s *Seed) justFailed() bool  { return s.Began && s.Failed() }
-func (s *Seed) steps() int64      { return s.Iterations * int64(s.shape.Samples()) }
 func (s *Seed) unfinished() bool  { return !s.Failed() && !s.card.Reached && s.Iterations < s.Planned }
 
 func (s *Seed) scorecard() *learn.Scorecard { return &s.card }
@@ -98,6 +103,6 @@ func (s *Seed) evaluationDue() bool {
 	if !s.Learning() {
 		return false
 	}
-	every, stepsBefore := s.Config.Eval.Every, s.steps()-int64(s.shape.Samples())
-	return !s.unfinished() || every > 0 && s.steps()/every > stepsBefore/every
+	every, stepsBefore := s.Config.Eval.Every, s.Steps()-int64(s.shape.Samples())
+	return !s.unfinished() || every > 0 && s.Steps()/every > stepsBefore/every
 }

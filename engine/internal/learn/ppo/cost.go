@@ -4,7 +4,6 @@ import (
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/learn"
-	"github.com/rltrain/rltrain/envs/task"
 	"github.com/rltrain/rltrain/nn"
 )
 
@@ -19,9 +18,7 @@ func operations(network nn.Architecture) (forward, both float64) {
 	var first float64
 	model := nn.NewActorCritic(backend.NewPlan(1), network)
 	for _, network := range []backend.Network{model.Actor, model.Critic} {
-		for _, layer := range network.Stages() {
-			forward += 2 * float64(layer.In) * float64(layer.Out)
-		}
+		forward += learn.ForwardOperations(network)
 		first += 2 * float64(network.Stages()[0].In) * float64(network.Stages()[0].Out)
 	}
 	return forward, 3*forward - first
@@ -35,13 +32,6 @@ func (u update) minibatches(samples int) int {
 	return samples / u.batch
 }
 
-// stepOperations is what an environment's step counts for, in a dense layer's operations. An instruction of its own takes
-// several times as long as one of those, and even a trivial step has its sampling and its bookkeeping.
-func stepOperations(s task.Simulator) float64 {
-	const perInstruction, perState = 6, 400
-	return float64(max(perInstruction*task.StepInstructions(s), perState*s.Shape().State))
-}
-
 // rowsPerCore is the share of a minibatch that keeps a core busy: the actor and the critic take one each for 256 rows.
 const rowsPerCore = 128
 
@@ -51,10 +41,7 @@ func work(runs ...*config.Config) (learn.Work, error) {
 	if err != nil {
 		return learn.Work{}, err
 	}
-	w := learn.Work{Hosted: s.Task.Hosted != nil}
-	if !w.Hosted {
-		w.StepOperations = stepOperations(s.Task.Simulator)
-	}
+	w := learn.WorkIn(s.Task)
 	var seeds, samples, longest float64
 	for _, c := range runs {
 		iterations := float64(s.Iterations(c))

@@ -59,7 +59,7 @@ func preset(c *config.Config, t *task.Task) string {
 	case c.Preset == "tuned" && t.Hosted != nil:
 		return tunedFor(*t.Hosted)
 	case c.Preset == "tuned":
-		return t.Tuned
+		return t.Tuned[c.Algorithm]
 	case c.Preset == "sb3":
 		return stableBaselines
 	case t.Spaces().Action.Type == host.Box:

@@ -5,6 +5,7 @@ import (
 
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/learn"
+	"github.com/rltrain/rltrain/engine/internal/learn/cohort"
 )
 
 var ownSettings = learn.Settings{
@@ -35,8 +36,6 @@ const maxRollout = 1 << 30
 
 const minibatchesKey = "ppo.n_minibatches"
 
-var schedules = []string{"constant", "linear", "cosine"}
-
 func keysOf(c *config.Config) []learn.Key {
 	p := &c.PPO
 	return []learn.Key{
@@ -45,11 +44,11 @@ func keysOf(c *config.Config) []learn.Key {
 		{Name: minibatchesKey, Instead: "ppo.batch_size", Low: 1, High: maxRollout},
 		{Name: "ppo.n_epochs", Value: &p.NEpochs, Low: 1, High: 10_000},
 		{Name: "ppo.learning_rate", Value: &p.LearningRate, High: learn.Unbounded},
-		{Name: "ppo.lr_schedule", Value: &p.LRSchedule, Choices: schedules},
+		{Name: "ppo.lr_schedule", Value: &p.LRSchedule, Choices: cohort.Schedules},
 		{Name: "ppo.gamma", Value: &p.Gamma, High: 1},
 		{Name: "ppo.gae_lambda", Value: &p.GAELambda, High: 1},
 		{Name: "ppo.clip_range", Value: &p.ClipRange, Positive: true},
-		{Name: "ppo.clip_range_schedule", Value: &p.ClipRangeSchedule, Choices: schedules},
+		{Name: "ppo.clip_range_schedule", Value: &p.ClipRangeSchedule, Choices: cohort.Schedules},
 		{Name: "ppo.clip_range_vf", Value: &p.ClipRangeVF, High: learn.Unbounded},
 		{Name: "ppo.value_loss", Value: &p.ValueLoss, Choices: []string{"sb3", "cleanrl"}},
 		{Name: "ppo.ent_coef", Value: &p.EntCoef, High: learn.Unbounded},
