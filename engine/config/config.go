@@ -22,6 +22,7 @@ type Config struct {
 	Network    Network     `toml:"network"`
 	PPO        PPO         `toml:"ppo"`
 	SAC        SAC         `toml:"sac"`
+	TD3        TD3         `toml:"td3"`
 	DQN        DQN         `toml:"dqn"`
 	Q          Q           `toml:"q"`
 	Regulators []Regulator `toml:"regulator"`

@@ -24,6 +24,16 @@ type SAC struct {
 	TargetUpdateInterval int      `toml:"target_update_interval"`
 }
 
+// TD3 is the [td3] table.
+type TD3 struct {
+	OffPolicy
+	PolicyDelay       int     `toml:"policy_delay"`
+	TargetPolicyNoise float64 `toml:"target_policy_noise"`
+	TargetNoiseClip   float64 `toml:"target_noise_clip"`
+	ActionNoise       string  `toml:"action_noise"` // "none", "normal" or "ornstein-uhlenbeck"
+	ActionNoiseSigma  float64 `toml:"action_noise_sigma"`
+}
+
 // DQN is the [dqn] table.
 type DQN struct {
 	OffPolicy

@@ -8,11 +8,13 @@ import (
 	"github.com/rltrain/rltrain/engine/internal/learn/ppo"
 	"github.com/rltrain/rltrain/engine/internal/learn/sac"
 	"github.com/rltrain/rltrain/engine/internal/learn/tabular"
+	"github.com/rltrain/rltrain/engine/internal/learn/td3"
 )
 
 func init() {
 	learn.Register(&ppo.Algorithm)
 	learn.Register(sac.Algorithm)
+	learn.Register(td3.Algorithm)
 	learn.Register(dqn.Algorithm)
 	learn.Register(&tabular.Algorithm)
 }
