@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rltrain/rltrain/engine/internal/learn"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/envs/catalog"
 	"github.com/rltrain/rltrain/regulate"
@@ -16,6 +17,7 @@ import (
 // settingFlags describes the flags that set config keys. Their values are checked with the rest of the config.
 var settingFlags = map[string]struct{ key, usage string }{
 	"env":       {"env.id", "the environment's `ID`; \"rltrain env list\" names them, and gym:ID is one of Gymnasium's"},
+	"algorithm": {"algorithm", "the learner's `NAME`: " + strings.Join(learn.Names(), ", ")},
 	"regulator": {"regulator", "the regulators to stack, as `A[,B]`, or none"},
 	"backend":   {"backend", "where to compute: `auto|cpu|cuda`"},
 	"threads":   {"threads", "use `N` CPU threads; 0 is every usable core"},
@@ -31,6 +33,7 @@ var settingFlags = map[string]struct{ key, usage string }{
 // flagChoices is for shell completion.
 var flagChoices = map[string]func() []string{
 	"env":       catalog.IDs,
+	"algorithm": learn.Names,
 	"regulator": func() []string { return append(regulate.Kinds(), "none") },
 	"backend":   func() []string { return []string{"auto", "cpu", "cuda"} },
 	"preset":    func() []string { return []string{"tuned", "sb3", "cleanrl"} },

@@ -90,7 +90,7 @@ type trainRequest struct {
 
 func addTrainFlags(command *cobra.Command) *trainRequest {
 	request := &trainRequest{
-		overrides: addSettingFlags(command, "env", "regulator", "backend", "steps", "seed", "seeds", "threads", "preset", "set", "init-from"),
+		overrides: addSettingFlags(command, "env", "algorithm", "regulator", "backend", "steps", "seed", "seeds", "threads", "preset", "set", "init-from"),
 	}
 	command.Flags().StringVar(&request.out, "out", "", "keep the run in `DIR` (default: a new folder under runs/)")
 	request.addOutputFlags(command)

@@ -119,6 +119,14 @@ func Register(a *Algorithm) { registered = append(registered, a) }
 // Algorithms lists them in the order of their registration. Callers must not change it.
 func Algorithms() []*Algorithm { return registered }
 
+// Names lists theirs.
+func Names() (names []string) {
+	for _, a := range registered {
+		names = append(names, a.Name)
+	}
+	return names
+}
+
 // Named takes a name in its canonical spelling. Any other gives the default, which a config has until its own is accepted.
 func Named(name string) *Algorithm {
 	return registered[max(slices.IndexFunc(registered, func(a *Algorithm) bool { return a.Name == name }), 0)]

@@ -16,6 +16,8 @@ type Settings struct {
 	Table    string
 	Keys     func(*config.Config) []Key
 	Defaults string
+	// Bare lists those that may also stand outside any table, so that one setting serves several algorithms.
+	Bare []string
 	// Preset is the TOML that the config's preset lays over the defaults.
 	Preset func(c *config.Config, t *task.Task) string
 

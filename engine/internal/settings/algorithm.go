@@ -14,13 +14,6 @@ import (
 
 // This file joins each algorithm's learn.Settings to the keys that all of them share.
 
-func algorithmNames() (names []string) {
-	for _, a := range learn.Algorithms() {
-		names = append(names, a.Name)
-	}
-	return names
-}
-
 // algorithmKeys lists those of every algorithm, since a config has all their tables.
 func algorithmKeys(c *config.Config) (keys []key) {
 	for _, a := range learn.Algorithms() {
@@ -83,6 +76,14 @@ func (d *draft) declareAlternatives() {
 
 // meaningOf is the key that a key sets, which is itself unless it is an alternative.
 func meaningOf(name string) string { return cmp.Or(alternatives()[name].Instead, name) }
+
+// inOwnTable gives the full name of a key that may be written without its algorithm's table, and any other as it is.
+func (d *draft) inOwnTable(name string) string {
+	if own := &learn.Of(&d.Config).Settings; slices.Contains(own.Bare, name) {
+		return join(own.Table, name)
+	}
+	return name
+}
 
 // applies is whether an algorithm reads a key. The others keep their defaults, and are neither printed nor compared.
 func applies(name, algorithm string) bool {

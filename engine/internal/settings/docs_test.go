@@ -64,7 +64,7 @@ func checkValues(t *testing.T, name, values string, set func(any) error) {
 		allowed, refused = []any{[]int{}, []int{1, 65536}, "same"}, []any{[]int{0}, []int{65537}, "other"}
 	case values == "a list of keys":
 		allowed, refused = []any{[]string{}, []string{"a", "b"}}, []any{"a", []int{1}}
-	case !slices.Contains([]string{"an ID", "two rising fractions", "a duration", "a folder", "JSON", "a metric", "a number, or `none`", "a seed, or `none`"}, values):
+	case !slices.Contains([]string{"an ID", "two rising fractions", "a duration", "a folder", "JSON", "a metric", "a number, or `none`", "a seed, or `none`", "a number, or `auto`"}, values):
 		t.Errorf("%s: cannot check the values %q", name, values)
 	}
 	for _, value := range allowed {
@@ -81,7 +81,10 @@ func checkValues(t *testing.T, name, values string, set func(any) error) {
 
 func TestConfigDocsHaveEveryKeyDefaultAndRange(t *testing.T) {
 	text := readText(t, root+"/docs/config.md")
-	rows := documentedKeys(text)
+	rows, common := documentedKeys(text), map[string]map[string]documented{} // the latter by key, and then by table
+	for _, cells := range regexp.MustCompile("(?m)^\\| `(\\w+)` \\| ([^|]+) \\| ([^|]+) \\| ([^|]+) \\| ([^|]+) \\| [^|]+ \\|$").FindAllStringSubmatch(text, -1) {
+		common[cells[1]] = map[string]documented{"sac": {cells[2], cells[5]}, "td3": {cells[3], cells[5]}, "dqn": {cells[4], cells[5]}}
+	}
 	d, err := resolve(Sources{}, []entry{{key: "preset", value: "sb3"}})
 	if err != nil {
 		t.Fatal(err)
@@ -91,6 +94,9 @@ func TestConfigDocsHaveEveryKeyDefaultAndRange(t *testing.T) {
 	for _, k := range d.keys {
 		if optionsOf(k.name) != "" || within(k.name, regulatorKey) {
 			continue
+		}
+		if table, leaf := split(k.name); common[leaf] != nil && common[leaf][table].values != "" {
+			rows[k.name] = common[leaf][table]
 		}
 		row, found := rows[k.name]
 		if !found {

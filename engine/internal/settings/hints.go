@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"github.com/agnivade/levenshtein"
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/rltrain/rltrain/engine/internal/learn"
 )
@@ -39,19 +40,23 @@ var foreignKeys = []struct{ names, answer string }{
 	{"save_freq", "use checkpoint.every"},
 	{"regulators", "use [[regulator]]"},
 	{"use_sde sde_sample_freq", "state-dependent exploration is not supported"},
-	{"buffer_size learning_starts tau train_freq gradient_steps exploration_fraction target_update_interval", "off-policy learners' keys are not supported"},
 	{"env_wrapper vec_env_wrapper", "wrappers are not supported here; register the wrapped environment under an ID of its own"},
 	{"callback stats_window_size rollout_buffer_class optimizer_class optimizer_kwargs weight_decay share_features_extractor squash_output", "it is not supported; leave it out"},
 	{"verbose tensorboard_log track capture_video exp_name torch_deterministic", "it is not supported; leave it out"},
 }
 
-// knownAlgorithms are those that users of other libraries may ask for, whether they are registered or not.
-const knownAlgorithms = "a2c ddpg dqn sac td3 trpo"
+// knownAlgorithms are those that users of other libraries may ask for in vain.
+const knownAlgorithms = "a2c ddpg trpo"
 
-func allHints() (hints []learn.Hint) {
+// hintsFor has the answers of the algorithm whose table a key is in, or else of the config's, and then the common ones.
+func (d *draft) hintsFor(name string) []learn.Hint {
+	hints := learn.Of(&d.Config).Settings.Hints
 	for _, a := range learn.Algorithms() {
-		hints = append(hints, a.Settings.Hints...)
+		if within(name, a.Settings.Table) {
+			hints = a.Settings.Hints
+		}
 	}
+	hints = slices.Clone(hints)
 	for _, foreign := range foreignKeys {
 		hints = append(hints, learn.Hint{Names: foreign.names, Answer: foreign.answer})
 	}
@@ -69,7 +74,7 @@ func (d *draft) unknownKey(name string) string {
 		}
 	}
 
-	hints := allHints()
+	hints := d.hintsFor(name)
 	for _, h := range hints {
 		if table != "" && slices.Contains(strings.Fields(h.Names), name) {
 			return "unknown key; " + h.Answer
@@ -80,7 +85,7 @@ func (d *draft) unknownKey(name string) string {
 	case "arm", "base", "grid":
 		return `unknown key here; it belongs in a study's file, which "rltrain study" runs`
 	}
-	if slices.Contains(strings.Fields(knownAlgorithms), fold(first)) && !d.isTable(fold(first)) {
+	if slices.Contains(strings.Fields(knownAlgorithms), fold(first)) {
 		return "unknown key; that algorithm is not supported"
 	}
 	if name == "regulator.kind" {
@@ -120,10 +125,15 @@ func (d *draft) unknownKey(name string) string {
 		}
 		return "is a table; set its keys, such as " + example
 	}
+	if !slices.ContainsFunc(names, func(known string) bool { return applies(known, d.Algorithm) && strings.HasSuffix("."+known, "."+leaf) }) {
+		if owners := d.algorithmsWith(leaf); len(owners) > 0 && strings.Contains(leaf, "_") {
+			return fmt.Sprintf("unknown key; it is not supported by %s, but by %s, which --algorithm chooses", d.Algorithm, english.WordSeries(owners, "and"))
+		}
+	}
 	// A word such as alpha or beta does not point to a regulator, or to another algorithm, that merely has one of that name.
 	guess, near := nearestKey(name, slices.DeleteFunc(names, func(known string) bool {
 		owner, _, _ := strings.Cut(known, ".")
-		return !strings.Contains(leaf, "_") && distance(first, owner) > 1 && (owner == regulatorKey || !applies(known, d.Algorithm))
+		return distance(first, owner) > 1 && (owner == regulatorKey && !strings.Contains(leaf, "_") || !applies(known, d.Algorithm))
 	}))
 	switch {
 	case !near:
@@ -132,6 +142,16 @@ func (d *draft) unknownKey(name string) string {
 		return "unknown key; it is not supported for evaluation alone" + suggest(guess, name)
 	}
 	return "unknown key" + suggest(guess, name)
+}
+
+// algorithmsWith lists those whose tables have such a key.
+func (d *draft) algorithmsWith(leaf string) (owners []string) {
+	for _, a := range learn.Algorithms() {
+		if d.indexOf(join(a.Settings.Table, leaf)) >= 0 {
+			owners = append(owners, a.Name)
+		}
+	}
+	return owners
 }
 
 func suggest(guess, written string) string {
@@ -177,7 +197,8 @@ func distance(a, b string) int { return levenshtein.ComputeDistance(fold(Printab
 
 // foreignValues answers values as Python, the RL Zoo and word processors write them. The first match counts.
 var foreignValues = []struct{ pattern, answer string }{
-	{`\blin_([-+.\deE]+)`, `write $1, and set ppo.lr_schedule or ppo.clip_range_schedule to "linear"`},
+	{`\blin_([-+.\deE]+)`, `write $1, and set the table's lr_schedule, as in ppo.lr_schedule, or its clip_range_schedule to "linear"`},
+	{`\bauto_([.\deE+-]+)`, `write "auto", and set initial_ent_coef = $1`},
 	{`^(None|null|~)`, "TOML has no $1: leave the key out, or write 0 where 0 is off"},
 	{`^(?i:true|false|yes|no|on|off)\b`, "write true or false, in lower case"},
 	{`[“”‘’„]`, `use straight quotes (")`},

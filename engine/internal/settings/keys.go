@@ -51,7 +51,7 @@ func keysOf(c *config.Config, corruption *config.Corruption) []key {
 		{"steps", integer(&c.Steps, 1, maxSteps)},
 		{"backend", choice(&c.Backend, "auto", "cpu", "cuda")},
 		{"threads", integer(&c.Threads, 0, 4096)},
-		{algorithmKey, choice(&c.Algorithm, algorithmNames()...)},
+		{algorithmKey, choice(&c.Algorithm, learn.Names()...)},
 		{initFromKey, newField(&c.InitFrom, parsePath)},
 
 		{idKey, environment(&c.Env.ID)},

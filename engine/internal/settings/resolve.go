@@ -171,7 +171,7 @@ func (d *draft) applyRest(layers ...[]entry) {
 
 func (d *draft) apply(entries []entry) {
 	for _, e := range entries {
-		e.key, d.folder = canonicalKey(e.key), e.folder
+		e.key, d.folder = d.inOwnTable(canonicalKey(e.key)), e.folder
 		if d.undecided && (optionsOf(e.key) != "" || e.key == limitKey) { // they would be judged for the wrong environment
 			continue
 		}

@@ -51,7 +51,7 @@ func (m *Method[D]) key(name string) string { return m.Name + "." + name }
 func (m *Method[D]) settings() learn.Settings {
 	s := learn.Settings{
 		Table: m.Name, Keys: m.keysOf, Defaults: "\n[" + m.Name + "]" + commonDefaults + m.Settings.Defaults, Preset: m.preset,
-		LengthKey: "steps", Scheduled: m.scheduled,
+		Bare: []string{"iteration_steps"}, LengthKey: "steps", Scheduled: m.scheduled,
 		Ignored:  []string{"network.log_std_init", "env.rescale_actions"},
 		Unread:   m.unread,
 		Headline: []string{m.key("batch_size"), m.key("train_freq"), m.key("gradient_steps"), m.key("learning_rate")},
