@@ -34,9 +34,8 @@ func TestEveryKeyReachesItsField(t *testing.T) {
 		Eval:       config.Eval{Episodes: 4, Every: 10_000, Metric: "return"},
 		Checkpoint: config.Checkpoint{Every: 90 * time.Minute},
 	}
-	got := mustResolve(t, everyKey)
-	want.SAC, want.TD3, want.DQN = got.SAC, got.TD3, got.DQN // their own packages test those
-	wantEqual(t, got, want)
+	want = withOtherTables(t, want)
+	wantEqual(t, mustResolve(t, everyKey), want)
 
 	var sets []string
 	for _, e := range entriesOf(want) {
@@ -66,7 +65,7 @@ func sb3() config.Config {
 }
 
 func TestSB3Preset(t *testing.T) {
-	wantEqual(t, mustResolve(t, "", "preset=sb3", "env.id=Pendulum-v1"), sb3())
+	wantEqual(t, mustResolve(t, "", "preset=sb3", "env.id=Pendulum-v1"), withOtherTables(t, sb3()))
 }
 
 func TestCleanRLPreset(t *testing.T) {
@@ -266,4 +265,12 @@ func TestAnUnknownOptionNamesTheEnvironmentThatWon(t *testing.T) {
 	printed := string(Format(mustResolve(t, "", "env.id=Pendulum-v1")))
 	wantRefusal(t, sources(printed, "env.id=Acrobot-v1"), "run.toml:", "env.options.g: unknown key; Acrobot-v1 has no options")
 	wantRefusal(t, sources("", "env.options.mass=1", "env.id=Pendulum-v1"), "--set: env.options.mass", "Pendulum-v1 has g")
+}
+
+// withOtherTables adds the defaults that the test of the docs holds to their values.
+func withOtherTables(t *testing.T, c config.Config) config.Config {
+	t.Helper()
+	defaults := mustResolve(t, "")
+	c.SAC, c.TD3, c.DQN = defaults.SAC, defaults.TD3, defaults.DQN
+	return c
 }
