@@ -69,7 +69,7 @@ func TestSB3Preset(t *testing.T) {
 }
 
 func TestCleanRLPreset(t *testing.T) {
-	both := sb3()
+	both := withOtherTables(t, sb3())
 	both.Preset, both.PPO.LRSchedule, both.PPO.ClipRangeVF, both.PPO.ValueLoss = "cleanrl", "linear", 0.2, "cleanrl"
 
 	both.Env.RewardNormalizer, both.Env.RewardGamma = "gymnasium", 0
