@@ -104,16 +104,20 @@ machine-code check-machine-code: stitched
 	PATH="$(abspath $(dir $(NVCC))):$$PATH" go run ./kernels/cuda/internal/machinecode -record kernels/cuda/machine-code.txt \
 		-stitched build/stitched $(if $(filter check-%,$@),-check)
 
-# The PTX that a driver gets in a short run of each kind, as the emulator saves it. The last has a network that is not fused.
-STITCHED_RUNS := cartpole:narrow halfcheetah:cheetah unfused:large-network
+# The PTX that a driver gets in a short run of each kind, as the emulator saves it. The third has a network that is not fused.
+STITCHED_RUNS := cartpole:narrow halfcheetah:cheetah unfused:large-network sac:sac-small dqn:dqn
 
 stitched: emulator $(if $(filter machine-code,$(MAKECMDGOALS)),fatbins)
 	rm -rf build/stitched
 	CGO_ENABLED=0 go build -o build/stitched/ ./cmd/rltrain
 	set -e; for run in $(STITCHED_RUNS); do for target in 70 80; do \
 		folder=build/stitched/$${run%:*}.sm_$$target; mkdir $$folder; \
+		case $${run%:*} in \
+		sac | dqn) short="--set iteration_steps=4 --set $${run%:*}.learning_starts=0" ;; \
+		*) short='--set ppo.n_steps=64 --set ppo.n_epochs=1' ;; \
+		esac; \
 		$(ON_EMULATOR) RLTRAIN_EMULATOR_CAPABILITY=$$target RLTRAIN_EMULATOR_PTX=$$folder build/stitched/rltrain $(WORKLOADS)/$${run#*:}.toml \
-			--backend=cuda --steps 1 --set ppo.n_steps=64 --set ppo.n_epochs=1 --set eval.episodes=0 --quiet --out $$folder/run >/dev/null; \
+			--backend=cuda --steps 1 $$short --set eval.episodes=0 --quiet --out $$folder/run >/dev/null; \
 	done; done
 
 build/oldest/bin/ptxas:
@@ -210,11 +214,12 @@ build/peers/peers.txt: bench/peers.txt
 	micromamba create --yes --prefix $(CURDIR)/build/peers --override-channels --channel conda-forge --file $<
 	cp $< $@
 
+# make compare ONLY='sac dqn' times those workloads, and neither the physics nor the bridge.
 compare: build/peers/peers.txt
 	go build -o build/peers/ ./cmd/rltrain
-	build/peers/bin/python bench/compare.py build/peers/rltrain
-	build/peers/bin/python bench/physics.py build/peers/rltrain
-	build/peers/bin/python bench/bridge.py build/peers/rltrain
+	build/peers/bin/python bench/compare.py build/peers/rltrain $(if $(ONLY),--workloads $(ONLY))
+	$(if $(ONLY),,build/peers/bin/python bench/physics.py build/peers/rltrain)
+	$(if $(ONLY),,build/peers/bin/python bench/bridge.py build/peers/rltrain)
 
 # The bundle for a machine with a card
 

@@ -20,6 +20,9 @@ COMPARISONS = [
     ("pendulum", 1, "sb3"),
     ("cheetah", 1, "sb3"),
     ("cheetah", 16, "sb3"),
+    ("sac-small", 1, "sb3"),
+    ("sac", 1, "sb3"),
+    ("dqn", 1, "sb3"),
     ("narrow", 1, "jax"),
     ("wide", 1, "jax"),
 ]
@@ -68,14 +71,17 @@ def main() -> None:
     parser.add_argument("rltrain", help="the built command")
     parser.add_argument("--turns", type=int, default=3)
     parser.add_argument("--peer", choices=["sb3", "jax"], help="only this one")
+    names = list(dict.fromkeys(workload for workload, _, _ in COMPARISONS))
+    parser.add_argument("--workloads", nargs="+", choices=names, default=names, help="only these")
     args = parser.parse_args()
+    chosen = [c for c in COMPARISONS if c[0] in args.workloads and args.peer in (None, c[2])]
+    if not chosen:
+        parser.error(f"{args.peer} runs none of these workloads")
     os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
     os.environ["JAX_PLATFORMS"] = "cpu"
 
     print(f"{'workload':12}{'seeds':>6}{'rltrain':>10}{'peer':>6}{'its speed':>11}{'ratio':>8}  range")
-    for workload, seeds, peer in COMPARISONS:
-        if args.peer not in (None, peer):
-            continue
+    for workload, seeds, peer in chosen:
         work = [str(WORKLOADS / f"{workload}.toml"), f"--seeds={seeds}", "--backend=cpu", "--threads=1", "--json"]
         # Only JAX is close enough for the machine's drift to matter.
         measure = at_once if peer == "jax" else by_turns

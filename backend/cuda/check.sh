@@ -236,6 +236,25 @@ timed() {
 	fi
 }
 
+# off_policy ARGUMENTS... has no target and no stages, since playing and learning are one program. One turn must do.
+off_policy() {
+	local speed
+	bench "$stem.json" "$@" --backend=cuda --threads=0 || return
+	note="$(figure %.0f "$speed") steps/s"
+	if [[ $# == 1 ]]; then
+		one_seed=$speed
+	elif [[ $one_seed ]]; then
+		note+=", $(figure %.1f "$speed / $one_seed") times one seed"
+	fi
+}
+
+# seeds WORKLOAD COUNT times it alone, and with that many seeds.
+seeds() {
+	local one_seed=''
+	check "$1" 15 unless "$no_card" off_policy "$1"
+	check "$1 x$2" 20 unless "$no_card" off_policy "$1" --seeds="$2"
+}
+
 # whole_run trains many-cheetahs as a user would.
 whole_run() {
 	local start status took
@@ -443,6 +462,9 @@ for name in "${workloads[@]}"; do
 	target=${millions_of_steps[$name]:+${millions_of_steps[$name]}M steps/s} check "$name" 20 unless "$no_card" timed "$name"
 done
 target="$cheetahs_seconds s" check 'many-cheetahs run' 60 unless "$no_card" whole_run
+seeds sac-small 256
+seeds sac 16
+seeds dqn 128
 scaling wide wide
 scaling 'narrow x64' narrow --seeds=64
 for name in "${suites[@]}"; do check "$name suite" 120 unless "$no_device" suite "$name"; done

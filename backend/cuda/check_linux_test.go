@@ -18,13 +18,14 @@ import (
 )
 
 // The benchmarks' three turns give 90, 10 and 30 million steps a second, and locomotion's twice that. The CPU gains
-// 500 steps a second from each thread.
+// 500 steps a second from each thread. An off-policy seed takes 2,000 alone, and 1,000 among others.
 const fakeRltrain = `
 case "$*" in
 doctor*) printf '"usable_cores": %s,\n"usable": true,\n"device": "a card"\n' "${CORES:-1}" ;;
 bench*=cpu*)
 	threads=$(echo "$*" | sed -E 's/.*--threads=([0-9]+).*/\1/')
 	printf '"steps_per_second": %d,\n"share_of_peak": 0.5,\n' $((500 + 500 * threads)) ;;
+bench\ sac* | bench\ dqn*) [[ $3 == --seeds=* ]] && echo "\"steps_per_second\": ${3#*=}000," || echo '"steps_per_second": 2000,' ;;
 bench*)
 	echo >>"../$2.turns"; speeds=(30 90 10) times=1; [[ $2 == locomotion ]] && times=2
 	printf '"steps_per_second": %d000000.5,\n' $((times * speeds[$(wc -l <"../$2.turns") % 3]))
@@ -156,6 +157,7 @@ func TestCheckScript(t *testing.T) {
 				`many-agents +passed .* 45M steps/s: missed`, `locomotion +passed .* 50M steps/s: met +60.00M`, `many-cheetahs run +passed .* 15 s: met`,
 				`large-agent, JAX +passed .* 3 times JAX: met +3.75 times JAX at 8.00M`, `large-agent kernels +passed .* minibatch 75%, adam 25%`,
 				`wide, 1-core .* 1000 steps/s`, `wide, 4-core .* 2.50 times one`, `narrow x64, 16-core .* 8.50 times one`,
+				`sac-small +passed .* 2000 steps/s\n`, `sac x16 +passed .* 16000 steps/s, 8.0 times one seed`, `dqn x128 +passed .* 64.0 times one`,
 				`maze memcheck +passed`, `cuda racecheck +passed`, `result: passed`,
 			},
 			logs: []string{"a card and its driver", `"usable": true`, "--clock-control none", "--kernel-name minibatch --launch-skip 1 ", "result: passed"},
@@ -207,7 +209,7 @@ func TestCheckScript(t *testing.T) {
 				"compute-sanitizer": passingTests + "; exit 1", "maze.test": "exit 2",
 			},
 			code: 1, absent: `JAX +incomplete`,
-			rows: []string{`doctor +FAILED`, `cuda suite +passed`, `training +FAILED`, `locomotion +FAILED`, `maze suite +FAILED`, `memcheck +FAILED`, `result: FAILED`},
+			rows: []string{`doctor +FAILED`, `cuda suite +passed`, `training +FAILED`, `locomotion +FAILED`, `dqn +FAILED`, `maze suite +FAILED`, `memcheck +FAILED`, `result: FAILED`},
 		},
 		"no card": {
 			changes: programs{"rltrain": before(`[[ $1 == doctor ]] && printf '"usable_cores": 1\n"usable": false,\n"error": "no driver"\n' && exit 1`)},

@@ -24,7 +24,7 @@ import (
 func benchCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "bench [WORKLOAD|CONFIG.toml ...]", Short: "Time the standard workloads, against this machine's limit",
-		Long: "Time PPO on the workloads that suit the backend, or on those named. It uses one thread unless --threads says otherwise.\n" +
+		Long: "Time training on the workloads that suit the backend, or on those named. It uses one thread unless --threads says otherwise.\n" +
 			"For the CPU: " + strings.Join(bench.Standard["cpu"], ", ") + "\nFor a GPU: " + strings.Join(bench.Standard["cuda"], ", "),
 	}
 	flags := addSettingFlags(command, "backend", "threads", "seeds", "set")
@@ -166,16 +166,27 @@ func runBenchmarks(command *cobra.Command, b backend.Backend, names []string, co
 			}
 			return errors.Join(err, printResult(command, nil, table(rows)))
 		}
-		peak := "-\t-"
+		peak := "-"
 		if meter != nil {
-			peak = fmt.Sprintf("%.0f\t%.0f%%", *r.PeakFLOPS/1e9, 100**r.ShareOfPeak)
+			peak = fmt.Sprintf("%.0f", *r.PeakFLOPS/1e9)
 		}
 		r.Name = name
-		results[i], rows = r, append(rows, fmt.Sprintf("%s\t%d\t%s\t%.1f s\t%.0f\t%s\t%.0f%%\t%.0f%%\t%.0f%%\t%.0f%%\t%s", name, r.Seeds,
+		results[i], rows = r, append(rows, fmt.Sprintf("%s\t%d\t%s\t%.1f s\t%.0f\t%s\t%s\t%s", name, r.Seeds,
 			humanize.Comma(int64(r.StepsPerSecond)), r.RunSeconds, r.FLOPPerStep/1e3, peak,
-			100*r.Time.Rollout, 100*r.Time.Advantages, 100*r.Time.Update, 100*r.Time.Other, describePaths(r.Paths)))
+			shareCells(r.ShareOfPeak, r.Time.Rollout, r.Time.Advantages, &r.Time.Update, &r.Time.Other), describePaths(r.Paths)))
 	}
 	return printResult(command, map[string]any{"backend": info.Name, "device": info.Device, "threads": info.Threads, "workloads": results}, table(rows))
+}
+
+// shareCells has a dash for what was not measured.
+func shareCells(shares ...*float64) string {
+	cells := slices.Repeat([]string{"-"}, len(shares))
+	for i, share := range shares {
+		if share != nil {
+			cells[i] = fmt.Sprintf("%.0f%%", 100**share)
+		}
+	}
+	return strings.Join(cells, "\t")
 }
 
 func describePaths(p backend.Paths) string {

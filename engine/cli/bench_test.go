@@ -16,14 +16,20 @@ func TestBenchCountsTheWork(t *testing.T) {
 		Threads   int
 		Workloads []bench.Result
 	}
-	got := decode[report](t, succeed(t, "bench", "--backend=cpu", "--json", "--time=1h", "--seeds=2", "--set=ppo.n_steps=4", "--set=steps=12"))
+	got := decode[report](t, succeed(t, "bench", "--backend=cpu", "--json", "--time=1h", "--seeds=2", "--set=ppo.n_steps=4", "--set=steps=12",
+		"--set=sac.iteration_steps=4", "--set=sac.learning_starts=0", "--set=dqn.iteration_steps=4", "--set=dqn.learning_starts=6"))
 	// Narrow's two networks have 4*64 + 64*64 + 64*2 and 4*64 + 64*64 + 64 weights: 2 * 8896 * 31 - 10 * 2 * 512.
-	want := []struct{ steps, flop float64 }{{16, 541_312}, {512, 227_200}, {32, 120_320}, {16, 627_072}, {128, 8_260_096}}
+	// SAC's update is 4 passes of its actor and 12 of a critic, and DQN's 4 of its network. DQN warms up for two iterations.
+	want := []struct{ steps, flop float64 }{
+		{16, 541_312}, {512, 227_200}, {32, 120_320}, {16, 627_072}, {128, 8_260_096},
+		{16, 8832 + 100*(4+12)*8832}, {16, 145_920 + 256*(4*145_920+12*143_360)}, {8, 8960 + 32*4*8960/4},
+	}
 	equal(t, "threads and workloads", []int{got.Threads, len(got.Workloads)}, []int{1, len(want)})
 	for i, r := range got.Workloads {
 		equal(t, r.Name+": steps and operations", []float64{float64(r.Steps), r.FLOPPerStep}, []float64{want[i].steps, want[i].flop})
 		fastest := *r.ShareOfPeak * *r.PeakFLOPS / r.FLOPPerStep // in steps a second
-		if !(fastest > 0.999*r.StepsPerSecond && r.Time.Rollout > 0 && r.Time.Update > 0 && r.Time.Other > 0) {
+		joint := r.Time.Rollout == nil && r.Time.Advantages == nil
+		if !(fastest > 0.999*r.StepsPerSecond && joint == (i >= 5) && (joint || *r.Time.Rollout > 0) && r.Time.Update > 0 && r.Time.Other > 0) {
 			t.Errorf("the result is %+v", r)
 		}
 	}
@@ -50,6 +56,7 @@ func TestBenchTakesNamesAndFiles(t *testing.T) {
 	run(t, "bench", "narow").expect(2, `unknown workload "narow"`, "narrow")
 	run(t, "bench", write(t, filepath.Join(t.TempDir(), "q.toml"), "algorithm = 'q-learning'\nenv.id = 'Maze-Static-v0'")).expect(2, "not q-learning")
 	run(t, "bench", "wide", "--seeds=1e6").expect(2, "memory")
+	run(t, "bench", "dqn", "--backend=cpu", "--set=dqn.learning_starts=1e6").expect(2, "no learning to time")
 	run(t, "bench", "--time=-1s").expect(2, "--time", "negative")
 }
 

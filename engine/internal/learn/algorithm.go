@@ -48,6 +48,8 @@ type Length struct {
 	Steps, IterationSteps int64
 	// Episodes, unless it is 0, ends the run instead. Steps is then an upper bound, and an iteration has no fixed size.
 	Episodes int64
+	// Idle is how many steps pass before any learning.
+	Idle int64
 }
 
 // Policy reads what a learner's Policies gave. Its functions take one seed's arrays, unless they say otherwise.

@@ -30,7 +30,11 @@ type Profiler interface {
 }
 
 // StageTimes is how long the device's stages have taken, with their transfers.
-type StageTimes struct{ Rollout, Advantages, Update time.Duration }
+type StageTimes struct {
+	Rollout, Advantages, Update time.Duration
+	// Joint is whether playing and learning are one program, so that Update has the time of both.
+	Joint bool
+}
 
 // ErrTooLarge matches the refusal of work that does not fit in memory. Nothing large has been allocated.
 var ErrTooLarge = errors.New("too large")

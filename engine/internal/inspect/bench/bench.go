@@ -22,7 +22,7 @@ var workloads embed.FS
 
 // Standard names the workloads that suit a backend.
 var Standard = map[string][]string{
-	"cpu":  {"narrow", "wide", "pendulum", "cheetah", "large-network"},
+	"cpu":  {"narrow", "wide", "pendulum", "cheetah", "large-network", "sac-small", "sac", "dqn"},
 	"cuda": {"large-agent", "many-agents", "locomotion", "many-cheetahs"},
 }
 
@@ -49,20 +49,25 @@ type Result struct {
 	PeakFLOPS   *float64 `json:"peak_flop_per_second"`
 	ShareOfPeak *float64 `json:"share_of_peak"`
 	Time        struct {
-		Rollout    float64 `json:"rollout"`
-		Advantages float64 `json:"advantages"`
-		Update     float64 `json:"update"`
-		Other      float64 `json:"other"`
+		// These two are nil if playing is part of the update's program.
+		Rollout    *float64 `json:"rollout"`
+		Advantages *float64 `json:"advantages"`
+		Update     float64  `json:"update"`
+		Other      float64  `json:"other"`
 	} `json:"time_shares"`
 	Paths backend.Paths `json:"paths"`
 }
 
-// Run trains for an iteration to warm up, and then times whole iterations for at least so long, or to the workload's
+// Run warms up until an iteration has learnt, and then times whole iterations for at least so long, or to the workload's
 // end. The meter, if there is one, takes its turns before, between and after them. The algorithm must use a backend.
 func Run(ctx context.Context, b backend.Backend, cfg config.Config, least time.Duration, meter *PeakMeter) (r Result, err error) {
 	length := learn.LengthOf(&cfg)
 	rollout, wholeRun := length.IterationSteps, float64(length.Steps)*float64(cfg.Seeds)
-	cfg.Eval, cfg.Steps = config.Eval{}, max(cfg.Steps, 2*rollout)
+	if length.Idle >= length.Steps {
+		return r, &settings.Error{Problem: fmt.Sprintf("there is no learning to time: it starts after %d steps, and the run has %d", length.Idle, length.Steps)}
+	}
+	warmUp := length.Idle/rollout + 1
+	cfg.Eval, cfg.Steps = config.Eval{}, max(cfg.Steps, (warmUp+1)*rollout)
 	watched := &hardware.Watched{Backend: b}
 	learner, err := learn.Of(&cfg).Training.New(watched, &cfg)
 	if err != nil {
@@ -73,8 +78,10 @@ func Run(ctx context.Context, b backend.Backend, cfg config.Config, least time.D
 	if err := learner.Init(ctx); err != nil {
 		return r, err
 	}
-	if _, err := learner.Iterate(ctx); err != nil {
-		return r, err
+	for ; warmUp > 0 && !learner.Done(); warmUp-- {
+		if _, err := learner.Iterate(ctx); err != nil {
+			return r, err
+		}
 	}
 	if meter != nil {
 		meter.takeTurn()
@@ -107,8 +114,11 @@ func Run(ctx context.Context, b backend.Backend, cfg config.Config, least time.D
 	r.RunSeconds = wholeRun / r.StepsPerSecond
 	after, t := profiler.StageTimes(), &r.Time
 	share := func(d time.Duration) float64 { return d.Seconds() / r.Seconds }
-	t.Rollout, t.Advantages, t.Update = share(after.Rollout-before.Rollout), share(after.Advantages-before.Advantages), share(after.Update-before.Update)
-	t.Other = 1 - t.Rollout - t.Advantages - t.Update
+	t.Update = share(after.Update - before.Update)
+	if t.Other = 1 - t.Update; !after.Joint {
+		t.Rollout, t.Advantages = new(share(after.Rollout-before.Rollout)), new(share(after.Advantages-before.Advantages))
+		t.Other -= *t.Rollout + *t.Advantages
+	}
 	if meter != nil {
 		meter.takeTurn()
 		r.PeakFLOPS, r.ShareOfPeak = new(meter.peak), new(meter.share())

@@ -9,7 +9,7 @@ import (
 
 // StageTimes is over all iterations so far. Playing and learning are one program, which counts as the update.
 func (l *Learner[D]) StageTimes() learn.StageTimes {
-	return learn.StageTimes{Update: l.Time(l.program)}
+	return learn.StageTimes{Update: l.Time(l.program), Joint: true}
 }
 
 // operations counts two for each multiply-add of the networks, in choosing an action and in an update.

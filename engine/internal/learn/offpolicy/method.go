@@ -84,7 +84,7 @@ func updatesOf(c *config.Config, keys *config.OffPolicy) int {
 func (m *Method[D]) length(c *config.Config) learn.Length {
 	keys := m.Keys(c)
 	size := int64(roundsOf(c, keys)) * int64(keys.TrainFreq) * int64(c.Env.NEnvs)
-	return learn.Length{Steps: (c.Steps + size - 1) / size * size, IterationSteps: size}
+	return learn.Length{Steps: (c.Steps + size - 1) / size * size, IterationSteps: size, Idle: keys.LearningStarts}
 }
 
 func (m *Method[D]) shapeOf(c *config.Config) (collect.Shape, error) {
