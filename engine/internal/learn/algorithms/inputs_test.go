@@ -17,16 +17,23 @@ import (
 	"github.com/rltrain/rltrain/kernels"
 )
 
-// stacker is a learner that takes env.frame_stack and env.critic_only, with settings under which it learns Recall in moments.
+// stacker is a learner that takes env.frame_stack, with settings under which it learns Recall in moments.
 type stacker struct {
 	name       string
 	continuous bool
+	hasCritic  bool
 	keys       string
 }
 
 var stackers = []stacker{
-	{"ppo", false, "ppo = {n_steps = 16, batch_size = 32, n_epochs = 4, learning_rate = 0.01, gamma = 0.5}"},
+	{"ppo", false, true, "ppo = {n_steps = 16, batch_size = 32, n_epochs = 4, learning_rate = 0.01, gamma = 0.5}"},
+	{"sac", true, true, "sac = {" + replaying + "}"},
+	{"td3", true, true, "td3 = {" + replaying + ", action_noise = 'normal', action_noise_sigma = 0.5}"},
+	{"dqn", false, false, "dqn = {" + replaying + ", target_update_interval = 64}"},
 }
+
+const replaying = "buffer_size = 1000, learning_starts = 64, batch_size = 32, train_freq = 1, gradient_steps = 1, iteration_steps = 64, " +
+	"learning_rate = 0.005, gamma = 0.5"
 
 func eachStacker(t *testing.T, test func(*testing.T, stacker)) {
 	for _, s := range stackers {
@@ -98,8 +105,11 @@ func TestAStackIsLearntFromAndACriticOnlyKeyIsNot(t *testing.T) {
 			"a stack beside a hidden hint": {1, "env.frame_stack = 2\nenv.critic_only = ['hint']", true},
 			"a stack of hidden cues":       {0, "env.frame_stack = 2\nenv.critic_only = ['cue']", false},
 		} {
+			if !s.hasCritic && strings.Contains(c.keys, "critic_only") {
+				continue
+			}
 			got := trainedOn(t, cpu.New(kernels.Portable, 1), s.recall(t, 3200, c.hint, c.keys)).Results()[0].EvalReturn
-			if t.Log(name, got); c.learns && !(got >= 9.5) || !c.learns && !(got < 7) {
+			if c.learns && !(got >= 9.5) || !c.learns && !(got < 7) {
 				t.Errorf("%s: the return is %v", name, got)
 			}
 		}
@@ -108,6 +118,9 @@ func TestAStackIsLearntFromAndACriticOnlyKeyIsNot(t *testing.T) {
 
 func TestACriticOnlyKeyChangesTheCriticAndNoAction(t *testing.T) {
 	eachStacker(t, func(t *testing.T, s stacker) {
+		if !s.hasCritic {
+			t.Skip("it has no critic, and refuses the key")
+		}
 		testbackends.Each(t, func(t *testing.T, b backend.Backend) {
 			withHint := func(hint float64) *config.Config {
 				return s.recall(t, 256, hint, "env.frame_stack = 3", "env.critic_only = ['hint']")
@@ -154,7 +167,14 @@ func TestAStackedRunResumesToTheSameBytes(t *testing.T) {
 				t.Fatal("nothing is left to resume")
 			}
 			resumed := loaded(t, b, c)
-			for succeed(t, resumed.Restore(snapshot)); !resumed.Done(); {
+			succeed(t, resumed.Restore(snapshot))
+			if from, replays := broken.Part(0, 1).(learn.Replayer); replays && from.RecordWidth() > 0 {
+				first, end := from.Remembered(0)
+				records := make([]byte, 4*int(end-first)*from.RecordWidth())
+				succeed(t, from.ReadRecords(0, first, records))
+				succeed(t, resumed.Part(0, 1).(learn.Replayer).WriteRecords(0, first, records))
+			}
+			for !resumed.Done() {
 				_, err := resumed.Iterate(t.Context())
 				succeed(t, err)
 			}
