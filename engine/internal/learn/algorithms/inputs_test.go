@@ -102,7 +102,7 @@ func TestAStackIsLearntFromAndACriticOnlyKeyIsNot(t *testing.T) {
 			"a stack":                      {0, "env.frame_stack = 3", true},
 			"a hint":                       {1, "", true},
 			"a hint for the critic":        {1, "env.critic_only = ['hint']", false},
-			"a stack beside a hidden hint": {1, "env.frame_stack = 2\nenv.critic_only = ['hint']", true},
+			"a stack beside a hidden hint": {1, "env.frame_stack = 3\nenv.critic_only = ['hint']", true},
 			"a stack of hidden cues":       {0, "env.frame_stack = 2\nenv.critic_only = ['cue']", false},
 		} {
 			if !s.hasCritic && strings.Contains(c.keys, "critic_only") {

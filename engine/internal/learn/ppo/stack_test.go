@@ -67,10 +67,10 @@ func TestAStackChangesNothingThatTheTaskReports(t *testing.T) {
 		l := start(t, onCPU(t, 1), agentsOf(configure(t, "env.id", "Maze-Dynamic-v0", "env.frame_stack", frames, "regulator", "guard"), 1))
 		must(t, l.Machine.Write(l.model.Parameters, 0, make([]byte, l.model.Parameters.Bytes())))
 		advance(t, l)
-		return slices.Concat(saved(t, l, "episodes.open"), saved(t, l, "episodes.recent"))
+		return slices.Concat([]float64{l.gauges.Seeds[0].Episodes.Efficiency}, saved(t, l, "episodes.open"), saved(t, l, "episodes.recent"))
 	}
 	if plain, stacked := first("1"), first("5"); !slices.Equal(plain, stacked) || plain[0] == 0 {
-		t.Errorf("the episodes' returns, lengths and shortest paths are %v, and with a stack %v", plain, stacked)
+		t.Errorf("the episodes' efficiency, returns and lengths are %v, and with a stack %v", plain, stacked)
 	}
 }
 
