@@ -24,6 +24,17 @@ const briefPPO = `
 	ppo = { n_steps = 64, n_epochs = 4, learning_rate = 0.1 }
 `
 
+func briefReplay(algorithm string) string {
+	return fmt.Sprintf(`
+		algorithm = %q
+		preset = "sb3"
+		steps = 256
+		env.max_episode_steps = 60
+		network.hidden = [19, 5]
+		%[1]s = { learning_starts = 64, batch_size = 32, learning_rate = 0.01 }
+	`, algorithm)
+}
+
 const briefTable = `
 	algorithm = "q-learning"
 	env.id = "Maze-Static-v0"
@@ -43,6 +54,9 @@ func TestAnActorEarnsWhatAnEvaluationDoes(t *testing.T) {
 		"rescaled":   briefPPO + "env.id = 'Pendulum-v1'\nenv.rescale_actions = true\nnetwork.ortho_init = false",
 		"relu":       briefPPO + "env.id = 'HalfCheetah-v5'\nnetwork.activation = 'relu'",
 		"table":      briefTable,
+		"sac":        briefReplay("sac") + "env.id = 'Pendulum-v1'\nenv.normalize_obs = true",
+		"td3":        briefReplay("td3") + "env.id = 'HalfCheetah-v5'",
+		"dqn":        briefReplay("dqn") + "env.id = 'CartPole-v1'\nenv.normalize_obs = true",
 		"layers":     briefPPO + "env.id = 'Pendulum-v1'\nnetwork = { activation = 'silu', layer_norm = true, critic_hidden = [] }",
 		"stacked":    briefPPO + "env.id = 'Pendulum-v1'\nenv.frame_stack = 3\nenv.normalize_obs = true\nnetwork.activation = 'elu'",
 	} {

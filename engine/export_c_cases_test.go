@@ -43,6 +43,8 @@ func (m madeUp) make(name string) cCase {
 	cfg.Env.ID, cfg.Env.Spaces = "gym:"+hostileText, m.spaces.Text()
 	cfg.Env.NormalizeObs, cfg.Env.ClipObs, cfg.Env.RescaleActions = m.normalize, 2.5, m.rescale
 	cfg.Network.Hidden, cfg.Network.Activation = m.hidden, cmp.Or(m.activation, "tanh")
+	brief := config.OffPolicy{TrainFreq: 1, IterationSteps: 1}
+	cfg.Env.NEnvs, cfg.SAC.OffPolicy, cfg.TD3.OffPolicy, cfg.DQN.OffPolicy = 1, brief, brief, brief
 	cfg.Network.LayerNorm, cfg.Env.FrameStack, cfg.Env.CriticOnly = m.layerNorm, m.frames, m.criticOnly
 	random, width := rand.New(rand.NewPCG(1, 2)), max(m.frames, 1)*m.spaces.Observation.Width()
 	unseen := m.spaces.Observation.KeyColumns(m.criticOnly, max(m.frames, 1))
@@ -115,11 +117,14 @@ func madeUpCases() []cCase {
 	const none = math.MaxFloat32
 	acting := func(action host.Space) host.Spaces { return host.Spaces{Observation: everyPart, Action: action} }
 	wide := acting(boxOf([]float32{0, -3e-6, 20, 7, -none, -none}, []float32{1000, -1e-6, none, 7, none, 0.5}))
+	bounded := acting(boxOf([]float32{0, -3e-6, 7, -2}, []float32{1000, -1e-6, 7, 2}))
 	whole := acting(boxOf([]float32{-9, 0, -2}, []float32{9, 300, 2}))
 	whole.Action.Integer = true
 	discrete := acting(host.Space{Type: host.Discrete, Counts: []int{300}, Starts: []int64{-2}})
 	matrix := acting(host.Space{Type: host.MultiDiscrete, Shape: []int{2, 2}, Counts: []int{4, 1, 7, 3}, Starts: []int64{0, -5, 1, exactWhole - 2}})
 	matrix.Masked = true
+	maskedChoice := discrete
+	maskedChoice.Masked = true
 	bits := acting(host.Space{Type: host.MultiBinary, Shape: []int{3}})
 	observed := host.Spaces{
 		Observation: host.Space{Type: host.Dict, Keys: []string{"a", "action_mask"}, Parts: []host.Space{everyPart, {Type: host.MultiBinary, Shape: []int{5}}}},
@@ -139,6 +144,10 @@ func madeUpCases() []cCase {
 		madeUp{spaces: wide, hidden: []int{64, 7, 19}, activation: "silu", layerNorm: true, normalize: true, rescale: true}.make("layer norm"),
 		madeUp{spaces: wide, hidden: []int{8}, normalize: true, frames: 3, criticOnly: []string{hostileText}}.make("a stack"),
 		madeUp{spaces: observed, hidden: []int{8}, coarsely: true, frames: 2}.make("a stack of masks"),
+		madeUp{algorithm: "sac", spaces: bounded, hidden: []int{16, 5}, activation: "silu", layerNorm: true, normalize: true}.make("sac"),
+		madeUp{algorithm: "td3", spaces: bounded}.make("td3"),
+		madeUp{algorithm: "td3", spaces: whole, hidden: []int{8}, activation: "relu"}.make("squashed whole numbers"),
+		madeUp{algorithm: "dqn", spaces: maskedChoice, hidden: []int{8}, activation: "relu", normalize: true}.make("dqn"),
 	}
 }
 
@@ -154,8 +163,10 @@ func sampleCase(t *testing.T, name string) cCase {
 	policy, err := run.Policy(run.Config.Seed)
 	stopOn(t, err)
 	env := taskOf(run.Config)
+	actor, err := policy.NewActor()
+	stopOn(t, err)
 	return cCase{name, policy, func(random *rand.Rand) (observation []float32) {
-		for i := range env.Spaces().Observation.Width() {
+		for i := range actor.Sizes().Observation {
 			if observation = append(observation, float32(random.NormFloat64())); run.Config.Algorithm == "q-learning" {
 				observation[i] = float32(env.Levels[i].Low + random.IntN(env.Levels[i].Count))
 			}

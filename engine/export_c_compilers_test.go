@@ -35,7 +35,7 @@ func newCProject(t *testing.T) cProject {
 	p := cProject{dir: t.TempDir()}
 	stopOn(t, os.CopyFS(p.dir, os.DirFS("testdata/c")))
 	includes, list, requests := "", "#define POLICIES", []byte(nil)
-	trained := []cCase{sampleCase(t, "run-v1"), sampleCase(t, "gym-v1"), sampleCase(t, "rescaled-v1"), sampleCase(t, "tabular-v1")}
+	trained := []cCase{sampleCase(t, "run-v1"), sampleCase(t, "gym-v1"), sampleCase(t, "rescaled-v1"), sampleCase(t, "squashed-v2"), sampleCase(t, "tabular-v1")}
 	for i, c := range append(madeUpCases(), trained...) {
 		prefix := fmt.Sprint("Policy_", i)
 		stopOn(t, c.policy.WriteC(filepath.Join(p.dir, prefix+".h"), prefix))
@@ -85,9 +85,12 @@ func (p cProject) compare(t *testing.T, tolerance float64) {
 	stopOn(t, err)
 	worst, codes := 0.0, map[int32]bool{}
 	for _, call := range p.calls {
-		tolerance := tolerance
+		tolerance, cfg := tolerance, call.of.policy.run.Config
+		if cfg.Algorithm == "sac" || cfg.Algorithm == "td3" { // a rounding of the tanh is as large near a bound of 0 as near one of 1,000
+			tolerance *= 100
+		}
 		// The portable exp takes one product in float64, which a header has not. This is 1e-6 of the widest action's range.
-		if activation := call.of.policy.run.Config.Network.Activation; isa == kernels.Portable && (activation == "elu" || activation == "silu") {
+		if activation := cfg.Network.Activation; isa == kernels.Portable && (activation == "elu" || activation == "silu") {
 			tolerance = 1e-3
 		}
 		size := 4 + 4*len(call.action)
@@ -164,7 +167,7 @@ func TestCompiledHeadersSuitACortexM4(t *testing.T) {
 
 func TestCompiledHeadersTakeTheMemoryThatTheySay(t *testing.T) {
 	p := newCProject(t)
-	for _, name := range []string{"wide bounds", "layer norm"} {
+	for _, name := range []string{"wide bounds", "sac"} {
 		p.takesTheMemoryThatItSays(t, madeUpCase(name))
 	}
 }

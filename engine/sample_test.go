@@ -71,6 +71,19 @@ func TestTheSampleOfAGymRunNeedsNoPython(t *testing.T) {
 	}
 }
 
+// This sample has a policy file of version 2: SAC's, with SiLU, layer normalisation, two frames and a key for the critic
+// alone. The actions are those of its own evaluation's first steps.
+func TestTheSampleOfASquashedPolicy(t *testing.T) {
+	actor := must(must(must(engine.Open("testdata/squashed-v2")).Policy(1)).NewActor())
+	frames := [][]float32{{-0.33094957, 0.07246067, 2.2038178e-08}, {1.8349326, -0.94935644, 9.213351e-09}, {1.9336547, 1.5796088, -3.3146281e-09}}
+	for step, want := range [][]float32{{0.14494523, -2.0039778}, {0.30436188, -1.9997301}, {0.30118883, -2.0023453}} {
+		got := make([]float32, 2)
+		if err := actor.Act(slices.Concat(frames[max(step-1, 0)], frames[step]), got); err != nil || !cmp.Equal(got, want, cmpopts.EquateApprox(0, 1e-5)) {
+			t.Errorf("step %d gives %v (%v), want %v", step, got, err, want)
+		}
+	}
+}
+
 func checkOpens(t *testing.T, sample string) {
 	run := must(engine.Open(sample))
 	if len(run.Summary.Seeds) != 2 {

@@ -12,14 +12,15 @@ import (
 	"testing"
 
 	"github.com/rltrain/rltrain/engine"
+	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/store/rundir"
 )
 
 // decision is a step of an evaluation, with the input that a user's program would build for it.
 type decision struct{ Input, Action []float32 }
 
-// decisionsIn stacks a trajectory's observations as the manual says, without the key "secret".
-func decisionsIn(t *testing.T, path string, frames int) (decisions []decision) {
+// decisionsIn stacks a trajectory's observations as the manual says, without the keys that only the critic saw.
+func decisionsIn(t *testing.T, path string, env config.Env) (decisions []decision) {
 	t.Helper()
 	rows, err := csv.NewReader(bytes.NewReader(read(t, path))).ReadAll()
 	check(t, err)
@@ -27,7 +28,8 @@ func decisionsIn(t *testing.T, path string, frames int) (decisions []decision) {
 	for _, row := range rows[1:] {
 		numbers := func(prefix string) (values []float32) {
 			for i, name := range rows[0] {
-				if strings.HasPrefix(name, prefix) && !strings.Contains(name, "secret") {
+				key, _, _ := strings.Cut(strings.TrimPrefix(name, "observation/"), "[")
+				if strings.HasPrefix(name, prefix) && !slices.Contains(env.CriticOnly, key) {
 					value, err := strconv.ParseFloat(row[i], 32)
 					check(t, err)
 					values = append(values, float32(value))
@@ -37,7 +39,7 @@ func decisionsIn(t *testing.T, path string, frames int) (decisions []decision) {
 		}
 		frame := numbers("observation")
 		if numbers("step")[0] == 0 {
-			stack = slices.Repeat(frame, frames)
+			stack = slices.Repeat(frame, env.FrameStack)
 		}
 		stack = slices.Concat(stack[len(frame):], frame)
 		decisions = append(decisions, decision{stack, numbers("action")})
@@ -59,6 +61,9 @@ func TestGymReadersOfAPolicyRepeatItsEvaluation(t *testing.T) {
 	const (
 		ppo    = "algorithm=ppo ppo.n_steps=32 ppo.learning_rate=0.01 network.ortho_init=false "
 		veiled = `env.id=gym:veiled:Veiled-v0 env.critic_only=["secret"] `
+		sac    = "algorithm=sac sac.learning_starts=64 sac.batch_size=32 sac.learning_rate=0.003 "
+		td3    = "algorithm=td3 td3.learning_starts=64 td3.batch_size=32 "
+		dqn    = "algorithm=dqn dqn.learning_starts=64 dqn.learning_rate=0.003 "
 		choice = `env.id=gym:veiled:VeiledChoice-v0 `
 	)
 	script := manualScript(t, "## ONNX models") + manualScript(t, "## Safetensors") + repeatDecisions
@@ -66,13 +71,19 @@ func TestGymReadersOfAPolicyRepeatItsEvaluation(t *testing.T) {
 	check(t, err)
 	t.Setenv("PYTHONPATH", testdata)
 	for name, c := range map[string]struct{ version, sets string }{
-		"a critic of its own": {"1", ppo + "env.id=Pendulum-v1 network.critic_hidden=[5]"},
-		"elu":                 {"2", ppo + "env.id=Pendulum-v1 network.activation=elu env.rescale_actions=true"},
-		"silu":                {"2", ppo + "env.id=Pendulum-v1 network.activation=silu"},
-		"layer norm":          {"2", ppo + "env.id=Pendulum-v1 network.layer_norm=true env.rescale_actions=true"},
-		"a stack":             {"2", ppo + "env.id=Pendulum-v1 env.frame_stack=4 env.rescale_actions=true"},
-		"critic-only":         {"2", ppo + veiled},
-		"a stack of masks":    {"2", ppo + choice + `env.frame_stack=3 env.critic_only=["secret"]`},
+		"a critic of its own":   {"1", ppo + "env.id=Pendulum-v1 network.critic_hidden=[5]"},
+		"elu":                   {"2", ppo + "env.id=Pendulum-v1 network.activation=elu env.rescale_actions=true"},
+		"silu":                  {"2", ppo + "env.id=Pendulum-v1 network.activation=silu"},
+		"layer norm":            {"2", ppo + "env.id=Pendulum-v1 network.layer_norm=true env.rescale_actions=true"},
+		"a stack":               {"2", ppo + "env.id=Pendulum-v1 env.frame_stack=4 env.rescale_actions=true"},
+		"critic-only":           {"2", ppo + veiled},
+		"a stack of masks":      {"2", ppo + choice + `env.frame_stack=3 env.critic_only=["secret"]`},
+		"sac":                   {"2", sac + "env.id=Pendulum-v1"},
+		"td3":                   {"2", td3 + "env.id=Pendulum-v1"},
+		"dqn":                   {"1", dqn + choice},
+		"sac with everything":   {"2", sac + veiled + "env.frame_stack=2 network.layer_norm=true network.activation=silu network.critic_hidden=[6]"},
+		"td3 of a linear actor": {"2", td3 + "env.id=gym:veiled:Veiled-v0 env.frame_stack=2 network.hidden=[] network.critic_hidden=[6]"},
+		"dqn on a stack":        {"2", dqn + choice + "env.frame_stack=2"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := newDir(t)
@@ -96,7 +107,7 @@ func TestGymReadersOfAPolicyRepeatItsEvaluation(t *testing.T) {
 
 			actor, err := policy.NewActor()
 			check(t, err)
-			decisions, action := decisionsIn(t, in("steps.csv"), actor.Frames()), make([]float32, actor.Sizes().Action)
+			decisions, action := decisionsIn(t, in("steps.csv"), trained.Config.Env), make([]float32, actor.Sizes().Action)
 			for _, d := range decisions {
 				if check(t, actor.Act(d.Input, action)); !slices.Equal(action, d.Action) {
 					t.Fatalf("for %v the actor takes %v, and the evaluation took %v", d.Input, action, d.Action)
