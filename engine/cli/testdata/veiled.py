@@ -20,10 +20,11 @@ class Veiled(gymnasium.Env[Any, Any]):
         self.observation_space = spaces.Dict(list(self.parts.items()))
 
     def observe(self) -> dict[str, Any]:
-        self.seen: dict[str, Any] = self.observation_space.sample()
-        if "action_mask" in self.seen:
-            self.seen["action_mask"][self.np_random.integers(4)] = 1
-        return self.seen
+        seen: dict[str, Any] = self.observation_space.sample()
+        if "action_mask" in seen:
+            seen["action_mask"][self.np_random.integers(4)] = 1
+        self.target = seen["place"][0]
+        return seen
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
@@ -31,7 +32,7 @@ class Veiled(gymnasium.Env[Any, Any]):
         return self.observe(), {}
 
     def step(self, action: np.ndarray[Any, Any]) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        reward = -abs(float(np.ravel(action)[0] - self.seen["place"][0]))
+        reward = -abs(float(np.ravel(action)[0] - self.target))
         return self.observe(), reward, False, False, {}
 
 
