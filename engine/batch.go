@@ -159,6 +159,8 @@ func (b *batch) train(ctx context.Context) error {
 
 // loop iterates until every seed is done. In between it reports, and saves in the background.
 func (b *batch) loop(ctx context.Context) error {
+	buffer, replays := b.live[0].learner.(learn.Replayer)
+	replays = replays && buffer.RecordWidth() > 0
 	for lastReport := time.Now(); !b.learner.Done(); {
 		if time.Since(lastReport) >= reportInterval {
 			lastReport = time.Now()
@@ -172,6 +174,9 @@ func (b *batch) loop(ctx context.Context) error {
 		}
 		if err := b.iterate(ctx); err != nil {
 			return err
+		}
+		if replays {
+			limitGarbage()
 		}
 	}
 	return nil
