@@ -7,12 +7,15 @@ import (
 	"fmt"
 	"io/fs"
 	"math"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -33,6 +36,8 @@ const (
 	spoil = "TEST_SPOIL=1"
 	// unplug keeps the emulated GPU from being opened again once training has begun.
 	unplug = "TEST_UNPLUG=1"
+	// doom names an iteration. The process kills itself at a random moment from then on, within five more.
+	doom = "TEST_DOOM"
 )
 
 func isSet(variable string) bool { return slices.Contains(os.Environ(), variable) }
@@ -50,7 +55,27 @@ type meddler struct {
 	calls float64
 }
 
-var fourthIterations int // of all seeds
+var (
+	fourthIterations int // of all seeds
+	doomed           sync.Once
+)
+
+func awaitDoom(iterationsLeft int64) {
+	switch {
+	case iterationsLeft <= -5:
+		time.Sleep(time.Hour)
+	case iterationsLeft <= 0:
+		doomed.Do(func() { time.AfterFunc(rand.N(5*time.Millisecond), killSelf) })
+	case iterationsLeft <= 3: // the saves, which are slower than such iterations, catch up
+		time.Sleep(10 * time.Millisecond)
+	}
+}
+
+func killSelf() {
+	if self, err := os.FindProcess(os.Getpid()); err != nil || self.Kill() != nil {
+		panic("the process cannot kill itself")
+	}
+}
 
 func (m *meddler) Variables() []regulate.Variable {
 	return []regulate.Variable{{Name: `"calls"`, Value: &m.calls, Logged: true}}
@@ -58,6 +83,9 @@ func (m *meddler) Variables() []regulate.Variable {
 
 func (m *meddler) BeforeUpdate(s regulate.Signals, k *regulate.Knobs) {
 	m.calls++
+	if from, err := strconv.ParseInt(os.Getenv(doom), 10, 64); err == nil {
+		awaitDoom(from - s.Iteration)
+	}
 	if isSet(unplug) {
 		_ = os.Setenv("RLTRAIN_EMULATOR_FAIL", "cuDevicePrimaryCtxRetain") // the name is valid
 	}
