@@ -25,10 +25,10 @@ func replaying(algorithm, dir string, flags ...string) []string {
 	return slices.Concat(strings.Fields(common), []string{"--env", env, "--out", dir}, flags)
 }
 
-func replayed(t *testing.T, algorithm string, flags ...string) string {
+func replayed(t *testing.T, flags ...string) string {
 	t.Helper()
 	dir := newDir(t)
-	succeed(t, replaying(algorithm, dir, flags...)...)
+	succeed(t, replaying("sac", dir, flags...)...)
 	return dir
 }
 
@@ -130,12 +130,12 @@ func TestALengthenedRunKeepsItsBufferAndSavesOnlyWhatIsNew(t *testing.T) {
 		equal(t, fmt.Sprint("the bytes written up to step ", c.steps), written, []int{header + 3*c.records*record})
 		checkNoOrphans(t, dir)
 	}
-	equal(t, "policy", read(t, dir, "policy.safetensors"), read(t, replayed(t, "sac", lengthenableReplay...), "policy.safetensors"))
+	equal(t, "policy", read(t, dir, "policy.safetensors"), read(t, replayed(t, lengthenableReplay...), "policy.safetensors"))
 }
 
 func TestADamagedSegmentCostsNoResult(t *testing.T) {
 	t.Parallel()
-	original, want := newDir(t), replayed(t, "sac", lengthenableReplay...)
+	original, want := newDir(t), replayed(t, lengthenableReplay...)
 	inParts(t, original, 320, 416)
 	damaged := func(t *testing.T, segment int) (dir, name string) {
 		dir = newDir(t)

@@ -215,7 +215,7 @@ func TestFilesDiskAndRewritingStayBounded(t *testing.T) {
 			}
 			_, needed := bufferOf(r, c.seeds)
 			kept, fresh := planSegment(stored, needed)
-			stored, written = append(kept, Segment{spans: fresh}), written+countOf(fresh)
+			stored, written = slices.Concat(kept, []Segment{{spans: fresh}}), written+countOf(fresh)
 			var records int64
 			for _, s := range stored {
 				records += countOf(s.spans)
