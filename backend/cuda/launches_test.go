@@ -11,7 +11,7 @@ import (
 	"github.com/rltrain/rltrain/engine"
 )
 
-// launchesOf counts the kernels of a whole run on CartPole, by name.
+// launchesOf counts the kernels of a whole run, by name.
 func launchesOf(t *testing.T, steps int, shape string) map[string]int {
 	t.Helper()
 	log := filepath.Join(t.TempDir(), "log")
@@ -32,12 +32,23 @@ func launchesOf(t *testing.T, steps int, shape string) map[string]int {
 // docs/cuda.md quotes these counts.
 func TestLaunchesOfAnIteration(t *testing.T) {
 	must(t, emulator(t).Close())
+	offPolicy := func(algorithm, env string, steps, updates int) string {
+		return fmt.Sprintf("algorithm = %q\nenv.id = %q\nnetwork.hidden = [64, 64]\n[%[1]s]\nlearning_starts = 0\nbatch_size = %[3]d\niteration_steps = %d\ngradient_steps = %d",
+			algorithm, env, map[string]int{"dqn": 32, "sac": 100, "td3": 100}[algorithm], steps, updates)
+	}
 	for name, c := range map[string]struct {
-		shape                       string
-		samples, minibatches, total int
+		shape                                 string
+		samples, rollouts, minibatches, total int
 	}{
-		"narrow": {"env.n_envs = 1\nppo = { n_steps = 2048, batch_size = 64, n_epochs = 10 }", 2048, 320, 1659},
-		"wide":   {"env.n_envs = 64\nppo = { n_steps = 128, batch_size = 2048, n_epochs = 4 }", 8192, 16, 138},
+		"narrow": {"env.n_envs = 1\nppo = { n_steps = 2048, batch_size = 64, n_epochs = 10 }", 2048, 1, 320, 1659},
+		"wide":   {"env.n_envs = 64\nppo = { n_steps = 128, batch_size = 2048, n_epochs = 4 }", 8192, 1, 16, 138},
+		// An iteration has 18 launches beside its 4 rounds. What a second update adds to a round is the learner's Launches.
+		"dqn":            {offPolicy("dqn", "CartPole-v1", 16, 1), 16, 4, 4, 18 + 4*10},
+		"dqn, 2 updates": {offPolicy("dqn", "CartPole-v1", 16, 2), 16, 4, 8, 18 + 4*(10+8)},
+		"sac":            {offPolicy("sac", "Pendulum-v1", 4, 1), 4, 4, 4, 18 + 4*40},
+		"sac, 2 updates": {offPolicy("sac", "Pendulum-v1", 4, 2), 4, 4, 8, 18 + 4*(40+39)},
+		"td3":            {offPolicy("td3", "Pendulum-v1", 4, 1), 4, 4, 4, 18 + 4*32},
+		"td3, 2 updates": {offPolicy("td3", "Pendulum-v1", 4, 2), 4, 4, 8, 18 + 4*(32+31)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			// The difference leaves out what starts and ends a run.
@@ -49,8 +60,8 @@ func TestLaunchesOfAnIteration(t *testing.T) {
 			for _, n := range counts {
 				total += n
 			}
-			if counts["play"] != 1 || counts["minibatch"] != c.minibatches || total != c.total {
-				t.Errorf("%d launches, want %d with one rollout and %d minibatches: %v", total, c.total, c.minibatches, counts)
+			if counts["play"] != c.rollouts || counts["minibatch"] != c.minibatches || total != c.total {
+				t.Errorf("%d launches, want %d with %d rollouts and %d minibatches: %v", total, c.total, c.rollouts, c.minibatches, counts)
 			}
 		})
 	}

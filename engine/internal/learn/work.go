@@ -18,6 +18,9 @@ type Work struct {
 	Hosted bool
 }
 
+// MinibatchLaunches is how many kernels on CUDA one of Work.Updates stands for. A longer update counts as several.
+const MinibatchLaunches = 5
+
 // WorkIn has what a task alone decides. An instruction of an environment's step takes several times as long as an operation
 // of a dense layer, and even a trivial step has its sampling and its bookkeeping.
 func WorkIn(t *task.Task) Work {

@@ -16,7 +16,7 @@ import (
 var Algorithm = method.Algorithm()
 
 var method = offpolicy.Method[dials]{
-	Name: "dqn", Title: "DQN", Head: nn.Categorical,
+	Name: "dqn", Title: "DQN", Head: nn.Categorical, Launches: 8,
 	NewRule: func(l *offpolicy.Learner[dials]) offpolicy.Rule[dials] { return rule{l} },
 	Variant: func(c *config.Config) any { return c.DQN.Double },
 	Passes: func(c *config.Config) (actor, critic float64) {
@@ -41,8 +41,8 @@ var method = offpolicy.Method[dials]{
 		{Key: "epsilon", Figure: lastEpsilon, Tag: "rollout/exploration_rate"},
 	},
 	Charts: []learn.Chart{
-		{File: "losses", Title: "Values and exploration", Caption: "Means over an iteration's updates, and epsilon at its end.", Panels: []learn.Panel{
-			{Label: "Loss", Key: "loss", Log: true}, {Label: "Value of an action", Key: "q_value"}, {Label: "Epsilon", Key: "epsilon"},
+		{File: "losses", Title: "Losses", Caption: "Means over an iteration's updates.", Panels: []learn.Panel{
+			{Label: "Loss", Key: "loss", Log: true}, {Label: "Value of an action", Key: "q_value"},
 		}},
 	},
 	Report: func(d *dials, s *collect.Shape, line *learn.Metrics) {

@@ -38,8 +38,7 @@ func (m *Method[D]) work(runs ...*config.Config) (learn.Work, error) {
 		step, update := m.operations(c, model)
 		w.Operations += float64(c.Seeds) * (steps*(w.StepOperations+step) + updates*update)
 		w.Cores += float64(c.Seeds * min(max(own.batch/rowsPerCore, 1), max(len(model.Critics), 1)))
-		// An update with critics has about as many launches as six of a single network.
-		w.Updates, w.Steps = max(w.Updates, updates*float64(2+2*len(model.Critics))), max(w.Steps, steps/float64(s.Envs))
+		w.Updates, w.Steps = max(w.Updates, updates*m.Launches/learn.MinibatchLaunches), max(w.Steps, steps/float64(s.Envs))
 	}
 	return w, nil
 }

@@ -31,6 +31,8 @@ type Method[D any] struct {
 	// Passes is the arithmetic of an update, in forward passes of the actor and of a critic. A backward pass counts for two, or
 	// for one if it leaves out the parameters.
 	Passes func(*config.Config) (actor, critic float64)
+	// Launches is how many kernels an update is on CUDA, as docs/cuda.md counts them.
+	Launches float64
 
 	// Keys is the common part of its table. Settings has its own, which Algorithm completes.
 	Keys     func(*config.Config) *config.OffPolicy

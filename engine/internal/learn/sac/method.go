@@ -15,7 +15,7 @@ import (
 var Algorithm = method.Algorithm()
 
 var method = offpolicy.Method[dials]{
-	Name: "sac", Title: "SAC", Head: nn.SquashedGaussian,
+	Name: "sac", Title: "SAC", Head: nn.SquashedGaussian, Launches: 39,
 	NewRule:     func(l *offpolicy.Learner[dials]) offpolicy.Rule[dials] { return rule{l} },
 	Sample:      sample,
 	Temperature: func(c *config.Config) float64 { return c.SAC.InitialEntCoef },

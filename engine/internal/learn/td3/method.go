@@ -15,7 +15,7 @@ import (
 var Algorithm = method.Algorithm()
 
 var method = offpolicy.Method[dials]{
-	Name: "td3", Title: "TD3", Head: nn.Squashed, NewRule: newRule,
+	Name: "td3", Title: "TD3", Head: nn.Squashed, Launches: 31, NewRule: newRule,
 	Passes: func(c *config.Config) (actor, critic float64) {
 		share := 1 / float64(c.TD3.PolicyDelay)
 		return 1 + 3*share, 8 + 2*share
