@@ -40,9 +40,13 @@ func (t *trainer) readOrigin() (err error) {
 	}
 	arrays := policies.arrays
 	t.provenance.InitDigest = provenance.Digest(arrays)
-	if why := whyAFreshCritic(run.Config, t.config); why != "" {
+	switch why := whyAFreshCritic(run.Config, t.config); {
+	case why == "":
+	case slices.ContainsFunc(arrays, ofACritic):
 		t.monitor.Info("the critic starts afresh, since " + why)
-		arrays = slices.DeleteFunc(arrays, func(array backend.Array) bool { return strings.Contains(array.Name, "critic.") })
+		arrays = slices.DeleteFunc(arrays, ofACritic)
+	default: // the values are the policy
+		t.monitor.Info("the network is kept, though " + why)
 	}
 	for i, array := range arrays {
 		var data []byte
@@ -54,6 +58,8 @@ func (t *trainer) readOrigin() (err error) {
 	t.origin = arrays
 	return nil
 }
+
+func ofACritic(array backend.Array) bool { return strings.Contains(array.Name, "critic.") }
 
 // whyAFreshCritic is empty if the origin's critic serves.
 func whyAFreshCritic(origin, cfg *config.Config) string {
@@ -93,7 +99,7 @@ func (t *trainer) adoptOrigin() error {
 	}
 	arrays := t.origin
 	for _, array := range fresh { // for what the origin does not give
-		if !slices.ContainsFunc(t.origin, func(given backend.Array) bool { return given.Name == array.Name }) && strings.Contains(array.Name, "critic.") {
+		if !slices.ContainsFunc(t.origin, func(given backend.Array) bool { return given.Name == array.Name }) && ofACritic(array) {
 			arrays = append(arrays, array)
 		}
 	}

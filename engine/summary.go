@@ -52,7 +52,7 @@ type SeedSummary struct {
 	Steps       int64    `json:"steps"`
 	TrainReturn *float64 `json:"train_return"` // the mean of the last 100 training episodes, before any corruption
 	EvalReturn  *float64 `json:"eval_return"`  // of the latest evaluation
-	// SuccessRate is for a task that has a goal or reports is_success: over the latest evaluation for PPO, and over all episodes for Q-learning.
+	// SuccessRate is for a task that has a goal or reports is_success: over the latest evaluation, or under Q-learning over all episodes.
 	SuccessRate *float64        `json:"success_rate,omitempty"`
 	Episodes    *EpisodeSummary `json:"episodes,omitempty"`  // of Q-learning
 	Error       string          `json:"error,omitempty"`     // why it failed: the quantity and the step

@@ -133,7 +133,7 @@ func resolveWorkloads(names []string, flags overrides) ([]config.Config, error) 
 	read := []string{"preset", "seed", "seeds", "steps", "backend", "threads", "algorithm", "env", "network", "regulator"}
 	for _, a := range learn.Algorithms() {
 		if a.Training.UsesBackend() {
-			timed, read = append(timed, a.Title), append(read, a.Settings.Table)
+			timed, read = append(timed, a.Title), slices.Concat(read, a.Settings.Bare, []string{a.Settings.Table})
 		}
 	}
 	if i := slices.IndexFunc(configs, func(cfg config.Config) bool { return !learn.Of(&cfg).Training.UsesBackend() }); i >= 0 {

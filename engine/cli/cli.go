@@ -65,7 +65,7 @@ func programName(path string) string {
 func execute(name string, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root := trainCommand()
 	root.Use = name + " [CONFIG.toml]"
-	root.Long = name + " trains PPO policies, many seeds at once, on the CPU or a GPU.\nWithout a command it trains: see \"" + name + " train --help\"."
+	root.Long = name + " trains policies with PPO, SAC, TD3 or DQN, many seeds at once, on the CPU or a GPU.\nWithout a command it trains: see \"" + name + " train --help\"."
 	root.Version = version()
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.AddCommand(trainCommand(), configCommand(), resumeCommand(), evalCommand(), exportCommand(), envCommand(),

@@ -59,7 +59,7 @@ func TestInitFromRefusesWhatDoesNotFit(t *testing.T) {
 		"network.hidden":     {"--set", "network.hidden=[9]"},
 		"network.activation": {"--set", "network.activation=relu"},
 		"env.normalize_obs":  {"--set", "env.normalize_obs=false"},
-		"only ppo":           {"--env", "Maze-Static-v0", "--set", "algorithm=q-learning"},
+		"an empty table":     {"--env", "Maze-Static-v0", "--set", "algorithm=q-learning"},
 		"there is no run in": {"--init-from", "2024"},
 	} {
 		run(t, append([]string{"--init-from", origin, "--out", dir}, flags...)...).expect(2, mention)

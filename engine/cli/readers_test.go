@@ -72,6 +72,10 @@ func TestRealTensorBoardShowsTheMetrics(t *testing.T) {
 			till := newDir(t)
 			succeed(t, tillRun(till)...)
 			watch(t, loader, till)(loggedCurves(t, till))
+
+			sac := newDir(t)
+			succeed(t, offPolicyRun("sac", sac)...)
+			watch(t, loader, sac)(loggedCurves(t, sac))
 		})
 	}
 }

@@ -37,6 +37,8 @@ var stableBaselinesTags = map[string]string{
 	"policy_loss": "train/policy_gradient_loss", "value_loss": "train/value_loss",
 	"entropy": "train/entropy_loss", "approx_kl": "train/approx_kl", "clip_fraction": "train/clip_fraction",
 	"explained_variance": "train/explained_variance", "learning_rate": "train/learning_rate", "grad_norm": "train/grad_norm",
+	"actor_loss": "train/actor_loss", "critic_loss": "train/critic_loss", "ent_coef": "train/ent_coef", "ent_coef_loss": "train/ent_coef_loss",
+	"loss": "train/loss", "n_updates": "train/n_updates", "q_value": "train/q_value",
 }
 
 func scalarsOf(line map[string]any) map[string]float64 {
@@ -46,8 +48,13 @@ func scalarsOf(line map[string]any) map[string]float64 {
 		if !exists || slices.Contains([]string{"seed", "iteration", "step", "seconds"}, key) {
 			continue
 		}
+		_, ofPPO := line["policy_loss"]
 		if key == "entropy" {
-			number = -number
+			if ofPPO {
+				number = -number
+			} else {
+				key = "train/entropy"
+			}
 		}
 		if tag, known := stableBaselinesTags[key]; known {
 			key = tag

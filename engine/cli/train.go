@@ -36,7 +36,7 @@ func trainCommand() *cobra.Command {
 		Short: "Train; with no arguments, PPO on CartPole-v1",
 		Long: "Train a policy for each seed. Later wins: the preset, the file, the flags.\n" +
 			"The same command with the same --out continues that run, or does nothing if it is finished.",
-		Example: "  rltrain --regulator meta-trust\n" +
+		Example: "  rltrain --regulator meta-trust\n  rltrain --algorithm sac --env Hopper-v5\n" +
 			"  rltrain --env Pendulum-v1 --seeds 16 --set ppo.learning_rate=1e-3 --out runs/pendulum",
 	}
 	request := addTrainFlags(command)

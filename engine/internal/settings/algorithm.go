@@ -85,10 +85,24 @@ func (d *draft) inOwnTable(name string) string {
 	return name
 }
 
+// isBare is whether any algorithm takes a key without its table.
+func isBare(name string) bool {
+	return slices.ContainsFunc(learn.Algorithms(), func(a *learn.Algorithm) bool { return slices.Contains(a.Settings.Bare, name) })
+}
+
+// standsFor is whether one key is the other without its algorithm's table.
+func standsFor(short, full string) bool {
+	_, leaf := split(full)
+	return leaf == short && isBare(short)
+}
+
 // applies is whether an algorithm reads a key. The others keep their defaults, and are neither printed nor compared.
 func applies(name, algorithm string) bool {
 	own := learn.Named(fold(algorithm))
 	table, _, inTable := strings.Cut(name, ".")
+	if isBare(name) {
+		return slices.Contains(own.Settings.Bare, name)
+	}
 	if inTable && slices.ContainsFunc(learn.Algorithms(), func(a *learn.Algorithm) bool { return a != own && a.Settings.Table == table }) {
 		return false
 	}

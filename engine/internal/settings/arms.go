@@ -85,7 +85,10 @@ func (s *studyFile) cell(number int) (cell map[string]any, settings []entry, err
 // find is the first of the entries that says what e says, whether by the same key or not.
 func find(entries []entry, e entry) (entry, bool) {
 	meaning := func(e entry) string { return meaningOf(canonicalKey(e.key)) }
-	i := slices.IndexFunc(entries, func(other entry) bool { return meaning(other) == meaning(e) })
+	i := slices.IndexFunc(entries, func(other entry) bool {
+		a, b := meaning(other), meaning(e)
+		return a == b || standsFor(a, b) || standsFor(b, a)
+	})
 	if i < 0 {
 		return entry{}, false
 	}

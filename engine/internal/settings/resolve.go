@@ -165,7 +165,7 @@ func (d *draft) note(err error) {
 // applyRest leaves out the entries that decide, and the user's for other algorithms.
 func (d *draft) applyRest(layers ...[]entry) {
 	d.apply(slices.DeleteFunc(slices.Concat(layers...), func(e entry) bool {
-		return decides(e) || e.layer > defaultLayer && !applies(e.key, d.Algorithm) && d.indexOf(e.key) >= 0
+		return decides(e) || e.layer > defaultLayer && !applies(e.key, d.Algorithm) && (d.indexOf(e.key) >= 0 || isBare(e.key))
 	}))
 }
 

@@ -38,6 +38,11 @@ func idleKeys(c *config.Config) map[string]unusedReason {
 		mark(!applies(k.name, c.Algorithm), unusedReason{cause: algorithmKey, reason: under}, k.name)
 		mark(!appliesTo(k.name, &c.Env), unusedReason{cause: idKey, reason: "on " + Printable(c.Env.ID) + ", which is not a gym: environment"}, k.name)
 	}
+	for _, a := range learn.Algorithms() {
+		for _, name := range a.Settings.Bare {
+			mark(!applies(name, c.Algorithm), unusedReason{cause: algorithmKey, reason: under}, name)
+		}
+	}
 	delete(idle, spacesKey) // a record, and no choice
 	mark(!c.Env.NormalizeObs, unusedReason{"env.normalize_obs", "without env.normalize_obs = true", true}, "env.clip_obs")
 	mark(!c.Env.NormalizeReward, unusedReason{"env.normalize_reward", "without env.normalize_reward = true", true}, rewardKeys...)
@@ -133,7 +138,10 @@ func (d *draft) excuses(e entry, why unusedReason) bool {
 	printed := d.printed && e.layer == fileLayer
 	_, kept := d.origins[e.key]
 	kept = kept && applies(e.key, d.Algorithm) && appliesTo(e.key, &d.Env)
-	value := literal(d.keys[d.indexOf(e.key)].get())
+	var value string
+	if kept {
+		value = literal(d.keys[d.indexOf(e.key)].get())
+	}
 	switch {
 	case isOff(e.value):
 		return true

@@ -18,7 +18,7 @@ import (
 const policysRun = "the policy's run"
 
 // actorKeys are those that an actor's weights rest on.
-var actorKeys = []string{idKey, "env.normalize_obs", "env.clip_obs", frameStackKey, criticOnlyKey, hiddenKey, activationKey, layerNormKey}
+var actorKeys = []string{algorithmKey, idKey, "env.normalize_obs", "env.clip_obs", frameStackKey, criticOnlyKey, hiddenKey, activationKey, layerNormKey}
 
 // criticKeys are those that give a critic's values their scale.
 func criticKeys(c *config.Config) []string {

@@ -20,11 +20,26 @@ type plotGroup struct {
 
 // axis is equal for the arms of a cell that may be drawn on one.
 type axis struct {
-	env, algorithm string
-	yardstick      int
+	env       string
+	yardstick int
+	measure   measure
 }
 
-func (a *arm) axis() axis { return axis{a.Env, a.Algorithm, a.Yardstick} }
+// measure is equal for the algorithms whose curves and scores mean the same.
+type measure struct{ episodeLines, judgedInTraining bool }
+
+func (a *arm) axis() axis {
+	results := &a.algorithm().Results
+	return axis{a.Env, a.Yardstick, measure{results.EpisodeLines, results.JudgedInTraining}}
+}
+
+// algorithmsOf names each once.
+func algorithmsOf(arms []*arm) (names []string) {
+	for _, alike := range gather(arms, func(a *arm) string { return a.Algorithm }) {
+		names = append(names, name(alike[0].Algorithm))
+	}
+	return names
+}
 
 type armID struct{ cell, name string }
 
@@ -49,8 +64,8 @@ func plotGroupsOf(arms []*arm) []plotGroup {
 	for _, a := range arms {
 		drawnAsBaseline[baselineOf(a)] = true
 	}
-	differ := func(key func(*arm) string) bool { return len(gather(arms, key)) > 1 }
-	namesEnv, namesAlgorithm := differ(func(a *arm) string { return a.Env }), differ(func(a *arm) string { return a.Algorithm })
+	namesEnv := len(gather(arms, func(a *arm) string { return a.Env })) > 1
+	namesAlgorithm := len(gather(arms, func(a *arm) measure { return a.axis().measure })) > 1
 
 	var groups []plotGroup
 	titled := map[string]bool{}
@@ -61,7 +76,7 @@ func plotGroupsOf(arms []*arm) []plotGroup {
 			apart = append(apart, name(first.Env))
 		}
 		if namesAlgorithm && first.Cell["algorithm"] == nil {
-			apart = append(apart, name(first.Algorithm))
+			apart = append(apart, algorithmsOf(group)...)
 		}
 		if len(group) == 1 && baselineOf(first) == nil && drawnAsBaseline[first] {
 			continue

@@ -52,8 +52,8 @@ func (m *Method[D]) settings() learn.Settings {
 	s := learn.Settings{
 		Table: m.Name, Keys: m.keysOf, Defaults: "\n[" + m.Name + "]" + commonDefaults + m.Settings.Defaults, Preset: m.preset,
 		Bare: []string{"iteration_steps"}, LengthKey: "steps", Scheduled: m.scheduled,
-		Ignored:  []string{"network.log_std_init", "env.rescale_actions"},
-		Unread:   m.unread,
+		Ignored: []string{"network.log_std_init", "env.rescale_actions"},
+		Unread:  m.unread, CriticKeys: []string{m.key("gamma")},
 		Headline: []string{m.key("batch_size"), m.key("train_freq"), m.key("gradient_steps"), m.key("learning_rate")},
 		Hints: append([]learn.Hint{
 			{Names: "lr q_lr policy_lr", Answer: "use " + m.key("learning_rate")},
@@ -64,8 +64,6 @@ func (m *Method[D]) settings() learn.Settings {
 	}
 	if m.Head == nn.Categorical {
 		s.Ignored = append(s.Ignored, "network.critic_hidden", "env.critic_only")
-	} else {
-		s.CriticKeys = []string{m.key("gamma")}
 	}
 	return s
 }

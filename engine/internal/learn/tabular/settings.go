@@ -73,7 +73,7 @@ func check(c *config.Config, t *task.Task) (refusals []learn.Refusal) {
 			`q-learning needs discrete states, and this observation has too many for a table; use "position" or "local"`)
 	}
 	refuse(c.Backend == "cuda", "backend algorithm", "q-learning runs on the CPU only, not on CUDA; use --backend=cpu")
-	refuse(c.InitFrom != "", "init_from", "q-learning starts from an empty table; only ppo can start from another run")
+	refuse(c.InitFrom != "", "init_from", "q-learning starts from an empty table; only the learners with networks can start from another run")
 	refuse(c.Env.Corruption != nil, "env.corruption", "q-learning learns from clean rewards only; remove the table, or use ppo")
 	refuse(len(c.Regulators) == 0 && c.Q.Epsilon < c.Q.EpsilonMin, "q.epsilon q.epsilon_min",
 		"epsilon would start at %v, under its floor of %v; for a fixed one, set both q.epsilon and q.epsilon_min", c.Q.Epsilon, c.Q.EpsilonMin)
