@@ -34,3 +34,25 @@ func TestAnEvaluationRefusesCorruptionOfItsOwn(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAProgramSetsItsLearnersTable(t *testing.T) {
+	const tiny = "\nbackend = 'cpu'\nsteps = 16\nnetwork.hidden = [4]\neval.episodes = 0\nenv.id = 'Pendulum-v1'\n"
+	load := func(text string) config.Config { return *must(engine.LoadConfig([]byte(text + tiny))) }
+	cfg := load("algorithm = 'sac'")
+	cfg.SAC.IterationSteps, cfg.SAC.LearningStarts, cfg.SAC.BatchSize, cfg.SAC.EntCoef = 16, 4, 4, new(0.25)
+	run, err := engine.Train(t.Context(), &cfg, t.TempDir(), engine.Monitor{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if log, err := os.ReadFile(filepath.Join(run.Dir, "metrics.jsonl")); !strings.Contains(string(log), `"ent_coef":0.25,`) {
+		t.Errorf("the log is %s: %v", log, err)
+	}
+
+	foreign, invalid, switched := cfg, cfg, load("preset = 'sb3'")
+	foreign.TD3.PolicyDelay, invalid.SAC.BatchSize, switched.Algorithm = 3, 0, "sac"
+	for key, cfg := range map[string]config.Config{"td3.policy_delay": foreign, "sac.batch_size": invalid, "algorithm": switched} {
+		if _, err := engine.Train(t.Context(), &cfg, t.TempDir(), engine.Monitor{}); !errors.Is(err, engine.ErrInvalid) || !strings.HasPrefix(err.Error(), key) {
+			t.Errorf("%s: the error is %v", key, err)
+		}
+	}
+}

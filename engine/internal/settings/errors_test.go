@@ -15,6 +15,11 @@ func TestFileErrorsNameTheLineAndTheKey(t *testing.T) {
 		{"[PPO]\ngamma = 0.9", "run.toml:2: PPO.gamma: unknown key", "did you mean ppo.gamma?"},
 		{"[networks]\nhidden = [8]", "run.toml:2: networks.hidden: unknown key", "did you mean network.hidden?"},
 		{"a2c.gamma = 0.9", "run.toml:1: a2c.gamma: unknown key", "not supported"},
+		{"steps = !!float 2e4", "run.toml:1: not valid TOML", "write only 2e4"},
+		{"policy_kwargs = dict(net_arch=[64])", "run.toml:1: not valid TOML", "network.hidden"},
+		{"algorithm = 'dqn'\ndqn.train_freq = [4, 'step']", "run.toml:2: dqn.train_freq: must be", "write only 4"},
+		{"train_freq = (1, 'episode')", "run.toml:1: not valid TOML", "by the episode is not supported"},
+		{"algorithm = 'dqn'\ndqn.log_std_init = -3", "run.toml:2: dqn.log_std_init: unknown key", "network.log_std_init, which has no effect"},
 		{"sac.gamma = 0.9", "run.toml:1: sac.gamma: has no effect", `"ppo"`},
 		{"algorithm = 'dqn'\nlearning_rate = 0.9", "run.toml:2: learning_rate: unknown key", "dqn.learning_rate"},
 		{"algorithm = 'dqn'\n[dqn]\nlr = 0.9", "run.toml:3: dqn.lr: unknown key", "use dqn.learning_rate"},
@@ -121,6 +126,12 @@ func TestOtherTrainersSpellingsAreAnsweredWithOurs(t *testing.T) {
 	}
 	for _, s := range []Sources{sources("ppo.learning_rate = 'lin_3e-4'"), sources("ppo.learning_rate = lin_3e-4"), sources("", "ppo.learning_rate=lin_3e-4")} {
 		wantRefusal(t, s, "", "learning_rate", "write 3e-4", "ppo.lr_schedule", `"linear"`)
+	}
+}
+
+func TestAnotherAlgorithmIsNotTakenForASlip(t *testing.T) {
+	if _, err := Resolve(sources("algorithm = 'a2c'")); err == nil || strings.Contains(err.Error(), "did you mean") {
+		t.Errorf("the error is %v", err)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -61,6 +62,9 @@ func optional[T any](target **T, unset string, parse func(any) (T, error)) field
 		}
 		parsed, err := parse(value)
 		if err != nil {
+			if strings.Contains(err.Error(), `write "`+unset) { // it has been named
+				return nil, err
+			}
 			return nil, fmt.Errorf("%w (%q unsets it)", err, unset)
 		}
 		return &parsed, nil
@@ -217,7 +221,8 @@ func parseChoice(value any, choices []string) (string, error) {
 		}
 	}
 	problem := fmt.Sprintf("must be one of %s, not %s", strings.Join(choices, ", "), shown(value))
-	if guess, near := nearest(text, choices); near {
+	// The names of algorithms are so short that another's looks like a slip.
+	if guess, near := nearest(text, choices); near && !slices.Contains(strings.Fields(knownAlgorithms), fold(text)) {
 		problem += fmt.Sprintf("; did you mean %q?", guess)
 	}
 	return "", errors.New(problem)
@@ -232,6 +237,8 @@ func mustBe(wanted string, value any) error {
 		} else {
 			problem += foreignSyntax(text)
 		}
+	} else {
+		problem += foreignSyntax(shown(value))
 	}
 	return errors.New(problem)
 }

@@ -39,14 +39,14 @@ var foreignKeys = []struct{ names, answer string }{
 	{"maximize", "use eval.minimize"},
 	{"save_freq", "use checkpoint.every"},
 	{"regulators", "use [[regulator]]"},
-	{"use_sde sde_sample_freq", "state-dependent exploration is not supported"},
+	{"use_sde sde_sample_freq use_sde_at_warmup", "state-dependent exploration is not supported"},
 	{"env_wrapper vec_env_wrapper", "wrappers are not supported here; register the wrapped environment under an ID of its own"},
 	{"callback stats_window_size rollout_buffer_class optimizer_class optimizer_kwargs weight_decay share_features_extractor squash_output", "it is not supported; leave it out"},
 	{"verbose tensorboard_log track capture_video exp_name torch_deterministic", "it is not supported; leave it out"},
 }
 
 // knownAlgorithms are those that users of other libraries may ask for in vain.
-const knownAlgorithms = "a2c ddpg trpo"
+const knownAlgorithms = "a2c ars crossq ddpg qrdqn tqc trpo"
 
 // hintsFor has the answers of the algorithm whose table a key is in, or else of the config's, and then the common ones.
 func (d *draft) hintsFor(name string) []learn.Hint {
@@ -126,6 +126,9 @@ func (d *draft) unknownKey(name string) string {
 		return "is a table; set its keys, such as " + example
 	}
 	if !slices.ContainsFunc(names, func(known string) bool { return applies(known, d.Algorithm) && strings.HasSuffix("."+known, "."+leaf) }) {
+		if moved := join("network", leaf); d.indexOf(moved) >= 0 {
+			return fmt.Sprintf("unknown key; it would be %s, which has no effect under algorithm = %q", moved, d.Algorithm)
+		}
 		if owners := d.algorithmsWith(leaf); len(owners) > 0 && strings.Contains(leaf, "_") {
 			return fmt.Sprintf("unknown key; it is not supported by %s, but by %s, which --algorithm chooses", d.Algorithm, english.WordSeries(owners, "and"))
 		}
@@ -197,7 +200,11 @@ func distance(a, b string) int { return levenshtein.ComputeDistance(fold(Printab
 
 // foreignValues answers values as Python, the RL Zoo and word processors write them. The first match counts.
 var foreignValues = []struct{ pattern, answer string }{
-	{`\blin_([-+.\deE]+)`, `write $1, and set the table's lr_schedule, as in ppo.lr_schedule, or its clip_range_schedule to "linear"`},
+	{`\blin_([-+.\deE]+)`, `write $1, and set the table's lr_schedule to "linear", as in sac.lr_schedule or ppo.lr_schedule; a clip range has ppo.clip_range_schedule`},
+	{`^!!(?:float|int) +(\S+)`, "that is YAML: write only $1"},
+	{`^dict\(`, "write each of its values as a key of its own, such as network.hidden for net_arch"},
+	{`^[(\[] *(\d+), *["']step["']`, "write only $1"},
+	{`^[(\[] *\d+, *["']episode["']`, "training by the episode is not supported: write the steps of a typical episode"},
 	{`\bauto_([.\deE+-]+)`, `write "auto", and set initial_ent_coef = $1`},
 	{`^(None|null|~)`, "TOML has no $1: leave the key out, or write 0 where 0 is off"},
 	{`^(?i:true|false|yes|no|on|off)\b`, "write true or false, in lower case"},

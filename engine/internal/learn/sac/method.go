@@ -25,6 +25,7 @@ var method = offpolicy.Method[dials]{
 		Keys: keysOf, Defaults: defaults, Network: "[256, 256]", TunedFor: tunedFor, CannotExplore: cannotExplore, Unread: unread,
 		Hints: []learn.Hint{
 			{Names: "alpha autotune", Answer: `use sac.ent_coef, which is a number or "auto"`},
+			{Names: "action_noise noise_type noise_std", Answer: "sac explores by its own samples, and takes no action noise; leave it out, or use --algorithm td3"},
 			{Names: "target_network_frequency", Answer: "use sac.target_update_interval"},
 		},
 	},

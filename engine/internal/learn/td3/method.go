@@ -25,7 +25,7 @@ var method = offpolicy.Method[dials]{
 		Keys: keysOf, Defaults: defaults, Network: "[400, 300]", TunedFor: tunedFor, CannotExplore: cannotExplore, Unread: unread,
 		Hints: []learn.Hint{
 			{Names: "noise_type", Answer: "use td3.action_noise"},
-			{Names: "noise_std exploration_noise", Answer: `use td3.action_noise_sigma, with td3.action_noise = "normal"`},
+			{Names: "noise_std exploration_noise", Answer: `use td3.action_noise_sigma, with td3.action_noise = "normal" or "ornstein-uhlenbeck"`},
 			{Names: "policy_frequency", Answer: "use td3.policy_delay"},
 			{Names: "policy_noise", Answer: "use td3.target_policy_noise"},
 			{Names: "noise_clip", Answer: "use td3.target_noise_clip"},
