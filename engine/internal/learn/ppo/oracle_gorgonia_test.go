@@ -10,6 +10,7 @@ import (
 	"github.com/rltrain/rltrain/backend/cpu"
 	"github.com/rltrain/rltrain/backend/testbackends"
 	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/learn/oracle"
 	"github.com/rltrain/rltrain/kernels"
 )
 
@@ -111,8 +112,8 @@ func TestOracleGorgoniaFeelsEveryTerm(t *testing.T) {
 				without := *l.Agents[0].Config
 				remove(&without.PPO)
 				want := oracleNewAgent(without, seed, got.before).update(t, rollout)
-				effect, _ := oracleError(got.change(), want.change())
-				if !(effect > 100*oracleTolerance) {
+				effect, _ := oracle.Error(got.after.Minus(got.before), want.after.Minus(want.before))
+				if !(effect > 100*oracle.Tolerance) {
 					t.Errorf("the %s moves the update by only %.2g", name, effect)
 				}
 			}

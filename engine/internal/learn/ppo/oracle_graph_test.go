@@ -12,6 +12,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/learn/oracle"
 )
 
 // oracleGraph states PPO's loss over some samples, in float64. It holds no derivative: gorgonia finds those. Every node
@@ -19,7 +20,7 @@ import (
 type oracleGraph struct {
 	graph      *G.ExprGraph
 	config     *config.Config
-	parameters oracleArrays
+	parameters oracle.Arrays
 	samples    []oracleSample
 	leaves     []oracleLeaf
 	// inputs makes each input's value from the samples and the parameters as they are when the graph runs.
@@ -120,7 +121,7 @@ func (g *oracleGraph) network(name string) (outputs G.Nodes) {
 }
 
 // oracleFunction evaluates a graph for other parameters, and for as many samples as it was built on.
-type oracleFunction func(parameters oracleArrays, samples []oracleSample) (values, gradient oracleArrays)
+type oracleFunction func(parameters oracle.Arrays, samples []oracleSample) (values, gradient oracle.Arrays)
 
 // compile returns the function that gives the nodes' values, and the gradient of the one named "loss" if there is one.
 func (g *oracleGraph) compile(t *testing.T, nodes map[string]*G.Node) oracleFunction {
@@ -157,7 +158,7 @@ func (g *oracleGraph) compile(t *testing.T, nodes map[string]*G.Node) oracleFunc
 		}
 		return slices.Clone(data.([]float64))
 	}
-	return func(parameters oracleArrays, samples []oracleSample) (values, gradient oracleArrays) {
+	return func(parameters oracle.Arrays, samples []oracleSample) (values, gradient oracle.Arrays) {
 		g.parameters, g.samples = parameters, samples
 		machine.Reset()
 		for node, fill := range g.inputs {
@@ -169,7 +170,7 @@ func (g *oracleGraph) compile(t *testing.T, nodes map[string]*G.Node) oracleFunc
 		}
 		oracleCheck(t, machine.RunAll())
 
-		values, gradient = oracleArrays{}, oracleZeros(g.parameters)
+		values, gradient = oracle.Arrays{}, oracleZeros(g.parameters)
 		for name, node := range nodes {
 			values[name] = floats(node)
 		}
@@ -182,8 +183,8 @@ func (g *oracleGraph) compile(t *testing.T, nodes map[string]*G.Node) oracleFunc
 	}
 }
 
-func oracleZeros(like oracleArrays) oracleArrays {
-	zeros := oracleArrays{}
+func oracleZeros(like oracle.Arrays) oracle.Arrays {
+	zeros := oracle.Arrays{}
 	for name, values := range like {
 		zeros[name] = make([]float64, len(values))
 	}

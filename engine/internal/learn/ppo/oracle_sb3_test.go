@@ -4,13 +4,12 @@ import (
 	"context"
 	"embed"
 	"io/fs"
-	"os"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/backend/testbackends"
+	"github.com/rltrain/rltrain/engine/internal/learn/oracle"
 	"github.com/rltrain/rltrain/engine/internal/store/tensorfile"
 	"github.com/rltrain/rltrain/nn"
 )
@@ -23,11 +22,7 @@ var oracleRecordings embed.FS
 // The learner is given the weights and the rollout that testdata/oracle/record_sb3.py took from Stable-Baselines3.
 // RLTRAIN_SB3_RECORDINGS names a folder of fresh recordings to use instead.
 func TestOracleSB3(t *testing.T) {
-	folder, err := fs.Sub(oracleRecordings, "testdata/oracle")
-	oracleCheck(t, err)
-	if fresh := os.Getenv("RLTRAIN_SB3_RECORDINGS"); fresh != "" {
-		folder = os.DirFS(fresh)
-	}
+	folder := oracle.Recordings(t, oracleRecordings, "testdata/oracle")
 	for _, name := range []string{"categorical", "gaussian", "target-kl"} {
 		t.Run(name, func(t *testing.T) {
 			data, err := fs.ReadFile(folder, "sb3-"+name+".safetensors")
@@ -44,20 +39,7 @@ func TestOracleSB3(t *testing.T) {
 }
 
 func oracleReplay(t *testing.T, b backend.Backend, file tensorfile.File) {
-	recorded := map[string]oracleArrays{}
-	var weights []backend.Array
-	for _, array := range file.Arrays {
-		group, name, _ := strings.Cut(array.Name, "/")
-		if recorded[group] == nil {
-			recorded[group] = oracleArrays{}
-		}
-		recorded[group][name] = oracleFloats(array)
-		if group == "before" {
-			array.Name = name
-			weights = append(weights, array)
-		}
-	}
-
+	recorded, weights := oracle.Groups(file.Arrays)
 	l := oracleLearner(t, b, file.Metadata["config"], 1)
 	oracleCheck(t, nn.Write(l.Machine, l.model.Parts(l.model.Parameters), weights))
 	for name, tensor := range map[string]backend.Tensor{
@@ -85,8 +67,8 @@ func oracleReplay(t *testing.T, b backend.Backend, file tensorfile.File) {
 		want.metrics[name] = values[0]
 	}
 	estimates := oracleRead(t, l, []nn.Part{nn.Whole("advantage", l.advantage), nn.Whole("target", l.target)})
-	oracleAgree(t, "advantages and targets", estimates, recorded["estimates"])
-	oracleAgree(t, "optimizer steps", oracleRead(t, l, []nn.Part{nn.Whole("steps", l.optimizer.Steps)}), recorded["optimizer"])
+	oracle.Agree(t, "advantages and targets", estimates, recorded["estimates"])
+	oracle.Agree(t, "optimizer steps", oracleRead(t, l, []nn.Part{nn.Whole("steps", l.optimizer.Steps)}), recorded["optimizer"])
 	oracleCompare(t, got, want)
 
 	switch c, steps := l.Agents[0].Config.PPO, int(recorded["optimizer"]["steps"][0]); {

@@ -12,6 +12,7 @@ import (
 	G "gorgonia.org/gorgonia"
 
 	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/learn/oracle"
 	"github.com/rltrain/rltrain/kernels/random"
 	"github.com/rltrain/rltrain/nn"
 )
@@ -21,12 +22,12 @@ import (
 type oracleAgent struct {
 	config                   config.Config
 	seed                     int64
-	parameters, mean, square oracleArrays
+	parameters, mean, square oracle.Arrays
 	iteration, steps         int
 	losses                   map[int]oracleFunction // by the size of the minibatch, since compiling takes most of the time
 }
 
-func oracleNewAgent(c config.Config, seed int64, parameters oracleArrays) *oracleAgent {
+func oracleNewAgent(c config.Config, seed int64, parameters oracle.Arrays) *oracleAgent {
 	return &oracleAgent{
 		config: c, seed: seed, parameters: parameters, mean: oracleZeros(parameters), square: oracleZeros(parameters),
 		losses: map[int]oracleFunction{},
@@ -34,7 +35,7 @@ func oracleNewAgent(c config.Config, seed int64, parameters oracleArrays) *oracl
 }
 
 // oracleRollout is what happened in the learner's latest rollout, with observations and rewards as it learns from them.
-func oracleRollout(t *testing.T, l *Learner) oracleArrays {
+func oracleRollout(t *testing.T, l *Learner) oracle.Arrays {
 	t.Helper()
 	return oracleRead(t, l, []nn.Part{
 		nn.Whole("input", l.rollout.Input), nn.Whole("action", l.rollout.Action), nn.Whole("reward", l.rollout.Reward), nn.Whole("next", l.rollout.Next),
@@ -49,7 +50,7 @@ func (a *oracleAgent) graph(samples []oracleSample) *oracleGraph {
 }
 
 // samples judges a rollout: generalised advantage estimation, and the weights of TD-variance.
-func (a *oracleAgent) samples(t *testing.T, rollout oracleArrays) []oracleSample {
+func (a *oracleAgent) samples(t *testing.T, rollout oracle.Arrays) []oracleSample {
 	t.Helper()
 	c, n, envs := a.config.PPO, rolloutSize(&a.config), a.config.Env.NEnvs
 	width := len(rollout["next"]) / n
@@ -116,10 +117,10 @@ func (a *oracleAgent) minibatches(samples []oracleSample, epoch int) [][]oracleS
 }
 
 // update is one iteration's learning.
-func (a *oracleAgent) update(t *testing.T, rollout oracleArrays) oracleOutcome {
+func (a *oracleAgent) update(t *testing.T, rollout oracle.Arrays) oracleOutcome {
 	t.Helper()
 	before, samples := a.parameters, a.samples(t, rollout)
-	logged := oracleArrays{}
+	logged := oracle.Arrays{}
 	for epoch := range a.config.PPO.NEpochs {
 		logged["approx_kl"] = nil
 		for _, batch := range a.minibatches(samples, epoch) {
@@ -152,7 +153,7 @@ func (a *oracleAgent) update(t *testing.T, rollout oracleArrays) oracleOutcome {
 }
 
 // step clips the gradient and applies Adam (Kingma and Ba, algorithm 1). It returns the norm before clipping.
-func (a *oracleAgent) step(gradient oracleArrays) (norm float64) {
+func (a *oracleAgent) step(gradient oracle.Arrays) (norm float64) {
 	const beta1, beta2, epsilon = 0.9, 0.999, 1e-5
 	for _, values := range gradient {
 		norm = math.Hypot(norm, floats.Norm(values, 2))
