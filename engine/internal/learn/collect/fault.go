@@ -101,7 +101,7 @@ func (s *Shape) DescribeFault(failed *Seed) string {
 	case FaultParameter:
 		return afterRollout("a weight")
 	case FaultKnob:
-		return fmt.Sprintf("regulator %s gave a knob a value that is negative or not finite at step %d",
+		return fmt.Sprintf("regulator %s gave a knob a value that is out of its range or not finite at step %d",
 			failed.Config.Regulators[index].Kind, stepsBefore+int64(s.Samples()))
 	case FaultEntropyKnob, FaultExplorationKnob:
 		knob := map[int32]string{FaultEntropyKnob: "AddEntropy", FaultExplorationKnob: "Explore"}[f.Quantity]
