@@ -142,7 +142,7 @@ ON_EMULATOR := LD_LIBRARY_PATH="$(CURDIR)/build/emulator" CUDA_VISIBLE_DEVICES=0
 BACKEND_PACKAGES = $(shell go list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' ./... | \
 	awk '/ .*\/testbackends/ && $$1 !~ /engine(\/cli)?$$/ { print $$1 }')
 # Slow tests of those packages that never open a card.
-CARDLESS := CheckScript|ThoseThatPassed|ThreadsAndNeighbours|FeelsEveryTerm|RarePrizes|ComesToRest|InDoublePrecision|APathAlwaysRemains
+CARDLESS := CheckScript|ThoseThatPassed|ThreadsAndNeighbours|FeelsEveryTerm|RarePrizes|ComesToRest|InDoublePrecision|APathAlwaysRemains|WhateverTheRounds|CancellingAnywhere
 
 emulator: build/emulator/libcuda.so.1
 
@@ -227,7 +227,7 @@ BUNDLE_BUILD := CGO_ENABLED=0 GOOS=linux go
 BUNDLE_FLAGS := -trimpath -ldflags='-s -w'
 GPU_WORKLOADS := large-agent many-agents locomotion many-cheetahs
 FAMILIES := envs/classic envs/maze envs/planar
-BUNDLED_TESTS := ./backend/cuda ./engine/internal/learn/ppo $(FAMILIES:%=./%)
+BUNDLED_TESTS := ./backend/cuda ./engine/internal/learn/ppo ./engine/internal/learn/offpolicy $(FAMILIES:%=./%)
 
 # The programs hold the same fatbin and much the same code, which xz stores once if its dictionary spans two of them.
 gpu-bundle:

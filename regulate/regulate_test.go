@@ -34,6 +34,29 @@ func TestKnobsStack(t *testing.T) {
 	}
 }
 
+func TestTheHighestLevelOfExplorationWinsAndPPOsBonusesAdd(t *testing.T) {
+	for _, levels := range [][]float64{{0, 0.25, 0.5}, {0.5, 0.25, 0}} {
+		k := regulate.Neutral()
+		if _, asked := k.Exploration(); asked {
+			t.Error("neutral knobs ask for exploration")
+		}
+		for _, level := range levels {
+			k.Explore(level, 2)
+		}
+		if level, asked := k.Exploration(); level != 0.5 || !asked || k.EntropyBonus() != 1.5 || k.AddedEntropy() {
+			t.Errorf("the levels %v come to %+v", levels, k)
+		}
+	}
+	for _, wrong := range []float64{-0.1, 1.1, math.NaN()} {
+		k := regulate.Neutral()
+		k.Explore(wrong, 0)
+		k.Explore(1, 0)
+		if level, _ := k.Exploration(); !math.IsNaN(level) || !math.IsNaN(k.EntropyBonus()) {
+			t.Errorf("a level of %v was hidden by the next: %+v", wrong, k)
+		}
+	}
+}
+
 func TestTheFailSafeBindsAStackedRegulatorInEitherOrder(t *testing.T) {
 	for _, reversed := range []bool{false, true} {
 		stack := []regulate.Regulator{
