@@ -21,7 +21,10 @@ WARM_ROUNDS = 20
 OFF_POLICY = "learning_rate buffer_size learning_starts batch_size tau gamma train_freq gradient_steps n_steps"
 # Each learner's class, and its keys that have the same names there.
 LEARNERS: dict[str, tuple[Any, str]] = {
-    "ppo": (PPO, "n_steps batch_size n_epochs learning_rate gamma gae_lambda clip_range ent_coef vf_coef max_grad_norm"),
+    "ppo": (
+        PPO,
+        "n_steps batch_size n_epochs learning_rate gamma gae_lambda clip_range ent_coef vf_coef max_grad_norm",
+    ),
     "sac": (SAC, f"{OFF_POLICY} ent_coef target_entropy target_update_interval"),
     "td3": (TD3, f"{OFF_POLICY} policy_delay target_policy_noise target_noise_clip"),
     "dqn": (DQN, f"{OFF_POLICY} target_update_interval exploration_final_eps max_grad_norm"),
