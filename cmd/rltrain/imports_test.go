@@ -132,8 +132,9 @@ func algorithmNames(t *testing.T) []string {
 // mayName lists, by folder, the strings outside an algorithm's folder that may hold its name.
 var mayName = map[string]string{
 	"engine/config":                    `toml:"`,                                                    // the public tables
-	"engine/cli":                       `PPO |ppo\.learning_rate=`,                                  // help, and its examples
+	"engine/cli":                       `PPO[ ,]|ppo\.learning_rate=|--algorithm sac`,               // help, and its examples
 	"engine/internal/settings":         `as in ppo\.gamma|ppo\.lr_sch|^a2c `,                        // examples in messages, and what users may ask for
+	"engine/internal/inspect/bench":    `^(sac|sac-small|dqn)$`,                                     // the names of workloads
 	"engine/internal/inspect/selftest": `(?m)^ppo = `,                                               // its workload is a config
 	"envs":                             `(?m)^(\[?(ppo|sac|td3|dqn)\]?$|(ppo|sac|td3|dqn)\.\w+ = )`, // a task's tuned preset is one too
 }
