@@ -3,10 +3,12 @@ package cli_test
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/rltrain/rltrain/engine/internal/lab/results"
+	"github.com/rltrain/rltrain/kernels"
 )
 
 const payingSource = `import pathlib
@@ -85,7 +87,10 @@ func TestGymStudyComparesAnOptionAtItsDefaultWithNone(t *testing.T) {
 // Users have such studies, so never make it again.
 func TestGymStudyOfAnEarlierReleaseGoesOnByOneYardstick(t *testing.T) {
 	t.Parallel()
-	p := command(t, "PYTHONDONTWRITEBYTECODE=1", "study", "study.toml", "--out", "out", "--python", python(t))
+	if !slices.Contains(kernels.Supported(), kernels.AVX2) {
+		t.Skip("the stored arm was trained with AVX2, and other instruction sets round differently")
+	}
+	p := command(t, "PYTHONDONTWRITEBYTECODE=1", "RLTRAIN_ISA=avx2", "study", "study.toml", "--out", "out", "--python", python(t))
 	check(t, os.CopyFS(p.Dir, os.DirFS("testdata/gym-study-v1")))
 	dir := filepath.Join(p.Dir, "out")
 	stored := gathered(t, dir).Arms[0]
