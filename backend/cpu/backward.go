@@ -55,7 +55,14 @@ func (c *compiler) passes(passes ...*pass) step {
 	var owners []*pass // of each slot
 	cost := 0
 	for _, p := range passes {
-		p.shardRows = max(minShardRows, roundUp(divideUp(p.rows, maxShards), kernels.PanelRows))
+		least := minShardRows
+		switch {
+		case p.gradient.Len == 0: // there is nothing to add up
+			least = kernels.PanelRows
+		case len(passes) == 1 && p.terms == 0 && p.cost*minShardRows >= 16*partCost: // no other pass keeps a second core busy
+			least = minShardRows / 2
+		}
+		p.shardRows = max(least, roundUp(divideUp(p.rows, maxShards), kernels.PanelRows))
 		p.shards, p.slot = divideUp(p.rows, p.shardRows), len(owners)
 		owners = append(owners, slices.Repeat([]*pass{p}, p.shards)...)
 		cost += 3 * p.rows * p.cost
