@@ -75,6 +75,15 @@ func TestInitFromTakesOverTheAlgorithm(t *testing.T) {
 	}
 }
 
+func TestInitFromGoesOnFromAFixedTemperature(t *testing.T) {
+	t.Parallel()
+	origin, dir := newDir(t), newDir(t)
+	succeed(t, offPolicyRun("sac", origin, "--set", "sac.ent_coef=0.05")...)
+	succeed(t, offPolicyRun("sac", dir, "--init-from", origin, "--set", "sac.learning_rate=0")...)
+	lines := metrics(t, dir)
+	equal(t, "the temperature", fmt.Sprintf("%.4f", lines[len(lines)-1]["ent_coef"]), "0.0500")
+}
+
 const learnersStudy = `seeds = 2
 [base]
 preset = "sb3"

@@ -25,6 +25,7 @@ func TestAChosenValueThatNoRunReadsIsRefused(t *testing.T) {
 		{plainPendulum, "env.action_mask='info'", "gym:"},
 		{plainPendulum, "env.timeout='5s'", "gym:"},
 		{plainPendulum + "init_from = 'a'\n", "network.log_std_init=-1", "init_from"},
+		{plainPendulum + "algorithm = 'sac'\ninit_from = 'a'\n", "sac.initial_ent_coef=0.1", "init_from"},
 		{plainPendulum + "env.corruption.kind = 'flip'\n", "env.corruption.scale=2", "flip"},
 		{"", "network.log_std_init=-1", "discrete"},
 		{"", "env.rescale_actions=true", "discrete"},

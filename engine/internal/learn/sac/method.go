@@ -18,7 +18,7 @@ var method = offpolicy.Method[dials]{
 	Name: "sac", Title: "SAC", Head: nn.SquashedGaussian, Launches: 39,
 	NewRule:     func(l *offpolicy.Learner[dials]) offpolicy.Rule[dials] { return rule{l} },
 	Sample:      sample,
-	Temperature: func(c *config.Config) float64 { return c.SAC.InitialEntCoef },
+	Temperature: firstTemperature,
 	Passes:      func(*config.Config) (actor, critic float64) { return 4, 12 },
 	Keys:        func(c *config.Config) *config.OffPolicy { return &c.SAC.OffPolicy },
 	Settings: offpolicy.Settings{
@@ -72,6 +72,15 @@ func (l rule) Steer(s *cohort.Seed, all *offpolicy.Dials[dials]) {
 	}
 }
 
+// firstTemperature is a fixed one too, so that a policy's file holds it, and a run that starts from that goes on with it.
+// A temperature of 0 has no logarithm to hold.
+func firstTemperature(c *config.Config) float64 {
+	if fixed := c.SAC.EntCoef; fixed != nil && *fixed > 0 {
+		return *fixed
+	}
+	return c.SAC.InitialEntCoef
+}
+
 func cannotExplore(c *config.Config) (key, reason string) {
 	switch {
 	case c.SAC.EntCoef != nil:
@@ -110,6 +119,9 @@ func unread(c *config.Config) (keys []learn.Unread) {
 		for _, key := range []string{"sac.initial_ent_coef", "sac.target_entropy"} {
 			keys = append(keys, learn.Unread{Key: key, Cause: "sac.ent_coef", Reason: `unless sac.ent_coef is "auto"`})
 		}
+	}
+	if c.InitFrom != "" {
+		keys = append(keys, learn.Unread{Key: "sac.initial_ent_coef", Cause: "init_from", Reason: "with init_from, whose policy has a temperature of its own"})
 	}
 	return keys
 }
