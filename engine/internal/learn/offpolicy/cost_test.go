@@ -108,6 +108,16 @@ func TestABufferTooLargeIsRefusedBeforeAnythingIsAllocated(t *testing.T) {
 	})
 }
 
+func TestAnIterationTooLargeIsBlamedOnItsOwnKeys(t *testing.T) {
+	for _, key := range []string{"train_freq", "iteration_steps"} {
+		c := sac.with("." + key + "=10000000 seeds=1000").config(t)
+		_, err := learn.Of(c).Training.New(onCPU(t, 1), c)
+		if !errors.Is(err, learn.ErrTooLarge) || !strings.Contains(err.Error(), "sac."+key+" (10000000)") {
+			t.Errorf("%s: got %v", key, err)
+		}
+	}
+}
+
 // It needs 6 GiB of memory, so it runs only with RLTRAIN_LARGE_TESTS=1. The emulator also needs RLTRAIN_EMULATOR_MEMORY.
 func TestARingOfOver4GiBIsIndexedRightly(t *testing.T) {
 	if os.Getenv("RLTRAIN_LARGE_TESTS") != "1" {

@@ -103,6 +103,9 @@ func (m *Method[D]) shapeOf(c *config.Config) (collect.Shape, error) {
 	s.Network.Segments[0].Distribution = m.Head
 	s.Own, s.RoundSteps, s.Figures = own, keys.TrainFreq, learn.MaxFigures
 	s.Sizes = fmt.Sprintf("%s.buffer_size (%d), %[1]s.batch_size (%[3]d)", m.Name, keys.BufferSize, keys.BatchSize)
+	if s.Samples() > own.buffer { // the iteration then takes more room than the buffer
+		s.Sizes += fmt.Sprintf(", %s.train_freq (%d), %[1]s.iteration_steps (%[3]d)", m.Name, keys.TrainFreq, keys.IterationSteps)
+	}
 	s.Networks = func(plan *backend.Plan) collect.Networks {
 		return m.networks(nn.NewQModel(plan, s.Network), s, m.Sample)
 	}
