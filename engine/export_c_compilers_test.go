@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/envs/host"
 	"github.com/rltrain/rltrain/kernels"
 )
 
@@ -76,7 +77,8 @@ func (p cProject) run(t *testing.T, line string) string {
 	return output
 }
 
-// compare holds the driver's answers to the Actor's, within a tolerance that is relative to an action above 1.
+// compare holds the driver's answers to the Actor's, within a tolerance that is relative to an action above 1. Where the two
+// round differently before an action is mapped onto its bounds, it may also be off by a share of its range.
 func (p cProject) compare(t *testing.T, tolerance float64) {
 	t.Helper()
 	answers, err := os.ReadFile(filepath.Join(p.dir, "answers"))
@@ -85,21 +87,27 @@ func (p cProject) compare(t *testing.T, tolerance float64) {
 	stopOn(t, err)
 	worst, codes := 0.0, map[int32]bool{}
 	for _, call := range p.calls {
-		tolerance, cfg := tolerance, call.of.policy.run.Config
-		if cfg.Algorithm == "sac" || cfg.Algorithm == "td3" { // a rounding of the tanh is as large near a bound of 0 as near one of 1,000
-			tolerance *= 100
-		}
-		// The portable exp takes one product in float64, which a header has not. This is 1e-6 of the widest action's range.
+		tolerance, ofRange, cfg := tolerance, 0.0, call.of.policy.run.Config
+		// The portable exp takes one product in float64, which a header has not.
 		if activation := cfg.Network.Activation; isa == kernels.Portable && (activation == "elu" || activation == "silu") {
-			tolerance = 1e-3
+			tolerance, ofRange = 1e-5, 1e-6
 		}
+		// A rounding of the tanh is as large near a bound of 0 as near one of 1,000.
+		if tolerance > 0 && (cfg.Algorithm == "sac" || cfg.Algorithm == "td3") {
+			ofRange = 1e-6
+		}
+		space := taskOf(cfg).Spaces().Action
 		size := 4 + 4*len(call.action)
 		code, action := backend.Values[int32](answers[:4])[0], backend.Values[float32](answers[4:size])
 		answers, codes[code] = answers[size:], true
 		agrees := code == call.code
 		for i, want := range call.action {
 			difference := math.Abs(float64(action[i]) - float64(want))
-			agrees, worst = agrees && difference <= tolerance*max(1, math.Abs(float64(want))), max(worst, difference)
+			limit := tolerance * max(1, math.Abs(float64(want)))
+			if ofRange > 0 && space.Type == host.Box && max(-space.Low[i], space.High[i]) < math.MaxFloat32 {
+				limit = max(limit, ofRange*float64(space.High[i]-space.Low[i]))
+			}
+			agrees, worst = agrees && difference <= limit, max(worst, difference)
 		}
 		if !agrees {
 			t.Fatalf("%s gives %d and %v, want %d and %v, for %v under %v", call.of.name, code, action, call.code, call.action, call.observation, call.allowed)
