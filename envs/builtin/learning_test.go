@@ -64,6 +64,19 @@ func TestTunedClassicControl(t *testing.T) {
 	checkMedian(t, "CartPole-v1 meta-trust", "CartPole-v1", `regulator = [{kind = "meta-trust"}]`, 475)
 }
 
+func TestTunedClassicControlOffPolicy(t *testing.T) {
+	requires(t, "RLTRAIN_LEARNING_TESTS", "a minute")
+	for _, c := range []struct {
+		algorithm, env string
+		target         float64
+	}{
+		{"sac", "Pendulum-v1", -200}, {"td3", "Pendulum-v1", -200}, {"td3", "MountainCarContinuous-v0", 85},
+		{"dqn", "CartPole-v1", 475}, {"dqn", "Acrobot-v1", -100}, {"dqn", "MountainCar-v0", -130},
+	} {
+		checkMedian(t, c.algorithm+" "+c.env, c.env, fmt.Sprintf("algorithm = %q", c.algorithm), c.target)
+	}
+}
+
 func TestTunedMazes(t *testing.T) {
 	requires(t, "RLTRAIN_LEARNING_TESTS", "a minute")
 	for _, env := range []string{"Maze-Static-v0", "Maze-Dynamic-v0"} {
@@ -78,6 +91,14 @@ func TestTunedLocomotion(t *testing.T) {
 	requires(t, "RLTRAIN_LONG_TESTS", "50M steps")
 	for env, target := range map[string]float64{"HalfCheetah-v4": 4000, "Hopper-v4": 2500, "Walker2d-v4": 3500} {
 		checkMedian(t, env, env, "", target)
+	}
+}
+
+func TestSACLocomotion(t *testing.T) {
+	requires(t, "RLTRAIN_LONG_TESTS", "ten minutes or more")
+	returns, _ := returnsOf(t, 1, 3, "HalfCheetah-v5", `algorithm = "sac"`)
+	if slices.Sort(returns); !(returns[1] > 9600) {
+		t.Errorf("the median evaluation return is %.0f; want more than CleanRL's 9,600", returns[1])
 	}
 }
 

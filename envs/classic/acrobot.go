@@ -14,7 +14,7 @@ func init() { add(acrobotTask) }
 
 func acrobotTask() *task.Task {
 	return &task.Task{
-		ID: "Acrobot-v1", Simulator: acrobot{}, Choices: 3, MaxEpisodeSteps: 500, Goal: true, Tuned: map[string]string{"ppo": acrobotTuned},
+		ID: "Acrobot-v1", Simulator: acrobot{}, Choices: 3, MaxEpisodeSteps: 500, Goal: true, Tuned: acrobotTuned,
 		Draw: acrobot{}.draw, StepSeconds: acrobotSeconds,
 	}
 }
@@ -91,8 +91,9 @@ func (acrobot) draw(state, _ []float32) picture.Scene {
 	return s
 }
 
-// acrobotTuned is the "tuned" preset.
-const acrobotTuned = `
+// acrobotTuned is the "tuned" presets.
+var acrobotTuned = map[string]string{
+	"ppo": `
 steps = 600_000
 env.n_envs = 16
 env.normalize_obs = true
@@ -104,4 +105,20 @@ batch_size = 256
 n_epochs = 4
 learning_rate = 1e-3
 lr_schedule = "linear"
-`
+`,
+	"dqn": `
+steps = 300_000
+env.n_envs = 16
+
+[dqn]
+train_freq = 1
+learning_starts = 1000
+lr_schedule = "linear"
+double = true
+batch_size = 128
+learning_rate = 1e-3
+n_steps = 3
+target_update_interval = 2000
+exploration_fraction = 0.2
+`,
+}

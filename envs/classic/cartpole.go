@@ -23,7 +23,7 @@ func cartPoleTask() *task.Task {
 		Choices:         2,
 		MaxEpisodeSteps: 500,
 		Options:         []task.Option{{Name: "sutton_barto_reward", Default: false}},
-		Tuned:           map[string]string{"ppo": cartPoleTuned},
+		Tuned:           cartPoleTuned,
 		Draw:            cartPole{}.draw,
 		StepSeconds:     cartPoleSeconds,
 	}
@@ -82,8 +82,9 @@ func (cartPole) draw(state, _ []float32) picture.Scene {
 	return s
 }
 
-// cartPoleTuned is the "tuned" preset.
-const cartPoleTuned = `
+// cartPoleTuned is the "tuned" presets.
+var cartPoleTuned = map[string]string{
+	"ppo": `
 steps = 150_000
 env.n_envs = 16
 env.normalize_reward = true
@@ -93,4 +94,22 @@ n_steps = 64
 batch_size = 256
 learning_rate = 1e-3
 lr_schedule = "linear"
-`
+`,
+	"dqn": `
+steps = 200_000
+env.n_envs = 16
+env.normalize_obs = true
+
+[dqn]
+train_freq = 1
+learning_starts = 1000
+lr_schedule = "linear"
+double = true
+batch_size = 128
+learning_rate = 3e-3
+n_steps = 10
+target_update_interval = 1000
+exploration_fraction = 0.2
+exploration_final_eps = 0.1
+`,
+}

@@ -24,7 +24,7 @@ func mountainCarTask() *task.Task {
 		MaxEpisodeSteps: 200,
 		Goal:            true,
 		Options:         valleyOptions(),
-		Tuned:           map[string]string{"ppo": mountainCarTuned},
+		Tuned:           mountainCarTuned,
 		Draw:            mountainCar{}.draw,
 		StepSeconds:     valleySeconds,
 	}
@@ -39,7 +39,7 @@ func mountainCarContinuousTask() *task.Task {
 		MaxEpisodeSteps: 999,
 		Goal:            true,
 		Options:         valleyOptions(),
-		Tuned:           map[string]string{"ppo": mountainCarContinuousTuned},
+		Tuned:           mountainCarContinuousTuned,
 		Draw:            mountainCarContinuous{}.draw,
 		StepSeconds:     valleySeconds,
 	}
@@ -122,8 +122,9 @@ func drawValley(x, goal float64) picture.Scene {
 	return s
 }
 
-// mountainCarTuned is the "tuned" preset.
-const mountainCarTuned = `
+// mountainCarTuned is the "tuned" presets.
+var mountainCarTuned = map[string]string{
+	"ppo": `
 steps = 1_000_000
 env.n_envs = 16
 env.normalize_obs = true
@@ -135,10 +136,30 @@ batch_size = 256
 n_epochs = 4
 learning_rate = 2e-3
 lr_schedule = "linear"
-`
+`,
+	"dqn": `
+steps = 1_000_000
+env.n_envs = 16
+env.normalize_obs = true
+network.layer_norm = true
 
-// mountainCarContinuousTuned is the "tuned" preset.
-const mountainCarContinuousTuned = `
+[dqn]
+train_freq = 1
+learning_starts = 1000
+lr_schedule = "linear"
+batch_size = 128
+learning_rate = 3e-3
+buffer_size = 200_000
+gamma = 0.98
+n_steps = 3
+target_update_interval = 1000
+exploration_fraction = 0.05
+`,
+}
+
+// mountainCarContinuousTuned is the "tuned" presets. SAC has none: its noise has no memory, and too seldom reaches the goal.
+var mountainCarContinuousTuned = map[string]string{
+	"ppo": `
 steps = 300_000
 env.n_envs = 16
 env.normalize_obs = true
@@ -148,4 +169,19 @@ env.normalize_reward = true
 n_steps = 128
 batch_size = 256
 gamma = 0.999
-`
+`,
+	"td3": `
+steps = 200_000
+env.n_envs = 32
+env.normalize_obs = true
+network.hidden = [64, 64]
+
+[td3]
+learning_starts = 32_000
+batch_size = 128
+tau = 0.02
+n_steps = 5
+action_noise = "ornstein-uhlenbeck"
+action_noise_sigma = 0.5
+`,
+}

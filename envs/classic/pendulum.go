@@ -23,7 +23,7 @@ func pendulumTask() *task.Task {
 		High:            []float32{pendulumMaxTorque},
 		MaxEpisodeSteps: 200,
 		Options:         []task.Option{{Name: "g", Default: 10.0, Min: -1000, Max: 1000}},
-		Tuned:           map[string]string{"ppo": pendulumTuned},
+		Tuned:           pendulumTuned,
 		Draw:            pendulum{}.draw,
 		StepSeconds:     pendulumSeconds,
 	}
@@ -65,8 +65,9 @@ func (pendulum) draw(state, _ []float32) picture.Scene {
 	return s
 }
 
-// pendulumTuned is the "tuned" preset.
-const pendulumTuned = `
+// pendulumTuned is the "tuned" presets.
+var pendulumTuned = map[string]string{
+	"ppo": `
 steps = 300_000
 env.n_envs = 16
 env.normalize_reward = true
@@ -77,4 +78,31 @@ batch_size = 128
 learning_rate = 1e-3
 lr_schedule = "linear"
 gamma = 0.95
-`
+`,
+	"sac": `
+steps = 30_000
+env.n_envs = 4
+network.hidden = [64, 64]
+
+[sac]
+learning_starts = 1000
+batch_size = 64
+learning_rate = 2e-3
+gamma = 0.98
+tau = 0.02
+initial_ent_coef = 0.2
+`,
+	"td3": `
+steps = 30_000
+env.n_envs = 4
+network.hidden = [64, 64]
+
+[td3]
+learning_starts = 1000
+batch_size = 64
+learning_rate = 3e-3
+gamma = 0.97
+tau = 0.02
+action_noise = "normal"
+`,
+}

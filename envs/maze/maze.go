@@ -65,7 +65,7 @@ const (
 	nearCorners
 )
 
-func newTask(id string, limit int, layout []string, period int64, tuned string) *task.Task {
+func newTask(id string, limit int, layout []string, period int64, tuned map[string]string) *task.Task {
 	reward := func(name string, value float64) task.Option {
 		return task.Option{Name: name, Default: value, Min: -1e6, Max: 1e6}
 	}
@@ -74,7 +74,7 @@ func newTask(id string, limit int, layout []string, period int64, tuned string) 
 	base := task.Task{
 		ID: id, Choices: len(moves), MaxEpisodeSteps: limit, Goal: true, ShortestPath: true,
 		StepSeconds: stepSeconds,
-		Tuned:       map[string]string{"ppo": tuned}, Tabular: `env.options.observation = "position"`,
+		Tuned:       tuned, Tabular: `env.options.observation = "position"`,
 		Options: []task.Option{
 			{Name: "observation", Default: "window", Choices: []string{"position", "local", "window"}, Observed: true},
 			{Name: "window_radius", Default: int64(2), Min: 1, Max: maxSide - 1, Observed: true, Switch: "observation", On: inWindow},

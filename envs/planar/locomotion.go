@@ -35,11 +35,11 @@ type locomotion struct {
 	rewardsTheFall          bool                                  // whether the step that terminates earns the healthy reward too
 }
 
-func (l *locomotion) task(id, tuned string) *task.Task {
+func (l *locomotion) task(id string, tuned map[string]string) *task.Task {
 	controls := l.Shape().Control
 	return &task.Task{
 		ID: id, Simulator: l, Low: slices.Repeat([]float32{-1}, controls), High: slices.Repeat([]float32{1}, controls),
-		MaxEpisodeSteps: 1000, Options: l.options(), Tuned: map[string]string{"ppo": tuned}, Draw: l.draw, StepSeconds: float64(float32(l.seconds())),
+		MaxEpisodeSteps: 1000, Options: l.options(), Tuned: tuned, Draw: l.draw, StepSeconds: float64(float32(l.seconds())),
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/envs/host"
 	"github.com/rltrain/rltrain/envs/task"
 )
 
@@ -75,6 +76,17 @@ func RegulatorKeys(c *config.Config, kind string, names ...string) (unread []Unr
 	}
 	return unread
 }
+
+// Normalizers begins the preset "tuned" for an environment whose numbers may have any scale. Flags and one-hot numbers are of
+// the right size, and a rare one would become ten times too large.
+func Normalizers(spaces host.Spaces) string {
+	if hasBox(spaces.Observation) {
+		return "env.normalize_reward = true\nenv.normalize_obs = true\n"
+	}
+	return "env.normalize_reward = true\n"
+}
+
+func hasBox(s host.Space) bool { return s.Type == host.Box || slices.ContainsFunc(s.Parts, hasBox) }
 
 // Hint answers unknown keys. Names are apart by spaces. A dotted one is a whole key, and any other a word in whatever table.
 type Hint struct{ Names, Answer string }

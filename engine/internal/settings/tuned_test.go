@@ -3,6 +3,8 @@ package settings
 import (
 	"testing"
 
+	"github.com/rltrain/rltrain/envs/catalog"
+
 	"github.com/rltrain/rltrain/envs/host"
 )
 
@@ -37,6 +39,20 @@ func TestTunedGoesByTheSpacesOfAUsersEnvironment(t *testing.T) {
 		}
 		if err != nil || got != c.want || cfg.Env.NEnvs != 1 || dependsOnSteps(cfg) != "" {
 			t.Errorf("%s: got %+v with %d environments (%v), want %+v", name, got, cfg.Env.NEnvs, err, c.want)
+		}
+	}
+}
+
+func TestEveryTunedPresetResolves(t *testing.T) {
+	for _, id := range catalog.IDs() {
+		task, err := catalog.Task(id, nil, "")
+		if err != nil {
+			t.Fatal(err)
+		}
+		for algorithm := range task.Tuned {
+			if mustResolve(t, "", "algorithm="+algorithm, "env.id="+id).Steps == 1_000_000 && id != "MountainCar-v0" {
+				t.Errorf("%s on %s has the default length, so its preset was not applied", algorithm, id)
+			}
 		}
 	}
 }

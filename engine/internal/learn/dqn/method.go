@@ -8,7 +8,6 @@ import (
 	"github.com/rltrain/rltrain/engine/internal/learn/cohort"
 	"github.com/rltrain/rltrain/engine/internal/learn/collect"
 	"github.com/rltrain/rltrain/engine/internal/learn/offpolicy"
-	"github.com/rltrain/rltrain/envs/host"
 	"github.com/rltrain/rltrain/nn"
 )
 
@@ -27,7 +26,7 @@ var method = offpolicy.Method[dials]{
 	},
 	Keys: func(c *config.Config) *config.OffPolicy { return &c.DQN.OffPolicy },
 	Settings: offpolicy.Settings{
-		Keys: keysOf, Defaults: defaults, Network: "[64, 64]", TunedFor: tunedFor, Scheduled: scheduled,
+		Keys: keysOf, Defaults: defaults, Network: "[64, 64]", Tuned: tuned, Scheduled: scheduled,
 		CannotExplore: func(*config.Config) (key, reason string) { return "", "" },
 		Hints: []learn.Hint{
 			{Names: "start_e", Answer: "use dqn.exploration_initial_eps"},
@@ -109,4 +108,13 @@ func scheduled(c *config.Config) string {
 	return ""
 }
 
-func tunedFor(host.Spaces) string { return "" }
+// tuned is for normalised rewards. docs/learners.md has what it reaches.
+const tuned = `
+network.hidden = [128, 128]
+dqn.learning_rate = 5e-4
+dqn.batch_size = 128
+dqn.train_freq = 1
+dqn.n_steps = 3
+dqn.target_update_interval = 250
+dqn.double = true
+`

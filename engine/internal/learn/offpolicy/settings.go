@@ -22,8 +22,8 @@ type Settings struct {
 	Defaults string
 	// Network is the hidden layers that Stable-Baselines3 gives it.
 	Network string
-	// TunedFor is the preset "tuned" for a task that has none for the method, of which only the spaces are known.
-	TunedFor func(host.Spaces) string
+	// Tuned is its part of the preset "tuned" for a task that has none for the method, such as a user's own.
+	Tuned string
 	// CannotExplore says why the knob Explore would do nothing under a config, with the key at fault. Both are empty if it acts.
 	CannotExplore func(*config.Config) (key, reason string)
 
@@ -41,6 +41,14 @@ learning_starts = 100
 gamma = 0.99
 n_steps = 1
 iteration_steps = 1024
+`
+
+// commonTuned is for return per step, since a user's own steps may be dear. It keeps one environment, as some allow no second.
+// Learning waits for the first iteration, which gives the normalisers their scale.
+const commonTuned = `
+steps = 100_000
+network.layer_norm = true
+%s.learning_starts = 1024
 `
 
 // MaxCount keeps every count that a device holds, and the sum of any two, within an int32.
@@ -92,7 +100,7 @@ func (m *Method[D]) preset(c *config.Config, t *task.Task) string {
 	case c.Preset != "tuned":
 		text = "env.reward_gamma = 0.99" // VecNormalize has a discount of its own
 	case !tuned:
-		text = m.Settings.TunedFor(t.Spaces())
+		text = learn.Normalizers(t.Spaces()) + fmt.Sprintf(commonTuned, m.Name) + m.Settings.Tuned
 	}
 	for _, setting := range [][2]string{{"network.hidden", m.Settings.Network}, {"network.activation", `"relu"`}, {"network.ortho_init", "false"}} {
 		if start := setting[0] + " = "; !strings.Contains(text, start) {

@@ -1,9 +1,8 @@
 package ppo
 
 import (
-	"slices"
-
 	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/engine/internal/learn"
 	"github.com/rltrain/rltrain/envs/host"
 	"github.com/rltrain/rltrain/envs/task"
 )
@@ -75,11 +74,7 @@ const manyJoints = 4
 // environment, since some allow no second, and a constant learning rate, so that a run can be lengthened.
 // docs/gymnasium.md has what it reaches.
 func tunedFor(spaces host.Spaces) string {
-	text := "env.normalize_reward = true\n"
-	// Flags and one-hot numbers are of the right size, and a rare one would become ten times too large.
-	if hasBox(spaces.Observation) {
-		text += "env.normalize_obs = true\n"
-	}
+	text := learn.Normalizers(spaces)
 	if spaces.Action.Type != host.Box {
 		// Once all rewards are equal, normalised advantages are the critic's noise, and one update on them can undo a policy.
 		return text + "ppo.n_steps = 512\nppo.ent_coef = 0.01\nppo.target_kl = 0.02\n"
@@ -91,5 +86,3 @@ func tunedFor(spaces host.Spaces) string {
 	}
 	return text
 }
-
-func hasBox(s host.Space) bool { return s.Type == host.Box || slices.ContainsFunc(s.Parts, hasBox) }

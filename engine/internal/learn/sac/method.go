@@ -7,7 +7,6 @@ import (
 	"github.com/rltrain/rltrain/engine/internal/learn"
 	"github.com/rltrain/rltrain/engine/internal/learn/cohort"
 	"github.com/rltrain/rltrain/engine/internal/learn/offpolicy"
-	"github.com/rltrain/rltrain/envs/host"
 	"github.com/rltrain/rltrain/nn"
 )
 
@@ -22,7 +21,7 @@ var method = offpolicy.Method[dials]{
 	Passes:      func(*config.Config) (actor, critic float64) { return 4, 12 },
 	Keys:        func(c *config.Config) *config.OffPolicy { return &c.SAC.OffPolicy },
 	Settings: offpolicy.Settings{
-		Keys: keysOf, Defaults: defaults, Network: "[256, 256]", TunedFor: tunedFor, CannotExplore: cannotExplore, Unread: unread,
+		Keys: keysOf, Defaults: defaults, Network: "[256, 256]", Tuned: tuned, CannotExplore: cannotExplore, Unread: unread,
 		Hints: []learn.Hint{
 			{Names: "alpha autotune", Answer: `use sac.ent_coef, which is a number or "auto"`},
 			{Names: "action_noise noise_type noise_std", Answer: "sac explores by its own samples, and takes no action noise; leave it out, or use --algorithm td3"},
@@ -126,4 +125,9 @@ func unread(c *config.Config) (keys []learn.Unread) {
 	return keys
 }
 
-func tunedFor(host.Spaces) string { return "" }
+// tuned is for normalised rewards. docs/learners.md has what it reaches.
+const tuned = `
+sac.learning_rate = 1e-3
+sac.tau = 0.01
+sac.initial_ent_coef = 0.02
+`

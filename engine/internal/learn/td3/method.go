@@ -7,7 +7,6 @@ import (
 	"github.com/rltrain/rltrain/engine/internal/learn"
 	"github.com/rltrain/rltrain/engine/internal/learn/cohort"
 	"github.com/rltrain/rltrain/engine/internal/learn/offpolicy"
-	"github.com/rltrain/rltrain/envs/host"
 	"github.com/rltrain/rltrain/nn"
 )
 
@@ -22,7 +21,7 @@ var method = offpolicy.Method[dials]{
 	},
 	Keys: func(c *config.Config) *config.OffPolicy { return &c.TD3.OffPolicy },
 	Settings: offpolicy.Settings{
-		Keys: keysOf, Defaults: defaults, Network: "[400, 300]", TunedFor: tunedFor, CannotExplore: cannotExplore, Unread: unread,
+		Keys: keysOf, Defaults: defaults, Network: "[400, 300]", Tuned: tuned, CannotExplore: cannotExplore, Unread: unread,
 		Hints: []learn.Hint{
 			{Names: "noise_type", Answer: "use td3.action_noise"},
 			{Names: "noise_std exploration_noise", Answer: `use td3.action_noise_sigma, with td3.action_noise = "normal" or "ornstein-uhlenbeck"`},
@@ -106,4 +105,10 @@ func unread(c *config.Config) []learn.Unread {
 	return []learn.Unread{{Key: "td3.action_noise_sigma", Cause: "td3.action_noise", Reason: `while td3.action_noise is "none"`}}
 }
 
-func tunedFor(host.Spaces) string { return `td3.action_noise = "normal"` }
+// tuned is for normalised rewards. docs/learners.md has what it reaches.
+const tuned = `
+network.hidden = [256, 256]
+td3.tau = 0.02
+td3.action_noise = "normal"
+td3.action_noise_sigma = 0.2
+`
