@@ -1869,14 +1869,307 @@ done106:
 	JGE     while101
 
 done102:
-	CMPQ    DI, $+32
+	CMPQ    DI, $+48
 	JLT     done111
 	PCALIGN $0x20
 
 while110:
-	// 6 rows by 2 vectors
+	// 6 rows by 3 vectors
 	CMPB    startPerRow+104(FP), $0x00
 	JNE     case113
+	MOVQ    start+32(FP), R9
+	LEAQ    (R9)(R8*4), R9
+	VMOVUPS (R9), Z0
+	VMOVUPS 64(R9), Z1
+	VMOVUPS 128(R9), Z2
+	ADDQ    startRow+96(FP), R9
+	VMOVUPS (R9), Z3
+	VMOVUPS 64(R9), Z4
+	VMOVUPS 128(R9), Z5
+	ADDQ    startRow+96(FP), R9
+	VMOVUPS (R9), Z6
+	VMOVUPS 64(R9), Z7
+	VMOVUPS 128(R9), Z8
+	ADDQ    startRow+96(FP), R9
+	VMOVUPS (R9), Z9
+	VMOVUPS 64(R9), Z10
+	VMOVUPS 128(R9), Z11
+	ADDQ    startRow+96(FP), R9
+	VMOVUPS (R9), Z12
+	VMOVUPS 64(R9), Z13
+	VMOVUPS 128(R9), Z14
+	ADDQ    startRow+96(FP), R9
+	VMOVUPS (R9), Z15
+	VMOVUPS 64(R9), Z16
+	VMOVUPS 128(R9), Z17
+	JMP     done112
+
+case113:
+	MOVQ         start+32(FP), R9
+	LEAQ         (R9), R9
+	VBROADCASTSS (R9), Z0
+	VBROADCASTSS (R9), Z1
+	VBROADCASTSS (R9), Z2
+	ADDQ         startRow+96(FP), R9
+	VBROADCASTSS (R9), Z3
+	VBROADCASTSS (R9), Z4
+	VBROADCASTSS (R9), Z5
+	ADDQ         startRow+96(FP), R9
+	VBROADCASTSS (R9), Z6
+	VBROADCASTSS (R9), Z7
+	VBROADCASTSS (R9), Z8
+	ADDQ         startRow+96(FP), R9
+	VBROADCASTSS (R9), Z9
+	VBROADCASTSS (R9), Z10
+	VBROADCASTSS (R9), Z11
+	ADDQ         startRow+96(FP), R9
+	VBROADCASTSS (R9), Z12
+	VBROADCASTSS (R9), Z13
+	VBROADCASTSS (R9), Z14
+	ADDQ         startRow+96(FP), R9
+	VBROADCASTSS (R9), Z15
+	VBROADCASTSS (R9), Z16
+	VBROADCASTSS (R9), Z17
+
+done112:
+	MOVQ    a+16(FP), R9
+	MOVQ    b+24(FP), R10
+	LEAQ    (R10)(R8*4), R10
+	MOVQ    depth+56(FP), R11
+	PCALIGN $0x20
+
+repeat114:
+	VMOVUPS      (R10), Z18
+	VMOVUPS      64(R10), Z19
+	VMOVUPS      128(R10), Z20
+	VBROADCASTSS (R9), Z21
+	VFMADD231PS  Z18, Z21, Z0
+	VFMADD231PS  Z19, Z21, Z1
+	VFMADD231PS  Z20, Z21, Z2
+	VBROADCASTSS (R9)(AX*1), Z21
+	VFMADD231PS  Z18, Z21, Z3
+	VFMADD231PS  Z19, Z21, Z4
+	VFMADD231PS  Z20, Z21, Z5
+	VBROADCASTSS (R9)(AX*2), Z21
+	VFMADD231PS  Z18, Z21, Z6
+	VFMADD231PS  Z19, Z21, Z7
+	VFMADD231PS  Z20, Z21, Z8
+	VBROADCASTSS (R9)(CX*1), Z21
+	VFMADD231PS  Z18, Z21, Z9
+	VFMADD231PS  Z19, Z21, Z10
+	VFMADD231PS  Z20, Z21, Z11
+	VBROADCASTSS (R9)(AX*4), Z21
+	VFMADD231PS  Z18, Z21, Z12
+	VFMADD231PS  Z19, Z21, Z13
+	VFMADD231PS  Z20, Z21, Z14
+	VBROADCASTSS (R9)(DX*1), Z21
+	VFMADD231PS  Z18, Z21, Z15
+	VFMADD231PS  Z19, Z21, Z16
+	VFMADD231PS  Z20, Z21, Z17
+	PREFETCHT1   64(R9)
+	ADDQ         BX, R9
+	ADDQ         SI, R10
+	DECQ         R11
+	JNZ          repeat114
+	CMPB         finish+105(FP), $0x00
+	JNE          case116
+	JMP          done115
+
+case116:
+	CMPB   finish+105(FP), $0x01
+	JNE    case117
+	VXORPS Z18, Z18, Z18
+	VMAXPS Z0, Z18, Z0
+	VMAXPS Z1, Z18, Z1
+	VMAXPS Z2, Z18, Z2
+	VMAXPS Z3, Z18, Z3
+	VMAXPS Z4, Z18, Z4
+	VMAXPS Z5, Z18, Z5
+	VMAXPS Z6, Z18, Z6
+	VMAXPS Z7, Z18, Z7
+	VMAXPS Z8, Z18, Z8
+	VMAXPS Z9, Z18, Z9
+	VMAXPS Z10, Z18, Z10
+	VMAXPS Z11, Z18, Z11
+	VMAXPS Z12, Z18, Z12
+	VMAXPS Z13, Z18, Z13
+	VMAXPS Z14, Z18, Z14
+	VMAXPS Z15, Z18, Z15
+	VMAXPS Z16, Z18, Z16
+	VMAXPS Z17, Z18, Z17
+	JMP    done115
+
+case117:
+	CMPB         finish+105(FP), $0x02
+	JNE          case118
+	VBROADCASTSS constants<>+0(SB), Z18
+	MOVQ         c+8(FP), R9
+	LEAQ         (R9)(R8*4), R9
+	VMOVUPS      (R9), Z19
+	VFNMADD213PS Z18, Z19, Z19
+	VMULPS       Z19, Z0, Z0
+	VMOVUPS      64(R9), Z19
+	VFNMADD213PS Z18, Z19, Z19
+	VMULPS       Z19, Z1, Z1
+	VMOVUPS      128(R9), Z19
+	VFNMADD213PS Z18, Z19, Z19
+	VMULPS       Z19, Z2, Z2
+	ADDQ         cRow+64(FP), R9
+	VMOVUPS      (R9), Z19
+	VFNMADD213PS Z18, Z19, Z19
+	VMULPS       Z19, Z3, Z3
+	VMOVUPS      64(R9), Z19
+	VFNMADD213PS Z18, Z19, Z19
+	VMULPS       Z19, Z4, Z4
+	VMOVUPS      128(R9), Z19
+	VFNMADD213PS Z18, Z19, Z19
+	VMULPS       Z19, Z5, Z5
+	ADDQ         cRow+64(FP), R9
+	VMOVUPS      (R9), Z19
+	VFNMADD213PS Z18, Z19, Z19
+	VMULPS       Z19, Z6, Z6
+	VMOVUPS      64(R9), Z19
+	VFNMADD213PS Z18, Z19, Z19
+	VMULPS       Z19, Z7, Z7
+	VMOVUPS      128(R9), Z19
+	VFNMADD213PS Z18, Z19, Z19
+	VMULPS       Z19, Z8, Z8
+	ADDQ         cRow+64(FP), R9
+	VMOVUPS      (R9), Z19
+	VFNMADD213PS Z18, Z19, Z19
+	VMULPS       Z19, Z9, Z9
+	VMOVUPS      64(R9), Z19
+	VFNMADD213PS Z18, Z19, Z19
+	VMULPS       Z19, Z10, Z10
+	VMOVUPS      128(R9), Z19
+	VFNMADD213PS Z18, Z19, Z19
+	VMULPS       Z19, Z11, Z11
+	ADDQ         cRow+64(FP), R9
+	VMOVUPS      (R9), Z19
+	VFNMADD213PS Z18, Z19, Z19
+	VMULPS       Z19, Z12, Z12
+	VMOVUPS      64(R9), Z19
+	VFNMADD213PS Z18, Z19, Z19
+	VMULPS       Z19, Z13, Z13
+	VMOVUPS      128(R9), Z19
+	VFNMADD213PS Z18, Z19, Z19
+	VMULPS       Z19, Z14, Z14
+	ADDQ         cRow+64(FP), R9
+	VMOVUPS      (R9), Z19
+	VFNMADD213PS Z18, Z19, Z19
+	VMULPS       Z19, Z15, Z15
+	VMOVUPS      64(R9), Z19
+	VFNMADD213PS Z18, Z19, Z19
+	VMULPS       Z19, Z16, Z16
+	VMOVUPS      128(R9), Z19
+	VFNMADD213PS Z18, Z19, Z19
+	VMULPS       Z19, Z17, Z17
+	JMP          done115
+
+case118:
+	VXORPS    Z18, Z18, Z18
+	MOVQ      c+8(FP), R9
+	LEAQ      (R9)(R8*4), R9
+	VMOVUPS   (R9), Z19
+	VCMPPS    $0x16, Z18, Z19, K1
+	VMOVAPS.Z Z0, K1, Z0
+	VMOVUPS   64(R9), Z19
+	VCMPPS    $0x16, Z18, Z19, K1
+	VMOVAPS.Z Z1, K1, Z1
+	VMOVUPS   128(R9), Z19
+	VCMPPS    $0x16, Z18, Z19, K1
+	VMOVAPS.Z Z2, K1, Z2
+	ADDQ      cRow+64(FP), R9
+	VMOVUPS   (R9), Z19
+	VCMPPS    $0x16, Z18, Z19, K1
+	VMOVAPS.Z Z3, K1, Z3
+	VMOVUPS   64(R9), Z19
+	VCMPPS    $0x16, Z18, Z19, K1
+	VMOVAPS.Z Z4, K1, Z4
+	VMOVUPS   128(R9), Z19
+	VCMPPS    $0x16, Z18, Z19, K1
+	VMOVAPS.Z Z5, K1, Z5
+	ADDQ      cRow+64(FP), R9
+	VMOVUPS   (R9), Z19
+	VCMPPS    $0x16, Z18, Z19, K1
+	VMOVAPS.Z Z6, K1, Z6
+	VMOVUPS   64(R9), Z19
+	VCMPPS    $0x16, Z18, Z19, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMOVUPS   128(R9), Z19
+	VCMPPS    $0x16, Z18, Z19, K1
+	VMOVAPS.Z Z8, K1, Z8
+	ADDQ      cRow+64(FP), R9
+	VMOVUPS   (R9), Z19
+	VCMPPS    $0x16, Z18, Z19, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VMOVUPS   64(R9), Z19
+	VCMPPS    $0x16, Z18, Z19, K1
+	VMOVAPS.Z Z10, K1, Z10
+	VMOVUPS   128(R9), Z19
+	VCMPPS    $0x16, Z18, Z19, K1
+	VMOVAPS.Z Z11, K1, Z11
+	ADDQ      cRow+64(FP), R9
+	VMOVUPS   (R9), Z19
+	VCMPPS    $0x16, Z18, Z19, K1
+	VMOVAPS.Z Z12, K1, Z12
+	VMOVUPS   64(R9), Z19
+	VCMPPS    $0x16, Z18, Z19, K1
+	VMOVAPS.Z Z13, K1, Z13
+	VMOVUPS   128(R9), Z19
+	VCMPPS    $0x16, Z18, Z19, K1
+	VMOVAPS.Z Z14, K1, Z14
+	ADDQ      cRow+64(FP), R9
+	VMOVUPS   (R9), Z19
+	VCMPPS    $0x16, Z18, Z19, K1
+	VMOVAPS.Z Z15, K1, Z15
+	VMOVUPS   64(R9), Z19
+	VCMPPS    $0x16, Z18, Z19, K1
+	VMOVAPS.Z Z16, K1, Z16
+	VMOVUPS   128(R9), Z19
+	VCMPPS    $0x16, Z18, Z19, K1
+	VMOVAPS.Z Z17, K1, Z17
+
+done115:
+	MOVQ    c+8(FP), R9
+	LEAQ    (R9)(R8*4), R9
+	VMOVUPS Z0, (R9)
+	VMOVUPS Z1, 64(R9)
+	VMOVUPS Z2, 128(R9)
+	ADDQ    cRow+64(FP), R9
+	VMOVUPS Z3, (R9)
+	VMOVUPS Z4, 64(R9)
+	VMOVUPS Z5, 128(R9)
+	ADDQ    cRow+64(FP), R9
+	VMOVUPS Z6, (R9)
+	VMOVUPS Z7, 64(R9)
+	VMOVUPS Z8, 128(R9)
+	ADDQ    cRow+64(FP), R9
+	VMOVUPS Z9, (R9)
+	VMOVUPS Z10, 64(R9)
+	VMOVUPS Z11, 128(R9)
+	ADDQ    cRow+64(FP), R9
+	VMOVUPS Z12, (R9)
+	VMOVUPS Z13, 64(R9)
+	VMOVUPS Z14, 128(R9)
+	ADDQ    cRow+64(FP), R9
+	VMOVUPS Z15, (R9)
+	VMOVUPS Z16, 64(R9)
+	VMOVUPS Z17, 128(R9)
+	ADDQ    $+48, R8
+	SUBQ    $+48, DI
+	CMPQ    DI, $+48
+	JGE     while110
+
+done111:
+	CMPQ    DI, $+32
+	JLT     done120
+	PCALIGN $0x20
+
+while119:
+	// 6 rows by 2 vectors
+	CMPB    startPerRow+104(FP), $0x00
+	JNE     case122
 	MOVQ    start+32(FP), R9
 	LEAQ    (R9)(R8*4), R9
 	VMOVUPS (R9), Z0
@@ -1896,9 +2189,9 @@ while110:
 	ADDQ    startRow+96(FP), R9
 	VMOVUPS (R9), Z10
 	VMOVUPS 64(R9), Z11
-	JMP     done112
+	JMP     done121
 
-case113:
+case122:
 	MOVQ         start+32(FP), R9
 	LEAQ         (R9), R9
 	VBROADCASTSS (R9), Z0
@@ -1919,14 +2212,14 @@ case113:
 	VBROADCASTSS (R9), Z10
 	VBROADCASTSS (R9), Z11
 
-done112:
+done121:
 	MOVQ    a+16(FP), R9
 	MOVQ    b+24(FP), R10
 	LEAQ    (R10)(R8*4), R10
 	MOVQ    depth+56(FP), R11
 	PCALIGN $0x20
 
-repeat114:
+repeat123:
 	VMOVUPS      (R10), Z12
 	VMOVUPS      64(R10), Z13
 	VBROADCASTSS (R9), Z14
@@ -1951,14 +2244,14 @@ repeat114:
 	ADDQ         BX, R9
 	ADDQ         SI, R10
 	DECQ         R11
-	JNZ          repeat114
+	JNZ          repeat123
 	CMPB         finish+105(FP), $0x00
-	JNE          case116
-	JMP          done115
+	JNE          case125
+	JMP          done124
 
-case116:
+case125:
 	CMPB   finish+105(FP), $0x01
-	JNE    case117
+	JNE    case126
 	VXORPS Z12, Z12, Z12
 	VMAXPS Z0, Z12, Z0
 	VMAXPS Z1, Z12, Z1
@@ -1972,11 +2265,11 @@ case116:
 	VMAXPS Z9, Z12, Z9
 	VMAXPS Z10, Z12, Z10
 	VMAXPS Z11, Z12, Z11
-	JMP    done115
+	JMP    done124
 
-case117:
+case126:
 	CMPB         finish+105(FP), $0x02
-	JNE          case118
+	JNE          case127
 	VBROADCASTSS constants<>+0(SB), Z12
 	MOVQ         c+8(FP), R9
 	LEAQ         (R9)(R8*4), R9
@@ -2021,9 +2314,9 @@ case117:
 	VMOVUPS      64(R9), Z13
 	VFNMADD213PS Z12, Z13, Z13
 	VMULPS       Z13, Z11, Z11
-	JMP          done115
+	JMP          done124
 
-case118:
+case127:
 	VXORPS    Z12, Z12, Z12
 	MOVQ      c+8(FP), R9
 	LEAQ      (R9)(R8*4), R9
@@ -2069,7 +2362,7 @@ case118:
 	VCMPPS    $0x16, Z12, Z13, K1
 	VMOVAPS.Z Z11, K1, Z11
 
-done115:
+done124:
 	MOVQ    c+8(FP), R9
 	LEAQ    (R9)(R8*4), R9
 	VMOVUPS Z0, (R9)
@@ -2092,21 +2385,21 @@ done115:
 	ADDQ    $+32, R8
 	SUBQ    $+32, DI
 	CMPQ    DI, $+32
-	JGE     while110
+	JGE     while119
 
-done111:
+done120:
 	CMPQ    DI, $+1
-	JLT     done120
+	JLT     done129
 	PCALIGN $0x20
 
-while119:
+while128:
 	VMOVD        DI, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     laneNumbers<>+0(SB), Z0, K1
 
 	// 6 rows by 1 vectors
 	CMPB      startPerRow+104(FP), $0x00
-	JNE       case122
+	JNE       case131
 	MOVQ      start+32(FP), R9
 	LEAQ      (R9)(R8*4), R9
 	VMOVUPS.Z (R9), K1, Z0
@@ -2120,9 +2413,9 @@ while119:
 	VMOVUPS.Z (R9), K1, Z4
 	ADDQ      startRow+96(FP), R9
 	VMOVUPS.Z (R9), K1, Z5
-	JMP       done121
+	JMP       done130
 
-case122:
+case131:
 	MOVQ         start+32(FP), R9
 	LEAQ         (R9), R9
 	VBROADCASTSS (R9), Z0
@@ -2137,14 +2430,14 @@ case122:
 	ADDQ         startRow+96(FP), R9
 	VBROADCASTSS (R9), Z5
 
-done121:
+done130:
 	MOVQ    a+16(FP), R9
 	MOVQ    b+24(FP), R10
 	LEAQ    (R10)(R8*4), R10
 	MOVQ    depth+56(FP), R11
 	PCALIGN $0x20
 
-repeat123:
+repeat132:
 	VMOVUPS.Z    (R10), K1, Z6
 	VBROADCASTSS (R9), Z7
 	VFMADD231PS  Z6, Z7, Z0
@@ -2162,14 +2455,14 @@ repeat123:
 	ADDQ         BX, R9
 	ADDQ         SI, R10
 	DECQ         R11
-	JNZ          repeat123
+	JNZ          repeat132
 	CMPB         finish+105(FP), $0x00
-	JNE          case125
-	JMP          done124
+	JNE          case134
+	JMP          done133
 
-case125:
+case134:
 	CMPB   finish+105(FP), $0x01
-	JNE    case126
+	JNE    case135
 	VXORPS Z6, Z6, Z6
 	VMAXPS Z0, Z6, Z0
 	VMAXPS Z1, Z6, Z1
@@ -2177,11 +2470,11 @@ case125:
 	VMAXPS Z3, Z6, Z3
 	VMAXPS Z4, Z6, Z4
 	VMAXPS Z5, Z6, Z5
-	JMP    done124
+	JMP    done133
 
-case126:
+case135:
 	CMPB         finish+105(FP), $0x02
-	JNE          case127
+	JNE          case136
 	VBROADCASTSS constants<>+0(SB), Z6
 	MOVQ         c+8(FP), R9
 	LEAQ         (R9)(R8*4), R9
@@ -2208,9 +2501,9 @@ case126:
 	VMOVUPS.Z    (R9), K1, Z7
 	VFNMADD213PS Z6, Z7, Z7
 	VMULPS       Z7, Z5, Z5
-	JMP          done124
+	JMP          done133
 
-case127:
+case136:
 	VXORPS    Z6, Z6, Z6
 	MOVQ      c+8(FP), R9
 	LEAQ      (R9)(R8*4), R9
@@ -2238,7 +2531,7 @@ case127:
 	VCMPPS    $0x16, Z6, Z7, K2
 	VMOVAPS.Z Z5, K2, Z5
 
-done124:
+done133:
 	MOVQ    c+8(FP), R9
 	LEAQ    (R9)(R8*4), R9
 	VMOVUPS Z0, K1, (R9)
@@ -2255,9 +2548,9 @@ done124:
 	ADDQ    $+16, R8
 	SUBQ    $+16, DI
 	CMPQ    DI, $+1
-	JGE     while119
+	JGE     while128
 
-done120:
+done129:
 	MOVQ   aRow+72(FP), DI
 	IMUL3Q $0x06, DI, DI
 	ADDQ   DI, a+16(FP)
@@ -2273,20 +2566,20 @@ done120:
 
 done100:
 	CMPQ    rows+40(FP), $+4
-	JLT     done129
+	JLT     done138
 	PCALIGN $0x20
 
-while128:
+while137:
 	MOVQ    columns+48(FP), DX
 	XORQ    DI, DI
 	CMPQ    DX, $+64
-	JLT     done131
+	JLT     done140
 	PCALIGN $0x20
 
-while130:
+while139:
 	// 4 rows by 4 vectors
 	CMPB    startPerRow+104(FP), $0x00
-	JNE     case133
+	JNE     case142
 	MOVQ    start+32(FP), R8
 	LEAQ    (R8)(DI*4), R8
 	VMOVUPS (R8), Z0
@@ -2308,9 +2601,9 @@ while130:
 	VMOVUPS 64(R8), Z13
 	VMOVUPS 128(R8), Z14
 	VMOVUPS 192(R8), Z15
-	JMP     done132
+	JMP     done141
 
-case133:
+case142:
 	MOVQ         start+32(FP), R8
 	LEAQ         (R8), R8
 	VBROADCASTSS (R8), Z0
@@ -2333,14 +2626,14 @@ case133:
 	VBROADCASTSS (R8), Z14
 	VBROADCASTSS (R8), Z15
 
-done132:
+done141:
 	MOVQ    a+16(FP), R8
 	MOVQ    b+24(FP), R9
 	LEAQ    (R9)(DI*4), R9
 	MOVQ    depth+56(FP), R10
 	PCALIGN $0x20
 
-repeat134:
+repeat143:
 	VMOVUPS      (R9), Z16
 	VMOVUPS      64(R9), Z17
 	VMOVUPS      128(R9), Z18
@@ -2369,14 +2662,14 @@ repeat134:
 	ADDQ         BX, R8
 	ADDQ         SI, R9
 	DECQ         R10
-	JNZ          repeat134
+	JNZ          repeat143
 	CMPB         finish+105(FP), $0x00
-	JNE          case136
-	JMP          done135
+	JNE          case145
+	JMP          done144
 
-case136:
+case145:
 	CMPB   finish+105(FP), $0x01
-	JNE    case137
+	JNE    case146
 	VXORPS Z16, Z16, Z16
 	VMAXPS Z0, Z16, Z0
 	VMAXPS Z1, Z16, Z1
@@ -2394,11 +2687,11 @@ case136:
 	VMAXPS Z13, Z16, Z13
 	VMAXPS Z14, Z16, Z14
 	VMAXPS Z15, Z16, Z15
-	JMP    done135
+	JMP    done144
 
-case137:
+case146:
 	CMPB         finish+105(FP), $0x02
-	JNE          case138
+	JNE          case147
 	VBROADCASTSS constants<>+0(SB), Z16
 	MOVQ         c+8(FP), R8
 	LEAQ         (R8)(DI*4), R8
@@ -2453,9 +2746,9 @@ case137:
 	VMOVUPS      192(R8), Z17
 	VFNMADD213PS Z16, Z17, Z17
 	VMULPS       Z17, Z15, Z15
-	JMP          done135
+	JMP          done144
 
-case138:
+case147:
 	VXORPS    Z16, Z16, Z16
 	MOVQ      c+8(FP), R8
 	LEAQ      (R8)(DI*4), R8
@@ -2511,7 +2804,7 @@ case138:
 	VCMPPS    $0x16, Z16, Z17, K1
 	VMOVAPS.Z Z15, K1, Z15
 
-done135:
+done144:
 	MOVQ    c+8(FP), R8
 	LEAQ    (R8)(DI*4), R8
 	VMOVUPS Z0, (R8)
@@ -2536,17 +2829,232 @@ done135:
 	ADDQ    $+64, DI
 	SUBQ    $+64, DX
 	CMPQ    DX, $+64
-	JGE     while130
+	JGE     while139
 
-done131:
-	CMPQ    DX, $+32
-	JLT     done140
+done140:
+	CMPQ    DX, $+48
+	JLT     done149
 	PCALIGN $0x20
 
-while139:
+while148:
+	// 4 rows by 3 vectors
+	CMPB    startPerRow+104(FP), $0x00
+	JNE     case151
+	MOVQ    start+32(FP), R8
+	LEAQ    (R8)(DI*4), R8
+	VMOVUPS (R8), Z0
+	VMOVUPS 64(R8), Z1
+	VMOVUPS 128(R8), Z2
+	ADDQ    startRow+96(FP), R8
+	VMOVUPS (R8), Z3
+	VMOVUPS 64(R8), Z4
+	VMOVUPS 128(R8), Z5
+	ADDQ    startRow+96(FP), R8
+	VMOVUPS (R8), Z6
+	VMOVUPS 64(R8), Z7
+	VMOVUPS 128(R8), Z8
+	ADDQ    startRow+96(FP), R8
+	VMOVUPS (R8), Z9
+	VMOVUPS 64(R8), Z10
+	VMOVUPS 128(R8), Z11
+	JMP     done150
+
+case151:
+	MOVQ         start+32(FP), R8
+	LEAQ         (R8), R8
+	VBROADCASTSS (R8), Z0
+	VBROADCASTSS (R8), Z1
+	VBROADCASTSS (R8), Z2
+	ADDQ         startRow+96(FP), R8
+	VBROADCASTSS (R8), Z3
+	VBROADCASTSS (R8), Z4
+	VBROADCASTSS (R8), Z5
+	ADDQ         startRow+96(FP), R8
+	VBROADCASTSS (R8), Z6
+	VBROADCASTSS (R8), Z7
+	VBROADCASTSS (R8), Z8
+	ADDQ         startRow+96(FP), R8
+	VBROADCASTSS (R8), Z9
+	VBROADCASTSS (R8), Z10
+	VBROADCASTSS (R8), Z11
+
+done150:
+	MOVQ    a+16(FP), R8
+	MOVQ    b+24(FP), R9
+	LEAQ    (R9)(DI*4), R9
+	MOVQ    depth+56(FP), R10
+	PCALIGN $0x20
+
+repeat152:
+	VMOVUPS      (R9), Z12
+	VMOVUPS      64(R9), Z13
+	VMOVUPS      128(R9), Z14
+	VBROADCASTSS (R8), Z15
+	VFMADD231PS  Z12, Z15, Z0
+	VFMADD231PS  Z13, Z15, Z1
+	VFMADD231PS  Z14, Z15, Z2
+	VBROADCASTSS (R8)(AX*1), Z15
+	VFMADD231PS  Z12, Z15, Z3
+	VFMADD231PS  Z13, Z15, Z4
+	VFMADD231PS  Z14, Z15, Z5
+	VBROADCASTSS (R8)(AX*2), Z15
+	VFMADD231PS  Z12, Z15, Z6
+	VFMADD231PS  Z13, Z15, Z7
+	VFMADD231PS  Z14, Z15, Z8
+	VBROADCASTSS (R8)(CX*1), Z15
+	VFMADD231PS  Z12, Z15, Z9
+	VFMADD231PS  Z13, Z15, Z10
+	VFMADD231PS  Z14, Z15, Z11
+	PREFETCHT1   64(R8)
+	ADDQ         BX, R8
+	ADDQ         SI, R9
+	DECQ         R10
+	JNZ          repeat152
+	CMPB         finish+105(FP), $0x00
+	JNE          case154
+	JMP          done153
+
+case154:
+	CMPB   finish+105(FP), $0x01
+	JNE    case155
+	VXORPS Z12, Z12, Z12
+	VMAXPS Z0, Z12, Z0
+	VMAXPS Z1, Z12, Z1
+	VMAXPS Z2, Z12, Z2
+	VMAXPS Z3, Z12, Z3
+	VMAXPS Z4, Z12, Z4
+	VMAXPS Z5, Z12, Z5
+	VMAXPS Z6, Z12, Z6
+	VMAXPS Z7, Z12, Z7
+	VMAXPS Z8, Z12, Z8
+	VMAXPS Z9, Z12, Z9
+	VMAXPS Z10, Z12, Z10
+	VMAXPS Z11, Z12, Z11
+	JMP    done153
+
+case155:
+	CMPB         finish+105(FP), $0x02
+	JNE          case156
+	VBROADCASTSS constants<>+0(SB), Z12
+	MOVQ         c+8(FP), R8
+	LEAQ         (R8)(DI*4), R8
+	VMOVUPS      (R8), Z13
+	VFNMADD213PS Z12, Z13, Z13
+	VMULPS       Z13, Z0, Z0
+	VMOVUPS      64(R8), Z13
+	VFNMADD213PS Z12, Z13, Z13
+	VMULPS       Z13, Z1, Z1
+	VMOVUPS      128(R8), Z13
+	VFNMADD213PS Z12, Z13, Z13
+	VMULPS       Z13, Z2, Z2
+	ADDQ         cRow+64(FP), R8
+	VMOVUPS      (R8), Z13
+	VFNMADD213PS Z12, Z13, Z13
+	VMULPS       Z13, Z3, Z3
+	VMOVUPS      64(R8), Z13
+	VFNMADD213PS Z12, Z13, Z13
+	VMULPS       Z13, Z4, Z4
+	VMOVUPS      128(R8), Z13
+	VFNMADD213PS Z12, Z13, Z13
+	VMULPS       Z13, Z5, Z5
+	ADDQ         cRow+64(FP), R8
+	VMOVUPS      (R8), Z13
+	VFNMADD213PS Z12, Z13, Z13
+	VMULPS       Z13, Z6, Z6
+	VMOVUPS      64(R8), Z13
+	VFNMADD213PS Z12, Z13, Z13
+	VMULPS       Z13, Z7, Z7
+	VMOVUPS      128(R8), Z13
+	VFNMADD213PS Z12, Z13, Z13
+	VMULPS       Z13, Z8, Z8
+	ADDQ         cRow+64(FP), R8
+	VMOVUPS      (R8), Z13
+	VFNMADD213PS Z12, Z13, Z13
+	VMULPS       Z13, Z9, Z9
+	VMOVUPS      64(R8), Z13
+	VFNMADD213PS Z12, Z13, Z13
+	VMULPS       Z13, Z10, Z10
+	VMOVUPS      128(R8), Z13
+	VFNMADD213PS Z12, Z13, Z13
+	VMULPS       Z13, Z11, Z11
+	JMP          done153
+
+case156:
+	VXORPS    Z12, Z12, Z12
+	MOVQ      c+8(FP), R8
+	LEAQ      (R8)(DI*4), R8
+	VMOVUPS   (R8), Z13
+	VCMPPS    $0x16, Z12, Z13, K1
+	VMOVAPS.Z Z0, K1, Z0
+	VMOVUPS   64(R8), Z13
+	VCMPPS    $0x16, Z12, Z13, K1
+	VMOVAPS.Z Z1, K1, Z1
+	VMOVUPS   128(R8), Z13
+	VCMPPS    $0x16, Z12, Z13, K1
+	VMOVAPS.Z Z2, K1, Z2
+	ADDQ      cRow+64(FP), R8
+	VMOVUPS   (R8), Z13
+	VCMPPS    $0x16, Z12, Z13, K1
+	VMOVAPS.Z Z3, K1, Z3
+	VMOVUPS   64(R8), Z13
+	VCMPPS    $0x16, Z12, Z13, K1
+	VMOVAPS.Z Z4, K1, Z4
+	VMOVUPS   128(R8), Z13
+	VCMPPS    $0x16, Z12, Z13, K1
+	VMOVAPS.Z Z5, K1, Z5
+	ADDQ      cRow+64(FP), R8
+	VMOVUPS   (R8), Z13
+	VCMPPS    $0x16, Z12, Z13, K1
+	VMOVAPS.Z Z6, K1, Z6
+	VMOVUPS   64(R8), Z13
+	VCMPPS    $0x16, Z12, Z13, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMOVUPS   128(R8), Z13
+	VCMPPS    $0x16, Z12, Z13, K1
+	VMOVAPS.Z Z8, K1, Z8
+	ADDQ      cRow+64(FP), R8
+	VMOVUPS   (R8), Z13
+	VCMPPS    $0x16, Z12, Z13, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VMOVUPS   64(R8), Z13
+	VCMPPS    $0x16, Z12, Z13, K1
+	VMOVAPS.Z Z10, K1, Z10
+	VMOVUPS   128(R8), Z13
+	VCMPPS    $0x16, Z12, Z13, K1
+	VMOVAPS.Z Z11, K1, Z11
+
+done153:
+	MOVQ    c+8(FP), R8
+	LEAQ    (R8)(DI*4), R8
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
+	VMOVUPS Z2, 128(R8)
+	ADDQ    cRow+64(FP), R8
+	VMOVUPS Z3, (R8)
+	VMOVUPS Z4, 64(R8)
+	VMOVUPS Z5, 128(R8)
+	ADDQ    cRow+64(FP), R8
+	VMOVUPS Z6, (R8)
+	VMOVUPS Z7, 64(R8)
+	VMOVUPS Z8, 128(R8)
+	ADDQ    cRow+64(FP), R8
+	VMOVUPS Z9, (R8)
+	VMOVUPS Z10, 64(R8)
+	VMOVUPS Z11, 128(R8)
+	ADDQ    $+48, DI
+	SUBQ    $+48, DX
+	CMPQ    DX, $+48
+	JGE     while148
+
+done149:
+	CMPQ    DX, $+32
+	JLT     done158
+	PCALIGN $0x20
+
+while157:
 	// 4 rows by 2 vectors
 	CMPB    startPerRow+104(FP), $0x00
-	JNE     case142
+	JNE     case160
 	MOVQ    start+32(FP), R8
 	LEAQ    (R8)(DI*4), R8
 	VMOVUPS (R8), Z0
@@ -2560,9 +3068,9 @@ while139:
 	ADDQ    startRow+96(FP), R8
 	VMOVUPS (R8), Z6
 	VMOVUPS 64(R8), Z7
-	JMP     done141
+	JMP     done159
 
-case142:
+case160:
 	MOVQ         start+32(FP), R8
 	LEAQ         (R8), R8
 	VBROADCASTSS (R8), Z0
@@ -2577,14 +3085,14 @@ case142:
 	VBROADCASTSS (R8), Z6
 	VBROADCASTSS (R8), Z7
 
-done141:
+done159:
 	MOVQ    a+16(FP), R8
 	MOVQ    b+24(FP), R9
 	LEAQ    (R9)(DI*4), R9
 	MOVQ    depth+56(FP), R10
 	PCALIGN $0x20
 
-repeat143:
+repeat161:
 	VMOVUPS      (R9), Z8
 	VMOVUPS      64(R9), Z9
 	VBROADCASTSS (R8), Z10
@@ -2603,14 +3111,14 @@ repeat143:
 	ADDQ         BX, R8
 	ADDQ         SI, R9
 	DECQ         R10
-	JNZ          repeat143
+	JNZ          repeat161
 	CMPB         finish+105(FP), $0x00
-	JNE          case145
-	JMP          done144
+	JNE          case163
+	JMP          done162
 
-case145:
+case163:
 	CMPB   finish+105(FP), $0x01
-	JNE    case146
+	JNE    case164
 	VXORPS Z8, Z8, Z8
 	VMAXPS Z0, Z8, Z0
 	VMAXPS Z1, Z8, Z1
@@ -2620,11 +3128,11 @@ case145:
 	VMAXPS Z5, Z8, Z5
 	VMAXPS Z6, Z8, Z6
 	VMAXPS Z7, Z8, Z7
-	JMP    done144
+	JMP    done162
 
-case146:
+case164:
 	CMPB         finish+105(FP), $0x02
-	JNE          case147
+	JNE          case165
 	VBROADCASTSS constants<>+0(SB), Z8
 	MOVQ         c+8(FP), R8
 	LEAQ         (R8)(DI*4), R8
@@ -2655,9 +3163,9 @@ case146:
 	VMOVUPS      64(R8), Z9
 	VFNMADD213PS Z8, Z9, Z9
 	VMULPS       Z9, Z7, Z7
-	JMP          done144
+	JMP          done162
 
-case147:
+case165:
 	VXORPS    Z8, Z8, Z8
 	MOVQ      c+8(FP), R8
 	LEAQ      (R8)(DI*4), R8
@@ -2689,7 +3197,7 @@ case147:
 	VCMPPS    $0x16, Z8, Z9, K1
 	VMOVAPS.Z Z7, K1, Z7
 
-done144:
+done162:
 	MOVQ    c+8(FP), R8
 	LEAQ    (R8)(DI*4), R8
 	VMOVUPS Z0, (R8)
@@ -2706,21 +3214,21 @@ done144:
 	ADDQ    $+32, DI
 	SUBQ    $+32, DX
 	CMPQ    DX, $+32
-	JGE     while139
+	JGE     while157
 
-done140:
+done158:
 	CMPQ    DX, $+1
-	JLT     done149
+	JLT     done167
 	PCALIGN $0x20
 
-while148:
+while166:
 	VMOVD        DX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     laneNumbers<>+0(SB), Z0, K1
 
 	// 4 rows by 1 vectors
 	CMPB      startPerRow+104(FP), $0x00
-	JNE       case151
+	JNE       case169
 	MOVQ      start+32(FP), R8
 	LEAQ      (R8)(DI*4), R8
 	VMOVUPS.Z (R8), K1, Z0
@@ -2730,9 +3238,9 @@ while148:
 	VMOVUPS.Z (R8), K1, Z2
 	ADDQ      startRow+96(FP), R8
 	VMOVUPS.Z (R8), K1, Z3
-	JMP       done150
+	JMP       done168
 
-case151:
+case169:
 	MOVQ         start+32(FP), R8
 	LEAQ         (R8), R8
 	VBROADCASTSS (R8), Z0
@@ -2743,14 +3251,14 @@ case151:
 	ADDQ         startRow+96(FP), R8
 	VBROADCASTSS (R8), Z3
 
-done150:
+done168:
 	MOVQ    a+16(FP), R8
 	MOVQ    b+24(FP), R9
 	LEAQ    (R9)(DI*4), R9
 	MOVQ    depth+56(FP), R10
 	PCALIGN $0x20
 
-repeat152:
+repeat170:
 	VMOVUPS.Z    (R9), K1, Z4
 	VBROADCASTSS (R8), Z5
 	VFMADD231PS  Z4, Z5, Z0
@@ -2764,24 +3272,24 @@ repeat152:
 	ADDQ         BX, R8
 	ADDQ         SI, R9
 	DECQ         R10
-	JNZ          repeat152
+	JNZ          repeat170
 	CMPB         finish+105(FP), $0x00
-	JNE          case154
-	JMP          done153
+	JNE          case172
+	JMP          done171
 
-case154:
+case172:
 	CMPB   finish+105(FP), $0x01
-	JNE    case155
+	JNE    case173
 	VXORPS Z4, Z4, Z4
 	VMAXPS Z0, Z4, Z0
 	VMAXPS Z1, Z4, Z1
 	VMAXPS Z2, Z4, Z2
 	VMAXPS Z3, Z4, Z3
-	JMP    done153
+	JMP    done171
 
-case155:
+case173:
 	CMPB         finish+105(FP), $0x02
-	JNE          case156
+	JNE          case174
 	VBROADCASTSS constants<>+0(SB), Z4
 	MOVQ         c+8(FP), R8
 	LEAQ         (R8)(DI*4), R8
@@ -2800,9 +3308,9 @@ case155:
 	VMOVUPS.Z    (R8), K1, Z5
 	VFNMADD213PS Z4, Z5, Z5
 	VMULPS       Z5, Z3, Z3
-	JMP          done153
+	JMP          done171
 
-case156:
+case174:
 	VXORPS    Z4, Z4, Z4
 	MOVQ      c+8(FP), R8
 	LEAQ      (R8)(DI*4), R8
@@ -2822,7 +3330,7 @@ case156:
 	VCMPPS    $0x16, Z4, Z5, K2
 	VMOVAPS.Z Z3, K2, Z3
 
-done153:
+done171:
 	MOVQ    c+8(FP), R8
 	LEAQ    (R8)(DI*4), R8
 	VMOVUPS Z0, K1, (R8)
@@ -2835,9 +3343,9 @@ done153:
 	ADDQ    $+16, DI
 	SUBQ    $+16, DX
 	CMPQ    DX, $+1
-	JGE     while148
+	JGE     while166
 
-done149:
+done167:
 	MOVQ   aRow+72(FP), DX
 	IMUL3Q $0x04, DX, DX
 	ADDQ   DX, a+16(FP)
@@ -2849,24 +3357,24 @@ done149:
 	ADDQ   DX, c+8(FP)
 	SUBQ   $+4, rows+40(FP)
 	CMPQ   rows+40(FP), $+4
-	JGE    while128
+	JGE    while137
 
-done129:
+done138:
 	CMPQ    rows+40(FP), $+2
-	JLT     done158
+	JLT     done176
 	PCALIGN $0x20
 
-while157:
+while175:
 	MOVQ    columns+48(FP), CX
 	XORQ    DX, DX
 	CMPQ    CX, $+64
-	JLT     done160
+	JLT     done178
 	PCALIGN $0x20
 
-while159:
+while177:
 	// 2 rows by 4 vectors
 	CMPB    startPerRow+104(FP), $0x00
-	JNE     case162
+	JNE     case180
 	MOVQ    start+32(FP), DI
 	LEAQ    (DI)(DX*4), DI
 	VMOVUPS (DI), Z0
@@ -2878,9 +3386,9 @@ while159:
 	VMOVUPS 64(DI), Z5
 	VMOVUPS 128(DI), Z6
 	VMOVUPS 192(DI), Z7
-	JMP     done161
+	JMP     done179
 
-case162:
+case180:
 	MOVQ         start+32(FP), DI
 	LEAQ         (DI), DI
 	VBROADCASTSS (DI), Z0
@@ -2893,14 +3401,14 @@ case162:
 	VBROADCASTSS (DI), Z6
 	VBROADCASTSS (DI), Z7
 
-done161:
+done179:
 	MOVQ    a+16(FP), DI
 	MOVQ    b+24(FP), R8
 	LEAQ    (R8)(DX*4), R8
 	MOVQ    depth+56(FP), R9
 	PCALIGN $0x20
 
-repeat163:
+repeat181:
 	VMOVUPS      (R8), Z8
 	VMOVUPS      64(R8), Z9
 	VMOVUPS      128(R8), Z10
@@ -2918,14 +3426,14 @@ repeat163:
 	ADDQ         BX, DI
 	ADDQ         SI, R8
 	DECQ         R9
-	JNZ          repeat163
+	JNZ          repeat181
 	CMPB         finish+105(FP), $0x00
-	JNE          case165
-	JMP          done164
+	JNE          case183
+	JMP          done182
 
-case165:
+case183:
 	CMPB   finish+105(FP), $0x01
-	JNE    case166
+	JNE    case184
 	VXORPS Z8, Z8, Z8
 	VMAXPS Z0, Z8, Z0
 	VMAXPS Z1, Z8, Z1
@@ -2935,11 +3443,11 @@ case165:
 	VMAXPS Z5, Z8, Z5
 	VMAXPS Z6, Z8, Z6
 	VMAXPS Z7, Z8, Z7
-	JMP    done164
+	JMP    done182
 
-case166:
+case184:
 	CMPB         finish+105(FP), $0x02
-	JNE          case167
+	JNE          case185
 	VBROADCASTSS constants<>+0(SB), Z8
 	MOVQ         c+8(FP), DI
 	LEAQ         (DI)(DX*4), DI
@@ -2968,9 +3476,9 @@ case166:
 	VMOVUPS      192(DI), Z9
 	VFNMADD213PS Z8, Z9, Z9
 	VMULPS       Z9, Z7, Z7
-	JMP          done164
+	JMP          done182
 
-case167:
+case185:
 	VXORPS    Z8, Z8, Z8
 	MOVQ      c+8(FP), DI
 	LEAQ      (DI)(DX*4), DI
@@ -3000,7 +3508,7 @@ case167:
 	VCMPPS    $0x16, Z8, Z9, K1
 	VMOVAPS.Z Z7, K1, Z7
 
-done164:
+done182:
 	MOVQ    c+8(FP), DI
 	LEAQ    (DI)(DX*4), DI
 	VMOVUPS Z0, (DI)
@@ -3015,43 +3523,43 @@ done164:
 	ADDQ    $+64, DX
 	SUBQ    $+64, CX
 	CMPQ    CX, $+64
-	JGE     while159
+	JGE     while177
 
-done160:
+done178:
 	CMPQ    CX, $+1
-	JLT     done169
+	JLT     done187
 	PCALIGN $0x20
 
-while168:
+while186:
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     laneNumbers<>+0(SB), Z0, K1
 
 	// 2 rows by 1 vectors
 	CMPB      startPerRow+104(FP), $0x00
-	JNE       case171
+	JNE       case189
 	MOVQ      start+32(FP), DI
 	LEAQ      (DI)(DX*4), DI
 	VMOVUPS.Z (DI), K1, Z0
 	ADDQ      startRow+96(FP), DI
 	VMOVUPS.Z (DI), K1, Z1
-	JMP       done170
+	JMP       done188
 
-case171:
+case189:
 	MOVQ         start+32(FP), DI
 	LEAQ         (DI), DI
 	VBROADCASTSS (DI), Z0
 	ADDQ         startRow+96(FP), DI
 	VBROADCASTSS (DI), Z1
 
-done170:
+done188:
 	MOVQ    a+16(FP), DI
 	MOVQ    b+24(FP), R8
 	LEAQ    (R8)(DX*4), R8
 	MOVQ    depth+56(FP), R9
 	PCALIGN $0x20
 
-repeat172:
+repeat190:
 	VMOVUPS.Z    (R8), K1, Z2
 	VBROADCASTSS (DI), Z3
 	VFMADD231PS  Z2, Z3, Z0
@@ -3060,22 +3568,22 @@ repeat172:
 	ADDQ         BX, DI
 	ADDQ         SI, R8
 	DECQ         R9
-	JNZ          repeat172
+	JNZ          repeat190
 	CMPB         finish+105(FP), $0x00
-	JNE          case174
-	JMP          done173
+	JNE          case192
+	JMP          done191
 
-case174:
+case192:
 	CMPB   finish+105(FP), $0x01
-	JNE    case175
+	JNE    case193
 	VXORPS Z2, Z2, Z2
 	VMAXPS Z0, Z2, Z0
 	VMAXPS Z1, Z2, Z1
-	JMP    done173
+	JMP    done191
 
-case175:
+case193:
 	CMPB         finish+105(FP), $0x02
-	JNE          case176
+	JNE          case194
 	VBROADCASTSS constants<>+0(SB), Z2
 	MOVQ         c+8(FP), DI
 	LEAQ         (DI)(DX*4), DI
@@ -3086,9 +3594,9 @@ case175:
 	VMOVUPS.Z    (DI), K1, Z3
 	VFNMADD213PS Z2, Z3, Z3
 	VMULPS       Z3, Z1, Z1
-	JMP          done173
+	JMP          done191
 
-case176:
+case194:
 	VXORPS    Z2, Z2, Z2
 	MOVQ      c+8(FP), DI
 	LEAQ      (DI)(DX*4), DI
@@ -3100,7 +3608,7 @@ case176:
 	VCMPPS    $0x16, Z2, Z3, K2
 	VMOVAPS.Z Z1, K2, Z1
 
-done173:
+done191:
 	MOVQ    c+8(FP), DI
 	LEAQ    (DI)(DX*4), DI
 	VMOVUPS Z0, K1, (DI)
@@ -3109,9 +3617,9 @@ done173:
 	ADDQ    $+16, DX
 	SUBQ    $+16, CX
 	CMPQ    CX, $+1
-	JGE     while168
+	JGE     while186
 
-done169:
+done187:
 	MOVQ   aRow+72(FP), CX
 	IMUL3Q $0x02, CX, CX
 	ADDQ   CX, a+16(FP)
@@ -3123,24 +3631,24 @@ done169:
 	ADDQ   CX, c+8(FP)
 	SUBQ   $+2, rows+40(FP)
 	CMPQ   rows+40(FP), $+2
-	JGE    while157
+	JGE    while175
 
-done158:
+done176:
 	CMPQ    rows+40(FP), $+1
-	JLT     done178
+	JLT     done196
 	PCALIGN $0x20
 
-while177:
+while195:
 	MOVQ    columns+48(FP), AX
 	XORQ    CX, CX
 	CMPQ    AX, $+128
-	JLT     done180
+	JLT     done198
 	PCALIGN $0x20
 
-while179:
+while197:
 	// 1 rows by 8 vectors
 	CMPB    startPerRow+104(FP), $0x00
-	JNE     case182
+	JNE     case200
 	MOVQ    start+32(FP), DX
 	LEAQ    (DX)(CX*4), DX
 	VMOVUPS (DX), Z0
@@ -3151,9 +3659,9 @@ while179:
 	VMOVUPS 320(DX), Z5
 	VMOVUPS 384(DX), Z6
 	VMOVUPS 448(DX), Z7
-	JMP     done181
+	JMP     done199
 
-case182:
+case200:
 	MOVQ         start+32(FP), DX
 	LEAQ         (DX), DX
 	VBROADCASTSS (DX), Z0
@@ -3165,14 +3673,14 @@ case182:
 	VBROADCASTSS (DX), Z6
 	VBROADCASTSS (DX), Z7
 
-done181:
+done199:
 	MOVQ    a+16(FP), DX
 	MOVQ    b+24(FP), DI
 	LEAQ    (DI)(CX*4), DI
 	MOVQ    depth+56(FP), R8
 	PCALIGN $0x20
 
-repeat183:
+repeat201:
 	VBROADCASTSS (DX), Z8
 	VFMADD231PS  (DI), Z8, Z0
 	VFMADD231PS  64(DI), Z8, Z1
@@ -3185,14 +3693,14 @@ repeat183:
 	ADDQ         BX, DX
 	ADDQ         SI, DI
 	DECQ         R8
-	JNZ          repeat183
+	JNZ          repeat201
 	CMPB         finish+105(FP), $0x00
-	JNE          case185
-	JMP          done184
+	JNE          case203
+	JMP          done202
 
-case185:
+case203:
 	CMPB   finish+105(FP), $0x01
-	JNE    case186
+	JNE    case204
 	VXORPS Z8, Z8, Z8
 	VMAXPS Z0, Z8, Z0
 	VMAXPS Z1, Z8, Z1
@@ -3202,11 +3710,11 @@ case185:
 	VMAXPS Z5, Z8, Z5
 	VMAXPS Z6, Z8, Z6
 	VMAXPS Z7, Z8, Z7
-	JMP    done184
+	JMP    done202
 
-case186:
+case204:
 	CMPB         finish+105(FP), $0x02
-	JNE          case187
+	JNE          case205
 	VBROADCASTSS constants<>+0(SB), Z8
 	MOVQ         c+8(FP), DX
 	LEAQ         (DX)(CX*4), DX
@@ -3234,9 +3742,9 @@ case186:
 	VMOVUPS      448(DX), Z9
 	VFNMADD213PS Z8, Z9, Z9
 	VMULPS       Z9, Z7, Z7
-	JMP          done184
+	JMP          done202
 
-case187:
+case205:
 	VXORPS    Z8, Z8, Z8
 	MOVQ      c+8(FP), DX
 	LEAQ      (DX)(CX*4), DX
@@ -3265,7 +3773,7 @@ case187:
 	VCMPPS    $0x16, Z8, Z9, K1
 	VMOVAPS.Z Z7, K1, Z7
 
-done184:
+done202:
 	MOVQ    c+8(FP), DX
 	LEAQ    (DX)(CX*4), DX
 	VMOVUPS Z0, (DX)
@@ -3279,26 +3787,26 @@ done184:
 	ADDQ    $+128, CX
 	SUBQ    $+128, AX
 	CMPQ    AX, $+128
-	JGE     while179
+	JGE     while197
 
-done180:
+done198:
 	CMPQ    AX, $+64
-	JLT     done189
+	JLT     done207
 	PCALIGN $0x20
 
-while188:
+while206:
 	// 1 rows by 4 vectors
 	CMPB    startPerRow+104(FP), $0x00
-	JNE     case191
+	JNE     case209
 	MOVQ    start+32(FP), DX
 	LEAQ    (DX)(CX*4), DX
 	VMOVUPS (DX), Z0
 	VMOVUPS 64(DX), Z1
 	VMOVUPS 128(DX), Z2
 	VMOVUPS 192(DX), Z3
-	JMP     done190
+	JMP     done208
 
-case191:
+case209:
 	MOVQ         start+32(FP), DX
 	LEAQ         (DX), DX
 	VBROADCASTSS (DX), Z0
@@ -3306,14 +3814,14 @@ case191:
 	VBROADCASTSS (DX), Z2
 	VBROADCASTSS (DX), Z3
 
-done190:
+done208:
 	MOVQ    a+16(FP), DX
 	MOVQ    b+24(FP), DI
 	LEAQ    (DI)(CX*4), DI
 	MOVQ    depth+56(FP), R8
 	PCALIGN $0x20
 
-repeat192:
+repeat210:
 	VBROADCASTSS (DX), Z4
 	VFMADD231PS  (DI), Z4, Z0
 	VFMADD231PS  64(DI), Z4, Z1
@@ -3322,24 +3830,24 @@ repeat192:
 	ADDQ         BX, DX
 	ADDQ         SI, DI
 	DECQ         R8
-	JNZ          repeat192
+	JNZ          repeat210
 	CMPB         finish+105(FP), $0x00
-	JNE          case194
-	JMP          done193
+	JNE          case212
+	JMP          done211
 
-case194:
+case212:
 	CMPB   finish+105(FP), $0x01
-	JNE    case195
+	JNE    case213
 	VXORPS Z4, Z4, Z4
 	VMAXPS Z0, Z4, Z0
 	VMAXPS Z1, Z4, Z1
 	VMAXPS Z2, Z4, Z2
 	VMAXPS Z3, Z4, Z3
-	JMP    done193
+	JMP    done211
 
-case195:
+case213:
 	CMPB         finish+105(FP), $0x02
-	JNE          case196
+	JNE          case214
 	VBROADCASTSS constants<>+0(SB), Z4
 	MOVQ         c+8(FP), DX
 	LEAQ         (DX)(CX*4), DX
@@ -3355,9 +3863,9 @@ case195:
 	VMOVUPS      192(DX), Z5
 	VFNMADD213PS Z4, Z5, Z5
 	VMULPS       Z5, Z3, Z3
-	JMP          done193
+	JMP          done211
 
-case196:
+case214:
 	VXORPS    Z4, Z4, Z4
 	MOVQ      c+8(FP), DX
 	LEAQ      (DX)(CX*4), DX
@@ -3374,7 +3882,7 @@ case196:
 	VCMPPS    $0x16, Z4, Z5, K1
 	VMOVAPS.Z Z3, K1, Z3
 
-done193:
+done211:
 	MOVQ    c+8(FP), DX
 	LEAQ    (DX)(CX*4), DX
 	VMOVUPS Z0, (DX)
@@ -3384,69 +3892,69 @@ done193:
 	ADDQ    $+64, CX
 	SUBQ    $+64, AX
 	CMPQ    AX, $+64
-	JGE     while188
+	JGE     while206
 
-done189:
+done207:
 	CMPQ    AX, $+1
-	JLT     done198
+	JLT     done216
 	PCALIGN $0x20
 
-while197:
+while215:
 	VMOVD        AX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     laneNumbers<>+0(SB), Z0, K1
 
 	// 1 rows by 1 vectors
 	CMPB      startPerRow+104(FP), $0x00
-	JNE       case200
+	JNE       case218
 	MOVQ      start+32(FP), DX
 	LEAQ      (DX)(CX*4), DX
 	VMOVUPS.Z (DX), K1, Z0
-	JMP       done199
+	JMP       done217
 
-case200:
+case218:
 	MOVQ         start+32(FP), DX
 	LEAQ         (DX), DX
 	VBROADCASTSS (DX), Z0
 
-done199:
+done217:
 	MOVQ    a+16(FP), DX
 	MOVQ    b+24(FP), DI
 	LEAQ    (DI)(CX*4), DI
 	MOVQ    depth+56(FP), R8
 	PCALIGN $0x20
 
-repeat201:
+repeat219:
 	VMOVUPS.Z    (DI), K1, Z1
 	VBROADCASTSS (DX), Z2
 	VFMADD231PS  Z1, Z2, Z0
 	ADDQ         BX, DX
 	ADDQ         SI, DI
 	DECQ         R8
-	JNZ          repeat201
+	JNZ          repeat219
 	CMPB         finish+105(FP), $0x00
-	JNE          case203
-	JMP          done202
+	JNE          case221
+	JMP          done220
 
-case203:
+case221:
 	CMPB   finish+105(FP), $0x01
-	JNE    case204
+	JNE    case222
 	VXORPS Z1, Z1, Z1
 	VMAXPS Z0, Z1, Z0
-	JMP    done202
+	JMP    done220
 
-case204:
+case222:
 	CMPB         finish+105(FP), $0x02
-	JNE          case205
+	JNE          case223
 	VBROADCASTSS constants<>+0(SB), Z1
 	MOVQ         c+8(FP), DX
 	LEAQ         (DX)(CX*4), DX
 	VMOVUPS.Z    (DX), K1, Z2
 	VFNMADD213PS Z1, Z2, Z2
 	VMULPS       Z2, Z0, Z0
-	JMP          done202
+	JMP          done220
 
-case205:
+case223:
 	VXORPS    Z1, Z1, Z1
 	MOVQ      c+8(FP), DX
 	LEAQ      (DX)(CX*4), DX
@@ -3454,16 +3962,16 @@ case205:
 	VCMPPS    $0x16, Z1, Z2, K2
 	VMOVAPS.Z Z0, K2, Z0
 
-done202:
+done220:
 	MOVQ    c+8(FP), DX
 	LEAQ    (DX)(CX*4), DX
 	VMOVUPS Z0, K1, (DX)
 	ADDQ    $+16, CX
 	SUBQ    $+16, AX
 	CMPQ    AX, $+1
-	JGE     while197
+	JGE     while215
 
-done198:
+done216:
 	MOVQ   aRow+72(FP), AX
 	IMUL3Q $0x01, AX, AX
 	ADDQ   AX, a+16(FP)
@@ -3475,9 +3983,9 @@ done198:
 	ADDQ   AX, c+8(FP)
 	SUBQ   $+1, rows+40(FP)
 	CMPQ   rows+40(FP), $+1
-	JGE    while177
+	JGE    while195
 
-done178:
+done196:
 	VLDMXCSR 8(SP)
 	VZEROUPPER
 	RET

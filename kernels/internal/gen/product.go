@@ -17,7 +17,7 @@ type band struct {
 
 func (e *emitter) bands() []band {
 	if e.wide {
-		return []band{{6, []int{4, 2}}, {4, []int{4, 2}}, {2, []int{4}}, {1, []int{8, 4}}}
+		return []band{{6, []int{4, 3, 2}}, {4, []int{4, 3, 2}}, {2, []int{4}}, {1, []int{8, 4}}}
 	}
 	return []band{{6, []int{2}}, {4, []int{2}}, {2, []int{4, 2}}, {1, []int{8, 4}}}
 }
