@@ -59,7 +59,7 @@ func TestStability(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			rng, options, s := rand.New(rand.NewPCG(5, 6)), l.task("", "").OptionValues(nil), direct.New(kernels.Portable, l)
+			rng, options, s := rand.New(rand.NewPCG(5, 6)), l.task("", nil).OptionValues(nil), direct.New(kernels.Portable, l)
 			states, controls, step := make([]float32, robots*s.State), make([]float32, robots*s.Control), compilePhysics(l, trace.Float32)
 			var mostRounds int32
 			var fastest float32
