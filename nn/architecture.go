@@ -42,6 +42,24 @@ func (a Architecture) ActorColumns() (columns []int) {
 	return columns
 }
 
+// Span is neighbouring columns.
+type Span struct{ First, Count int }
+
+// ActorSpans is those of ActorColumns that lie below width, in runs of neighbours, so that wide ones can stay loops.
+func (a Architecture) ActorSpans(width int) (spans []Span) {
+	for _, column := range a.ActorColumns() {
+		if column >= width {
+			break
+		}
+		if last := len(spans) - 1; last >= 0 && spans[last].First+spans[last].Count == column {
+			spans[last].Count++
+		} else {
+			spans = append(spans, Span{column, 1})
+		}
+	}
+	return spans
+}
+
 func (a Architecture) actor(blocks *layout) []backend.Layer {
 	return blocks.layers(a.Observations-len(a.CriticOnly), a.Hidden, a.Activation, a.LayerNorm, Head{Segments: a.Segments}.Outputs())
 }

@@ -101,3 +101,13 @@ type Refusal struct {
 func Refuse(keys, format string, args ...any) *Refusal {
 	return &Refusal{strings.Fields(keys), fmt.Sprintf(format, args...)}
 }
+
+// Refusals gathers them.
+type Refusals []Refusal
+
+// AddIf adds what Refuse gives, if the fault holds.
+func (r *Refusals) AddIf(holds bool, keys, format string, args ...any) {
+	if holds {
+		*r = append(*r, *Refuse(keys, format, args...))
+	}
+}

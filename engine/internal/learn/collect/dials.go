@@ -20,6 +20,12 @@ type Gauges struct {
 	Fault    Fault
 }
 
+// Total is a gauge that holds a sum, and how many numbers it has.
+type Total struct{ Sum, Count float64 }
+
+// Mean is NaN if nothing was added.
+func (t Total) Mean() float64 { return t.Sum / t.Count }
+
 // Embedded is the T in a learner's backend.Record. Its Tensor and its transfers are those of the whole record.
 type Embedded[T any] struct {
 	Layout           *T

@@ -1,8 +1,6 @@
 package collect
 
 import (
-	"slices"
-
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/internal/learn"
 	"github.com/rltrain/rltrain/kernels/trace"
@@ -28,24 +26,6 @@ func (s *Shape) unstacked(watch learn.Watch) learn.Watch {
 	return watch
 }
 
-// span is neighbouring columns.
-type span struct{ first, count int }
-
-// actorSpans is the columns that the actor takes of the first frame, and so of each.
-func (s *Shape) actorSpans() (spans []span) {
-	for column := range s.frameWidth() {
-		if _, hidden := slices.BinarySearch(s.Network.CriticOnly, column); hidden {
-			continue
-		}
-		if last := len(spans) - 1; last >= 0 && spans[last].first+spans[last].count == column {
-			spans[last].count++
-		} else {
-			spans = append(spans, span{column, 1})
-		}
-	}
-	return spans
-}
-
 // ActorInput is the actor's columns of the networks' input, and the operations that fill it. Without env.critic_only that is
 // the input itself, and there are none.
 func (s *Shape) ActorInput(plan *backend.Plan, input backend.Tensor) (backend.Tensor, []backend.Op) {
@@ -60,9 +40,9 @@ func (s *Shape) ActorInput(plan *backend.Plan, input backend.Tensor) (backend.Te
 				return r.Own(t).Window(number.Mul(trace.Integer(width)), width)
 			}
 			from, to, filled := frame(input), frame(own), 0
-			for _, part := range s.actorSpans() {
-				to.Slice(filled, part.count).Copy(from.Slice(part.first, part.count))
-				filled += part.count
+			for _, part := range s.Network.ActorSpans(s.frameWidth()) {
+				to.Slice(filled, part.Count).Copy(from.Slice(part.First, part.Count))
+				filled += part.Count
 			}
 		})
 	})}

@@ -30,7 +30,7 @@ func (l rule) Learn() []backend.Op {
 	}))
 	fit := l.Fit(offpolicy.Regression{
 		Networks: []backend.Network{network}, Input: batch.Observation, Penalty: huber,
-		Value: func(r *backend.Row, output trace.Array, _ trace.Value) trace.Value {
+		Value: func(r *backend.Row, output trace.Array) trace.Value {
 			return valueOf(r, output, r.Own(batch.Action).At(0))
 		},
 	})

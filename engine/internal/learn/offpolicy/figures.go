@@ -27,14 +27,8 @@ const (
 // gauges is every number that the device reports of a seed's iteration.
 type gauges struct {
 	collect.Gauges
-	Totals [tdSquare + 1]total
+	Totals [tdSquare + 1]collect.Total
 }
-
-// total is a sum, and how many numbers it has.
-type total struct{ Sum, Count float64 }
-
-// mean is NaN if nothing was added.
-func (t total) mean() float64 { return t.Sum / t.Count }
 
 // Log counts a value towards the mean of a figure, from a Map of one row.
 func (l *Learner[D]) Log(seed *backend.Row, figure int, value trace.Value) {
@@ -57,7 +51,7 @@ func (l *Learner[D]) review(seed *backend.Row) {
 // Report adds the figures to a seed's line.
 func (l *Learner[D]) Report(s *cohort.Seed, m *learn.Metrics) {
 	for figure := range m.Figures {
-		m.Figures[figure] = l.gauges.Seeds[s.Slot].Totals[figure].mean()
+		m.Figures[figure] = l.gauges.Seeds[s.Slot].Totals[figure].Mean()
 	}
 	if m.LearningRate = l.rates[s.Slot]; l.method.Report != nil {
 		l.method.Report(&l.dials.Seeds[s.Slot].Own, &l.Rollout.Shape, m)

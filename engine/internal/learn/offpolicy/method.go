@@ -48,7 +48,7 @@ type chooser func(env *backend.Row, c collect.Choice, action trace.Array)
 
 // Algorithm is the method as the engine sees it.
 func (m *Method[D]) Algorithm() *learn.Algorithm {
-	builder := m.Builder()
+	builder := cohort.Builder[*Learner[D]]{ShapeOf: m.shapeOf, LayOut: m.layOut}
 	return &learn.Algorithm{
 		Name: m.Name, Title: m.Title,
 		Settings: m.settings(),
@@ -56,11 +56,6 @@ func (m *Method[D]) Algorithm() *learn.Algorithm {
 		Policy:   builder.Policy(learn.Policy{Noun: "a policy of " + m.Name, Stochastic: m.Sample != nil}),
 		Results:  learn.Results{Columns: slices.Concat(m.Columns, columns), Charts: m.Charts},
 	}
-}
-
-// Builder makes its learners.
-func (m *Method[D]) Builder() cohort.Builder[*Learner[D]] {
-	return cohort.Builder[*Learner[D]]{ShapeOf: m.shapeOf, LayOut: m.layOut}
 }
 
 // sizes is what a method adds to a collect.Shape.

@@ -151,9 +151,9 @@ func (l *Learner[D]) setDials(s *cohort.Seed) {
 // consult tells the regulators how the iteration went, and keeps their answer for the next.
 func (l *Learner[D]) consult(s *cohort.Seed) {
 	g := &l.gauges.Seeds[s.Slot]
-	s.Signals.TDMean, s.Signals.GradNorm = g.Totals[tdError].mean(), g.Totals[GradNorm].mean()
-	s.Signals.TDVariance = max(g.Totals[tdSquare].mean()-float64(s.Signals.TDMean*s.Signals.TDMean), 0)
-	s.Signals.Entropy = g.Totals[Entropy].mean()
+	s.Signals.TDMean, s.Signals.GradNorm = g.Totals[tdError].Mean(), g.Totals[GradNorm].Mean()
+	s.Signals.TDVariance = max(g.Totals[tdSquare].Mean()-float64(s.Signals.TDMean*s.Signals.TDMean), 0)
+	s.Signals.Entropy = g.Totals[Entropy].Mean()
 	s.BeforeUpdate()
 	s.Hold()
 }

@@ -153,12 +153,12 @@ func (p replay) sum(r *backend.Row, number, end, gamma trace.Value) (last, rewar
 // perceive normalises an observation into the actor's input, and into those of any critics.
 func (p replay) perceive(r *backend.Row, raw trace.Array, actor backend.Tensor, critics ...backend.Tensor) {
 	seen := func(column trace.Value) trace.Value { return p.rollout.Policy.Perceived(r, column, raw.Load(column)) }
-	columns := p.rollout.Shape.Network.ActorColumns()
-	for start, n := 0, 0; start < len(columns); start += n { // in runs of neighbours, so that wide ones stay loops
-		for n = 1; start+n < len(columns) && columns[start+n] == columns[start]+n; {
-			n++
-		}
-		r.Each(n, func(i trace.Value) { r.Own(actor).Slice(start, n).Store(i, seen(i.Add(trace.Integer(columns[start])))) })
+	network, filled := p.rollout.Shape.Network, 0
+	for _, part := range network.ActorSpans(network.Observations) {
+		r.Each(part.Count, func(i trace.Value) {
+			r.Own(actor).Slice(filled, part.Count).Store(i, seen(i.Add(trace.Integer(part.First))))
+		})
+		filled += part.Count
 	}
 	if critics[0].Present() {
 		r.Each(raw.Len(), func(i trace.Value) {

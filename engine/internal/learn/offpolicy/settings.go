@@ -146,20 +146,16 @@ func (m *Method[D]) settle(c *config.Config, _ map[string]int64) *learn.Refusal 
 	return nil
 }
 
-func (m *Method[D]) check(c *config.Config, t *task.Task) (refusals []learn.Refusal) {
-	refuse := func(holds bool, keys, format string, args ...any) {
-		if holds {
-			refusals = append(refusals, *learn.Refuse(keys, format, args...))
-		}
-	}
+func (m *Method[D]) check(c *config.Config, t *task.Task) []learn.Refusal {
+	var refusals learn.Refusals
 	misfit := m.misfit(t.Spaces().Action)
-	refuse(misfit != "", "algorithm env.id", "%s cannot act in %s: %s", m.Name, t.ID, misfit)
-	refuse(c.Preset == "cleanrl", "preset algorithm", `%s has no preset "cleanrl"; use "tuned" or "sb3"`, m.Name)
+	refusals.AddIf(misfit != "", "algorithm env.id", "%s cannot act in %s: %s", m.Name, t.ID, misfit)
+	refusals.AddIf(c.Preset == "cleanrl", "preset algorithm", `%s has no preset "cleanrl"; use "tuned" or "sb3"`, m.Name)
 	key, reason := m.Settings.CannotExplore(c)
 	for _, r := range c.Regulators {
-		refuse(r.Kind == guard.Kind, "regulator algorithm", "%s cannot steer %s yet: it does not repair the rewards in a replay buffer", r.Kind, m.Name)
-		refuse(r.Kind == "kl-adaptive", "regulator algorithm", "%s cannot steer %s, which measures no KL divergence", r.Kind, m.Name)
-		refuse(key != "" && slices.Contains(explorers, r.Kind), "regulator "+key, "%s turns %s", r.Kind, reason)
+		refusals.AddIf(r.Kind == guard.Kind, "regulator algorithm", "%s cannot steer %s yet: it does not repair the rewards in a replay buffer", r.Kind, m.Name)
+		refusals.AddIf(r.Kind == "kl-adaptive", "regulator algorithm", "%s cannot steer %s, which measures no KL divergence", r.Kind, m.Name)
+		refusals.AddIf(key != "" && slices.Contains(explorers, r.Kind), "regulator "+key, "%s turns %s", r.Kind, reason)
 	}
 	return refusals
 }

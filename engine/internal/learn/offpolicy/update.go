@@ -90,7 +90,7 @@ type Regression struct {
 	Networks []backend.Network
 	Input    backend.Tensor
 	// Value picks that of a sample's action from a network's output. If it is nil there is only one.
-	Value func(r *backend.Row, output trace.Array, sample trace.Value) trace.Value
+	Value func(r *backend.Row, output trace.Array) trace.Value
 	// Penalty is the loss for a TD error.
 	Penalty func(miss trace.Value) trace.Value
 }
@@ -101,10 +101,10 @@ func (l *Learner[D]) Fit(task Regression) []backend.Op {
 	for _, network := range task.Networks {
 		minibatch.Passes = append(minibatch.Passes, l.Plan.Pass(network, task.Input, l.Batch.rows, l.Gradient, backend.Objective{
 			Name: "value loss", Figures: l.Plan.Tensor(backend.Float32, 4),
-			Loss: func(r *backend.Row, output trace.Array, sample trace.Value) (trace.Value, []trace.Value) {
+			Loss: func(r *backend.Row, output trace.Array, _ trace.Value) (trace.Value, []trace.Value) {
 				value := output.At(0)
 				if task.Value != nil {
-					value = task.Value(r, output, sample)
+					value = task.Value(r, output)
 				}
 				miss := r.Own(l.Batch.Target).At(0).Sub(value)
 				loss := task.Penalty(miss)

@@ -90,7 +90,7 @@ func (l *Learner) beforeUpdate(s *cohort.Seed) {
 // afterUpdate tells the regulators how it went.
 func (l *Learner) afterUpdate(s *cohort.Seed) {
 	g := &l.gauges.Seeds[s.Slot]
-	s.Signals.KL, s.Signals.GradNorm, s.Signals.Entropy = g.EpochKL.mean(), g.GradNorm.mean(), g.Totals.Entropy/g.Totals.Count
+	s.Signals.KL, s.Signals.GradNorm, s.Signals.Entropy = g.EpochKL.Mean(), g.GradNorm.Mean(), g.Totals.Entropy/g.Totals.Count
 }
 
 // Report adds PPO's figures to a seed's line.

@@ -25,7 +25,7 @@ type gauges struct {
 
 	// Of the update so far. Totals adds up the minibatches' figures.
 	Totals            struct{ PolicyLoss, Entropy, KL, ClipFraction, ValueLoss, Count float64 }
-	EpochKL, GradNorm total
+	EpochKL, GradNorm collect.Total
 }
 
 // The figures of a minibatch, in the order of Totals: the actor's, and then the critic's one.
@@ -33,12 +33,6 @@ const (
 	klFigure     = 2
 	actorFigures = 4
 )
-
-// total is a sum, and how many numbers it has.
-type total struct{ Sum, Count float64 }
-
-// mean is NaN if nothing was added.
-func (t total) mean() float64 { return t.Sum / t.Count }
 
 // tensors is a learner's memory on the device.
 type tensors struct {

@@ -57,35 +57,31 @@ func unread(c *config.Config) []learn.Unread {
 	return keys
 }
 
-func check(c *config.Config, t *task.Task) (refusals []learn.Refusal) {
-	refuse := func(holds bool, keys, format string, args ...any) {
-		if holds {
-			refusals = append(refusals, *learn.Refuse(keys, format, args...))
-		}
-	}
+func check(c *config.Config, t *task.Task) []learn.Refusal {
+	var refusals learn.Refusals
 	switch {
 	case t.Hosted != nil:
-		refuse(true, "algorithm env.id", "q-learning runs on the built-in mazes only; use ppo")
+		refusals.AddIf(true, "algorithm env.id", "q-learning runs on the built-in mazes only; use ppo")
 	case t.Tabular == "":
-		refuse(true, "algorithm env.id", "q-learning needs discrete states, and those of %s are continuous; use a maze, or ppo", t.ID)
+		refusals.AddIf(true, "algorithm env.id", "q-learning needs discrete states, and those of %s are continuous; use a maze, or ppo", t.ID)
 	case len(t.Levels) == 0:
-		refuse(true, "env.options.observation algorithm",
+		refusals.AddIf(true, "env.options.observation algorithm",
 			`q-learning needs discrete states, and this observation has too many for a table; use "position" or "local"`)
 	}
-	refuse(c.Backend == "cuda", "backend algorithm", "q-learning runs on the CPU only, not on CUDA; use --backend=cpu")
-	refuse(c.InitFrom != "", "init_from", "q-learning starts from an empty table; only the learners with networks can start from another run")
-	refuse(c.Env.Corruption != nil, "env.corruption", "q-learning learns from clean rewards only; remove the table, or use ppo")
-	refuse(len(c.Regulators) == 0 && c.Q.Epsilon < c.Q.EpsilonMin, "q.epsilon q.epsilon_min",
+	refusals.AddIf(c.Backend == "cuda", "backend algorithm", "q-learning runs on the CPU only, not on CUDA; use --backend=cpu")
+	refusals.AddIf(c.InitFrom != "", "init_from", "q-learning starts from an empty table; only the learners with networks can start from another run")
+	refusals.AddIf(c.Env.Corruption != nil, "env.corruption", "q-learning learns from clean rewards only; remove the table, or use ppo")
+	refusals.AddIf(len(c.Regulators) == 0 && c.Q.Epsilon < c.Q.EpsilonMin, "q.epsilon q.epsilon_min",
 		"epsilon would start at %v, under its floor of %v; for a fixed one, set both q.epsilon and q.epsilon_min", c.Q.Epsilon, c.Q.EpsilonMin)
 	var steering []string
 	for _, table := range c.Regulators {
 		regulator, _ := regulate.New(table.Kind, table.Settings) // they have been checked
 		_, steers := regulator.(regulate.Tabular)
-		refuse(!steers, "regulator", "%s acts on PPO's optimizer, and cannot steer q-learning", table.Kind)
+		refusals.AddIf(!steers, "regulator", "%s acts on PPO's optimizer, and cannot steer q-learning", table.Kind)
 		if steers {
 			steering = append(steering, table.Kind)
 		}
 	}
-	refuse(len(steering) > 1, "regulator", "%s would both set epsilon; q-learning takes one regulator", strings.Join(steering, " and "))
+	refusals.AddIf(len(steering) > 1, "regulator", "%s would both set epsilon; q-learning takes one regulator", strings.Join(steering, " and "))
 	return refusals
 }
