@@ -17,6 +17,9 @@ type Task struct {
 	// Hosted is set for a user's own, which runs on the host. It then has none of the fields below.
 	Hosted *host.Spaces
 
+	// Script is set for a user's script, whose spaces stand in for Choices, Low and High.
+	Script *Script
+
 	Simulator Simulator
 	// Choices is the number of discrete actions, or 0 if actions are continuous.
 	Choices int
@@ -56,6 +59,9 @@ type Task struct {
 func (t *Task) Spaces() host.Spaces {
 	if t.Hosted != nil {
 		return *t.Hosted
+	}
+	if t.Script != nil {
+		return t.Script.Spaces
 	}
 	action := host.Space{Type: host.Discrete, Counts: []int{t.Choices}}
 	if t.Choices == 0 {
