@@ -25,19 +25,19 @@ type acrobot struct{}
 
 func (acrobot) Shape() task.Shape { return task.Shape{State: 4, Observation: 6, Control: 1} }
 
-func (acrobot) Reset(_ *trace.Builder, state, _ trace.Array, key trace.Key) {
+func (acrobot) Reset(_ *trace.Builder, state trace.Array, env task.Env) {
 	for i := range 4 {
-		state.Set(i, spread(key, i, 0.1))
+		state.Set(i, spread(env.Key, i, 0.1))
 	}
 }
 
-func (acrobot) Observe(_ *trace.Builder, observation, state, _ trace.Array) {
+func (acrobot) Observe(_ *trace.Builder, observation, state trace.Array, _ task.Env) {
 	sin1, cos1 := state.At(0).SinCos()
 	sin2, cos2 := state.At(1).SinCos()
 	observation.SetValues(cos1, sin1, cos2, sin2, state.At(2), state.At(3))
 }
 
-func (acrobot) Step(_ *trace.Builder, state, control, _ trace.Array) (reward, terminated trace.Value) {
+func (acrobot) Step(_ *trace.Builder, state, control trace.Array, _ task.Env) (reward, terminated trace.Value) {
 	const dt = acrobotSeconds
 	torque := clip(control.At(0), 0, 2).Plus(-1)
 

@@ -37,15 +37,17 @@ func (cartPole) Shape() task.Shape {
 	return task.Shape{State: 4, Observation: 4, Control: 1, Options: 1}
 }
 
-func (cartPole) Reset(_ *trace.Builder, state, _ trace.Array, key trace.Key) {
+func (cartPole) Reset(_ *trace.Builder, state trace.Array, env task.Env) {
 	for i := range 4 {
-		state.Set(i, spread(key, i, 0.05))
+		state.Set(i, spread(env.Key, i, 0.05))
 	}
 }
 
-func (cartPole) Observe(_ *trace.Builder, observation, state, _ trace.Array) { observation.Copy(state) }
+func (cartPole) Observe(_ *trace.Builder, observation, state trace.Array, _ task.Env) {
+	observation.Copy(state)
+}
 
-func (cartPole) Step(_ *trace.Builder, state, control, options trace.Array) (reward, terminated trace.Value) {
+func (cartPole) Step(_ *trace.Builder, state, control trace.Array, env task.Env) (reward, terminated trace.Value) {
 	const (
 		gravity    = 9.8
 		poleShare  = 0.1 / 1.1 // of the total mass
@@ -64,7 +66,7 @@ func (cartPole) Step(_ *trace.Builder, state, control, options trace.Array) (rew
 	x, angle = x.Add(velocity.Times(dt)), angle.Add(spin.Times(dt))
 	state.SetValues(x, velocity.Add(linear.Times(dt)), angle, spin.Add(angular.Times(dt)))
 	fell := x.Abs().Above(cartPoleMaxX).Or(angle.Abs().Above(maxAngle))
-	suttonBarto := options.At(0).To(trace.Bool)
+	suttonBarto := env.Options.At(0).To(trace.Bool)
 	return trace.Select(suttonBarto, trace.Select(fell, trace.Const(-1), trace.Const(0)), trace.Const(1)), fell
 }
 

@@ -55,11 +55,13 @@ type valley struct{}
 
 func (valley) Shape() task.Shape { return task.Shape{State: 2, Observation: 2, Control: 1, Options: 1} }
 
-func (valley) Reset(_ *trace.Builder, state, _ trace.Array, key trace.Key) {
-	state.SetValues(spread(key, 0, 0.1).Plus(-0.5), trace.Const(0))
+func (valley) Reset(_ *trace.Builder, state trace.Array, env task.Env) {
+	state.SetValues(spread(env.Key, 0, 0.1).Plus(-0.5), trace.Const(0))
 }
 
-func (valley) Observe(_ *trace.Builder, observation, state, _ trace.Array) { observation.Copy(state) }
+func (valley) Observe(_ *trace.Builder, observation, state trace.Array, _ task.Env) {
+	observation.Copy(state)
+}
 
 // drive moves the car by one step, and returns whether it has passed the goal fast enough.
 func (valley) drive(state, options trace.Array, thrust trace.Value, goal float64) trace.Value {
@@ -75,15 +77,15 @@ func (valley) drive(state, options trace.Array, thrust trace.Value, goal float64
 
 type mountainCar struct{ valley }
 
-func (m mountainCar) Step(_ *trace.Builder, state, control, options trace.Array) (reward, terminated trace.Value) {
-	return trace.Const(-1), m.drive(state, options, clip(control.At(0), 0, 2).Plus(-1).Times(0.001), mountainCarGoal)
+func (m mountainCar) Step(_ *trace.Builder, state, control trace.Array, env task.Env) (reward, terminated trace.Value) {
+	return trace.Const(-1), m.drive(state, env.Options, clip(control.At(0), 0, 2).Plus(-1).Times(0.001), mountainCarGoal)
 }
 
 type mountainCarContinuous struct{ valley }
 
-func (m mountainCarContinuous) Step(_ *trace.Builder, state, control, options trace.Array) (reward, terminated trace.Value) {
+func (m mountainCarContinuous) Step(_ *trace.Builder, state, control trace.Array, env task.Env) (reward, terminated trace.Value) {
 	force := control.At(0)
-	arrived := m.drive(state, options, clip(force, -1, 1).Times(0.0015), mountainCarContinuousGoal)
+	arrived := m.drive(state, env.Options, clip(force, -1, 1).Times(0.0015), mountainCarContinuousGoal)
 	// As in Gymnasium, the cost is of the force before it is clipped.
 	return arrived.To(trace.Float32).Times(100).Sub(force.Times(0.1).Mul(force)), arrived
 }

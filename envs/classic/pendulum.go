@@ -37,18 +37,18 @@ func (pendulum) Shape() task.Shape {
 	return task.Shape{State: 2, Observation: 3, Control: 1, Options: 1}
 }
 
-func (pendulum) Reset(_ *trace.Builder, state, _ trace.Array, key trace.Key) {
-	state.SetValues(spread(key, 0, math.Pi), spread(key, 1, 1))
+func (pendulum) Reset(_ *trace.Builder, state trace.Array, env task.Env) {
+	state.SetValues(spread(env.Key, 0, math.Pi), spread(env.Key, 1, 1))
 }
 
-func (pendulum) Observe(_ *trace.Builder, observation, state, _ trace.Array) {
+func (pendulum) Observe(_ *trace.Builder, observation, state trace.Array, _ task.Env) {
 	sin, cos := state.At(0).SinCos()
 	observation.SetValues(cos, sin, state.At(1))
 }
 
-func (pendulum) Step(_ *trace.Builder, state, control, options trace.Array) (reward, terminated trace.Value) {
+func (pendulum) Step(_ *trace.Builder, state, control trace.Array, env task.Env) (reward, terminated trace.Value) {
 	const maxSpin, dt = 8, pendulumSeconds
-	angle, spin, gravity := state.At(0), state.At(1), options.At(0)
+	angle, spin, gravity := state.At(0), state.At(1), env.Options.At(0)
 	torque := clip(control.At(0), -pendulumMaxTorque, pendulumMaxTorque)
 	cost := angle.WrapAngle().Square().Add(spin.Times(0.1).Mul(spin)).Add(torque.Times(0.001).Mul(torque))
 

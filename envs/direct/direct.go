@@ -4,6 +4,7 @@
 package direct
 
 import (
+	"slices"
 	"unsafe"
 
 	"github.com/rltrain/rltrain/backend"
@@ -17,48 +18,75 @@ import (
 // One goroutine at a time may use it, and another may use its Clone.
 type Simulator struct {
 	task.Shape
-	reset, step, observe trace.Kernel
+	// Extras is the rest of what a script takes and gives. No built-in task needs it.
+	Extras Extras
+
+	reset, step, observe kernel
 
 	scratch   []byte
-	arguments [5]unsafe.Pointer
+	arguments [16]unsafe.Pointer
 	key       [1]random.Key
 	span      [1]trace.Span
 }
 
-// New compiles a simulator.
+// kernel takes the states, the options, the extras, and then arguments of its own.
+type kernel struct {
+	trace.Kernel
+	usesExtras bool
+}
+
+// New compiles a simulator. That of a script also needs Extras.Data.
 func New(isa kernels.ISA, of task.Simulator) *Simulator {
-	s := &Simulator{Shape: of.Shape()}
-	own := func(b *trace.Builder, t trace.Type, n int) trace.Array {
-		return b.Argument(t, n, trace.Layout{Row: n, Element: 1})
-	}
-	compile := func(name string, describe func(b *trace.Builder, state, options trace.Array)) trace.Kernel {
+	s := &Simulator{Shape: of.Shape(), Extras: Extras{Progress: 1}}
+	compile := func(name string, describe func(b *trace.Builder, state trace.Array, env task.Env)) kernel {
 		b := trace.New(name)
-		describe(b, own(b, trace.Float32, s.State), b.Argument(trace.Float32, s.Options, trace.Layout{Element: 1}))
-		return isa.Compile(b.Finish())
+		state, options := own(b, trace.Float32, s.State), shared(b, s.Options)
+		traceExtras(b, s.Shape, name == "step", func(env task.Env) {
+			env.Options = options
+			describe(b, state, env)
+		})
+		f := b.Finish()
+		return kernel{isa.Compile(f), slices.ContainsFunc(f.Arguments[2:][:extraArguments], func(a trace.Argument) bool { return a.Read || a.Written })}
 	}
-	s.reset = compile("reset", func(b *trace.Builder, state, options trace.Array) {
-		of.Reset(b, state, options, trace.Key(own(b, trace.Int32, len(random.Key{})).Values()))
+	s.reset = compile("reset", func(b *trace.Builder, state trace.Array, env task.Env) {
+		env.Key = ownKey(b)
+		of.Reset(b, state, env)
 	})
-	s.step = compile("step", func(b *trace.Builder, state, options trace.Array) {
-		reward, terminated := of.Step(b, state, own(b, trace.Float32, s.Control), options)
+	s.step = compile("step", func(b *trace.Builder, state trace.Array, env task.Env) {
+		reward, terminated := of.Step(b, state, own(b, trace.Float32, s.Control), env)
 		own(b, trace.Float32, 1).Set(0, reward)
 		own(b, trace.Int32, 1).Set(0, terminated.To(trace.Int32))
 	})
-	s.observe = compile("observe", func(b *trace.Builder, state, options trace.Array) {
-		of.Observe(b, own(b, trace.Float32, s.Observation), state, options)
+	s.observe = compile("observe", func(b *trace.Builder, state trace.Array, env task.Env) {
+		of.Observe(b, own(b, trace.Float32, s.Observation), state, env)
 	})
 	return s.Clone()
 }
 
-// Clone shares the compiled code.
+func own(b *trace.Builder, t trace.Type, n int) trace.Array {
+	return b.Argument(t, n, trace.Layout{Row: n, Element: 1})
+}
+
+func shared(b *trace.Builder, n int) trace.Array {
+	return b.Argument(trace.Float32, n, trace.Layout{Element: 1})
+}
+
+func ownKey(b *trace.Builder) trace.Key {
+	return trace.Key(own(b, trace.Int32, len(random.Key{})).Values())
+}
+
+// Clone shares the compiled code and a script's data.
 func (s *Simulator) Clone() *Simulator {
 	bytes := max(s.reset.ScratchBytes(), s.step.ScratchBytes(), s.observe.ScratchBytes())
 	scratch := backend.Bytes(kernels.NewPanel(bytes/int(unsafe.Sizeof(kernels.Lanes{})) + 1))
-	return &Simulator{Shape: s.Shape, reset: s.reset, step: s.step, observe: s.observe, scratch: scratch}
+	return &Simulator{
+		Shape: s.Shape, Extras: Extras{Data: s.Extras.Data, Progress: s.Extras.Progress},
+		reset: s.reset, step: s.step, observe: s.observe, scratch: scratch,
+	}
 }
 
 // Interpreted is whether it runs without machine code.
-func (s *Simulator) Interpreted() bool { return !kernels.IsMachineCode(s.step) }
+func (s *Simulator) Interpreted() bool { return !kernels.IsMachineCode(s.step.Kernel) }
 
 // Lanes is how many environments take little longer than one.
 func (s *Simulator) Lanes() int { return s.step.Lanes() }
@@ -68,10 +96,13 @@ func first[T any](values []T, n int) unsafe.Pointer {
 	return unsafe.Pointer(unsafe.SliceData(values[:n]))
 }
 
-func (s *Simulator) run(kernel trace.Kernel, envs int, states, options []float32, more ...unsafe.Pointer) {
-	arguments := append(append(s.arguments[:0], first(states, envs*s.State), first(options, s.Options)), more...)
-	s.span[0] = trace.Span{Count: envs, Arguments: arguments}
-	kernel.Run(s.scratch, s.span[:])
+func (s *Simulator) run(k kernel, envs int, states, options []float32, more ...unsafe.Pointer) {
+	s.arguments[0], s.arguments[1] = first(states, envs*s.State), first(options, s.Options)
+	if k.usesExtras {
+		*(*[extraArguments]unsafe.Pointer)(s.arguments[2:]) = s.Extras.arguments(s.Shape, envs)
+	}
+	s.span[0] = trace.Span{Count: envs, Arguments: append(s.arguments[:2+extraArguments], more...)}
+	k.Run(s.scratch, s.span[:])
 }
 
 // Reset writes one environment's first state.

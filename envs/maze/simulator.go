@@ -24,11 +24,11 @@ func (s simulator) Shape() task.Shape {
 	return shape
 }
 
-func (s simulator) Reset(b *trace.Builder, state, options trace.Array, key trace.Key) {
-	m := maze{s, b, state, options}
-	d := m.dice(key)
+func (s simulator) Reset(b *trace.Builder, state trace.Array, env task.Env) {
+	m := maze{s, b, state, env.Options}
+	d := m.dice(env.Key)
 	if s.laidOut {
-		state.Copy(options.Slice(firstState, state.Len()))
+		state.Copy(env.Options.Slice(firstState, state.Len()))
 	} else {
 		m.place(d)
 		m.scatter(d)
@@ -36,8 +36,8 @@ func (s simulator) Reset(b *trace.Builder, state, options trace.Array, key trace
 	m.awaitChange(d)
 }
 
-func (s simulator) Step(b *trace.Builder, state, control, options trace.Array) (reward, terminated trace.Value) {
-	m := maze{s, b, state, options}
+func (s simulator) Step(b *trace.Builder, state, control trace.Array, env task.Env) (reward, terminated trace.Value) {
+	m := maze{s, b, state, env.Options}
 	action, move := index(control.At(0), len(moves)), fixed(moves[0])
 	for i := 1; i < len(moves); i++ {
 		chosen, other := action.Equal(trace.Integer(i)), fixed(moves[i])
@@ -49,19 +49,19 @@ func (s simulator) Step(b *trace.Builder, state, control, options trace.Array) (
 	arrived := collided.Not().And(left.Below(1))
 	b.If(collided.Not(), func() { m.put(agentRow, to) })
 
-	b.If(arrived.Not().And(options.At(changeEvery).Above(0)), func() {
+	b.If(arrived.Not().And(env.Options.At(changeEvery).Above(0)), func() {
 		wait := state.At(untilChange).Plus(-1)
 		state.Set(untilChange, wait)
 		b.If(wait.Above(0).Not(), m.change)
 	})
 
 	progress := from.distance(goal).Sub(left).To(trace.Float32)
-	reward = options.At(stepReward).Add(options.At(progressReward).Mul(progress))
-	return trace.Select(collided, options.At(collisionReward), trace.Select(arrived, options.At(goalReward), reward)), arrived
+	reward = env.Options.At(stepReward).Add(env.Options.At(progressReward).Mul(progress))
+	return trace.Select(collided, env.Options.At(collisionReward), trace.Select(arrived, env.Options.At(goalReward), reward)), arrived
 }
 
-func (s simulator) Observe(b *trace.Builder, observation, state, options trace.Array) {
-	m := maze{s, b, state, options}
+func (s simulator) Observe(b *trace.Builder, observation, state trace.Array, env task.Env) {
+	m := maze{s, b, state, env.Options}
 	float := func(v trace.Value) trace.Value { return v.To(trace.Float32) }
 	agent := m.at(agentRow)
 	if s.view == positionView {

@@ -67,19 +67,19 @@ func (l *locomotion) Shape() task.Shape {
 }
 
 // Reset stays a loop, since it is seldom run and its draws would be longer than the physics.
-func (l *locomotion) Reset(b *trace.Builder, state, options trace.Array, key trace.Key) {
+func (l *locomotion) Reset(b *trace.Builder, state trace.Array, env task.Env) {
 	b.Repeat(state.Len(), func(i trace.Value) {
-		noise := key.Uniform(i, trace.Integer(0)).Times(2).Plus(-1)
+		noise := env.Key.Uniform(i, trace.Integer(0)).Times(2).Plus(-1)
 		if l.normalVelocityNoise {
-			noise = trace.Select(i.Below(float64(l.robot.Coordinates())), noise, key.Normal(i, trace.Integer(0)))
+			noise = trace.Select(i.Below(float64(l.robot.Coordinates())), noise, env.Key.Normal(i, trace.Integer(0)))
 		}
-		state.Store(i, noise.Mul(options.At(resetNoiseScale)))
+		state.Store(i, noise.Mul(env.Options.At(resetNoiseScale)))
 	})
 	state.Set(rootZ, state.At(rootZ).Plus(l.robot.ReferenceZ))
 }
 
 // Observe leaves out the root's x.
-func (l *locomotion) Observe(_ *trace.Builder, observation, state, _ trace.Array) {
+func (l *locomotion) Observe(_ *trace.Builder, observation, state trace.Array, _ task.Env) {
 	values, bound := state.Values(), trace.Const(l.maxObservedVelocity)
 	for i := l.robot.Coordinates(); i < len(values); i++ {
 		values[i] = values[i].Clip(bound.Neg(), bound)
@@ -87,7 +87,7 @@ func (l *locomotion) Observe(_ *trace.Builder, observation, state, _ trace.Array
 	observation.SetValues(values[rootZ:]...)
 }
 
-func (l *locomotion) Step(b *trace.Builder, state, control, options trace.Array) (reward, terminated trace.Value) {
+func (l *locomotion) Step(b *trace.Builder, state, control trace.Array, env task.Env) (reward, terminated trace.Value) {
 	// It simulates from x = 0. Far from the origin, the difference of two positions in float32 would be too coarse for a reward.
 	start := state.Values()
 	start[rootX] = trace.Const(0)
@@ -97,12 +97,12 @@ func (l *locomotion) Step(b *trace.Builder, state, control, options trace.Array)
 	state.SetValues(end...)
 
 	effort := b.Sum(control.Len(), func(i trace.Value) trace.Value { return control.Load(i).Square() })
-	reward = options.At(forwardRewardWeight).Mul(advance.Div(trace.Const(l.seconds()))).Sub(options.At(controlCostWeight).Mul(effort))
+	reward = env.Options.At(forwardRewardWeight).Mul(advance.Div(trace.Const(l.seconds()))).Sub(env.Options.At(controlCostWeight).Mul(effort))
 	if l.healthy == nil {
 		return reward, trace.Truth(false)
 	}
 	healthy := l.healthy(end)
-	terminated = healthy.Not().And(options.At(terminateWhenUnhealthy).To(trace.Bool))
+	terminated = healthy.Not().And(env.Options.At(terminateWhenUnhealthy).To(trace.Bool))
 	rewarded := healthy.Or(terminated.And(trace.Truth(l.rewardsTheFall)))
-	return trace.Select(rewarded, reward.Add(options.At(healthyReward)), reward), terminated
+	return trace.Select(rewarded, reward.Add(env.Options.At(healthyReward)), reward), terminated
 }

@@ -123,6 +123,9 @@ func (t *Task) With(options map[string]any) (*Task, error) {
 // OptionValues lays out for the simulator the options that With was given: a bool as 0 or 1, a string as its index,
 // and rows as their count.
 func (t *Task) OptionValues(options map[string]any) []float32 {
+	if t.Script != nil { // its options are constants of its trace
+		return nil
+	}
 	values := make([]float32, len(t.Options), len(t.Options)+len(t.Grid))
 	for i, option := range t.Options {
 		switch value := option.In(options).(type) {

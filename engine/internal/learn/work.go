@@ -28,7 +28,7 @@ func WorkIn(t *task.Task) Work {
 	if t.Hosted != nil {
 		return Work{Hosted: true}
 	}
-	return Work{StepOperations: float64(max(perInstruction*task.StepInstructions(t.Simulator), perState*t.Simulator.Shape().State))}
+	return Work{StepOperations: float64(max(perInstruction*t.StepInstructions(), perState*t.Simulator.Shape().State))}
 }
 
 // ForwardOperations is a network's for one row.

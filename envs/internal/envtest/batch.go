@@ -32,10 +32,11 @@ func NewBatch(t *testing.T, b backend.Backend, of *task.Task, options map[string
 	ints := func() backend.Tensor { return plan.Tensor(backend.Int32, n) }
 	e := &Batch{
 		t: t, Control: floats(shape.Control),
-		Envs: task.NewEnvs(plan, of.Simulator, random.Resets, 1, n),
+		Envs: task.NewEnvs(plan, of, 1, random.Resets, 1, n),
 		Outcome: task.Outcome{
 			Reward: floats(1), Terminated: ints(), Truncated: ints(),
 			Next: floats(shape.Observation), Observation: floats(shape.Observation), NoReset: noReset,
+			NextMask: floats(shape.Mask), Infos: floats(shape.Infos),
 		},
 	}
 	e.step = plan.Program(plan.Map("step", n, func(r *backend.Row) { e.Envs.Step(r, r.Own(e.Control), e.Outcome) }))
@@ -50,6 +51,9 @@ func NewBatch(t *testing.T, b backend.Backend, of *task.Task, options map[string
 	if shape.Options > 0 {
 		write(e, e.Envs.Options, of.OptionValues(options))
 	}
+	if shape.Data > 0 {
+		write(e, e.Envs.Data, of.Script.Data)
+	}
 	must(t, e.machine.Run(t.Context(), reset))
 	return e
 }
@@ -63,6 +67,15 @@ func (e *Batch) StepFrom(states, controls []float32) {
 	write(e, e.Envs.State, states)
 	write(e, e.Control, controls)
 	must(e.t, e.machine.Run(e.t.Context(), e.step))
+}
+
+// Failures reads every environment's first, or none if the simulator cannot fail.
+func (e *Batch) Failures() []task.Failure {
+	failures := make([]task.Failure, e.Envs.Failures.Rows())
+	if len(failures) > 0 {
+		must(e.t, e.machine.Read(e.Envs.Failures, 0, backend.Bytes(failures)))
+	}
+	return failures
 }
 
 // Floats reads a tensor of the step.

@@ -19,7 +19,7 @@ type batch struct {
 // newBatch lays out count environments for each seed.
 func newBatch(plan *backend.Plan, env *task.Task, count int) batch {
 	width := env.Simulator.Shape().Observation
-	return batch{task.NewEnvs(plan, env.Simulator, random.Resets, 1, count), task.Outcome{
+	return batch{task.NewEnvs(plan, env, 1, random.Resets, 1, count), task.Outcome{
 		Reward: plan.Tensor(backend.Float32, count), Terminated: plan.Tensor(backend.Int32, count), Truncated: plan.Tensor(backend.Int32, count),
 		Next: plan.Matrix(backend.Float32, count, width), Observation: plan.Matrix(backend.Float32, count, width),
 	}}

@@ -24,18 +24,18 @@ func (c counting) Shape() task.Shape {
 	return shape
 }
 
-func (c counting) Reset(b *trace.Builder, state, options trace.Array, key trace.Key) {
-	c.Simulator.Reset(b, state.Slice(0, 4), options, key)
+func (c counting) Reset(b *trace.Builder, state trace.Array, env task.Env) {
+	c.Simulator.Reset(b, state.Slice(0, 4), env)
 }
 
-func (c counting) Observe(b *trace.Builder, observation, state, options trace.Array) {
-	c.Simulator.Observe(b, observation, state.Slice(0, 4), options)
+func (c counting) Observe(b *trace.Builder, observation, state trace.Array, env task.Env) {
+	c.Simulator.Observe(b, observation, state.Slice(0, 4), env)
 }
 
-func (c counting) Step(b *trace.Builder, state, control, options trace.Array) (reward, terminated trace.Value) {
+func (c counting) Step(b *trace.Builder, state, control trace.Array, env task.Env) (reward, terminated trace.Value) {
 	count := control.At(0).To(trace.Int32).Plus(4)
 	state.Store(count, state.Load(count).Plus(1))
-	return c.Simulator.Step(b, state.Slice(0, 4), control, options)
+	return c.Simulator.Step(b, state.Slice(0, 4), control, env)
 }
 
 // watched reads those counts before its machine closes.

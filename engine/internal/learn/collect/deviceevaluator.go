@@ -48,7 +48,7 @@ func newDeviceEvaluator(plan *backend.Plan, t *task.Task, p *Policy, frames, age
 	floats := func(width int) backend.Tensor { return plan.Matrix(backend.Float32, rows, width) }
 	e := &deviceEvaluator{
 		plan: plan, task: t, scores: scores{episodes: episodes}, perSeed: perSeed, envs: envs,
-		batch: task.NewEnvs(plan, simulator, random.EvalResets, perSeed, envs), round: plan.Tensor(backend.Int32, 1),
+		batch: task.NewEnvs(plan, t, frames, random.EvalResets, perSeed, envs), round: plan.Tensor(backend.Int32, 1),
 		reward:     plan.Tensor(backend.Float32, EvalSteps*rows),
 		terminated: plan.Tensor(backend.Int32, EvalSteps*rows), truncated: plan.Tensor(backend.Int32, EvalSteps*rows),
 	}

@@ -45,7 +45,7 @@ func NewRollout(plan *backend.Plan, s Shape, networks Networks, dials Embedded[D
 	ints := func(n int) backend.Tensor { return plan.Tensor(backend.Int32, n) }
 	doubles := func(n int) backend.Tensor { return plan.Tensor(backend.Float64, n) }
 	if s.Task.Hosted == nil {
-		r.Envs = task.NewEnvs(plan, task.Stacked(s.Task.Simulator, s.frames), random.Resets, 1, s.Envs)
+		r.Envs = task.NewEnvs(plan, s.Task, s.frames, random.Resets, 1, s.Envs)
 	} else {
 		r.recentSuccesses, r.recentMeans = doubles(backend.RecentEpisodes), doubles(2)
 	}
