@@ -18,6 +18,7 @@ import (
 	"github.com/rltrain/rltrain/engine/internal/inspect/simulate"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/envs/task"
+	"github.com/rltrain/rltrain/internal/usertext"
 )
 
 const (
@@ -52,7 +53,7 @@ func envStepCommand() *cobra.Command {
 
 // answerSteps answers each line before it reads the next, so that a script can hold a conversation.
 func answerSteps(ctx context.Context, stepper *simulate.Stepper, env *task.Task, in io.Reader, out io.Writer) error {
-	lines := bufio.NewScanner(settings.TextReader(in))
+	lines := bufio.NewScanner(usertext.Reader(in))
 	lines.Buffer(nil, maxStepLine)
 	answers := json.NewEncoder(out)
 	number := 1

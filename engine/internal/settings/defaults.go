@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/rltrain/rltrain/engine/config"
+	"github.com/rltrain/rltrain/internal/usertext"
 )
 
 // A config remembers which of its values are merely the preset's. Without that, a key that its user has removed could not
@@ -100,7 +101,7 @@ func (f *File) changed() (keys []string, printed bool) {
 	if f == nil {
 		return nil, false
 	}
-	text, _ := decodeText(f.Data) // a file that cannot be read is refused elsewhere
+	text, _ := usertext.Decode(f.Data) // a file that cannot be read is refused elsewhere
 	_, rest, printed := bytes.Cut(text, []byte("\n"+changedComment))
 	line, _, _ := bytes.Cut(rest, []byte("\n"))
 	return strings.Fields(string(line)), printed

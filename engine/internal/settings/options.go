@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/rltrain/rltrain/envs/task"
+	"github.com/rltrain/rltrain/internal/usertext"
 )
 
 // optionField is a key of [env.options] or [eval.options], whose values it is given.
@@ -60,7 +61,7 @@ func parseRows(value any, folder string, parse func(text string) ([]string, erro
 	if len(data) > maxFileSize {
 		return nil, fmt.Errorf("%s: the file may hold at most 1 MiB", Printable(path))
 	}
-	text, err := decodeText(data)
+	text, err := usertext.Decode(data)
 	rows, parseErr := parse(string(text))
 	if err := cmp.Or(err, parseErr); err != nil {
 		return nil, fmt.Errorf("%s: %w", Printable(path), err)

@@ -15,8 +15,8 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/rltrain/rltrain/internal/usertext"
 )
 
 // The limits of a TOML document. A config with every key set is about 1 kB, 70 keys and 3 levels.
@@ -71,13 +71,6 @@ func readLimited(path string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(f, maxFileSize+1))
 }
 
-// TextReader gives as UTF-8 what a user wrote in UTF-8, or in UTF-16 with a byte-order mark.
-func TextReader(r io.Reader) io.Reader {
-	return transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
-}
-
-func decodeText(data []byte) ([]byte, error) { return io.ReadAll(TextReader(bytes.NewReader(data))) }
-
 // entries lists what the user set, in the order in which it applies.
 func (s Sources) entries() (entries []entry, err error) {
 	if s.File != nil {
@@ -112,7 +105,7 @@ func (f *File) document() (map[string]any, func(path string) string, error) {
 	if len(f.Data) > maxFileSize {
 		return nil, nil, &Error{Where: f.Name, Problem: "a config file may hold at most 1 MiB"}
 	}
-	text, err := decodeText(f.Data)
+	text, err := usertext.Decode(f.Data)
 	if err != nil {
 		return nil, nil, &Error{Where: f.Name, Problem: err.Error()}
 	}

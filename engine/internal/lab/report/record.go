@@ -11,8 +11,8 @@ import (
 
 	"github.com/rltrain/rltrain/engine/internal/lab/report/private"
 	"github.com/rltrain/rltrain/engine/internal/lab/results"
-	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/engine/internal/store/rundir"
+	"github.com/rltrain/rltrain/internal/usertext"
 )
 
 // record is what the report takes from a run's summary.json and config.toml, less what is private.
@@ -100,7 +100,7 @@ func readConfig(dir string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close() //nolint:errcheck // nothing was written
-	return io.ReadAll(settings.TextReader(file))
+	return io.ReadAll(usertext.Reader(file))
 }
 
 func (r *record) judging() results.Judging {
