@@ -7,7 +7,7 @@ import (
 
 	"github.com/rltrain/rltrain/engine/internal/learn"
 	"github.com/rltrain/rltrain/engine/internal/policy/blueprint"
-	"github.com/rltrain/rltrain/envs/catalog"
+	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/envs/host"
 )
 
@@ -63,7 +63,7 @@ func (p *Policy) NewActor() (*Actor, error) {
 // blueprint is what an [Actor] and a C header both compute.
 func (p *Policy) blueprint() (blueprint.Policy, error) {
 	cfg := p.run.Config
-	env, err := catalog.Task(cfg.Env.ID, cfg.Env.Options, cfg.Env.Spaces)
+	env, err := settings.Task(&cfg.Env)
 	if err != nil {
 		return blueprint.Policy{}, err
 	}

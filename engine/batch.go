@@ -132,7 +132,7 @@ func (b *batch) train(ctx context.Context) error {
 			return err
 		}
 	}
-	if t := b.live[0]; t.config.Env.Curriculum {
+	if t := b.live[0]; t.config.Env.Curriculum && b.hosted() {
 		if described, _ := t.ask(settings.Recipe(&t.config.Env)); described.IgnoresProgress {
 			b.monitor.Warn("env.curriculum changes nothing, since the reset of " + t.config.Env.ID + ` does not read options["progress"]`)
 		}
@@ -204,8 +204,8 @@ func (b *batch) iterate(ctx context.Context) error {
 	})
 }
 
-// hosted is whether the learner's environments are a user's own.
-func (b *batch) hosted() bool { return len(b.live) > 0 && b.live[0].config.Env.Spaces != "" }
+// hosted is whether the learner's environments are a user's Python or Go.
+func (b *batch) hosted() bool { return len(b.live) > 0 && settings.IsHosted(&b.live[0].config.Env) }
 
 func (b *batch) unload() (err error) {
 	if b.learner != nil {

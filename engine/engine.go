@@ -26,6 +26,7 @@ var (
 
 // LoadConfig resolves a TOML document against its preset. An empty one gives PPO on CartPole-v1. An environment that
 // is not built in is made once, to learn its spaces, so a document that names a Python module runs that module's code.
+// A script's path is relative to the working folder. It is read now, with its files, and the config keeps those bytes.
 //
 // A program may change the result's fields. The preset, the environment and the algorithm decide other keys' defaults,
 // so they belong in the document: [Train] refuses a change to them that would keep the earlier defaults.

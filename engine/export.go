@@ -13,6 +13,7 @@ import (
 	"github.com/rltrain/rltrain/engine/internal/learn"
 	"github.com/rltrain/rltrain/engine/internal/policy/cheader"
 	"github.com/rltrain/rltrain/engine/internal/policy/onnx"
+	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/engine/internal/store/rundir"
 	"github.com/rltrain/rltrain/engine/internal/store/tensorfile"
 	"github.com/rltrain/rltrain/envs/host"
@@ -154,7 +155,7 @@ func (p *Policy) writer(data []byte, err error) (func(string) error, error) {
 func policyMetadata(cfg *config.Config, seedKey string, seed int64) map[string]string {
 	metadata := learn.Of(cfg).Policy.Metadata(cfg)
 	metadata[seedKey], metadata["env"] = strconv.FormatInt(seed, 10), cfg.Env.ID
-	if cfg.Env.Spaces != "" {
+	if settings.IsUsers(&cfg.Env) {
 		metadata["spaces"] = cfg.Env.Spaces
 	} else if observation, chosen := cfg.Env.Options["observation"].(string); chosen {
 		metadata["observation"] = observation

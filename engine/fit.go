@@ -77,6 +77,6 @@ func checkFits(trained, cfg *config.Config) error {
 
 // taskOf takes a valid config.
 func taskOf(cfg *config.Config) *task.Task {
-	env, _ := catalog.Task(cfg.Env.ID, cfg.Env.Options, cfg.Env.Spaces)
+	env, _ := settings.Task(&cfg.Env)
 	return env
 }

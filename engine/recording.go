@@ -14,8 +14,8 @@ import (
 	"github.com/rltrain/rltrain/engine/internal/inspect/trajectory"
 	"github.com/rltrain/rltrain/engine/internal/lab/report/words"
 	"github.com/rltrain/rltrain/engine/internal/learn"
+	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/engine/internal/store/rundir"
-	"github.com/rltrain/rltrain/envs/catalog"
 	"github.com/rltrain/rltrain/envs/gym"
 )
 
@@ -38,7 +38,7 @@ func (p *Policy) newRecording(cfg *config.Config, options EvalOptions) (recordin
 		return recording{}, err
 	}
 	r, played := recording{files: options}, cfg.EvalEnv()
-	env, err := catalog.Task(played.ID, played.Options, played.Spaces)
+	env, err := settings.Task(&played)
 	if err != nil {
 		return recording{}, invalid{err}
 	}
@@ -50,6 +50,8 @@ func (p *Policy) newRecording(cfg *config.Config, options EvalOptions) (recordin
 	case strings.HasPrefix(env.ID, gym.Prefix):
 		f := new(film.Rendered)
 		r.film, r.watch.Picture = f, func(picture *image.RGBA, rate float64) (bool, error) { return f.Add(picture, rate), nil }
+	case env.Script != nil:
+		return recording{}, invalidf("%s is a script, which has no picture to draw as a GIF; a plot charts its first episode, and a trajectory lists every step", env.ID)
 	default:
 		return recording{}, invalidf("%s has no picture: only a built-in or a gym: environment can be drawn as a GIF", env.ID)
 	}

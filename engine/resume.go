@@ -38,9 +38,10 @@ func (t *trainer) checkStored() error {
 }
 
 func (t *trainer) checkEnded() error {
-	// A summary that does not open is rebuilt from the checkpoint, and so is a lost policy file.
+	// A summary that does not open is rebuilt from the checkpoint, and so is a lost policy file. A damaged copy of a
+	// script is written again from the script.
 	run, err := Open(t.path)
-	if ended := err == nil && run.Summary.covers(t.config) && run.hasPolicies(); !ended {
+	if ended := err == nil && run.Summary.covers(t.config) && run.hasPolicies() && rundir.HasScript(t.path, &t.config.Env); !ended {
 		return nil
 	}
 	checkpoint, err := rundir.LastCheckpoint(t.path, t.monitor.Warn)
@@ -77,7 +78,12 @@ func (t *trainer) restore() error {
 	}
 	t.unsaved = checkpoint == nil || t.rejudged && !t.learner.Done()
 	t.saver = saver{dir: t.dir, saved: t.summary(StatusRunning)}
-	return t.dir.Begin(settings.Format(*t.config), checkpoint, t.monitor.Warn)
+	if env := &t.config.Env; env.Script != nil { // before the config, which names the copy
+		if err := rundir.KeepScript(t.dir.Folder().In(settings.ScriptFolder), env); err != nil {
+			return err
+		}
+	}
+	return t.dir.Begin(settings.FormatStored(*t.config), checkpoint, t.monitor.Warn)
 }
 
 // releaseUntrained lets a run that has kept no step begin again, if its settings have changed or its seeds failed at once.
@@ -110,6 +116,12 @@ func (t *trainer) checkUnedited(checkpoint *rundir.Checkpoint) error {
 	if err := settings.CheckContinue(settings.JudgedAs(saved, *t.config), *t.config); err != nil {
 		return fmt.Errorf("%s no longer matches the checkpoint: %w", filepath.Join(t.path, rundir.ConfigFile), err)
 	}
+	var then provenance.Record
+	_ = json.Unmarshal(checkpoint.Provenance, &then) // every checkpoint of a script has one
+	if t.config.Env.Script != nil && then.EnvDigest != t.provenance.EnvDigest {
+		return invalidf("the checkpoint in %s was trained on another version of %s or its files, and a run never mixes two; choose another folder",
+			t.path, t.config.Env.ID)
+	}
 	t.rejudged = !settings.JudgedAlike(saved, *t.config)
 	return t.checkRejudging(saved, checkpoint)
 }
@@ -131,7 +143,7 @@ func (t *trainer) adopt(checkpoint *rundir.Checkpoint) error {
 	t.trained = time.Duration(math.Round(checkpoint.TrainSeconds * float64(time.Second)))
 	progress := progressOf(t)
 	t.monitor.Info(fmt.Sprintf("continuing %s from step %d", t.path, progress.Steps))
-	if t.config.Env.Spaces != "" && progress.Steps < progress.TotalSteps {
+	if settings.IsHosted(&t.config.Env) && progress.Steps < progress.TotalSteps {
 		t.monitor.Warn("no checkpoint can hold the state of " + t.config.Env.ID + ", so it restarts its episodes: " +
 			"the run will not have the same bytes as an unbroken one")
 	}

@@ -56,7 +56,7 @@ func (t *trainer) save(status Status) error {
 	if t.unsaved {
 		provenance, _ := json.Marshal(t.provenance) // it is all strings
 		s.checkpoint = &rundir.Checkpoint{
-			Config: string(settings.Format(*t.config)), Device: t.device.Device,
+			Config: string(settings.FormatStored(*t.config)), Device: t.device.Device,
 			MetricsBytes: t.dir.Logged(), TrainSeconds: t.trained.Seconds(), Provenance: provenance,
 		}
 	}

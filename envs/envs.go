@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/rltrain/rltrain/envs/builtin"
+	"github.com/rltrain/rltrain/envs/catalog"
 	"github.com/rltrain/rltrain/envs/host"
 	"github.com/rltrain/rltrain/envs/task"
 )
@@ -48,29 +49,30 @@ func List() []Info {
 }
 
 // Describe finds an environment by its ID, in any letter case and with "_" for "-", and describes it under its
-// default options. To describe a registered one, it makes a copy of it, resets it and closes it.
+// default options. To describe a registered one, it makes a copy of it, resets it and closes it. An ID that ends in
+// ".star" is the path of a script, which it loads.
 func Describe(id string) (Info, error) {
+	if catalog.IsScript(id) {
+		t, err := catalog.ScriptAt(id, nil).Task(nil)
+		if err != nil {
+			return Info{}, err
+		}
+		info := describe(t)
+		info.ID = id
+		return info, nil
+	}
 	if t, ok := builtin.Lookup(id); ok {
 		return describe(t), nil
 	}
 	if r, ok := host.Lookup(id); ok {
 		return describeRegistered(r)
 	}
-	var ids []string
-	for _, t := range builtin.All() {
-		ids = append(ids, t.ID)
-	}
-	for _, r := range host.Registered() {
-		ids = append(ids, r.ID)
-	}
-	return Info{}, fmt.Errorf("unknown environment %q: use one of %s", id, strings.Join(ids, ", "))
+	return Info{}, fmt.Errorf("unknown environment %q: use one of %s", id, strings.Join(catalog.IDs(), ", "))
 }
 
 func describe(t *task.Task) Info {
-	info := Info{
-		ID: t.ID, Observations: t.Simulator.Shape().Observation, Choices: t.Choices, Low: t.Low, High: t.High,
-		MaxEpisodeSteps: t.MaxEpisodeSteps, Options: map[string]any{},
-	}
+	info := Info{ID: t.ID, MaxEpisodeSteps: t.MaxEpisodeSteps, Options: map[string]any{}}
+	info.setSpaces(t.Spaces())
 	for _, option := range t.Options {
 		info.Options[option.Name] = option.Default
 	}
@@ -83,13 +85,17 @@ func describeRegistered(r host.Registration) (Info, error) {
 	if err != nil {
 		return info, err
 	}
-	spaces := described.Spaces
-	info.Observations, info.Masked, info.MaxEpisodeSteps = spaces.Observation.Width(), spaces.Masked, described.MaxEpisodeSteps
+	info.MaxEpisodeSteps = described.MaxEpisodeSteps
+	info.setSpaces(described.Spaces)
+	return info, nil
+}
+
+func (info *Info) setSpaces(spaces host.Spaces) {
+	info.Observations, info.Masked = spaces.Observation.Width(), spaces.Masked
 	info.Low, info.High = spaces.Action.Low, spaces.Action.High
 	if spaces.Action.Type == host.Discrete {
 		info.Choices = spaces.Action.Counts[0]
 	} else {
 		info.MultiChoices = spaces.Action.Choices()
 	}
-	return info, nil
 }

@@ -116,7 +116,7 @@ func runOnEnv(command *cobra.Command, run func(*chosenEnv) error) {
 			return err
 		}
 		env := &chosenEnv{Config: cfg, flags: flags, display: newDisplay(command.ErrOrStderr(), false)}
-		if cfg.Env.Spaces == "" {
+		if !settings.IsUsers(&cfg.Env) {
 			env.builtin, _ = builtin.With(cfg.Env.ID, cfg.Env.Options) // the config is valid
 		}
 		return run(env)

@@ -3,6 +3,8 @@ package cli
 import (
 	"encoding/json"
 	"errors"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -16,7 +18,7 @@ import (
 
 // settingFlags describes the flags that set config keys. Their values are checked with the rest of the config.
 var settingFlags = map[string]struct{ key, usage string }{
-	"env":       {"env.id", "the environment's `ID`; \"rltrain env list\" names them, and gym:ID is one of Gymnasium's"},
+	"env":       {"env.id", "the environment's `ID`, or a script's path; \"rltrain env list\" names them, and gym:ID is one of Gymnasium's"},
 	"algorithm": {"algorithm", "the learner's `NAME`: " + strings.Join(learn.Names(), ", ")},
 	"regulator": {"regulator", "the regulators to stack, as `A[,B]`, or none"},
 	"backend":   {"backend", "where to compute: `auto|cpu|cuda`"},
@@ -32,11 +34,31 @@ var settingFlags = map[string]struct{ key, usage string }{
 
 // flagChoices is for shell completion.
 var flagChoices = map[string]func() []string{
-	"env":       catalog.IDs,
 	"algorithm": learn.Names,
 	"regulator": func() []string { return append(regulate.Kinds(), "none") },
 	"backend":   func() []string { return []string{"auto", "cpu", "cuda"} },
 	"preset":    func() []string { return []string{"tuned", "sb3", "cleanrl"} },
+}
+
+// completeEnv offers the IDs and the scripts. Once no ID fits what is typed, it also offers the folders on the way to one.
+func completeEnv(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+	ids, directive := catalog.IDs(), cobra.ShellCompDirectiveNoFileComp
+	couldBeID := slices.ContainsFunc(ids, func(id string) bool { return strings.HasPrefix(id, typed) })
+	if !couldBeID {
+		ids = nil
+	}
+	folder, start := filepath.Split(typed)
+	entries, _ := os.ReadDir(folder + ".") // what cannot be listed has nothing to offer
+	for _, entry := range entries {
+		switch name := entry.Name(); {
+		case !strings.HasPrefix(name, start) || name != settings.Printable(name) || start == "" && name[0] == '.':
+		case entry.IsDir() && !couldBeID:
+			ids, directive = append(ids, folder+name+"/"), directive|cobra.ShellCompDirectiveNoSpace
+		case strings.HasSuffix(name, catalog.ScriptSuffix):
+			ids = append(ids, folder+name)
+		}
+	}
+	return ids, directive
 }
 
 // overrides holds the keys set on the command line in the order given, so that the later flag wins.
@@ -48,8 +70,10 @@ func addSettingFlags(command *cobra.Command, names ...string) *overrides {
 	for _, name := range names {
 		flag := settingFlags[name]
 		command.Flags().Func(name, flag.usage, func(value string) error { return list.add("--"+name, flag.key, value) })
-		if choices := flagChoices[name]; choices != nil {
-			// The flag exists, and has no completion yet.
+		// The flag exists, and has no completion yet.
+		if name == "env" {
+			_ = command.RegisterFlagCompletionFunc(name, completeEnv)
+		} else if choices := flagChoices[name]; choices != nil {
 			_ = command.RegisterFlagCompletionFunc(name, func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 				return choices(), cobra.ShellCompDirectiveNoFileComp
 			})

@@ -36,7 +36,7 @@ func trainCommand() *cobra.Command {
 		Short: "Train; with no arguments, PPO on CartPole-v1",
 		Long: "Train a policy for each seed. Later wins: the preset, the file, the flags.\n" +
 			"The same command with the same --out continues that run, or does nothing if it is finished.",
-		Example: "  rltrain --regulator meta-trust\n  rltrain --algorithm sac --env Hopper-v5\n" +
+		Example: "  rltrain --regulator meta-trust\n  rltrain --algorithm sac --env Hopper-v5\n  rltrain --env stock.star --seeds 100\n" +
 			"  rltrain --env Pendulum-v1 --seeds 16 --set ppo.learning_rate=1e-3 --out runs/pendulum",
 	}
 	request := addTrainFlags(command)
@@ -117,7 +117,11 @@ func (r *trainRequest) addOutputFlags(command *cobra.Command) {
 // resolve lays the file in args, if there is one, and the flags over the stored run or the preset.
 func (r *trainRequest) resolve(command *cobra.Command, args []string, ask settings.Ask) (sources settings.Sources, cfg config.Config, err error) {
 	sources.Overrides, sources.Ask, sources.Warn = *r.overrides, ask, newDisplay(command.ErrOrStderr(), r.quiet).warn
+	sources.Scripts = &settings.Scripts{}
 	if len(args) > 0 {
+		if strings.HasSuffix(args[0], catalog.ScriptSuffix) {
+			return sources, cfg, usagef("%s is a script, and not a config: write --env %s", settings.Printable(args[0]), hint.Path(settings.Printable(args[0])))
+		}
 		if sources.File, err = settings.ReadFile(args[0]); err != nil {
 			return sources, cfg, err
 		}
@@ -233,5 +237,5 @@ var unsafeInPaths = regexp.MustCompile(`[^A-Za-z0-9_]+`)
 
 // newRunPath has a random end, because an array of jobs starts many runs in one second.
 func newRunPath(env string) string {
-	return filepath.Join("runs", unsafeInPaths.ReplaceAllString(env, "-")+time.Now().Format("-20060102-150405-")+strings.ToLower(rand.Text()[:6]))
+	return filepath.Join("runs", unsafeInPaths.ReplaceAllString(strings.TrimSuffix(env, catalog.ScriptSuffix), "-")+time.Now().Format("-20060102-150405-")+strings.ToLower(rand.Text()[:6]))
 }

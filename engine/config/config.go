@@ -81,6 +81,21 @@ type Env struct {
 	ActionMask string `toml:"action_mask"`
 	// SeedBits is the size of the seeds that a gym: environment is given: 31, which fits a C int, or 32.
 	SeedBits int `toml:"seed_bits"`
+
+	// Script is no setting. It is set when a config of a script is loaded, and ID is then that file's name without its folder.
+	Script *Script `toml:"-" json:"-"`
+}
+
+// Script is rltrain's own record of a script's files. Programs neither read nor change it.
+type Script struct {
+	// Source reads the files, and keeps their bytes and what they were compiled to.
+	Source any
+	// Digests has, by name, those of the script and of the files that it reads in training and in evaluation.
+	Digests map[string]string
+	// Loaded is whether the script has run. Until then the config's record of its spaces stands for it.
+	Loaded bool
+	// Shared, unless it is empty, is a folder with the same files, to which a run's copy may link.
+	Shared string
 }
 
 // Corruption is the [env.corruption] table.

@@ -1,4 +1,5 @@
-// Package catalog finds an environment by its ID: a built-in one, one that a Go program has registered, or Gymnasium's.
+// Package catalog finds an environment by its ID: a built-in one, a script, one that a Go program has registered, or
+// Gymnasium's.
 //
 // It is exported only because its neighbours import it, and may change in any release.
 package catalog

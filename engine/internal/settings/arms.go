@@ -64,7 +64,7 @@ func (s *studyFile) expand() ([]Arm, error) {
 	if i := slices.IndexFunc(offered, func(e entry) bool { return !s.used[e.key] }); i >= 0 {
 		return nil, offered[i].fault("no arm has that regulator on")
 	}
-	return arms, s.checkComparable(arms)
+	return arms, errors.Join(checkScripts(arms), s.checkComparable(arms))
 }
 
 func (s *studyFile) cell(number int) (cell map[string]any, settings []entry, err error) {
@@ -73,7 +73,7 @@ func (s *studyFile) cell(number int) (cell map[string]any, settings []entry, err
 		i := number % len(axis.values)
 		number /= len(axis.values)
 		path := join(axis.path, strconv.Itoa(i))
-		more, err := flatten(entry{axis.key, axis.values[i], flagLayer, s.where(path), filepath.Dir(s.file.Name)}, path, s.where)
+		more, err := flatten(entry{key: axis.key, value: axis.values[i], layer: flagLayer, where: s.where(path), folder: filepath.Dir(s.file.Name)}, path, s.where)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -132,7 +132,7 @@ func (s *studyFile) resolveArm(table armTable, cell []entry) (Arm, error) {
 		return Arm{}, fmt.Errorf("arm %s: init_from: %w", shown(table.Name), err)
 	}
 	resolveOver := func(below []entry) (*draft, error) {
-		d, err := resolve(Sources{Origin: origin, Ask: s.ask}, slices.Concat(below, entries))
+		d, err := resolve(Sources{Origin: origin, Ask: s.ask, Scripts: s.scripts}, slices.Concat(below, entries))
 		rewordForStudy(err)
 		return d, err
 	}
@@ -182,6 +182,8 @@ func rewordForStudy(err error) {
 	}
 	switch fault, ok := errors.AsType[*Error](err); {
 	case !ok:
+	case strings.HasSuffix(fault.Problem, " with --env"):
+		fault.Problem = strings.TrimSuffix(fault.Problem, "with --env") + "in env.id"
 	case fault.Key == idKey: // the study command has no such flag
 		fault.Problem = strings.Replace(fault.Problem, "--env ", "--set env.id=", 1)
 	case strings.HasPrefix(fault.Problem, "unknown key"):

@@ -6,8 +6,11 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/learn"
+	"github.com/rltrain/rltrain/envs/catalog"
 	"github.com/rltrain/rltrain/envs/host"
 )
 
@@ -81,12 +84,16 @@ func Continue(stored, wanted config.Config) (config.Config, error) {
 	if err != nil { // the two are too unlike to mix
 		return wanted, CheckContinue(stored, wanted)
 	}
-	merged.Defaults = stored.Defaults
+	merged.Defaults, merged.Env.Script = stored.Defaults, wanted.Env.Script
 	return merged, CheckContinue(stored, merged)
 }
 
 // CheckContinue refuses, by name, the settings that may not change between a stored run and its continuation.
 func CheckContinue(stored, wanted config.Config) error {
+	if changed := changedFiles(&stored.Env, &wanted.Env); len(changed) > 0 { // whatever else differs may follow from that
+		return &Error{Key: idKey, Problem: fmt.Sprintf("%s %s changed since the run began, and a run never mixes two versions of a script",
+			english.WordSeries(changed, "and"), english.PluralWord(len(changed), "has", "have"))}
+	}
 	wanted = withEarlierLimit(stored, wanted)
 	before := map[string]string{}
 	for _, e := range entriesOf(stored) {
@@ -100,7 +107,7 @@ func CheckContinue(stored, wanted config.Config) error {
 		before[table] = literal(was)
 	}
 	if stored.Env.ID == wanted.Env.ID {
-		if isGym(stored.Env.ID) {
+		if isGym(stored.Env.ID) || catalog.IsScript(stored.Env.ID) {
 			compareWhole(optionsTable, stored.Env.Options, wanted.Env.Options)
 		}
 		compareWhole(evalOptionsTable, stored.Eval.Options, wanted.Eval.Options)
@@ -141,7 +148,7 @@ func dependsOnSteps(c config.Config) string {
 		return scheduled(&c)
 	}
 	switch corruption := c.Env.Corruption; {
-	case c.Env.Curriculum && c.Env.Spaces != "":
+	case c.Env.Curriculum && IsUsers(&c.Env):
 		return curriculumKey
 	case corruption != nil && corruption.FinalProbability != corruption.Probability:
 		return finalProbabilityKey

@@ -39,17 +39,32 @@ func appliesTo(name string, env *config.Env) bool {
 	case maskKey, seedBitsKey:
 		return isGym(env.ID)
 	case timeoutKey:
-		return isGym(env.ID) || env.Spaces != ""
+		return isGym(env.ID) || IsHosted(env)
 	case spacesKey:
-		return env.Spaces != ""
+		return IsUsers(env)
 	}
 	return true
+}
+
+// IsUsers is whether a resolved environment is a user's own: a script, or a hosted one.
+func IsUsers(env *config.Env) bool { return env.Spaces != "" }
+
+// IsHosted is whether a resolved environment is a user's Python or Go, which the host steps.
+func IsHosted(env *config.Env) bool { return IsUsers(env) && !catalog.IsScript(env.ID) }
+
+// Task is the environment of a valid config. A stored config that has only been read gives a script as it gives a hosted
+// environment, by its spaces alone, which is all that a policy needs. [Validate] loads it.
+func Task(env *config.Env) (*task.Task, error) {
+	if script := ScriptOf(env); script != nil && env.Script.Loaded {
+		return script.Task(env.Options)
+	}
+	return catalog.Task(env.ID, env.Options, env.Spaces)
 }
 
 // Ask has a user's own environment describe itself, which runs the user's code.
 type Ask func(host.Recipe) (host.Description, error)
 
-// Recipe is what makes the environment of a valid config, unless it is a built-in one.
+// Recipe is what makes the environment of a valid config, if it is a hosted one.
 func Recipe(env *config.Env) host.Recipe {
 	return host.Recipe{
 		ID: env.ID, Options: env.Options, MaxEpisodeSteps: env.MaxEpisodeSteps, Timeout: env.Timeout,
@@ -78,6 +93,9 @@ func environment(target *string) field {
 		if start := text[:min(len(text), len(gym.Prefix))]; strings.EqualFold(start, gym.Prefix) {
 			id := gym.Prefix + text[len(start):]
 			return id, gym.CheckID(id)
+		}
+		if catalog.IsScript(text) {
+			return scriptName(text)
 		}
 		id, err := parseChoice(value, catalog.IDs())
 		if _, recorded := value.(recordedID); err != nil && recorded {
@@ -131,7 +149,7 @@ func isObserved(id, name string) bool {
 // draft of their own, so that they do not pass for the preset's.
 func (d *draft) describe(s Sources, entries []entry) (*task.Task, error) {
 	trial := newDraft(Sources{}, nil)
-	trial.Env.ID, trial.origins[idKey], trial.carried = d.Env.ID, d.origins[idKey], d.carried
+	trial.Env.ID, trial.Env.Script, trial.origins[idKey], trial.carried = d.Env.ID, d.Env.Script, d.origins[idKey], d.carried
 	trial.declare()
 	trial.apply(slices.DeleteFunc(entries, func(e entry) bool {
 		return !slices.Contains([]string{timeoutKey, maskKey, seedBitsKey, curriculumKey, spacesKey}, e.key) && !within(e.key, optionsTable)
@@ -158,6 +176,9 @@ func (d *draft) ask(ask Ask) (*task.Task, error) {
 		return t, nil
 	}
 
+	if d.Env.Script != nil {
+		return d.loadScript()
+	}
 	if module := gym.Module(d.Env.ID); isGym(d.Env.ID) && module != "" && named.layer < fileLayer {
 		return nil, named.fault("%s would import the module %s, which runs its code; to allow that, repeat the name: --env %s",
 			Printable(d.Env.ID), Printable(module), shellescape.Quote(d.Env.ID))
@@ -186,8 +207,12 @@ func describeEnv(ask Ask, env *config.Env, blamed entry) (host.Description, erro
 // CheckNew refuses to begin a run of a valid config that holds another preset's values, whose policy would depend on
 // statistics that no run can save, or whose observations a float32 cannot hold.
 func CheckNew(c config.Config, ask Ask) error {
-	if err := checkPreset(c, ask); err != nil || c.Env.Spaces == "" {
+	if err := checkPreset(c, ask); err != nil || !IsUsers(&c.Env) {
 		return err
+	}
+	if !IsHosted(&c.Env) {
+		t, _ := Task(&c.Env) // it is valid
+		return checkOwnLimit(&c, t.MaxEpisodeSteps)
 	}
 	described, err := describeEnv(ask, &c.Env, entry{})
 	if err == nil {
@@ -215,11 +240,13 @@ func (d *draft) finishEnv(t *task.Task) error {
 	}
 	if d.Env.Spaces = ""; t.Hosted == nil {
 		d.Env.Timeout = defaultTimeout
+	}
+	if t.Hosted == nil && t.Script == nil {
 		return nil
 	}
-	d.Env.Spaces = t.Hosted.Text()
+	d.Env.Spaces = t.Spaces().Text()
 	// Flags and Go programs can give more than a file may hold, and the run's own config must open.
-	if _, _, err := (&File{Name: "the run's config", Data: Format(d.Config)}).document(); err != nil {
+	if _, _, err := (&File{Name: "the run's config", Data: FormatStored(d.Config)}).document(); err != nil {
 		return &Error{Key: optionsTable, Problem: "cannot be stored: " + err.Error()}
 	}
 	return nil

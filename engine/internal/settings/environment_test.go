@@ -148,7 +148,7 @@ func TestACancelledQuestionIsNoFaultOfTheSettings(t *testing.T) {
 
 func TestAGridGivesKeywordsAsTheyAreWritten(t *testing.T) {
 	file := sources("base.env.id = 'gym:A-v0'\n[[arm]]\nname = 'plain'\n[grid.env.options]\nspeed = [2.0]\nwind = [[{x = 1.0}]]\nmap = ['a-b', 'A_b']").File
-	s, err := ResolveStudy(file, nil, new(asker).ask, nil, nil)
+	s, err := ResolveStudy(file, nil, new(asker).ask, nil, nil, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -26,18 +26,22 @@ func (d *draft) finishEvalOptions(trained *task.Task, ask Ask) error {
 		blamed.key = join(evalOptionsTable, refused.Name)
 		return blamed.fault("%s", refused.Problem)
 	} else if err != nil {
-		return err
+		return &Error{Problem: err.Error() + " (under [" + evalOptionsTable + "])"}
+	}
+	ownLimit := d.ownLimit
+	if played.Script != nil {
+		ownLimit = played.MaxEpisodeSteps
 	}
 	if trained.Hosted != nil && ask != nil {
 		described, err := describeEnv(ask, &env, blamed)
 		if err != nil {
 			return d.blameCarried(err, evalOptionsTable)
 		}
-		played = &task.Task{ID: env.ID, Hosted: &described.Spaces}
-		if own := described.MaxEpisodeSteps; own != d.ownLimit && d.origins[limitKey].layer < originLayer {
-			return blamed.fault("changes the environment's own time limit from %d to %d, and a run has one for both: choose it with %s",
-				d.ownLimit, own, limitKey)
-		}
+		played, ownLimit = &task.Task{ID: env.ID, Hosted: &described.Spaces}, described.MaxEpisodeSteps
+	}
+	if ownLimit != d.ownLimit && d.origins[limitKey].layer < originLayer {
+		return blamed.fault("changes the environment's own time limit from %d to %d, and a run has one for both: choose it with %s",
+			d.ownLimit, ownLimit, limitKey)
 	}
 	if was, now := misfit(&d.Config, trained, played); was != now {
 		return blamed.fault("a policy trained with %s cannot be evaluated with %s", was, now)

@@ -5,7 +5,6 @@ import (
 
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/learn"
-	"github.com/rltrain/rltrain/envs/catalog"
 	"github.com/rltrain/rltrain/envs/host"
 	"github.com/rltrain/rltrain/envs/task"
 )
@@ -13,8 +12,8 @@ import (
 // ChangedMeaning names the key under which one valid config's environment gives a policy of another's different inputs, or
 // takes different actions from it, and describes both. The key is empty if the policy fits.
 func ChangedMeaning(trained, c *config.Config) (key, was, wanted string) {
-	before, _ := catalog.Task(trained.Env.ID, trained.Env.Options, trained.Env.Spaces)
-	after, _ := catalog.Task(c.Env.ID, c.Env.Options, c.Env.Spaces)
+	before, _ := Task(&trained.Env)
+	after, _ := Task(&c.Env)
 	return changedMeaning(trained, c, before, after)
 }
 

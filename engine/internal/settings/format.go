@@ -19,6 +19,14 @@ import (
 
 // Format writes every setting of a resolved config as TOML. Resolving that text gives the same config.
 func Format(c config.Config) []byte {
+	if script := ScriptOf(&c.Env); script != nil {
+		return format(c, script.Path())
+	}
+	return format(c, c.Env.ID)
+}
+
+// format takes what to write for env.id.
+func format(c config.Config, id string) []byte {
 	var out bytes.Buffer
 	var current string
 	for _, e := range entriesOf(c) {
@@ -32,6 +40,9 @@ func Format(c config.Config) []byte {
 		if table != current {
 			fmt.Fprintf(&out, "\n[%s]\n", table)
 			current = table
+		}
+		if e.key == idKey {
+			e.value = id
 		}
 		text := literal(e.value)
 		if rows, ok := e.value.([]string); ok && len(rows) > 0 && e.key != criticOnlyKey { // a picture
@@ -53,7 +64,11 @@ func Format(c config.Config) []byte {
 func entriesOf(c config.Config) []entry {
 	var entries []entry
 	add := func(name string, value any) {
-		entries = append(entries, entry{key: name, value: value, layer: flagLayer})
+		e := entry{key: name, value: value, layer: flagLayer}
+		if name == idKey && ScriptOf(&c.Env) != nil {
+			e.script = c.Env.Script
+		}
+		entries = append(entries, e)
 	}
 	addAll := func(table string, values map[string]any) {
 		for _, name := range slices.Sorted(maps.Keys(values)) {

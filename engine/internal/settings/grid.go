@@ -13,7 +13,6 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/rltrain/rltrain/engine/config"
-	"github.com/rltrain/rltrain/envs/catalog"
 	"github.com/rltrain/rltrain/envs/host"
 	"github.com/rltrain/rltrain/envs/task"
 )
@@ -111,12 +110,16 @@ func gridKey(base *config.Config, name string) (key string, ofEnv bool) {
 	return join(optionsTable, name), isOption || d.indexOf(name) < 0 && (!nested || !d.isTable(first) && first != regulatorKey)
 }
 
-// pointResolver returns a function that applies a point's entries, and runs none of a user's code. All points share one
+// pointResolver returns a function that applies a point's entries, and asks no hosted environment. All points share one
 // draft, since making one takes longer than an episode in a maze.
 func pointResolver(base *config.Config) func(*Point, []entry) error {
 	d := newDraft(Sources{}, nil)
 	d.Env.ID = base.Env.ID
-	builtIn, env := d.declare(), base.EvalEnv()
+	onDevice, env := d.declare(), base.EvalEnv()
+	if env.Script != nil {
+		onDevice, _ = Task(&env) // it is valid
+		d.declareScript(onDevice)
+	}
 	options, evalOptions := d.Env.Options, d.Eval.Options // the draft's keys write to these
 	return func(p *Point, entries []entry) (err error) {
 		// Every point sets the same keys, so nothing is left of the one before.
@@ -139,8 +142,8 @@ func pointResolver(base *config.Config) func(*Point, []entry) error {
 			}
 			p.Values = append(p.Values, value)
 		}
-		if builtIn != nil {
-			p.task, err = d.finishOptions(builtIn)
+		if onDevice != nil {
+			p.task, err = d.finishOptions(onDevice)
 		}
 		return err
 	}
@@ -175,10 +178,10 @@ func checkAxesRead(keys []string, points []Point) error {
 
 // checkPoints refuses the first point that the policy does not fit, or that a user's environment does not accept.
 func checkPoints(base *config.Config, points []Point, ask Ask) error {
-	trained, _ := catalog.Task(base.Env.ID, base.Env.Options, base.Env.Spaces) // it is valid
+	trained, _ := Task(&base.Env) // it is valid
 	hosted := trained.Hosted != nil
 	// As under --set, a limit that nobody chose is the environment's own, which may follow its options.
-	ownLimit := hosted && !choseLimit(base, 0, ask) && (base.Defaults == nil || !slices.Contains(base.Defaults.Named, limitKey))
+	ownLimit := IsUsers(&base.Env) && !choseLimit(base, 0, ask) && (base.Defaults == nil || !slices.Contains(base.Defaults.Named, limitKey))
 	batch := 1
 	if isGym(base.Env.ID) {
 		// Each answer takes a Python, which is slow to start. An environment may not bear more copies than its run has.
@@ -196,6 +199,9 @@ func checkPoints(base *config.Config, points []Point, ask Ask) error {
 		for i := range some {
 			if faults[i] != nil {
 				return some[i].blame(faults[i])
+			}
+			if p := &some[i]; p.task.Script != nil && ownLimit && !p.limited {
+				p.Config.Env.MaxEpisodeSteps = p.task.MaxEpisodeSteps
 			}
 			if key, was, wanted := changedMeaning(base, &some[i].Config, trained, some[i].task); key != "" {
 				return some[i].blame(entry{key: key}.fault("the policy was trained with %s and cannot be used with %s", was, wanted))
@@ -218,7 +224,7 @@ func (p *Point) describe(ask Ask, ownLimit bool) error {
 	if recorded, err := host.ParseSpaces(env.Spaces); err != nil || !recorded.Like(described.Spaces) {
 		env.Spaces = described.Spaces.Text()
 	}
-	p.task, err = catalog.Task(env.ID, env.Options, env.Spaces)
+	p.task, err = Task(env)
 	return err
 }
 

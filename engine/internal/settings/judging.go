@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -77,9 +78,11 @@ func (d *draft) carriedMetric(trained *config.Config) []entry {
 	return carry(trained, func(e entry) bool { return e.key == metricKey || e.key == minimizeKey })
 }
 
-// lacks says why a task can never have a metric, if that is so. A user's environment says what it reports only as it plays.
+// lacks says why a task can never have a metric, if that is so. A hosted environment says what it reports only as it plays.
 func lacks(t *task.Task, name string) string {
 	switch {
+	case t.Script != nil:
+		return scriptLacks(t, name)
 	case t.Hosted != nil || name == metric.Return || name == metric.SuccessRate && t.Goal:
 		return ""
 	case name == metric.SuccessRate:
@@ -94,6 +97,10 @@ func lacks(t *task.Task, name string) string {
 func (d *draft) finishEval(t *task.Task) {
 	if d.Eval.Every > 0 && d.Eval.Episodes == 0 {
 		d.note(d.latest("eval.every", "eval.episodes").fault("eval.every asks for evaluations, but eval.episodes = 0 turns them off"))
+	}
+	if t.Script != nil { // what it reports may follow its options
+		played, _ := t.With(d.EvalEnv().Options) // a fault in those is found later
+		t = cmp.Or(played, t)
 	}
 	if why := lacks(t, d.Eval.Metric); why != "" && d.origins[metricKey].layer == originLayer {
 		d.Eval.Metric = metric.Return // it belonged to the environment that the policy comes from

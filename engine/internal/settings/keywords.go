@@ -9,9 +9,12 @@ import (
 	"regexp"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/rltrain/rltrain/envs/catalog"
 )
 
-// A Gymnasium environment does not declare its options, so they are taken as they are written.
+// A Gymnasium environment does not declare its options, so they are taken as they are written. So are a script's, until
+// it has run.
 
 var bareKey = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
 
@@ -21,7 +24,7 @@ func (d *draft) setKeyword(e entry) error {
 	switch {
 	case !bareKey.MatchString(words[0]):
 		return e.fault("a keyword's name has only the letters A to Z, digits and _")
-	case words[0] == "max_episode_steps":
+	case words[0] == "max_episode_steps" && !catalog.IsScript(d.Env.ID):
 		return e.fault("use %s", limitKey)
 	}
 	value, err := plain(e.value, 0)

@@ -75,10 +75,12 @@ func (d *draft) finishOptions(t *task.Task) (*task.Task, error) {
 	if refused, ok := errors.AsType[*task.OptionError](err); ok {
 		name := join(optionsTable, refused.Name)
 		return nil, &Error{Where: d.origins[name].where, Key: name, Problem: refused.Problem}
+	} else if err != nil {
+		return nil, &Error{Problem: err.Error()}
 	}
-	if err == nil && t.FewestSteps() > d.Env.MaxEpisodeSteps {
+	if t.FewestSteps() > d.Env.MaxEpisodeSteps {
 		d.warnings = append(d.warnings, &Error{Key: limitKey, Problem: fmt.Sprintf(
 			"no episode can succeed in %d steps: the shortest path takes %d", d.Env.MaxEpisodeSteps, t.FewestSteps())})
 	}
-	return t, err
+	return t, nil
 }

@@ -17,6 +17,8 @@ import (
 	"github.com/pelletier/go-toml/v2/unstable"
 
 	"github.com/rltrain/rltrain/internal/usertext"
+
+	"github.com/rltrain/rltrain/engine/config"
 )
 
 // The limits of a TOML document. A config with every key set is about 1 kB, 70 keys and 3 levels.
@@ -47,6 +49,8 @@ type entry struct {
 	where string
 	// folder is what a relative path in the value starts from: its file's, or empty for the working directory.
 	folder string
+	// script goes with the ID of a resolved config, which no longer says where the script is.
+	script *config.Script
 }
 
 func (e entry) fault(format string, args ...any) error {
@@ -153,7 +157,7 @@ func flatten(e entry, path string, where func(path string) string) ([]entry, err
 	var entries []entry
 	for _, name := range slices.Sorted(maps.Keys(table)) {
 		inner := join(path, name)
-		more, err := flatten(entry{join(e.key, name), table[name], e.layer, where(inner), e.folder}, inner, where)
+		more, err := flatten(entry{key: join(e.key, name), value: table[name], layer: e.layer, where: where(inner), folder: e.folder}, inner, where)
 		if err != nil {
 			return nil, err
 		}

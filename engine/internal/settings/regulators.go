@@ -73,7 +73,7 @@ func flattenRegulators(e entry, path string, where func(string) string) []entry 
 		}
 		for _, name := range slices.Sorted(maps.Keys(table)) {
 			if name != "kind" {
-				settings = append(settings, entry{regulatorSetting(kind, name), table[name], e.layer, where(join(itemPath, name)), e.folder})
+				settings = append(settings, entry{key: regulatorSetting(kind, name), value: table[name], layer: e.layer, where: where(join(itemPath, name)), folder: e.folder})
 			}
 		}
 	}

@@ -70,6 +70,7 @@ func resolve(s Sources, user []entry) (*draft, error) {
 	d.apply(slices.DeleteFunc(all, func(e entry) bool { return !decides(e) }))
 	d.undecided = len(d.faults) > 0
 	t := d.declare()
+	d.findScript(s)
 	d.declareRegulators()
 
 	implied := d.readPrinted(s.File)
@@ -78,11 +79,15 @@ func resolve(s Sources, user []entry) (*draft, error) {
 		d.carried = slices.DeleteFunc(d.carriedWorld(s.Origin, s.Ask), func(e entry) bool { return s.Stored != nil && d.stored[e.key] == "" })
 	}
 	changesOptions := slices.ContainsFunc(user, func(e entry) bool { return e.key == optionsTable || within(e.key, optionsTable) })
-	if s.Stored != nil && (s.Stored.Env.ID != d.Env.ID || s.playing && changesOptions) {
+	switch {
+	case s.Stored == nil:
+	case s.Stored.Env.ID != d.Env.ID || s.playing && (changesOptions || ScriptOf(&d.Env) != ScriptOf(&s.Stored.Env)):
 		kept = slices.DeleteFunc(kept, belongsToEnv)
 		if s.playing {
 			d.carried = d.carriedWorld(s.Stored, s.Ask)
 		}
+	case d.editedSince(s.Stored): // it may have other defaults and options now
+		kept = slices.DeleteFunc(kept, func(e entry) bool { return belongsToEnv(e) && isDefault(s.Stored, e.key, literal(e.value)) })
 	}
 	if t == nil {
 		if t, err = d.describe(s, slices.Concat(d.carried, kept, user)); errors.Is(err, context.Canceled) {
@@ -105,7 +110,11 @@ func resolve(s Sources, user []entry) (*draft, error) {
 			return nil, err
 		}
 	}
-	d.applyRest(defaults, preset, implied, origin, d.carried)
+	d.applyRest(defaults)
+	if t != nil && t.Script != nil {
+		d.declareScript(t)
+	}
+	d.applyRest(preset, implied, origin, d.carried)
 	d.notePreset(slices.Concat(defaults, origin))
 	d.applyRest(kept, dropReplaced(user))
 	d.finishCorruption()
@@ -124,7 +133,9 @@ func resolve(s Sources, user []entry) (*draft, error) {
 	if errors.Is(err, context.Canceled) {
 		return nil, err
 	}
-	d.note(err)
+	if d.note(err); err == nil && t.Script != nil {
+		d.finishScript(t)
+	}
 	d.finishDefaults(s)
 	return d, errors.Join(d.faults...)
 }

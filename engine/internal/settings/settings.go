@@ -26,6 +26,8 @@ type Sources struct {
 	Overrides []Override
 	// Ask is nil where a user's environment must not run. Its spaces are then those that the sources record.
 	Ask Ask
+	// Scripts, if set, is shared with the command's other configs.
+	Scripts *Scripts
 	// Warn, if set, is told of settings that are allowed but can hardly be meant.
 	Warn func(message string)
 
@@ -116,7 +118,9 @@ func Validate(c config.Config, ask Ask) (config.Config, error) {
 		valid.Defaults.Named = nil // a struct names every key
 		return valid, nil
 	}
-	valid.Defaults = c.Defaults
+	if valid.Defaults = c.Defaults; ScriptOf(&c.Env) != nil {
+		valid.Env.Script.Shared = c.Env.Script.Shared
+	}
 	return valid, checkChanges(&c, &valid)
 }
 

@@ -15,6 +15,7 @@ import (
 
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/lab/results"
+	"github.com/rltrain/rltrain/envs/catalog"
 )
 
 // The limits of a study.
@@ -37,13 +38,13 @@ type Study struct {
 type ReadRun func(folder string) (*config.Config, error)
 
 // ResolveStudy reads a study. The overrides apply to every arm, after all that the file says.
-func ResolveStudy(file *File, overrides []Override, ask Ask, readRun ReadRun, warn func(string)) (*Study, error) {
+func ResolveStudy(file *File, overrides []Override, ask Ask, scripts *Scripts, readRun ReadRun, warn func(string)) (*Study, error) {
 	document, where, err := file.document()
 	if err != nil {
 		return nil, err
 	}
 	s := &studyFile{file: file, where: where, warned: map[string]bool{}, used: map[string]bool{}, ask: ask, warn: warn}
-	s.readRun, s.origins = readRun, map[string]*config.Config{}
+	s.scripts, s.readRun, s.origins = scripts, readRun, map[string]*config.Config{}
 	if s.flags, err = (Sources{Overrides: overrides}).entries(); err != nil {
 		return nil, err
 	}
@@ -65,6 +66,7 @@ type studyFile struct {
 	used   map[string]bool // the keys of the grid and the flags that some arm has taken
 	usage  usage
 
+	scripts *Scripts
 	readRun ReadRun
 	origins map[string]*config.Config // what it gave
 
@@ -327,6 +329,9 @@ func (s *studyFile) readGrid(path, key string, value any) error {
 	seen := map[string]bool{}
 	for _, value := range values {
 		text := fmt.Sprint(plainNumbers(value))
+		if key == idKey && catalog.IsScript(text) { // a cell goes by the script's name
+			text = filepath.Base(text)
+		}
 		if !within(key, optionsTable) { // to a user's own environment, "a-b" is not "A_b"
 			text = fold(text)
 		}

@@ -13,7 +13,7 @@ const twoArms = "[[arm]]\nname = 'plain'\n[[arm]]\nname = 'trust'\nregulator = [
 func study(file string, sets ...string) (*Study, []string, error) {
 	var warnings []string
 	s := sources(file, sets...)
-	resolved, err := ResolveStudy(s.File, s.Overrides, nil, nil, func(message string) { warnings = append(warnings, message) })
+	resolved, err := ResolveStudy(s.File, s.Overrides, nil, nil, nil, func(message string) { warnings = append(warnings, message) })
 	return resolved, warnings, err
 }
 

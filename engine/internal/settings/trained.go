@@ -74,6 +74,7 @@ func (a *Arm) Adopt(stored []config.Config, digest string) {
 			continue
 		}
 		adopted := stored[0]
+		adopted.Env.Script = a.Config.Env.Script
 		adopted.Env.Timeout, adopted.Eval.Metric, adopted.Eval.Minimize = a.Config.Env.Timeout, a.Config.Eval.Metric, a.Config.Eval.Minimize
 		// Some units may have yet to take up a length that was raised.
 		uneven := slices.ContainsFunc(stored, func(c config.Config) bool { return length(&c) != length(&adopted) })
@@ -124,7 +125,7 @@ func (a *Arm) defaultOf(key string) defaultOf {
 		of.origin = a.Config.InitFrom
 	case key == limitKey: // an environment's own may follow its options
 		of.origin = literal(a.Config.Env.Options)
-	case a.Config.Env.Spaces != "" && slices.Contains(a.Comparable, idKey):
+	case IsUsers(&a.Config.Env) && slices.Contains(a.Comparable, idKey):
 		of.env = ""
 	}
 	return of

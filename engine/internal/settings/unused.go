@@ -9,7 +9,6 @@ import (
 
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/learn"
-	"github.com/rltrain/rltrain/envs/catalog"
 	"github.com/rltrain/rltrain/envs/host"
 )
 
@@ -46,10 +45,10 @@ func idleKeys(c *config.Config) map[string]unusedReason {
 	delete(idle, spacesKey) // a record, and no choice
 	mark(!c.Env.NormalizeObs, unusedReason{"env.normalize_obs", "without env.normalize_obs = true", true}, "env.clip_obs")
 	mark(!c.Env.NormalizeReward, unusedReason{"env.normalize_reward", "without env.normalize_reward = true", true}, rewardKeys...)
-	if t, err := catalog.Task(c.Env.ID, c.Env.Options, c.Env.Spaces); err == nil {
+	if t, err := Task(&c.Env); err == nil {
 		mark(t.Spaces().Action.Type != host.Box, unusedReason{cause: idKey, reason: "on " + Printable(c.Env.ID) + ", whose actions are discrete"},
 			"network.log_std_init", rescaleKey)
-		mark(t.Hosted == nil, unusedReason{cause: idKey, reason: "on " + c.Env.ID + ", which is built in and has no curriculum"}, curriculumKey)
+		mark(!IsUsers(&c.Env), unusedReason{cause: idKey, reason: "on " + c.Env.ID + ", which is built in and has no curriculum"}, curriculumKey)
 		played := c.EvalEnv().Options
 		for _, option := range t.Options {
 			if value := played[option.Switch]; option.Switch != "" && !option.On(value) {

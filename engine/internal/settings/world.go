@@ -10,6 +10,7 @@ import (
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/learn"
 	"github.com/rltrain/rltrain/envs/builtin"
+	"github.com/rltrain/rltrain/envs/catalog"
 	"github.com/rltrain/rltrain/envs/gym"
 )
 
@@ -41,7 +42,7 @@ func inherited(origin *config.Config) []entry {
 func carry(from *config.Config, takes func(entry) bool) (entries []entry) {
 	for _, e := range entriesOf(*from) {
 		if takes(e) {
-			entries = append(entries, entry{key: e.key, value: e.value, layer: originLayer, where: policysRun})
+			entries = append(entries, entry{key: e.key, value: e.value, layer: originLayer, where: policysRun, script: e.script})
 		}
 	}
 	return entries
@@ -59,7 +60,7 @@ func CriticChanges(origin, c *config.Config) (changed []string) {
 	return changed
 }
 
-// usualEnv has the options and the time limit that an environment declares, which a gym: one does not.
+// usualEnv has the options and the time limit that an environment declares, which a gym: one or a script does not.
 func usualEnv(id string) config.Env {
 	d := &draft{keys: keysOf(&config.Config{}, &config.Corruption{})}
 	d.Env.ID = id
@@ -70,6 +71,10 @@ func usualEnv(id string) config.Env {
 // carriedWorld is what the user changed in a policy's environment, for the draft's.
 func (d *draft) carriedWorld(trained *config.Config, ask Ask) []entry {
 	usual := usualEnv(trained.Env.ID)
+	// Under the run's own script all options stay as they were, even one whose default follows another that is changed.
+	if script := ScriptOf(&trained.Env); script != nil && script != ScriptOf(&d.Env) {
+		usual.Options = scriptDefaults(&trained.Env)
+	}
 	_, toBuiltIn := builtin.Lookup(d.Env.ID)
 	if module := gym.Module(trained.Env.ID); module != "" && (module != gym.Module(d.Env.ID) || d.origins[idKey].layer < fileLayer) {
 		ask = nil // no module may be imported unless the user has named it
@@ -101,6 +106,8 @@ func choseLimit(trained *config.Config, own int, ask Ask) bool {
 	switch {
 	case isDefault(trained, limitKey, literal(limit)):
 		return trained.Defaults.CarriedLimit
+	case catalog.IsScript(trained.Env.ID):
+		return true
 	case own == 0 && ask != nil: // the earliest runs do not say
 		described, err := describeEnv(ask, &trained.Env, entry{})
 		return err != nil || described.MaxEpisodeSteps != limit

@@ -25,12 +25,20 @@ func worldOf(env config.Env) results.World {
 	return world
 }
 
-// AtDefault lists the keys that [Worlds] cannot leave out of an evaluation's, since only a gym: environment itself knows
-// its defaults.
+// AtDefault lists the keys that [Worlds] cannot leave out of an evaluation's, since only a gym: environment or a script
+// itself knows its defaults.
 func AtDefault(c *config.Config, ask Ask) (keys []string, err error) {
 	env := c.EvalEnv()
+	if ScriptOf(&env) != nil {
+		defaults := scriptDefaults(&env)
+		for _, name := range slices.Sorted(maps.Keys(env.Options)) {
+			if literal(plainNumbers(env.Options[name])) == literal(plainNumbers(defaults[name])) {
+				keys = append(keys, join(optionsTable, name))
+			}
+		}
+	}
 	if !isGym(env.ID) || len(env.Options) == 0 {
-		return nil, nil
+		return keys, nil
 	}
 	described, err := ask(Recipe(&env))
 	for _, name := range slices.Sorted(slices.Values(described.AtDefault)) {

@@ -9,6 +9,7 @@ import (
 	"github.com/rltrain/rltrain/engine"
 	"github.com/rltrain/rltrain/engine/internal/lab/report"
 	"github.com/rltrain/rltrain/engine/internal/lab/results"
+	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/engine/internal/store/rundir"
 )
 
@@ -32,7 +33,7 @@ func (s *Study) gather(folders [][]string) (*results.Study, error) {
 	hosted := make([][]*unit, len(units))
 	if err := cmp.Or(err, s.eachArm(func(i int, arm *Arm) error {
 		trained, err := s.trainedConfig(arm)
-		if samples[i] = arm.sample(trained); trained != nil && trained.Env.Spaces != "" {
+		if samples[i] = arm.sample(trained); trained != nil && settings.IsHosted(&trained.Env) {
 			hosted[i] = units[i]
 		}
 		return err

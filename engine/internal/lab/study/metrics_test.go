@@ -191,7 +191,7 @@ steps = 16
 name = "plain"
 ` + more
 	quiet := func(string) {}
-	s := must(place(t.Context(), must(settings.ResolveStudy(&settings.File{Name: "study.toml", Data: []byte(text)}, nil, catalog.Asker(t.Context()), nil, nil)),
+	s := must(place(t.Context(), must(settings.ResolveStudy(&settings.File{Name: "study.toml", Data: []byte(text)}, nil, catalog.Asker(t.Context()), nil, nil, nil)),
 		Request{Dir: dir, Warn: quiet}))
 	must(0, s.Train(t.Context(), Whole, engine.Monitor{Info: quiet, Warn: quiet, Progress: func(engine.Progress) {}, Phase: func(_, _ string) {}}))
 	return must(must(Open(dir)).Report(t.Context())).Arms
@@ -236,7 +236,7 @@ func TestArmsThatAreJudgedOtherwiseAreNamedBeforeTraining(t *testing.T) {
 	for setting, want := range map[string]string{"eval.minimize = true": "different directions", "eval.seed = 3": "eval.seed", "eval.metric = 'return'": "", "env.curriculum = true": ""} {
 		var warnings string
 		text := "base.env.id = 'Meter-v0'\n[[arm]]\nname = 'a'\n[[arm]]\nname = 'b'\n" + setting
-		must(place(t.Context(), must(settings.ResolveStudy(&settings.File{Name: "study.toml", Data: []byte(text)}, nil, catalog.Asker(t.Context()), nil, nil)),
+		must(place(t.Context(), must(settings.ResolveStudy(&settings.File{Name: "study.toml", Data: []byte(text)}, nil, catalog.Asker(t.Context()), nil, nil, nil)),
 			Request{Dir: t.TempDir(), Warn: func(message string) { warnings += message }}))
 		if !strings.Contains(warnings, want) || (want == "") != (warnings == "") {
 			t.Errorf("%s: the warnings are %q", setting, warnings)

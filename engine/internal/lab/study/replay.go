@@ -8,6 +8,7 @@ import (
 
 	"github.com/rltrain/rltrain/engine"
 	"github.com/rltrain/rltrain/engine/internal/lab/stats"
+	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/engine/internal/store/rundir"
 )
 
@@ -31,7 +32,7 @@ type rescoring struct {
 func (s *Study) chooseRescoring() {
 	stops, taught := false, map[string]bool{}
 	for _, arm := range s.Arms {
-		stops, taught[arm.Env] = stops || arm.StopAt != nil, taught[arm.Env] || arm.config.Env.Curriculum
+		stops, taught[arm.Env] = stops || arm.StopAt != nil, taught[arm.Env] || arm.config.Env.Curriculum && settings.IsHosted(&arm.config.Env)
 	}
 	for _, arm := range s.Arms {
 		arm.Rescoring = rescoring{Fresh: arm.StopAt != nil || stops && arm.EvalSeed != nil, Curriculum: taught[arm.Env] && !arm.config.Env.Curriculum}
@@ -119,7 +120,7 @@ func (s *Study) replayFinished(ctx context.Context, own []*unit, monitor engine.
 		return err
 	}
 	all := slices.Concat(byArm...)
-	hosted := func(u *unit) bool { return u.arm.config.Env.Spaces != "" && !u.stale }
+	hosted := func(u *unit) bool { return settings.IsHosted(&u.arm.config.Env) && !u.stale }
 	old := func(u *unit) bool { return u.predatesVersions() && !s.takeReplay(u) }
 	mixed := slices.ContainsFunc(all, func(u *unit) bool { return hosted(u) && (!old(u) || s.awaitsReplay(u)) })
 	for _, u := range slices.Concat(own, all) {

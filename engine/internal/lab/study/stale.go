@@ -139,8 +139,12 @@ func (s *Study) checkStale(retrain bool, warn func(string)) error {
 		warn(problem + ". The units that crashed go on, and the results leave out the stale ones. " + staleRemedy)
 		return nil
 	}
-	return &settings.Error{Problem: fmt.Sprintf("%s, and a study never mixes the two. %s Or undo the change, or give another --out; "+
-		"\"report %s\" has the results as they were", problem, staleRemedy, hint.Path(s.Dir))}
+	undo := "undo the change"
+	if present(s.path(rundir.StudyScripts)) {
+		undo += " (" + s.path(rundir.StudyScripts) + " has the scripts and their files as they were)"
+	}
+	return &settings.Error{Problem: fmt.Sprintf("%s, and a study never mixes the two. %s Or %s, or give another --out; "+
+		"\"report %s\" has the results as they were", problem, staleRemedy, undo, hint.Path(s.Dir))}
 }
 
 const staleRemedy = "Add --retrain-stale to train them again; their folders are kept, renamed to stale-N-seeds-A-B."

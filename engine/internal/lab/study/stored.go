@@ -47,13 +47,13 @@ func (s *Study) unlikeUnits(arm *Arm) (folders []string, err error) {
 }
 
 // mayBeginAgain is whether a unit holds its arm to nothing: it has no step, no failed seed to count, and not the only copy of
-// the policies that it starts from.
+// the policies that it starts from. Seeds that failed at once on a script that has since been edited do not count.
 func (s *Study) mayBeginAgain(arm *Arm, b block) bool {
 	if origin := arm.config.InitFrom; !rundir.Untrained(s.path(arm.Dir, b.folder())) || origin != "" && !present(origin) {
 		return false
 	}
 	u, err := s.storedUnit(arm, b)
-	return err == nil && failedSeeds(u.summary.Seeds) == 0
+	return err == nil && (failedSeeds(u.summary.Seeds) == 0 || arm.config.Env.Script != nil && differ(u.digests().Env, arm.Digests.Env))
 }
 
 // storedConfigs gives them the seeds and the hardware of another, and its metric unless that may have stopped their seeds. It
@@ -72,6 +72,7 @@ func storedConfigs(folders []string, like *config.Config) (configs []config.Conf
 			c.Eval.Metric, c.Eval.Minimize = like.Eval.Metric, like.Eval.Minimize
 		}
 		c.Seed, c.Seeds, c.Backend, c.Threads = like.Seed, like.Seeds, like.Backend, like.Threads
+		c.Env.Script = nil // the digests say whether a unit is stale
 		configs = append(configs, *c)
 	}
 	return configs, otherBest, nil

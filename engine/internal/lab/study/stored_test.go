@@ -18,7 +18,7 @@ func sampleAs(t *testing.T, dir string, edits ...string) (s *Study, warnings str
 		}
 	}
 	text := strings.NewReplacer(edits...).Replace(string(must(os.ReadFile("testdata/study-v1.toml"))))
-	file := must(settings.ResolveStudy(&settings.File{Name: "study.toml", Data: []byte(text)}, nil, nil, nil, nil))
+	file := must(settings.ResolveStudy(&settings.File{Name: "study.toml", Data: []byte(text)}, nil, nil, nil, nil, nil))
 	s, err = place(t.Context(), file, Request{Dir: dir, Warn: func(message string) { warnings += message }})
 	return s, warnings, err
 }

@@ -56,7 +56,7 @@ type Arm struct {
 	// Digests are as of the study's last run. FirstDigests are the first that it took, and stand for those that a unit lacks.
 	Digests      digests `json:"digests,omitzero"`
 	FirstDigests digests `json:"first_digests,omitzero"`
-	// AtDefault lists the options of its evaluation that only restate the defaults of a gym: environment.
+	// AtDefault lists the options of its evaluation that only restate the defaults of a gym: environment or a script.
 	AtDefault []string  `json:"at_default,omitempty"`
 	Rescoring rescoring `json:"rescoring,omitzero"`
 
@@ -84,7 +84,7 @@ func Load(ctx context.Context, name string, r Request) (*Study, error) {
 		if err != nil {
 			return nil, err
 		}
-		resolved, err := settings.ResolveStudy(file, r.Overrides, catalog.Asker(ctx), rundir.StoredConfig, r.Warn)
+		resolved, err := settings.ResolveStudy(file, r.Overrides, catalog.Asker(ctx), scriptsIn(r.Dir), rundir.StoredConfig, r.Warn)
 		if err != nil {
 			return nil, err
 		}

@@ -36,7 +36,7 @@ func equal[T any](t *testing.T, what string, got, want T) {
 }
 
 func placed(dir, text string) *Study {
-	return must(place(context.Background(), must(settings.ResolveStudy(&settings.File{Name: "study.toml", Data: []byte(text)}, nil, nil, nil, nil)),
+	return must(place(context.Background(), must(settings.ResolveStudy(&settings.File{Name: "study.toml", Data: []byte(text)}, nil, nil, nil, nil, nil)),
 		Request{Dir: dir, Warn: func(string) {}}))
 }
 

@@ -35,6 +35,9 @@ func (s *Study) Train(ctx context.Context, shard Shard, monitor engine.Monitor) 
 	if err := s.setAside(ctx, monitor.Info); err != nil {
 		return err
 	}
+	if err := s.keepScripts(); err != nil {
+		return err
+	}
 	if len(w.batches) == 0 {
 		return s.replayFinished(ctx, w.units, monitor)
 	}

@@ -9,7 +9,6 @@ import (
 	"github.com/rltrain/rltrain/engine/internal/learn/guard"
 	"github.com/rltrain/rltrain/engine/internal/policy/blueprint"
 	"github.com/rltrain/rltrain/engine/internal/settings"
-	"github.com/rltrain/rltrain/envs/catalog"
 	"github.com/rltrain/rltrain/envs/host"
 	"github.com/rltrain/rltrain/envs/task"
 	"github.com/rltrain/rltrain/nn"
@@ -109,7 +108,7 @@ type world struct {
 }
 
 func worldOf(env config.Env) (w world, err error) {
-	if w.task, err = catalog.Task(env.ID, env.Options, env.Spaces); err == nil && w.task.Hosted != nil {
+	if w.task, err = settings.Task(&env); err == nil && w.task.Hosted != nil {
 		w.recipe = settings.Recipe(&env)
 	}
 	return w, err

@@ -57,6 +57,8 @@ func preset(c *config.Config, t *task.Task) string {
 	switch {
 	case c.Preset == "tuned" && t.Hosted != nil:
 		return tunedFor(*t.Hosted)
+	case c.Preset == "tuned" && t.Script != nil:
+		return tunedForScript(t.Spaces())
 	case c.Preset == "tuned":
 		return t.Tuned[c.Algorithm]
 	case c.Preset == "sb3":
@@ -83,6 +85,19 @@ func tunedFor(spaces host.Spaces) string {
 	if spaces.Action.Columns() >= manyJoints {
 		// A narrow policy of many numbers moves far with each step of Adam, so it takes fewer, as the built-in robots do.
 		text += "network.log_std_init = -1.0\nppo.batch_size = 256\nppo.n_epochs = 5\n"
+	}
+	return text
+}
+
+// tunedForScript is for a user's environment whose steps are cheap. Sixteen of them fill a vector.
+func tunedForScript(spaces host.Spaces) string {
+	text := learn.Normalizers(spaces) + "env.n_envs = 16\nppo.n_steps = 128\nppo.batch_size = 256\nppo.n_epochs = 5\nppo.learning_rate = 1e-3\n"
+	if spaces.Action.Type != host.Box {
+		return text + "ppo.ent_coef = 0.01\nppo.target_kl = 0.02\n"
+	}
+	text += "env.rescale_actions = true\n"
+	if spaces.Action.Columns() >= manyJoints {
+		text += "network.log_std_init = -1.0\n"
 	}
 	return text
 }

@@ -60,7 +60,7 @@ func unread(c *config.Config) []learn.Unread {
 func check(c *config.Config, t *task.Task) []learn.Refusal {
 	var refusals learn.Refusals
 	switch {
-	case t.Hosted != nil:
+	case t.Hosted != nil || t.Script != nil:
 		refusals.AddIf(true, "algorithm env.id", "q-learning runs on the built-in mazes only; use ppo")
 	case t.Tabular == "":
 		refusals.AddIf(true, "algorithm env.id", "q-learning needs discrete states, and those of %s are continuous; use a maze, or ppo", t.ID)

@@ -110,6 +110,17 @@ func (f Folder) Update(name string, data []byte) error {
 	return f.WriteBytes(name, data)
 }
 
+// Link replaces a file with a hard link to another, which may lie outside the folder.
+func (f Folder) Link(name, target string) error {
+	if err := f.Remove(name); err != nil {
+		return err
+	}
+	return f.do(name, aFile, func(root *os.Root, local string) error {
+		defer syncFolder(root, filepath.Dir(local))
+		return os.Link(target, f.Path(name))
+	})
+}
+
 // Named accepts the given names.
 func Named(names ...string) func(string) bool {
 	return func(name string) bool { return slices.Contains(names, name) }

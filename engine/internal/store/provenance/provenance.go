@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"runtime/debug"
+	"slices"
 
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/config"
@@ -37,10 +38,13 @@ func OfOrigin(dir string) string {
 	return Digest(origin.Arrays)
 }
 
-// OfSoftware is the record of a valid config but for its InitDigest. It runs a user's own environment.
+// OfSoftware is the record of a valid config but for its InitDigest. It runs a hosted environment.
 func OfSoftware(cfg *config.Config, ask settings.Ask) (Record, error) {
 	record := Record{Versions: map[string]string{}}
-	if cfg.Env.Spaces != "" {
+	if cfg.Env.Script != nil {
+		record.EnvDigest = ofFiles(cfg.Env.Script.Digests)
+	}
+	if settings.IsHosted(&cfg.Env) {
 		described, err := ask(settings.Recipe(&cfg.Env))
 		if err != nil {
 			return record, err
@@ -48,7 +52,7 @@ func OfSoftware(cfg *config.Config, ask settings.Ask) (Record, error) {
 		maps.Copy(record.Versions, described.Versions)
 		record.EnvDigest = described.Digest
 	}
-	if cfg.Env.Spaces != "" && len(cfg.Eval.Options) > 0 { // which may name other files
+	if settings.IsHosted(&cfg.Env) && len(cfg.Eval.Options) > 0 { // which may name other files
 		described, err := ask(settings.Recipe(new(cfg.EvalEnv())))
 		if err != nil {
 			return record, err
@@ -68,6 +72,15 @@ func (r *Record) NoteEdit(cfg *config.Config, ask settings.Ask) bool {
 		r.EnvDigest = ofBoth(before, now.EnvDigest)
 	}
 	return r.EnvDigest != before
+}
+
+// ofFiles is the digest of what sha256sum prints for them, in the order of their names.
+func ofFiles(digests map[string]string) string {
+	sum := sha256.New()
+	for _, name := range slices.Sorted(maps.Keys(digests)) {
+		fmt.Fprintf(sum, "%s  %s\n", digests[name], name)
+	}
+	return fmt.Sprintf("%x", sum.Sum(nil))
 }
 
 func ofBoth(a, b string) string {

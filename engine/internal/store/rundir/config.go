@@ -8,6 +8,7 @@ import (
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/engine/internal/store/folder"
+	"github.com/rltrain/rltrain/envs/catalog"
 )
 
 // StoredConfig returns the config of the run at path, or nil if no run has begun there.
@@ -19,7 +20,7 @@ func StoredConfig(path string) (*config.Config, error) {
 	if exists, err := Exists(path); !exists {
 		return nil, err
 	}
-	path = filepath.Join(path, ConfigFile)
+	dir, path := path, filepath.Join(path, ConfigFile)
 	if info, err := os.Stat(path); errors.Is(err, os.ErrNotExist) {
 		return nil, nil
 	} else if err == nil && info.Mode()&(os.ModeNamedPipe|os.ModeDevice) != 0 { // reading would never end
@@ -32,6 +33,9 @@ func StoredConfig(path string) (*config.Config, error) {
 	stored, err := settings.ResolveStored(file)
 	if err != nil {
 		return nil, err
+	}
+	if catalog.IsScript(stored.Env.ID) {
+		settings.UseCopy(&stored, ReadCopy(dir, settings.ScriptFolder))
 	}
 	return &stored, nil
 }

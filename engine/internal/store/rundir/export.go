@@ -70,7 +70,7 @@ func ownerOf(file string) string {
 	case isRunOrStudy(twoAbove) && (eventFile.MatchString(name) || name == ChosenFile || strings.HasSuffix(name, ReplaySuffix)):
 		return twoAbove
 	}
-	return ""
+	return keeperOf(parent)
 }
 
 // isRunOrStudy also knows a run that has lost some of its files.

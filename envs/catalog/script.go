@@ -1,0 +1,241 @@
+package catalog
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/rltrain/rltrain/envs/gym"
+	"github.com/rltrain/rltrain/envs/host"
+	"github.com/rltrain/rltrain/envs/task"
+)
+
+// ScriptSuffix ends the name of a script.
+const ScriptSuffix = ".star"
+
+// IsScript is whether an ID is a script's path or name.
+func IsScript(id string) bool {
+	if !strings.HasSuffix(id, ScriptSuffix) || strings.HasPrefix(id, gym.Prefix) {
+		return false
+	}
+	_, registered := host.Lookup(id)
+	return !registered
+}
+
+// Script is a user's script and the files that it reads. It reads each only once, so all its tasks, and any copy that is
+// made of it, rest on the same bytes whatever happens to the files. It is safe for concurrent use.
+type Script struct {
+	// Name is its file's, without the folder.
+	Name string
+
+	folder string // of the originals, or empty if the user named no script
+	copy   *Copy
+	stored []map[string]any // the options that came with the copy, and so not from the user
+
+	mutex sync.Mutex
+	files map[string]File
+	loads map[string]loaded // by the options
+	gone  []string
+}
+
+type loaded struct {
+	task    *task.Task
+	digests map[string]string
+}
+
+// ScriptAt is the script at a path that the user gave. The copy, if there is one, stands in for the files that are gone.
+func ScriptAt(path string, standIn *Copy) *Script {
+	if absolute, err := filepath.Abs(path); err == nil {
+		path = absolute
+	}
+	return &Script{Name: filepath.Base(path), folder: filepath.Dir(path), copy: standIn, files: map[string]File{}, loads: map[string]loaded{}}
+}
+
+// KeptScript is the script that a run keeps, with the options that the run records. It reads outside the copy only a file
+// whose name is the value of an option, and not among those.
+func KeptScript(name string, kept *Copy, options ...map[string]any) *Script {
+	s := &Script{Name: name, copy: kept, files: map[string]File{}, loads: map[string]loaded{}}
+	for _, table := range options {
+		s.stored = append(s.stored, maps.Clone(table))
+	}
+	return s
+}
+
+// Path is where the script is read from.
+func (s *Script) Path() string {
+	if s.folder == "" {
+		return s.copy.path(s.Name)
+	}
+	return filepath.Join(s.folder, s.Name)
+}
+
+// Origin is the folder of the originals, as far as that is known.
+func (s *Script) Origin() string {
+	if s.folder == "" {
+		return s.copy.Origin
+	}
+	return s.folder
+}
+
+// Copy is the one that it reads or falls back on, or nil.
+func (s *Script) Copy() *Copy { return s.copy }
+
+// Gone lists the files for which the copy has stood in.
+func (s *Script) Gone() []string {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return slices.Clone(s.gone)
+}
+
+// Task is the script under some options. Its Reshape gives the same script under others.
+func (s *Script) Task(options map[string]any) (*task.Task, error) {
+	l, err := s.load(options)
+	return l.task, err
+}
+
+// Digests has, by name, those of the script and of the files that it reads under some options.
+func (s *Script) Digests(options map[string]any) (map[string]string, error) {
+	l, err := s.load(options)
+	return maps.Clone(l.digests), err
+}
+
+// File is the script itself, or a file that Digests has listed.
+func (s *Script) File(name string) (File, error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return s.file(name, maxScriptBytes, nil)
+}
+
+func (s *Script) load(options map[string]any) (loaded, error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if l, known := s.loads[typed(options)]; known {
+		return l, nil
+	}
+	if _, err := s.file(s.Name, maxScriptBytes, nil); err != nil {
+		return loaded{}, err
+	}
+	r := &reader{script: s, options: options, room: maxDataBytes, digests: map[string]string{s.Name: s.files[s.Name].Digest}}
+	t, err := load(r, s.Name, options)
+	if err != nil {
+		return loaded{}, err
+	}
+	t.Reshape = s.Task
+	// A config spells out the defaults, which must neither cost a second load nor pass for the user's words.
+	defaults := map[string]any{}
+	for _, option := range t.Options {
+		if _, given := options[option.Name]; !given {
+			defaults[option.Name] = option.Default
+		}
+	}
+	all := maps.Clone(defaults)
+	maps.Copy(all, options)
+	l := loaded{t, r.digests}
+	if s.loads[typed(options)], s.loads[typed(all)] = l, l; len(defaults) > 0 {
+		s.stored = append(s.stored, defaults)
+	}
+	return l, nil
+}
+
+// file takes a clean name, and the options under which it is read.
+func (s *Script) file(name string, room int64, options map[string]any) (file File, err error) {
+	file, known := s.files[name]
+	switch {
+	case known:
+		return file, nil
+	case s.folder != "":
+		if file, err = s.original(s.folder, name, room); errors.Is(err, fs.ErrNotExist) && s.copy.has(name) {
+			file, err = s.copy.read(name, room)
+			s.gone = append(s.gone, name)
+		}
+	case s.copy.Err != nil:
+		err = fmt.Errorf("%w; put that file back, or name the script itself with --env", s.copy.Err)
+	case s.copy.has(name):
+		file, err = s.copy.read(name, room)
+	case s.namedByUser(name, options):
+		file, err = s.besideOriginal(name, room)
+	default:
+		err = fmt.Errorf("the copy in %s has no %s; to read the files beside a script, name that script with --env", s.copy.path(""), name)
+	}
+	if err == nil {
+		s.files[name] = file
+	}
+	return file, err
+}
+
+func (s *Script) original(folder, name string, room int64) (file File, err error) {
+	path := filepath.Join(folder, filepath.FromSlash(name))
+	if name == s.Name {
+		file, err = readPlain(anywhere{}, path, room)
+	} else {
+		file, err = readUnder(folder, name, room)
+	}
+	if err != nil {
+		return File{}, fmt.Errorf("cannot read %s: %w", path, err)
+	}
+	return file, nil
+}
+
+func (s *Script) namedByUser(name string, options map[string]any) bool {
+	for option, value := range options {
+		text, _ := value.(string)
+		if clean, _ := dataName(text); clean == name && name != s.Name &&
+			!slices.ContainsFunc(s.stored, func(stored map[string]any) bool { return stored[option] == any(text) }) {
+			return true
+		}
+	}
+	return false
+}
+
+// besideOriginal believes a run about its script's folder only while that has such a script. Otherwise, as on another
+// machine, the name is relative to the working folder.
+func (s *Script) besideOriginal(name string, room int64) (File, error) {
+	if origin := s.copy.Origin; filepath.IsAbs(origin) && !strings.HasPrefix(filepath.ToSlash(origin), "//") { // to look at a share is to call its host
+		if _, err := os.Stat(filepath.Join(origin, s.Name)); err == nil {
+			if file, err := s.original(origin, name, room); !errors.Is(err, fs.ErrNotExist) {
+				return file, err
+			}
+		}
+	}
+	file, err := s.original(".", name, room)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("cannot read %s: it is not in the run's copy, beside the original %s, or in the working folder", name, s.Name)
+	}
+	return file, err
+}
+
+// reader gives one load its files, within the limits, and notes which it took.
+type reader struct {
+	script  *Script
+	options map[string]any
+	room    int64
+	digests map[string]string
+}
+
+func (r *reader) ReadFile(written string) ([]byte, error) {
+	if written == r.script.Name {
+		return r.script.files[written].Data, nil
+	}
+	name, err := dataName(written)
+	if err != nil {
+		return nil, err
+	}
+	if r.digests[name] == "" && len(r.digests) > maxDataFiles {
+		return nil, fmt.Errorf("cannot read %s: a script may read at most %d files", name, maxDataFiles)
+	}
+	file, err := r.script.file(name, r.room, r.options)
+	if err != nil || r.digests[name] != "" {
+		return file.Data, err
+	}
+	if r.room -= int64(len(file.Data)); r.room < 0 { // it was read before, under other options
+		return nil, fmt.Errorf("cannot read %s: %w", name, errTooLarge)
+	}
+	r.digests[name] = file.Digest
+	return file.Data, nil
+}
