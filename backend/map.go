@@ -12,6 +12,8 @@ type Map struct {
 	Rows     int
 	Operands []Tensor  // one for each of the function's arguments
 	Counters []Counter // one for each of its parameters
+	// Constants stands in for the operands that are left out, by their places. See [Row.Constant].
+	Constants map[int][]float32
 }
 
 func (op Map) declare(d *declaration) { op.declareFrom(d, 0) }
@@ -37,6 +39,11 @@ func (op Map) declareFrom(d *declaration, first int) bool {
 			continue
 		}
 		d.indexes(name+"'s length in a row", a.Len)
+		if values, constant := op.Constants[i]; constant {
+			whole := trace.Argument{Type: trace.Float32, Len: len(values), Layout: trace.Layout{Element: 1}, Read: true}
+			d.require(a == whole && !t.Present(), "%s is a constant, and must be read whole and never written", name)
+			continue
+		}
 		reach := (op.Rows-1)*a.Row + (a.Len-1)*a.Element + 1
 		d.require(a.Len > 0 && min(a.Row, a.Element) >= 0 && reach <= t.Len, "%s has %d elements, and the rows reach %d", name, t.Len, max(reach, 1))
 		d.require(!a.Written || a.Row > 0 || op.Rows == 1 || !storesAtOnePlace(f, i), "%s has an element that every row writes", name)

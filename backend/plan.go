@@ -16,7 +16,8 @@ type Op interface {
 	declare(d *declaration)
 }
 
-// Plan is a memory layout and the programs that work on it. It holds no data, so it is cheap at any size.
+// Plan is a memory layout and the programs that work on it. It holds no data but for references to its
+// Maps' constants, so it is cheap at any size.
 type Plan struct {
 	// Seeds is the length of every tensor's leading axis.
 	Seeds int

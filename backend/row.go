@@ -16,8 +16,9 @@ type Row struct {
 }
 
 type view struct {
-	tensor Tensor
-	layout trace.Layout
+	tensor   Tensor
+	layout   trace.Layout
+	constant *float32
 }
 
 // Map traces what happens to one of so many rows.
@@ -37,7 +38,7 @@ func (r *Row) view(t Tensor, n int, layout trace.Layout) trace.Array {
 	if r.op.Rows == 1 { // all views are then the same
 		layout = trace.Layout{Row: n, Element: 1}
 	}
-	key := view{t.Reshape(1), layout}
+	key := view{tensor: t.Reshape(1), layout: layout}
 	if _, seen := r.views[key]; !seen {
 		r.views[key], r.op.Operands = r.Argument(t.Type.Traced(), n, layout), append(r.op.Operands, t)
 	}
@@ -63,6 +64,23 @@ func (r *Row) Column(t Tensor) trace.Array {
 
 // Shared is the whole of a tensor.
 func (r *Row) Shared(t Tensor) trace.Array { return r.view(t, t.Len, trace.Layout{Element: 1}) }
+
+// Constant is numbers that all seeds share, and that nothing may change while the plan is in use. A backend holds them once,
+// however many seeds and Maps read the same slice.
+func (r *Row) Constant(values []float32) trace.Array {
+	if len(values) == 0 {
+		return trace.Array{}
+	}
+	key := view{constant: &values[0], tensor: Tensor{Len: len(values)}}
+	if _, seen := r.views[key]; !seen {
+		if r.op.Constants == nil {
+			r.op.Constants = map[int][]float32{}
+		}
+		r.op.Constants[len(r.op.Operands)] = values
+		r.views[key], r.op.Operands = r.Argument(trace.Float32, len(values), trace.Layout{Element: 1}), append(r.op.Operands, Tensor{})
+	}
+	return r.views[key]
+}
 
 // Pick is the row of a tensor that an index chooses.
 func (r *Row) Pick(t Tensor, index trace.Value) trace.Array {

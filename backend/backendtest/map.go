@@ -64,8 +64,31 @@ func (r *rig) normalize(in, out backend.Tensor, rows int) backend.Op {
 func mapCases() []testCase {
 	return slices.Concat(atSizes("Map/views", viewsCase), []testCase{
 		{"Map/in place", inPlace}, {"Map/scan", scan}, {"Map/ring", ring}, {"Map/counters and draws", draws},
-		{"Map/float64", inFloat64}, {"Map/rows that part ways", partingWays},
+		{"Map/float64", inFloat64}, {"Map/rows that part ways", partingWays}, {"Map/constants", constants},
 	})
+}
+
+// constants has two Maps look numbers up, in a table that both read and in one of each's own. Some indices are out of range.
+func constants(r *rig) (ops []backend.Op) {
+	const rows = 65
+	table := func(n int, step float32) (values []float32) {
+		for i := range n {
+			values = append(values, step*float32(i+1))
+		}
+		return values
+	}
+	common, index := table(1100, 1), r.ints("Index", rows, below(1200))
+	for _, own := range [][]float32{table(7, 0.125), common[:17]} {
+		out := r.output("Out", rows)
+		ops = append(ops, r.mapped("look up", rows, func(row *backend.Row) {
+			i := row.Own(index).At(0)
+			row.Own(out).Set(0, row.Constant(own).Load(i.Rem(trace.Integer(20))).Add(row.Constant(common).Load(i)).Add(row.Constant(common).At(2)))
+		}, func(s *seed, row int) {
+			i := int(s.at(index, row))
+			s.put(out, row, float64(own[min(i%20, len(own)-1)]+common[min(i, len(common)-1)]+common[2]), exact)
+		}))
+	}
+	return ops
 }
 
 // viewsCase reads through every view, and writes a row and a column. An index outside a table reaches its last element.

@@ -14,16 +14,23 @@ const instructionCost = 4
 
 // mapping is a backend.Map bound to its kernel.
 type mapping struct {
-	kernel   trace.Kernel
-	operands []operand
-	counters []backend.Counter
-	cost     int // of a row
+	kernel    trace.Kernel
+	operands  []operand
+	counters  []backend.Counter
+	constants []constant
+	cost      int // of a row
 }
 
 // operand says where a row's part of an argument lies in a slab, in bytes.
 type operand struct {
 	offset, step, row int
 	counter           backend.Counter
+}
+
+// constant is an argument that lies outside the slabs.
+type constant struct {
+	argument int
+	values   unsafe.Pointer
 }
 
 func (c *compiler) mapping(op backend.Map) *mapping {
@@ -34,6 +41,9 @@ func (c *compiler) mapping(op backend.Map) *mapping {
 			place = operand{offset: t.Offset, step: t.Step, row: op.Function.Arguments[i].Row * t.Type.Size(), counter: t.Counter}
 		}
 		m.operands = append(m.operands, place)
+		if values := op.Constants[i]; values != nil {
+			m.constants = append(m.constants, constant{i, unsafe.Pointer(&values[0])})
+		}
 	}
 	c.needs.kernel = max(c.needs.kernel, m.kernel.ScratchBytes())
 	c.needs.arguments, c.needs.parameters = max(c.needs.arguments, len(op.Operands)), max(c.needs.parameters, len(op.Counters))
@@ -48,6 +58,9 @@ func (m *mapping) bind(w *worker, span *trace.Span, slab []byte, from, to int) {
 	for i := range operands {
 		o := &operands[i]
 		arguments[i] = unsafe.Add(base, o.offset+o.step*counters[o.counter]+o.row*from)
+	}
+	for _, c := range m.constants {
+		arguments[c.argument] = c.values
 	}
 	for i, counter := range m.counters {
 		span.Parameters[i] = int32(counters[counter])

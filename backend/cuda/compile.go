@@ -21,7 +21,8 @@ type compiler struct {
 	plan     *backend.Plan
 	programs [][]node
 	// table is the first contents of abi.Frame's Table.
-	table []int64
+	table     []int64
+	constants constants
 	// slabBytes is a seed's tensors, and after them the scratch memory that each operation uses in its turn.
 	slabBytes int
 

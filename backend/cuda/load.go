@@ -56,7 +56,7 @@ func (g *gpu) measure(c *compiler, stack int) (s size, err error) {
 	}
 	s.Available, err = g.driver.FreeBytes()
 	// The driver sets a stack aside for every thread that the card can hold, however few a launch has.
-	fixed := driverBytes + int64(s.stack)*int64(g.card.threads)
+	fixed := driverBytes + int64(c.constants.bytes) + int64(s.stack)*int64(g.card.threads)
 	s.Needed = math.MaxInt64
 	if int64(c.slabBytes) <= (math.MaxInt64-fixed)/int64(max(c.plan.Seeds, 1)) {
 		s.Needed = int64(c.plan.Seeds)*int64(c.slabBytes) + fixed
@@ -141,18 +141,22 @@ func (m *machine) allocate(c *compiler) (err error) {
 	if own(m, m.frame.Slabs, err, d.Free) != nil {
 		return err
 	}
-	m.frame.Table, err = d.Alloc(int64(len(m.table)))
+	m.frame.Table, err = d.Alloc(int64(c.constants.bytes + len(m.table)))
 	if own(m, m.frame.Table, err, d.Free) != nil {
 		return err
 	}
+	m.frame.Table += driver.Pointer(c.constants.bytes)
 	m.staging, m.stagingAddress, err = d.AllocHost(m.stagingBytes)
 	return own(m, m.staging, err, d.FreeHost)
 }
 
-// initialize zeroes the plan's tensors and uploads the table.
-func (m *machine) initialize(*compiler) error {
+// initialize zeroes the plan's tensors and uploads the constants and the table.
+func (m *machine) initialize(c *compiler) error {
 	tensors := backend.Tensor{Len: m.plan.SeedBytes / wordBytes}
 	if err := m.move(m.wipe.function, m.frame, tensors, 0, m.plan.Seeds*m.plan.SeedBytes); err != nil {
+		return err
+	}
+	if err := m.writeConstants(c.constants); err != nil {
 		return err
 	}
 	return m.writeTable()

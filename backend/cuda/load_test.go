@@ -31,6 +31,23 @@ func TestEveryCardGetsPTXThatItsDriverTakes(t *testing.T) {
 	}
 }
 
+func TestAConstantIsHeldOnce(t *testing.T) {
+	b, table := testbackends.CUDA(t), make([]float32, 1<<20)
+	needed := func(seeds int, tables ...[]float32) int64 {
+		plan := backend.NewPlan(seeds)
+		out := plan.Tensor(backend.Float32, 1)
+		for _, values := range tables {
+			plan.Program(plan.Map("read", 1, func(r *backend.Row) { r.Own(out).Set(0, r.Constant(values).At(0)) }))
+		}
+		memory, err := b.Memory(plan)
+		must(t, err)
+		return memory.Needed
+	}
+	if more := needed(1000, table, table) - needed(1000); more != 4<<20 {
+		t.Errorf("4 MiB that two programs of 1000 seeds read take %d bytes", more)
+	}
+}
+
 type moduleCounter struct {
 	driver.Driver
 	loads, unloads int

@@ -38,7 +38,10 @@ func (c *compiler) call(h *hook, maps ...backend.Map) abi.Call {
 	call := abi.Call{Which: len(h.cases), Operands: len(c.table)}
 	h.cases = append(h.cases, maps)
 	for _, m := range maps {
-		for _, t := range m.Operands {
+		for i, t := range m.Operands {
+			if values := m.Constants[i]; values != nil {
+				t.Offset = c.constants.place(values)
+			}
 			if c.table = append(c.table, int64(t.Offset)); t.Counter != 0 {
 				c.table = append(c.table, int64(t.Step))
 			}
@@ -121,6 +124,8 @@ func (g *glue) call(name string, m backend.Map) {
 		address, base := fmt.Sprintf("%%address%d", i), "%global"
 		if i < g.shared {
 			base = "%shared"
+		} else if m.Constants[i] != nil {
+			base = "%table"
 		}
 		g.readOperand(address)
 		g.line("add.s64 %s, %[1]s, %s", address, base)

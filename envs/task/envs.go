@@ -15,17 +15,18 @@ type Envs struct {
 
 	// The environments come in equal groups, as many as Limit has numbers. Each group counts its environments from 0.
 	Options  backend.Tensor // [groups][options]; absent if there are none
-	Limit    backend.Tensor // Int32 [groups]: the steps after which an episode is truncated, or 0 for no limit
+	Limit    backend.Tensor // Int32 [groups]: the steps after which an episode is truncated; a script may have 0, for none
 	State    backend.Tensor // [envs][state]
 	Elapsed  backend.Tensor // Int32 [envs]: the steps of the current episode
 	Episodes backend.Tensor // Int32 [envs]: the episodes begun, so the next one's number
 	Mask     backend.Tensor // [envs][mask]: the choices that the next step may take; absent if the simulator has no mask
 	Failures backend.Tensor // Int32: a Failure for each, which stays until it is cleared; absent if the simulator cannot fail
-	Data     backend.Tensor // a script's
 
 	// The caller may add these before it traces anything.
 	Progress backend.Tensor // one number; without it, 1
 	Printed  backend.Tensor // [envs][printed], which the caller clears
+
+	script *Script
 }
 
 // Outcome is where a step leaves its results.
@@ -50,7 +51,7 @@ func NewEnvs(plan *backend.Plan, t *Task, frames int, purpose random.Purpose, gr
 		Options: plan.Matrix(backend.Float32, groups, shape.Options), Limit: plan.Tensor(backend.Int32, groups),
 		State:   plan.Matrix(backend.Float32, count, shape.State),
 		Elapsed: plan.Tensor(backend.Int32, count), Episodes: plan.Tensor(backend.Int32, count),
-		Mask: plan.Matrix(backend.Float32, count, shape.Mask), Data: plan.Tensor(backend.Float32, shape.Data),
+		Mask: plan.Matrix(backend.Float32, count, shape.Mask), script: t.Script,
 	}
 	if shape.Fails {
 		e.Failures = plan.Matrix(backend.Int32, count, FailureWords)
@@ -82,8 +83,8 @@ func (e Envs) place(r *backend.Row) (env Env, limit trace.Value) {
 		Progress: trace.Const(1).To(trace.Float32), Mask: optional(r, e.Mask), Printed: optional(r, e.Printed),
 		Ended: trace.Truth(false), Terminated: trace.Truth(false),
 	}
-	if e.Data.Present() {
-		env.Data = r.Shared(e.Data)
+	if e.script != nil {
+		env.Data = r.Constant(e.script.Data)
 	}
 	if e.Progress.Present() {
 		env.Progress = r.Number(e.Progress)
@@ -120,7 +121,11 @@ func (e Envs) Step(r *backend.Row, control trace.Array, to Outcome) {
 	cut := env.at(episode, elapsed.Add(elapsed)).Catch(r.Builder, failure, episode, elapsed, func(env Env) {
 		reward, terminated = e.Simulator.Step(r.Builder, state, control, env)
 	})
-	truncated := terminated.Not().And(cut.Or(limit.Above(0).And(limit.LessEqual(elapsed))))
+	late := limit.LessEqual(elapsed)
+	if e.script != nil {
+		late = late.And(limit.Above(0))
+	}
+	truncated := terminated.Not().And(cut.Or(late))
 	r.Own(e.Elapsed).Set(0, elapsed)
 	r.Own(to.Reward).Set(0, reward)
 	r.Own(to.Terminated).Set(0, terminated.To(trace.Int32))

@@ -51,9 +51,6 @@ func NewBatch(t *testing.T, b backend.Backend, of *task.Task, options map[string
 	if shape.Options > 0 {
 		write(e, e.Envs.Options, of.OptionValues(options))
 	}
-	if shape.Data > 0 {
-		write(e, e.Envs.Data, of.Script.Data)
-	}
 	must(t, e.machine.Run(t.Context(), reset))
 	return e
 }
