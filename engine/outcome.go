@@ -40,13 +40,16 @@ func (e Evaluation) Value(name string) float64 {
 
 // Outcome is one of several evaluations, of which some may come to nothing.
 type Outcome struct {
-	// Evaluation is empty if an episode did not end, or its return was not finite.
+	// Evaluation is empty if an episode failed or did not end, or its return was not finite.
 	Evaluation
 	// Problem, unless it is empty, says in words why it cannot be judged with the others.
 	Problem string
 }
 
 func outcomeOf(cfg *config.Config, played learn.Evaluation) Outcome {
+	if played.Problem != "" {
+		return Outcome{Problem: played.Problem}
+	}
 	if i := slices.IndexFunc(played.Returns, func(value float64) bool { return !isFinite(value) }); i >= 0 {
 		return Outcome{Problem: fmt.Sprintf("the return of episode %d (counting from 0) in %s was not finite", i, cfg.Env.ID)}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/learn/metric"
+	"github.com/rltrain/rltrain/envs/task"
 )
 
 // EvalEnvs numbers the episodes of an evaluation: episode i is environment i mod EvalEnvs's episode i / EvalEnvs, so
@@ -87,6 +88,10 @@ type Evaluation struct {
 	Samples map[string]metric.Sample
 	// Cut, unless it is 0, is the steps after which an episode had still not ended. The other fields then mean nothing.
 	Cut int64
+	// Failure, if it has a code, is what a script failed of, in the episode that it numbers. Problem then puts it into words, and
+	// the other fields mean nothing.
+	Failure task.Failure
+	Problem string
 }
 
 // EpisodeBytes is what an Evaluation holds for each episode, apart from its info metrics.

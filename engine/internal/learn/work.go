@@ -12,7 +12,7 @@ type Work struct {
 	// Updates and Steps are how many minibatches, and how many steps of the environments, must follow one another.
 	// Seeds and environments that go side by side count once.
 	Updates, Steps float64
-	// StepOperations is the arithmetic of a step of one built-in environment.
+	// StepOperations is the arithmetic of a step of one environment on the device.
 	StepOperations float64
 	// Hosted is whether the environments run on the host, whichever the backend.
 	Hosted bool
@@ -24,11 +24,15 @@ const MinibatchLaunches = 5
 // WorkIn has what a task alone decides. An instruction of an environment's step takes several times as long as an operation
 // of a dense layer, and even a trivial step has its sampling and its bookkeeping.
 func WorkIn(t *task.Task) Work {
-	const perInstruction, perState = 6, 400
+	const perInstruction, perState, smallState = 6, 400, 4
 	if t.Hosted != nil {
 		return Work{Hosted: true}
 	}
-	return Work{StepOperations: float64(max(perInstruction*t.StepInstructions(), perState*t.Simulator.Shape().State))}
+	state := t.Simulator.Shape().State
+	if t.Script != nil { // its operations count all that it does with a large state
+		state = min(state, smallState)
+	}
+	return Work{StepOperations: float64(max(perInstruction*t.StepInstructions(), perState*state))}
 }
 
 // ForwardOperations is a network's for one row.

@@ -55,6 +55,9 @@ func (c *Cohort) Collect(ctx context.Context, rollout backend.Program) error {
 	if err := c.Stage(ctx, rollout, (*Seed).Learning); err != nil {
 		return err
 	}
+	if err := c.Collector.Review(c.Machine, c.collected); err != nil {
+		return err
+	}
 	// The returns are a transfer of their own, because only regulators need them.
 	if slices.ContainsFunc(c.Seeds, func(s *Seed) bool { return len(s.Regulators) > 0 }) {
 		if err := c.Collector.Returns.Download(c.Machine); err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/rltrain/rltrain/engine/internal/learn/collect"
+	"github.com/rltrain/rltrain/envs/task"
 )
 
 // An iteration happens wholly or not at all. That lets a signal stop training in the middle of one, and lets a seed
@@ -49,9 +50,9 @@ func (c *Cohort) rollBack() error {
 func (c *Cohort) retire() error {
 	for _, s := range c.Seeds {
 		if s.justFailed() {
-			cause := s.Fault
+			cause, failure := s.Fault, s.Failure
 			s.rollBack()
-			s.Fault = cause
+			s.Fault, s.Failure = cause, failure
 		}
 	}
 	return c.run(context.Background(), c.restore, (*Seed).justFailed)
@@ -59,6 +60,7 @@ func (c *Cohort) retire() error {
 
 func (s *Seed) rollBack() {
 	s.Iterations, s.trainReturn, s.Fault = s.before.iterations, s.before.trainReturn, s.before.fault
+	s.Failure = task.Failure{} // a seed that had one would not have begun
 	for i, value := range s.state {
 		*value = s.variablesBefore[i]
 	}

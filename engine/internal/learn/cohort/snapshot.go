@@ -2,6 +2,7 @@ package cohort
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -37,6 +38,9 @@ func (p *part) Restore(arrays []backend.Array) error {
 		if err == nil && s.Fault.OfRegulator() && int(s.Fault.Index) >= len(s.Regulators) {
 			return fmt.Errorf("it blames regulator number %d, and the run has %d", s.Fault.Index+1, len(s.Regulators))
 		}
+		if err == nil && s.Fault.OfScript() && s.Failure.Code <= 0 {
+			return errors.New("it blames a script, and does not say for what")
+		}
 	}
 	return err
 }
@@ -48,6 +52,11 @@ func (s *Seed) visit(v learn.Visitor) {
 	v.Number("fault.quantity", &quantity)
 	v.Number("fault.index", &index)
 	s.Iterations, s.Fault = int64(iterations), collect.Fault{Quantity: int32(quantity), Index: int32(index)}
+	if f := &s.Failure; s.shape.Task.Script != nil {
+		failure := []float64{float64(f.Code), float64(f.Detail), float64(f.Episode), float64(f.Step)}
+		v("fault.failure", failure, len(failure))
+		f.Code, f.Detail, f.Episode, f.Step = int32(failure[0]), float32(failure[1]), int32(failure[2]), int32(failure[3])
+	}
 	v.Number("return.train", &s.trainReturn)
 	for _, variable := range s.variables {
 		v.Number(variable.Name, variable.Value)

@@ -63,6 +63,9 @@ func (s *Seed) judge(played learn.Evaluation) {
 	finite := !math.IsNaN(sum) && !math.IsInf(sum, 0)
 	if s.cut = s.cut && finite; !finite && !s.Failed() {
 		s.Fault = collect.Fault{Quantity: collect.FaultEvaluation}
+		if played.Failure.Code != 0 {
+			s.Fault.Quantity, s.Failure = collect.FaultEvaluatedScript, played.Failure
+		}
 	}
 	if s.cut || !finite {
 		played.Samples = nil

@@ -1,8 +1,8 @@
 // Package collect gathers experience and evaluates policies, for any learner.
 //
 // A learner supplies [Networks]: an actor, and a way to turn its outputs into actions. A [Rollout] holds the experience, and
-// gives the operations that gather it. A built-in task runs inside those, on the device. A user's own environment runs on
-// the host, where a [Collector] plays it and then fills the same tensors. [Evaluate] plays stored policies.
+// gives the operations that gather it. A built-in task or a script runs inside those, on the device. An environment in Go or
+// Python runs on the host, where a [Collector] plays it and then fills the same tensors. [Evaluate] plays stored policies.
 package collect
 
 import (
@@ -12,6 +12,7 @@ import (
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/learn"
+	"github.com/rltrain/rltrain/envs/task"
 )
 
 // Collector is the host's side of a rollout, and of the evaluations between rollouts.
@@ -21,6 +22,7 @@ type Collector struct {
 	Reset backend.Program
 
 	hosted    *hostedRollout // nil unless the environment is a user's own
+	rehearsal *rehearsal     // nil unless it is a script whose observations are normalised
 	evaluator evaluator      // nil if evaluation is off
 	// takeTurns is whether a user's environment has shown that training's instances must close before evaluation has any.
 	takeTurns bool
@@ -31,6 +33,9 @@ func NewCollector(r *Rollout, agents []Agent) *Collector {
 	c := &Collector{Rollout: r, Reset: r.Plan.Program(r.resetOps()...)}
 	if r.Shape.Task.Hosted != nil {
 		c.hosted = newHostedRollout(r, agents, c.Reset)
+	}
+	if r.Shape.Task.Script != nil && r.Shape.normalizeObs {
+		c.rehearsal = newRehearsal(r)
 	}
 	if r.Shape.EvalEpisodes > 0 {
 		c.evaluator = newEvaluator(r.Plan, r.Shape, r.Policy, agents, false, learn.Watch{})
@@ -43,6 +48,7 @@ func (c *Collector) HostBytes() (bytes int) {
 	if c.hosted != nil {
 		bytes += c.hosted.hostBytes()
 	}
+	bytes += c.infos.hostBytes()
 	if c.Estimator != nil {
 		bytes += c.Estimator.HostBytes()
 	}
@@ -81,6 +87,20 @@ func (c *Collector) Init(ctx context.Context, machine backend.Machine, agents []
 		return err
 	}
 	return c.Estimator.Init(machine, seedsOf(agents))
+}
+
+// Review follows the rollout's program. It fetches what a script has reported, and what it has failed of.
+func (c *Collector) Review(machine backend.Machine, seeds []*Seed) error {
+	for _, s := range seeds {
+		if s.Began && s.Fault.Quantity == FaultScript {
+			var failure [1]task.Failure
+			if err := machine.Read(c.Envs.Failures.Slice(int(s.Fault.Index)%c.Shape.Envs, 1), s.Slot, backend.Bytes(failure[:])); err != nil {
+				return err
+			}
+			s.Failure = failure[0]
+		}
+	}
+	return c.infos.read(machine, seeds)
 }
 
 // Restart has a user's environments begin new episodes in the next rollout.

@@ -18,7 +18,7 @@ import (
 // EvalSteps is how many steps the device takes before the host looks for ended episodes.
 const EvalSteps = 32
 
-// deviceEvaluator is an evaluator for a built-in environment. Several agents that have one policy and the same episodes
+// deviceEvaluator is an evaluator for a built-in environment or a script. Several agents that have one policy and the same episodes
 // may share one seed of the plan, so that the network takes all their observations at once.
 type deviceEvaluator struct {
 	scores
@@ -29,6 +29,7 @@ type deviceEvaluator struct {
 	batch                         task.Envs
 	round                         backend.Tensor
 	reward, terminated, truncated backend.Tensor // [EvalSteps][perSeed][envs]
+	reports                       reports
 	reset, advance                backend.Program
 	recorder                      *recorder // nil unless the first seed is watched
 	// keys are those of the seeds' episodes. They stand in the plan's only while it plays, as training draws on that too.
@@ -39,9 +40,19 @@ type deviceEvaluator struct {
 	rewards             []float32
 	ends, cuts, numbers []int32
 	playing             []int32
+	failures            []task.Failure // [seeds][perSeed][envs]
+	limits              []int32        // [seeds][perSeed]
+	steps               int64          // that the wave has taken
 }
 
-func newDeviceEvaluator(plan *backend.Plan, t *task.Task, p *Policy, frames, agents, episodes int, stochastic bool, watch learn.Watch) *deviceEvaluator {
+// The host adds these to the 0 and 1 of cuts, for a step after which it gives up an episode.
+const (
+	cutByFailure = 2 + iota
+	cutAsEndless
+)
+
+func newDeviceEvaluator(plan *backend.Plan, s *Shape, p *Policy, agents int, stochastic bool, watch learn.Watch) *deviceEvaluator {
+	t, frames, episodes := s.evalWorld.task, s.frames, s.EvalEpisodes
 	simulator := task.Stacked(t.Simulator, frames)
 	perSeed, envs, widths := divideUp(agents, plan.Seeds), min(episodes, learn.EvalEnvs), simulator.Shape()
 	rows, step := perSeed*envs, plan.Counter()
@@ -52,10 +63,11 @@ func newDeviceEvaluator(plan *backend.Plan, t *task.Task, p *Policy, frames, age
 		reward:     plan.Tensor(backend.Float32, EvalSteps*rows),
 		terminated: plan.Tensor(backend.Int32, EvalSteps*rows), truncated: plan.Tensor(backend.Int32, EvalSteps*rows),
 	}
+	e.reports = newReports(plan, t, rows)
 	observation, control := floats(widths.Observation), floats(widths.Control)
 	outcome := task.Outcome{
 		Reward: e.reward.Each(step, rows), Terminated: e.terminated.Each(step, rows), Truncated: e.truncated.Each(step, rows),
-		Next: floats(widths.Observation), Observation: observation,
+		Next: floats(widths.Observation), Observation: observation, Infos: e.reports.window(step),
 		// A reset would replace the last state before it is seen. What follows an episode's end counts for nothing.
 		NoReset: watch.State != nil,
 	}
@@ -64,11 +76,18 @@ func newDeviceEvaluator(plan *backend.Plan, t *task.Task, p *Policy, frames, age
 		outcome.Next, control = e.recorder.nexts.window(step, outcome.Next), e.recorder.controls.window(step, control)
 	}
 
-	e.reset = plan.Program(p.Observations.Freeze(), plan.Map("reset", rows, func(env *backend.Row) { e.batch.Reset(env, observation) }))
-	play := p.play(step, EvalSteps, observation, observation, func(env *backend.Row, output trace.Array) {
+	reset := []backend.Op{p.Observations.Freeze()}
+	if widths.Fails {
+		reset = append(reset, backend.Clear{Tensor: e.batch.Failures})
+	}
+	e.reset = plan.Program(append(reset, plan.Map("reset", rows, func(env *backend.Row) { e.batch.Reset(env, observation) }))...)
+	play := p.play(s, step, EvalSteps, observation, observation, func(env *backend.Row, output trace.Array) {
 		choice := Choice{
 			Output: output, Greedy: !stochastic, Key: env.Stream(backend.Stream{Purpose: random.EvalActions, Round: e.round}),
 			Position: env.Turn(step).Mul(trace.Integer(envs)).Add(env.Row().Rem(trace.Integer(envs))), // as if the agent were alone
+		}
+		if widths.Mask > 0 {
+			choice.Mask = env.Own(e.batch.Mask)
 		}
 		p.act(env, choice, env.Local(trace.Float32, widths.Control), env.Own(control))
 		e.batch.Step(env, env.Own(control), outcome)
@@ -92,6 +111,7 @@ func (e *deviceEvaluator) configure(machine backend.Machine, agents []Agent) err
 		options, limits = append(options, known[a.Config]...), append(limits, int32(a.Config.Env.MaxEpisodeSteps))
 		e.keys[i/e.perSeed] = random.SeedKey(a.episodeSeed())
 	}
+	e.limits = limits
 	if err := machine.Write(e.batch.Limit, 0, backend.Bytes(limits)); err != nil || !e.batch.Options.Present() {
 		return err
 	}
@@ -99,7 +119,7 @@ func (e *deviceEvaluator) configure(machine backend.Machine, agents []Agent) err
 }
 
 func (e *deviceEvaluator) hostBytes() int {
-	return e.perSeed*(e.scores.hostBytes()+5*e.envs) + 3*e.reward.Bytes() + e.recorder.hostBytes()
+	return e.perSeed*(e.scores.hostBytes()+5*e.envs) + 3*e.reward.Bytes() + e.batch.Failures.Bytes() + e.reports.hostBytes() + e.recorder.hostBytes()
 }
 
 func (*deviceEvaluator) close() error { return nil }
@@ -119,15 +139,20 @@ func (e *deviceEvaluator) playWaves(ctx context.Context, machine backend.Machine
 	if seeds, rows := e.plan.Seeds, e.perSeed*e.envs; e.open == nil {
 		e.rewards, e.ends, e.cuts = make([]float32, seeds*e.reward.Len), make([]int32, seeds*e.reward.Len), make([]int32, seeds*e.reward.Len)
 		e.open, e.numbers, e.playing = make([]bool, seeds*rows), make([]int32, seeds*rows), make([]int32, seeds)
+		e.failures = make([]task.Failure, seeds*e.batch.Failures.Rows())
 	}
 	e.start(mask)
 	for first := 0; first < e.episodes; first += e.envs {
 		for i := range e.open {
 			agent := i / e.envs
-			e.open[i] = agent < len(mask) && mask[agent] != 0 && first+i%e.envs < e.episodes
+			e.open[i] = agent < len(mask) && mask[agent] != 0 && first+i%e.envs < e.episodes && !e.outcomes[agent].abandoned()
+		}
+		if !e.findPlaying() {
+			break
 		}
 		wave := int32(first / e.envs)
-		e.findPlaying()
+		e.steps = 0
+		e.reports.begin(e.plan.Seeds)
 		if err := e.run(ctx, machine, e.reset, e.batch.Episodes, wave); err != nil {
 			return err
 		}
@@ -145,6 +170,9 @@ func (e *deviceEvaluator) playWaves(ctx context.Context, machine backend.Machine
 			if err := e.collect(machine, first); err != nil {
 				return err
 			}
+		}
+		if err := e.reports.enter(&e.scores, first, e.envs); err != nil {
+			return err
 		}
 	}
 	return e.report(ctx)
@@ -173,39 +201,78 @@ func (e *deviceEvaluator) run(ctx context.Context, machine backend.Machine, prog
 	return machine.Run(ctx, program)
 }
 
-// collect adds the latest steps' rewards to the open episodes, of which an agent's first has the given number.
+// collect adds the latest steps to the open episodes, of which an agent's first has the given number.
 func (e *deviceEvaluator) collect(machine backend.Machine, first int) error {
 	err := errors.Join(
 		machine.Read(e.reward, 0, backend.Bytes(e.rewards)),
 		machine.Read(e.terminated, 0, backend.Bytes(e.ends)),
-		machine.Read(e.truncated, 0, backend.Bytes(e.cuts)))
-	rows := e.perSeed * e.envs
-	if err == nil {
-		err = e.recorder.follow(machine, e.open[:rows], e.rewards, func(i int) bool { return e.ends[i] != 0 || e.cuts[i] != 0 })
+		machine.Read(e.truncated, 0, backend.Bytes(e.cuts)),
+		e.reports.download(machine))
+	if err == nil && len(e.failures) > 0 {
+		err = machine.Read(e.batch.Failures, 0, backend.Bytes(e.failures))
 	}
 	if err != nil {
 		return err
 	}
+	e.giveUp(first)
+	ends := func(i int) bool { return e.ends[i] != 0 || e.cuts[i] != 0 }
+	if err := e.recorder.follow(machine, e.open[:e.perSeed*e.envs], e.rewards, &e.reports, ends); err != nil {
+		return err
+	}
+	for row := range e.open {
+		for step := 0; step < EvalSteps && e.open[row]; step++ {
+			i := e.place(row, step)
+			e.returnsOf(row / e.envs)[first+row%e.envs] += float64(e.rewards[i])
+			e.progress.Steps++
+			if e.reports.count(row, i); ends(i) {
+				e.conclude(row, i, first+row%e.envs)
+			}
+		}
+	}
+	e.steps += EvalSteps
+	return nil
+}
+
+// place is that of one of a row's latest steps, among the rewards and the ends.
+func (e *deviceEvaluator) place(row, step int) int {
+	rows := e.perSeed * e.envs
+	return row/rows*e.reward.Len + step*rows + row%rows
+}
+
+// giveUp marks among the latest steps the one in which an open episode failed, or outlasted the evaluation's patience. If the
+// episode has ended before it, nothing reads the mark.
+func (e *deviceEvaluator) giveUp(first int) {
 	for row, open := range e.open {
 		if !open {
 			continue
 		}
-		agent, episode := row/e.envs, first+row%e.envs
-		sum, i := &e.returnsOf(agent)[episode], row/rows*e.reward.Len+row%rows
-		for step := 0; step < EvalSteps && e.open[row]; step, i = step+1, i+rows {
-			*sum += float64(e.rewards[i])
-			e.progress.Steps++
-			if e.open[row] = e.ends[i] == 0 && e.cuts[i] == 0; !e.open[row] {
-				e.end(agent, episode, e.success(e.ends[i]))
+		if left := patience(int(e.limits[row/e.envs])) - e.steps; left <= EvalSteps {
+			if i := e.place(row, int(left-1)); e.ends[i] == 0 && e.cuts[i] == 0 {
+				e.cuts[i] = cutAsEndless
 			}
 		}
+		if len(e.failures) > 0 && e.failures[row].Code != 0 && int(e.failures[row].Episode) == first/e.envs {
+			e.cuts[e.place(row, int(int64(max(e.failures[row].Step, 1))-e.steps-1))] = cutByFailure
+		}
 	}
-	return nil
 }
 
-func (e *deviceEvaluator) success(terminated int32) float64 {
-	if !e.task.Goal {
-		return math.NaN()
+// conclude closes a row's episode, whose last step has the given place.
+func (e *deviceEvaluator) conclude(row, last, episode int) {
+	agent := row / e.envs
+	o := &e.outcomes[agent]
+	switch e.open[row] = false; {
+	case e.cuts[last] == cutAsEndless:
+		o.cut = patience(int(e.limits[agent]))
+	case e.cuts[last] == cutByFailure:
+		if e.returnsOf(agent)[episode] = math.NaN(); o.failure.Code == 0 {
+			o.failure = e.failures[row]
+			o.failure.Episode = int32(episode)
+			o.problem = explainEvaluated(e.task, o.failure, "the evaluation")
+		}
+	case e.task.Goal:
+		e.end(agent, episode, float64(e.ends[last]))
+	default:
+		e.end(agent, episode, e.reports.success(row))
 	}
-	return float64(terminated)
 }

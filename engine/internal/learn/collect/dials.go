@@ -12,6 +12,7 @@ type Dials struct {
 	RewardClip  float32
 	Alarm       int32 // of a guard
 	Corruption  corruptionDials
+	Progress    struct{ Start, Slope float32 } // at step t a script reads Start + Slope * t
 }
 
 // Gauges is what the device reports of a seed's rollout. A learner's own gauges embed them.
@@ -42,7 +43,9 @@ func Embed[R, T any](r *backend.Record[R], part func(*R) *T) Embedded[T] {
 
 // ResetDials sets a seed's dials for its next rollout, but for those of the rewards' scaling.
 func (r *Rollout) ResetDials(s *Seed) {
-	*r.Dials.Of(s.Slot) = Dials{Iteration: int32(s.Iterations), Corruption: s.corruption(r.Shape.Steps)}
+	d, planned := r.Dials.Of(s.Slot), float64(s.Planned)
+	*d = Dials{Iteration: int32(s.Iterations), Corruption: s.corruption(r.Shape.Steps)}
+	d.Progress.Start, d.Progress.Slope = float32(float64(s.Iterations)/planned), float32(1/planned/float64(r.Shape.Steps))
 }
 
 // Stream is the iteration's random numbers for a purpose.

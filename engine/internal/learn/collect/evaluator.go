@@ -8,6 +8,7 @@ import (
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/internal/learn"
 	"github.com/rltrain/rltrain/engine/internal/learn/metric"
+	"github.com/rltrain/rltrain/envs/task"
 )
 
 // evaluator plays whole episodes under eval.options, with frozen statistics and without env.corruption, from the same
@@ -32,7 +33,7 @@ func newEvaluator(plan *backend.Plan, s Shape, p *Policy, agents []Agent, stocha
 	if watch = s.unstacked(watch); s.Task.Hosted != nil {
 		return newHostedEvaluator(plan, s, p, agents, s.EvalEpisodes, stochastic, watch)
 	}
-	return newDeviceEvaluator(plan, s.evalWorld.task, p, s.frames, len(agents), s.EvalEpisodes, stochastic, watch)
+	return newDeviceEvaluator(plan, &s, p, len(agents), stochastic, watch)
 }
 
 // scores is how an evaluator's latest episodes went.
@@ -51,10 +52,22 @@ type scores struct {
 
 // outcome is what a seed's episodes came to, beside their returns.
 type outcome struct {
-	judged bool  // whether any episode said if it succeeded. One that is silent then counts as no success.
-	cut    int64 // as learn.Evaluation has it
-	infos  map[string]metric.Sample
+	judged  bool         // whether any episode said if it succeeded. One that is silent then counts as no success.
+	cut     int64        // as learn.Evaluation has it
+	failure task.Failure // likewise
+	problem string       // likewise
+	infos   map[string]metric.Sample
 }
+
+// abandoned is whether the seed's evaluation can no longer give a return.
+func (o *outcome) abandoned() bool { return o.cut > 0 || o.failure.Code != 0 }
+
+// endlessEpisode is how many steps past any time limit an evaluation waits for an episode to end. A task may have no
+// end, and a policy may walk in circles.
+const endlessEpisode = 100_000
+
+// patience is the steps after which an evaluation gives up. A game of several lives can outlast the time limit.
+func patience(timeLimit int) int64 { return int64(timeLimit) + endlessEpisode }
 
 func (s *scores) itemize()       { s.itemized = true }
 func (s *scores) hostBytes() int { return (learn.EpisodeBytes + 1) * s.episodes }
@@ -127,7 +140,7 @@ func (s *scores) played(seed int) learn.Evaluation {
 	}
 	played := &s.evaluations[seed]
 	played.Fill(s.returnsOf(seed), succeeded)
-	played.Cut = o.cut
+	played.Cut, played.Failure, played.Problem = o.cut, o.failure, o.problem
 	maps.Copy(played.Samples, o.infos)
 	return *played
 }

@@ -6,10 +6,11 @@ import (
 	"slices"
 
 	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/envs/task"
 	"github.com/rltrain/rltrain/kernels/trace"
 )
 
-// Fault is the first number of a seed that was not finite.
+// Fault is what stopped a seed: as a rule, its first number that was not finite.
 type Fault struct{ Quantity, Index int32 }
 
 // The quantities. Checkpoints hold the values: only append.
@@ -28,11 +29,18 @@ const (
 	FaultFirstObservation // of an episode, from a user's own environment
 	FaultEntropyKnob      // the learner lacks it, and Index is the regulator's
 	FaultExplorationKnob  // likewise
+	FaultScript           // the seed has the Failure
+	FaultEvaluatedScript  // likewise
 )
 
 // OfRegulator is whether its Index is a regulator's.
 func (f Fault) OfRegulator() bool {
 	return f.Quantity == FaultKnob || f.Quantity == FaultEntropyKnob || f.Quantity == FaultExplorationKnob
+}
+
+// OfScript is whether a script failed.
+func (f Fault) OfScript() bool {
+	return f.Quantity == FaultScript || f.Quantity == FaultEvaluatedScript
 }
 
 // Finite is values that must be finite, and which quantity they are.
@@ -85,6 +93,11 @@ func (s *Shape) DescribeFault(failed *Seed) string {
 		return inRollout("after a reset, observation"+path(), index/width)
 	case FaultReward:
 		return inRollout("the reward", index)
+	case FaultScript:
+		return fmt.Sprintf("%s (at step %d, %s of environment %d)",
+			s.Task.Script.Explain(failed.Failure.Code, failed.Failure.Detail), stepsBefore+int64(index)+1, moment(failed.Failure), index%s.Envs)
+	case FaultEvaluatedScript:
+		return explainEvaluated(s.evalWorld.task, failed.Failure, fmt.Sprintf("the evaluation at step %d", stepsBefore))
 	case FaultLogProb:
 		if s.RoundSteps > 0 {
 			return inRollout("the policy's output", index)
@@ -110,4 +123,16 @@ func (s *Shape) DescribeFault(failed *Seed) string {
 	default:
 		return fmt.Sprintf("the evaluation return was not finite at step %d", stepsBefore)
 	}
+}
+
+// moment is where in an environment's life it failed.
+func moment(f task.Failure) string {
+	if f.Step == 0 {
+		return fmt.Sprintf("in the reset of episode %d", f.Episode)
+	}
+	return fmt.Sprintf("in step %d of episode %d", f.Step, f.Episode)
+}
+
+func explainEvaluated(t *task.Task, f task.Failure, evaluation string) string {
+	return fmt.Sprintf("%s (%s of %s)", t.Script.Explain(f.Code, f.Detail), moment(f), evaluation)
 }

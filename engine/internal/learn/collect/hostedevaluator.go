@@ -13,13 +13,6 @@ import (
 	"github.com/rltrain/rltrain/kernels/random"
 )
 
-// endlessEpisode is how many steps past any time limit an evaluation waits for an episode to end. A task may have no
-// end, and a policy may walk in circles.
-const endlessEpisode = 100_000
-
-// patience is the steps after which an evaluation gives up. A game of several lives can outlast the time limit.
-func patience(timeLimit int) int64 { return int64(timeLimit) + endlessEpisode }
-
 // hostedEvaluator is an evaluator for a user's own environment. It makes no more of them than training does, and plays
 // the episodes in waves.
 type hostedEvaluator struct {
@@ -58,7 +51,7 @@ func (e *hostedEvaluator) play(ctx context.Context, machine backend.Machine, mas
 		}
 		for row := range e.frame.Seeds {
 			episode, key := first+row%e.envs, random.SeedKey(e.recipe.Seeds[row/e.envs])
-			e.frame.Active[row] = e.frame.Active[row] && episode < e.episodes && e.outcomes[row/e.envs].cut == 0
+			e.frame.Active[row] = e.frame.Active[row] && episode < e.episodes && !e.outcomes[row/e.envs].abandoned()
 			e.frame.Seeds[row] = key.Stream(random.EvalResets, uint32(episode%learn.EvalEnvs)).At(uint32(episode/learn.EvalEnvs), 0)[0]
 		}
 		if !slices.Contains(e.frame.Active, true) {

@@ -261,7 +261,7 @@ func (r *hostedRollout) readInfos(ctx context.Context, seeds []*Seed) error {
 			add(metric.Final+infos[0].Name, infos[0].FinalSum, infos[0].FinalCount)
 		}
 		s.Infos = s.Infos[:0]
-		if rate, known := r.tally.successRate(r.hostedEnvs, s.Slot); known {
+		if rate, known := successRate(share(r.hostedEnvs, r.tally.recent.values, s.Slot)[0], share(r.hostedEnvs, r.tally.successes.values, s.Slot), 1); known {
 			s.Infos = append(s.Infos, learn.Value{Name: metric.SuccessRate, Value: rate})
 		}
 		for _, key := range slices.Sorted(maps.Keys(totals)) {

@@ -43,7 +43,10 @@ func (e *TooLargeError) Error() string {
 	if e.shape.Task.Hosted != nil {
 		text += fmt.Sprintf(", or the %d numbers of an observation", e.shape.frameWidth())
 	}
-	if e.shape.Task.Reshape != nil {
+	if e.shape.Task.Script != nil {
+		widths := e.shape.Task.Simulator.Shape()
+		text += fmt.Sprintf(", or the script's %d numbers of state, %d of observation and %d reported", widths.State, widths.Observation, widths.Infos)
+	} else if e.shape.Task.Reshape != nil {
 		widths := e.shape.Task.Simulator.Shape()
 		text += fmt.Sprintf(", or the env.options that give a state %d numbers and an observation %d", widths.State, widths.Observation)
 	}

@@ -81,14 +81,15 @@ func (p *Policy) Perceived(r *backend.Row, column, x trace.Value) trace.Value {
 	return p.Observations.Scaled(r, column, x, r.Number(p.clipObs))
 }
 
-// play is the loop in which the policy takes so many steps in built-in environments. The description goes on from an
+// play is the loop in which the policy takes so many steps in environments on the device. The description goes on from an
 // environment's row of the actor's outputs.
-func (p *Policy) play(step backend.Counter, steps int, observation, input backend.Tensor, describe func(env *backend.Row, output trace.Array)) backend.Rollout {
+func (p *Policy) play(s *Shape, step backend.Counter, steps int, observation, input backend.Tensor, describe func(env *backend.Row, output trace.Array)) backend.Rollout {
 	loop, output := backend.Rollout{Counter: step, Times: steps}, p.plan.Matrix(backend.Float32, input.Rows(), p.Actor.Outputs())
 	if p.normalize {
 		loop.Body = append(loop.Body, p.Observations.ApplyByRows(observation, input, p.clipObs))
 	}
-	loop.Body = append(loop.Body, backend.Forward{Network: p.Actor, Input: input, Output: output},
+	input, narrow := s.ActorInput(p.plan, input)
+	loop.Body = append(append(loop.Body, narrow...), backend.Forward{Network: p.Actor, Input: input, Output: output},
 		p.plan.Map("step", input.Rows(), func(env *backend.Row) { describe(env, env.Own(output)) }))
 	return loop
 }

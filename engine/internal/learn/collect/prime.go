@@ -2,20 +2,23 @@ package collect
 
 import (
 	"context"
+	"errors"
+	"math"
 	"slices"
 
 	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/kernels/trace"
 	"github.com/rltrain/rltrain/nn"
 )
 
 // A user's own environment may observe at any offset and scale, so its statistics start from no prior: a mean of 0 and a
 // variance of 1 would outweigh the data. Nor can its first rollout go unnormalised, since observations that are all
 // clipped teach nothing. That one is scaled by itself: while it is played by what it has seen so far, and in the update
-// by all of it.
+// by all of it. A script's cannot stop for that, as it stays on the device, so it is rehearsed instead.
 
 func (s Shape) newNormalizer(plan *backend.Plan, width int, center bool) nn.Normalizer {
 	n := nn.NewNormalizer(plan, width, center)
-	if s.Task.Hosted != nil {
+	if s.Task.Hosted != nil || s.Task.Script != nil {
 		n.Prior = 0
 	}
 	return n
@@ -68,4 +71,52 @@ func uncounted(rows []float32, width int) []float64 {
 		variances[i%width] += d * d / n
 	}
 	return stats
+}
+
+// rehearsal plays a script's first rollout once beforehand, with a policy that sees only zeros, and takes it back. The
+// statistics of that then scale the real one. It has the same random numbers, and an untrained policy heeds little else.
+type rehearsal struct {
+	rollout *Rollout
+	program backend.Program
+	mask    []int32
+}
+
+func newRehearsal(r *Rollout) *rehearsal {
+	plan, stats, state := r.Plan, r.Policy.Observations, r.envState()
+	backup, seen := nn.Alike(plan, "", state), plan.Matrix(backend.Float64, stats.Means.Len, 2)
+	return &rehearsal{rollout: r, mask: make([]int32, plan.Seeds), program: plan.Program(slices.Concat(
+		[]backend.Op{
+			plan.Map("unless primed", 1, func(seed *backend.Row) { // as a policy from another run is
+				seed.If(seed.Number(stats.Count).Above(0), func() { seed.Own(plan.Active).Set(0, trace.Integer(0)) })
+			}),
+			plan.Map("blindfold", stats.Means.Len, func(column *backend.Row) {
+				stats.SetColumn(column, nn.Moments{Mean: trace.Const(0), Variance: trace.Const(math.Inf(1))})
+			}),
+		},
+		nn.Copies(state, backup), r.openingOps(), []backend.Op{r.playing}, nn.Copies(backup, state),
+		[]backend.Op{
+			backend.Reduce{Kind: backend.MeanAndVariance, Values: r.ActedOn(r.Observation), Out: seen},
+			plan.Map("prime", stats.Means.Len, func(column *backend.Row) {
+				// What is not finite is for the real rollout to meet, and to name.
+				mean, variance := column.Own(seen).At(0), column.Own(seen).At(1)
+				sound := mean.IsFinite().And(variance.IsFinite())
+				stats.SetColumn(column, nn.Moments{Mean: trace.Select(sound, mean, trace.Const(0)), Variance: trace.Select(sound, variance, trace.Const(1))})
+			}),
+		})...)}
+}
+
+// run rehearses for the seeds that are about to take their first rollout.
+func (h *rehearsal) run(ctx context.Context, machine backend.Machine, seeds []*Seed) error {
+	for i, s := range seeds {
+		if h.mask[i] = 0; s.Learning() && s.Iterations == 0 {
+			h.mask[i] = 1
+		}
+	}
+	if !slices.Contains(h.mask, 1) {
+		return nil
+	}
+	if err := errors.Join(h.rollout.Dials.Upload(machine), machine.Write(h.rollout.Plan.Active, 0, backend.Bytes(h.mask))); err != nil {
+		return err
+	}
+	return machine.Run(ctx, h.program)
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/rltrain/rltrain/engine/internal/learn"
 )
 
-// recorder shows a watch the first seed's episodes in a built-in environment. They are taken out of the evaluation itself:
+// recorder shows a watch the first seed's episodes on the device. They are taken out of the evaluation itself:
 // a replay could round otherwise, and a robot would then soon be on another path. A nil recorder does nothing.
 type recorder struct {
 	watch              learn.Watch
@@ -94,7 +94,7 @@ func (r *recorder) begin(machine backend.Machine, first int) error {
 }
 
 // follow shows the latest steps of the episodes that were open before them. Rewards and ends are by [steps][envs].
-func (r *recorder) follow(machine backend.Machine, open []bool, rewards []float32, ends func(i int) bool) error {
+func (r *recorder) follow(machine backend.Machine, open []bool, rewards []float32, reports *reports, ends func(i int) bool) error {
 	if r == nil {
 		return nil
 	}
@@ -114,7 +114,7 @@ func (r *recorder) follow(machine backend.Machine, open []bool, rewards []float3
 			}
 			err := r.watch.Step(learn.Step{
 				Episode: r.first + env, Number: r.steps + step, Observation: observed, Control: r.controls.row(i, envs),
-				Reward: float64(rewards[i]), Last: !going,
+				Reward: float64(rewards[i]), Info: reports.values(i), Last: !going,
 			})
 			if err != nil {
 				return err

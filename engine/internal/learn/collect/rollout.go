@@ -1,6 +1,8 @@
 package collect
 
 import (
+	"slices"
+
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/internal/learn/guard"
 	"github.com/rltrain/rltrain/envs/task"
@@ -18,7 +20,7 @@ type Rollout struct {
 	Gauges    Embedded[Gauges]
 	Returns   *backend.Record[[backend.RecentEpisodes]float64] // as backend.Episodes writes them
 	Estimator *guard.Estimator                                 // nil without a guard
-	Envs      task.Envs                                        // unless they are a user's own
+	Envs      task.Envs                                        // unless they run on the host
 
 	// The experience, [steps][envs]. Those with one more row end on what follows the last step.
 	Ends               backend.EpisodeEnds
@@ -31,6 +33,12 @@ type Rollout struct {
 	Repaired, Reward   backend.Tensor // after a guard, and after scaling
 	shortest           backend.Tensor // the episode's shortest path, if the task has one
 
+	// These are of a script, if it needs them.
+	progress backend.Tensor // [steps]
+	failed   backend.Tensor // [steps][envs]: NaN from an environment's failure on, so that Check finds it
+	infos    *infos
+
+	playing                                   backend.Op // takes all steps on the device, and learns nothing
 	rounds                                    rounds
 	rewards                                   nn.Normalizer
 	openEpisodes, recentEpisodes, openReturns backend.Tensor
@@ -68,6 +76,15 @@ func NewRollout(plan *backend.Plan, s Shape, networks Networks, dials Embedded[D
 	if s.Task.ShortestPath {
 		r.shortest = r.floats(samples)
 	}
+	if script := s.Task.Script; script != nil {
+		if script.Curriculum {
+			r.progress = r.floats(s.Steps)
+		}
+		if r.Envs.Failures.Present() {
+			r.failed = r.floats(samples)
+		}
+		r.infos = newInfos(r, script.Infos)
+	}
 	if s.guarded {
 		r.Estimator = guard.NewEstimator(plan, guard.Rollout{
 			Segments: s.Network.Segments, Observation: r.ActedOn(r.Observation), Next: r.Next, Action: r.Action, Terminated: r.Ends.Terminated,
@@ -85,8 +102,7 @@ func (r *Rollout) State() []nn.Part {
 		nn.Whole("episodes.open", r.openEpisodes), nn.Whole("episodes.recent", r.recentEpisodes),
 	}
 	if r.Shape.Task.Hosted == nil {
-		state = append(state, nn.Whole("env.state", r.Envs.State), nn.Whole("env.elapsed", r.Envs.Elapsed),
-			nn.Whole("env.episodes", r.Envs.Episodes), nn.Whole("env.observation", r.Latest(r.Observation)))
+		state = slices.Concat(state, r.envState(), r.infos.state())
 	} else {
 		successes := nn.Whole("episodes.successes", r.recentSuccesses)
 		successes.Optional = true
@@ -96,6 +112,14 @@ func (r *Rollout) State() []nn.Part {
 		state = append(state, r.Estimator.State()...)
 	}
 	return state
+}
+
+// envState is where the environments on the device stand.
+func (r *Rollout) envState() []nn.Part {
+	return slices.DeleteFunc([]nn.Part{
+		nn.Whole("env.state", r.Envs.State), nn.Whole("env.elapsed", r.Envs.Elapsed), nn.Whole("env.episodes", r.Envs.Episodes),
+		nn.Whole("env.observation", r.Latest(r.Observation)), nn.Whole("env.mask", r.Envs.Mask), nn.Whole("env.failures", r.Envs.Failures),
+	}, func(part nn.Part) bool { return !part.Tensor.Present() })
 }
 
 // Latest is the last rows of Observation or Input, where one rollout ends and the next begins.

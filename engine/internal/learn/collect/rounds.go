@@ -10,12 +10,12 @@ import (
 )
 
 // A learner with a replay buffer learns while it plays. Its rollout is cut into rounds of Shape.RoundSteps steps, and
-// after each the learner's own operations run. In a built-in task that is all one program.
+// after each the learner's own operations run. On the device that is all one program.
 
 // rounds is what a Rollout needs for that.
 type rounds struct {
 	fresh   backend.Tensor  // Int32 [envs]: whether the rollout's first step begins an episode
-	counter backend.Counter // in a built-in task
+	counter backend.Counter // of environments on the device
 	// A user's own environments are played by the host, which sets the number, and runs the programs.
 	number              backend.Tensor
 	opening, afterRound backend.Program
@@ -46,6 +46,7 @@ func (r *Rollout) InRounds(opening, afterRound []backend.Op) []backend.Op {
 	}
 	play := r.play()
 	play.Times, play.Within = r.Shape.RoundSteps, r.rounds.counter
+	r.playing = backend.Repeat{Counter: r.rounds.counter, Times: r.Shape.Rounds(), Body: []backend.Op{play}}
 	loop := backend.Repeat{Counter: r.rounds.counter, Times: r.Shape.Rounds(), Body: append([]backend.Op{play}, afterRound...)}
 	return slices.Concat(opening, []backend.Op{loop}, r.checkOps(), r.reportOps())
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/learn"
+	"github.com/rltrain/rltrain/envs/task"
 )
 
 // Agent is one seed and its settings, which must be valid.
@@ -42,6 +43,7 @@ type Seed struct {
 	Slot                int   // among the plan's seeds
 	Iterations, Planned int64 // completed, and of the whole run
 	Fault               Fault
+	Failure             task.Failure // of a script, if that is the Fault
 
 	// These are of the current iteration.
 	Began bool

@@ -68,12 +68,13 @@ func (t *tally) store(h *hostedEnvs, machine backend.Machine) error {
 	return errors.Join(t.recent.upload(machine), t.successes.upload(machine), t.means.upload(machine))
 }
 
-// successRate is over a seed's recent episodes, if any of them said how it went. Those that did not are no success.
-func (t *tally) successRate(h *hostedEnvs, seed int) (rate float64, known bool) {
-	for _, outcome := range share(h, t.successes.values, seed) {
-		if known = known || outcome != outcomeUnknown; outcome == outcomeSuccess {
+// successRate is over the recent episodes, if any of them said how it went. Those that did not are no success. Their outcomes
+// lie so many numbers apart.
+func successRate(ended float64, outcomes []float64, stride int) (rate float64, known bool) {
+	for i := 0; i < len(outcomes); i += stride {
+		if known = known || outcomes[i] != outcomeUnknown; outcomes[i] == outcomeSuccess {
 			rate++
 		}
 	}
-	return rate / min(share(h, t.recent.values, seed)[0], backend.RecentEpisodes), known
+	return rate / min(ended, backend.RecentEpisodes), known
 }

@@ -17,8 +17,11 @@ import (
 func (c *Collector) TakesTurns() bool { return c.takeTurns }
 
 // Play comes before the rollout's program. It plays a user's own environments for the seeds that are learning, with
-// evaluation's out of the way of any that it has to make.
+// evaluation's out of the way of any that it has to make. A script it may rehearse.
 func (c *Collector) Play(ctx context.Context, machine backend.Machine, seeds []*Seed) error {
+	if c.rehearsal != nil {
+		return c.rehearsal.run(ctx, machine, seeds)
+	}
 	h := c.hosted
 	if h == nil {
 		return nil

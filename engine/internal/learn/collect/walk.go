@@ -11,13 +11,18 @@ const longestWalk = 4096
 // Walk takes each environment through the rollout's steps, from 0 on. It may do so in stretches. The description sees one
 // environment in one stretch: it loads what it carries along, gives a step's body to the loop, and then stores that again.
 func (r *Rollout) Walk(name string, describe func(env *backend.Row, loop func(body func(step trace.Value)))) backend.Op {
+	return r.walk(name, r.Shape.Envs, describe)
+}
+
+// walk is Walk for any number of rows.
+func (r *Rollout) walk(name string, rows int, describe func(env *backend.Row, loop func(body func(step trace.Value)))) backend.Op {
 	steps, counter := r.Shape.Steps, r.Plan.Counter()
 	if steps <= longestWalk {
-		return r.Plan.Map(name, r.Shape.Envs, func(env *backend.Row) {
+		return r.Plan.Map(name, rows, func(env *backend.Row) {
 			describe(env, func(body func(trace.Value)) { env.Repeat(steps, body) })
 		})
 	}
-	stretch := r.Plan.Map(name, r.Shape.Envs, func(env *backend.Row) {
+	stretch := r.Plan.Map(name, rows, func(env *backend.Row) {
 		first := env.Turn(counter).Times(longestWalk)
 		describe(env, func(body func(trace.Value)) {
 			env.Repeat(longestWalk, func(i trace.Value) {
