@@ -162,7 +162,8 @@ func (t *Table) read(r *rows) error {
 			t.columns[i].add(cell, line)
 		}
 		t.rows, t.lastLine = t.rows+1, line
-		t.last, t.beforeLast = append(t.beforeLast[:0], cells...), t.last
+		t.last, t.beforeLast = t.beforeLast, t.last
+		t.last = append(t.last[:0], cells...)
 	}
 }
 

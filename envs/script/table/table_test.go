@@ -12,12 +12,12 @@ import (
 	utf "golang.org/x/text/encoding/unicode"
 )
 
-func read(text, header string, offset float64) ([]float64, error) {
+func read(text string, offset float64) ([]float64, error) {
 	t, err := Parse("f.csv", []byte(text))
 	if err != nil {
 		return nil, err
 	}
-	return t.Column(header, offset)
+	return t.Column("price", offset)
 }
 
 const clean = "hour,price,note\n0,1234.56,a\n1,-2,b\n2,0.5,c\n"
@@ -48,7 +48,7 @@ var sameAsClean = map[string]string{
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	for name, text := range sameAsClean {
-		if got, err := read(text, "price", 0); err != nil || !slices.Equal(got, []float64{1234.56, -2, 0.5}) {
+		if got, err := read(text, 0); err != nil || !slices.Equal(got, []float64{1234.56, -2, 0.5}) {
 			t.Errorf("%s: got %v, %v", name, got, err)
 		}
 	}
@@ -119,7 +119,7 @@ var refused = map[string]string{
 
 func TestWhatCouldBeMisreadIsRefused(t *testing.T) {
 	for text, want := range refused {
-		if got, err := read(text, "price", 0); err == nil || !strings.Contains(err.Error(), want) {
+		if got, err := read(text, 0); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, %v, want %q", text, got, err, want)
 		}
 	}
@@ -135,7 +135,7 @@ func TestOrdinaryNumbersAreNotRefused(t *testing.T) {
 		"price\n0.3\n0.30000000000000004\n0.3\n", "price\n1\n2\n3\n6\n", "price\n1700000001\n", "a;price\n0.5;1.234\n",
 		"kind,price\ntotal,1\ntotal,2\ntotal,4\n",
 	} {
-		if _, err := read(text, "price", 0); err != nil {
+		if _, err := read(text, 0); err != nil {
 			t.Error(err)
 		}
 	}
@@ -149,13 +149,13 @@ func TestAnOffsetIsTakenBeforeRounding(t *testing.T) {
 		}
 	}
 	year := series(8760, "%.0f", func(i float64) float64 { return 1.7e12 + 3.6e6*i })
-	if _, err := read(year, "price", 1.7e12); err != nil {
+	if _, err := read(year, 1.7e12); err != nil {
 		t.Errorf("a year of milliseconds: %v", err)
 	}
 }
 
 func TestLimits(t *testing.T) {
-	if _, err := read("price\n1"+strings.Repeat(",", 3*maxRowBytes), "price", 0); err == nil || !strings.Contains(err.Error(), "f.csv:2: a row may hold at most 1 MiB") {
+	if _, err := read("price\n1"+strings.Repeat(",", 3*maxRowBytes), 0); err == nil || !strings.Contains(err.Error(), "f.csv:2: a row may hold at most 1 MiB") {
 		t.Errorf("a long row: %v", err)
 	}
 	almostFull := &Table{name: "f.csv", named: map[string][]int{}, rows: MaxRows - 1}
@@ -188,7 +188,7 @@ func FuzzColumn(f *testing.F) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		values, err := read(text, "price", 0)
+		values, err := read(text, 0)
 		if err != nil {
 			if message := err.Error(); !strings.HasPrefix(message, "f.csv") || strings.ContainsFunc(message, unicode.IsControl) {
 				t.Fatalf("the message is %q", message)
