@@ -12,9 +12,10 @@ import (
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/hardware"
+	"github.com/rltrain/rltrain/engine/internal/inspect/envcheck"
+	"github.com/rltrain/rltrain/engine/internal/lab/report/words"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/envs"
-	"github.com/rltrain/rltrain/envs/builtin"
 	"github.com/rltrain/rltrain/envs/catalog"
 	"github.com/rltrain/rltrain/envs/host"
 	"github.com/rltrain/rltrain/envs/task"
@@ -22,16 +23,16 @@ import (
 
 func envCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "env", Short: "List, check, step or time the environments",
+		Use: "env", Short: "List, check, step or time the environments, or begin a new one",
 		Args: func(command *cobra.Command, args []string) error {
 			if len(args) == 0 {
-				return errors.New("env needs a command: list, check, step or bench")
+				return errors.New("env needs a command: list, new, check, step or bench")
 			}
 			return unknownCommand(command, args[0])
 		},
 		Run: func(*cobra.Command, []string) {}, // cobra checks the arguments only of a command that can run
 	}
-	command.AddCommand(envListCommand(), envCheckCommand(), envStepCommand(), envBenchCommand())
+	command.AddCommand(envListCommand(), envNewCommand(), envCheckCommand(), envStepCommand(), envBenchCommand())
 	return command
 }
 
@@ -48,7 +49,8 @@ type envEntry struct {
 	Options         map[string]any `json:"options"`
 }
 
-const gymLine = "gym:ID takes any Gymnasium environment, as in gym:Ant-v5 or gym:my_pkg.envs:Warehouse-v0\n"
+const gymLine = "gym:ID takes any Gymnasium environment, as in gym:Ant-v5 or gym:my_pkg.envs:Warehouse-v0\n" +
+	"FILE.star is a script of your own; \"env new NAME\" writes one to begin from\n"
 
 func envListCommand() *cobra.Command {
 	command := &cobra.Command{Use: "list", Short: "List the environments", Args: cobra.NoArgs}
@@ -94,33 +96,58 @@ func describeActions(env envs.Info) string {
 // chosenEnv is the environment that a command names, with the settings of its flags.
 type chosenEnv struct {
 	config.Config
-	builtin *task.Task // nil for a user's own
-	flags   *overrides
+	task    *task.Task // a built-in one or a script; nil for a hosted one
+	flags   overrides
 	display *display
 }
 
-// runOnEnv makes a command take an environment's ID. It runs none of a user's code.
-func runOnEnv(command *cobra.Command, run func(*chosenEnv) error) {
-	flags := addSettingFlags(command, "set", "backend", "threads")
+// runOnEnv makes a command take an environment's ID, and more of the setting flags.
+func runOnEnv(command *cobra.Command, run func(*chosenEnv) error, more ...string) {
+	flags := addSettingFlags(command, append(more, "set", "backend", "threads")...)
 	command.Args = takes("the environment's ID")
-	command.ValidArgsFunction = func(_ *cobra.Command, args []string, _ string) (ids []string, _ cobra.ShellCompDirective) {
-		if len(args) == 0 {
-			ids = catalog.IDs()
+	command.ValidArgsFunction = func(command *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		if len(args) > 0 {
+			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
-		return ids, cobra.ShellCompDirectiveNoFileComp
+		return completeEnv(command, args, typed)
 	}
 	command.RunE = func(command *cobra.Command, args []string) error {
-		id := settings.Override{Key: "env.id", Value: args[0]}
-		cfg, err := settings.Resolve(settings.Sources{Overrides: append(slices.Clone(*flags), id), Ask: anySpaces})
+		env, err := chooseEnv(command, settings.Override{Key: "env.id", Value: args[0]}, *flags)
 		if err != nil {
 			return err
 		}
-		env := &chosenEnv{Config: cfg, flags: flags, display: newDisplay(command.ErrOrStderr(), false)}
-		if !settings.IsUsers(&cfg.Env) {
-			env.builtin, _ = builtin.With(cfg.Env.ID, cfg.Env.Options) // the config is valid
-		}
 		return run(env)
 	}
+}
+
+// chooseEnv loads a script, and runs none of a user's Python or Go.
+func chooseEnv(command *cobra.Command, id settings.Override, flags overrides) (*chosenEnv, error) {
+	cfg, err := settings.Resolve(settings.Sources{Overrides: append(slices.Clone(flags), id), Ask: anySpaces})
+	if err != nil {
+		return nil, err
+	}
+	env := &chosenEnv{Config: cfg, flags: flags, display: newDisplay(command.ErrOrStderr(), false)}
+	if settings.IsHosted(&cfg.Env) {
+		return env, nil
+	}
+	if env.task, err = settings.Task(&cfg.Env); err == nil && env.isScript() {
+		for _, printed := range env.task.Script.Printed {
+			for line := range strings.SplitSeq(printed, "\n") {
+				env.display.println(words.Visible(line))
+			}
+		}
+	}
+	return env, err
+}
+
+func (e *chosenEnv) isScript() bool { return e.task != nil && e.task.Script != nil }
+
+// maker has any environment run on the host.
+func (e *chosenEnv) maker() (host.Maker, error) {
+	if e.task != nil {
+		return envcheck.Builtin(e.task), nil
+	}
+	return catalog.Maker(e.Env.ID)
 }
 
 // anySpaces answers in a user's environment's stead. Whether that can describe itself is one of env check's findings, and
@@ -131,14 +158,11 @@ func anySpaces(host.Recipe) (host.Description, error) {
 
 // checkRead takes the keys that a command reads beside those that make the environment.
 func (e *chosenEnv) checkRead(read ...string) error {
-	return settings.CheckRead(*e.flags, append(read, "env.options", "env.max_episode_steps", "env.timeout", "env.action_mask", "env.seed_bits", "env.curriculum")...)
+	return settings.CheckRead(e.flags, append(read, "env.options", "env.max_episode_steps", "env.timeout", "env.action_mask", "env.seed_bits", "env.curriculum")...)
 }
 
-// onBackend opens the backend for a built-in environment.
+// onBackend opens the backend for a built-in environment or a script.
 func (e *chosenEnv) onBackend(auto hardware.Preference, run func(backend.Backend) error) error {
-	if err := e.checkRead("backend", "threads"); err != nil {
-		return err
-	}
 	b, description, err := hardware.Open(e.Backend, e.Threads, auto, e.display.info)
 	if err != nil {
 		return err

@@ -36,8 +36,8 @@ func envBenchCommand() *cobra.Command {
 	addJSONFlag(command)
 	runOnEnv(command, func(env *chosenEnv) (err error) {
 		var s envSpeed
-		if env.builtin != nil {
-			s, err = benchBuiltin(command.Context(), env)
+		if env.task != nil {
+			s, err = benchOnDevice(command.Context(), env)
 		} else {
 			s, err = benchHosted(trainingContext(command), env)
 		}
@@ -50,9 +50,12 @@ func envBenchCommand() *cobra.Command {
 	return command
 }
 
-func benchBuiltin(ctx context.Context, env *chosenEnv) (result envSpeed, err error) {
+func benchOnDevice(ctx context.Context, env *chosenEnv) (result envSpeed, err error) {
+	if err := env.checkRead("backend", "threads"); err != nil {
+		return result, err
+	}
 	err = env.onBackend(hardware.Preference{GPU: true, Reason: "the batch grows to fill a GPU"}, func(b backend.Backend) error {
-		speed, err := simulate.Bench(ctx, b, env.builtin, &env.Env, benchTime)
+		speed, err := simulate.Bench(ctx, b, env.task, &env.Env, benchTime)
 		result = envSpeed{env.Env.ID, b.Info().Name, b.Info().Device, b.Info().Threads, speed}
 		return err
 	})
@@ -74,7 +77,7 @@ func benchHosted(ctx context.Context, env *chosenEnv) (envSpeed, error) {
 		return envSpeed{}, err
 	}
 	count := hostedPerThread * threads
-	if slices.ContainsFunc(*env.flags, func(o settings.Override) bool { return o.Key == "env.n_envs" }) {
+	if slices.ContainsFunc(env.flags, func(o settings.Override) bool { return o.Key == "env.n_envs" }) {
 		count = env.Env.NEnvs
 	}
 	// An environment's own memory is unknown, but each has two observations of float32 in the frame.

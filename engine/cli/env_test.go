@@ -108,8 +108,8 @@ func TestEnvList(t *testing.T) {
 		"options": map[string]any{"sutton_barto_reward": false},
 	})
 	lines := strings.Split(strings.TrimSpace(string(succeed(t, "env", "list"))), "\n")
-	equal(t, "lines", len(lines), 1+len(list)+1)
-	equal(t, "the last line's first word", strings.Fields(lines[len(lines)-1])[0], "gym:ID")
+	equal(t, "lines", len(lines), 1+len(list)+2)
+	equal(t, "the first word after the list", strings.Fields(lines[len(lines)-2])[0], "gym:ID")
 }
 
 func TestEnvBench(t *testing.T) {

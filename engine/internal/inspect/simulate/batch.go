@@ -30,7 +30,7 @@ func (b batch) step(plan *backend.Plan, control backend.Tensor) backend.Op {
 }
 
 // load loads a plan, and makes every seed active with a key of its own and the environment's settings.
-func load(b backend.Backend, plan *backend.Plan, envs task.Envs, env *task.Task, cfg *config.Env) (backend.Machine, error) {
+func load(b backend.Backend, plan *backend.Plan, envs task.Envs, env *task.Task, cfg *config.Env, firstSeed int64) (backend.Machine, error) {
 	machine, err := b.Load(plan)
 	if err != nil {
 		return nil, err
@@ -39,7 +39,7 @@ func load(b backend.Backend, plan *backend.Plan, envs task.Envs, env *task.Task,
 	for seed := 0; seed < plan.Seeds && err == nil; seed++ {
 		err = errors.Join(
 			machine.Write(plan.Active, seed, backend.Bytes([]int32{1})),
-			machine.Write(plan.Key, seed, backend.Bytes([]random.Key{random.SeedKey(int64(seed))})),
+			machine.Write(plan.Key, seed, backend.Bytes([]random.Key{random.SeedKey(firstSeed + int64(seed))})),
 			machine.Write(envs.Limit, seed, backend.Bytes([]int32{int32(cfg.MaxEpisodeSteps)})))
 		if err == nil && envs.Options.Present() {
 			err = machine.Write(envs.Options, seed, options)
@@ -49,4 +49,33 @@ func load(b backend.Backend, plan *backend.Plan, envs task.Envs, env *task.Task,
 		return nil, errors.Join(err, machine.Close())
 	}
 	return machine, nil
+}
+
+// reader reads one seed's tensors, and keeps the first error.
+type reader struct {
+	machine backend.Machine
+	seed    int
+	err     error
+}
+
+func read[T float32 | int32](r *reader, t backend.Tensor) []T {
+	values := make([]T, t.Len)
+	if t.Present() && r.err == nil {
+		r.err = r.machine.Read(t, r.seed, backend.Bytes(values))
+	}
+	return values
+}
+
+// failure is that of the first environment that has one.
+func (r *reader) failure(envs task.Envs) task.Failure {
+	failures := make([]task.Failure, envs.Failures.Len/task.FailureWords)
+	if len(failures) > 0 && r.err == nil {
+		r.err = r.machine.Read(envs.Failures, r.seed, backend.Bytes(failures))
+	}
+	for _, f := range failures {
+		if f.Code != 0 {
+			return f
+		}
+	}
+	return task.Failure{}
 }
