@@ -76,3 +76,22 @@ func taylorSinCos(r Value) (sin, cos Value) {
 	}
 	return polynomial(r.Square().Neg(), taylor(1, degree, 2)...).Mul(r), polynomial(r.Square().Neg(), taylor(0, degree, 2)...)
 }
+
+// Atan2 is the angle of the point (x, y), from -pi to pi, within 4 units in the last place of a Float32.
+func Atan2(y, x Value) Value {
+	if y.typ == Untyped && x.typ == Untyped {
+		return Const(math.Atan2(y.k, x.k))
+	}
+	y, x = y.as(Float32), x.as(Float32)
+	steep := y.Abs().Greater(x.Abs())
+	small, large := Select(steep, x.Abs(), y.Abs()), Select(steep, y.Abs(), x.Abs())
+	slope := Select(small.Equal(large), large.Above(0).To(Float32), small.Div(large))
+	// Turning back by pi/4 leaves a slope of at most tan(pi/8), where the series is short.
+	turned := slope.Above(math.Sqrt2 - 1)
+	slope = Select(turned, slope.Plus(-1).Div(slope.Plus(1)), slope)
+	angle := polynomial(slope.Square().Neg(), 1, 1./3, 1./5, 1./7, 1./9, 1./11, 1./13, 1./15, 1./17).Mul(slope)
+	angle = Select(turned, angle.Plus(math.Pi/4), angle)
+	angle = Select(steep, Const(math.Pi/2).Sub(angle), angle)
+	angle = Select(x.Bits().Below(0), Const(math.Pi).Sub(angle), angle)
+	return Select(y.Bits().Below(0), angle.Neg(), angle)
+}

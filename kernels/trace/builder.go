@@ -115,3 +115,6 @@ func (b *Builder) Relaxed(body func()) {
 	b.relaxed = true
 	body()
 }
+
+// Recorded is how many instructions there are so far, with those that Finish will drop.
+func (b *Builder) Recorded() int { return len(b.blocks) }
