@@ -13,6 +13,7 @@ import (
 
 	"github.com/rltrain/rltrain/envs/gym"
 	"github.com/rltrain/rltrain/envs/host"
+	"github.com/rltrain/rltrain/envs/script"
 	"github.com/rltrain/rltrain/envs/task"
 )
 
@@ -122,7 +123,7 @@ func (s *Script) load(options map[string]any) (loaded, error) {
 		return loaded{}, err
 	}
 	r := &reader{script: s, options: options, room: maxDataBytes, digests: map[string]string{s.Name: s.files[s.Name].Digest}}
-	t, err := load(r, s.Name, options)
+	t, err := script.Load(r, s.Name, options)
 	if err != nil {
 		return loaded{}, err
 	}
