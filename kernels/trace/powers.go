@@ -24,6 +24,15 @@ func (a Value) Log1p() Value {
 	return Select(sum.Equal(Const(1)).Or(a.Equal(Const(math.Inf(1)))), a, sum.Log().Mul(a.Div(sum.Plus(-1))))
 }
 
+// Expm1 is exp(a) - 1, likewise.
+func (a Value) Expm1() Value {
+	if a.typ == Untyped {
+		return Const(math.Expm1(a.k))
+	}
+	n, f := splitExp(a.Clip(Const(-20), Const(20)))
+	return Select(a.Above(20), a.Exp(), powerOfTwo(n).Mul(f).Add(powerOfTwo(n).Plus(-1)))
+}
+
 // Trunc drops the fraction.
 func (a Value) Trunc() Value { return Select(a.Below(0), a.Neg().Floor().Neg(), a.Floor()) }
 
