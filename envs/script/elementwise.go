@@ -11,8 +11,7 @@ import (
 // The library's functions of each number.
 
 func init() {
-	library["pi"], library["e"] = starlark.Float(math.Pi), starlark.Float(math.E)
-	library["inf"], library["nan"] = starlark.Float(math.Inf(1)), starlark.Float(math.NaN())
+	library["pi"], library["inf"], library["nan"] = starlark.Float(math.Pi), starlark.Float(math.Inf(1)), starlark.Float(math.NaN())
 	for name, f := range ofOne {
 		provide(name+"(x)", func(t *tracer, args []value) value {
 			return t.elementwise(func(x []trace.Value) trace.Value { return f(numeric(x[0])) }, args...)
@@ -71,7 +70,7 @@ func otherLeg(x trace.Value) trace.Value { return one.Sub(x).Mul(x.Plus(1)).Sqrt
 
 var ofOne = map[string]func(x trace.Value) trace.Value{
 	"abs": trace.Value.Abs, "floor": trace.Value.Floor, "trunc": trace.Value.Trunc, "square": trace.Value.Square, "sqrt": trace.Value.Sqrt,
-	"exp": trace.Value.Exp, "log": trace.Value.Log, "log2": trace.Value.Log2, "log1p": trace.Value.Log1p,
+	"exp": trace.Value.Exp, "expm1": trace.Value.Expm1, "log": trace.Value.Log, "log2": trace.Value.Log2, "log1p": trace.Value.Log1p,
 	"sin": sin, "cos": cos, "tanh": trace.Value.Tanh, "isnan": isNaN, "isfinite": trace.Value.IsFinite,
 
 	"ceil":        func(x trace.Value) trace.Value { return x.Neg().Floor().Neg() },

@@ -9,7 +9,7 @@ import (
 	"github.com/rltrain/rltrain/kernels/trace"
 )
 
-var arithmetic = map[syntax.Token]func(a, b trace.Value) trace.Value{
+var arithmetic = [syntax.NEQ + 1]func(a, b trace.Value) trace.Value{
 	syntax.PLUS: trace.Value.Add, syntax.MINUS: trace.Value.Sub, syntax.STAR: trace.Value.Mul, syntax.SLASH: trace.Value.Div,
 	syntax.SLASHSLASH: func(a, b trace.Value) trace.Value { quotient, _ := floorDivide(a, b); return quotient },
 	syntax.PERCENT:    func(a, b trace.Value) trace.Value { _, rest := floorDivide(a, b); return rest },

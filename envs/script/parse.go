@@ -16,9 +16,14 @@ const progressName = "progress"
 // sliceTarget stands for the array in a slice that is assigned to.
 var sliceTarget syntax.Expr = &syntax.Literal{Token: syntax.INT, Value: int64(0)}
 
+// Starlark reserves the word load, which scripts want as a name. So the parser is shown one that no script has.
+const disguisedLoad = "load_\u1e37\u1ecd\u1ea1\u1e0d"
+
+var wordLoad = re(`\bload\b`)
+
 func parse(name, text string) (*syntax.File, error) {
 	options := syntax.FileOptions{TopLevelControl: true, GlobalReassign: true, While: true}
-	file, err := options.Parse(name, text, 0)
+	file, err := options.Parse(name, wordLoad.ReplaceAllString(text, disguisedLoad), 0)
 	if failure, ok := errors.AsType[syntax.Error](err); ok {
 		return nil, explainSyntax(name, text, failure)
 	} else if err != nil {
@@ -32,11 +37,19 @@ func parse(name, text string) (*syntax.File, error) {
 			if i := slices.IndexFunc(s.Args, isStarred); i >= 0 && !slices.ContainsFunc(s.Args[i+1:], func(x syntax.Expr) bool { return !isKeyword(x) }) {
 				s.Args = slices.Concat(s.Args[:i], s.Args[i+1:], s.Args[i:i+1])
 			}
+		case *syntax.SliceExpr:
+			if _, beside := s.Lo.(*syntax.TupleExpr); beside {
+				err = &Error{name, int(s.Lbrack.Line), oneSlice}
+			}
 		case *syntax.WhileStmt:
 			err = &Error{name, int(s.While.Line), "a script has no while, since every loop needs a bound; " +
 				"write `for _ in range(100):`, and within it `if not condition: break`"}
-		case *syntax.LoadStmt:
-			err = &Error{name, int(s.Load.Line), "a script is one file, and cannot load another"}
+		case *syntax.Ident:
+			s.Name = strings.ReplaceAll(s.Name, disguisedLoad, "load")
+		case *syntax.Literal:
+			if text, ok := s.Value.(string); ok {
+				s.Value = strings.ReplaceAll(text, disguisedLoad, "load")
+			}
 		}
 		return err == nil
 	})
@@ -96,14 +109,16 @@ var habits = []struct {
 	{re(`\b\d[\d.]*_\d`), re(``), "a number cannot hold underscores; for 1_000 write 1000 or 1e3"},
 	{re(`\bf""`), re(``), `a script has no f-strings; write print("x is", x), or "item_%d" % i`},
 	{re(`\bis\b`), re(`illegal token|got is`), "a script has no `is`; write == or !=, as in x == None"},
-	{re(`\[[^\[]*(:[^\]]*,|,[^\]]*:)|\.\.\.`), re(`got ('?[,:.]|float)`), "a slice cannot stand beside a comma; " +
-		"for a[:, j] write a.T[j], for a[i, :] write a[i], and for a[i:j, k:l] write a[i:j].T[k:l].T"},
+	{re(`\[[^\[]*(:[^\]]*,|,[^\]]*:)|\.\.\.`), re(`got ('?[,:.]|float)`), oneSlice},
 	{re(`^\s*def\s.*(->|:.*:)|^\s*[\w.]+\s*:\s*\w.*=`), re(`got '?[:-]`), "a script has no type annotations; leave them out"},
 	{re(`[^=]=[^=].*[^=]=[^=]`), re(`got '=', want newline`), "assignments cannot be chained; for a = b = 0 write a, b = 0, 0"},
 	{re(`\*`), re(`got '\*'`), "a star can unpack only in a call; join lists with +, and arrays with concatenate([a, b])"},
 }
 
-const noAssert = `a script has no assert; write: if not condition: fail("why")`
+const (
+	noAssert = `a script has no assert; write: if not condition: fail("why")`
+	oneSlice = "a slice cannot stand beside a comma; for a[:, j] write a.T[j], for a[i, j:] write a[i][j:], and for a[i:j, k:l] write a[i:j].T[k:l].T"
+)
 
 var (
 	re        = regexp.MustCompile
@@ -142,6 +157,7 @@ var missing = map[string]string{
 	"gym":      "leave out `gym.spaces.`: write Discrete(3) or Box(-1, 1, 2)",
 	"random":   "write uniform(0, 1), normal(0, 1), integers(0, 6) or choice(weights)",
 	"self":     "the state is the functions' first argument: write s.x for self.x",
+	"load":     "a script is one file, and cannot load another",
 	"open":     `read a CSV file with column("prices.csv", "price")`,
 	"set":      "keep an array of booleans",
 	"map":      "write [f(x) for x in a]",

@@ -142,7 +142,7 @@ func firstOf(better func(a, b trace.Value) trace.Value) reducer {
 		place, best := zero, numeric(at(0))
 		for i := 1; i < n; i++ {
 			x := numeric(at(i))
-			wins := better(x, best).Or(isNaN(x).And(best.Equal(best)))
+			wins := better(x, best).Or(isNaN(x).And(notNaN(best)))
 			place, best = pick(wins, trace.Const(float64(i)), place), pick(wins, x, best)
 		}
 		return place
@@ -236,7 +236,7 @@ func (t *tracer) order(numbers []trace.Value) (from []trace.Value) {
 		mergeExchange(n, func(i, j int) {
 			t.handle(1)
 			a, b := entries[i], entries[j]
-			swap := b.x.Less(a.x).Or(isNaN(a.x).And(b.x.Equal(b.x)))
+			swap := b.x.Less(a.x).Or(isNaN(a.x).And(notNaN(b.x)))
 			swapFrom := swap.Or(a.x.Equal(b.x).And(b.from.Less(a.from))) // a plain sort then drops all that concerns from
 			entries[i], entries[j] = entry{pick(swap, b.x, a.x), pick(swapFrom, b.from, a.from)}, entry{pick(swap, a.x, b.x), pick(swapFrom, a.from, b.from)}
 		})

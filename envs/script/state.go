@@ -333,7 +333,7 @@ func (t *tracer) anyNaN(numbers []trace.Value) trace.Value {
 	sound := always
 	for _, x := range numbers {
 		if !isBool(x) {
-			sound = sound.And(x.Equal(x))
+			sound = sound.And(notNaN(x))
 		}
 	}
 	return sound.Not()

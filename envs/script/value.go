@@ -73,7 +73,8 @@ func isFixed(x trace.Value) bool {
 
 func isBool(x trace.Value) bool { return x.Type() == trace.Bool }
 
-func isNaN(x trace.Value) trace.Value { return x.NotEqual(x) }
+func notNaN(x trace.Value) trace.Value { return x.Equal(x) } //nolint:gocritic // that is how a NaN shows
+func isNaN(x trace.Value) trace.Value  { return notNaN(x).Not() }
 
 // numeric turns a truth value into 0 or 1, and drops a constant's type.
 func numeric(x trace.Value) trace.Value {

@@ -12,7 +12,7 @@ def arithmetic(x):
 
 def elementwise_functions(x):
     y, p = x[4:], abs(x[4:]) + 0.1
-    return [abs(y), sign(x - 1), floor(y), ceil(y), trunc(y), round(y), round(x / 2), square(y), sqrt(p), exp(y), log(p), log2(p), log10(p), log1p(p),
+    return [abs(y), sign(x - 1), floor(y), ceil(y), trunc(y), round(y), round(x / 2), square(y), sqrt(p), exp(y), expm1(y), log(p), log2(p), log10(p), log1p(p),
             sin(y), cos(y), tan(y / 2), tanh(y), arcsin(y / 2), arccos(y / 2), arctan(y * 9), arctan2(x - 1, x[::-1] - 1), hypot(y, p),
             minimum(y, 0), maximum(y, x[:4]), clip(y, -1, x[0]), clip(y, None, 0), where(y > 0, y, -1), round(y, 1), radians(y), degrees(y)]
 
@@ -104,6 +104,10 @@ def masks(x):
     flags[int(x[0])] = True
     flags |= x[4:] > 1
     return [a, m, flags, ~flags, flags & (x[:4] > 0), flags ^ True, where(flags, 1, x[:4]), logical_and(x[:4], flags)]
+
+def load(x):
+    load = {"load": x[0]}
+    return [load["lo" + "ad"], len("a load")]
 
 def bits(x):
     i, j = int(x[0]), int(x[1])

@@ -24,7 +24,11 @@ def main() -> None:
     request = json.load(sys.stdin)
     names = {name: getattr(np, name) for name in dir(np) if name not in ("bool", "divmod") and not name.startswith("_")}
     names |= {"norm": np.linalg.norm, "solve": np.linalg.solve, "inv": np.linalg.inv, "pow": np.float_power}
-    names |= {"min": either(builtins.min, np.min), "max": either(builtins.max, np.max), "one_hot": lambda i, n: np.eye(n)[i]}
+    names |= {
+        "min": either(builtins.min, np.min),
+        "max": either(builtins.max, np.max),
+        "one_hot": lambda i, n: np.eye(n)[i],
+    }
     names |= {"argsort": lambda a: np.argsort(a, kind="stable")}
     exec(request["source"], names)
     inputs = np.float32(request["inputs"]).astype(np.float64)
