@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
+	"github.com/pelletier/go-toml/v2"
 	"github.com/spf13/cobra"
 
 	"github.com/rltrain/rltrain/backend"
@@ -23,7 +25,7 @@ import (
 
 func benchCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "bench [WORKLOAD|CONFIG.toml ...]", Short: "Time the standard workloads, against this machine's limit",
+		Use: "bench [WORKLOAD|CONFIG.toml|SCRIPT.star ...]", Short: "Time the standard workloads, against this machine's limit",
 		Long: "Time training on the workloads that suit the backend, or on those named. It uses one thread unless --threads says otherwise.\n" +
 			"For the CPU: " + strings.Join(bench.Standard["cpu"], ", ") + "\nFor a GPU: " + strings.Join(bench.Standard["cuda"], ", "),
 	}
@@ -114,12 +116,20 @@ func benchPreference(configs []config.Config) (_ hardware.Preference, err error)
 	return auto, nil
 }
 
+// scriptWorkload is a config beside the script that names only that.
+func scriptWorkload(path string) (*settings.File, error) {
+	text, err := toml.Marshal(map[string]string{"env.id": filepath.Base(path)})
+	return &settings.File{Name: path, Data: text}, err
+}
+
 func resolveWorkloads(names []string, flags overrides) ([]config.Config, error) {
 	each := make([]settings.Sources, len(names))
 	for i, name := range names {
 		open := bench.Workload
 		if strings.HasSuffix(name, ".toml") {
 			open = settings.ReadFile
+		} else if catalog.IsScript(name) {
+			open = scriptWorkload
 		}
 		file, err := open(name)
 		if err != nil {

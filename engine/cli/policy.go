@@ -168,7 +168,8 @@ func (p *picker) conditions(sets overrides) string {
 		flags = append(flags, "--best")
 	}
 	for _, set := range sets {
-		if !p.changesNothing(set) && set.Key != "eval.episodes" {
+		// A script of the run's own name may have been edited since.
+		if !p.changesNothing(set) && set.Key != "eval.episodes" || set.Key == "env.id" && catalog.IsScript(set.Value) {
 			flags = append(flags, "--set "+shellescape.Quote(set.Key+"="+set.Value))
 		}
 	}

@@ -40,8 +40,8 @@ func (t *tracer) option(args []value) value {
 		t.declared = append(t.declared, task.Option{Name: name, Default: fallback, Min: -math.MaxFloat64, Max: math.MaxFloat64})
 	}
 	chosen, set := t.options[name]
-	if !set {
-		return args[1]
+	if !set { // a run records the default, and must be the same when it is given that
+		chosen = fallback
 	}
 	v, kind := t.fromPlain(chosen)
 	if _, wanted := t.fromPlain(fallback); kind != wanted {

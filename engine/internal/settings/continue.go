@@ -148,8 +148,10 @@ func dependsOnSteps(c config.Config) string {
 		return scheduled(&c)
 	}
 	switch corruption := c.Env.Corruption; {
-	case c.Env.Curriculum && IsUsers(&c.Env):
+	case c.Env.Curriculum && IsHosted(&c.Env):
 		return curriculumKey
+	case c.Env.Curriculum && IsUsers(&c.Env):
+		return "the script's progress"
 	case corruption != nil && corruption.FinalProbability != corruption.Probability:
 		return finalProbabilityKey
 	case corruption != nil && corruption.Window != [2]float64{0, 1}:

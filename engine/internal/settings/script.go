@@ -126,10 +126,6 @@ func (d *draft) loadScript() (*task.Task, error) {
 func (d *draft) declareScript(t *task.Task) {
 	d.anyKeyword, d.Env.Curriculum = false, t.Script.Curriculum
 	for _, option := range t.Options {
-		if !bareKey.MatchString(option.Name) {
-			d.note(&Error{Where: d.Env.ID, Problem: "the option " + shown(option.Name) + " needs a name of only the letters A to Z, digits and _"})
-			continue
-		}
 		parse := func(value any) (any, error) { return parseScriptOption(option.Default, value) }
 		if _, err := parse(option.Default); err == nil { // one that no config can hold, such as inf, stays unsaid
 			d.Env.Options[option.Name] = option.Default

@@ -2,6 +2,9 @@ package study
 
 import (
 	"path"
+	"slices"
+
+	"al.essio.dev/pkg/shellescape"
 
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/settings"
@@ -35,4 +38,17 @@ func (s *Study) keepScripts() error {
 		}
 	}
 	return nil
+}
+
+// howToUndo says how to go on with the source that the stale units were trained on.
+func (s *Study) howToUndo() string {
+	name := s.Arms[0].Env
+	alone := !slices.ContainsFunc(s.Arms, func(arm *Arm) bool { return arm.Env != name || arm.Cell["env.id"] != nil })
+	switch kept := s.path(copyFolder(name), name); {
+	case alone && present(kept):
+		return "go on with the study's copy, by adding --set " + shellescape.Quote("env.id="+kept)
+	case present(s.path(rundir.StudyScripts)):
+		return "undo the change (" + s.path(rundir.StudyScripts) + " has the scripts as they were)"
+	}
+	return "undo the change"
 }

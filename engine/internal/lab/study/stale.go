@@ -44,13 +44,14 @@ func (u *unit) crashed() bool {
 		slices.ContainsFunc(u.summary.Seeds, func(seed engine.SeedSummary) bool { return seed.Status == engine.StatusInterrupted })
 }
 
-// changed says what makes a unit stale, if anything does. One that crashed is waiting for the source to change.
+// changed says what makes a unit stale, if anything does. One that crashed is waiting for the source to change, unless that
+// is a script, which cannot crash.
 func (u *unit) changed(now digests) string {
 	switch then := u.digests(); {
 	case len(u.summary.Seeds) == 0:
 	case differ(then.Init, now.Init):
 		return "the policies of init_from have changed"
-	case differ(then.Env, now.Env) && u.summary.TotalSteps > 0 && !u.crashed():
+	case differ(then.Env, now.Env) && u.summary.TotalSteps > 0 && (!u.crashed() || catalog.IsScript(u.arm.Env)):
 		return "the source of " + settings.Printable(u.arm.Env) + " has changed"
 	}
 	return ""
@@ -139,12 +140,8 @@ func (s *Study) checkStale(retrain bool, warn func(string)) error {
 		warn(problem + ". The units that crashed go on, and the results leave out the stale ones. " + staleRemedy)
 		return nil
 	}
-	undo := "undo the change"
-	if present(s.path(rundir.StudyScripts)) {
-		undo += " (" + s.path(rundir.StudyScripts) + " has the scripts and their files as they were)"
-	}
 	return &settings.Error{Problem: fmt.Sprintf("%s, and a study never mixes the two. %s Or %s, or give another --out; "+
-		"\"report %s\" has the results as they were", problem, staleRemedy, undo, hint.Path(s.Dir))}
+		"\"report %s\" has the results as they were", problem, staleRemedy, s.howToUndo(), hint.Path(s.Dir))}
 }
 
 const staleRemedy = "Add --retrain-stale to train them again; their folders are kept, renamed to stale-N-seeds-A-B."

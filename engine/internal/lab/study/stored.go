@@ -11,6 +11,7 @@ import (
 	"github.com/rltrain/rltrain/engine/config"
 	"github.com/rltrain/rltrain/engine/internal/settings"
 	"github.com/rltrain/rltrain/engine/internal/store/rundir"
+	"github.com/rltrain/rltrain/envs/catalog"
 )
 
 // Only the units' own configs say what they were trained with: the study's file may have been edited since, even while
@@ -53,7 +54,7 @@ func (s *Study) mayBeginAgain(arm *Arm, b block) bool {
 		return false
 	}
 	u, err := s.storedUnit(arm, b)
-	return err == nil && (failedSeeds(u.summary.Seeds) == 0 || arm.config.Env.Script != nil && differ(u.digests().Env, arm.Digests.Env))
+	return err == nil && (failedSeeds(u.summary.Seeds) == 0 || catalog.IsScript(arm.Env) && differ(u.digests().Env, arm.Digests.Env))
 }
 
 // storedConfigs gives them the seeds and the hardware of another, and its metric unless that may have stopped their seeds. It
