@@ -107,6 +107,10 @@ func TestAProgramTrainsTheScriptThatItLoaded(t *testing.T) {
 		options["pay"] = 2
 		rewrite(strings.Replace(dial, "minimum(pay, ceiling)", "10 * pay", 1))
 	})
+	first.Config.Env.Options["ceiling"] = 1e6 // which its config does not have, since that cannot say inf
+	if _, err := engine.Train(t.Context(), first.Config, first.Dir, engine.Monitor{}); !errors.Is(err, engine.ErrInvalid) {
+		t.Errorf("to continue with another option gives %v", err)
+	}
 	second := train("algorithm = 'sac'\nsac = { learning_starts = 8, iteration_steps = 16, batch_size = 4 }", func(map[string]any) {})
 	for run, want := range map[*engine.Run]float64{first: 8, second: 40} {
 		policy := must(run.Policy(1))

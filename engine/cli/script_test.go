@@ -127,6 +127,7 @@ func TestARunNeverMixesTwoVersionsOfAScript(t *testing.T) {
 	script, dir := newShop(t), newDir(t)
 	succeed(t, shopRun(script, dir)...)
 	before := files(t, dir)
+	run(t, shopRun(script, dir, "--set", "env.options.bonus=2")...).expect(2, "env.options.bonus: the run has 1 and cannot continue with 2")
 
 	write(t, beside(script, "data/prices.csv"), pricesOf(7, 4))
 	run(t, shopRun(script, dir)...).expect(2, "data/prices.csv has changed since the run began", "rltrain resume")

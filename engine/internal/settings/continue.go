@@ -107,7 +107,8 @@ func CheckContinue(stored, wanted config.Config) error {
 		before[table] = literal(was)
 	}
 	if stored.Env.ID == wanted.Env.ID {
-		if isGym(stored.Env.ID) || catalog.IsScript(stored.Env.ID) {
+		sameNames := maps.EqualFunc(stored.Env.Options, wanted.Env.Options, func(_, _ any) bool { return true })
+		if isGym(stored.Env.ID) || catalog.IsScript(stored.Env.ID) && !sameNames {
 			compareWhole(optionsTable, stored.Env.Options, wanted.Env.Options)
 		}
 		compareWhole(evalOptionsTable, stored.Eval.Options, wanted.Eval.Options)
