@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/rltrain/rltrain/engine"
 )
 
 // shop pays a price from a file at each of its steps, whatever the policy does, and a little more for the right choice.
@@ -78,10 +80,11 @@ func TestARunOfAScriptStandsAlone(t *testing.T) {
 	flags := strings.Fields(fmt.Sprintf(`--steps %d --regulator meddler --set eval.every=320 --set eval.options.file=held-out.csv
 		--set checkpoint.every=0s --set env.critic_only=["hour"] --set eval.metric=info/right`, iterations*rollout))
 	succeed(t, shopRun(script, whole, flags...)...)
-	<-run(t, with(doom+"=20", shopRun(script, broken, flags...)...)...).exited
-	if s := summary(t, broken); s.Status != "running" || s.TotalSteps == 0 {
-		t.Fatalf("the killed run is %s at step %d", s.Status, s.TotalSteps)
-	}
+	run(t, with(dawdle, shopRun(script, broken, flags...)...)...).await(func() bool {
+		live, err := engine.Open(broken)
+		return err == nil && live.Summary.TotalSteps > 0
+	}).kill()
+	equal(t, "the killed run's status", summary(t, broken).Status, engine.StatusRunning)
 	check(t, os.RemoveAll(filepath.Dir(script)))
 	check(t, os.Rename(broken, moved))
 	run(t, "resume", moved, "--steps", "1e4").expect(2, "because the script's progress depends on it")
