@@ -192,11 +192,11 @@ func (c conflict) explain(name string) string {
 	if c.a == "" {
 		return fmt.Sprintf("%s may be the list whose length changes at line %d, or may not; change a copy there: list(...)", name, c.line)
 	}
-	advice := "give it the same shape on both sides: a number, or an array or list of one length"
 	if c.a == c.b {
-		advice = "only numbers can depend on such a condition, so choose by a number instead"
+		return fmt.Sprintf("%s is %s that depends on a changing condition at line %d; only numbers can depend on one, so use a number for each case", name, c.a, c.line)
 	}
-	return fmt.Sprintf("%s is %s or %s, depending on a changing condition at line %d; %s", name, c.a, c.b, c.line, advice)
+	return fmt.Sprintf("%s is %s or %s, depending on a changing condition at line %d; "+
+		"give it the same shape on both sides: a number, or an array or list of one length", name, c.a, c.b, c.line)
 }
 
 // merge is a where the condition holds, and b elsewhere. Either may be nil, for no value.

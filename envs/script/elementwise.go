@@ -22,7 +22,10 @@ func init() {
 			return t.elementwise(func(x []trace.Value) trace.Value { return f(x[0], x[1]) }, args...)
 		})
 	}
-	provide("where(condition, a, b)", func(t *tracer, args []value) value {
+	provide("where(condition, a?, b?)", func(t *tracer, args []value) value {
+		if !given(args[2]) {
+			panic(t.errorf("where cannot list the places that hold; %s", changingLength))
+		}
 		return t.elementwise(func(x []trace.Value) trace.Value {
 			if !isBool(x[1]) || !isBool(x[2]) {
 				return pick(x[0].To(trace.Bool), numeric(x[1]), numeric(x[2]))
@@ -44,6 +47,17 @@ func init() {
 			scale = trace.Const(math.Pow10(t.whole(args[1], "decimals")))
 		}
 		return t.elementwise(func(x []trace.Value) trace.Value { return numeric(x[0]).Mul(scale).Round().Div(scale) }, args[0])
+	})
+	provide("isclose(a, b, rtol?, atol?)", func(t *tracer, args []value) value {
+		for i, usual := range []starlark.Float{1e-5, 1e-8} {
+			if !given(args[2+i]) {
+				args[2+i] = usual
+			}
+		}
+		return t.elementwise(func(x []trace.Value) trace.Value {
+			a, b := numeric(x[0]), numeric(x[1])
+			return a.Sub(b).Abs().LessEqual(numeric(x[2]).Mul(b.Abs()).Add(numeric(x[3]))).And(b.IsFinite()).Or(a.Equal(b))
+		}, args...)
 	})
 	provide("interp(x, xs, ys)", (*tracer).interpolate)
 	provide("searchsorted(a, x, side?)", func(t *tracer, args []value) value {
@@ -76,6 +90,8 @@ var ofOne = map[string]func(x trace.Value) trace.Value{
 	"ceil":        func(x trace.Value) trace.Value { return x.Neg().Floor().Neg() },
 	"sign":        func(x trace.Value) trace.Value { return pick(x.Above(0), one, pick(x.Below(0), one.Neg(), x)) },
 	"tan":         func(x trace.Value) trace.Value { return sin(x).Div(cos(x)) },
+	"sinh":        func(x trace.Value) trace.Value { return x.Expm1().Sub(x.Neg().Expm1()).Times(0.5) },
+	"cosh":        func(x trace.Value) trace.Value { return x.Exp().Add(x.Neg().Exp()).Times(0.5) },
 	"arcsin":      func(x trace.Value) trace.Value { return trace.Atan2(x, otherLeg(x)) },
 	"arccos":      func(x trace.Value) trace.Value { return trace.Atan2(otherLeg(x), x) },
 	"arctan":      func(x trace.Value) trace.Value { return trace.Atan2(x, one) },

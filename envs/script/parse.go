@@ -109,6 +109,7 @@ var habits = []struct {
 	{re(`\b\d[\d.]*_\d`), re(``), "a number cannot hold underscores; for 1_000 write 1000 or 1e3"},
 	{re(`\bf""`), re(``), `a script has no f-strings; write print("x is", x), or "item_%d" % i`},
 	{re(`\bis\b`), re(`illegal token|got is`), "a script has no `is`; write == or !=, as in x == None"},
+	{re(`:\s*,\s*(None|.*newaxis)|(None|newaxis)\s*,\s*:`), re(``), "for a[:, None] write a.reshape(-1, 1), and for a[None, :] write a"},
 	{re(`\[[^\[]*(:[^\]]*,|,[^\]]*:)|\.\.\.`), re(`got ('?[,:.]|float)`), oneSlice},
 	{re(`^\s*def\s.*(->|:.*:)|^\s*[\w.]+\s*:\s*\w.*=`), re(`got '?[:-]`), "a script has no type annotations; leave them out"},
 	{re(`[^=]=[^=].*[^=]=[^=]`), re(`got '=', want newline`), "assignments cannot be chained; for a = b = 0 write a, b = 0, 0"},
@@ -116,8 +117,9 @@ var habits = []struct {
 }
 
 const (
-	noAssert = `a script has no assert; write: if not condition: fail("why")`
-	oneSlice = "a slice cannot stand beside a comma; for a[:, j] write a.T[j], for a[i, j:] write a[i][j:], and for a[i:j, k:l] write a[i:j].T[k:l].T"
+	changingLength = "its length would change; use where(condition, a, b), argmax(condition) or choice(condition)"
+	noAssert       = `a script has no assert; write: if not condition: fail("why")`
+	oneSlice       = "a slice cannot stand beside a comma; for a[:, j] write a.T[j], for a[i, j:] write a[i][j:], and for a[i:j, k:l] write a[i:j].T[k:l].T"
 )
 
 var (
@@ -149,27 +151,35 @@ func explainSyntax(name, text string, failure syntax.Error) error {
 
 // missing says what to write for a name that Python programs have.
 var missing = map[string]string{
-	"np":       "leave out `np.`, and `np.random.` too: write sqrt(x), zeros(3) or uniform(0, 1)",
-	"numpy":    "leave out `numpy.`: write sqrt(x), zeros(3) or uniform(0, 1)",
-	"jnp":      "leave out `jnp.`: write sqrt(x) or zeros(3)",
-	"math":     "leave out `math.`: write sqrt(x) or pi",
-	"spaces":   "leave out `spaces.`: write Discrete(3) or Box(-1, 1, 2)",
-	"gym":      "leave out `gym.spaces.`: write Discrete(3) or Box(-1, 1, 2)",
-	"random":   "write uniform(0, 1), normal(0, 1), integers(0, 6) or choice(weights)",
-	"self":     "the state is the functions' first argument: write s.x for self.x",
-	"load":     "a script is one file, and cannot load another",
-	"open":     `read a CSV file with column("prices.csv", "price")`,
-	"set":      "keep an array of booleans",
-	"map":      "write [f(x) for x in a]",
-	"assert":   noAssert,
-	"randint":  "write integers(low, high), which never gives high",
-	"nonzero":  "its length would change; use where(condition, a, b), argmax(condition) or choice(condition)",
-	"argwhere": "its length would change; use where(condition, a, b), argmax(condition) or choice(condition)",
-	"atan2":    "write arctan2(y, x)",
-	"asin":     "write arcsin(x)",
-	"acos":     "write arccos(x)",
-	"atan":     "write arctan(x)",
-	"matmul":   "write dot(a, b)",
+	"np":          "leave out `np.`, and `np.random.` too: write sqrt(x), zeros(3) or uniform(0, 1)",
+	"numpy":       "leave out `numpy.`: write sqrt(x), zeros(3) or uniform(0, 1)",
+	"jnp":         "leave out `jnp.`: write sqrt(x) or zeros(3)",
+	"math":        "leave out `math.`: write sqrt(x) or pi",
+	"spaces":      "leave out `spaces.`: write Discrete(3) or Box(-1, 1, 2)",
+	"gym":         "leave out `gym.spaces.`: write Discrete(3) or Box(-1, 1, 2)",
+	"random":      "write uniform(0, 1), normal(0, 1), integers(0, 6) or choice(weights)",
+	"self":        "the state is the functions' first argument: write s.x for self.x",
+	"load":        "a script is one file, and cannot load another",
+	"open":        `read a CSV file with column("prices.csv", "price")`,
+	"set":         "keep an array of booleans",
+	"map":         "write [f(x) for x in a]",
+	"assert":      noAssert,
+	"randint":     "write integers(low, high), which never gives high",
+	"nonzero":     changingLength,
+	"argwhere":    changingLength,
+	"flatnonzero": changingLength,
+	"unique":      "its length would change; count each value instead, as in sum(one_hot(a, n), axis=0)",
+	"asarray":     "write array(a)",
+	"mod":         "write a % b",
+	"float32":     "every number is a float32 already; leave the type out",
+	"float64":     "every changing number is a float32; leave the type out",
+	"int32":       "write int",
+	"int64":       "write int",
+	"atan2":       "write arctan2(y, x)",
+	"asin":        "write arcsin(x)",
+	"acos":        "write arccos(x)",
+	"atan":        "write arctan(x)",
+	"matmul":      "write dot(a, b)",
 }
 
 func explainName(complaint string) string {

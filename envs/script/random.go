@@ -2,7 +2,6 @@ package script
 
 import (
 	"math"
-	"slices"
 
 	"go.starlark.net/starlark"
 
@@ -50,9 +49,15 @@ var distributions = []distribution{
 		x := p[0].Add(p[1].Sub(p[0]).Mul(unit(t.word())))
 		return pick(x.Equal(p[1]), p[0], x) // by rounding; int(uniform(1, 7)) must never be 7
 	}},
-	{"normal(mean?, std?, n?)", []float64{0, 1}, func(t *tracer, p []trace.Value) trace.Value {
-		t.mustLie(p[1], 0, math.Inf(1), "normal's std", "at least 0")
-		return p[0].Add(p[1].Mul(t.env.Key.Normal(t.nextPosition(), trace.Integer(0))))
+	{"normal(mean?, std?, n?)", []float64{0, 1}, func(t *tracer, p []trace.Value) trace.Value { return t.normal(p[0], p[1]) }},
+	{"lognormal(mean?, sigma?, n?)", []float64{0, 1}, func(t *tracer, p []trace.Value) trace.Value { return t.normal(p[0], p[1]).Exp() }},
+	{"gamma(shape, scale?, n?)", []float64{1, 1}, func(t *tracer, p []trace.Value) trace.Value {
+		t.mustLie(p[1], 0, math.Inf(1), "gamma's scale", "at least 0")
+		return t.logGamma(p[0], "gamma's shape").Exp().Mul(p[1])
+	}},
+	{"beta(a, b, n?)", nil, func(t *tracer, p []trace.Value) trace.Value {
+		a := t.logGamma(p[0], "beta's a")
+		return one.Div(t.logGamma(p[1], "beta's b").Sub(a).Exp().Plus(1))
 	}},
 	{"exponential(scale?, n?)", []float64{1}, func(t *tracer, p []trace.Value) trace.Value {
 		t.mustLie(p[0], 0, math.Inf(1), "exponential's scale", "at least 0")
@@ -97,7 +102,24 @@ func init() {
 			return p[0].Add(t.integer(t.inRange(count.Plus(-1), maxArray, count, problem).Plus(1)))
 		})
 	})
-	provide("choice(weights, *, n?)", (*tracer).choice)
+	provide("choice(weights, n?, *, p?)", func(t *tracer, args []value) value {
+		of, n, p := args[0], args[1], args[2]
+		switch _, count := asNumber(of); {
+		case len(args[3].(starlark.Tuple)) > 0:
+			panic(t.errorf("choice takes one list of weights, as in choice([1, 3, 2]), or items and their chances, as in choice([5, 7], p=[0.1, 0.9])"))
+		case count && !given(p):
+			return t.call(library["integers"], []value{of, starlark.None, n}, nil)
+		case !given(p):
+			return t.choice(t.asArray(of), n)
+		case count:
+			of = t.call(library["arange"], []value{of}, nil)
+		}
+		items, chances := t.withAxes(of, "choice"), t.asArray(p)
+		if items.shape[0] != chances.size() {
+			panic(t.errorf("choice is given %d items and %d chances", items.shape[0], chances.size()))
+		}
+		return t.asType(t.index(items, t.choice(chances, n)), nil)
+	})
 	provide("permutation(a)", func(t *tracer, args []value) value {
 		if _, count := asNumber(args[0]); count {
 			args[0] = t.call(library["arange"], args, nil)
@@ -148,6 +170,28 @@ func (t *tracer) probability(p trace.Value, name string) trace.Value {
 	return p.Clip(zero, one)
 }
 
+func (t *tracer) normal(mean, std trace.Value) trace.Value {
+	t.mustLie(std, 0, math.Inf(1), "normal's std", "at least 0")
+	return mean.Add(std.Mul(t.env.Key.Normal(t.nextPosition(), trace.Integer(0))))
+}
+
+// logGamma is the logarithm of a gamma number, which is often too small for a float32, by Marsaglia and Tsang's method (2000).
+func (t *tracer) logGamma(shape trace.Value, what string) trace.Value {
+	t.mustLie(shape, 1e-30, maxArray, what, "above 0 and at most 2^24")
+	// A shape under 1 is drawn 1 higher, and scaled down by a uniform number's root.
+	small, position, logCube := shape.Below(1), t.nextPosition(), t.b.Var(zero)
+	d := pick(small, shape.Plus(1), shape).Plus(-1. / 3)
+	t.b.If(t.live(), func() {
+		t.b.Repeat(mostTries, func(try trace.Value) {
+			x, u := t.env.Key.Normal(position, try), t.env.Key.Uniform(position, try.Plus(mostTries))
+			y := x.Div(d.Times(9).Sqrt())
+			logCube.Set(y.Log1p().Times(3))
+			t.b.Break(u.Log().Less(x.Square().Times(0.5).Add(d.Mul(logCube.Get().Sub(y.Plus(3).Mul(y).Plus(3).Mul(y))))))
+		})
+	})
+	return d.Log().Add(logCube.Get()).Add(pick(small, unit(t.word()).Log().Div(shape), zero))
+}
+
 // integer is from 0 to count-1.
 func (t *tracer) integer(count trace.Value) trace.Value {
 	// Scaling is quicker than a remainder, and as even while each value has 2^16 or more of the 2^24 fractions.
@@ -157,10 +201,10 @@ func (t *tracer) integer(count trace.Value) trace.Value {
 	return t.word().Rem(count.To(trace.Int32)).To(trace.Float32)
 }
 
-func (t *tracer) choice(args []value) value {
-	of := t.asArray(args[0])
-	if len(args[2].(starlark.Tuple)) > 0 || len(of.shape) != 1 || of.size() == 0 {
-		panic(t.errorf("choice takes one list of weights, and gives an index; write items[choice(weights)], or items[integers(0, len(items))]"))
+// choice gives an index.
+func (t *tracer) choice(of *array, n value) value {
+	if len(of.shape) != 1 || of.size() == 0 {
+		panic(t.errorf("choice needs one row of weights, and is given %s; .flatten() makes one", describe(of)))
 	}
 	weights, before, total := t.numbers(of), make([]trace.Value, of.size()), zero
 	for i := range weights {
@@ -170,10 +214,10 @@ func (t *tracer) choice(args []value) value {
 		before[i], total = total, total.Add(weights[i])
 	}
 	t.mustLie(total, math.SmallestNonzeroFloat32, math.MaxFloat32, "the sum of choice's weights", "above 0")
-	return t.draw([]value{starlark.False, args[1]}, func([]trace.Value) trace.Value {
+	return t.draw([]value{starlark.False, n}, func([]trace.Value) trace.Value {
 		// The last with a weight that starts at or before the target, so that no rounding can lead to a weight of 0.
 		target, chosen := unit(t.word()).Mul(total), zero
-		for i, weight := range slices.All(weights) {
+		for i, weight := range weights {
 			t.handle(1)
 			chosen = pick(weight.Above(0).And(before[i].LessEqual(target)), trace.Const(float64(i)), chosen)
 		}

@@ -57,6 +57,10 @@ func TestRandomNumbersHaveTheirDistributions(t *testing.T) {
 		"bernoulli(0.3)": steps(0, 0.7, 0.3), "bernoulli(0.002 * x[0])": steps(0, 0.998, 0.002),
 		"geometric(0.3)": geometric(0.3), "geometric(0.00001 * x[0])": geometric(1e-5),
 		"choice([1, 0, 3, 0.5, 0])": steps(0, 1, 0, 3, 0.5, 0), "choice([0, x[0], 2])": steps(0, 0, 1, 2),
+		"choice([7, 9, 8], p=[0.2, 0.3, 0.5])": steps(7, 2, 5, 3), "choice(3)": steps(0, 1, 1, 1), "choice(2, p=[x[0], 3])": steps(0, 1, 3),
+		"lognormal(1, 0.5)": distuv.LogNormal{Mu: 1, Sigma: 0.5}.CDF, "gamma(0.3 * x[0], 2)": distuv.Gamma{Alpha: 0.3, Beta: 0.5}.CDF,
+		"gamma(1)": distuv.Gamma{Alpha: 1, Beta: 1}.CDF, "gamma(500, 3)": distuv.Gamma{Alpha: 500, Beta: 1. / 3}.CDF,
+		"beta(2, 5 * x[0])": distuv.Beta{Alpha: 2, Beta: 5}.CDF, "beta(0.2, 0.7)": distuv.Beta{Alpha: 0.2, Beta: 0.7}.CDF,
 		"permutation(4)[0]": steps(0, 1, 1, 1, 1), "permutation(20)[19] // 10": steps(0, 1, 1),
 
 		"poisson(0.05)": distuv.Poisson{Lambda: 0.05}.CDF, "poisson(3 * x[0])": distuv.Poisson{Lambda: 3}.CDF,

@@ -24,6 +24,12 @@ var reducers = map[string]reducer{
 	"norm": func(t *tracer, n int, at func(int) trace.Value) trace.Value {
 		return t.sum(n, func(i int) trace.Value { return numeric(at(i)).Square() }).Sqrt()
 	},
+	"median": func(t *tracer, n int, at func(int) trace.Value) trace.Value {
+		t.needNumbers(n)
+		sorted := t.numbers(t.build([]int{n}, func(i int) trace.Value { return numeric(at(i)) }))
+		t.order(sorted)
+		return pick(isNaN(sorted[n-1]), sorted[n-1], sorted[(n-1)/2].Add(sorted[n/2]).Times(0.5))
+	},
 	"count_nonzero": func(t *tracer, n int, at func(int) trace.Value) trace.Value {
 		return t.sum(n, func(i int) trace.Value { return at(i).To(trace.Bool) })
 	},
@@ -44,6 +50,13 @@ func init() {
 	}
 	provide("min(a, *, axis?, keepdims?, key?)", extremum("min", minimum))
 	provide("max(a, *, axis?, keepdims?, key?)", extremum("max", maximum))
+	provide("array_equal(a, b)", func(t *tracer, args []value) value {
+		a, b := t.asArray(args[0]), t.asArray(args[1])
+		if !slices.Equal(a.shape, b.shape) {
+			return starlark.False
+		}
+		return boxed(reducers["all"](t, a.size(), func(i int) trace.Value { return numeric(t.at(a, i)).Equal(numeric(t.at(b, i))) }))
+	})
 	provide("cumsum(a, axis?)", running(trace.Value.Add))
 	provide("cumprod(a, axis?)", running(trace.Value.Mul))
 	provide("sort(a, axis?)", func(t *tracer, args []value) value {

@@ -49,6 +49,16 @@ func init() {
 	})
 	provide("one_hot(i, n)", (*tracer).oneHot)
 	provide("concatenate(arrays, axis?)", func(t *tracer, args []value) value { return t.concatenate(t.items(args[0]), args[1]) })
+	provide("hstack(arrays)", func(t *tracer, args []value) value { return t.concatenate(t.items(args[0]), starlark.MakeInt(-1)) })
+	provide("vstack(arrays)", func(t *tracer, args []value) value {
+		items := t.items(args[0])
+		for i, item := range items {
+			if a := t.asArray(item); len(a.shape) < 2 {
+				items[i] = t.reshaped(a, []int{1, a.size()})
+			}
+		}
+		return t.concatenate(items, nil)
+	})
 	provide("append(a, values, axis?)", func(t *tracer, args []value) value {
 		if !given(args[2]) {
 			args[0], args[1] = t.flat(t.asArray(args[0])), t.flat(t.asArray(args[1]))

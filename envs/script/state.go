@@ -217,10 +217,12 @@ func (t *tracer) formOf(name string, v value) *form {
 			f.parts[len(f.parts)-1].key = key
 		}
 	default:
-		panic(t.errorf("s.%s is %s, and the state holds only numbers and arrays, or lists and dicts of those; use a number for each case", name, describe(v)))
+		panic(t.errorf("s.%s is %s; %s", name, describe(v), onlyNumbers))
 	}
 	return f
 }
+
+const onlyNumbers = "the state holds only numbers and arrays, or lists and dicts of those, so use a number for each case"
 
 func kindOf(v value) string {
 	if _, ok := asNumber(v); ok {
@@ -245,6 +247,8 @@ func (t *tracer) leaves(f *form, v value, visit func(f *form, a *array)) {
 		advice := "give it its full shape in reset, as in zeros(3)"
 		if a, ok := v.(*array); ok && a.size() == 1 {
 			advice = "take the number out with [0], as in action[0]"
+		} else if !isNumeric(v) && parts == nil {
+			advice = onlyNumbers
 		}
 		panic(t.errorf("s.%s changes shape: reset makes it %s, and step leaves it %s; %s", f.name, f, describe(v), advice))
 	}
@@ -362,7 +366,7 @@ func (t *tracer) blameNaN(broken map[string]trace.Value, goesOn trace.Value) {
 	}})
 }
 
-const usualCauses = "; look for 0 / 0, inf - inf, or the root or logarithm of a negative number"
+const usualCauses = "; look for a division by 0, an overflow, or the root or logarithm of a negative number"
 
 // checkUnchanged refuses an observe or a mask that has written into the state's arrays or lists.
 func (t *tracer) checkUnchanged() {

@@ -195,7 +195,7 @@ func printable(text string) string {
 // suggest ends a message with the nearest of some names, if one is near.
 func suggest(name, prefix string, names []string) (hint string) {
 	const longest = 64
-	nearest := min(len(name)/2, 2) + 1
+	nearest := min(len(name)/4, 2) + 1
 	for _, other := range names {
 		if len(name) > longest || len(other) > longest {
 			continue

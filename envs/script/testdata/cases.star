@@ -12,7 +12,7 @@ def arithmetic(x):
 
 def elementwise_functions(x):
     y, p = x[4:], abs(x[4:]) + 0.1
-    return [abs(y), sign(x - 1), floor(y), ceil(y), trunc(y), round(y), round(x / 2), square(y), sqrt(p), exp(y), expm1(y), log(p), log2(p), log10(p), log1p(p),
+    return [abs(y), sign(x - 1), floor(y), ceil(y), trunc(y), round(y), round(x / 2), square(y), sqrt(p), exp(y), expm1(y), sinh(y), cosh(y), isclose(x, round(x), atol=0.2), log(p), log2(p), log10(p), log1p(p),
             sin(y), cos(y), tan(y / 2), tanh(y), arcsin(y / 2), arccos(y / 2), arctan(y * 9), arctan2(x - 1, x[::-1] - 1), hypot(y, p),
             minimum(y, 0), maximum(y, x[:4]), clip(y, -1, x[0]), clip(y, None, 0), where(y > 0, y, -1), round(y, 1), radians(y), degrees(y)]
 
@@ -27,7 +27,8 @@ def exact_powers(x):
 def reductions(x):
     m = x.reshape(2, 4)
     return [sum(x), mean(x), min(x), max(x), argmax(x[:4]), argmin(x[:4]), cumsum(x), prod(x[4:]), std(x), var(x), norm(x), count_nonzero(x),
-            any(x > 2), all(x > -1), sum(x > 0), cumprod(x[4:]), diff(x), x.sum(), x.max(), m.max(0), m.mean(axis=1), m.argmax()]
+            any(x > 2), all(x > -1), sum(x > 0), cumprod(x[4:]), diff(x), x.sum(), x.max(), m.max(0), m.mean(axis=1), m.argmax(),
+            median(x), median(x[:5]), median(m, axis=0), array_equal(x[:2], x[2:4]), array_equal(x, m)]
 
 def axes(x):
     m = x.reshape(2, 4)
@@ -51,7 +52,8 @@ def making(x):
     return [zeros(2), ones((2, 2)), full(2, x[0]), arange(3), arange(1, 2, 0.25), linspace(x[4], 1, 4), one_hot(int(x[0]), 4), zeros_like(m),
             concatenate([x[:2], [1], x[6:]]), concatenate([m, m], axis=1), concatenate([m, m[:1]]), append(x[1:], x[0]), append(1, m),
             stack([x[:2], x[2:4]]), stack([x[:3], x[3:6]], axis=1), tile(x[:2], 2), tile(m, (2, 2)), repeat(x[:2], 2), x.astype(int), x.astype(bool),
-            m.shape, len(m), m.size, m.T.flatten(), m.T.reshape(2, -1), x[::2].reshape(2, 2), array(x.tolist())]
+            m.shape, len(m), m.size, m.T.flatten(), m.T.reshape(2, -1), x[::2].reshape(2, 2), array(x.tolist()),
+            hstack([x[0], x[5:]]), hstack([m, m]), vstack([m, x[:4]])]
 
 def rolling(x):
     m, k = x.reshape(2, 4), int(x[0])

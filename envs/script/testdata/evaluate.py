@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 
 def either(python: Callable[..., Any], numpy: Callable[..., Any]) -> Callable[..., Any]:
@@ -14,7 +15,7 @@ def either(python: Callable[..., Any], numpy: Callable[..., Any]) -> Callable[..
     return lambda first, *more, **named: (numpy if isinstance(first, np.ndarray) else python)(first, *more, **named)
 
 
-def flatten(value: Any) -> list[float]:
+def flatten(value: ArrayLike) -> list[float]:
     if isinstance(value, (list, tuple)):
         return [number for item in value for number in flatten(item)]
     return [float(number) for number in np.ravel(value)]
@@ -30,8 +31,8 @@ def main() -> None:
         "one_hot": lambda i, n: np.eye(n)[i],
     }
     names |= {"argsort": lambda a: np.argsort(a, kind="stable")}
-    exec(request["source"], names)
-    inputs = np.float32(request["inputs"]).astype(np.float64)
+    exec(request["source"], names)  # noqa: S102 (the test's own functions)
+    inputs = np.array(request["inputs"], dtype=np.float32).astype(np.float64)
     json.dump({name: [flatten(names[name](x.copy())) for x in inputs] for name in request["functions"]}, sys.stdout)
 
 
