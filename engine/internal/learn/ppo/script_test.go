@@ -293,13 +293,13 @@ func TestAScriptsFirstRolloutIsScaledWhateverItsUnits(t *testing.T) {
 
 // brittle reads past its array when so many steps of an episode have passed, as far into training as it is told.
 const brittle = `
-breaks, since = option("breaks", 5), option("since", 0.0)
+breaks, since, chance = option("breaks", 5), option("since", 0.0), option("chance", 1.0)
 action_space = Box(-1, 1, 1)
 table = arange(3)
 
 def reset(s):
     s.t = 0
-    s.spoilt = table[where(breaks == 0 and progress >= since, 7, 0)]
+    s.spoilt = table[where(breaks == 0 and progress >= since and bernoulli(chance), 7, 0)]
 
 def step(s, action):
     s.t += 1
@@ -349,6 +349,13 @@ func TestAPolicyThatIsNotFiniteIsBlamedBeforeTheScript(t *testing.T) {
 
 func TestOnlyEpisodesThatCountFailAnEvaluation(t *testing.T) {
 	testbackends.Each(t, func(t *testing.T, b backend.Backend) {
+		// Three short episodes count, and the device goes on through some ninety more.
+		for episodes, fails := range map[string]bool{"3": false, "90": true} {
+			c := scripted(t, brittle, "env.options.breaks", "0", "env.options.since", "1.0", "env.options.chance", "0.1", "env.max_episode_steps", "1", "eval.episodes", episodes)
+			if played := evaluateAll(t, b, playsOf(t, b, c, 1), false, learn.Watch{})[0]; fails != (played.Problem != "") {
+				t.Errorf("%s episodes give %+v", episodes, played)
+			}
+		}
 		// A watch of the states plays on past an episode's end.
 		for breaks, fails := range map[int]bool{collect.EvalSteps + 2: true, collect.EvalSteps + 3: false} {
 			c := scripted(t, brittle, "env.options.breaks", fmt.Sprint(breaks), "env.options.since", "1.0", "env.max_episode_steps", fmt.Sprint(collect.EvalSteps+2))
