@@ -104,8 +104,10 @@ machine-code check-machine-code: stitched
 	PATH="$(abspath $(dir $(NVCC))):$$PATH" go run ./kernels/cuda/internal/machinecode -record kernels/cuda/machine-code.txt \
 		-stitched build/stitched $(if $(filter check-%,$@),-check)
 
-# The PTX that a driver gets in a short run of each kind, as the emulator saves it. The third has a network that is not fused.
-STITCHED_RUNS := cartpole:narrow halfcheetah:cheetah unfused:large-network sac:sac-small dqn:dqn
+# The PTX that a driver gets in a short run of each kind, as the emulator saves it. The third has a network that is not fused,
+# and the last two are scripts: one with a mask, and one with data.
+STITCHED_RUNS := $(subst :,:$(WORKLOADS)/,cartpole:narrow halfcheetah:cheetah unfused:large-network sac:sac-small dqn:dqn) \
+	cluster:examples/scripts/cluster battery:examples/scripts/battery
 
 stitched: emulator $(if $(filter machine-code,$(MAKECMDGOALS)),fatbins)
 	rm -rf build/stitched
@@ -116,7 +118,7 @@ stitched: emulator $(if $(filter machine-code,$(MAKECMDGOALS)),fatbins)
 		sac | dqn) short="--set iteration_steps=4 --set $${run%:*}.learning_starts=0" ;; \
 		*) short='--set ppo.n_steps=64 --set ppo.n_epochs=1' ;; \
 		esac; \
-		$(ON_EMULATOR) RLTRAIN_EMULATOR_CAPABILITY=$$target RLTRAIN_EMULATOR_PTX=$$folder build/stitched/rltrain $(WORKLOADS)/$${run#*:}.toml \
+		$(ON_EMULATOR) RLTRAIN_EMULATOR_CAPABILITY=$$target RLTRAIN_EMULATOR_PTX=$$folder build/stitched/rltrain $${run#*:}.toml \
 			--backend=cuda --steps 1 $$short --set eval.episodes=0 --quiet --out $$folder/run >/dev/null; \
 	done; done
 
