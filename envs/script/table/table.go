@@ -92,6 +92,7 @@ func tidy(text []byte) []byte {
 	if bytes.Contains(text, []byte(`" `)) {
 		text = spaceAfterQuote.ReplaceAll(text, []byte(`"$1`))
 	}
+	text = bytes.TrimRight(text, "\n") // a spreadsheet may add a million, which would pass for one long row
 	return text[max(len(separatorLine.Find(text))-1, 0):]
 }
 

@@ -158,6 +158,9 @@ func TestLimits(t *testing.T) {
 	if _, err := read("price\n1"+strings.Repeat(",", 3*maxRowBytes), 0); err == nil || !strings.Contains(err.Error(), "f.csv:2: a row may hold at most 1 MiB") {
 		t.Errorf("a long row: %v", err)
 	}
+	if _, err := read(clean+strings.Repeat("\n", 2*maxRowBytes), 0); err != nil {
+		t.Errorf("many empty lines: %v", err)
+	}
 	almostFull := &Table{name: "f.csv", named: map[string][]int{}, rows: MaxRows - 1}
 	if err := almostFull.read(newRows([]byte("price\n1\n2\n"), ',')); err == nil || !strings.Contains(err.Error(), "f.csv:3: a table may have at most 16,777,216 rows") {
 		t.Errorf("a long table: %v", err)
