@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -61,8 +62,9 @@ func (f *againstFlags) run(ctx context.Context, port, original *chosenEnv) (*aga
 	}
 	result, err := against.Compare(ctx, sides[0], sides[1], against.Options{
 		Episodes: f.episodes, Seed: uint64(port.Seed), Threads: hardware.Threads(port.Threads),
-		Announce: func(episodes int) {
-			port.display.info(fmt.Sprintf("playing %s of %s, and of %s", words.Count(episodes, "episode"), port.Env.ID, original.Env.ID))
+		Announce: func(episodes int, wait time.Duration) {
+			port.display.info(fmt.Sprintf("playing %s of %s and of %s, for about %v; --episodes sets how many",
+				words.Count(episodes, "episode"), port.Env.ID, original.Env.ID, max(wait.Round(time.Second), time.Second)))
 		},
 	})
 	setsEnv := slices.ContainsFunc(port.flags, func(o settings.Override) bool { return strings.HasPrefix(o.Key, "env.") })

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/rltrain/rltrain/engine/internal/inspect/envcheck"
 	"github.com/rltrain/rltrain/envs/host"
@@ -29,8 +30,8 @@ type Options struct {
 	Episodes int // on each side
 	Threads  int
 	Seed     uint64
-	// Announce hears how many episodes will be played, before the wait.
-	Announce func(episodes int)
+	// Announce hears how many episodes will be played, and about how long the original's will take.
+	Announce func(episodes int, wait time.Duration)
 }
 
 // Result is a comparison. If the spaces or a failure prevented it, its checks say so and it has no episodes.
@@ -94,19 +95,21 @@ func (r *Result) compare(ctx context.Context, port, original *Side, options Opti
 	defer func() { err = errors.Join(err, theirs.batch.Close()) }()
 
 	// The pilot's episodes are not among those compared, so all that it decides is fixed for them.
-	m, meanLength, err := pilot(ctx, theirs)
+	start := time.Now()
+	m, played, steps, err := pilot(ctx, theirs)
 	if err != nil {
 		return err
 	}
+	each := time.Since(start) / time.Duration(played)
 	statistics := m.statistics(port.description.Spaces)
 	episodes, most := options.Episodes, maxValues/len(statistics)
 	if episodes == 0 {
-		episodes = min(max(usualSteps/meanLength, fewestEpisodes), mostEpisodes, most)
+		episodes = min(max(usualSteps/(steps/played), fewestEpisodes), mostEpisodes, most)
 	} else if episodes > most {
 		return fmt.Errorf("with %d statistics of each episode, the limit is %d episodes", len(statistics), most)
 	}
 	if options.Announce != nil {
-		options.Announce(episodes)
+		options.Announce(episodes, each*time.Duration(episodes))
 	}
 	var samples [2][]sample
 	cut := false

@@ -96,11 +96,11 @@ func (m *model) leverage(outcome int, observations []series) (sum float64) {
 	return sum
 }
 
-// pilot plays some of the original's episodes, and also returns their mean length.
-func pilot(ctx context.Context, p *player) (*model, int, error) {
-	m := newModel(p.spaces)
+// pilot plays some of the original's episodes, and also says how many, of how many steps.
+func pilot(ctx context.Context, p *player) (m *model, episodes, steps int, err error) {
+	m = newModel(p.spaces)
 	var inputs, outcomes []float64
-	steps, episodes, kept := 0, 0, 0
+	kept := 0
 	for ; episodes < pilotBatches*batchSize && steps < enoughSteps; episodes += batchSize {
 		err := p.play(ctx, batchSize, func(s step) {
 			if steps++; kept < mostSteps && len(inputs) < mostNumbers {
@@ -109,11 +109,11 @@ func pilot(ctx context.Context, p *player) (*model, int, error) {
 			}
 		})
 		if err != nil {
-			return nil, 0, err
+			return nil, 0, 0, err
 		}
 	}
 	m.fit(mat.NewDense(kept, len(m.inputs), inputs), mat.NewDense(kept, len(m.outcomes), outcomes))
-	return m, steps / episodes, nil
+	return m, episodes, steps, nil
 }
 
 func (m *model) fit(inputs, outcomes *mat.Dense) {
@@ -135,7 +135,7 @@ func (m *model) fit(inputs, outcomes *mat.Dense) {
 	for i := range steps {
 		changes, reward := outcomes.RawRowView(i)[:m.width], outcomes.RawRowView(i)[m.width:]
 		goesOn := !math.IsNaN(changes[0])
-		if m.usual[m.width] += reward[0] / float64(steps); goesOn {
+		if m.usual[m.width] += reward[0]; goesOn {
 			floats.Add(m.usual[:m.width], changes)
 			continued++
 		}
@@ -146,6 +146,7 @@ func (m *model) fit(inputs, outcomes *mat.Dense) {
 			}
 		}
 	}
+	m.usual[m.width] /= float64(steps)
 	floats.Scale(1/max(continued, 1), m.usual[:m.width])
 	if forReward != nil {
 		m.weights = append(forChanges.solve(), forReward.solve()...)
