@@ -72,6 +72,7 @@ func TestCUDADoctor(t *testing.T) {
 func TestCUDAEnvStep(t *testing.T) {
 	testbackends.CUDA(t)
 	stepsLikeGymnasium(t, "cuda")
+	showsAScriptsEpisode(t, "cuda")
 }
 
 // twoParts trains the small run for 4 iterations on one backend, and for 4 more on another.

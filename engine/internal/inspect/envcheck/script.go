@@ -14,7 +14,10 @@ const listLength = 400
 // Script describes what a script has been compiled to.
 func Script(t *task.Task) Check {
 	s := t.Script
-	text := fmt.Sprintf("%s in a step; %s of data; a state of %s", words.Count(s.Operations, "operation"), words.Count(len(s.Data), "number"), State(t))
+	text := fmt.Sprintf("%s in a step; a state of %s", words.Count(s.Operations, "operation"), State(t))
+	if len(s.Data) > 0 { // a short table is among the operations instead
+		text += fmt.Sprintf("; %s of data", words.Count(len(s.Data), "number"))
+	}
 	if len(s.Infos) > 0 {
 		text += "; it reports " + words.Shorten(strings.Join(s.Infos, ", "), listLength)
 	}
