@@ -12,7 +12,7 @@ NVCC = $(eval NVCC := $(or $(shell kernels/cuda/toolkit.sh),$(error no CUDA tool
 # that every checkout builds the same bytes.
 NVCC_FLAGS := kernels/cuda/nvcc.flags
 
-.PHONY: build test dist generate fatbins check-generated check-assembly check-fatbins machine-code check-machine-code stitched check-oldest-compiler emulator test-emulator record-launches test-driver rltrain-cu test-cu test-cluster image-notices test-image gpu-bundle compare FORCE
+.PHONY: build test dist generate fatbins check-generated check-assembly check-fatbins machine-code check-machine-code stitched check-oldest-compiler emulator test-emulator record-launches test-driver rltrain-cu test-cu test-cluster image-notices test-image gpu-bundle compare compare-scripts FORCE
 .DELETE_ON_ERROR:
 
 build:
@@ -222,6 +222,13 @@ compare: build/peers/peers.txt
 	build/peers/bin/python bench/compare.py build/peers/rltrain $(if $(ONLY),--workloads $(ONLY))
 	$(if $(ONLY),,build/peers/bin/python bench/physics.py build/peers/rltrain)
 	$(if $(ONLY),,build/peers/bin/python bench/bridge.py build/peers/rltrain)
+
+# An interrupted comparison goes on from the turns that it has kept. PEERS=build/tools uses the Python of .ci/run.
+PEERS ?= build/peers
+compare-scripts: $(filter build/peers/%,$(PEERS)/peers.txt)
+	go build -o build/scripts/ ./cmd/rltrain
+	$(PEERS)/bin/python bench/scripts.py build/scripts/rltrain --keep build/scripts/turns.json
+	rm build/scripts/turns.json
 
 # The bundle for a machine with a card
 
