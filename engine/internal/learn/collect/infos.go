@@ -99,13 +99,13 @@ func (f *infos) walk(r *Rollout, partial backend.Tensor) backend.Op {
 	// Sums and counts shrink alike, by a power of two, so that float32 holds the sum of any finite numbers.
 	envs, shrink := r.Shape.Envs, math.Ldexp(1, -bits.Len(uint(r.Shape.Steps)))
 	return r.walk("infos", envs*f.count, func(row *backend.Row, loop func(func(trace.Value))) {
-		var totals [4]trace.Var
+		var totals [4]compensatedSum
 		for i := range totals {
-			totals[i] = row.Var(row.Own(partial).At(i).To(trace.Float64))
+			totals[i] = compensatedSum{row.Var(row.Own(partial).At(i)), row.Var(trace.Const(0))}
 		}
-		add := func(total []trace.Var, value, counts trace.Value) {
-			total[0].Add(trace.Select(counts, value, trace.Const(0)).To(trace.Float64).Times(shrink))
-			total[1].Add(counts.To(trace.Float64).Times(shrink))
+		add := func(total []compensatedSum, value, counts trace.Value) {
+			total[0].add(trace.Select(counts, value, trace.Const(0)).Times(shrink))
+			total[1].add(counts.To(trace.Float32).Times(shrink))
 		}
 		env, last, has := row.Row().Div(trace.Integer(f.count)), row.Var(row.Own(f.last).At(0)), row.Var(row.Own(f.last).At(1).Above(0))
 		loop(func(t trace.Value) {
@@ -123,10 +123,19 @@ func (f *infos) walk(r *Rollout, partial backend.Tensor) backend.Op {
 			}
 		})
 		for i, total := range totals {
-			row.Own(partial).Set(i, total.Get().To(trace.Float32))
+			row.Own(partial).Set(i, total.sum.Get())
 		}
 		row.Own(f.last).SetValues(last.Get(), has.Get().To(trace.Float32))
 	})
+}
+
+// compensatedSum is Kahan's, which is nearly as accurate as one in float64. That type would send the whole map to the interpreter.
+type compensatedSum struct{ sum, excess trace.Var }
+
+func (c compensatedSum) add(x trace.Value) {
+	before, term := c.sum.Get(), x.Sub(c.excess.Get())
+	c.sum.Set(before.Add(term))
+	c.excess.Set(c.sum.Get().Sub(before).Sub(term))
 }
 
 // read gives each seed that is learning its Infos.
