@@ -138,3 +138,18 @@ func TestACopyReadsOutsideOnlyWhatTheUserNames(t *testing.T) {
 	check(t, os.Remove(filepath.Join(origin, "a.star")))
 	reads(t, KeptScript("a.star", copyOf(t, origin)), file("test.csv"), 6)
 }
+
+func TestLoadsShareTheirData(t *testing.T) {
+	source := "prices = column('p.csv', 'price')\nprices[0] += option('raise', 0)\noption('other', 0)\n" +
+		"max_episode_steps = int(prices[0])\naction_space = Discrete(2)\ndef reset(s):\n    s.hour = integers(0, 40)\n" +
+		"def step(s, action):\n    return prices[s.hour], False\ndef observe(s):\n    return [s.hour]\n"
+	s := ScriptAt(filepath.Join(folderOf(t, map[string]string{"a.star": source, "p.csv": prices(40)}), "a.star"), nil)
+	reads(t, s, map[string]any{"raise": int64(5)}, 6)
+	clear(s.files["p.csv"].Data)                      // to parse it again would now fail
+	reads(t, s, map[string]any{"raise": int64(2)}, 3) // and what the first load wrote was its own
+	first, _ := s.Task(nil)
+	second, err := s.Task(map[string]any{"other": int64(1)})
+	if check(t, err); &first.Script.Data[0] != &second.Script.Data[0] {
+		t.Error("two tasks each hold the same data")
+	}
+}

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,9 +12,11 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/envs/gym"
 	"github.com/rltrain/rltrain/envs/host"
 	"github.com/rltrain/rltrain/envs/script"
+	"github.com/rltrain/rltrain/envs/script/table"
 	"github.com/rltrain/rltrain/envs/task"
 )
 
@@ -43,6 +46,10 @@ type Script struct {
 	files map[string]File
 	loads map[string]loaded // by the options
 	gone  []string
+
+	// Loads share these, so that a grid or a study parses its data once, and holds it once.
+	columns map[columnKey][]float64
+	data    []float32 // the latest task's
 }
 
 type loaded struct {
@@ -55,15 +62,19 @@ func ScriptAt(path string, standIn *Copy) *Script {
 	if absolute, err := filepath.Abs(path); err == nil {
 		path = absolute
 	}
-	return &Script{Name: filepath.Base(path), folder: filepath.Dir(path), copy: standIn, files: map[string]File{}, loads: map[string]loaded{}}
+	return newScript(filepath.Base(path), filepath.Dir(path), standIn)
+}
+
+func newScript(name, folder string, kept *Copy) *Script {
+	return &Script{Name: name, folder: folder, copy: kept, files: map[string]File{}, loads: map[string]loaded{}, columns: map[columnKey][]float64{}}
 }
 
 // KeptScript is the script that a run keeps, with the options that the run records. It reads outside the copy only a file
 // whose name is the value of an option, and not among those.
 func KeptScript(name string, kept *Copy, options ...map[string]any) *Script {
-	s := &Script{Name: name, copy: kept, files: map[string]File{}, loads: map[string]loaded{}}
-	for _, table := range options {
-		s.stored = append(s.stored, maps.Clone(table))
+	s := newScript(name, "", kept)
+	for _, recorded := range options {
+		s.stored = append(s.stored, maps.Clone(recorded))
 	}
 	return s
 }
@@ -122,12 +133,15 @@ func (s *Script) load(options map[string]any) (loaded, error) {
 	if _, err := s.file(s.Name, maxScriptBytes, nil); err != nil {
 		return loaded{}, err
 	}
-	r := &reader{script: s, options: options, room: maxDataBytes, digests: map[string]string{s.Name: s.files[s.Name].Digest}}
+	r := &reader{script: s, options: options, room: maxDataBytes, tables: map[string]*table.Table{}, digests: map[string]string{s.Name: s.files[s.Name].Digest}}
 	t, err := script.Load(r, s.Name, options)
 	if err != nil {
 		return loaded{}, err
 	}
-	t.Reshape = s.Task
+	if bytes.Equal(backend.Bytes(t.Script.Data), backend.Bytes(s.data)) {
+		t.Script.Data = s.data
+	}
+	t.Reshape, s.data = s.Task, t.Script.Data
 	// A config spells out the defaults, which must neither cost a second load nor pass for the user's words.
 	defaults := map[string]any{}
 	for _, option := range t.Options {
@@ -209,34 +223,4 @@ func (s *Script) besideOriginal(name string, room int64) (File, error) {
 		err = fmt.Errorf("cannot read %s: it is not in the run's copy, beside the original %s, or in the working folder", name, s.Name)
 	}
 	return file, err
-}
-
-// reader gives one load its files, within the limits, and notes which it took.
-type reader struct {
-	script  *Script
-	options map[string]any
-	room    int64
-	digests map[string]string
-}
-
-func (r *reader) ReadFile(written string) ([]byte, error) {
-	if written == r.script.Name {
-		return r.script.files[written].Data, nil
-	}
-	name, err := dataName(written)
-	if err != nil {
-		return nil, err
-	}
-	if r.digests[name] == "" && len(r.digests) > maxDataFiles {
-		return nil, fmt.Errorf("cannot read %s: a script may read at most %d files", name, maxDataFiles)
-	}
-	file, err := r.script.file(name, r.room, r.options)
-	if err != nil || r.digests[name] != "" {
-		return file.Data, err
-	}
-	if r.room -= int64(len(file.Data)); r.room < 0 { // it was read before, under other options
-		return nil, fmt.Errorf("cannot read %s: %w", name, errTooLarge)
-	}
-	r.digests[name] = file.Digest
-	return file.Data, nil
 }

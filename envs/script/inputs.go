@@ -9,7 +9,7 @@ import (
 
 	"go.starlark.net/starlark"
 
-	"github.com/rltrain/rltrain/envs/script/table"
+	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/envs/task"
 	"github.com/rltrain/rltrain/kernels/trace"
 )
@@ -138,17 +138,12 @@ func (t *tracer) column(args []value) value {
 	if known := t.columns[key]; known != nil {
 		return known
 	}
-	if t.parsed[key.file] == nil {
-		data, err := t.files.ReadFile(key.file)
-		t.check(err)
-		t.digest.Write(data)
-		t.parsed[key.file], err = table.Parse(key.file, data)
-		t.check(err)
-	}
-	numbers, err := t.parsed[key.file].Column(key.header, key.offset)
+	numbers, err := t.files.Column(key.file, key.header, key.offset)
 	t.check(err)
 	t.handle(len(numbers))
-	a := viewOf(&storage{size: len(numbers), constants: numbers, born: t.now()}, []int{len(numbers)})
+	fmt.Fprintf(t.digest, " %d ", len(numbers))
+	t.digest.Write(backend.Bytes(numbers))
+	a := viewOf(&storage{size: len(numbers), constants: numbers, borrowed: true, born: t.now()}, []int{len(numbers)})
 	if t.b != nil { // later traces have no files
 		a.born, t.columns[key] = t.sealed, a
 	}

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/rltrain/rltrain/envs/direct"
+	"github.com/rltrain/rltrain/envs/script/table"
 	"github.com/rltrain/rltrain/envs/task"
 	"github.com/rltrain/rltrain/kernels"
 	"github.com/rltrain/rltrain/kernels/random"
@@ -20,6 +21,18 @@ func (f folder) ReadFile(name string) ([]byte, error) {
 		return nil, &fs.PathError{Op: "open", Path: name, Err: fs.ErrNotExist}
 	}
 	return []byte(text), nil
+}
+
+func (f folder) Column(file, header string, offset float64) ([]float64, error) {
+	data, err := f.ReadFile(file)
+	if err != nil {
+		return nil, err
+	}
+	parsed, err := table.Parse(file, data)
+	if err != nil {
+		return nil, err
+	}
+	return parsed.Column(header, offset)
 }
 
 func mustLoad(t testing.TB, source string, options map[string]any) *task.Task {

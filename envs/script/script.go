@@ -20,7 +20,6 @@ import (
 	"go.starlark.net/syntax"
 
 	"github.com/rltrain/rltrain/envs/host"
-	"github.com/rltrain/rltrain/envs/script/table"
 	"github.com/rltrain/rltrain/envs/task"
 	"github.com/rltrain/rltrain/internal/usertext"
 	"github.com/rltrain/rltrain/kernels/trace"
@@ -28,8 +27,10 @@ import (
 
 // Files is a script's folder, which is all that it can read.
 type Files interface {
-	// ReadFile takes a name as the script wrote it.
+	// ReadFile gives the script itself.
 	ReadFile(name string) ([]byte, error)
+	// Column is that of a table.Table, in a file as the script named it. The numbers are never changed, so loads can share them.
+	Column(file, header string, offset float64) ([]float64, error)
 }
 
 // program is a script under its options.
@@ -49,7 +50,6 @@ type program struct {
 
 	// What loading needs.
 	files     Files
-	parsed    map[string]*table.Table
 	digest    hash.Hash
 	unsettled bool // whether a trace of step has corrected the layout that it began with
 
@@ -100,7 +100,7 @@ func load(files Files, name string, options map[string]any, within limits) (load
 		}
 	}()
 	p := &program{
-		name: name, options: options, limits: within, files: files, digest: sha256.New(), parsed: map[string]*table.Table{},
+		name: name, options: options, limits: within, files: files, digest: sha256.New(),
 		columns: map[columnKey]*array{}, tables: map[[sha256.Size]byte]int{}, codes: map[site]int{}, printStarts: map[string]int{},
 	}
 	fmt.Fprintf(p.digest, "%q %q", name, source)
@@ -113,9 +113,10 @@ func load(files Files, name string, options map[string]any, within limits) (load
 		fmt.Fprintf(p.digest, " %#v", option.In(options))
 	}
 	p.shape.Variant = int(binary.LittleEndian.Uint64(p.digest.Sum(nil)))
-	p.loaded, p.files, p.parsed = true, nil, nil
+	constants := p.data // which the caller may swap for equal ones
+	p.loaded, p.files, p.data = true, nil, nil
 	return &task.Task{ID: name, Simulator: p, MaxEpisodeSteps: limit, Options: p.declared, Script: &task.Script{
-		Spaces: p.spaces, State: p.stateParts, Infos: p.infos, Curriculum: p.curriculum, Operations: operations, Data: p.data,
+		Spaces: p.spaces, State: p.stateParts, Infos: p.infos, Curriculum: p.curriculum, Operations: operations, Data: constants,
 		Explain: p.explain, Printed: p.printedAtTop, Print: p.printedLines,
 	}}, nil
 }

@@ -20,6 +20,7 @@ type storage struct {
 	// While all are constant. inData is 1 more than where the program's data has them, if it does.
 	constants []float64
 	inData    int
+	borrowed  bool // from the files, so they are copied before one changes
 	// As separate values, which the compiler keeps in registers.
 	cells []trace.Value
 	// In memory, behind a cache.
@@ -118,6 +119,9 @@ func (t *tracer) set(s *storage, i int, x trace.Value) {
 	case s.cache != nil:
 		s.cache[i], s.unsaved, s.touched = x, append(s.unsaved, i), append(s.touched, i)
 	case s.constants != nil && fixed:
+		if s.borrowed {
+			s.constants, s.borrowed = slices.Clone(s.constants), false
+		}
 		s.constants[i], s.inData = k, 0
 	default:
 		t.separate(s)

@@ -14,6 +14,7 @@ import (
 	"github.com/rltrain/rltrain/envs/classic"
 	"github.com/rltrain/rltrain/envs/internal/envtest"
 	"github.com/rltrain/rltrain/envs/script"
+	"github.com/rltrain/rltrain/envs/script/table"
 	"github.com/rltrain/rltrain/envs/task"
 )
 
@@ -38,6 +39,10 @@ func (f folder) ReadFile(name string) ([]byte, error) {
 		data = append(data, f.more...)
 	}
 	return data, err
+}
+
+func (f folder) Column(file, header string, offset float64) ([]float64, error) {
+	return must(table.Parse(file, must(f.ReadFile(file)))).Column(header, offset)
 }
 
 func load(t *testing.T, path, more string, options map[string]any) *task.Task {
