@@ -131,3 +131,14 @@ func TestAProgramTrainsTheScriptThatItLoaded(t *testing.T) {
 		}
 	}
 }
+
+func TestAScriptThatNeverSucceedsHasASuccessRate(t *testing.T) {
+	inDial(t)(strings.Replace(dial, "if loud:", "if action[0] > 20:", 1))
+	run := must(engine.Train(t.Context(), must(engine.LoadConfig([]byte(dialConfig))), t.TempDir(), engine.Monitor{}))
+	if rate := run.Summary.Seeds[0].SuccessRate; rate == nil || *rate != 0 {
+		t.Errorf("the evaluation's success rate is %v, want 0", rate)
+	}
+	if log := must(os.ReadFile(filepath.Join(run.Dir, "metrics.jsonl"))); !bytes.Contains(log, []byte(`,"success_rate":0,`)) {
+		t.Errorf("training has no success rate of 0: %s", log)
+	}
+}

@@ -156,7 +156,7 @@ func (f *infos) read(machine backend.Machine, seeds []*Seed) error {
 		}
 		if s.Infos = s.Infos[:0]; f.success >= 0 {
 			recent := f.recentHere[s.Slot*f.recent.Len:][:f.recent.Len]
-			if rate, known := successRate(recent[0], recent[1:], 2); known {
+			if rate, _ := successRate(recent[0], recent[1:], 2); recent[0] > 0 { // even if none has said, since any could have
 				s.Infos = append(s.Infos, learn.Value{Name: metric.SuccessRate, Value: rate})
 			}
 		}

@@ -94,12 +94,15 @@ func (r *reports) values(step int) []learn.Value {
 	return r.shown
 }
 
-// success is 0 or 1, or NaN if a row's episode has not said.
+// success is 0 or 1, or NaN if the script never says. An episode that has not said is no success.
 func (r *reports) success(row int) float64 {
 	if r.succeeded < 0 {
 		return math.NaN()
 	}
-	return math.Ceil(min(math.Abs(r.sofar[row*len(r.names)+r.succeeded].last), 1))
+	if math.Abs(r.sofar[row*len(r.names)+r.succeeded].last) > 0 {
+		return 1
+	}
+	return 0
 }
 
 // enter ends a wave, in which each agent has played so many episodes from the first on.
