@@ -42,6 +42,13 @@ func (p *Policy) newRecording(cfg *config.Config, options EvalOptions) (recordin
 	if err != nil {
 		return recording{}, invalid{err}
 	}
+	if script := settings.ScriptOf(&played); script != nil { // of all exports, only a trajectory is named as data is
+		for _, file := range script.Originals() {
+			if rundir.SamePath(file, options.Trajectory) {
+				return recording{}, invalidf("%s reads %s; choose another name for the trajectory", env.ID, options.Trajectory)
+			}
+		}
+	}
 	switch {
 	case options.GIF == "":
 	case env.Draw != nil:

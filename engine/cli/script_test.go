@@ -328,3 +328,30 @@ func TestScriptsAreCompleted(t *testing.T) {
 		equal(t, "what follows "+typed, offered, want)
 	}
 }
+
+func TestAnOptionThatOnlyOneModeDeclaresIsLeftOutOfTheOther(t *testing.T) {
+	t.Parallel()
+	script, dir, mixed, tuned := newShop(t), newDir(t), newDir(t), newDir(t)
+	amend(t, script, `option("hours", 5)`, `option("days", 2) * 24 if option("long", False) else option("hours", 5)`)
+	succeed(t, shopRun(script, dir, "--set", "env.options.hours=6")...)
+	equal(t, "the return in the other mode", earned(t, dir, "--set", "env.options.long=true"), 48.0)
+	succeed(t, "eval", dir, "--grid", "long=false,true")
+	succeed(t, "--init-from", dir, "--out", tuned, "--steps", "1", "--backend", "cpu", "--set", "env.options.long=true")
+	equal(t, "the fine-tuned run's return", earned(t, tuned), 48.0)
+	succeed(t, shopRun(script, mixed, "--set", "eval.options.long=true", "--set", "env.max_episode_steps=3")...)
+	succeed(t, "eval", mixed)
+	run(t, "eval", dir, "--set", "env.options.long=true", "--set", "env.options.hours=7").expect(2, "env.options.hours: unknown key")
+}
+
+func TestMistakesWithAScriptCostNoData(t *testing.T) {
+	t.Parallel()
+	script, dir := newShop(t), newDir(t)
+	run(t, shopRun(strings.TrimSuffix(script, ".star"), dir)...).expect(2, "a script's path ends in .star")
+	run(t, shopRun(script, dir, "--set", "eval.options.hours=9")...).expect(2, "have step return whether it is truncated")
+	succeed(t, shopRun(script, dir)...)
+	run(t, "eval", dir, "--set", "env.options.file=unread.csv", "--trajectory", beside(script, "unread.csv")).expect(2, "choose another name")
+	equal(t, "the data", string(read(t, beside(script, "unread.csv"))), pricesOf(3, 4))
+	if p := run(t, "eval", dir, "--set", "env.options.file=lost.csv").expect(2, "cannot read lost.csv"); strings.Contains(p.stderr.String(), "env.options={}") {
+		t.Errorf("the run's own options are blamed: %s", p.stderr.String())
+	}
+}

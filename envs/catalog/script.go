@@ -46,6 +46,10 @@ type Script struct {
 	files map[string]File
 	loads map[string]loaded // by the options
 	gone  []string
+	// declared has the options of any load, and those that came with the copy.
+	declared map[string]bool
+	// originals are the paths that it has read outside the copy.
+	originals []string
 
 	// Loads share these, so that a grid or a study parses its data once, and holds it once.
 	columns map[columnKey][]float64
@@ -66,7 +70,10 @@ func ScriptAt(path string, standIn *Copy) *Script {
 }
 
 func newScript(name, folder string, kept *Copy) *Script {
-	return &Script{Name: name, folder: folder, copy: kept, files: map[string]File{}, loads: map[string]loaded{}, columns: map[columnKey][]float64{}}
+	return &Script{
+		Name: name, folder: folder, copy: kept,
+		files: map[string]File{}, loads: map[string]loaded{}, declared: map[string]bool{}, columns: map[columnKey][]float64{},
+	}
 }
 
 // KeptScript is the script that a run keeps, with the options that the run records. It reads outside the copy only a file
@@ -75,6 +82,9 @@ func KeptScript(name string, kept *Copy, options ...map[string]any) *Script {
 	s := newScript(name, "", kept)
 	for _, recorded := range options {
 		s.stored = append(s.stored, maps.Clone(recorded))
+		for option := range recorded {
+			s.declared[option] = true
+		}
 	}
 	return s
 }
@@ -105,6 +115,13 @@ func (s *Script) Gone() []string {
 	return slices.Clone(s.gone)
 }
 
+// Originals lists the paths of the user's own files that it has read.
+func (s *Script) Originals() []string {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return slices.Clone(s.originals)
+}
+
 // Task is the script under some options. Its Reshape gives the same script under others.
 func (s *Script) Task(options map[string]any) (*task.Task, error) {
 	l, err := s.load(options)
@@ -133,8 +150,7 @@ func (s *Script) load(options map[string]any) (loaded, error) {
 	if _, err := s.file(s.Name, maxScriptBytes, nil); err != nil {
 		return loaded{}, err
 	}
-	r := &reader{script: s, options: options, room: maxDataBytes, tables: map[string]*table.Table{}, digests: map[string]string{s.Name: s.files[s.Name].Digest}}
-	t, err := script.Load(r, s.Name, options)
+	t, digests, err := s.run(options)
 	if err != nil {
 		return loaded{}, err
 	}
@@ -145,17 +161,31 @@ func (s *Script) load(options map[string]any) (loaded, error) {
 	// A config spells out the defaults, which must neither cost a second load nor pass for the user's words.
 	defaults := map[string]any{}
 	for _, option := range t.Options {
+		s.declared[option.Name] = true
 		if _, given := options[option.Name]; !given {
 			defaults[option.Name] = option.Default
 		}
 	}
 	all := maps.Clone(defaults)
 	maps.Copy(all, options)
-	l := loaded{t, r.digests}
+	l := loaded{t, digests}
 	if s.loads[typed(options)], s.loads[typed(all)] = l, l; len(defaults) > 0 {
 		s.stored = append(s.stored, defaults)
 	}
 	return l, nil
+}
+
+// run leaves out an option that the script declares only under other options, as in an if. A run records it all the same.
+func (s *Script) run(options map[string]any) (*task.Task, map[string]string, error) {
+	for options = maps.Clone(options); ; {
+		digests := map[string]string{s.Name: s.files[s.Name].Digest}
+		t, err := script.Load(&reader{script: s, options: options, room: maxDataBytes, digests: digests, tables: map[string]*table.Table{}}, s.Name, options)
+		refused, ofOption := errors.AsType[*task.OptionError](err)
+		if !ofOption || !refused.Unknown || !s.declared[refused.Name] {
+			return t, digests, err
+		}
+		delete(options, refused.Name)
+	}
 }
 
 // file takes a clean name, and the options under which it is read.
@@ -194,6 +224,7 @@ func (s *Script) original(folder, name string, room int64) (file File, err error
 	if err != nil {
 		return File{}, fmt.Errorf("cannot read %s: %w", path, err)
 	}
+	s.originals = append(s.originals, path)
 	return file, nil
 }
 

@@ -117,7 +117,7 @@ func (p *program) checkOptions() error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.options)) {
 		if !slices.Contains(names, name) {
-			return &task.OptionError{Name: name, Problem: printable(p.name) + " has no such option" + suggest(name, "", names)}
+			return &task.OptionError{Name: name, Unknown: true, Problem: printable(p.name) + " has no such option" + suggest(name, "", names)}
 		}
 	}
 	return nil

@@ -92,7 +92,10 @@ type Option struct {
 }
 
 // OptionError is a value that does not go with the other options.
-type OptionError struct{ Name, Problem string }
+type OptionError struct {
+	Name, Problem string
+	Unknown       bool // whether a script has not declared it
+}
 
 func (e *OptionError) Error() string { return fmt.Sprintf("env.options.%s: %s", e.Name, e.Problem) }
 

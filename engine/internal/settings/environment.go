@@ -104,6 +104,9 @@ func environment(target *string) field {
 		if err != nil && text != "" && gym.CheckID(gym.Prefix+text) == nil {
 			err = fmt.Errorf("%w (for one of Gymnasium's, write %s%s)", err, gym.Prefix, Printable(text))
 		}
+		if err != nil {
+			err = fmt.Errorf("%w; a script's path ends in %s", err, catalog.ScriptSuffix)
+		}
 		return id, err
 	})
 }

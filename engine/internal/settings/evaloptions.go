@@ -40,8 +40,11 @@ func (d *draft) finishEvalOptions(trained *task.Task, ask Ask) error {
 		played, ownLimit = &task.Task{ID: env.ID, Hosted: &described.Spaces}, described.MaxEpisodeSteps
 	}
 	if ownLimit != d.ownLimit && d.origins[limitKey].layer < originLayer {
-		return blamed.fault("changes the environment's own time limit from %d to %d, and a run has one for both: choose it with %s",
-			d.ownLimit, ownLimit, limitKey)
+		remedy := "choose it with " + limitKey
+		if played.Script != nil { // a limit that follows its data would run past the end of the shorter
+			remedy += ", or have step return whether it is truncated, in the place of the script's max_episode_steps"
+		}
+		return blamed.fault("changes the environment's own time limit from %d to %d, and a run has one for both: %s", d.ownLimit, ownLimit, remedy)
 	}
 	if was, now := misfit(&d.Config, trained, played); was != now {
 		return blamed.fault("a policy trained with %s cannot be evaluated with %s", was, now)

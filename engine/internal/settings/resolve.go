@@ -113,6 +113,9 @@ func resolve(s Sources, user []entry) (*draft, error) {
 	d.applyRest(defaults)
 	if t != nil && t.Script != nil {
 		d.declareScript(t)
+		if d.hasRunsScript() && (s.playing || s.Origin != nil) {
+			d.carried, kept = d.withoutUndeclared(d.carried), d.withoutUndeclared(kept)
+		}
 	}
 	d.applyRest(preset, implied, origin, d.carried)
 	d.notePreset(slices.Concat(defaults, origin))

@@ -115,7 +115,10 @@ func (d *draft) loadScript() (*task.Task, error) {
 		}
 		refused, ofOption := errors.AsType[*task.OptionError](err)
 		if !ofOption || options[refused.Name] == nil {
-			return nil, cmp.Or(first, d.blameCarried(&Error{Problem: err.Error()}, optionsTable))
+			if err = (&Error{Problem: err.Error()}); !d.hasRunsScript() {
+				err = d.blameCarried(err, optionsTable)
+			}
+			return nil, cmp.Or(first, err)
 		}
 		first = cmp.Or(first, d.origins[join(optionsTable, refused.Name)].fault("%s", refused.Problem))
 		delete(options, refused.Name)
@@ -133,6 +136,17 @@ func (d *draft) declareScript(t *task.Task) {
 		d.keys = append(d.keys, key{join(optionsTable, option.Name), mapped(d.Env.Options, option.Name, parse)},
 			key{join(evalOptionsTable, option.Name), mapped(d.Eval.Options, option.Name, parse)})
 	}
+}
+
+// hasRunsScript is whether the script comes from a run or a resolved config, whose options are therefore its own.
+func (d *draft) hasRunsScript() bool { return d.origins[idKey].script != nil }
+
+// withoutUndeclared drops the options that a script declares only under others than the draft's.
+func (d *draft) withoutUndeclared(entries []entry) []entry {
+	return slices.DeleteFunc(entries, func(e entry) bool {
+		table, _ := split(e.key)
+		return (table == optionsTable || table == evalOptionsTable) && d.indexOf(e.key) < 0
+	})
 }
 
 // parseScriptOption takes a value of the default's kind. A script's author seldom means by 1 that 0.5 is out of the question.
