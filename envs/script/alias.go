@@ -42,7 +42,9 @@ func (s *storage) aliases() *aliases {
 }
 
 func (t *tracer) mergeArrays(where trace.Value, a, b *array) *array {
-	if a.storage == b.storage && a.start.offset == b.start.offset && slices.Equal(a.start.terms, b.start.terms) && slices.Equal(a.strides, b.strides) {
+	// A later trace may know two changing starts to be equal, and must not then refuse a write that the first took to a copy.
+	sameStart := a.start.offset == b.start.offset && slices.Equal(a.start.terms, b.start.terms) && (a.born > t.sealed || a.start.terms == nil)
+	if a.storage == b.storage && sameStart && slices.Equal(a.strides, b.strides) {
 		return a
 	}
 	group := &aliases{}
@@ -70,17 +72,19 @@ func (t *tracer) settle(s *storage) {
 		return
 	}
 	group := s.aliases()
-	if s.either == nil {
+	stale := s.either != nil && s.current < group.written
+	if s.either == nil || stale && t.standsForTable(s) { // other sources settle as they are read
 		log := group.log
 		group.log = nil
 		for _, w := range log {
 			t.passOn(w)
 		}
-	} else if s.current < group.written {
+	}
+	if stale {
 		t.descend()
 		defer t.ascend()
 		t.spend(s.size)
-		s.cells, s.cache, s.constants, s.unsaved = make([]trace.Value, s.size), nil, nil, nil
+		s.cells, s.cache, s.gathered, s.constants, s.unsaved = make([]trace.Value, s.size), nil, nil, nil, nil
 		for i := range s.cells {
 			s.cells[i] = s.cast(pick(s.where, t.at(s.a, i), t.at(s.b, i)))
 		}
@@ -92,14 +96,29 @@ func (t *tracer) settle(s *storage) {
 func (t *tracer) passOn(w write) {
 	t.descend()
 	defer t.ascend()
-	switch s := w.to; {
-	case s.born <= t.sealed: // it is taken as a copy, as when the state is given it
-	case s.either == nil:
+	s := w.to
+	if s.either == nil {
 		t.store(s, w.at, w.x, w.where)
-	default:
-		t.passOn(write{s.a.storage, s.a.locate(w.at), w.x, w.where.And(s.where)})
-		t.passOn(write{s.b.storage, s.b.locate(w.at), w.x, w.where.And(s.where.Not())})
+		return
 	}
+	// What the top of the script made is taken as a copy, as when the state is given it.
+	for _, source := range [...]**array{&s.a, &s.b} {
+		if (*source).born <= t.sealed {
+			*source = t.copyOf(*source)
+			(*source).group = s.group
+		}
+	}
+	t.passOn(write{s.a.storage, s.a.locate(w.at), w.x, w.where.And(s.where)})
+	t.passOn(write{s.b.storage, s.b.locate(w.at), w.x, w.where.And(s.where.Not())})
+}
+
+func (t *tracer) standsForTable(s *storage) bool {
+	return s.either != nil && min(s.a.born, s.b.born) <= t.sealed
+}
+
+// readsThrough is whether a storage needs no copy, which for a table would cost each step far more than the few numbers read.
+func (t *tracer) readsThrough(s *storage) bool {
+	return t.standsForTable(s) && s.size > mostSelected && s.aliases().written == 0
 }
 
 // put writes a number where the code is live and the condition holds.
@@ -118,7 +137,7 @@ func (t *tracer) put(s *storage, at address, x, where trace.Value) {
 	}
 	group := s.aliases()
 	if group.written = t.now(); s.either != nil {
-		t.spend(1)
+		t.spend(stepsToKeep)
 		s.current, group.log = group.written, append(group.log, write{s, at, x, live})
 	}
 }

@@ -55,6 +55,9 @@ func (a *array) locate(i address) address {
 	if len(i.terms) == 0 {
 		return a.address(i.offset)
 	}
+	if slices.Equal(a.strides, stridesOf(a.shape)) {
+		return address{a.start.offset + i.offset, slices.Concat(a.start.terms, i.terms)}
+	}
 	flat, at := i.index(), a.start
 	for axis, n := range slices.Backward(a.shape) {
 		at, flat = at.with(numeric(flat.Rem(trace.Integer(n))), n, a.strides[axis]), flat.Div(trace.Integer(n))
@@ -62,10 +65,21 @@ func (a *array) locate(i address) address {
 	return at
 }
 
-func (t *tracer) at(a *array, i int) trace.Value { return t.fetch(a.storage, a.address(i)) }
+func (t *tracer) at(a *array, i int) trace.Value {
+	if a.constants != nil && a.group == nil && a.start.terms == nil { // as a table's millions are
+		t.handle(1)
+		return a.get(a.address(i).offset)
+	}
+	t.spend(1)
+	return t.fetch(a.storage, a.address(i))
+}
 
 func (t *tracer) fetch(s *storage, at address) trace.Value {
-	t.handle(1)
+	if t.handle(1); t.readsThrough(s) {
+		t.descend()
+		defer t.ascend()
+		return s.cast(pick(s.where, t.fetch(s.a.storage, s.a.locate(at)), t.fetch(s.b.storage, s.b.locate(at))))
+	}
 	t.settle(s)
 	return t.load(s, at)
 }
@@ -131,7 +145,6 @@ func (t *tracer) checkShape(shape []int) {
 
 // build makes an array from its numbers, row by row. It holds booleans if they all are.
 func (t *tracer) build(shape []int, number func(i int) trace.Value) *array {
-	const stepsToKeep = 8
 	t.checkShape(shape)
 	size := sizeOf(shape)
 	t.handle(size)
@@ -145,8 +158,11 @@ func (t *tracer) build(shape []int, number func(i int) trace.Value) *array {
 				s.cells[j] = numeric(s.cells[j])
 			}
 		}
+		if k, fixed := x.Constant(); fixed && s.constants != nil {
+			s.constants[i] = k
+			continue
+		}
 		t.set(s, i, s.cast(x))
-		t.spend(0)
 	}
 	return viewOf(s, shape)
 }

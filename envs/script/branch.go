@@ -3,6 +3,7 @@ package script
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"go.starlark.net/starlark"
 
@@ -113,9 +114,9 @@ func (t *tracer) join(where trace.Value, yes, no *region) {
 	}
 	for i, p := range places {
 		t.assignTo(p, merged[i])
-	}
-	if len(places) > 0 {
-		t.changes++
+		if _, contents := p.(*container); contents {
+			t.changes++
+		}
 	}
 }
 
@@ -195,8 +196,24 @@ func (c conflict) explain(name string) string {
 	if c.a == c.b {
 		return fmt.Sprintf("%s is %s that depends on a changing condition at line %d; only numbers can depend on one, so use a number for each case", name, c.a, c.line)
 	}
-	return fmt.Sprintf("%s is %s or %s, depending on a changing condition at line %d; "+
-		"give it the same shape on both sides: a number, or an array or list of one length", name, c.a, c.b, c.line)
+	return fmt.Sprintf("%s is %s or %s, depending on a changing condition at line %d; %s", name, c.a, c.b, c.line,
+		reconcile(c.a, c.b, "give it the same shape on both sides: a number, or an array or list of one length"))
+}
+
+// reconcile advises on two things, as described, that must become one.
+func reconcile(a, b, otherwise string) string {
+	either := func(prefix string) bool { return strings.HasPrefix(a, prefix) != strings.HasPrefix(b, prefix) }
+	switch {
+	case either("a number") && (a == "an array of 1" || b == "an array of 1"):
+		return "take the number out with [0], as in action[0]"
+	case either("None"):
+		return "only numbers can depend on one, so use a number such as -1 or inf for None"
+	case either("a list") && either("a tuple"):
+		return "write both with the same brackets"
+	case either("an array") && (either("a list") || either("a tuple")):
+		return "make both arrays, with array([...])"
+	}
+	return otherwise
 }
 
 // merge is a where the condition holds, and b elsewhere. Either may be nil, for no value.

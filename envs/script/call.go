@@ -176,7 +176,7 @@ func (t *tracer) bind(f *function, args []value, keywords []keyword) []value {
 		case i < 0 && f.kwargs:
 			t.check(others.SetKey(starlark.String(k.name), k.value))
 		case i < 0:
-			panic(t.errorf("%s has no argument named %s", f.signature(), k.name))
+			panic(t.errorf("%s has no argument named %s%s", f.signature(), k.name, missingKeywords[f.name+" "+k.name]))
 		case bound[i] != nil:
 			panic(t.errorf("%s is given %s twice", f.signature(), k.name))
 		default:
@@ -194,7 +194,17 @@ func (t *tracer) bind(f *function, args []value, keywords []keyword) []value {
 }
 
 // numPyKeywords gives the library's name for each of NumPy's that differs.
-var numPyKeywords = map[string]string{"size": "n", "shape": "n", "loc": "mean", "scale": "std", "lam": "rate", "a_min": "low", "a_max": "high"}
+var numPyKeywords = map[string]string{
+	"size": "n", "shape": "n", "loc": "mean", "scale": "std", "lam": "rate", "a_min": "low", "a_max": "high", "min": "low", "max": "high",
+}
+
+const otherNorms = "for other norms write sum(abs(a)) or max(abs(a))"
+
+var missingKeywords = map[string]string{
+	"norm ord":       "; " + otherNorms,
+	"choice replace": "; for k different ones write permutation(n)[:k]",
+	"Box dtype":      "; leave it out",
+}
 
 func (f *function) signature() string { return f.name + "(" + strings.Join(f.parameters, ", ") + ")" }
 

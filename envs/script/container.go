@@ -14,6 +14,7 @@ type container struct {
 	of       value
 	born     int
 	conflict *conflict
+	written  bool
 
 	// One that stands for either of two others is changed through them, and is a copy as of the tracer's count of changes.
 	where  trace.Value
@@ -62,7 +63,6 @@ func (c *container) restore(content value) {
 
 // containerOf dates a list or a dict by when it is first seen.
 func (t *tracer) containerOf(v value) *container {
-	const stepsToKeep = 16 // so that the limit on steps bounds memory too
 	if c, ok := t.shared[v]; ok {
 		return c
 	}
@@ -138,7 +138,7 @@ func (t *tracer) change(v value, apply func(container value) value) value {
 	}
 	t.use(v, "this "+v.Type())
 	t.willChange(c)
-	t.changes++
+	t.changes, c.written = t.changes+1, true
 	return apply(v)
 }
 
@@ -154,7 +154,7 @@ func (t *tracer) lose(c *container) {
 	defer t.ascend()
 	for _, source := range []*container{c.a, c.b} {
 		if source != nil && source.born > t.sealed {
-			source.lost = t.line
+			source.lost, source.written = t.line, true
 			t.lose(source)
 		}
 	}

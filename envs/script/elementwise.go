@@ -42,11 +42,12 @@ func init() {
 		return t.elementwise(func(x []trace.Value) trace.Value { return minimum(maximum(x[0], x[1]), x[2]) }, args...)
 	})
 	provide("round(x, decimals?)", func(t *tracer, args []value) value {
-		scale := one
+		decimals := 0
 		if given(args[1]) {
-			scale = trace.Const(math.Pow10(t.whole(args[1], "decimals")))
+			decimals = t.whole(args[1], "decimals")
 		}
-		return t.elementwise(func(x []trace.Value) trace.Value { return numeric(x[0]).Mul(scale).Round().Div(scale) }, args[0])
+		up, down := trace.Const(math.Pow10(max(decimals, 0))), trace.Const(math.Pow10(max(-decimals, 0))) // both whole, and so exact
+		return t.elementwise(func(x []trace.Value) trace.Value { return numeric(x[0]).Mul(up).Div(down).Round().Mul(down).Div(up) }, args[0])
 	})
 	provide("isclose(a, b, rtol?, atol?)", func(t *tracer, args []value) value {
 		for i, usual := range []starlark.Float{1e-5, 1e-8} {

@@ -112,6 +112,21 @@ var mistakes = []struct {
 	{"y = column('none.csv', 'a')", 11, "none.csv"},
 	{"fail('\\x1b[2J', 3)", 11, "the script failed: \ufffd[2J 3"},
 	{"y = [[]]\ny[0] = y\nprint(y)", 13, "holds itself"},
+	{"y = sum([s.v, s.v])", 11, "sum([a, b], axis=0)"},
+	{"y = s.q == (0, 0)\ns.q = (1, 1)", 11, "a list never equals a tuple"},
+	{"s.v = (1, 2, 3)", 11, "make both arrays"},
+	{"s.q.pop()", 11, "keep its length"},
+	{"y = s.v[:1] if action else 0", 11, "take the number out with [0]"},
+	{"y = None if action else 1", 11, "such as -1 or inf for None"},
+	{"y = (0, 1) if action else [1, 0]", 11, "the same brackets"},
+	{"y = norm(s.v, 1)", 11, "sum(abs(a))"},
+	{"y = choice(5, 2, replace=False)", 11, "permutation(n)[:k]"},
+	{"y = action in {1, 2}", 11, "no sets"},
+	{"for i in s.q: pass\nelse: pass", 12, "a loop cannot have one"},
+	{"total = 1\ny = totl + np", 12, "totl is not defined; did you mean total?"},
+	{"y = action & 0xFFFFFFFF", 11, "holds only 24 bits"},
+	{"s.big[0] = 1\ns.v = s.big[action:action + 3]", 11, "s.big and s.v are left as one array"},
+	{"s.big[0] = 1\nif action: s.v = s.big[:3]", 11, "s.big and s.v are left as one array"},
 	{"y = zeros((5000, 5000))", 11, "limit of 16,777,216 numbers"},
 }
 
@@ -139,7 +154,7 @@ func TestMistakesOutsideStep(t *testing.T) {
 		{"s.big = zeros(40)", "s.big = s.v", "s.v and s.big are left as one array"},
 		{"return [s.x, s.v]", "s.x = 2", "a.star:9: observe may only read the state"},
 		{"return [s.x, s.v]", "v = s.v; v[0] = 1; return v", "a.star:9: observe may only read the state, and changes s.v"},
-		{"return [s.x, s.v]", "s.q[0] = 1; return 1", "a.star:9: observe may only read the state, and changes s.q[0]"},
+		{"return [s.x, s.v]", "s.q[0] = 1; return 1", "a.star:9: observe may only read the state, and changes s.q;"},
 		{"return [s.x, s.v]", "[s.x]", "a.star:8: observe must return a list"},
 		{"return [s.x, s.v]", "return []", "a.star:8: the observation space holds no number"},
 		{"return [s.x, s.v]", "return 1\ndef mask(s): return [True] * 3", "a.star:10: mask must give a boolean for each of the 4 choices"},
@@ -156,14 +171,17 @@ func TestMistakesOutsideStep(t *testing.T) {
 func TestLimitsRefuseAtOnce(t *testing.T) {
 	for lines, says := range map[string]string{
 		"for i in range(1000):\n  for j in range(1000):\n    for k in range(1000): pass": "steps",
-		"y = [0] * 2000000000":                                 "steps",
-		"y = 'ab'\nfor i in range(99): y += y":                 "steps",
-		"y = [1]\nfor i in range(99): y = [y, y]\nz = str(y)":  "steps",
-		"y = (1,)\nfor i in range(99): y = (y, y)\nz = {y: 1}": "steps",
-		"y = ('a' * 9000).replace('a', 'a' * 9000)":            "steps",
-		"for i in range(9000): y = zeros(9000) + 1":            "numbers",
-		"for i in range(9000): s.x = sin(s.x)":                 "step takes more than the limit of 20,000 operations",
-		"y = sort(uniform(0, 1, 500))":                         "operations",
+		"y = [0] * 2000000000":                                                 "steps",
+		"y = 'ab'\nfor i in range(99): y += y":                                 "steps",
+		"y = [1]\nfor i in range(99): y = [y, y]\nz = str(y)":                  "steps",
+		"y = (1,)\nfor i in range(99): y = (y, y)\nz = {y: 1}":                 "steps",
+		"y = ('a' * 9000).replace('a', 'a' * 9000)":                            "steps",
+		"for i in range(9000): y = zeros(9000) + 1":                            "numbers",
+		"for i in range(9000): s.x = sin(s.x)":                                 "step takes more than the limit of 20,000 operations",
+		"y = zeros(30000)\ny[action] = 1":                                      "operations",
+		"for i in range(5000): y = pow(action, 1.5)":                           "steps",
+		"y = zeros(99) if action else ones(99)\nfor i in range(200): y[:] = 0": "steps",
+		"y = sort(uniform(0, 1, 500))":                                         "operations",
 	} {
 		if _, err := load(folder{"a.star": stepping(lines)}, "a.star", nil, smallLimits); !strings.Contains(fmt.Sprint(err), says) {
 			t.Errorf("%s\n gave %v", lines, err)
@@ -171,29 +189,71 @@ func TestLimitsRefuseAtOnce(t *testing.T) {
 	}
 }
 
+func TestWorkGrowsWithTheScript(t *testing.T) {
+	for _, lines := range []string{
+		"p = [0, 0]\nfor i in range(500):\n  if s.x > i: p = [p[0] + 1, p[1]]",
+		"for i in range(2500): y = s.v[action]",
+		"s.x = (SUMMER if action else WINTER)[s.x] + [SUMMER, WINTER][action][::2][s.x]",
+	} {
+		loaded, err := load(folder{"a.star": stepping(lines) + "SUMMER, WINTER = arange(20000), ones(20000)"}, "a.star", nil, smallLimits)
+		if err != nil || loaded.Script.Operations > 1000 {
+			t.Errorf("%s\n gave %v", lines, err)
+		}
+	}
+}
+
+func TestListsThatStayOneAreRefused(t *testing.T) {
+	const script = `action_space = Discrete(2)
+def reset(s):
+    s.machines = [{"load": 0}, {"load": 0}]
+    s.current = %s
+def step(s, action):
+    s.current["load"] += 1
+    %s
+    return 0, False
+def observe(s): return 0`
+	for _, c := range []struct {
+		first, later string
+		refused      bool
+	}{
+		{"s.machines[0]", "pass", true},
+		{"{'load': 0}", "s.current = s.machines[action]", true},
+		{"{'load': 0}", "s.current = s.machines[action].copy()", false},
+		{"{'load': 0}", "if action: s.current, s.machines[0] = s.machines[0], s.current", false},
+	} {
+		_, err := Load(folder{"a.star": fmt.Sprintf(script, c.first, c.later)}, "a.star", nil)
+		if (err != nil) != c.refused || c.refused && !strings.Contains(err.Error(), "are left as one dict") {
+			t.Errorf("%v gave %v", c, err)
+		}
+	}
+}
+
 // Each script fails under the action 3, and under no other.
 func TestFailuresAreNamedWithTheirLines(t *testing.T) {
 	for lines, says := range map[string]string{
-		"s.x = s.v[action]":                                    "a.star:11: the index 3 is out of range: it must be a whole number from -3 to 2",
-		"s.v[-action - 1] = 1":                                 "a.star:11: the index -4 is out of range",
-		"s.big[14 * action] = 1":                               "a.star:11: the index 42 is out of range",
-		"s.x = s.v[0.5 if action == 3 else 0]":                 "a.star:11: the index 0.5 is out of range",
-		"if action == 3: s.x = NAMES[2]":                       "a.star:11: the index 2 is out of range",
-		"s.x = sum(s.big[13 * action:13 * action + 2])":        "a.star:11: a slice from 39 is out of range",
-		"s.v = one_hot(action, 3)":                             "a.star:11: one_hot is given 3",
-		"s.x = {0: 1, 1: 1, 2: 1}[action]":                     "a.star:11: this item has no value",
-		"if action < 3: y = 1\ns.x = y":                        "a.star:12: y has no value",
-		"def f():\n  if action < 3: return 1\ns.x = f()":       "a.star:13: what f returns has no value",
-		"if action == 3: return":                               "a.star:11: step must return reward, terminated",
-		"if action > 2: fail('order of', action, 'kg')":        "a.star:11: the script failed: order of 3 kg",
-		"s.x = poisson(2 - action)":                            "a.star:11: poisson's rate must be from 0 to 2^24, and is -1",
-		"s.x = choice([0, 3 - action])":                        "a.star:11: the sum of choice's weights must be above 0",
-		"s.v[1] = sqrt(2 - action)\ns.x += s.v[1]\ns.v *= 0.9": "a.star:11: s.v became NaN",
-		"s.big[action * 9] = log(2.5 - action)":                "a.star:11: s.big became NaN",
-		"s.q[1] = sqrt(2 - action)":                            "a.star:11: s.q became NaN",
-		"s.x = sqrt(2 - action)\nreturn s.x, False":            "a.star:11: s.x became NaN",
-		"return {'a': 1, 'b': 1 / (3 - action)}, False":        `a.star:11: the reward term "b" is NaN or infinite`,
-		"s.v[2] = 1 / (3 - action)":                            "a.star:9: number 3 of the observation is NaN or infinite",
+		"s.x = s.v[action]":                                                      "a.star:11: the index 3 is out of range: it must be a whole number from -3 to 2",
+		"s.v[-action - 1] = 1":                                                   "a.star:11: the index -4 is out of range",
+		"s.big[14 * action] = 1":                                                 "a.star:11: the index 42 is out of range",
+		"s.x = s.v[0.5 if action == 3 else 0]":                                   "a.star:11: the index 0.5 is out of range",
+		"if action == 3: s.x = NAMES[2]":                                         "a.star:11: the index 2 is out of range",
+		"s.x = sum(s.big[13 * action:13 * action + 2])":                          "a.star:11: a slice from 39 is out of range",
+		"s.v = one_hot(action, 3)":                                               "a.star:11: one_hot is given 3",
+		"s.x = {0: 1, 1: 1, 2: 1}[action]":                                       "a.star:11: this item has no value",
+		"if action < 3: y = 1\ns.x = y":                                          "a.star:12: y has no value",
+		"def f():\n  if action < 3: return 1\ns.x = f()":                         "a.star:13: what f returns has no value",
+		"if action == 3: return":                                                 "a.star:11: step must return reward, terminated",
+		"if action > 2: fail('order of', action, 'kg')":                          "a.star:11: the script failed: order of 3 kg",
+		"s.x = 1 | 1 << 8 * action":                                              "a.star:11: what | is given must be under 2^24",
+		"s.x = 1 << 11 * action":                                                 "a.star:11: a shift must be from 0 to 30, and is 33",
+		"s.x = s.q.pop(action - 2)\ns.q.append(1)\ns.x = delete(s.v, action)[0]": "a.star:13: the index 3 is out of range",
+		"s.x = poisson(2 - action)":                                              "a.star:11: poisson's rate must be from 0 to 2^24, and is -1",
+		"s.x = choice([0, 3 - action])":                                          "a.star:11: the sum of choice's weights must be above 0",
+		"s.v[1] = sqrt(2 - action)\ns.x += s.v[1]\ns.v *= 0.9":                   "a.star:11: s.v became NaN",
+		"s.big[action * 9] = log(2.5 - action)":                                  "a.star:11: s.big became NaN",
+		"s.q[1] = sqrt(2 - action)":                                              "a.star:11: s.q became NaN",
+		"s.x = sqrt(2 - action)\nreturn s.x, False":                              "a.star:11: s.x became NaN",
+		"return {'a': 1, 'b': 1 / (3 - action)}, False":                          `a.star:11: the reward term "b" is NaN or infinite`,
+		"s.v[2] = 1 / (3 - action)":                                              "a.star:9: number 3 of the observation is NaN or infinite",
 	} {
 		r := newRig(t, mustLoad(t, stepping(lines), nil), 4)
 		r.reset()

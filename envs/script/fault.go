@@ -37,7 +37,7 @@ func (t *tracer) code(s site) trace.Value {
 
 // failIf fails the environment where the code is live and the condition holds. If that is always, the script is refused.
 func (t *tracer) failIf(where trace.Value, s site, detail trace.Value) {
-	if where = where.And(t.live()); where == never {
+	if where = where.And(t.live()); where == never || t.failing[where] { // the first failure stands
 		return
 	}
 	if where == always {
@@ -45,7 +45,7 @@ func (t *tracer) failIf(where trace.Value, s site, detail trace.Value) {
 		panic(t.errorf("%s", s.words(k)))
 	}
 	t.spend(len(s.before))
-	s.line = t.line
+	s.line, t.failing[where] = t.line, true
 	t.faults = append(t.faults, fault{where, func() (_, _ trace.Value) { return t.code(s), numeric(detail) }})
 }
 

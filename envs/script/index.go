@@ -2,9 +2,11 @@ package script
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"go.starlark.net/starlark"
+	"go.starlark.net/syntax"
 
 	"github.com/rltrain/rltrain/kernels/trace"
 )
@@ -23,11 +25,33 @@ type offset struct {
 	by   float64
 }
 
-func (t *tracer) offsetOf(x trace.Value) offset {
-	if known, ok := t.offsets[x]; ok {
-		return known
+func (x changing) offset() offset {
+	if x.from != nil {
+		return *x.from
 	}
-	return offset{base: x}
+	return offset{base: numeric(x.Value)}
+}
+
+// offsetAfter is that of a changing number and a constant under an operator, if there is one.
+func offsetAfter(op syntax.Token, a, b value) *offset {
+	if _, changes := b.(changing); changes && op != syntax.MINUS {
+		a, b = b, a
+	}
+	x, changes := a.(changing)
+	y, _ := asNumber(b)
+	k, fixed := y.Constant()
+	if !changes || !fixed {
+		return nil
+	}
+	switch from := x.offset(); {
+	case op == syntax.PLUS:
+		return &offset{from.base, from.by + k}
+	case op == syntax.MINUS:
+		return &offset{from.base, from.by - k}
+	case op == syntax.STAR && x.from != nil && k == math.Trunc(k): // as in a[3 * i:3 * (i + 1)]
+		return &offset{from.base.Times(k), from.by * k}
+	}
+	return nil
 }
 
 // inRange fails the environment unless x is a whole number from 0 to count-1. It returns such a number in any case.
@@ -66,7 +90,7 @@ func (t *tracer) span(s *slice, n int) (first trace.Value, places, count, step i
 	start, startChanges := s.start.(changing)
 	stop, stopChanges := s.stop.(changing)
 	if startChanges || stopChanges {
-		from, to := t.offsetOf(numeric(start.Value)), t.offsetOf(numeric(stop.Value))
+		from, to := start.offset(), stop.offset()
 		length := to.by - from.by
 		if !startChanges || !stopChanges || from.base != to.base || step < 0 || !(length >= 0) {
 			panic(t.errorf("this slice's length would change; write a[i:i + 3] with a fixed 3, or keep the whole array, as in where(arange(len(a)) < i, a, 0)"))
@@ -256,7 +280,7 @@ func (t *tracer) valueAt(dict *starlark.Dict, key value) value {
 
 // find is nil or partial where the dict lacks the key. For a key that changes, it looks through them all.
 func (t *tracer) find(dict *starlark.Dict, key value) (found value) {
-	if t.weigh(key) {
+	if t.weigh(key) && key.Type() != "bool" { // Starlark's True is not the key 1
 		return t.lookUp(dict, key)
 	}
 	for _, other := range t.items(dict) {

@@ -19,12 +19,7 @@ var arithmetic = [syntax.NEQ + 1]func(a, b trace.Value) trace.Value{
 	syntax.EQL: trace.Value.Equal, syntax.NEQ: trace.Value.NotEqual,
 }
 
-var bitwise = map[syntax.Token]func(a, b trace.Value) trace.Value{
-	syntax.AMP: trace.Value.And, syntax.PIPE: trace.Value.Or, syntax.CIRCUMFLEX: trace.Value.Xor, syntax.LTLT: trace.Value.ShiftLeft,
-	syntax.GTGT: func(a, by trace.Value) trace.Value {
-		return trace.Select(a.Below(0), a.Not().ShiftRight(by).Not(), a.ShiftRight(by))
-	},
-}
+var bitwise = map[syntax.Token]func(a, b trace.Value) trace.Value{syntax.AMP: trace.Value.And, syntax.PIPE: trace.Value.Or, syntax.CIRCUMFLEX: trace.Value.Xor}
 
 // floorDivide is Python's: what is left has the divisor's sign.
 func floorDivide(a, b trace.Value) (quotient, rest trace.Value) {
@@ -47,18 +42,31 @@ func (t *tracer) operate(op syntax.Token, a, b trace.Value) trace.Value {
 	if f := arithmetic[op]; f != nil {
 		return f(numeric(a), numeric(b))
 	}
-	if isBool(a) && isBool(b) && op != syntax.LTLT && op != syntax.GTGT {
-		return bitwise[op](a, b)
+	f := bitwise[op]
+	if f != nil && isBool(a) && isBool(b) {
+		return f(a, b)
 	}
-	whole := func(x trace.Value) trace.Value {
-		x = numeric(x)
+	a, b = numeric(a), numeric(b)
+	whole := func(x trace.Value) {
 		problem := site{before: op.String() + " takes booleans or whole numbers, and is given ", detailed: true,
 			after: "; put comparisons in brackets, as in (a < b) & (c < d), and write a power as pow(x, y)"}
 		t.failIf(x.Floor().NotEqual(x), problem, x)
-		return x.To(trace.Int32)
 	}
-	return numeric(bitwise[op](whole(a), whole(b)))
+	whole(a)
+	if whole(b); f != nil {
+		t.mustLie(a, -maxArray, maxArray-1, "what "+op.String()+" is given", fewBits)
+		t.mustLie(b, -maxArray, maxArray-1, "what "+op.String()+" is given", fewBits)
+		return numeric(f(a.To(trace.Int32), b.To(trace.Int32)))
+	}
+	t.mustLie(b, 0, 30, "a shift", "from 0 to 30")
+	scale := numeric(one.ShiftLeft(b.To(trace.Int32)))
+	if op == syntax.LTLT {
+		return a.Mul(scale)
+	}
+	return a.Div(scale).Floor()
 }
+
+const fewBits = "under 2^24, since a number holds only 24 bits (an array of booleans holds more)"
 
 func isNumeric(v value) bool {
 	_, number := asNumber(v)
@@ -90,7 +98,12 @@ func (t *tracer) binary(op syntax.Token, a, b value) value {
 	case isX && isY:
 		return t.ofNumbers(op, a, b, x, y)
 	case arrayA && (isNumeric(b) || isSequence(b)), arrayB && (isX || isSequence(a)):
-		return t.elementwise(func(x []trace.Value) trace.Value { return t.operate(op, x[0], x[1]) }, a, b)
+		return t.elementwise(func(x []trace.Value) trace.Value {
+			if op == syntax.STAR && isBool(x[0]) && isBool(x[1]) { // so that the product still chooses, as in a[(a > 0) * (a < 5)]
+				return x[0].And(x[1])
+			}
+			return t.operate(op, x[0], x[1])
+		}, a, b)
 	case op == syntax.EQL:
 		return boxed(t.equal(a, b))
 	case op == syntax.NEQ:
@@ -116,15 +129,8 @@ func (t *tracer) ofNumbers(op syntax.Token, a, b value, x, y trace.Value) value 
 		}
 	}
 	result := t.operate(op, x, y)
-	if isFixed(x) && op == syntax.PLUS {
-		x, y = y, x
-	}
-	if k, fixed := y.Constant(); fixed && !isFixed(x) && !isBool(x) && (op == syntax.PLUS || op == syntax.MINUS) {
-		if op == syntax.MINUS {
-			k = -k
-		}
-		from := t.offsetOf(x)
-		t.offsets[result] = offset{from.base, from.by + k}
+	if from := offsetAfter(op, a, b); from != nil {
+		return changing{Value: result, from: from}
 	}
 	return boxed(result)
 }
@@ -196,6 +202,9 @@ func (t *tracer) equal(a, b value) trace.Value {
 		}
 		panic(t.errorf("arrays cannot be compared as one within a list; write all(a == b)"))
 	case a.Type() != b.Type():
+		if isSequence(a) && isSequence(b) { // the state gives back reset's kind, whichever step assigned
+			panic(t.errorf("a list never equals a tuple; write both with the same brackets, in reset too, or compare tuple(a) with tuple(b)"))
+		}
 		return never
 	case isSequence(a):
 		left, right := t.items(a), t.items(b)
@@ -295,6 +304,11 @@ func (t *tracer) inPlace(op syntax.Token, a, b value) value {
 	case *starlark.List:
 		if _, numbers := b.(*array); op == syntax.PLUS && !numbers {
 			t.call(t.attribute(a, "extend"), []value{b}, nil)
+			return a
+		}
+	case *starlark.Dict:
+		if op == syntax.PIPE {
+			t.call(t.attribute(a, "update"), []value{b}, nil)
 			return a
 		}
 	}

@@ -56,12 +56,12 @@ func parse(name, text string) (*syntax.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = resolve.File(file, func(name string) bool { return library[name] != nil || name == progressName }, func(string) bool { return false })
+	// Every other name passes as universal, since the resolver would look for the nearest to each, in quadratic time.
+	err = resolve.File(file, func(name string) bool { return library[name] != nil || name == progressName }, func(string) bool { return true })
 	if failures, ok := errors.AsType[resolve.ErrorList](err); ok {
-		first := slices.MinFunc(failures, func(a, b resolve.Error) int { return int(a.Pos.Line - b.Pos.Line) })
-		return nil, &Error{name, int(first.Pos.Line), explainName(first.Msg)}
+		return nil, &Error{name, int(failures[0].Pos.Line), failures[0].Msg}
 	}
-	return file, err
+	return file, checkNames(name, file)
 }
 
 func isStarred(arg syntax.Expr) bool {
@@ -113,6 +113,8 @@ var habits = []struct {
 	{re(`\[[^\[]*(:[^\]]*,|,[^\]]*:)|\.\.\.`), re(`got ('?[,:.]|float)`), oneSlice},
 	{re(`^\s*def\s.*(->|:.*:)|^\s*[\w.]+\s*:\s*\w.*=`), re(`got '?[:-]`), "a script has no type annotations; leave them out"},
 	{re(`[^=]=[^=].*[^=]=[^=]`), re(`got '=', want newline`), "assignments cannot be chained; for a = b = 0 write a, b = 0, 0"},
+	{re(`^\s*else\s*:`), re(`got else`), "this else has no if at its indentation, and a loop cannot have one; set a flag before the loop's break"},
+	{re(`\{[^:]*,[^:]*\}`), re(`got ',', want ':'`), "a script has no sets; write a list, as in x in [1, 2]"},
 	{re(`\*`), re(`got '\*'`), "a star can unpack only in a call; join lists with +, and arrays with concatenate([a, b])"},
 }
 
@@ -126,7 +128,6 @@ var (
 	re        = regexp.MustCompile
 	quoted    = re(`"(\\.|[^"\\])*"|'(\\.|[^'\\])*'|#.*`)
 	lineBreak = re(`\r\n|\r|\n`)
-	undefined = re(`^undefined: (\S+)(?: \(did you mean (\S+)\?\))?`)
 )
 
 func explainSyntax(name, text string, failure syntax.Error) error {
@@ -170,6 +171,10 @@ var missing = map[string]string{
 	"flatnonzero": changingLength,
 	"unique":      "its length would change; count each value instead, as in sum(one_hot(a, n), axis=0)",
 	"asarray":     "write array(a)",
+	"add":         "write a + b",
+	"subtract":    "write a - b",
+	"multiply":    "write a * b",
+	"divide":      "write a / b",
 	"mod":         "write a % b",
 	"float32":     "every number is a float32 already; leave the type out",
 	"float64":     "every changing number is a float32; leave the type out",
@@ -180,19 +185,29 @@ var missing = map[string]string{
 	"acos":        "write arccos(x)",
 	"atan":        "write arctan(x)",
 	"matmul":      "write dot(a, b)",
+	"e":           "write exp(1)",
 }
 
-func explainName(complaint string) string {
-	match := undefined.FindStringSubmatch(complaint)
-	if match == nil {
-		return complaint
+// checkNames refuses the first that is not defined.
+func checkNames(name string, file *syntax.File) error {
+	var first *syntax.Ident
+	var own []string
+	syntax.Walk(file, func(node syntax.Node) bool {
+		if x, ok := node.(*syntax.Ident); ok && x.Binding != nil {
+			if x.Binding.(*resolve.Binding).Scope != resolve.Universal {
+				own = append(own, x.Name)
+			} else if first == nil || x.NamePos.Line < first.NamePos.Line {
+				first = x
+			}
+		}
+		return true
+	})
+	if first == nil {
+		return nil
 	}
-	switch name, own := match[1], match[2]; {
-	case missing[name] != "":
-		return name + " is not defined; " + missing[name]
-	case own != "":
-		return name + " is not defined; did you mean " + own + "?"
-	default:
-		return name + " is not defined" + suggest(name, "", slices.Sorted(maps.Keys(library)))
+	hint := suggest(first.Name, "", append(own, slices.Sorted(maps.Keys(library))...))
+	if advice := missing[first.Name]; advice != "" {
+		hint = "; " + advice
 	}
+	return &Error{name, int(first.NamePos.Line), first.Name + " is not defined" + hint}
 }

@@ -65,7 +65,7 @@ func init() {
 func (t *tracer) delegate(f value, args starlark.Tuple, keywords value) value {
 	result, err := f.(*starlark.Builtin).CallInternal(new(starlark.Thread), args, keywords.(*starlark.Dict).Items())
 	t.check(err)
-	t.spend(max(starlark.Len(result), 0))
+	t.spend(stepsToKeep + max(starlark.Len(result), 0))
 	if whole, ok := result.(starlark.Int); ok {
 		return boxed(trace.Const(float64(whole.Float())))
 	}
@@ -137,8 +137,11 @@ func (t *tracer) sorted(args []value) value {
 	if t.weigh(starlark.Tuple(keys)) {
 		return t.newList(t.sortConstants(items, keys, backwards))
 	}
-	numbers := make([]trace.Value, len(keys))
+	numbers, plain := make([]trace.Value, len(keys)), !given(args[1])
 	for i, key := range keys {
+		if isSequence(key) { // its rank stands for it
+			key, plain = boxed(t.sum(len(keys), func(j int) trace.Value { return t.less(keys[j], key) })), false
+		}
 		if numbers[i] = numeric(t.number(key, "a changing key to sort by")); backwards {
 			numbers[i] = numbers[i].Neg()
 		}
@@ -146,7 +149,7 @@ func (t *tracer) sorted(args []value) value {
 	sorted := make([]value, len(items))
 	for i, from := range t.order(numbers) {
 		switch {
-		case given(args[1]):
+		case !plain:
 			sorted[i] = t.item(starlark.Tuple(items), boxed(from))
 		case backwards:
 			sorted[i] = boxed(numbers[i].Neg())
@@ -190,13 +193,9 @@ func (t *tracer) attribute(of value, name string) value {
 		if name == "index" || name == "count" {
 			return t.attribute(t.newList(t.items(of)), name)
 		}
-	case starlark.HasAttrs:
-		if method := methods[of.Type()+"."+name]; method != nil {
-			return method.of(of)
-		}
-		if slices.Contains(of.AttrNames(), name) && !strings.Contains(name, "elem") && !strings.Contains(name, "codepoint") {
-			return native(name+"(*, **)", func(t *tracer, args []value) value { return t.callMethod(of, name, args[0].(starlark.Tuple), args[1]) })
-		}
+	}
+	if method := methods[of.Type()+"."+name]; method != nil {
+		return method.of(of)
 	}
 	if isSequence(of) {
 		panic(t.errorf("%s has no .%s; an array may: array([...]).%[2]s", describe(of), name))
@@ -211,16 +210,14 @@ func (t *tracer) callMethod(of value, name string, args starlark.Tuple, keywords
 		return t.delegate(method, args, keywords)
 	}
 	switch of.Type() + "." + name {
-	case "list.append":
-		return t.resize(of, call)
 	case "list.extend":
 		for i, v := range args {
 			args[i] = starlark.Tuple(t.items(v))
 		}
 		return t.resize(of, call)
-	case "list.pop", "list.insert", "list.clear":
+	case "list.insert", "list.clear":
 		if len(args) > 0 {
-			args[0] = starlark.MakeInt(t.whole(args[0], "the place to "+name+" at"))
+			args[0] = starlark.MakeInt(t.whole(args[0], "the place to insert at"))
 			t.spend(starlark.Len(of))
 		}
 		return t.resize(of, call)
@@ -241,7 +238,28 @@ func (t *tracer) callMethod(of value, name string, args starlark.Tuple, keywords
 	return call(of)
 }
 
-// methods are those that Starlark lacks, or that must work on changing numbers.
+// pop takes an index that may change, since the list's new length does not.
+func (t *tracer) pop(args []value) value {
+	if !given(args[1]) {
+		args[1] = starlark.MakeInt(-1)
+	}
+	return t.resize(args[0], func(of value) value {
+		list := of.(*starlark.List)
+		gone := t.position(t.listIndex(args[1]), list.Len())
+		taken, first := t.item(list, boxed(gone)), 0
+		if k, fixed := gone.Constant(); fixed {
+			first = int(k)
+		}
+		for i := first; i < list.Len()-1; i++ {
+			t.check(list.SetIndex(i, t.merge(gone.Above(float64(i)), list.Index(i), list.Index(i+1), t.line)))
+		}
+		last, _ := list.Attr("pop") // every list has it
+		t.delegate(last, nil, new(starlark.Dict))
+		return taken
+	})
+}
+
+// methods are Starlark's own, but for those that it lacks, or that must work on changing numbers.
 var methods = map[string]*function{}
 
 func init() {
@@ -249,6 +267,19 @@ func init() {
 		f := native(signature, body)
 		methods[f.name] = f
 	}
+	for _, kind := range []starlark.HasAttrs{new(starlark.List), new(starlark.Dict), starlark.String("")} {
+		for _, name := range kind.AttrNames() {
+			if !strings.Contains(name, "elem") && !strings.Contains(name, "codepoint") {
+				add(kind.Type()+"."+name+"(self, *, **)", func(t *tracer, args []value) value {
+					return t.callMethod(args[0], name, args[1].(starlark.Tuple), args[2])
+				})
+			}
+		}
+	}
+	add("list.append(list, x)", func(t *tracer, args []value) value {
+		return t.resize(args[0], func(list value) value { t.check(list.(*starlark.List).Append(args[1])); return starlark.None })
+	})
+	add("list.pop(list, index?)", (*tracer).pop)
 	replace := func(t *tracer, list value, items []value) value {
 		return t.change(list, func(list value) value {
 			t.spend(len(items))

@@ -42,8 +42,15 @@ func init() {
 			signature = "norm(a, *, axis?, keepdims?)"
 		}
 		provide(signature, func(t *tracer, args []value) value {
-			if len(args[3].(starlark.Tuple)) > 0 {
+			if len(args[3].(starlark.Tuple)) > 0 && name == "norm" {
+				panic(t.errorf("norm takes one array, as in norm([x, y]); %s", otherNorms))
+			} else if len(args[3].(starlark.Tuple)) > 0 {
 				panic(t.errorf("%s takes one array, and an axis as in axis=0; for several numbers write %[1]s([a, b, c])", name))
+			}
+			if name == "sum" && isSequence(args[0]) {
+				if total := t.sumOfArrays(t.items(args[0]), args[1]); total != nil && !given(args[2]) {
+					return total
+				}
 			}
 			return t.reduce(f, args[0], args[1], args[2])
 		})
@@ -77,6 +84,20 @@ func init() {
 			return differences
 		})
 	})
+}
+
+// sumOfArrays is nil unless the items are arrays that are added to each other. Stacking them could take a third dimension.
+func (t *tracer) sumOfArrays(items []value, axis value) (total value) {
+	if !slices.ContainsFunc(items, func(v value) bool { a, ok := t.use(v, "an item").(*array); return ok && a.size() > 1 }) {
+		return nil
+	}
+	if !given(axis) {
+		panic(t.errorf("the sum of a list of arrays is an array in Python, and one number in NumPy; write sum([a, b], axis=0) or sum(concatenate([a, b]))"))
+	}
+	if t.whole(axis, "the axis") != 0 {
+		return nil
+	}
+	return t.elementwise(func(x []trace.Value) trace.Value { return t.sum(len(x), func(i int) trace.Value { return x[i] }) }, items...)
 }
 
 func (t *tracer) axis(a *array, v value, otherwise int) int {

@@ -197,7 +197,8 @@ func (p *program) survey() (operations int) {
 		unbounded(trace.Float32).SetValues(reward, numeric(terminated))
 	}
 	p.printStarts["observe"] = p.shape.Printed
-	p.Observe(b, unbounded(trace.Float32), state, env)
+	// With the state that step stored, this trace would know numbers to be equal that a later one does not.
+	p.Observe(b, unbounded(trace.Float32), unbounded(trace.Float32), env)
 	if err := p.spaces.Validate(); err != nil {
 		panic(refusal{&Error{p.name, int(p.entries["observe"].code.Pos.Line), err.Error()}})
 	}

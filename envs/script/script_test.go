@@ -15,6 +15,7 @@ import (
 	"github.com/rltrain/rltrain/envs/direct"
 	"github.com/rltrain/rltrain/envs/task"
 	"github.com/rltrain/rltrain/kernels"
+	"github.com/rltrain/rltrain/kernels/trace"
 )
 
 func same(t *testing.T, what string, got, want any) {
@@ -144,6 +145,42 @@ func TestDataIsReadAtAChangingIndex(t *testing.T) {
 	if err != nil || other.Simulator.Shape() == loaded.Simulator.Shape() {
 		t.Errorf("other data gave the same shape, or %v", err)
 	}
+}
+
+// A frame stack observes in the trace of the step, where two attributes may be known to be equal. Load never saw that.
+func TestALaterTraceMayKnowMore(t *testing.T) {
+	loaded := mustLoad(t, `action_space = Discrete(4)
+GRID = arange(40).reshape(20, 2)
+def reset(s): s.i, s.j, s.next = 0, 0, 1
+def step(s, action):
+    s.i, s.j, s.next = action, action, action + 1
+    return 0, False
+def observe(s):
+    row = GRID[s.i] if s.next > 2 else GRID[s.j]
+    row[0] = 0
+    stop = s.next + 2
+    return [row, s.i + 1, GRID[s.next:stop]]`, nil)
+	b := trace.New("both")
+	numbers := func() trace.Array { return b.Argument(trace.Float32, 100, trace.Layout{Element: 1}) }
+	state, env := numbers(), task.Env{Data: numbers(), Terminated: never, Fail: func(_, _ trace.Value) {}}
+	loaded.Simulator.Step(b, state, numbers(), env)
+	loaded.Simulator.Observe(b, numbers(), state, env)
+
+	equal := strings.Replace(stepping("s.q = [action, action]"), "[s.x, s.v]", "s.big[s.q[0]:s.q[1] + 2]", 1)
+	if _, err := Load(folder{"a.star": equal}, "a.star", nil); !strings.Contains(fmt.Sprint(err), "length would change") {
+		t.Errorf("a slice whose length only step knows gave %v", err)
+	}
+}
+
+func TestWhatTheTopMadeIsCopiedForGood(t *testing.T) {
+	_, got := evaluate(t, `STARTS = [zeros(2), ones(2)]
+def f(x):
+    a = STARTS[x[0]]
+    a += 5
+    b = a if x[0] > 1 else zeros(2)
+    b[0] = 9
+    return [a, STARTS]`, "f(x)", [][]float32{{1}})
+	same(t, "the numbers", got[0], []float32{6, 6, 0, 0, 1, 1})
 }
 
 func TestAScriptMayBeSavedOnWindows(t *testing.T) {

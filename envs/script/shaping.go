@@ -23,6 +23,7 @@ func init() {
 		})
 	}
 	provide("full(n, value, dtype?)", func(t *tracer, args []value) value { return t.full(t.shapeOf(args[0]), args[1], args[2]) })
+	provide("full_like(a, value)", func(t *tracer, args []value) value { return t.full(t.asArray(args[0]).shape, args[1], nil) })
 	provide("eye(n)", func(t *tracer, args []value) value {
 		n := t.whole(args[0], "an array's length")
 		return t.build([]int{n, n}, func(i int) trace.Value { return numeric(trace.Truth(i/n == i%n)) })
@@ -44,7 +45,7 @@ func init() {
 			gaps = n
 		}
 		return t.build([]int{n}, func(i int) trace.Value {
-			return pick(trace.Truth(i == gaps), stop, start.Add(stop.Sub(start).Times(float64(i)/float64(gaps))))
+			return pick(trace.Truth(i == gaps), stop, start.Add(stop.Sub(start).Div(trace.Const(float64(gaps))).Times(float64(i))))
 		})
 	})
 	provide("one_hot(i, n)", (*tracer).oneHot)
@@ -65,6 +66,7 @@ func init() {
 		}
 		return t.concatenate(args[:2], args[2])
 	})
+	provide("delete(a, i, axis?)", (*tracer).delete)
 	provide("stack(arrays, axis?)", func(t *tracer, args []value) value {
 		a := t.stack(t.items(args[0]))
 		return a.along(t.axis(a, args[1], 0))
@@ -99,6 +101,21 @@ func init() {
 		}
 		return t.build([]int{n, n}, func(i int) trace.Value { return pick(trace.Truth(i/n == i%n), t.at(a, i%n), a.cast(zero)) })
 	})
+	for name, sign := range map[string]int{"triu": 1, "tril": -1} {
+		provide(name+"(a, k?)", func(t *tracer, args []value) value {
+			a, k := t.asArray(args[0]), 0
+			if len(a.shape) != 2 {
+				panic(t.errorf("%s needs an array of two dimensions, and is given %s", name, describe(a)))
+			}
+			if given(args[1]) {
+				k = t.whole(args[1], "k")
+			}
+			return t.build(a.shape, func(i int) trace.Value {
+				return pick(trace.Truth(sign*(i%a.shape[1]-i/a.shape[1]-k) >= 0), t.at(a, i), a.cast(zero))
+			})
+		})
+	}
+	provide("pad(a, width, *, constant_values?)", (*tracer).pad)
 	provide("reshape(a, *)", (*tracer).reshape)
 	provide("transpose(a)", func(t *tracer, args []value) value { return t.withAxes(args[0], "transpose").transposed() })
 	provide("copy(a)", func(t *tracer, args []value) value { return t.asType(args[0], nil) })
@@ -285,6 +302,42 @@ func (t *tracer) concatenate(items []value, axisValue value) *array {
 		return t.at(parts[0], i-done)
 	})
 	return joined.along(axis)
+}
+
+// pad takes one width, or those before and after, for every axis.
+func (t *tracer) pad(args []value) value {
+	a, widths, filling := t.withAxes(args[0], "pad"), t.lengths(args[1]), zero
+	if len(args[3].(starlark.Tuple)) > 0 || len(widths) < 1 || len(widths) > 2 || slices.Min(widths) < 0 {
+		panic(t.errorf("pad takes a width, or one for before and one for after, as in pad(a, 1) or pad(a, (0, 2), constant_values=-1)"))
+	}
+	if given(args[2]) {
+		filling = t.number(args[2], "constant_values")
+	}
+	shape, before := slices.Clone(a.shape), widths[0]
+	for axis := range shape {
+		shape[axis] += before + widths[len(widths)-1]
+	}
+	padded := t.build(shape, func(int) trace.Value { return a.cast(filling) })
+	inner := padded
+	for axis, n := range a.shape {
+		inner = inner.along(axis)
+		inner = inner.rows(inner.start.plus(before*inner.strides[0]), n, 1).along(axis)
+	}
+	t.fill(inner, a)
+	return padded
+}
+
+// delete takes one index, which may change.
+func (t *tracer) delete(args []value) value {
+	a := t.withAxes(args[0], "delete")
+	if !given(args[2]) {
+		a = t.flat(a)
+	}
+	axis := t.axis(a, args[2], 0)
+	gone := t.position(t.number(args[1], "the index to delete"), a.shape[axis])
+	a = a.along(axis)
+	kept, width := a.rows(a.start, a.shape[0]-1, 1), sizeOf(a.shape[1:])
+	return t.build(kept.shape, func(i int) trace.Value { return pick(gone.Above(float64(i/width)), t.at(a, i), t.at(a, i+width)) }).along(axis)
 }
 
 func (t *tracer) roll(args []value) value {

@@ -232,7 +232,9 @@ func (t *tracer) flatten(v value, what string) (numbers []trace.Value) {
 	t.descend()
 	defer t.ascend()
 	if v = t.use(v, what); isNumeric(v) {
-		return t.numbers(t.asArray(v))
+		a := t.asArray(v)
+		t.occupy(a.size())
+		return t.numbers(a)
 	} else if !isSequence(v) {
 		panic(t.errorf("%s must be made of numbers and arrays, and holds %s", what, describe(v)))
 	}

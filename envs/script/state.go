@@ -17,12 +17,12 @@ type form struct {
 	name  string // as in queue[2]
 	key   value  // within a dict
 	parts []*form
+	twin  *form // another that reset or step may leave as the same array, list or dict
 
 	// Of a number or an array.
 	shape   []int
 	start   int
-	boolean bool  // whether reset and step both leave it so
-	twin    *form // another that reset or step leaves as the same array
+	boolean bool // whether reset and step both leave it so
 }
 
 func (f *form) String() string {
@@ -39,6 +39,7 @@ type state struct {
 	names      []string
 	attributes map[string]*attribute
 	arrays     map[*form]*array // as they were loaded
+	containers map[*form]*container
 	history    []assignment
 	remembered int
 }
@@ -60,7 +61,7 @@ type assignment struct {
 }
 
 func (t *tracer) openState(memory trace.Array) {
-	t.state = &state{memory: memory, attributes: map[string]*attribute{}, arrays: map[*form]*array{}}
+	t.state = &state{memory: memory, attributes: map[string]*attribute{}, arrays: map[*form]*array{}, containers: map[*form]*container{}}
 	if t.entry == "reset" {
 		return
 	}
@@ -77,7 +78,8 @@ func (t *tracer) loadForm(f *form) value {
 	}
 	switch f.kind {
 	case "list":
-		return t.newList(parts)
+		t.state.containers[f] = t.containerOf(starlark.NewList(parts))
+		return t.state.containers[f].of
 	case "tuple":
 		return starlark.Tuple(parts)
 	case "dict":
@@ -85,7 +87,8 @@ func (t *tracer) loadForm(f *form) value {
 		for i, part := range f.parts {
 			t.check(dict.SetKey(part.key, parts[i]))
 		}
-		return t.containerOf(dict).of
+		t.state.containers[f] = t.containerOf(dict)
+		return dict
 	}
 	size := sizeOf(f.shape)
 	a := viewOf(&storage{size: size, boolean: f.boolean, born: t.now(), memory: t.state.memory.Slice(f.start, size), cache: map[int]trace.Value{}}, f.shape)
@@ -231,8 +234,8 @@ func kindOf(v value) string {
 	return v.Type()
 }
 
-// leaves visits the numbers and arrays of a value, which must have its form.
-func (t *tracer) leaves(f *form, v value, visit func(f *form, a *array)) {
+// eachPart visits a value, which must have its form, and all within it. It gives a number as an array.
+func (t *tracer) eachPart(f *form, v value, visit func(f *form, v value)) {
 	v = t.use(v, "s."+f.name)
 	kind, parts := kindOf(v), []value(nil)
 	if kind == "dict" || isSequence(v) {
@@ -244,19 +247,20 @@ func (t *tracer) leaves(f *form, v value, visit func(f *form, a *array)) {
 		visit(f, t.asArray(v))
 		return
 	case numbers || kind != f.kind && (f.kind == "dict" || !isSequence(v)) || len(parts) != len(f.parts):
-		advice := "give it its full shape in reset, as in zeros(3)"
-		if a, ok := v.(*array); ok && a.size() == 1 {
-			advice = "take the number out with [0], as in action[0]"
-		} else if !isNumeric(v) && parts == nil {
+		advice := reconcile(f.String(), describe(v), "give it its full shape in reset, as in zeros(3)")
+		if !isNumeric(v) && kind != "dict" && !isSequence(v) {
 			advice = onlyNumbers
+		} else if !numbers && f.kind == kind {
+			advice = "keep its length, as in s.queue = s.queue[1:] + [x], and give a dict all its keys in reset"
 		}
 		panic(t.errorf("s.%s changes shape: reset makes it %s, and step leaves it %s; %s", f.name, f, describe(v), advice))
 	}
+	visit(f, v)
 	for i, part := range f.parts {
 		if f.kind == "dict" {
 			parts[i] = t.index(v, part.key)
 		}
-		t.leaves(part, parts[i], visit)
+		t.eachPart(part, parts[i], visit)
 	}
 }
 
@@ -271,14 +275,18 @@ func (t *tracer) closeState(goesOn trace.Value) {
 	}
 	// All is read before anything is stored, since two attributes may have changed places.
 	var stores []func()
-	broken, owners := map[string]trace.Value{}, map[cell]*form{}
+	broken, owners := map[string]trace.Value{}, owners{}
 	for _, top := range t.layout {
 		t.line, broken[top.name] = s.attributes[top.name].line, never
-		t.leaves(top, s.attributes[top.name].value, func(f *form, a *array) {
+		t.eachPart(top, s.attributes[top.name].value, func(f *form, v value) {
+			t.checkTwins(f, v, owners)
+			a, ok := v.(*array)
+			if !ok {
+				return
+			}
 			if f.boolean && !a.boolean && a.size() > 0 {
 				f.boolean, t.unsettled = false, true
 			}
-			t.checkTwins(f, a, owners)
 			changed, store := t.changesTo(f, a)
 			broken[top.name], stores = broken[top.name].Or(t.anyNaN(changed)), append(stores, store)
 		})
@@ -308,28 +316,6 @@ func (t *tracer) changesTo(f *form, a *array) (changed []trace.Value, store func
 			t.spend(1)
 			t.state.memory.Set(f.start+i, numeric(x))
 		}
-	}
-}
-
-type cell struct {
-	*storage
-	offset int
-}
-
-// checkTwins refuses what would differ from Python, where two attributes can stay one array from step to step.
-func (t *tracer) checkTwins(f *form, a *array, owners map[cell]*form) {
-	if t.loaded || f.kind != "array" {
-		return
-	}
-	if home := t.state.arrays[f]; home != nil && f.twin != nil && (home.written || home.group != nil && home.aliases().written > 0) {
-		panic(t.errorf("s.%s and s.%s are left as one array, and step then changes that in place; assign a .copy() to one of them", f.name, f.twin.name))
-	}
-	for i := 0; i < a.size() && a.born > t.sealed && a.start.terms == nil; i++ {
-		at := cell{a.storage, a.address(i).offset}
-		if other := owners[at]; other != nil && other != f && (f.twin == nil || other.twin == nil) {
-			f.twin, other.twin, t.unsettled = other, f, true
-		}
-		owners[at] = f
 	}
 }
 
@@ -372,9 +358,8 @@ const usualCauses = "; look for a division by 0, an overflow, or the root or log
 func (t *tracer) checkUnchanged() {
 	for _, top := range t.layout {
 		t.line = t.state.attributes[top.name].line
-		t.leaves(top, t.state.attributes[top.name].value, func(f *form, a *array) {
-			home := t.state.arrays[f]
-			if t.settle(home.storage); home.written || len(f.shape) == 0 && t.at(a, 0) != t.at(home, 0) {
+		t.eachPart(top, t.state.attributes[top.name].value, func(f *form, _ value) {
+			if t.changedInPlace(f) {
 				panic(t.errorf("%s may only read the state, and changes s.%s; work on a .copy() of it", t.entry, f.name))
 			}
 		})

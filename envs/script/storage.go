@@ -26,6 +26,7 @@ type storage struct {
 	// In memory, behind a cache.
 	memory    trace.Array
 	cache     map[int]trace.Value
+	gathered  map[trace.Value]trace.Value // by changing index, since the latest write
 	unsaved   []int
 	touched   []int     // the fixed addresses that were ever written
 	scattered []address // and the changing ones
@@ -115,9 +116,10 @@ func (s *storage) get(i int) trace.Value {
 
 func (t *tracer) set(s *storage, i int, x trace.Value) {
 	k, fixed := x.Constant()
-	switch {
+	switch t.spend(1); {
 	case s.cache != nil:
-		s.cache[i], s.unsaved, s.touched = x, append(s.unsaved, i), append(s.touched, i)
+		t.spend(stepsToKeep)
+		s.cache[i], s.gathered, s.unsaved, s.touched = x, nil, append(s.unsaved, i), append(s.touched, i)
 	case s.constants != nil && fixed:
 		if s.borrowed {
 			s.constants, s.borrowed = slices.Clone(s.constants), false
@@ -145,6 +147,7 @@ func (t *tracer) separate(s *storage) {
 // save brings the memory up to date, and first makes it if there is none.
 func (t *tracer) save(s *storage) {
 	if s.cache == nil {
+		t.occupy(s.size)
 		memory, cache := t.b.Local(trace.Float32, s.size), map[int]trace.Value{}
 		for i := range s.size {
 			t.spend(1)
@@ -177,8 +180,14 @@ func (t *tracer) load(s *storage, at address) (x trace.Value) {
 	case s.constants != nil:
 		return s.cast(t.env.Data.Window(trace.Integer(t.tabulate(s)), s.size).Load(at.index()))
 	}
-	t.save(s)
-	return s.cast(s.memory.Load(at.index()))
+	if t.save(s); s.gathered == nil {
+		s.gathered = map[trace.Value]trace.Value{}
+	}
+	index := at.index()
+	if _, known := s.gathered[index]; !known {
+		s.gathered[index] = s.cast(s.memory.Load(index))
+	}
+	return s.gathered[index]
 }
 
 func (t *tracer) store(s *storage, at address, x, where trace.Value) {
@@ -188,7 +197,7 @@ func (t *tracer) store(s *storage, at address, x, where trace.Value) {
 	}
 	t.save(s)
 	s.memory.Store(at.index(), trace.Select(where, numeric(x), s.memory.Load(at.index())))
-	s.cache, s.scattered = map[int]trace.Value{}, append(s.scattered, at)
+	s.cache, s.gathered, s.scattered = map[int]trace.Value{}, nil, append(s.scattered, at)
 }
 
 // tabulate finds constants in the data that all environments share, and adds them if they are new.

@@ -29,6 +29,12 @@ const (
 	maxNesting = 50_000  // of expressions and of lists, over all calls
 )
 
+// stepsToKeep is spent on what stays in memory, so that the limit on steps bounds memory too.
+const stepsToKeep = 16
+
+// stepsToAsk is spent on an operation even if its result is known, which takes time and leaves the trace as long as it was.
+const stepsToAsk = 3
+
 // tracer runs a script's code once, and records what it does to changing numbers.
 type tracer struct {
 	*program
@@ -44,25 +50,25 @@ type tracer struct {
 
 	containers map[starlark.Value]*container
 	changes    int // counts those to lists and dicts
-	offsets    map[trace.Value]offset
 
 	faults  []fault
+	failing map[trace.Value]bool // where those of failIf hold
 	reports map[string]trace.Value
 	dice    dice
 	printed int // the numbers of env.Printed that are taken
 
-	spent          limits
-	firstOperation int
-	nesting        int
+	spent   limits
+	before  limits // what the builder had done when this trace began
+	nesting int
 }
 
 func (p *program) newTracer(b *trace.Builder, env task.Env, entry string) *tracer {
 	t := &tracer{
 		program: p, b: b, env: env, entry: entry, clock: p.sealed, regions: []*region{{live: always}},
-		containers: map[starlark.Value]*container{}, offsets: map[trace.Value]offset{}, reports: map[string]trace.Value{},
+		containers: map[starlark.Value]*container{}, failing: map[trace.Value]bool{}, reports: map[string]trace.Value{},
 	}
 	if b != nil {
-		t.firstOperation = b.Recorded()
+		t.before = limits{steps: b.Asked(), operations: b.Recorded()}
 	}
 	return t
 }
@@ -103,14 +109,25 @@ func comma(n int) string { return humanize.Comma(int64(n)) }
 
 // spend counts steps. The trace's own length is checked here too, since nothing adds to it for long without spending.
 func (t *tracer) spend(steps int) {
-	if t.spent.steps += steps; t.spent.steps > t.limits.steps {
+	t.spent.steps += steps
+	spent := t.spent
+	if t.b != nil && !t.loaded { // a later trace shares its builder, and so may count a little differently
+		spent.steps += stepsToAsk * (t.b.Asked() - t.before.steps)
+		spent.operations += t.b.Recorded() - t.before.operations
+	}
+	if spent.steps > t.limits.steps {
 		panic(t.errorf("the script runs for more than the limit of %s steps; shorten its loops, or work on whole arrays", comma(t.limits.steps)))
 	}
-	// A later trace shares its builder, and so may count a little differently.
-	if t.b != nil && !t.loaded && t.b.Recorded()-t.firstOperation > t.limits.operations {
+	if spent.operations > t.limits.operations {
 		panic(t.errorf("%s takes more than the limit of %s operations, with every loop and array written out; use shorter ones",
 			t.entry, comma(t.limits.operations)))
 	}
+}
+
+// occupy counts numbers that each environment will write to its memory, as an operation each.
+func (t *tracer) occupy(numbers int) {
+	t.spent.operations += numbers
+	t.spend(0)
 }
 
 // handle counts numbers of arrays.
@@ -118,7 +135,9 @@ func (t *tracer) handle(numbers int) {
 	if t.spent.numbers += numbers; t.spent.numbers > t.limits.numbers {
 		panic(t.errorf("the script's arrays go through more than the limit of %s numbers", comma(t.limits.numbers)))
 	}
-	t.spend(0)
+	if t.b != nil {
+		t.spend(0)
+	}
 }
 
 // descend goes one level into an expression or a value. The caller must ascend again.

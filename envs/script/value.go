@@ -33,6 +33,7 @@ func (opaque) Hash() (uint32, error) {
 type changing struct {
 	opaque
 	trace.Value
+	from *offset // if it is known to be another plus a constant
 }
 
 func (changing) Type() string { return "number" }

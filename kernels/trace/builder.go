@@ -16,6 +16,7 @@ type Builder struct {
 	arguments, variables []*memory
 	known                map[Instruction]result
 	unbroken             *block // that holds the turn of the innermost Each or Sum
+	asked                int
 	relaxed, finished    bool
 }
 
@@ -54,6 +55,7 @@ func (b *Builder) value(ref Ref) Value { return Value{b: b, ref: ref, typ: b.fun
 
 // compute records an operation, unless its result is known by then.
 func (b *Builder) compute(i Instruction) Value {
+	b.asked++
 	known, found := b.known[i]
 	if found && !b.blocks[known.since].closed && (i.Op != OpLoad || b.stillHolds(i, known.since)) {
 		return b.value(known.value)
@@ -118,3 +120,6 @@ func (b *Builder) Relaxed(body func()) {
 
 // Recorded is how many instructions there are so far, with those that Finish will drop.
 func (b *Builder) Recorded() int { return len(b.blocks) }
+
+// Asked is how many operations have been asked for so far, with those whose results were known.
+func (b *Builder) Asked() int { return b.asked }

@@ -221,3 +221,41 @@ def functions(x):
     names = {"k%d" % i: y for i, y in zip(range(2), x)}
     return [add(1), factorial(5), weighted(1), weighted(*x[:4], scale=2), weighted(1, **names), list(reversed(x[:2])), len("a,b".split(",")),
             [i * y for i, y in enumerate(x[:2], start=1)]]
+
+def exact_steps(x):
+    return [int(linspace(0, 100, 101)[29]) - 29, round(x[:4] * 1000 + 1000, -3) == x[:4] * 1000 + 1000]
+
+def product_of_masks(x):
+    a = x.copy()
+    a[(x > 0) * (x < 2)] = 9
+    return a
+
+def windows(x):
+    i = int(x[0])
+    starts = (TABLE * x[1]).astype(int) % 5
+    return [TABLE[3 * i:3 * (i + 1)], x[starts[i]:starts[i] + 2]]
+
+def either_table(x):
+    i, own = int(x[1]), TABLE * x[4]
+    table = TABLE[::-1] if x[0] > 1 else own
+    before = [table[9 * i], table[2], [GRID, GRID[::-1]][i % 2][i, i + 1]]
+    own[9 * i] = 7
+    return [before, table[9 * i]]
+
+def taking_out(x):
+    i, items, m = int(x[0]), list(x), x.reshape(4, 2)
+    return [items.pop(i), items.pop(-1 - i), items.pop(), items, delete(x, i), delete(m, -1 - i), delete(m, i, axis=0), delete(m.T, i, axis=1)]
+
+def sorting_by_pairs(x):
+    pairs = [(x[i], x[4 + i]) for i in range(4)]
+    return [sorted(pairs), sorted(range(4), key=lambda i: (x[i], x[3 - i]), reverse=True)]
+
+def keys(x):
+    a = {0: 3, 1: 4}
+    b = a
+    a |= {2: x[4]}
+    return [a[bool(x[0] > 1)], b[2], full_like(x, 2), x.clip(min=0)]
+
+def borders(x):
+    m = x.reshape(2, 4)
+    return [pad(x, 1), pad(m > 1, 2, constant_values=1), pad(m.T, (0, 1), constant_values=x[4]), triu(m), triu(m, 2), tril(m.T, -1), sum([m, m, -m], axis=0)]
