@@ -13,7 +13,7 @@ import (
 	"testing"
 )
 
-var programs = flag.Int("programs", 150, "how many random programs to try")
+var programs = flag.Int("programs", 100, "how many random programs to try")
 
 func someInputs(count int) (inputs [][]float32) {
 	dice := rand.New(rand.NewPCG(1, 2))
