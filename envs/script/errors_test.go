@@ -84,6 +84,7 @@ var mistakes = []struct {
 	{"y = s.v[3]", 11, "the index 3 is out of range"},
 	{"y = max(s.v, 0)", 11, "maximum(a, b)"},
 	{"y = s.q * 0.5", 11, "make it an array first"},
+	{"s.v[(s.v < 0) + (s.v > 1)] = 0", 11, "join them with |"},
 	{"y = ~s.v", 11, "~ takes booleans"},
 	{"y = 1 / 0", 11, "divides by zero"},
 	{"y = choice(1, 2, 3)", 11, "one list of weights"},

@@ -159,6 +159,9 @@ func (t *tracer) selectFrom(a *array, index value) selection {
 			}
 			return t.selectWhere(a, arrays[axis])
 		}
+		if arrays[axis].sumOfMasks {
+			panic(t.errorf("a sum of two masks counts them, and cannot choose; join them with |, or for indices write .astype(int)"))
+		}
 	}
 	shape, width := t.together(arrays), rest.size()
 	shape = slices.Concat(shape, rest.shape)

@@ -98,18 +98,25 @@ func (t *tracer) binary(op syntax.Token, a, b value) value {
 	case isX && isY:
 		return t.ofNumbers(op, a, b, x, y)
 	case arrayA && (isNumeric(b) || isSequence(b)), arrayB && (isX || isSequence(a)):
-		return t.elementwise(func(x []trace.Value) trace.Value {
-			if op == syntax.STAR && isBool(x[0]) && isBool(x[1]) { // so that the product still chooses, as in a[(a > 0) * (a < 5)]
-				return x[0].And(x[1])
-			}
-			return t.operate(op, x[0], x[1])
-		}, a, b)
+		return t.ofArrays(op, a, b)
 	case op == syntax.EQL:
 		return boxed(t.equal(a, b))
 	case op == syntax.NEQ:
 		return boxed(t.equal(a, b).Not())
 	}
 	return t.ofOthers(op, a, b)
+}
+
+func (t *tracer) ofArrays(op syntax.Token, a, b value) *array {
+	masks := false
+	result := t.elementwise(func(x []trace.Value) trace.Value {
+		if masks = isBool(x[0]) && isBool(x[1]); masks && op == syntax.STAR { // so that the product still chooses, as in a[(a > 0) * (a < 5)]
+			return x[0].And(x[1])
+		}
+		return t.operate(op, x[0], x[1])
+	}, a, b).(*array)
+	result.sumOfMasks = masks && op == syntax.PLUS
+	return result
 }
 
 func (t *tracer) ofNumbers(op syntax.Token, a, b value, x, y trace.Value) value {
@@ -305,6 +312,10 @@ func (t *tracer) inPlace(op syntax.Token, a, b value) value {
 		if _, numbers := b.(*array); op == syntax.PLUS && !numbers {
 			t.call(t.attribute(a, "extend"), []value{b}, nil)
 			return a
+		} else if op == syntax.STAR && !numbers {
+			repeated := t.binary(op, a, b)
+			t.call(t.attribute(a, "clear"), nil, nil)
+			return t.inPlace(syntax.PLUS, a, repeated)
 		}
 	case *starlark.Dict:
 		if op == syntax.PIPE {

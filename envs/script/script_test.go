@@ -12,9 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/rltrain/rltrain/backend"
-	"github.com/rltrain/rltrain/envs/direct"
 	"github.com/rltrain/rltrain/envs/task"
-	"github.com/rltrain/rltrain/kernels"
 	"github.com/rltrain/rltrain/kernels/trace"
 )
 
@@ -188,39 +186,5 @@ func TestAScriptMayBeSavedOnWindows(t *testing.T) {
 	wide := backend.Bytes(utf16.Encode([]rune("\ufeff" + windows)))
 	for _, source := range []string{"\ufeff" + windows, string(wide), strings.ReplaceAll(shop, "    ", "\t"), "# caf\xe9" + shop} {
 		same(t, "operations", mustLoad(t, source, nil).Script.Operations, mustLoad(t, shop, nil).Script.Operations)
-	}
-}
-
-// BenchmarkReady times a script from its text to machine code.
-func BenchmarkReady(b *testing.B) {
-	isa, err := kernels.Detect()
-	if err != nil {
-		b.Fatal(err)
-	}
-	ready := func(name string, files folder) {
-		b.Run(name, func(b *testing.B) {
-			b.ReportAllocs()
-			for b.Loop() {
-				loaded, err := Load(files, "a.star", nil)
-				if err != nil {
-					b.Fatal(err)
-				}
-				direct.New(isa, loaded.Simulator)
-				b.ReportMetric(float64(loaded.Script.Operations), "operations")
-			}
-		})
-	}
-	for _, n := range []int{10_000, 100_000} {
-		loop := fmt.Sprintf("for i in range(%d):\n  if s.x > i: s.x -= action\n  s.v[i %% 3] += s.x * 0.1", n/7)
-		ready(fmt.Sprint("operations=", n), folder{"a.star": stepping(loop)})
-	}
-	for _, n := range []int{100_000, 1_000_000} {
-		var csv strings.Builder
-		csv.WriteString("price\n")
-		for i := range n {
-			fmt.Fprintf(&csv, "%.2f\n", 50+20*math.Sin(float64(i)))
-		}
-		source := observing(`price = column("p.csv", "price")`+"\nprice = price / mean(price)", "price[x[0]]", 1)
-		ready(fmt.Sprint("rows=", n), folder{"a.star": source, "p.csv": csv.String()})
 	}
 }

@@ -31,9 +31,10 @@ type storage struct {
 	touched   []int     // the fixed addresses that were ever written
 	scattered []address // and the changing ones
 
-	written bool
-	*either          // if it stands for either of two arrays
-	group   *aliases // if it does, or is one of such two
+	written    bool
+	sumOfMasks bool     // which counts here, and is their union in NumPy
+	*either             // if it stands for either of two arrays
+	group      *aliases // if it does, or is one of such two
 }
 
 // address is offset + index*stride + ..., over its terms.

@@ -150,6 +150,12 @@ def turned_board(x):
     view[1, int(x[2])] += 1
     return board
 
+def repeated_list(x):
+    a = [x[0], 1]
+    b = a
+    b *= 2
+    return a
+
 def either_list(x):
     rows = [[0, 1], [2, 3], [4, 5], [6, 7]]
     row = rows[int(x[0])]
