@@ -145,19 +145,21 @@ func describeRewards(seeds []engine.SeedSummary) string {
 
 // describeSuccess gives means over the seeds, for a task that has a goal or reports is_success.
 func describeSuccess(seeds []engine.SeedSummary) string {
+	if !slices.ContainsFunc(seeds, func(seed engine.SeedSummary) bool { return seed.SuccessRate != nil }) {
+		return ""
+	}
 	var rates []float64
 	var sums engine.EpisodeSummary
 	for _, seed := range seeds {
 		if seed.SuccessRate != nil {
 			rates = append(rates, *seed.SuccessRate)
+		} else if seed.EvalReturn != nil { // the environment reports only its successes, and this seed had none
+			rates = append(rates, 0)
 		}
 		if e := seed.Episodes; e != nil {
 			sums.Return, sums.Length = sums.Return+e.Return, sums.Length+e.Length
 			sums.PathEfficiency, sums.RewardStability = sums.PathEfficiency+e.PathEfficiency, sums.RewardStability+e.RewardStability
 		}
-	}
-	if len(rates) == 0 {
-		return ""
 	}
 	n, success := float64(len(rates)), words.Percent(stats.Mean(rates))
 	if len(rates) > 1 {
