@@ -6,7 +6,20 @@ import "fmt"
 type Network struct {
 	Layers     []Layer
 	Parameters Tensor
+	Precision  Precision
 }
+
+// Precision is that of the operands of a network's products. Everything else is float32 in either case: the sums, the
+// biases and their gradients, normalisation, activations, and the parameters themselves.
+type Precision int32
+
+// The precisions.
+const (
+	Single Precision = iota
+	// BFloat16 rounds both operands of every dense layer's three products (its output, and the gradients by its input and by
+	// its weights) to 8 significant bits: to the nearest, and ties to even. A backend may take a subnormal number for zero.
+	BFloat16
+)
 
 // Layer is a [Dense], a [LayerNorm] or an [Activation].
 type Layer interface{ isLayer() }
@@ -113,6 +126,7 @@ func (n Network) declare(d *declaration, input, picked Tensor) (rows int) {
 
 func (n Network) wellFormed(d *declaration) bool {
 	d.require(len(n.Layers) > 0, "Network has no layers")
+	d.require(n.Precision == Single || n.Precision == BFloat16, "Network has the unknown precision %d", n.Precision)
 	width, afterDense := 0, false
 	for i, layer := range n.Layers {
 		switch layer := layer.(type) {
