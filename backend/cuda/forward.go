@@ -12,8 +12,8 @@ const forwardTiles = 8
 // affects no result.
 func (c *compiler) wholeForward(op backend.Forward) bool {
 	rows := rowsOf(op)
-	network := newResident(op.Network, min(rows, abi.TileRows))
-	if c.unfused || op.Kept.Present() || !c.fits(network) {
+	network, fits := c.forwardOnly(op.Network, rows)
+	if c.unfused || op.Kept.Present() || !fits {
 		return false
 	}
 	k := c.chunks(rows, int(c.forwardWork)/network.entries/max(c.plan.Seeds, 1), abi.TileRows)
@@ -23,7 +23,7 @@ func (c *compiler) wholeForward(op backend.Forward) bool {
 			Chunks: k, BlockRows: blockRows, Pitch: network.pitch, Network: network.args(),
 			Input: op.Input, Order: op.Rows, Output: op.Output, Only: op.Only,
 		})
-		l.grid.SharedBytes = network.bytes()
+		l.grid.Threads, l.grid.SharedBytes = c.crew(network), network.bytes()
 		c.charge(l, k.Size, network.entries)
 	})
 	return true

@@ -15,8 +15,17 @@ type residentPass struct {
 	lines    [backend.LossArguments]int // of the loss's first arguments
 }
 
-func newResidentPass(p backend.Pass) residentPass {
-	r := residentPass{Pass: p, resident: newResident(p.Network, abi.TileRows)}
+// residentPass lays a pass out from the given quad on, without padding if it must, and reports whether it fits.
+func (l *limits) residentPass(p backend.Pass, first int) (residentPass, bool) {
+	r := newResidentPass(p, first, true)
+	if !l.fits(r.resident) {
+		r = newResidentPass(p, first, false)
+	}
+	return r, l.fits(r.resident)
+}
+
+func newResidentPass(p backend.Pass, first int, padding bool) residentPass {
+	r := residentPass{Pass: p, resident: newResident(p.Network, abi.TileRows, first, padding)}
 	r.resident.keepNotes()
 	r.Loss.Operands = slices.Clone(p.Loss.Operands)
 	for i, argument := range p.Loss.Function.Arguments[:backend.LossArguments] {
@@ -34,7 +43,7 @@ func newResidentPass(p backend.Pass) residentPass {
 func (c *compiler) minibatch(op backend.Minibatch) (fused bool) {
 	var fitting []residentPass
 	for _, p := range op.Passes {
-		if r := newResidentPass(p); !c.unfused && c.fits(r.resident) {
+		if r, fits := c.residentPass(p, 0); !c.unfused && fits {
 			fitting = append(fitting, r)
 		} else {
 			c.unfusedPass(p)
@@ -58,25 +67,29 @@ func (c *compiler) report(p backend.Pass, lines int) abi.Report {
 
 func columns(p backend.Pass) int { return p.Means.Len + p.Sums.Len }
 
+// passArgs adds a pass's loss to a hook, and reserves so many lines for its report.
+func (c *compiler) passArgs(p residentPass, losses *hook, lines int) abi.Pass {
+	return abi.Pass{
+		Network: p.resident.args(), Input: p.Input, Rows: p.Rows, Gradient: p.Gradient, Entries: p.resident.entries, Held: p.resident.heldLayer(),
+		Loss: c.call(losses, p.Loss), Report: c.report(p.Pass, lines), OutputGradient: p.lines[backend.LossOutputGradient],
+		Terms: p.lines[backend.LossSumTerms] - p.Means.Len*p.resident.pitch, // the means' lines, if they are wanted, come just before
+	}
+}
+
 func (c *compiler) fusedPasses(passes []residentPass) {
 	c.freeScratch()
 	k := c.chunks(passes[0].Rows.Len, c.minibatchRows, abi.TileRows)
-	shardRows := roundUp(max(c.shardRows, divideUp(k.Size, c.minibatchShards)), abi.TileRows)
-	shards := divideUp(k.Size, shardRows)
+	shards := min(divideUp(k.Size, roundUp(c.shardRows, abi.TileRows)), c.minibatchShards)
 
-	args := abi.MinibatchArgs{Chunks: k, Shards: shards, ShardRows: shardRows}
+	args := abi.MinibatchArgs{Chunks: k, Shards: shards}
 	losses := &hook{name: tracedHook, shared: backend.LossArguments}
-	var sharedBytes, entries, results int
+	var threads, sharedBytes, entries, results int
 	for i, p := range passes {
-		args.Passes[i] = abi.Pass{
-			Network: p.resident.args(), Input: p.Input, Rows: p.Rows, Gradient: p.Gradient, Entries: p.resident.entries,
-			Loss: c.call(losses, p.Loss), Report: c.report(p.Pass, shards), OutputGradient: p.lines[backend.LossOutputGradient],
-			Terms: p.lines[backend.LossSumTerms] - p.Means.Len*p.resident.pitch, // the means' lines, if they are wanted, come just before
-		}
+		args.Passes[i] = c.passArgs(p, losses, shards)
 		if shards > 1 {
 			args.Passes[i].Partials = c.scratch(backend.Float32, shards*p.resident.entries)
 		}
-		sharedBytes = max(sharedBytes, p.resident.bytes())
+		threads, sharedBytes = max(threads, c.crew(p.resident)), max(sharedBytes, p.resident.bytes())
 		entries += p.resident.entries
 		results += p.resident.entries + columns(p.Pass)
 	}
@@ -84,7 +97,7 @@ func (c *compiler) fusedPasses(passes []residentPass) {
 	c.eachChunk(k, func() {
 		const products = 3 // a layer, and its two gradients
 		l := c.blocks("minibatch", len(passes)*shards, args)
-		l.stitching, l.grid.SharedBytes = stitching{losses}, sharedBytes
+		l.stitching, l.grid.Threads, l.grid.SharedBytes = stitching{losses}, threads, sharedBytes
 		c.charge(l, k.Size, products*entries)
 	})
 	if shards > 1 {

@@ -43,8 +43,8 @@ func (c *compiler) play(op backend.Rollout) bool {
 	tiles := min(max(c.plan.Seeds*divideUp(envs, abi.TileRows)/c.playBlocks, 1), abi.Threads/abi.TileRows)
 	group := min(envs, tiles*abi.TileRows)
 	rows := min(group, abi.TileRows)
-	actor := newResident(network, rows)
-	if !c.fits(actor) {
+	actor, fits := c.forwardOnly(network, rows)
+	if !fits {
 		return false
 	}
 	if op.Times == 0 {

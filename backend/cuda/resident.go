@@ -1,6 +1,8 @@
 package cuda
 
 import (
+	"slices"
+
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/backend/cuda/internal/abi"
 )
@@ -17,18 +19,54 @@ type resident struct {
 	entries int // the parameters
 }
 
-func newResident(n backend.Network, rows int) *resident {
-	r := &resident{Network: n, pitch: divideUp(rows, abi.Quad) | 1}
+// newResident lays a network out from the given quad on. With padding, each input's weights take an odd number of quads,
+// so that the way back, which reads them down a column, finds its neighbours in other banks.
+func newResident(n backend.Network, rows, first int, padding bool) *resident {
+	r := &resident{Network: n, pitch: divideUp(rows, abi.Quad) | 1, quads: first}
 	x := r.lines(n.Inputs())
-	for _, l := range n.Stages() {
+	for i, l := range n.Stages() {
 		across := divideUp(l.Out, abi.Quad)
-		weights, biases, y := r.reserve(roundUp(l.In, abi.Quad)*across), r.reserve(across), r.lines(l.Out)
-		r.layers = append(r.layers, abi.ResidentLayer{Stage: l, Weights: weights, Biases: biases, X: x, Y: y})
+		stride := across
+		if padding && i > 0 {
+			stride |= 1
+		}
+		weights, biases, y := r.reserve(roundUp(l.In, abi.Quad)*stride), r.reserve(across), r.lines(l.Out)
+		r.layers = append(r.layers, abi.ResidentLayer{Stage: l, Weights: weights, Biases: biases, X: x, Y: y, Stride: stride, Entry: r.entries})
 		r.entries += (l.In+1)*l.Out + 2*l.Norm.Width
 		x = y
 	}
 	r.output = x
 	return r
+}
+
+// forwardOnly lays a network out for tiles of at most so many rows, and reports whether it fits. The faster product needs the
+// lines of a whole tile.
+func (l *limits) forwardOnly(n backend.Network, rows int) (*resident, bool) {
+	if r := newResident(n, abi.TileRows, 0, false); rows > abi.FewRows && l.fits(r) {
+		return r, true
+	}
+	r := newResident(n, min(rows, abi.TileRows), 0, false)
+	return r, l.fits(r)
+}
+
+// crew is the threads of a block that takes whole tiles: twice the usual, if a layer has work for them, or if the
+// block has a multiprocessor to itself.
+func (l *limits) crew(r *resident) int {
+	if 2*r.bytes() > l.sharedBytes || slices.ContainsFunc(r.layers, func(l abi.ResidentLayer) bool { return l.Out > abi.Strip }) {
+		return 2 * abi.Crew
+	}
+	return abi.Crew
+}
+
+// heldLayer is the one with the most weights that are taken in strips.
+func (r *resident) heldLayer() (held int) {
+	most := 0
+	for i, l := range r.layers {
+		if weights := l.In * (l.Out / abi.Strip); l.In > abi.FewInputs && weights > most {
+			held, most = i, weights
+		}
+	}
+	return held
 }
 
 // keepNotes makes room for what a backward pass needs.

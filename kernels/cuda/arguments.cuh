@@ -11,7 +11,10 @@ constexpr int kAdamBeginLink = 3;
 constexpr int kAdamEntries = 4;
 constexpr int kClearLink = 2;
 constexpr int kCopyLink = 1;
+constexpr int kCrew = 128;
 constexpr int kELU = 2;
+constexpr int kFewInputs = 24;
+constexpr int kFewRows = 16;
 constexpr int kFirstNotFinite = 6;
 constexpr int kIdentity = -1;
 constexpr int kInverseNormEpsilon = 100000;
@@ -28,6 +31,7 @@ constexpr int kReduceLink = 4;
 constexpr int kReduceMergeLink = 5;
 constexpr int kReduceThinLink = 6;
 constexpr int kSiLU = 3;
+constexpr int kStrip = 64;
 constexpr int kTanh = 0;
 constexpr int kTeam = 8;
 constexpr int kThreads = 256;
@@ -152,16 +156,16 @@ struct Stage : Dense {
 static_assert(sizeof(Stage) == 8 * 8);
 
 struct ResidentLayer : Stage {
-  int64_t weights, biases, x, y, notes;
+  int64_t weights, biases, x, y, notes, stride, entry;
 };
-static_assert(sizeof(ResidentLayer) == 8 * 13);
+static_assert(sizeof(ResidentLayer) == 8 * 15);
 
 struct ResidentNetwork {
   Tensor parameters;
   int64_t depth;
   ResidentLayer layers[8];
 };
-static_assert(sizeof(ResidentNetwork) == 8 * 109);
+static_assert(sizeof(ResidentNetwork) == 8 * 125);
 
 struct PlayArgs {
   Chunks steps;
@@ -170,7 +174,7 @@ struct PlayArgs {
   Tensor input, output;
   Call before, after;
 };
-static_assert(sizeof(PlayArgs) == 8 * 128);
+static_assert(sizeof(PlayArgs) == 8 * 144);
 
 struct Rows {
   Tensor values, order;
@@ -224,24 +228,24 @@ struct ForwardArgs {
   ResidentNetwork network;
   Tensor input, order, output, only;
 };
-static_assert(sizeof(ForwardArgs) == 8 * 130);
+static_assert(sizeof(ForwardArgs) == 8 * 146);
 
 struct Pass {
   ResidentNetwork network;
   Tensor input, rows, gradient;
   Call loss;
   Report report;
-  int64_t output_gradient, terms, entries;
+  int64_t output_gradient, terms, entries, held;
   Tensor partials;
 };
-static_assert(sizeof(Pass) == 8 * 143);
+static_assert(sizeof(Pass) == 8 * 160);
 
 struct MinibatchArgs {
   Chunks chunks;
-  int64_t shards, shard_rows;
+  int64_t shards;
   Pass passes[2];
 };
-static_assert(sizeof(MinibatchArgs) == 8 * 291);
+static_assert(sizeof(MinibatchArgs) == 8 * 324);
 
 struct AdamBeginArgs {
   Tensor steps, learning_rate, norm, max_norm, constants, step;

@@ -28,6 +28,9 @@ __device__ inline float quick_root(float x) {
   return x;
 }
 
+// prefetch starts to bring an address's sector into the second-level cache, and does not wait.
+__device__ inline void prefetch(const void* global) { asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(global))); }
+
 // assume_global spares a function that is not inlined from generic loads.
 __device__ __forceinline__ void assume_global(const void* pointer) { __builtin_assume(__isGlobal(pointer)); }
 

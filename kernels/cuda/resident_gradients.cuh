@@ -6,110 +6,157 @@
 
 namespace rl {
 
-constexpr int kTilePitch = kTileRows / kQuad + 1;
-
-// LayerGradient is where a block keeps its sums, in global memory. An entry belongs to the same thread in every tile.
+// LayerGradient is where a crew leaves its sums. An entry belongs to the same thread in every tile.
 struct LayerGradient {
   float *weights, *biases;
+  int pitch;    // the floats from one input's weights to the next's
   bool adding;  // to the earlier tiles' gradient
 };
 
-// tile_weight_gradient keeps side x side entries of dW = x' dy in each thread's registers. A thread's outputs lie
-// apart, so that neighbouring threads read neighbouring lines and write neighbouring entries.
-template <int side>
-__device__ void tile_weight_gradient(const ResidentLayer& l, int row_quads, const LayerGradient& to) {
-  const Lines x(l.x, kTilePitch), dy(l.y, kTilePitch);
-  const int in = int(l.in), out = int(l.out), down = (in + side - 1) / side, across = (out + side - 1) / side;
-  for (int item = threadIdx.x; item < down * across; item += kThreads) {
-    const int top = item / across * side, left = item % across;
-    float sums[side][side] = {};
-#pragma unroll(side == 1 ? 4 : 1)  // two turns of quads would spill registers
+// Entries is a thread's part of dW = x' dy: a quad of inputs by n outputs. The outputs lie kLanes apart, so that
+// neighbouring threads read neighbouring lines and write neighbouring entries.
+template <int n>
+struct Entries {
+  int top, left;
+  float sums[kQuad][n] = {};
+
+  __device__ void add_tile(const ResidentLayer& l, int row_quads) {
+    const Quad *x = &Lines(l.x, kTilePitch).quad(top, 0), *dy = &Lines(l.y, kTilePitch).quad(left, 0);
+#pragma unroll(n == 1 ? 4 : 2)
     for (int q = 0; q < row_quads; q++) {
-      Quad xs[side], dys[side];
+      Quad xs[kQuad];
 #pragma unroll
-      for (int i = 0; i < side; i++) xs[i] = x.quad(top + i, q), dys[i] = dy.quad(left + i * across, q);
+      for (int i = 0; i < kQuad; i++) xs[i] = x[i * kTilePitch + q];
 #pragma unroll
-      for (int r = 0; r < kQuad; r++) {
+      for (int o = 0; o < n; o++) {
+        const Quad dys = dy[o * kLanes * kTilePitch + q];
 #pragma unroll
-        for (int i = 0; i < side; i++) {
+        for (int r = 0; r < kQuad; r++) {
 #pragma unroll
-          for (int o = 0; o < side; o++) sums[i][o] = fmaf(xs[i].at[r], dys[o].at[r], sums[i][o]);
+          for (int i = 0; i < kQuad; i++) sums[i][o] = fmaf(xs[i].at[r], dys.at[r], sums[i][o]);
         }
       }
     }
+  }
 
-    const auto each_entry = [&](auto visit) {
+  // each calls visit(entry, sum) for all but those of the inputs that pad the last quad.
+  template <class Visit>
+  __device__ void each(const ResidentLayer& l, const LayerGradient& to, Visit visit) {
 #pragma unroll
-      for (int i = 0; i < side; i++) {
+    for (int i = 0; i < kQuad; i++) {
+      if (top + i >= int(l.in)) break;
+      float* line = to.weights + (top + i) * to.pitch + left;
 #pragma unroll
-        for (int o = 0; o < side; o++) {
-          if (top + i < in && left + o * across < out) visit(to.weights[(top + i) * out + left + o * across], sums[i][o]);
-        }
-      }
-    };
-    // All reads come before any write, so that they wait for memory together.
-    if (to.adding) each_entry([](float& entry, float& sum) { sum += entry; });
-    each_entry([](float& entry, float& sum) { entry = sum; });
+      for (int o = 0; o < n; o++) visit(line[o * kLanes], sums[i][o]);
+    }
+  }
+
+  // All reads come before any write, so that they wait for memory together.
+  __device__ void put(const ResidentLayer& l, const LayerGradient& to) {
+    if (to.adding) each(l, to, [](float& entry, float& sum) { sum += entry; });
+    each(l, to, [](float& entry, float& sum) { entry = sum; });
+  }
+};
+
+// A layer's outputs go to wide entries in strips of kStrip, if its inputs are enough to keep the threads busy.
+using WideEntries = Entries<kStrip / kLanes>;
+
+__device__ inline int wide_outputs(const ResidentLayer& l) { return int(l.in) > kFewInputs ? int(l.out) & -kStrip : 0; }
+
+// by_spots deals out the spots of several strips, each as deep as a layer has quads of inputs. It calls visit(strip, spot, item).
+template <class Crew, class Visit>
+__device__ void by_spots(Crew crew, const ResidentLayer& l, int strips, Visit visit) {
+  const int depth = quads(int(l.in)), each = Spot::count(depth);
+#pragma unroll 1
+  for (int item = crew.thread(), strip = 0, within = item; item < strips * each; item += crew.threads(), within += crew.threads()) {
+#pragma unroll 1
+    for (; within >= each; within -= each) strip++;
+    if (const Spot spot(within); spot.down < depth) visit(strip, spot, item);
   }
 }
 
-__device__ inline void tile_parameter_gradient(const ResidentLayer& l, int row_quads, const LayerGradient& to) {
-  if (l.in * l.out <= kQuad * kThreads) {
-    tile_weight_gradient<1>(l, row_quads, to);
-  } else {
-    tile_weight_gradient<kQuad>(l, row_quads, to);
-  }
+// tile_weight_gradient offers each thread's first wide entries to hold, which may keep them instead.
+template <class Crew, class Hold>
+__device__ void tile_weight_gradient(Crew crew, const ResidentLayer& l, int row_quads, const LayerGradient& to, Hold hold) {
+  const int out = int(l.out), wide = wide_outputs(l);
+  by_spots(crew, l, wide / kStrip, [&](int strip, Spot spot, int item) {
+    WideEntries entries{spot.down * kQuad, strip * kStrip + spot.along};
+    entries.add_tile(l, row_quads);
+    if (item != crew.thread() || !hold(entries)) entries.put(l, to);
+  });
+  by_spots(crew, l, (out - wide + kLanes - 1) / kLanes, [&](int strip, Spot spot, int) {
+    Entries<1> entries{spot.down * kQuad, wide + strip * kLanes + spot.along}, earlier = entries;
+    if (entries.left >= out) return;
+    if (to.adding) earlier.each(l, to, [](float& entry, float& sum) { sum = entry; });  // on its way during the product
+    entries.add_tile(l, row_quads);
+#pragma unroll
+    for (int i = 0; i < kQuad; i++) entries.sums[i][0] += earlier.sums[i][0];
+    entries.each(l, to, [](float& entry, float& sum) { entry = sum; });
+  });
+}
+
+// tile_bias_gradient takes the last threads first, which a thin layer's weights leave idle.
+template <class Crew>
+__device__ void tile_bias_gradient(Crew crew, const ResidentLayer& l, int row_quads, const LayerGradient& to) {
   const Lines dy(l.y, kTilePitch);
-  for (int o = threadIdx.x; o < int(l.out); o += kThreads) {
+#pragma unroll 1
+  for (int o = crew.threads() - 1 - crew.thread(); o < int(l.out); o += crew.threads()) {
+    const float earlier = to.adding ? to.biases[o] : 0;
     float sum = 0;
+#pragma unroll 4
     for (int q = 0; q < row_quads; q++) {
       const Quad dys = dy.quad(o, q);
 #pragma unroll
       for (int r = 0; r < kQuad; r++) sum += dys.at[r];
     }
-    to.biases[o] = to.adding ? to.biases[o] + sum : sum;
+    to.biases[o] = earlier + sum;
   }
 }
 
 // unfinish_tile turns dy into the gradient by the layer's product, and ends with a barrier. The gains and the biases of
 // any normalisation are summed on the way, into the weights and the biases of norm.
-__device__ inline void unfinish_tile(const ResidentLayer& l, const float* parameters, int rows, const LayerGradient& norm) {
+template <class Crew>
+__device__ void unfinish_tile(Crew crew, const ResidentLayer& l, const float* parameters, int rows, const LayerGradient& norm) {
   const auto row_at = [&](int row) { return tile_row(l, kTilePitch, row, rows); };
-  for (int o = threadIdx.x; o < int(l.norm.width); o += kThreads) add_norm_terms(l, o, rows, row_at, norm.weights[o], norm.biases[o], norm.adding);
-  __syncthreads();
-  by_teams(l, kTilePitch, rows, [&](const TeamRow& row) { unfinish_row(l, parameters, row); });
+#pragma unroll 1
+  for (int o = crew.thread(); o < int(l.norm.width); o += crew.threads()) add_norm_terms(l, o, rows, row_at, norm.weights[o], norm.biases[o], norm.adding);
+  crew.sync();
+  by_teams(crew, l, kTilePitch, rows, [&](const TeamRow& row) { unfinish_row(l, parameters, row); });
 }
 
-// tile_input_gradient replaces the layer's input with the dy of the layer before, four inputs of four rows to a thread.
-__device__ inline void tile_input_gradient(const ResidentLayer& l, int64_t f, int row_quads) {
+// tile_input_gradient replaces the layer's input with the dy of the layer before, whose activation is f. It takes all of a
+// tile's rows, whatever those past the last quad hold.
+template <class Crew>
+__device__ void tile_input_gradient(Crew crew, const ResidentLayer& l, int f) {
   const Lines x(l.x, kTilePitch), dy(l.y, kTilePitch);
-  const int in = int(l.in), across = quads(int(l.out));
-  for (int item = threadIdx.x; item < row_quads * quads(in); item += kThreads) {
-    const int row_quad = item % row_quads, top = item / row_quads * kQuad;
-    const Quad* weights = shared_quads(l.weights) + top * across;
-    Quad sums[kQuad] = {};
+  const int in = int(l.in), across = quads(int(l.out)), stride = int(l.stride);
+#pragma unroll 1
+  for (int item = crew.thread(); item < Spot::count(quads(in)); item += crew.threads()) {
+    const Spot spot(item);
+    const int top = spot.down * kQuad;
+    if (top >= in) continue;
+    const Quad *weights = shared_quads(l.weights) + top * stride, *gradient = &dy.quad(0, spot.along);
+    Patch sums = {};
 #pragma unroll 2
     for (int q = 0; q < across; q++) {
-      Quad ws[kQuad];
+      const Quad ws[] = {weights[q], weights[stride + q], weights[2 * stride + q], weights[3 * stride + q]};
 #pragma unroll
-      for (int i = 0; i < kQuad; i++) ws[i] = weights[i * across + q];
+      for (int o = 0; o < kQuad; o++) add_products(sums, gradient + (q * kQuad + o) * kTilePitch, {ws[0].at[o], ws[1].at[o], ws[2].at[o], ws[3].at[o]});
+    }
+
+    Quad* values = &x.quad(top, spot.along);
+    const auto back = [&](int f) {
 #pragma unroll
-      for (int o = 0; o < kQuad; o++) {
-        const Quad dys = dy.quad(q * kQuad + o, row_quad);
+      for (int i = 0; i < 2 * kQuad; i++) {
+        Quad &own = values[i / 2 * kTilePitch + i % 2 * kLanes], result = own;
 #pragma unroll
-        for (int i = 0; i < kQuad; i++) {
-#pragma unroll
-          for (int r = 0; r < kQuad; r++) sums[i].at[r] = fmaf(dys.at[r], ws[i].at[o], sums[i].at[r]);
-        }
+        for (int r = 0; r < kQuad; r++) result.at[r] = back_through(f, result.at[r], sums[i / 2][i % 2].at[r]);
+        own = result;
       }
-    }
-#pragma unroll
-    for (int i = 0; i < kQuad; i++) {
-      Quad values = x.quad(top + i, row_quad);
-#pragma unroll
-      for (int r = 0; r < kQuad; r++) values.at[r] = top + i < in ? back_through(f, values.at[r], sums[i].at[r]) : 0;
-      x.quad(top + i, row_quad) = values;
-    }
+    };
+    f == kTanh ? back(kTanh) : f == kReLU ? back(kReLU) : back(kIdentity);
+#pragma unroll 1
+    for (int i = in - top; i < kQuad; i++) values[i * kTilePitch] = values[i * kTilePitch + kLanes] = {};
   }
 }
 

@@ -72,6 +72,9 @@ inline float roughly(float exact) {
   return exact;
 }
 
+// A card ignores a prefetch from outside an allocation, but that would be a mistake.
+inline void prefetch(const void* global) { *static_cast<const volatile char*>(global); }
+
 inline void assume_global(const void*) {}
 
 inline float flushed(float x) { return fabsf(x) < FLT_MIN ? copysignf(0, x) : x; }

@@ -12,8 +12,8 @@ __device__ inline void think(const Seed& seed, const PlayArgs& p, Range envs) {
   for (int done = 0; done < int(envs.count); done += kTileRows) {
     const int rows = int(smaller(kTileRows, envs.count - done)), own = int(threadIdx.x) - done;
     const float* input = seed.floats(p.input) + (envs.first + done) * width;
-    load_tile(p.actor, pitch, rows, [&](int row, int feature) { return input[row * width + feature]; });
-    forward_tile(seed, p.actor, pitch, rows);
+    load_tile(WholeBlock(), p.actor, pitch, rows, [&](int row, int feature) { return input[row * width + feature]; });
+    forward_tile(WholeBlock(), seed, p.actor, pitch, rows);
     if (own >= 0 && own < rows) copy_outputs(seed.floats(p.output) + seed.index * last_layer(p.actor).out, p.actor, pitch, own);
   }
 }
@@ -21,7 +21,7 @@ __device__ inline void think(const Seed& seed, const PlayArgs& p, Range envs) {
 // play needs a block for each group.
 __device__ inline void play(const Seed& block, const PlayArgs& p) {
   const Range steps = current(block, p.steps), envs = piece(block.index, p.group, p.envs);
-  load_network(block, p.actor);
+  load_network(WholeBlock(), block, p.actor);
 #pragma unroll 1
   for (int64_t turn = steps.first; turn < steps.end(); turn++) {
     const Seed seed{block.slab, block.frame, envs.first + threadIdx.x, p.counter, turn};

@@ -15,14 +15,18 @@ import (
 
 // Sizes that the launches and the kernels must agree on.
 const (
-	Threads     = 256 // of every block but a small rollout's or a walk's
+	Threads     = 256 // of every block but a walk's, or one that holds a small network
 	Warp        = 32
-	Quad        = 4  // the floats of a 128-bit load
-	Tile        = 64 // the side of an unfused product's tile
-	TileRows    = 64 // that a fused kernel takes through a network at once
-	Team        = 8  // the threads that finish a row. They read whole sectors of global memory, and no bank of shared memory twice
-	MaxLayers   = 8  // of a fused network
-	MaxLinks    = 12 // of a chain
+	Quad        = 4   // the floats of a 128-bit load
+	Tile        = 64  // the side of an unfused product's tile
+	TileRows    = 64  // that a fused kernel takes through a network at once
+	Crew        = 128 // the threads that a tile's product with 64 outputs keeps busy, with 8x4 results each
+	Strip       = 64  // the outputs whose weights' gradient a crew takes in that way
+	FewRows     = 16  // up to which a tile's product has a thread for two results instead
+	FewInputs   = 24  // up to which a layer's weights' gradient has a thread for four
+	Team        = 8   // the threads that finish a row. They read whole sectors of global memory, and no bank of shared memory twice
+	MaxLayers   = 8   // of a fused network
+	MaxLinks    = 12  // of a chain
 	LinkWords   = 24
 	AdamEntries = 4 // the parameters of a thread
 )
@@ -45,6 +49,7 @@ var Constants = map[string]int{
 	"Identity": int(backend.Identity), "ELU": int(backend.ELU), "SiLU": int(backend.SiLU), "Team": Team, "InverseNormEpsilon": 1 / backend.NormEpsilon,
 	"Mean": int(backend.Mean), "Minimum": int(backend.Minimum), "Maximum": int(backend.Maximum), "Norm": int(backend.Norm),
 	"MeanAndVariance": int(backend.MeanAndVariance), "FirstNotFinite": int(backend.FirstNotFinite),
+	"Crew": Crew, "Strip": Strip, "FewRows": FewRows, "FewInputs": FewInputs,
 	"MapLink": MapLink, "CopyLink": CopyLink, "ClearLink": ClearLink, "AdamBeginLink": AdamBeginLink,
 	"ReduceLink": ReduceLink, "ReduceMergeLink": ReduceMergeLink, "ReduceThinLink": ReduceThinLink,
 }

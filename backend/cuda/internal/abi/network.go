@@ -72,6 +72,8 @@ type ResidentLayer struct {
 	backend.Stage
 	Weights, Biases, X, Y int
 	Notes                 int // 0 if there are none
+	Stride                int // the quads from one input's weights to the next's
+	Entry                 int // where its parameters start in a partial gradient
 }
 
 // ResidentNetwork is a network that stays in a block's shared memory.
@@ -97,14 +99,15 @@ type Pass struct {
 	Report                Report
 	OutputGradient, Terms int            // the lines in shared memory that the loss writes
 	Entries               int            // the network's parameters
+	Held                  int            // the layer whose weights' gradient stays in registers from tile to tile
 	Partials              backend.Tensor // [shards][each layer's weights, its biases, and any norm's gains and biases]; absent if there is one shard
 }
 
 // MinibatchArgs is one or two passes over as many rows.
 type MinibatchArgs struct {
-	Chunks            Chunks
-	Shards, ShardRows int // of a chunk. No shard of the first chunk is empty
-	Passes            [2]Pass
+	Chunks Chunks
+	Shards int // of a chunk. No shard of the first chunk is empty
+	Passes [2]Pass
 }
 
 // AdamBeginArgs works out what all parameters share in a step, and leaves it in Step as the kernels' AdamStep.
