@@ -12,7 +12,7 @@ NVCC = $(eval NVCC := $(or $(shell kernels/cuda/toolkit.sh),$(error no CUDA tool
 # that every checkout builds the same bytes.
 NVCC_FLAGS := kernels/cuda/nvcc.flags
 
-.PHONY: build test dist generate fatbins check-generated check-assembly check-fatbins machine-code check-machine-code stitched check-oldest-compiler emulator test-emulator record-launches test-driver rltrain-cu test-cu test-cluster image-notices test-image gpu-bundle compare compare-scripts FORCE
+.PHONY: build test dist generate fatbins check-generated check-assembly check-fatbins machine-code check-machine-code stitched check-oldest-compiler gpu-estimate emulator test-emulator record-launches test-driver rltrain-cu test-cu test-cluster image-notices test-image gpu-bundle compare compare-scripts FORCE
 .DELETE_ON_ERROR:
 
 build:
@@ -68,10 +68,14 @@ $(PTX_HASHES): FORCE
 
 # The hooks are to be defined in the same text. A driver refuses a .version newer than itself, so the text gets that of
 # CUDA 12.0, and check-oldest-compiler has that release's own compiler accept it.
-build/ptx/%.ptx: FORCE
+define compile_ptx
 	@mkdir -p $(@D)
-	$(NVCC) $$(grep -v generate-code $(NVCC_FLAGS)) --ptx -arch=$(subst .,,$(suffix $*)) -o $@ kernels/cuda/stitched/$(basename $*).cu
+	$(NVCC) $$(grep -v generate-code $(NVCC_FLAGS)) --ptx -arch=$(1) -o $@ kernels/cuda/stitched/$(basename $*).cu
 	@sed -i -e '/^\/\//d' -e 's/^\.version .*/.version 8.0/' -e 's/^\.extern \.func/.func/' $@
+endef
+
+build/ptx/%.ptx: FORCE
+	$(call compile_ptx,$(subst .,,$(suffix $*)))
 
 # Both checks generate under build/check, and leave the tree as it is.
 check-generated: check-assembly check-fatbins
@@ -129,6 +133,19 @@ check-oldest-compiler: stitched build/oldest/bin/ptxas
 	set -e; for file in build/stitched/*/*.ptx; do \
 		folder=$${file%/*}; build/oldest/bin/ptxas -arch=$${folder##*.} -o $$folder/oldest.cubin $$file; \
 	done
+
+# Estimates for an H100, from the sources as they are. make gpu-estimate ONLY=my.toml PHASES=minibatch looks closer at one run.
+gpu-estimate: emulator build/estimate/kernels.cubin $(STITCHED:kernels/cuda/stitched/%.cu=build/estimate/%.ptx)
+	CGO_ENABLED=0 go build -o build/estimate/ ./cmd/rltrain
+	PATH="$(abspath $(dir $(NVCC))):$$PATH" $(ON_EMULATOR) go run ./backend/cuda/internal/estimate -phases '$(PHASES)' $(or $(ONLY),$(GPU_WORKLOADS))
+
+# The emulator's object is rebuilt whenever a header of its source changes.
+build/estimate/%.ptx: build/emulator/kernels/cuda/stitched/%.cu.o $(NVCC_FLAGS)
+	$(call compile_ptx,sm_80)
+
+build/estimate/kernels.cubin: build/emulator/kernels/cuda/kernels.cu.o $(NVCC_FLAGS)
+	@mkdir -p $(@D)
+	$(NVCC) $$(grep -v generate-code $(NVCC_FLAGS)) --cubin '--generate-code=arch=compute_80,code=sm_90' -o $@ kernels/cuda/kernels.cu
 
 # The emulator
 

@@ -25,7 +25,7 @@ struct CUctx_st {};
 // A fatbin is compressed, so its module is tied to the source of the first kernel asked of it. A text names its kernels.
 struct CUmod_st {
   std::optional<ptx::Module> text;
-  std::string source;
+  std::string source, saved;  // the latter is the file that keep wrote
   std::map<const Kernel*, std::unique_ptr<CUfunc_st>> functions;
 };
 
@@ -33,6 +33,7 @@ struct CUmod_st {
 struct CUfunc_st {
   const Kernel* kernel;
   ptx::Module* text;
+  std::string saved;
   size_t max_shared_bytes = 48 << 10;
 };
 
@@ -162,6 +163,31 @@ bool write_text(const std::string& path, const char* mode, const char* text) {
   return written;
 }
 
+// listing is the file in which make gpu-estimate gets every allocation and launch. Then no kernel runs.
+const char* listing() {
+  const char* path = getenv("RLTRAIN_EMULATOR_LIST");
+  return path && *path ? path : nullptr;
+}
+
+void list(std::string line, const char* bytes = nullptr, size_t count = 0) {
+  line += " ";
+  for (size_t i = 0; i < 2 * count; i++) line += "0123456789abcdef"[bytes[i / 2] >> (i % 2 ? 0 : 4) & 15];
+  if (!write_text(listing(), "a", (line + "\n").c_str())) sticky = CUDA_ERROR_OPERATING_SYSTEM;
+}
+
+// An upload comes after the bytes that it takes from the host. Memory reads as 0, so that is what a download gives.
+void list(const Launch& l) {
+  const std::string name = l.function->kernel->name;
+  for (const auto& [memory, allocation] : allocations) {
+    const size_t bytes = std::min(allocation.bytes, sizeof(uint32_t) * l.grid.blocks * l.grid.threads);
+    if (allocation.on_host && name == "upload") list("staged", memory, bytes);
+    if (allocation.on_host && name == "download") memset(memory, 0, bytes);
+  }
+  std::string line = "launch " + name + " " + (l.function->text ? l.function->saved : "fatbin");
+  for (const unsigned size : {l.grid.blocks, l.grid.threads, l.grid.shared_bytes}) line += " " + std::to_string(size);
+  list(line, l.parameters.data(), l.parameters.size());
+}
+
 void execute(const std::vector<Launch>& launches) {
   const char* path = getenv("RLTRAIN_EMULATOR_LOG");
   const bool reversed = setting("RLTRAIN_EMULATOR_REVERSE", 0);
@@ -169,6 +195,10 @@ void execute(const std::vector<Launch>& launches) {
   for (const Launch& l : launches) {
     if (sticky) break;
     if (path) names.append(l.function->kernel->name).push_back('\n');
+    if (listing()) {
+      list(l);
+      continue;
+    }
     ptx::running = l.function->text;
     if (const char* fault = run_grid(*l.function->kernel, l.grid, l.parameters.data(), reversed)) {
       fprintf(stderr, "emulator: %s, block %u: %s\n", l.function->kernel->name, blockIdx.x, fault);
@@ -179,11 +209,12 @@ void execute(const std::vector<Launch>& launches) {
 }
 
 // keep writes a module's text to the folder that a user has named, if any, so that NVIDIA's tools can be run on it.
-bool keep(const ptx::Module& module, const char* text) {
+bool keep(const ptx::Module& module, const char* text, std::string* path) {
   static int kept;
   const char* folder = getenv("RLTRAIN_EMULATOR_PTX");
   if (!folder || !*folder || module.entries.empty()) return true;
-  return write_text(std::string(folder) + "/" + *module.entries.begin() + "-" + std::to_string(kept++) + ".ptx", "w", text);
+  *path = std::string(folder) + "/" + *module.entries.begin() + "-" + std::to_string(kept++) + ".ptx";
+  return write_text(*path, "w", text);
 }
 
 CUresult drain(CUstream stream) {
@@ -203,7 +234,8 @@ CUresult allocate(char** memory, size_t bytes, bool on_host) {
   REQUIRE(on_host || bytes <= free_bytes(), OUT_OF_MEMORY);
   bytes = round_up(bytes, 16);
   REQUIRE(*memory = map_guarded(bytes), OUT_OF_MEMORY);
-  memset(*memory, 0xff, bytes);
+  if (listing()) list("allocation " + std::to_string(size_t(*memory)) + " " + std::to_string(bytes));
+  else memset(*memory, 0xff, bytes);
   allocations[*memory] = {bytes, on_host};
   if (!on_host) allocated += bytes;
   return CUDA_SUCCESS;
@@ -370,6 +402,7 @@ CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned count,
   REQUIRE(count == 2 && options[0] == CU_JIT_ERROR_LOG_BUFFER && options[1] == CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, INVALID_VALUE);
   const char* const bytes = static_cast<const char*>(image);
   std::optional<ptx::Module> text;
+  std::string saved;
   if (strncmp(bytes, kFatbinMagic, strlen(kFatbinMagic)) == 0) {
     REQUIRE(reinterpret_cast<uintptr_t>(image) % 8 == 0, INVALID_IMAGE);
   } else {
@@ -382,10 +415,10 @@ CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned count,
     }
     REQUIRE(text->version <= kNewestPtx, UNSUPPORTED_PTX_VERSION);
     REQUIRE(text->target <= capability(), INVALID_PTX);
-    REQUIRE(keep(*text, bytes), OPERATING_SYSTEM);
+    REQUIRE(keep(*text, bytes, &saved), OPERATING_SYSTEM);
   }
   *module = modules.make();
-  (*module)->text = std::move(text);
+  (*module)->text = std::move(text), (*module)->saved = saved;
   return CUDA_SUCCESS;
 }
 
@@ -402,7 +435,7 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* 
   REQUIRE(kernel && (text ? text->entries.count(name) : module->source.empty() || module->source == kernel->source), NOT_FOUND);
   module->source = kernel->source;
   std::unique_ptr<CUfunc_st>& only = module->functions[kernel];
-  if (!only) only.reset(new CUfunc_st{kernel, text});
+  if (!only) only.reset(new CUfunc_st{kernel, text, module->saved});
   *function = only.get();
   return CUDA_SUCCESS;
 }
