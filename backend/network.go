@@ -18,6 +18,7 @@ const (
 	Single Precision = iota
 	// BFloat16 rounds both operands of every dense layer's three products (its output, and the gradients by its input and by
 	// its weights) to 8 significant bits: to the nearest, and ties to even. A backend may take a subnormal number for zero.
+	// One that cannot do it refuses the plan with [errors.ErrUnsupported].
 	BFloat16
 )
 

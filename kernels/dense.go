@@ -76,25 +76,56 @@ func (isa ISA) DenseWeightGrad(dw, db []float32, x, dy, scratch Panel, accumulat
 	in, out := len(x), len(dy)
 	require(validCount(n) && in > 0 && out > 0 && len(dw) == in*out && len(db) == out &&
 		len(scratch) >= ScratchFeatures, "DenseWeightGrad")
+	// It sums over samples, so its vectors must span outputs: it transposes dy, a scratch panel at a time. Outputs too few for
+	// that, such as a policy's head, take dot products instead.
+	transposed := out & -isa.Lanes()
+	if !accumulate {
+		clear(db)
+		if transposed < out {
+			clear(dw)
+		}
+	}
+	for o := 0; o < transposed; o += PanelRows {
+		columns := min(transposed-o, PanelRows)
+		isa.transpose(scratch, dy[o:][:columns], db[o:], n)
+		isa.outerProducts(dw[o:], out, x, scratch, columns, accumulate, n)
+	}
+	for o := transposed; o < out; o++ {
+		addDotsVector(isa.wide(), &dw[o], out*floatBytes, x.data(), &dy[o][0], in, n)
+		db[o] += isa.Sum(&dy[o], n)
+	}
+}
+
+// transpose takes features that fill whole vectors, and adds up each on the way.
+func (isa ISA) transpose(dst, src Panel, sums []float32, n int) {
 	if isa != Portable {
-		isa.weightGradVector(dw, db, x, dy, scratch, accumulate, n)
+		transposeVector(isa.wide(), dst.data(), src.data(), &sums[0], len(src), n)
 		return
 	}
-	if !accumulate {
-		clear(dw)
-		clear(db)
+	for f := range src {
+		sums[f] += isa.Sum(&src[f], n)
+		for l, v := range src[f][:n] {
+			dst[l][f] = v
+		}
 	}
-	for first := 0; first < out; first += PanelRows {
-		outputs := dy[first:min(first+PanelRows, out)]
-		for o := range outputs {
-			db[first+o] += isa.Sum(&outputs[o], n)
-			for l, v := range outputs[o][:n] {
-				scratch[l][o] = v
-			}
+}
+
+// outerProducts writes the first columns of dw, whose rows lie stride apart, or adds to them.
+//
+//	dw[i][o] = sum over l of x[i][l] * transposed[l][o]
+func (isa ISA) outerProducts(dw []float32, stride int, x, transposed Panel, columns int, accumulate bool, n int) {
+	if isa != Portable {
+		start, startRow := sumsStart(dw, stride, accumulate)
+		productVector(isa.wide(), &dw[0], x.data(), transposed.data(), start, len(x), columns, n,
+			stride*floatBytes, featureBytes, floatBytes, featureBytes, startRow, !accumulate, finishPlain)
+		return
+	}
+	for i := range x {
+		row := dw[i*stride:][:columns]
+		if !accumulate {
+			clear(row)
 		}
-		for i := range x {
-			addProducts(dw[i*out+first:][:len(outputs)], scratch.floats(), PanelRows, x[i][:], 1, n)
-		}
+		addProducts(row, transposed.floats(), PanelRows, x[i][:], 1, n)
 	}
 }
 

@@ -38,29 +38,10 @@ func (isa ISA) inputGradVector(x, dy Panel, w []float32, activation Activation, 
 		featureBytes, len(dy)*floatBytes, floatBytes, featureBytes, 0, true, backwardFinish[activation])
 }
 
-// weightGradVector sums over samples, so its vectors must span outputs: it transposes dy, a scratch panel at a time.
-// Outputs too few for that, such as a policy's head, take dot products instead.
-func (isa ISA) weightGradVector(dw, db []float32, x, dy, scratch Panel, accumulate bool, n int) {
-	wide, out := isa.wide(), len(dy)
-	row, transposed := out*floatBytes, out&-isa.Lanes()
-	if !accumulate {
-		clear(db)
-		if transposed < out {
-			clear(dw)
-		}
+// sumsStart is the start and the startRow of a product that replaces a matrix, or adds to it.
+func sumsStart(c []float32, stride int, accumulate bool) (start *float32, startRow int) {
+	if accumulate {
+		return &c[0], stride * floatBytes
 	}
-	for o := 0; o < transposed; o += PanelRows {
-		columns := min(transposed-o, PanelRows)
-		transposeVector(wide, scratch.data(), &dy[o][0], &db[o], columns, n)
-		start, startRow := &zero, 0
-		if accumulate {
-			start, startRow = &dw[o], row
-		}
-		productVector(wide, &dw[o], x.data(), scratch.data(), start, len(x), columns, n,
-			row, featureBytes, floatBytes, featureBytes, startRow, !accumulate, finishPlain)
-	}
-	for o := transposed; o < out; o++ {
-		addDotsVector(wide, &dw[o], row, x.data(), &dy[o][0], len(x), n)
-		db[o] += isa.Sum(&dy[o], n)
-	}
+	return &zero, 0
 }

@@ -90,3 +90,23 @@ func normalizeGradVector(wide bool, y *float32, normalized *float32, scale *floa
 //
 //go:noescape
 func normSumsVector(wide bool, dGain *float32, dBias *float32, y *float32, normalized *float32, features int, n int)
+
+// roundVector is dst[i][j] = round(src[i][j]), for i < rows and j < columns. Strides are in bytes.
+//
+//go:noescape
+func roundVector(wide bool, dst *float32, src *float32, rows int, columns int, dstRow int, srcRow int)
+
+// pairRowsVector is dst[i/2][j] = pair(src[i][j], src[i+1][j]), for even i < rows and j < columns. An odd row is paired with zeros.
+//
+//go:noescape
+func pairRowsVector(dst *float32, src *float32, rows int, columns int, dstRow int, srcRow int)
+
+// pairColumnsVector is dst[i][j/2] = pair(src[i][j], src[i][j+1]), for i < rows and even j < columns. An odd column is paired with zeros.
+//
+//go:noescape
+func pairColumnsVector(dst *float32, src *float32, rows int, columns int, dstRow int, srcRow int)
+
+// pairProductVector is productVector for an a and a b of pairs, so that each step of k adds two products.
+//
+//go:noescape
+func pairProductVector(c *float32, a *float32, b *float32, start *float32, rows int, columns int, depth int, cRow int, aRow int, aStep int, bStep int, startRow int, startPerRow bool, finish uint8)

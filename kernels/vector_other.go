@@ -69,3 +69,19 @@ func normalizeGradVector(wide bool, y *float32, normalized *float32, scale *floa
 func normSumsVector(wide bool, dGain *float32, dBias *float32, y *float32, normalized *float32, features int, n int) {
 	panic(noVectors)
 }
+
+func roundVector(wide bool, dst *float32, src *float32, rows int, columns int, dstRow int, srcRow int) {
+	panic(noVectors)
+}
+
+func pairRowsVector(dst *float32, src *float32, rows int, columns int, dstRow int, srcRow int) {
+	panic(noVectors)
+}
+
+func pairColumnsVector(dst *float32, src *float32, rows int, columns int, dstRow int, srcRow int) {
+	panic(noVectors)
+}
+
+func pairProductVector(c *float32, a *float32, b *float32, start *float32, rows int, columns int, depth int, cRow int, aRow int, aStep int, bStep int, startRow int, startPerRow bool, finish uint8) {
+	panic(noVectors)
+}

@@ -8,6 +8,7 @@
 package backendtest
 
 import (
+	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -37,7 +38,8 @@ func Plans() (plans []*backend.Plan) {
 
 func allCases() []testCase {
 	return slices.Concat(controlCases(), mapCases(), reduceCases(), episodesCases(), forwardCases(), backwardCases(),
-		adamCases(), minibatchCases(), updateCases(), rolloutCases(), []testCase{{"Update/an actor through its critic", offPolicyUpdate}})
+		adamCases(), minibatchCases(), updateCases(), rolloutCases(), bfloat16Cases(),
+		[]testCase{{"Update/an actor through its critic", offPolicyUpdate}})
 }
 
 // testCase builds a program on a rig.
@@ -89,6 +91,9 @@ func (f *fixture) check(t *testing.T, got []*seed) {
 
 func (f *fixture) run(t *testing.T, b backend.Backend) {
 	r, program, before := f.rig, f.program, f.before
+	if _, err := b.Memory(r.plan); r.precision == backend.BFloat16 && errors.Is(err, errors.ErrUnsupported) {
+		t.Skip(err)
+	}
 	m := load(t, b, r.plan)
 	got := replay(t, m, program, before)
 	f.check(t, got)

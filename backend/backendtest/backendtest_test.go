@@ -85,3 +85,36 @@ func TestFaultsAreFoundAndNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestFloat32FailsEveryCaseOfBFloat16(t *testing.T) {
+	for _, c := range bfloat16Cases() {
+		f, unrounded := c.fixture(t), newRig()
+		unrounded.plan.Program(withoutRounding(c.build(unrounded))...)
+		got := unrounded.reference(f.before[0], f.program)
+		if f.rig.differences(got, f.want[0]) == "" {
+			t.Errorf("%s passes without rounding", c.name)
+		}
+	}
+}
+
+func withoutRounding(ops []backend.Op) []backend.Op {
+	for i, op := range ops {
+		switch op := op.(type) {
+		case backend.Repeat:
+			withoutRounding(op.Body)
+		case backend.Rollout:
+			withoutRounding(op.Body)
+		case backend.Forward:
+			op.Network.Precision = backend.Single
+			ops[i] = op
+		case backend.Backward:
+			op.Of.Network.Precision = backend.Single
+			ops[i] = op
+		case backend.Minibatch:
+			for j := range op.Passes {
+				op.Passes[j].Network.Precision = backend.Single
+			}
+		}
+	}
+	return ops
+}

@@ -39,35 +39,42 @@ func (g gradientSum) write(s *seed, t backend.Tensor, start, n int, add bool) {
 
 func (s *seed) backward(op backend.Backward) {
 	s.unspecified(op.Of.Kept)
-	s.backpropagate(op, func(row, _ int, outputs []float64) []float64 { return s.row(op.OutputGradient, row, len(outputs)) })
+	s.backpropagate(op, 0, func(row, _ int, outputs []float64) []float64 { return s.row(op.OutputGradient, row, len(outputs)) })
 }
 
-// backpropagate writes the results of a Backward, given each row's derivatives by its outputs.
-func (s *seed) backpropagate(op backend.Backward, byOutputs func(row, sample int, outputs []float64) []float64) {
+// backpropagate writes the results of a Backward, given each row's derivatives by its outputs. Those are made from terms of
+// about lossSize, or are given exactly if that is 0.
+func (s *seed) backpropagate(op backend.Backward, lossSize float64, byOutputs func(row, sample int, outputs []float64) []float64) {
 	network := op.Of.Network
-	stages, inputs, parameters := network.Stages(), network.Inputs(), s.values(network.Parameters)
+	stages, inputs, parameters := network.Stages(), network.Inputs(), s.parameters(network)
 	samples := s.taken(op.Of.Rows, op.Of.Input.Len/inputs)
 	byParameters, byInputs := newGradientSum(len(parameters)), newGradientSum(len(samples)*inputs)
 	for row, sample := range samples {
-		x := s.activations(stages, parameters, s.row(op.Of.Input, sample, inputs), true)
-		dy := byOutputs(row, sample, x[len(stages)])
-		for depth, layer := range slices.Backward(stages) {
-			through(layer, parameters, x[depth]).toProduct(layer, parameters, dy, byParameters)
-			for j := range dy {
-				byParameters.add(layer.Bias+j, dy[j])
-			}
-			dx := make([]float64, layer.In)
-			for i, input := range x[depth] {
+		s.withSample(op.Of, sample, func(input []float64) {
+			x := s.activations(network, parameters, input, true)
+			dy, size := byOutputs(row, sample, x[len(stages)]), lossSize
+			for depth, layer := range slices.Backward(stages) {
+				through(layer, parameters, x[depth]).toProduct(layer, parameters, dy, byParameters)
 				for j := range dy {
-					weight := layer.Weight + i*layer.Out + j
-					byParameters.add(weight, input*dy[j])
-					if dx[i] += parameters[weight] * dy[j]; depth == 0 {
-						byInputs.add(row*inputs+i, parameters[weight]*dy[j])
+					byParameters.add(layer.Bias+j, dy[j])
+				}
+				if size > 0 {
+					s.decideRounding(network.Precision, dy, size)
+				}
+				dy = operands(network.Precision, dy)
+				dx := make([]float64, layer.In)
+				for i, input := range x[depth] {
+					for j := range dy {
+						weight := layer.Weight + i*layer.Out + j
+						byParameters.add(weight, input*dy[j])
+						if dx[i] += parameters[weight] * dy[j]; depth == 0 {
+							byInputs.add(row*inputs+i, parameters[weight]*dy[j])
+						}
 					}
 				}
+				dy, size = dx, largest(dx)
 			}
-			dy = dx
-		}
+		})
 	}
 	byInputs.write(s, op.InputGradient, 0, op.InputGradient.Len, op.Add)
 	if op.Gradient.Present() {

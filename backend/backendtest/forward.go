@@ -9,10 +9,16 @@ import (
 	"github.com/rltrain/rltrain/backend"
 )
 
-// activations returns each layer's input for one row, and last the network's output. Only a gradient jumps at ReLU's corner.
-func (s *seed) activations(stages []backend.Stage, parameters, x []float64, forGradient bool) [][]float64 {
+// activations returns each layer's input for one row, as its product takes it, and last the network's output.
+// Only a gradient jumps at ReLU's corner.
+func (s *seed) activations(network backend.Network, parameters, x []float64, forGradient bool) [][]float64 {
 	all := [][]float64{x}
-	for _, layer := range stages {
+	for depth, layer := range network.Stages() {
+		if depth > 0 {
+			s.decideRounding(network.Precision, x, 1)
+		}
+		x = operands(network.Precision, x)
+		all[depth] = x
 		p := through(layer, parameters, x)
 		if forGradient && layer.Activation == backend.ReLU {
 			for _, z := range p.arguments {
@@ -25,14 +31,16 @@ func (s *seed) activations(stages []backend.Stage, parameters, x []float64, forG
 }
 
 func (s *seed) forward(op backend.Forward) {
-	width, stages, parameters := op.Network.Outputs(), op.Network.Stages(), s.values(op.Network.Parameters)
+	width, stages, parameters := op.Network.Outputs(), op.Network.Stages(), s.parameters(op.Network)
 	s.unspecified(op.Kept)
 	for row, sample := range s.taken(op.Rows, op.Output.Len/width) {
 		output := rowOf(op.Output, row, width)
 		if op.Only.Present() && s.at(op.Only, row) == 0 {
 			s.unspecified(output)
 		} else {
-			s.set(output, single, s.activations(stages, parameters, s.row(op.Input, sample, op.Network.Inputs()), false)[len(stages)]...)
+			s.withSample(op, sample, func(x []float64) {
+				s.set(output, single, s.activations(op.Network, parameters, x, false)[len(stages)]...)
+			})
 		}
 	}
 }
@@ -49,7 +57,7 @@ func (r *rig) networks(of shape, outputs ...int) []backend.Network {
 	parameters := r.output("Parameters", size)
 	r.poisonable = append(r.poisonable, parameters)
 	for i := range networks {
-		networks[i].Parameters = parameters
+		networks[i].Parameters, networks[i].Precision = parameters, r.precision
 		for _, layer := range networks[i].Stages() {
 			r.fills = append(r.fills, func(s *seed) {
 				for j := range layer.In * layer.Out {
@@ -82,20 +90,24 @@ func forwardCases() []testCase {
 	for i, of := range shapes {
 		outputs := []int{1, 2, 7, 17}[i%4]
 		cases = append(cases, testCase{fmt.Sprintf("Forward/%v-%d", of, outputs), func(r *rig) []backend.Op {
-			network := r.networks(of, outputs)[0]
-			input := r.floats("Input", of.rows*network.Inputs(), normal(0, 1))
-			only := r.ints("Only", of.rows, func(s *seed, i int) float64 { return chance(bySeed(0, 0.5, 0.03)(s, i))(s, i) })
-			return []backend.Op{
-				backend.Forward{Network: network, Input: input, Output: r.output("Output", of.rows*outputs)},
-				backend.Forward{Network: network, Input: input, Output: r.output("Output where needed", of.rows*outputs), Only: only},
-				backend.Forward{
-					Network: network, Input: input, Rows: r.ints("Rows", of.rows, below(of.rows)), Only: only,
-					Output: r.output("Output of rows where needed", of.rows*outputs),
-				},
-			}
+			return forwardCase(r, of, outputs)
 		}})
 	}
 	return cases
+}
+
+func forwardCase(r *rig, of shape, outputs int) []backend.Op {
+	network := r.networks(of, outputs)[0]
+	input := r.floats("Input", of.rows*network.Inputs(), normal(0, 1))
+	only := r.ints("Only", of.rows, func(s *seed, i int) float64 { return chance(bySeed(0, 0.5, 0.03)(s, i))(s, i) })
+	return []backend.Op{
+		backend.Forward{Network: network, Input: input, Output: r.output("Output", of.rows*outputs)},
+		backend.Forward{Network: network, Input: input, Output: r.output("Output where needed", of.rows*outputs), Only: only},
+		backend.Forward{
+			Network: network, Input: input, Rows: r.ints("Rows", of.rows, below(of.rows)), Only: only,
+			Output: r.output("Output of rows where needed", of.rows*outputs),
+		},
+	}
 }
 
 // saturatedForward gives tanh arguments of every size, where an exponential would overflow too.

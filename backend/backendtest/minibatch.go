@@ -32,7 +32,7 @@ func (s *seed) pass(p backend.Pass) {
 	plain, n := s.plain.losses[p.Loss.Function], float64(p.Rows.Len)
 	learnt, byLearnt, means := s.values(plain.learnt), newGradientSum(p.Sums.Len), make([]float64, p.Means.Len)
 	op := backend.Backward{Of: backend.Forward{Network: p.Network, Input: p.Input, Rows: p.Rows}, Gradient: p.Gradient}
-	s.backpropagate(op, func(_, sample int, outputs []float64) []float64 {
+	s.backpropagate(op, 1/n, func(_, sample int, outputs []float64) []float64 {
 		share := func() float64 {
 			loss, _ := plain.loss(s, outputs, learnt, sample)
 			return loss / n

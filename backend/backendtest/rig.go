@@ -20,7 +20,9 @@ var sizes = []int{1, 7, 17, 65, 1100}
 type rig struct {
 	plan  *backend.Plan
 	plain plainForms
-	named []namedTensor
+	// precision is that of the networks that it draws.
+	precision backend.Precision
+	named     []namedTensor
 	// fills run in order, so each may read what those before it wrote.
 	fills []func(s *seed)
 	// checks look at an active seed's results for what the reference does not say.
@@ -168,18 +170,32 @@ func (r *rig) draw(rng *rand.Rand, slot int) *seed {
 func (r *rig) prepare(t *testing.T, name string, slot int, program backend.Program) (before, want *seed) {
 	t.Helper()
 	rng := rand.New(rand.NewPCG(uint64(crc32.ChecksumIEEE([]byte(name))), uint64(slot)))
-	for range 100 {
-		before = r.draw(rng, slot)
-		want = before.clone()
-		want.counters, want.margins = make([]int, r.plan.Counters), make([]margin, r.plan.SeedBytes/wordBytes)
-		want.plain = &r.plain
-		want.run(r.plan.Programs[program])
-		if !want.borderline {
+	before = r.draw(rng, slot)
+	for range 2000 {
+		switch want = r.reference(before, program); {
+		case want.borderline:
+			before = r.draw(rng, slot)
+		case len(want.doubtful) > 0:
+			for _, sample := range want.doubtful {
+				for i := range sample.Len {
+					before.put(sample, i, rng.NormFloat64(), exact)
+				}
+			}
+		default:
 			return before, want
 		}
 	}
 	t.Fatal("every draw of the case's inputs is borderline")
 	return nil, nil
+}
+
+// reference works out what the program leaves.
+func (r *rig) reference(before *seed, program backend.Program) *seed {
+	after := before.clone()
+	after.counters, after.margins = make([]int, r.plan.Counters), make([]margin, r.plan.SeedBytes/wordBytes)
+	after.plain = &r.plain
+	after.run(r.plan.Programs[program])
+	return after
 }
 
 // differences describes the first few places where got is not what is wanted, and is empty if there are none.

@@ -38,6 +38,8 @@ type seed struct {
 	margins []margin
 	// borderline is set if rounding could have changed one of the reference's decisions, such as a class or a clip.
 	borderline bool
+	// doubtful lists the samples of which that holds in bfloat16, if they can be drawn again alone.
+	doubtful []backend.Tensor
 
 	// For drawing inputs.
 	rng     *rand.Rand

@@ -114,8 +114,8 @@ func offPolicyUpdate(r *rig) []backend.Op {
 		for i, want := range derivatives(parameters, func() (loss float64) {
 			for row := range rows {
 				observation := got.row(observations, last*rows+row, seen)
-				means := got.activations(actor.Stages(), parameters, observation, false)[2]
-				loss -= got.activations(critic.Stages(), got.values(critic.Parameters), pair(observation, means), false)[3][0] / rows
+				means := got.activations(actor, parameters, observation, false)[2]
+				loss -= got.activations(critic, got.values(critic.Parameters), pair(observation, means), false)[3][0] / rows
 			}
 			return loss
 		}) {

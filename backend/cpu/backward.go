@@ -84,6 +84,7 @@ func (c *compiler) passes(passes ...*pass) step {
 		p.report(w, w.totals)
 	}
 	return func(w *worker) {
+		w.rounding.forget()
 		if len(w.helpers) == 0 || len(owners) == 1 || cost < 2*partCost {
 			for _, p := range passes {
 				p.alone(w)
@@ -117,6 +118,7 @@ func (p *pass) shard(w *worker, shard int, to *partial) {
 	}
 	clear(to.terms[:p.terms])
 	parameters, end := w.floats(&p.parameters), min((shard+1)*p.shardRows, p.rows)
+	products := p.backProducts(w, 1-min(p.inputGradient.Len, 1))
 	for first := shard * p.shardRows; first < end && !w.cancelled(); first += kernels.PanelRows {
 		n := min(kernels.PanelRows, end-first)
 		layers, dy := p.begin(w, first, n, to.terms)
@@ -125,13 +127,12 @@ func (p *pass) shard(w *worker, shard int, to *partial) {
 			s.toProduct(p.isa, dy, layers, parameters, gradient, accumulate, n)
 			x := s.input(layers)
 			if p.gradient.Len > 0 {
-				dWeights, dBiases := s.entries(gradient)
-				p.isa.DenseWeightGrad(dWeights, dBiases, x, dy, w.transpose, accumulate, n)
+				products.weightGrad(s, gradient, x, dy, w.transpose, accumulate, n)
 			}
-			if weights, _ := s.entries(parameters); i > 0 {
-				p.isa.DenseInputGrad(x, dy, weights, p.stages[i-1].activation, n)
+			if i > 0 {
+				products.inputGrad(s, x, dy, parameters, p.stages[i-1].activation, n)
 			} else if p.inputGradient.Len > 0 {
-				p.isa.DenseInputGrad(x, dy, weights, kernels.Identity, n)
+				products.inputGrad(s, x, dy, parameters, kernels.Identity, n)
 				p.storeInputGradient(w, x, first, n)
 			}
 			dy = x

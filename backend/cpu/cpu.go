@@ -49,7 +49,7 @@ func (h host) Load(plan *backend.Plan) (backend.Machine, error) {
 	}
 	workers := make([]*worker, h.threads)
 	for i := range workers {
-		workers[i] = newWorker(plan, c.needs.allocate(h.mayLead(plan, i)), h.threads)
+		workers[i] = newWorker(plan, c.needs.allocate(h.isa, h.mayLead(plan, i)), h.threads)
 	}
 	return newMachine(plan, c.programs, c.paths, workers), nil
 }

@@ -23,6 +23,17 @@ func (c *compiler) forward(op backend.Forward) *forward {
 }
 
 func (f *forward) step() step {
+	run := f.inParts()
+	if f.precision == backend.Single {
+		return run
+	}
+	return func(w *worker) {
+		w.rounding.forget()
+		run(w)
+	}
+}
+
+func (f *forward) inParts() step {
 	whole := byRows(f.count, f.cost, f.run)
 	if f.count != kernels.PanelRows || f.count*f.cost < partCost || f.Kept.Present() {
 		return whole

@@ -5,7 +5,7 @@ import (
 	"github.com/rltrain/rltrain/kernels"
 )
 
-// LoneRow takes one row at a time through a network with no plan, and gives it the bytes that a Forward would.
+// LoneRow takes one row at a time through a network with no plan, and gives it the bytes that a Forward in float32 would.
 type LoneRow struct {
 	isa        kernels.ISA
 	parameters []float32
@@ -25,7 +25,7 @@ func NewLoneRow(isa kernels.ISA, stages []backend.Stage, parameters []float32) *
 // Forward returns the network's output, which the next call overwrites. It allocates nothing.
 func (n *LoneRow) Forward(x []float32) []float32 {
 	for i, y := range n.outputs {
-		n.stages[i].rows(n.isa, y, x, n.parameters, 1)
+		n.stages[i].rows(products{ISA: n.isa}, y, x, n.parameters, 1)
 		x = y
 	}
 	return x

@@ -69,6 +69,7 @@ func (r *rollout) runGroup(w *worker) {
 }
 
 func (r *rollout) play(w *worker, seeds [][]byte, from, to int) {
+	w.rounding.forget()
 	for turn := 0; turn < r.Times && !w.cancelled(); turn++ {
 		w.counters[r.Counter] = w.counters[r.Within]*r.Times + turn
 		for _, run := range r.body {

@@ -14,6 +14,7 @@ type scratch struct {
 	dOutput   kernels.Panel
 	terms     kernels.Panel // of a loss
 	transpose kernels.Panel
+	rounding  rounding
 
 	partials []partial // of the backward passes in progress
 	totals   []float64 // of a loss's terms
@@ -26,6 +27,8 @@ type scratch struct {
 // needs is the most scratch that any of a plan's operations takes.
 type needs struct {
 	layers, outputs, terms int // in features
+	// For networks in bfloat16: the features of a product's rounded operands, and the length of the rounded weights.
+	operands, weights int
 	// The partial results of backward passes: how many when each shard has its own, and when a lone worker reuses one;
 	// and the lengths of their gradients and of their terms.
 	shared, alone, gradient, totals int
@@ -34,7 +37,9 @@ type needs struct {
 	kernel, arguments, parameters int // of a traced function; the first in bytes
 }
 
-func (n *needs) features() int { return n.layers + n.outputs + n.terms + kernels.ScratchFeatures }
+func (n *needs) features() int {
+	return n.layers + n.outputs + n.terms + n.operands + kernels.ScratchFeatures
+}
 
 func (n *needs) partials(mayLead bool) int {
 	if mayLead {
@@ -44,11 +49,11 @@ func (n *needs) partials(mayLead bool) int {
 }
 
 func (n *needs) bytes(mayLead bool) int64 {
-	return 4*(int64(n.features())*kernels.PanelRows+int64(n.partials(mayLead))*int64(n.gradient)) +
+	return 4*(int64(n.features())*kernels.PanelRows+int64(n.partials(mayLead))*int64(n.gradient)+2*int64(n.weights)) +
 		int64(n.tallies)*int64(unsafe.Sizeof(tally{})) + int64(n.kernel)
 }
 
-func (n *needs) allocate(mayLead bool) scratch {
+func (n *needs) allocate(isa kernels.ISA, mayLead bool) scratch {
 	rest := kernels.NewPanel(n.features())
 	take := func(features int) (panel kernels.Panel) {
 		panel, rest = rest[:features:features], rest[features:]
@@ -59,6 +64,8 @@ func (n *needs) allocate(mayLead bool) scratch {
 		partials: make([]partial, n.partials(mayLead)), totals: private[float64](n.totals), tallies: private[tally](n.tallies),
 		kernel: aligned(n.kernel), spans: private[trace.Span](maxGroup),
 	}
+	s.rounding.BFloat16 = isa.BFloat16(take(n.operands))
+	s.rounding.forward.values, s.rounding.back.values = backend.Values[float32](aligned(4*n.weights)), backend.Values[float32](aligned(4*n.weights))
 	for i := range s.spans {
 		s.spans[i] = trace.Span{Arguments: private[unsafe.Pointer](n.arguments), Parameters: private[int32](n.parameters)}
 	}

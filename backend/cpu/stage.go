@@ -11,6 +11,8 @@ type stage struct {
 	activation kernels.Activation
 	start      int // of its input among the layers
 	notesStart int // likewise
+
+	roundedStart int // of its weights among the rounded ones
 }
 
 var activations = map[backend.Activation]kernels.Activation{
@@ -46,34 +48,33 @@ func (s *stage) norm(parameters []float32) kernels.Norm {
 }
 
 // rows takes a few rows through the stage as they lie.
-func (s *stage) rows(isa kernels.ISA, y, x, parameters []float32, rows int) {
-	weights, biases := s.entries(parameters)
+func (s *stage) rows(p products, y, x, parameters []float32, rows int) {
 	if !s.Normalizes() {
-		isa.DenseRows(y, x, weights, biases, s.activation, rows, s.In)
+		p.denseRows(s, y, x, parameters, s.activation, rows)
 		return
 	}
-	isa.DenseRows(y, x, weights, biases, kernels.Identity, rows, s.In)
-	isa.NormalizeRows(y, s.norm(parameters), s.activation)
+	p.denseRows(s, y, x, parameters, kernels.Identity, rows)
+	p.NormalizeRows(y, s.norm(parameters), s.activation)
 }
 
 // panel takes a panel through the stage. Only a backward pass needs it to be noting.
-func (s *stage) panel(isa kernels.ISA, layers kernels.Panel, parameters []float32, rows int, noting bool) {
+func (s *stage) panel(p products, layers kernels.Panel, parameters []float32, rows int, noting bool) {
 	y, activation, apart := s.output(layers), s.activation, noting && s.NotesSlopes()
 	if apart {
 		activation = kernels.Identity
 	}
-	if weights, biases := s.entries(parameters); s.Normalizes() {
-		isa.Dense(y, s.input(layers), weights, biases, kernels.Identity, rows)
+	if s.Normalizes() {
+		p.dense(s, y, s.input(layers), parameters, kernels.Identity, rows)
 		normalized, scale := s.normNotes(layers)
 		if !noting {
 			normalized = y
 		}
-		isa.Normalize(y, normalized, scale, s.norm(parameters), activation, rows)
+		p.Normalize(y, normalized, scale, s.norm(parameters), activation, rows)
 	} else {
-		isa.Dense(y, s.input(layers), weights, biases, activation, rows)
+		p.dense(s, y, s.input(layers), parameters, activation, rows)
 	}
 	if apart {
-		isa.Activate(y, s.slopes(layers), s.activation, rows)
+		p.Activate(y, s.slopes(layers), s.activation, rows)
 	}
 }
 

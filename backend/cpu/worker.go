@@ -45,6 +45,7 @@ func newWorker(plan *backend.Plan, s scratch, threads int) *worker {
 func (w *worker) follow(j *job) {
 	w.leader, w.ctx, w.slab = j.leader, j.leader.ctx, j.slab
 	copy(w.counters, j.counters)
+	w.rounding.forget()
 }
 
 // split does the parts of an operation, together with the helpers.

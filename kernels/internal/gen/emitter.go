@@ -24,6 +24,7 @@ const (
 type emitter struct {
 	*build.Context
 	wide      bool // emitting AVX-512
+	paired    bool // emitting for pairs of bfloat16s
 	labels    int
 	constants map[uint32]int // the index of each word in the table of constants
 }
@@ -35,7 +36,7 @@ func (e *emitter) function(name, signature, doc string) {
 	e.SignatureExpr(signature)
 	e.Doc(strings.Split(name+" "+doc, "\n")...)
 	e.Pragma("noescape")
-	e.wide, e.labels = false, 0
+	e.wide, e.paired, e.labels = false, false, 0
 	e.align(64)
 }
 

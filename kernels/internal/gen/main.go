@@ -36,13 +36,14 @@ func generate(dir string) error {
 	e.declareOptimizer()
 	e.declareActivations()
 	e.declareNorm()
+	e.declareBFloat16()
 	e.declareData()
 
 	file, err := e.Result()
 	if err != nil {
 		return err
 	}
-	if err := pass.Concat(pass.Compile, pass.FunctionPass(checkFeatures)).Execute(file); err != nil {
+	if err := pass.Concat(pass.Compile, pass.FunctionPass(checkFeatures), pass.FunctionPass(encodeStandIns)).Execute(file); err != nil {
 		return err
 	}
 	config := printer.Config{Name: "kernels/internal/gen", Pkg: "kernels"}
@@ -67,8 +68,12 @@ func generate(dir string) error {
 // the assembler would quietly encode those instructions as AVX-512. SSE is refused as mixing it with AVX is slow.
 func checkFeatures(function *ir.Function) error {
 	allowed, registers := []string{"AVX", "AVX2", "FMA3", "MMX+"}, reg.Index(16) // MMX+ is for prefetching
-	for _, node := range function.Nodes {
-		if node == wideLabel {
+	paired := strings.HasPrefix(function.Name, "pair")
+	if paired {
+		allowed = append(allowed, "AVX512BW", "AVX512VNNI") // the second for a stand-in
+	}
+	for i, node := range function.Nodes {
+		if node == wideLabel || paired && i == 0 {
 			allowed, registers = append(allowed, "AVX512F", "AVX512DQ", "AVX512VL"), 32
 		}
 		instruction, ok := node.(*ir.Instruction)

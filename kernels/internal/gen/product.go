@@ -16,16 +16,19 @@ type band struct {
 }
 
 func (e *emitter) bands() []band {
+	if e.paired {
+		return []band{{6, []int{4, 2}}, {4, []int{4}}, {1, []int{8, 4}}}
+	}
 	if e.wide {
 		return []band{{6, []int{4, 3, 2}}, {4, []int{4, 3, 2}}, {2, []int{4}}, {1, []int{8, 4}}}
 	}
 	return []band{{6, []int{2}}, {4, []int{2}}, {2, []int{4, 2}}, {1, []int{8, 4}}}
 }
 
+const productParameters = "c, a, b, start *float32, rows, columns, depth, cRow, aRow, aStep, bStep, startRow int, startPerRow bool, finish uint8"
+
 func (e *emitter) declareProduct() {
-	e.routine("productVector",
-		"c, a, b, start *float32, rows, columns, depth, cRow, aRow, aStep, bStep, startRow int, "+
-			"startPerRow bool, finish uint8", "",
+	e.routine("productVector", productParameters, "",
 		`is a matrix product. Strides are in bytes, and each sum is fused multiply-adds in the order of k.
 
 	for i < rows, j < columns:
@@ -119,14 +122,18 @@ func (e *emitter) multiply(s productState, t tile) {
 		columns := make([]operand.Op, len(t.sums[0]))
 		for j := range columns {
 			source := at(b).Offset(j * e.vectorBytes())
-			if columns[j] = source; len(t.sums) > 1 || t.live != nil {
+			if columns[j] = source; len(t.sums) > 1 || t.live != nil || e.paired {
 				columns[j] = e.load(source, t.live)
 			}
 		}
 		for i, sums := range t.sums {
 			factor := e.broadcast(aRows[i])
 			for j, sum := range sums {
-				e.addProduct(sum, factor, columns[j])
+				if e.paired {
+					e.VPDPWSSD(columns[j], factor, sum) // VDPBF16PS
+				} else {
+					e.addProduct(sum, factor, columns[j])
+				}
 			}
 		}
 		if len(t.sums) > 2 { // for later bands: a large layer's weights are read down a column, which no processor foresees

@@ -129,6 +129,7 @@ func (e *emitter) firstLanes(count reg.GPVirtual) mask {
 type predicate uint8
 
 const (
+	ordered   predicate = 0x07
 	notLess   predicate = 0x15
 	notAtMost predicate = 0x16
 )
