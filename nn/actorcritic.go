@@ -26,8 +26,8 @@ func NewActorCritic(plan *backend.Plan, a Architecture) *ActorCritic {
 	head.LogStd = parameters.Slice(logStdStart, gaussians)
 	return &ActorCritic{
 		Parameters:  parameters,
-		Actor:       backend.Network{Layers: actor, Parameters: parameters},
-		Critic:      backend.Network{Layers: critic, Parameters: parameters},
+		Actor:       backend.Network{Layers: actor, Parameters: parameters, Precision: a.Precision},
+		Critic:      backend.Network{Layers: critic, Parameters: parameters, Precision: a.Precision},
 		Head:        head,
 		logStdStart: logStdStart,
 	}

@@ -16,6 +16,9 @@ import (
 // Activations has the values of network.activation.
 var Activations = map[string]backend.Activation{"tanh": backend.Tanh, "relu": backend.ReLU, "elu": backend.ELU, "silu": backend.SiLU}
 
+// Precisions has the values of network.precision.
+var Precisions = map[string]backend.Precision{"float32": backend.Single, "bf16": backend.BFloat16}
+
 // Architecture is the shape of a policy's networks.
 type Architecture struct {
 	Observations int   // numbers in all, of every stacked frame
@@ -24,6 +27,7 @@ type Architecture struct {
 	CriticHidden []int // nil stands for Hidden
 	Activation   backend.Activation
 	LayerNorm    bool // between each hidden layer's product and its activation
+	Precision    backend.Precision
 	Segments     []Segment
 }
 

@@ -25,7 +25,7 @@ type QModel struct {
 // NewQModel adds the networks to the plan.
 func NewQModel(plan *backend.Plan, a Architecture) *QModel {
 	var blocks layout
-	m := &QModel{Actor: backend.Network{Layers: a.actor(&blocks)}}
+	m := &QModel{Actor: backend.Network{Layers: a.actor(&blocks), Precision: a.Precision}}
 	if a.Segments[0].Distribution == SquashedGaussian {
 		m.temperatureStart, m.temperatures = blocks.reserve(1), 1
 	}
@@ -37,7 +37,7 @@ func NewQModel(plan *backend.Plan, a Architecture) *QModel {
 	m.Parameters = plan.Tensor(backend.Float32, blocks.size)
 	m.Actor.Parameters, m.LogTemperature = m.Parameters, m.LogTemperatureOf(m.Parameters)
 	for i := range m.Critics {
-		m.Critics[i].Parameters = m.Parameters
+		m.Critics[i].Parameters, m.Critics[i].Precision = m.Parameters, a.Precision
 	}
 	return m
 }

@@ -118,6 +118,8 @@ type Network struct {
 	CriticHidden []int `toml:"critic_hidden"`
 	// LayerNorm normalises each hidden layer's product, before the activation.
 	LayerNorm bool `toml:"layer_norm"`
+	// Precision is that of the products' operands in training: "float32", which "" stands for, or "bf16".
+	Precision string `toml:"precision"`
 }
 
 // PPO is the [ppo] table.

@@ -28,6 +28,7 @@ var foreignKeys = []struct{ names, answer string }{
 	{"pi actor_hidden", "use network.hidden"},
 	{"vf qf", "use network.critic_hidden"},
 	{"layernorm use_layer_norm", "use network.layer_norm"},
+	{"amp use_amp autocast mixed_precision bf16 bfloat16", `use network.precision = "bf16"`},
 	{"n_stack stack_size num_stack", "use env.frame_stack"},
 	{"activation_fn", "use network.activation"},
 	{"policy policy_kwargs", "other policies than an MLP are not supported: use network.hidden, network.activation, network.ortho_init and network.log_std_init"},

@@ -82,6 +82,7 @@ func keysOf(c *config.Config, corruption *config.Corruption) []key {
 		{criticHiddenKey, criticWidths(&c.Network.CriticHidden)},
 		{activationKey, choice(&c.Network.Activation, "tanh", "relu", "elu", "silu")},
 		{layerNormKey, boolean(&c.Network.LayerNorm)},
+		{precisionKey, precision(&c.Network.Precision)},
 		{"network.ortho_init", boolean(&c.Network.OrthoInit)},
 		{"network.log_std_init", number(&c.Network.LogStdInit, -40, 40)}, // the variance must fit a float32
 	}, algorithmKeys(c), []key{

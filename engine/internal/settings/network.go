@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,10 +18,12 @@ const (
 	criticHiddenKey = "network.critic_hidden"
 	activationKey   = "network.activation"
 	layerNormKey    = "network.layer_norm"
+	precisionKey    = "network.precision"
 	frameStackKey   = "env.frame_stack"
 	criticOnlyKey   = "env.critic_only"
 
-	maxFrames = 64
+	maxFrames     = 64
+	fullPrecision = "float32"
 	// sameLayers is printed in place of the actor's widths, so that the critic still follows them when they are changed.
 	sameLayers = "same"
 )
@@ -42,6 +45,20 @@ func criticWidths(target *[]int) field {
 			}
 			return nil
 		},
+	}
+}
+
+// precision reads nothing as float32, since a program's config may be older than the key.
+func precision(target *string) field {
+	return field{get: func() any { return cmp.Or(*target, fullPrecision) }, set: choice(target, fullPrecision, "bf16").set}
+}
+
+// warnOfRounding speaks up for a user's own environment, whose observations may have any offset. Those built in have none that matters.
+func (d *draft) warnOfRounding(spaces host.Spaces) {
+	exact := slices.Contains([]string{host.Discrete, host.MultiDiscrete, host.MultiBinary}, spaces.Observation.Type)
+	if d.Network.Precision == "bf16" && applies(precisionKey, d.Algorithm) && !d.Env.NormalizeObs && IsUsers(&d.Env) && !exact {
+		d.warnings = append(d.warnings, &Error{Key: precisionKey, Problem: `"bf16" keeps under 3 digits of an observation, so that 1000 and 1002 ` +
+			"look the same; set env.normalize_obs = true unless the observations lie around 0"})
 	}
 }
 

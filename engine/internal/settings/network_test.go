@@ -75,7 +75,7 @@ func TestNetworkKeysThatNoRunReadsAreRefused(t *testing.T) {
 	const linear, table = "network.hidden = []", "algorithm = 'q-learning'\nenv.id = 'Maze-Static-v0'"
 	wantRefusal(t, sources(linear, "network.layer_norm=true"), "--set: network.layer_norm", "without hidden layers")
 	mustResolve(t, linear, "network.critic_hidden=[8]", "network.layer_norm=true", "network.activation=silu")
-	for _, set := range []string{"env.frame_stack=2", `env.critic_only=["a"]`, "network.layer_norm=true", "network.critic_hidden=[8]"} {
+	for _, set := range []string{"env.frame_stack=2", `env.critic_only=["a"]`, "network.layer_norm=true", "network.critic_hidden=[8]", "network.precision=bf16"} {
 		name, _, _ := strings.Cut(set, "=")
 		wantRefusal(t, sources(table, set), "--set: "+name, "has no effect", "q-learning")
 	}
@@ -101,7 +101,7 @@ func TestAPolicyTakesItsNetworksWithIt(t *testing.T) {
 
 func TestARunStoredWithoutTheNetworkKeysGoesOn(t *testing.T) {
 	c := mustResolve(t, "network.hidden = [8]")
-	earlier := regexp.MustCompile(`(?m)^(frame_stack|critic_only|critic_hidden|layer_norm) = .*\n`).ReplaceAllString(string(Format(c)), "")
+	earlier := regexp.MustCompile(`(?m)^(frame_stack|critic_only|critic_hidden|layer_norm|precision) = .*\n`).ReplaceAllString(string(Format(c)), "")
 	continued, err := Continue(reopened(t, earlier), c)
 	if err != nil {
 		t.Fatal(err)

@@ -39,6 +39,7 @@ hidden = [64, 64]
 critic_hidden = "same"
 activation = "tanh"
 layer_norm = false
+precision = "float32"
 ortho_init = true
 log_std_init = 0.0
 

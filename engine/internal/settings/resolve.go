@@ -130,6 +130,9 @@ func resolve(s Sources, user []entry) (*draft, error) {
 	d.note(d.finishEnv(t))
 	if t, err = d.finishOptions(t); err == nil {
 		d.checkInputs(t.Spaces())
+		if !s.playing {
+			d.warnOfRounding(t.Spaces())
+		}
 		d.checkAlgorithm(t)
 		err = d.finishEvalOptions(t, s.Ask)
 	}

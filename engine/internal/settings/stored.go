@@ -71,6 +71,7 @@ func beforeTheKeys(stored []entry) []entry {
 		{key: criticOnlyKey, value: []string{}, layer: storedLayer},
 		{key: criticHiddenKey, value: sameLayers, layer: storedLayer},
 		{key: layerNormKey, value: false, layer: storedLayer},
+		{key: precisionKey, value: fullPrecision, layer: storedLayer},
 		{key: metricKey, value: metric.Return, layer: storedLayer},
 		{key: minimizeKey, value: false, layer: storedLayer},
 		{key: stopAtKey, value: none, layer: storedLayer},

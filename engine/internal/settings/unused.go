@@ -127,7 +127,7 @@ func (u *usage) check() error {
 func (d *draft) leftToPreset(e entry) bool {
 	neverPreset := []string{
 		initFromKey, regulatorKey, curriculumKey, metricKey, minimizeKey, stopAtKey, evalSeedKey,
-		frameStackKey, criticOnlyKey, criticHiddenKey, layerNormKey,
+		frameStackKey, criticOnlyKey, criticHiddenKey, layerNormKey, precisionKey,
 	}
 	return !slices.Contains(neverPreset, e.key) && !within(e.key, corruptionTable) && d.origins[e.key].layer < fileLayer
 }

@@ -28,8 +28,11 @@ type evaluator interface {
 	close() error
 }
 
-// newEvaluator shows the watch the first agent's episodes.
+// newEvaluator shows the watch the first agent's episodes. It plays in float32 however the policy trains, as Actor and the exports
+// do, so that its figures are those of what is deployed.
 func newEvaluator(plan *backend.Plan, s Shape, p *Policy, agents []Agent, stochastic bool, watch learn.Watch) evaluator {
+	p = new(*p)
+	p.Actor.Precision = backend.Single
 	if watch = s.unstacked(watch); s.Task.Hosted != nil {
 		return newHostedEvaluator(plan, s, p, agents, s.EvalEpisodes, stochastic, watch)
 	}

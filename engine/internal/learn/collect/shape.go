@@ -67,7 +67,8 @@ func ShapeOf(c *config.Config, steps int) (Shape, error) {
 		Network: nn.Architecture{
 			Observations: frames * spaces.Observation.Width(), CriticOnly: spaces.Observation.KeyColumns(c.Env.CriticOnly, frames),
 			Hidden: c.Network.Hidden, CriticHidden: c.Network.CriticHidden, LayerNorm: c.Network.LayerNorm,
-			Activation: nn.Activations[c.Network.Activation], Segments: blueprint.Segments(spaces.Action),
+			Activation: nn.Activations[c.Network.Activation], Precision: nn.Precisions[c.Network.Precision],
+			Segments: blueprint.Segments(spaces.Action),
 		},
 		Envs: c.Env.NEnvs, Steps: steps, EvalEpisodes: c.Eval.Episodes,
 

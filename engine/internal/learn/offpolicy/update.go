@@ -58,7 +58,8 @@ func (l *Learner[D]) Differentiable(network backend.Network, input backend.Tenso
 
 // Target is a network's slow copy.
 func (l *Learner[D]) Target(network backend.Network) backend.Network {
-	return backend.Network{Layers: network.Layers, Parameters: l.targets}
+	network.Parameters = l.targets
+	return network
 }
 
 // Follow moves a part of the targets towards the networks, by Polyak averaging.
