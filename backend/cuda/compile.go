@@ -137,7 +137,7 @@ func (c *compiler) operation(op backend.Op) {
 
 func (c *compiler) requireSingle(n backend.Network) {
 	if n.Precision != backend.Single {
-		c.err = errors.New(`cuda: network.precision = "bf16" has no kernels`)
+		c.err = fmt.Errorf(`cuda: network.precision = "bf16" has no kernels: %w`, errors.ErrUnsupported)
 	}
 }
 
