@@ -20,7 +20,7 @@ func TestEveryKeyReachesItsField(t *testing.T) {
 			Options:    map[string]any{"g": 9.81},
 			Corruption: &config.Corruption{Kind: "spike", Probability: 0.2, FinalProbability: 0.6, Scale: 3, Window: [2]float64{0.25, 0.75}},
 		},
-		Network: config.Network{Hidden: []int{32, 16, 8}, Activation: "relu", LogStdInit: -1.5},
+		Network: config.Network{Hidden: []int{32, 16, 8}, Activation: "relu", LogStdInit: -1.5, Precision: "float32"},
 		PPO: config.PPO{
 			NSteps: 100, BatchSize: 50, NEpochs: 3, LearningRate: 1e-5, LRSchedule: "cosine", Gamma: 0.9, GAELambda: 0.8,
 			ClipRange: 0.1, ClipRangeSchedule: "linear", ClipRangeVF: 0.3, ValueLoss: "cleanrl", EntCoef: 0.02, VFCoef: 0.7,
@@ -52,7 +52,7 @@ func sb3() config.Config {
 			ID: "Pendulum-v1", NEnvs: 1, MaxEpisodeSteps: 200, ClipObs: 10, ClipReward: 10, Timeout: time.Minute, Options: map[string]any{"g": 10.0},
 			RewardNormalizer: "sb3", RewardGamma: 0.99, ActionMask: "auto", SeedBits: 31, FrameStack: 1,
 		},
-		Network: config.Network{Hidden: []int{64, 64}, Activation: "tanh", OrthoInit: true},
+		Network: config.Network{Hidden: []int{64, 64}, Activation: "tanh", OrthoInit: true, Precision: "float32"},
 		PPO: config.PPO{
 			NSteps: 2048, BatchSize: 64, NEpochs: 10, LearningRate: 3e-4, LRSchedule: "constant", Gamma: 0.99, GAELambda: 0.95,
 			ClipRange: 0.2, ClipRangeSchedule: "constant", ValueLoss: "sb3", VFCoef: 0.5, MaxGradNorm: 0.5,
