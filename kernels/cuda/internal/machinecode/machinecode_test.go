@@ -36,11 +36,21 @@ arch = sm_75
 		Function : product
         /*0000*/                   FFMA R4, R2, R3, R4 ;
         /*0010*/                   EXIT ;
+arch = sm_80
+ Function product:
+  REG:128 STACK:0 SHARED:0 LOCAL:0
+		Function : product
+        /*0000*/                   HMMA.16816.F32.BF16 R8, R4, R14, R8 ;
+        /*0010*/               @P0 BRA 0x0 ;
+        /*0020*/                   FFMA R4, R2, R3, R4 ;
+        /*0030*/               @P0 BRA 0x20 ;
+        /*0040*/                   EXIT ;
 `
 
 var measured = []row{
-	{name: "product sm_90", source: "ab", figures: figures{registers: 81, blocks: 2, stack: 8, spills: 2, generic: 2, genericInLoop: 1, ffma: 40}},
-	{name: "product sm_75", source: "ab", figures: figures{registers: 32, blocks: 4, ffma: 50}},
+	{name: "product sm_90", source: "ab", figures: figures{registers: 81, warps: 20, stack: 8, spills: 2, generic: 2, genericInLoop: 1, ffma: 40}},
+	{name: "product sm_75", source: "ab", figures: figures{registers: 32, warps: 32, ffma: 50}},
+	{name: "product sm_80", source: "ab", figures: figures{registers: 128, warps: 16, hmma: 50}},
 }
 
 func TestMeasuring(t *testing.T) {
@@ -56,7 +66,7 @@ func TestMeasuring(t *testing.T) {
 }
 
 func TestOnlyAWorseFigureFails(t *testing.T) {
-	for column, worse := range (figures{registers: 1, blocks: -1, stack: 1, spills: 1, generic: 1, genericInLoop: 1, ffma: -1}) {
+	for column, worse := range (figures{registers: 1, warps: -1, stack: 1, spills: 1, generic: 1, genericInLoop: 1, ffma: -1, hmma: -1}) {
 		changed := measured[0]
 		changed.figures[column] += worse
 		if err := compare(measured[:1], []row{changed}); err == nil || !strings.Contains(err.Error(), "worse: "+headings[column]) {

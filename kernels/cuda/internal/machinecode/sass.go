@@ -85,36 +85,40 @@ func (f *function) innermostLoops() (loops [][]instruction) {
 }
 
 // innerLoop is where a kernel multiplies: its innermost loops with at least 3/4 as many FFMA as the richest, since a
-// fused kernel has one for each product. Where no loop has any, it is the whole kernel.
+// fused kernel has one for each product. On tensor cores it goes by HMMA. Where no loop has any, it is the whole kernel.
 func (f *function) innerLoop() (code []instruction) {
-	loops, most := f.innermostLoops(), 0
+	loops, most, product := f.innermostLoops(), 0, "FFMA"
+	if count(f.code, "HMMA") > 0 {
+		product = "HMMA"
+	}
 	for _, loop := range loops {
-		most = max(most, count(loop, "FFMA"))
+		most = max(most, count(loop, product))
 	}
 	if most == 0 {
 		return f.code
 	}
 	for _, loop := range loops {
-		if 4*count(loop, "FFMA") >= 3*most {
+		if 4*count(loop, product) >= 3*most {
 			code = append(code, loop...)
 		}
 	}
 	return code
 }
 
-// residentBlocks is how many blocks of 256 threads the registers leave room for on a multiprocessor. The figures are
+// residentWarps is how many warps the registers leave room for on a multiprocessor. The figures are
 // those of the toolkit's cuda_occupancy.h, and of the programming guide's table of compute capabilities.
-func (f *function) residentBlocks() int {
-	const partitions, partitionRegisters, warpUnit, blockWarps = 4, 16384, 256, 8
-	warps := map[int]int{70: 64, 75: 32, 80: 64, 86: 48, 90: 64, 100: 64, 120: 48}[f.architecture]
+func (f *function) residentWarps() int {
+	const partitions, partitionRegisters, warpUnit = 4, 16384, 256
+	most := map[int]int{70: 64, 75: 32, 80: 64, 86: 48, 90: 64, 100: 64, 120: 48}[f.architecture]
 	warpRegisters := (32*f.registers + warpUnit - 1) / warpUnit * warpUnit
-	return min(warps, partitionRegisters/warpRegisters*partitions) / blockWarps
+	return min(most, partitionRegisters/warpRegisters*partitions)
 }
 
 func (f *function) measure() row {
 	loop := f.innerLoop()
 	return row{name: f.name + " sm_" + strconv.Itoa(f.architecture), figures: figures{
-		registers: f.registers, blocks: f.residentBlocks(), stack: f.stackUse, spills: count(f.code, "LDL", "STL"),
-		generic: count(f.code, "LD"), genericInLoop: count(loop, "LD"), ffma: 100 * count(loop, "FFMA") / len(loop),
+		registers: f.registers, warps: f.residentWarps(), stack: f.stackUse, spills: count(f.code, "LDL", "STL"),
+		generic: count(f.code, "LD"), genericInLoop: count(loop, "LD"),
+		ffma: 100 * count(loop, "FFMA") / len(loop), hmma: 100 * count(loop, "HMMA") / len(loop),
 	}}
 }

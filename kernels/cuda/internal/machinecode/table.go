@@ -10,18 +10,19 @@ import (
 // The columns of the report.
 const (
 	registers = iota
-	blocks
+	warps
 	stack
 	spills
 	generic
 	genericInLoop
 	ffma
+	hmma
 	columns
 )
 
 var headings = [columns]string{
-	registers: "registers", blocks: "blocks", stack: "stack", spills: "spills",
-	generic: "generic", genericInLoop: "generic-in-loop", ffma: "FFMA%",
+	registers: "registers", warps: "warps", stack: "stack", spills: "spills",
+	generic: "generic", genericInLoop: "generic-in-loop", ffma: "FFMA%", hmma: "HMMA%",
 }
 
 type figures [columns]int
@@ -36,10 +37,10 @@ type row struct {
 
 func format(rows []row) string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "%-29s %s  source\n", "kernel", strings.Join(headings[:], "  "))
+	fmt.Fprintf(&text, "%-35s %s  source\n", "kernel", strings.Join(headings[:], "  "))
 	for _, r := range rows {
 		kernel, architecture, _ := strings.Cut(r.name, " ")
-		fmt.Fprintf(&text, "%-21s %-6s", kernel, architecture)
+		fmt.Fprintf(&text, "%-28s %-6s", kernel, architecture)
 		for column, figure := range r.figures {
 			fmt.Fprintf(&text, "  %*d", len(headings[column]), figure)
 		}
@@ -61,7 +62,7 @@ func parse(text string) (rows []row) {
 	return rows
 }
 
-// leeway is how much worse a stitched kernel's figure may get. Its registers count only by the blocks that they leave room for.
+// leeway is how much worse a stitched kernel's figure may get. Its registers count only by the warps that they leave room for.
 var leeway = figures{registers: 255, stack: 32, spills: 32, ffma: 2}
 
 // compare names every recorded figure that has got worse, and every recorded kernel that has gone.
@@ -75,7 +76,7 @@ func compare(recorded, rows []row) (worse error) {
 		for column, was := range old.figures {
 			now := rows[i].figures[column]
 			worseBy := now - was
-			if column == blocks || column == ffma {
+			if column == warps || column == ffma || column == hmma {
 				worseBy = was - now
 			}
 			if rows[i].stitched {
