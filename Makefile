@@ -251,7 +251,7 @@ compare-scripts: $(filter build/peers/%,$(PEERS)/peers.txt)
 
 BUNDLE_BUILD := CGO_ENABLED=0 GOOS=linux go
 BUNDLE_FLAGS := -trimpath -ldflags='-s -w'
-GPU_WORKLOADS := large-agent many-agents locomotion many-cheetahs
+GPU_WORKLOADS := large-agent many-agents locomotion many-cheetahs robot-network
 FAMILIES := envs/classic envs/maze envs/planar
 BUNDLED_TESTS := ./backend/cuda ./engine/internal/learn/ppo ./engine/internal/learn/offpolicy $(FAMILIES:%=./%)
 

@@ -205,7 +205,9 @@ def main() -> None:
     args, config = parser.parse_args(), json.load(sys.stdin)
     if config["env"]["id"] != "CartPole-v1":
         sys.exit("this peer has only CartPole-v1")
-    jax.config.update("jax_default_matmul_precision", "float32")  # type: ignore[no-untyped-call]
+    # JAX's own "bfloat16" would mean TF32 on a GPU.
+    precision = "BF16_BF16_F32" if config["network"].get("precision") == "bf16" else "float32"
+    jax.config.update("jax_default_matmul_precision", precision)  # type: ignore[no-untyped-call]
     trainer, seeds, key = (Trainer(config), config["seeds"], jax.random.key(config["seed"]))
     options = {"xla_cpu_prefer_vector_width": 512}  # XLA otherwise leaves half of AVX-512 unused
     if seeds == 1:

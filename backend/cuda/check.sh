@@ -9,7 +9,7 @@
 set -uo pipefail
 
 # The targets, on an H100.
-declare -rA millions_of_steps=([large-agent]=110 [many-agents]=45 [locomotion]=50)
+declare -rA millions_of_steps=([large-agent]=110 [many-agents]=45 [locomotion]=50 [robot-network]=10)
 readonly cheetahs_seconds=15 times_jax=3
 
 # A check returns one of these, and so does the script. 77 is what test harnesses take for a test that could not run.
@@ -17,12 +17,12 @@ readonly passed=0 failed=1 incomplete=77
 readonly cannot_start=2 timed_out=124
 readonly allowed_seconds=525 archive_bytes=$((16 << 20))
 readonly solved_return=475 most_turns=3 most_launches=4000 hot_kernels=3
-readonly workloads=(large-agent many-agents locomotion many-cheetahs)
+readonly workloads=(large-agent many-agents locomotion many-cheetahs robot-network)
 
 # What the checks so far have found.
 results=() kernels=() device='' cores=$(nproc) slowest='' least_share=''
-# Reasons not to run a check: one that needs any device, one that needs a real card, and any at all.
-no_device='' no_card='' stopped=''
+# Reasons not to run a check: one that needs any device, a real card, or bf16, and any at all.
+no_device='' no_card='' no_bf16='' stopped=''
 child='' reached_end=''
 # A caller sets these for one call of check or limited.
 target='' signal=QUIT input=/dev/null
@@ -138,12 +138,14 @@ machine() {
 
 doctor() {
 	limited ../rltrain doctor --backend=cuda --json >doctor.json
-	local status=$? usable_cores
+	local status=$? usable_cores capability
 	device=$(field device doctor.json) note=$(field error doctor.json) usable_cores=$(field usable_cores doctor.json)
 	cores=${usable_cores:-$cores}
 	# After any other failure, the suites are the best way to find its cause.
 	if [[ $(field usable doctor.json) == false ]]; then no_device='there is no usable card' no_card=$no_device; fi
 	if [[ $device == emulator ]]; then no_card='the emulator is no card'; fi
+	capability=$(field capability doctor.json)
+	if is_number "$capability" && holds "$capability < 8"; then no_bf16="a card of capability $capability has no bf16"; fi
 	return $status
 }
 
@@ -158,9 +160,10 @@ suite() {
 	return $status
 }
 
+# learns ARGUMENTS... trains with the default settings, but for those.
 learns() {
 	local score
-	limited ../rltrain --backend=cuda --regulator meta-trust --quiet --json --out ../learner >"$stem.json" || return
+	limited ../rltrain --backend=cuda --regulator meta-trust "$@" --quiet --json --out "../learners/$stem" >"$stem.json" || return
 	score=$(field eval_return "$stem.json")
 	note="CartPole-v1 return $score (needs $solved_return)"
 	[[ $no_card ]] || note+=", $(field steps_per_second "$stem.json" | cut -d. -f1) steps/s"
@@ -217,7 +220,7 @@ turns() {
 	return $passed
 }
 
-our_turn() { bench "$stem.$turn.json" "$1" --backend=cuda --threads=0 && ours+=("$speed"); }
+our_turn() { bench "$stem.$turn.json" "$@" --backend=cuda --threads=0 && ours+=("$speed"); }
 
 # reached WORKLOAD SHARE notes how much of its target a workload reached, so that the furthest below is profiled.
 reached() { if [[ ! $slowest ]] || holds "$2 < $least_share"; then slowest=$1 least_share=$2; fi; }
@@ -271,7 +274,7 @@ whole_run() {
 
 # Whatever goes wrong with the peer, such as not learning, is no failure of rltrain.
 both_turns() {
-	our_turn "$1" || return
+	our_turn "$@" || return
 	input=$stem.config.json limited python3 "$bundle/peer_jax.py" >"$stem.$turn.peer.json"
 	local status=$?
 	((status == timed_out)) && return $status
@@ -283,6 +286,7 @@ both_turns() {
 	theirs+=("$speed")
 }
 
+# against_jax WORKLOAD SETTINGS... gives both sides the same config.
 against_jax() {
 	local ours=() theirs=() speed ratio
 	limited python3 -c 'import jax; print(jax.__version__, jax.devices("gpu"))' || {
@@ -290,10 +294,10 @@ against_jax() {
 		note='python3 has no JAX that finds the card'
 		return $incomplete
 	}
-	limited ../rltrain config "$bundle/$1.toml" --json >"$stem.config.json" && turns both_turns "$1" || return
+	limited ../rltrain config "$bundle/$1.toml" "${@:2}" --json >"$stem.config.json" && turns both_turns "$@" || return
 	speed=$(median "${theirs[@]}") ratio="$(median "${ours[@]:0:${#theirs[@]}}") / $speed"
 	note="$(figure '%.2f times JAX at %.2fM' "$ratio, $speed / 1e6") steps/s, by the medians of ${#theirs[@]}"
-	judge "$ratio >= $times_jax"
+	[[ ! $target ]] || judge "$ratio >= $times_jax"
 }
 
 # on_cpu THREADS ARGUMENTS... has more steps than any processor could finish in bench's time.
@@ -409,7 +413,7 @@ finish() {
 	fi
 	table=$(printf 'device: %s\nlogs: %s\n\n%s\n\nresult: %s' "${device:-none}" "$work.tar.gz" "$(<"$work/rows")" "$verdict")
 	# A full disk may be why a check failed, so the runs make room first.
-	rm -rf ../learner ../cheetahs ../profiled
+	rm -rf ../learners ../cheetahs ../profiled
 	printf '%s\n' "$table" | tee table.txt >"$work.txt"
 	archive
 	cd / && rm -rf "$work"
@@ -458,8 +462,11 @@ check machine 15 machine
 check doctor 45 doctor
 check 'cuda suite' 120 unless "$no_device" suite cuda
 check training 25 unless "$no_device" learns
+check 'training, bf16' 25 unless "${no_device:-$no_bf16}" learns --set=network.precision=bf16
 for name in "${workloads[@]}"; do
-	target=${millions_of_steps[$name]:+${millions_of_steps[$name]}M steps/s} check "$name" 20 unless "$no_card" timed "$name"
+	reason=$no_card
+	[[ $reason || $name != robot-network ]] || reason=$no_bf16
+	target=${millions_of_steps[$name]:+${millions_of_steps[$name]}M steps/s} check "$name" 20 unless "$reason" timed "$name"
 done
 target="$cheetahs_seconds s" check 'many-cheetahs run' 60 unless "$no_card" whole_run
 seeds sac-small 256
@@ -476,6 +483,8 @@ for name in large-agent many-agents; do
 	target="$times_jax times JAX" check "$name, JAX" 50 unless "$no_card" against_jax "$name"
 done
 check 'cuda memcheck' 60 unless "$no_card" sanitized memcheck cuda '^TestConformance$'
+# The peer has only CartPole, which leaves the networks nearly all of the work.
+check 'robot-network, JAX' 40 unless "${no_card:-$no_bf16}" against_jax robot-network --set=env.id=CartPole-v1
 # The rest share what time is left, since a sanitizer that is cut short has still checked something.
 rest=('racecheck cuda ^TestConformance$')
 for name in "${suites[@]}"; do [[ $name == ppo ]] || rest+=("memcheck $name ."); done

@@ -21,7 +21,7 @@ import (
 // 500 steps a second from each thread. An off-policy seed takes 2,000 alone, and 1,000 among others.
 const fakeRltrain = `
 case "$*" in
-doctor*) printf '"usable_cores": %s,\n"usable": true,\n"device": "a card"\n' "${CORES:-1}" ;;
+doctor*) printf '"usable_cores": %s,\n"usable": true,\n"device": "a card"\n"capability": "%s"\n' "${CORES:-1}" "${CAPABILITY:-9.0}" ;;
 bench*=cpu*)
 	threads=$(echo "$*" | sed -E 's/.*--threads=([0-9]+).*/\1/')
 	printf '"steps_per_second": %d,\n"share_of_peak": 0.5,\n' $((500 + 500 * threads)) ;;
@@ -85,7 +85,7 @@ func fakeBundle(t *testing.T, script string, changes programs) string {
 		must(t, os.Symlink(path, filepath.Join(bundle, tool)))
 	}
 	files := programs{"check.sh": script}
-	for name := range strings.FieldsSeq("peer_jax.py large-agent.toml many-agents.toml locomotion.toml many-cheetahs.toml") {
+	for name := range strings.FieldsSeq("peer_jax.py large-agent.toml many-agents.toml locomotion.toml many-cheetahs.toml robot-network.toml") {
 		files[name] = "#"
 	}
 	maps.Copy(files, healthyCard)
@@ -156,11 +156,16 @@ func TestCheckScript(t *testing.T) {
 				`large-agent +passed .* 110M steps/s: missed +30.00M steps/s, the median of 3; rollout 25%, advantages 0%, update 70%, other 5%`,
 				`many-agents +passed .* 45M steps/s: missed`, `locomotion +passed .* 50M steps/s: met +60.00M`, `many-cheetahs run +passed .* 15 s: met`,
 				`large-agent, JAX +passed .* 3 times JAX: met +3.75 times JAX at 8.00M`, `large-agent kernels +passed .* minibatch 75%, adam 25%`,
+				`training, bf16 +passed`, `robot-network +passed .* 10M steps/s: met`, `robot-network, JAX +passed .* 3.75 times JAX`,
 				`wide, 1-core .* 1000 steps/s`, `wide, 4-core .* 2.50 times one`, `narrow x64, 16-core .* 8.50 times one`,
 				`sac-small +passed .* 2000 steps/s\n`, `sac x16 +passed .* 16000 steps/s, 8.0 times one seed`, `dqn x128 +passed .* 64.0 times one`,
 				`maze memcheck +passed`, `cuda racecheck +passed`, `result: passed`,
 			},
 			logs: []string{"a card and its driver", `"usable": true`, "--clock-control none", "--kernel-name minibatch --launch-skip 1 ", "result: passed"},
+		},
+		"a card with no bf16": {
+			changes: programs{"rltrain": before(`CAPABILITY=7.5; [[ $* == *bf16* || $* == *robot-network* ]] && exit 1`)}, code: 77,
+			rows: []string{`training +passed`, `training, bf16 +incomplete .* 7.5 has no bf16`, `robot-network +incomplete`, `robot-network, JAX +incomplete`},
 		},
 		"no tools": {
 			changes: programs{"nvidia-smi": "", "ncu": "", "compute-sanitizer": "", "python3": "", "rltrain": before("CORES=2")}, code: 77,
@@ -260,6 +265,7 @@ func TestTheDocsHaveTheCheckScriptsTargets(t *testing.T) {
 		fmt.Sprintf("`large-agent` | %sM steps/s, and %s times JAX", number("large-agent"), number("times_jax")),
 		fmt.Sprintf("`many-agents` | %sM steps/s, and %s times JAX", number("many-agents"), number("times_jax")),
 		fmt.Sprintf("`locomotion` | %sM steps/s", number("locomotion")),
+		fmt.Sprintf("`robot-network` | %sM steps/s", number("robot-network")),
 		fmt.Sprintf("`many-cheetahs` | %s s", number("cheetahs_seconds")),
 	}
 	_, targets, _ := strings.Cut(page, "## Targets")

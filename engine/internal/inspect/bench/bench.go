@@ -23,7 +23,7 @@ var workloads embed.FS
 // Standard names the workloads that suit a backend.
 var Standard = map[string][]string{
 	"cpu":  {"narrow", "wide", "pendulum", "cheetah", "large-network", "sac-small", "sac", "dqn"},
-	"cuda": {"large-agent", "many-agents", "locomotion", "many-cheetahs"},
+	"cuda": {"large-agent", "many-agents", "locomotion", "many-cheetahs", "robot-network"},
 }
 
 // Workload returns a standard workload's config file.
