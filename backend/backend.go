@@ -54,6 +54,8 @@ type Paths struct {
 	// FusedRollout and FusedUpdate are whether the plan has such operations, and each of them runs in its tuned form.
 	FusedRollout bool `json:"fused_rollout"`
 	FusedUpdate  bool `json:"fused_update"`
+	// WholeUpdate is whether a loop of minibatches and the optimizer's steps runs as one kernel.
+	WholeUpdate bool `json:"whole_update"`
 	// Interpreted is whether traced functions run on the interpreter for want of machine code.
 	Interpreted bool `json:"interpreted"`
 }

@@ -39,7 +39,7 @@ func Plans() (plans []*backend.Plan) {
 func allCases() []testCase {
 	return slices.Concat(controlCases(), mapCases(), reduceCases(), episodesCases(), forwardCases(), backwardCases(),
 		adamCases(), minibatchCases(), updateCases(), rolloutCases(), bfloat16Cases(),
-		[]testCase{{"Update/an actor through its critic", offPolicyUpdate}})
+		[]testCase{{"Update/an actor through its critic", offPolicyUpdate}, {"Update/watched", watchedUpdates}})
 }
 
 // testCase builds a program on a rig.

@@ -34,6 +34,25 @@ func Compare(t *testing.T, fused, unfused backend.Backend, inspect func(t *testi
 	}
 }
 
+// CompareUpdates requires the same bytes of whole updates from backends that differ only in how they cut them, or where they keep
+// their tensors.
+func CompareUpdates(t *testing.T, backends ...backend.Backend) {
+	for _, c := range updateCases() {
+		t.Run(c.name, func(t *testing.T) {
+			f := c.fixture(t)
+			want := replay(t, load(t, backends[0], f.rig.plan), f.program, f.before)
+			f.check(t, want)
+			for i, b := range backends[1:] {
+				for slot, got := range replay(t, load(t, b, f.rig.plan), f.program, f.before) {
+					if differences := f.rig.byteDifferences(got, want[slot]); differences != "" {
+						t.Errorf("backend %d, slot %d:\n%s", i+1, slot, differences)
+					}
+				}
+			}
+		})
+	}
+}
+
 func wholeForwardCases() []testCase {
 	var cases []testCase
 	for _, of := range []shape{

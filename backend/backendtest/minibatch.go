@@ -73,13 +73,20 @@ func (r *rig) regression(network backend.Network, input, rows, gradient, targets
 // policy's loss has the parts of a policy gradient's. The first outputs are the logits of classes, some of which a mask forbids, and
 // the others are Gaussians' means, whose deviations are learnt in the gap before the first layer. It reports two figures.
 func (r *rig) policy(network backend.Network, input, rows, gradient backend.Tensor, gaussians int) backend.Pass {
+	return r.policyOf(network, input, rows, gradient, r.output("logStd", gaussians))
+}
+
+// policyOf is that with a given tensor for the deviations' logarithms, which it fills.
+func (r *rig) policyOf(network backend.Network, input, rows, gradient, logStd backend.Tensor) backend.Pass {
+	gaussians := logStd.Len
 	samples, classes := input.Len/network.Inputs(), network.Outputs()-gaussians
 	chosen, drawn := r.ints("class", samples, below(classes)), r.floats("drawn", samples*gaussians, normal(0, 1)).Reshape(gaussians)
 	mask := r.floats("mask", samples*classes, func(s *seed, i int) float64 {
 		return max(chance(0.7)(s, i), indicator(s.at(chosen, i/classes) == float64(i%classes)))
 	}).Reshape(classes)
 	advantages, floor := r.floats("advantages", samples, normal(0.5, 2)), r.setting("floor", -1e9, -2, -1)
-	logStd, byLogStd := r.floats("logStd", gaussians, uniform(-0.5, 0.5)), r.output("by logStd", gaussians)
+	r.fill(logStd, uniform(-0.5, 0.5))
+	byLogStd := r.output("by logStd", gaussians)
 	if gaussians <= network.Stages()[0].Weight {
 		byLogStd = gradient.Slice(0, gaussians)
 	}

@@ -69,12 +69,16 @@ type source func(s *seed, i int) float64
 
 func (r *rig) input(name string, elements backend.Type, n int, draw source) backend.Tensor {
 	t := r.tensor(name, elements, n)
+	r.fill(t, draw)
+	return t
+}
+
+func (r *rig) fill(t backend.Tensor, draw source) {
 	r.fills = append(r.fills, func(s *seed) {
-		for i := range n {
+		for i := range t.Len {
 			s.put(t, i, draw(s, i), exact)
 		}
 	})
-	return t
 }
 
 func (r *rig) floats(name string, n int, draw source) backend.Tensor {

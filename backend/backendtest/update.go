@@ -3,9 +3,11 @@ package backendtest
 import (
 	"fmt"
 	"math"
+	"slices"
 	"testing"
 
 	"github.com/rltrain/rltrain/backend"
+	"github.com/rltrain/rltrain/kernels/random"
 	"github.com/rltrain/rltrain/kernels/trace"
 )
 
@@ -15,6 +17,9 @@ import (
 func updateCases() (cases []testCase) {
 	for _, of := range []shape{shapes[5], shapes[7]} {
 		cases = append(cases, testCase{fmt.Sprint("Update/", of), func(r *rig) []backend.Op { return onPolicyUpdate(r, of) }})
+	}
+	for _, of := range []shape{{3, backend.Tanh, []int{5, 6}}, {70, varied, []int{3, 9, 10}}} {
+		cases = append(cases, testCase{fmt.Sprint("Update/epochs of ", of), func(r *rig) []backend.Op { return epochs(r, of) }})
 	}
 	return cases
 }
@@ -60,6 +65,68 @@ func onPolicyUpdate(r *rig, of shape) []backend.Op {
 		}
 	})
 	return []backend.Op{backend.When{Flag: learning, Body: []backend.Op{loop}}, backend.Clear{Tensor: r.output("reached", 1)}}
+}
+
+// epochs is a new run's loop of shuffled minibatches, with a shorter one at the end of each epoch, and deviations that are among
+// the parameters. One seed goes through all of it, one passes its limit in the second epoch, and one is stopped in the first.
+func epochs(r *rig, of shape) []backend.Op {
+	const epochs, gaussians = 3, 2
+	whole := max(20/of.rows, 1)
+	epoch, turn, samples := r.plan.Counter(), r.plan.Counter(), whole*of.rows+2
+	networks, input := r.networks(of, 5, 1), r.floats("Input", samples*of.widths[0], normal(0, 1))
+	parameters, targets, order := networks[0].Parameters, r.floats("Target", samples, normal(0, 1)), r.tensor("Order", backend.Int32, samples)
+	gradient, learning := r.output("Gradient", parameters.Len), r.ints("learning", 1, cycle(1))
+	norm, step := r.optimizer(parameters, gradient)
+	r.fill(step.Steps, cycle(0))
+
+	one, done := r.setting("one", 1), r.floats("minibatches", 1, cycle(0))
+	count := r.mapped("count", 1, func(row *backend.Row) { row.Own(done).Set(0, row.Own(done).At(0).Plus(1)) },
+		func(s *seed, _ int) { s.set(done, exact, s.number(done)+1) })
+	limit, life := r.setting("Limit", 99, float64(whole)+1.5, 99), r.setting("life", 99, 99, 1.5)
+	inEpoch := r.doubles("minibatches of the epoch", 1, cycle(7))
+	minibatch := func(rows backend.Tensor, more ...backend.Op) []backend.Op {
+		passes := []backend.Pass{
+			r.policyOf(networks[0], input, rows, gradient, parameters.Slice(0, gaussians)),
+			r.regression(networks[1], input, rows, gradient, targets, r.output("Loss", 1)),
+		}
+		return slices.Concat([]backend.Op{backend.Minibatch{Passes: passes}, norm, count}, more, []backend.Op{step})
+	}
+	moments := r.reduction(backend.MeanAndVariance, targets, backend.Float64)
+	moments.Rows = order.Each(turn, of.rows)
+	r.checks = append(r.checks, func(t *testing.T, got *seed) {
+		if want := []int{epochs * (whole + 1), whole + 1, max(3-whole, 1)}[got.variant]; got.number(step.Steps) != float64(want) {
+			t.Errorf("Adam is at step %v, want %v", got.number(step.Steps), want)
+		}
+	})
+	return []backend.Op{backend.When{Flag: learning, Body: []backend.Op{backend.Repeat{Counter: epoch, Times: epochs, Body: slices.Concat(
+		[]backend.Op{
+			backend.Shuffle{Stream: r.stream(random.Order), Epoch: epoch, Order: order}, backend.Clear{Tensor: inEpoch},
+			backend.Repeat{Counter: turn, Times: whole, Body: append([]backend.Op{moments}, minibatch(moments.Rows,
+				r.accumulate(one, inEpoch), r.closeAbove(learning, done, limit), r.closeAbove(r.plan.Active, done, life))...)},
+		},
+		minibatch(order.Slice(samples-2, 2)))}}}}
+}
+
+// watchedUpdates are loops that use the optimizer's tensors between its steps, or the counter of a loop around them. A
+// backend that kept those to itself would be found out.
+func watchedUpdates(r *rig) (ops []backend.Op) {
+	loop, actor := minibatches(r, shape{3, backend.Tanh, []int{2, 4}})
+	norm, step := r.optimizer(actor.Network.Parameters, actor.Gradient)
+	watch := func(t backend.Tensor) backend.Op {
+		seen := r.tensor("seen", t.Type, 1)
+		return r.mapped("watch", 1, func(row *backend.Row) { row.Own(seen).Copy(row.Own(t)) },
+			func(s *seed, _ int) { s.put(seen, 0, s.at(t, 0), s.slack(t, 0)) })
+	}
+	weight, outer, minibatch := actor.Network.Stages()[0].Weight, r.plan.Counter(), loop.Body[0]
+	for _, extra := range []backend.Op{
+		watch(step.Parameters.Slice(weight, 1)), watch(step.Gradient.Slice(weight, 1)), watch(step.Mean.Slice(weight, 1)), watch(step.Steps),
+		backend.Copy{From: r.floats("rates", loop.Times, uniform(0, 0.01)).Each(loop.Counter, 1), To: step.LearningRate},
+		backend.Clear{Tensor: r.output("by epoch", 2).Each(outer, 1)},
+	} {
+		loop.Body = []backend.Op{minibatch, norm, step, extra}
+		ops = append(ops, backend.Repeat{Counter: outer, Times: 2, Body: []backend.Op{loop}})
+	}
+	return ops
 }
 
 // offPolicyUpdate is the actor's half of TD3, in general operations alone. At every so many turns a deterministic actor climbs

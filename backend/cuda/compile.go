@@ -30,6 +30,7 @@ type compiler struct {
 	// links is the Maps of all the plan's chains, which share one module, since each would have to compile the other links anew.
 	links                 *hook
 	rollouts, minibatches tally
+	wholeUpdates          int
 
 	turns      map[backend.Counter]int // that each loop's counter goes through
 	gates      abi.Gates               // around the operation being compiled
@@ -88,7 +89,9 @@ func (c *compiler) operation(op backend.Op) {
 	switch op := op.(type) {
 	case backend.Repeat:
 		c.turns[op.Counter] = op.Times * c.turns[op.Within]
-		c.loop(op.Counter, op.Times, c.turns[op.Counter], func() { c.sequence(op.Body) })
+		if !c.wholeUpdate(op) {
+			c.loop(op.Counter, op.Times, c.turns[op.Counter], func() { c.sequence(op.Body) })
+		}
 	case backend.When:
 		flag := &c.gates.Flags[slices.Index(c.gates.Flags[:], backend.Tensor{})]
 		*flag = op.Flag

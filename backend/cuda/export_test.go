@@ -16,6 +16,7 @@ func Shrink(b backend.Backend) {
 	g.limits = limits{
 		unfused: g.unfused, sharedBytes: g.sharedBytes,
 		minibatchRows: 500, minibatchShards: 3, playBlocks: 2, playWork: 12 * launchWork, forwardWork: 100_000,
+		updateRows: g.updateRows, updateWork: 1,
 		partSize: 6, maxParts: 5, thinRows: 2, wideColumns: 20, walkSteps: 4, forwardFloats: 1, backwardFloats: 1, shardRows: 50, busyBlocks: 4,
 		stagingBytes: 1000, graphWork: 7 * launchWork, fenceWork: 20 * launchWork,
 	}
@@ -23,6 +24,17 @@ func Shrink(b backend.Backend) {
 
 // Unfuse makes a backend give every operation launches of its own.
 func Unfuse(b backend.Backend) { b.(*gpu).unfused = true }
+
+// Stepwise makes a backend launch each minibatch of an update apart, as it does large ones.
+func Stepwise(b backend.Backend) { b.(*gpu).updateRows = 0 }
+
+// CutUpdates makes a backend launch each turn of a whole update apart.
+func CutUpdates(b backend.Backend) { b.(*gpu).updateWork = 1 }
+
+// LimitShared makes a backend use at most so much shared memory for a block.
+func LimitShared(b backend.Backend, bytes int) {
+	b.(*gpu).sharedBytes = min(b.(*gpu).sharedBytes, bytes)
+}
 
 // Wrap puts another driver in front of a backend's.
 func Wrap(b backend.Backend, wrap func(driver.Driver) driver.Driver) {

@@ -60,7 +60,7 @@ func TestFusedKernelsAgreeWithUnfusedOnes(t *testing.T) {
 		"Rollout":   {"play", layers + "forward"},
 		"Forward":   {"forward", layers},
 		"Minibatch": {"minibatch", layers + "loss"},
-		"Update":    {"minibatch chain", layers + "loss"},
+		"Update":    {"update", layers + "loss minibatch adam"},
 	}
 	for name, adjust := range map[string]func(backend.Backend){"whole": func(backend.Backend) {}, "in small pieces": cuda.Shrink} {
 		t.Run(name, func(t *testing.T) {
@@ -75,7 +75,7 @@ func TestFusedKernelsAgreeWithUnfusedOnes(t *testing.T) {
 				} else {
 					fusedRoll.expect(t, paths[group].present, paths[group].absent)
 				}
-				unfusedRoll.expect(t, "", "play forward minibatch chain")
+				unfusedRoll.expect(t, "", "play forward minibatch chain update")
 			})
 		})
 	}

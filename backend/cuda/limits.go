@@ -13,6 +13,9 @@ type limits struct {
 	playBlocks int
 	// playWork and forwardWork bound a launch of a fused rollout and Forward, which a cancellation has to wait for.
 	playWork, forwardWork float64
+	// A loop whose minibatches have at most updateRows is one kernel, and updateWork bounds its launches.
+	updateRows int
+	updateWork float64
 	// A sum is cut into parts by its length alone, and each part has a block. A second launch adds up the parts.
 	partSize, maxParts int
 	// A matrix of at most thinRows, or of more than wideColumns, such as a batch of images, is reduced by a thread for each column.
@@ -41,6 +44,7 @@ type limits struct {
 var usualLimits = limits{
 	minibatchRows: 1 << 22, minibatchShards: 198, // for two networks, three blocks on each of an H100's 132 multiprocessors
 	playBlocks: 128, playWork: 1 << 37, forwardWork: 1 << 37,
+	updateRows: 256, updateWork: 1 << 38,
 	partSize: 1 << 14, maxParts: 256, thinRows: 16, wideColumns: 1 << 12,
 	walkSteps: 1 << 12, walkBlocks: 128,
 	forwardFloats: 1 << 25, backwardFloats: 1 << 24,

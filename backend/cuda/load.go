@@ -72,7 +72,7 @@ func (g *gpu) Load(plan *backend.Plan) (backend.Machine, error) {
 	onCard.Lock()
 	defer onCard.Unlock()
 	m := &machine{gpu: g, plan: plan, table: backend.Bytes(c.table)}
-	m.paths = backend.Paths{FusedRollout: c.rollouts.allFused(), FusedUpdate: c.minibatches.allFused()}
+	m.paths = backend.Paths{FusedRollout: c.rollouts.allFused(), FusedUpdate: c.minibatches.allFused(), WholeUpdate: c.wholeUpdates > 0}
 	err = g.bound(func() error {
 		for _, step := range []func(*compiler) error{m.prepare, m.allocate, m.initialize, m.capture} {
 			if err := step(c); err != nil {

@@ -1,19 +1,27 @@
 package cuda
 
 import (
+	"cmp"
+
 	"github.com/rltrain/rltrain/backend"
 	"github.com/rltrain/rltrain/backend/cuda/internal/abi"
 )
 
-func (c *compiler) reduce(op backend.Reduce) {
-	rows, width, parts := op.Values.Rows(), op.Values.Width(), c.parts(op.Values.Rows())
-	if op.Rows.Present() {
-		rows, parts = op.Rows.Len, c.gatheredParts(op.Rows.Len)
-	}
-	args := abi.ReduceArgs{
+func reduceArgs(op backend.Reduce, parts int) abi.ReduceArgs {
+	rows := cmp.Or(op.Rows.Len, op.Values.Rows())
+	return abi.ReduceArgs{
 		Kind: op.Kind, Values: op.Values, Order: op.Rows, Out: op.Out, Doubles: op.Out.Type == backend.Float64,
-		Rows: rows, Width: width, Parts: parts, PartRows: divideUp(rows, parts),
+		Rows: rows, Width: op.Values.Width(), Parts: parts, PartRows: divideUp(rows, parts),
 	}
+}
+
+func (c *compiler) reduce(op backend.Reduce) {
+	parts := c.parts(op.Values.Rows())
+	if op.Rows.Present() {
+		parts = c.gatheredParts(op.Rows.Len)
+	}
+	args := reduceArgs(op, parts)
+	rows, width := args.Rows, args.Width
 	if rows <= c.thinRows || width > c.wideColumns {
 		l := c.threads("reduce_thin", width, args)
 		l.work += float64(2*rows/readsInFlight) * latencyWork

@@ -17,25 +17,30 @@ type resident struct {
 	output  int // the last layer's lines
 	quads   int // all that has been reserved
 	entries int // the parameters
+	// weightQuads is how many quads hold the weights and the biases, which come before all lines.
+	weightQuads int
 }
 
 // newResident lays a network out from the given quad on. With padding, each input's weights take an odd number of quads,
 // so that the way back, which reads them down a column, finds its neighbours in other banks.
 func newResident(n backend.Network, rows, first int, padding bool) *resident {
 	r := &resident{Network: n, pitch: divideUp(rows, abi.Quad) | 1, quads: first}
-	x := r.lines(n.Inputs())
 	for i, l := range n.Stages() {
 		across := divideUp(l.Out, abi.Quad)
 		stride := across
 		if padding && i > 0 {
 			stride |= 1
 		}
-		weights, biases, y := r.reserve(roundUp(l.In, abi.Quad)*stride), r.reserve(across), r.lines(l.Out)
-		r.layers = append(r.layers, abi.ResidentLayer{Stage: l, Weights: weights, Biases: biases, X: x, Y: y, Stride: stride, Entry: r.entries})
+		weights, biases := r.reserve(roundUp(l.In, abi.Quad)*stride), r.reserve(across)
+		r.layers = append(r.layers, abi.ResidentLayer{Stage: l, Weights: weights, Biases: biases, Stride: stride, Entry: r.entries})
 		r.entries += (l.In+1)*l.Out + 2*l.Norm.Width
-		x = y
 	}
-	r.output = x
+	r.weightQuads, r.output = r.quads-first, r.quads
+	r.lines(n.Inputs())
+	for i, l := range r.layers {
+		x, y := r.output, r.lines(l.Out)
+		r.layers[i].X, r.layers[i].Y, r.output = x, y, y
+	}
 	return r
 }
 

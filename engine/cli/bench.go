@@ -209,6 +209,9 @@ func describePaths(p backend.Paths) string {
 	case p.FusedUpdate:
 		text = "unfused rollout"
 	}
+	if p.WholeUpdate {
+		text += ", whole update"
+	}
 	if p.Interpreted {
 		text += ", interpreted"
 	}

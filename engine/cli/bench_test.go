@@ -43,7 +43,7 @@ func TestBenchSaysWhichPathsRan(t *testing.T) {
 		got := decode[struct {
 			Workloads []struct{ Paths map[string]bool }
 		}](t, output).Workloads[0].Paths
-		equal(t, "paths", got, map[string]bool{"fused_rollout": fused, "fused_update": fused, "interpreted": best == kernels.Portable})
+		equal(t, "paths", got, map[string]bool{"fused_rollout": fused, "fused_update": fused, "whole_update": false, "interpreted": best == kernels.Portable})
 	}
 	if text := string(succeed(t, slices.Concat([]string{"RLTRAIN_ISA=portable"}, tiny, []string{"--unfused"})...)); !strings.Contains(text, "unfused, interpreted") {
 		t.Errorf("the table is %q", text)

@@ -9,6 +9,7 @@ using Pointer = char*;
 
 constexpr int kAdamBeginLink = 3;
 constexpr int kAdamEntries = 4;
+constexpr int kAdamLink = 11;
 constexpr int kClearLink = 2;
 constexpr int kCopyLink = 1;
 constexpr int kCrew = 128;
@@ -16,21 +17,29 @@ constexpr int kELU = 2;
 constexpr int kFewInputs = 24;
 constexpr int kFewRows = 16;
 constexpr int kFirstNotFinite = 6;
+constexpr int kGateLink = 7;
 constexpr int kIdentity = -1;
 constexpr int kInverseNormEpsilon = 100000;
+constexpr int kLoose = 32768;
 constexpr int kMapLink = 0;
 constexpr int kMaximum = 3;
 constexpr int kMean = 1;
 constexpr int kMeanAndVariance = 5;
 constexpr int kMinimum = 2;
+constexpr int kNoParameter = 65535;
 constexpr int kNorm = 4;
+constexpr int kNormLink = 10;
+constexpr int kOptimizerStateQuads = 33;
+constexpr int kPassLink = 9;
 constexpr int kQuad = 4;
 constexpr int kReLU = 1;
 constexpr int kRecentEpisodes = 100;
 constexpr int kReduceLink = 4;
 constexpr int kReduceMergeLink = 5;
 constexpr int kReduceThinLink = 6;
+constexpr int kShuffleLink = 8;
 constexpr int kSiLU = 3;
+constexpr int kStepsAhead = 16;
 constexpr int kStrip = 64;
 constexpr int kTanh = 0;
 constexpr int kTeam = 8;
@@ -269,5 +278,35 @@ struct NormGradientArgs : WeightGradientArgs {
   FinishArgs of;
 };
 static_assert(sizeof(NormGradientArgs) == 8 * 76);
+
+struct Adam {
+  Tensor parameters, gradient, mean, square, steps, learning_rate, norm, max_norm, constants;
+};
+static_assert(sizeof(Adam) == 8 * 36);
+
+struct ResidentOptimizer : Adam {
+  int64_t quads, indices, places, held[3];
+  Tensor spilt;
+  int64_t state;
+};
+static_assert(sizeof(ResidentOptimizer) == 8 * 47);
+
+struct UpdateArgs {
+  Chunks turns;
+  int64_t outer, inner, inner_times;
+  ResidentNetwork networks[2];
+  ResidentOptimizer optimizer;
+  int64_t body, after, end, words[176];
+};
+static_assert(sizeof(UpdateArgs) == 8 * 482);
+
+struct UpdatePass {
+  int64_t network;
+  Tensor input, rows, means, sums;
+  int64_t sums_entry;
+  Call loss;
+  int64_t output_gradient, terms, totals;
+};
+static_assert(sizeof(UpdatePass) == 8 * 23);
 
 }  // namespace rl

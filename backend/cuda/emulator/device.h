@@ -50,6 +50,13 @@ T shuffled(unsigned mask, T value, unsigned source) {
   return value;
 }
 
+inline void __syncwarp() { shuffled(~0u, 0, 0); }
+
+template <class T>
+T __shfl_sync(unsigned mask, T value, unsigned source) {
+  return shuffled(mask, value, source);
+}
+
 template <class T>
 T __shfl_down_sync(unsigned mask, T value, unsigned distance) {
   return shuffled(mask, value, threadIdx.x % 32 + distance);

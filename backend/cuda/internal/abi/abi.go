@@ -40,6 +40,12 @@ const (
 	ReduceLink
 	ReduceMergeLink
 	ReduceThinLink
+	// The rest are only in an update.
+	GateLink // a Map that may close a gate
+	ShuffleLink
+	PassLink
+	NormLink
+	AdamLink
 )
 
 // Constants are those that the kernels get, each with a k before its name.
@@ -52,6 +58,8 @@ var Constants = map[string]int{
 	"Crew": Crew, "Strip": Strip, "FewRows": FewRows, "FewInputs": FewInputs,
 	"MapLink": MapLink, "CopyLink": CopyLink, "ClearLink": ClearLink, "AdamBeginLink": AdamBeginLink,
 	"ReduceLink": ReduceLink, "ReduceMergeLink": ReduceMergeLink, "ReduceThinLink": ReduceThinLink,
+	"GateLink": GateLink, "ShuffleLink": ShuffleLink, "PassLink": PassLink, "NormLink": NormLink, "AdamLink": AdamLink,
+	"StepsAhead": StepsAhead, "OptimizerStateQuads": OptimizerStateQuads, "NoParameter": NoParameter, "Loose": Loose,
 }
 
 // Structs are those that the kernels get, with all that they hold.
@@ -60,6 +68,7 @@ var Structs = []any{
 	backend.Copy{}, backend.Clear{}, backend.Shuffle{}, EpisodesArgs{}, PlayArgs{},
 	LayerArgs{}, InputGradientArgs{}, WeightGradientArgs{}, LossArgs{}, ForwardArgs{}, MinibatchArgs{}, AdamBeginArgs{}, AdamArgs{},
 	FinishArgs{}, NormGradientArgs{},
+	UpdateArgs{}, UpdatePass{},
 }
 
 // Passed is whether a field of this type reaches the card. A kernel knows the types of its tensors.
