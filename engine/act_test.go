@@ -58,6 +58,7 @@ func TestAnActorEarnsWhatAnEvaluationDoes(t *testing.T) {
 		"td3":        briefReplay("td3") + "env.id = 'HalfCheetah-v5'",
 		"dqn":        briefReplay("dqn") + "env.id = 'CartPole-v1'\nenv.normalize_obs = true",
 		"layers":     briefPPO + "env.id = 'Pendulum-v1'\nnetwork = { activation = 'silu', layer_norm = true, critic_hidden = [] }",
+		"bf16":       briefPPO + "env.id = 'Pendulum-v1'\nnetwork.precision = 'bf16'",
 		"stacked":    briefPPO + "env.id = 'Pendulum-v1'\nenv.frame_stack = 3\nenv.normalize_obs = true\nnetwork.activation = 'elu'",
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -73,9 +73,11 @@ func (r *rig) draw(values []float32, deviation float64) {
 	}
 }
 
+func asPanel(values []float32) Panel { return unsafe.Slice((*Lanes)(values), len(values)/PanelRows) }
+
 // blankPanel is a panel of sentinels, of which those past the pad lanes must stay.
 func (r *rig) blankPanel(features int) Panel {
-	p := unsafe.Slice((*Lanes)(r.blank(features*PanelRows)), features)
+	p := asPanel(r.blank(features * PanelRows))
 	for f := range p {
 		r.keep("a lane past the padding", p[f][Padded(r.n):])
 	}

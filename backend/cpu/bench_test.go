@@ -19,12 +19,15 @@ func BenchmarkHiddenLayers(b *testing.B) {
 			name       string
 			activation backend.Activation
 			normalized bool
+			precision  backend.Precision
 		}{
-			{"relu", backend.ReLU, false}, {"tanh", backend.Tanh, false}, {"elu", backend.ELU, false}, {"silu", backend.SiLU, false},
-			{"norm+relu", backend.ReLU, true}, {"norm+silu", backend.SiLU, true},
+			{name: "relu", activation: backend.ReLU}, {name: "tanh", activation: backend.Tanh},
+			{name: "elu", activation: backend.ELU}, {name: "silu", activation: backend.SiLU},
+			{name: "norm+relu", activation: backend.ReLU, normalized: true}, {name: "norm+silu", activation: backend.SiLU, normalized: true},
+			{name: "relu+bf16", activation: backend.ReLU, precision: backend.BFloat16},
 		} {
 			b.Run(isa.String()+"/"+c.name, func(b *testing.B) {
-				m, program := loadCritic(b, isa, c.activation, c.normalized)
+				m, program := loadCritic(b, isa, c.activation, c.normalized, c.precision)
 				best := math.Inf(1)
 				for b.Loop() {
 					start := time.Now()
@@ -39,7 +42,7 @@ func BenchmarkHiddenLayers(b *testing.B) {
 	}
 }
 
-func loadCritic(b *testing.B, isa kernels.ISA, activation backend.Activation, normalized bool) (backend.Machine, backend.Program) {
+func loadCritic(b *testing.B, isa kernels.ISA, activation backend.Activation, normalized bool, precision backend.Precision) (backend.Machine, backend.Program) {
 	const rows, inputs, width = 256, 23, 256
 	plan, size := backend.NewPlan(1), 0
 	floats := func(n int) backend.Tensor { return plan.Tensor(backend.Float32, n) }
@@ -47,7 +50,7 @@ func loadCritic(b *testing.B, isa kernels.ISA, activation backend.Activation, no
 		size += n
 		return size - n
 	}
-	var n backend.Network
+	n := backend.Network{Precision: precision}
 	for _, in := range []int{inputs, width} {
 		n.Layers = append(n.Layers, backend.Dense{In: in, Out: width, Weight: reserve(in * width), Bias: reserve(width)})
 		if normalized {

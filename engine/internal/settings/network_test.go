@@ -99,6 +99,33 @@ func TestAPolicyTakesItsNetworksWithIt(t *testing.T) {
 	wantError(t, CheckContinue(run, resolved(t, s)), "env.frame_stack: the run has 3", "env.critic_only", "network.critic_hidden", "network.layer_norm")
 }
 
+func TestARunKeepsItsPrecisionAndItsPolicyDoesNot(t *testing.T) {
+	run := reopened(t, string(Format(mustResolve(t, "network.precision = 'bf16'"))))
+	wantEqual(t, resolved(t, Sources{Origin: &run}).Network.Precision, "float32")
+	s := sources("", "network.precision=float32")
+	s.Stored, s.Resume = &run, true
+	wantError(t, CheckContinue(run, resolved(t, s)), `network.precision: the run has "bf16"`)
+
+	run.Network.Precision = "" // as a program older than the key has it
+	valid, err := Validate(run, nil)
+	wantEqual(t, []any{valid.Network.Precision, err}, []any{"float32", nil})
+}
+
+func TestRoundingRawObservationsOfAUsersEnvironmentGetsAWarning(t *testing.T) {
+	const rounded = "network.precision = 'bf16'"
+	for want, all := range map[bool][]Sources{
+		true:  {scouting(rounded, "env.normalize_obs=false")},
+		false: {scouting(rounded, "env.normalize_obs=true"), scouting("", "env.normalize_obs=false"), sources(rounded, "env.normalize_obs=false")},
+	} {
+		for _, s := range all {
+			warned := false
+			s.Warn = func(message string) { warned = warned || strings.Contains(message, "env.normalize_obs = true") }
+			resolved(t, s)
+			wantEqual(t, warned, want)
+		}
+	}
+}
+
 func TestARunStoredWithoutTheNetworkKeysGoesOn(t *testing.T) {
 	c := mustResolve(t, "network.hidden = [8]")
 	earlier := regexp.MustCompile(`(?m)^(frame_stack|critic_only|critic_hidden|layer_norm|precision) = .*\n`).ReplaceAllString(string(Format(c)), "")

@@ -1,6 +1,7 @@
 package ppo
 
 import (
+	"errors"
 	"math"
 	"slices"
 	"strconv"
@@ -53,6 +54,25 @@ func TestEveryBackendFollowsTheCPUsLosses(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAPolicysFirstRatioIsOneInBFloat16(t *testing.T) {
+	testbackends.Each(t, func(t *testing.T, b backend.Backend) {
+		for env, envs := range map[string]string{"CartPole-v1": "1", "Pendulum-v1": "9"} { // a lone row, and a panel
+			c := configure(t, "env.id", env, "env.n_envs", envs, "steps", "20", "network.precision", "bf16", "network.ortho_init", "false",
+				"ppo.learning_rate", "0", "ppo.clip_range", "1e-30", "ppo.batch_size", "20", "ppo.n_epochs", "1")
+			l, err := builder.Load(b, agentsOf(c, 1))
+			if errors.Is(err, errors.ErrUnsupported) {
+				t.Skip(err)
+			}
+			must(t, err)
+			must(t, l.Init(t.Context()))
+			if m := advance(t, l)[0]; m.Figures[approxKL] != 0 || m.Figures[clipFraction] != 0 {
+				t.Errorf("%s: KL %v and clip fraction %v at a learning rate of 0", env, m.Figures[approxKL], m.Figures[clipFraction])
+			}
+			must(t, l.Close())
+		}
+	})
 }
 
 func TestTheUpdateSeesTheInputsThatTheRolloutSaw(t *testing.T) {
