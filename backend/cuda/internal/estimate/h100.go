@@ -190,13 +190,21 @@ type cost struct {
 }
 
 // longBlock is the most steps of a block that leave time to run others too, and manyBlocks the most short ones to run.
-const longBlock, manyBlocks = 2_000_000, 512
+const longBlock, fewBlocks, manyBlocks = 2_000_000, 4, 512
 
-// estimate runs the launch's first and middle blocks, which stand for all, and its last, to see how far its addresses reach.
+// estimate runs the blocks that the first multiprocessor is dealt if they are few, and otherwise the first and the middle one.
+// Those stand for all. The last block only shows how far the launch's addresses reach.
 func (l *launch) estimate() (c cost, err error) {
 	var samples [][][]step
 	l.spans = make([]span, len(l.code))
-	numbers := slices.Compact([]int{0, l.blocks / 2, l.blocks - 1})
+	numbers, own := []int{0, l.blocks / 2}, (l.blocks+multiprocessors-1)/multiprocessors
+	if own <= fewBlocks {
+		numbers = numbers[:1]
+		for turn := 1; turn < own; turn++ {
+			numbers = append(numbers, turn*multiprocessors)
+		}
+	}
+	timed, numbers := len(numbers), slices.Compact(append(numbers, l.blocks-1))
 	// Where blocks count themselves, the last has more to do, and only after all the others. And a minibatch's first rows
 	// should be as scattered as they will be.
 	counted := slices.ContainsFunc(l.code, func(in instruction) bool { return in.opcode == "ATOMG" }) && l.blocks <= manyBlocks
@@ -216,7 +224,7 @@ func (l *launch) estimate() (c cost, err error) {
 		if err != nil {
 			return c, err
 		}
-		if i >= 2 {
+		if i >= timed {
 			continue
 		}
 		samples, c.hbmBytes = append(samples, warps), c.hbmBytes+float64(sectors*sectorBytes)
@@ -241,7 +249,7 @@ func (l *launch) estimate() (c cost, err error) {
 
 	// The busiest multiprocessor takes its blocks in waves.
 	c.phases = map[int32]int{}
-	own, cycles := (l.blocks+multiprocessors-1)/multiprocessors, 0
+	cycles := 0
 	for size, waves := range map[int]int{l.resident(): own / l.resident(), own % l.resident(): 1} {
 		if size > 0 && waves > 0 {
 			phases := pick(size == min(own, l.resident()), c.phases, map[int32]int{})
