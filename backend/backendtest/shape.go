@@ -61,6 +61,7 @@ var shapes = []shape{
 	{9, normalizedReLU, []int{130, 263}},
 	{530, varied, []int{6, 19, 13, 11}},
 	{290, varied, []int{3, 21}},
+	{101, varied, []int{3, 8, 4, 8, 7, 8, 12}},
 }
 
 // samples is how many a minibatch of the shape's rows is taken from.

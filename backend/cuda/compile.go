@@ -1,7 +1,6 @@
 package cuda
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
@@ -110,7 +109,6 @@ func (c *compiler) operation(op backend.Op) {
 	case backend.Episodes:
 		c.episodes(op)
 	case backend.Forward:
-		c.requireSingle(op.Network)
 		if !c.wholeForward(op) {
 			c.forward(op)
 		}
@@ -119,28 +117,14 @@ func (c *compiler) operation(op backend.Op) {
 	case backend.Adam:
 		c.adam(op)
 	case backend.Rollout:
-		for _, step := range op.Body {
-			if forward, ok := step.(backend.Forward); ok {
-				c.requireSingle(forward.Network)
-			}
-		}
 		fused := c.play(op)
 		if c.rollouts.add(fused); !fused {
 			c.sequence(op.Unfused())
 		}
 	case backend.Minibatch:
-		for _, pass := range op.Passes {
-			c.requireSingle(pass.Network)
-		}
 		c.minibatches.add(c.minibatch(op))
 	default:
 		c.err = fmt.Errorf("cuda: unknown operation %T", op)
-	}
-}
-
-func (c *compiler) requireSingle(n backend.Network) {
-	if n.Precision != backend.Single {
-		c.err = fmt.Errorf(`cuda: network.precision = "bf16" has no kernels: %w`, errors.ErrUnsupported)
 	}
 }
 

@@ -104,7 +104,7 @@ func open(d driver.Driver) (*gpu, error) {
 	}
 	onCard.join()
 	l := usualLimits
-	l.sharedBytes = card.sharedBytes
+	l.sharedBytes, l.capability = card.sharedBytes, card.capability
 	return &gpu{limits: l, driver: d, card: card}, nil
 }
 

@@ -14,10 +14,10 @@ var OpenWith = open
 func Shrink(b backend.Backend) {
 	g := b.(*gpu)
 	g.limits = limits{
-		unfused: g.unfused, sharedBytes: g.sharedBytes,
+		unfused: g.unfused, sharedBytes: g.sharedBytes, capability: g.capability,
 		minibatchRows: 500, minibatchShards: 3, playBlocks: 2, playWork: 12 * launchWork, forwardWork: 100_000,
 		updateRows: g.updateRows, updateWork: 1,
-		partSize: 6, maxParts: 5, thinRows: 2, wideColumns: 20, walkSteps: 4, forwardFloats: 1, backwardFloats: 1, shardRows: 50, busyBlocks: 4,
+		partSize: 6, maxParts: 5, thinRows: 2, wideColumns: 20, walkSteps: 4, forwardFloats: 1, backwardFloats: 1, shardRows: 50, busyBlocks: 4, largeTiles: 1,
 		stagingBytes: 1000, graphWork: 7 * launchWork, fenceWork: 20 * launchWork,
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"github.com/rltrain/rltrain/backend/cuda/internal/abi"
 )
 
-// finishOf describes what follows a stage's product. Only a stage with notes needs it.
+// finishOf describes what follows a stage's product. Only a stage that normalises needs it.
 func finishOf(n backend.Network, layer backend.Stage, k abi.Chunks, y flow) abi.FinishArgs {
 	return abi.FinishArgs{Chunks: k, Stage: layer, Parameters: n.Parameters, Y: y.Rows, Notes: y.notes}
 }
@@ -17,16 +17,15 @@ func (c *compiler) byTeams(kernel string, args abi.FinishArgs) {
 }
 
 // unfinish turns the gradient by a stage's output into that by its product, and finds those of its normalisation on the way.
-func (c *compiler) unfinish(op backend.Backward, of abi.FinishArgs) {
-	if norm := of.Stage.Norm; of.Stage.Normalizes() && op.Gradient.Present() {
+func (c *compiler) unfinish(op backend.Backward, of abi.FinishArgs, merge *merger) {
+	if norm := of.Stage.Norm; op.Gradient.Present() {
 		gradient := op.Gradient.Reshape(1)
 		sums := abi.WeightGradientArgs{
 			Chunks: of.Chunks, DWeights: gradient.Slice(norm.Gain, norm.Width), DBiases: gradient.Slice(norm.Bias, norm.Width), Add: op.Add,
 		}
-		c.inShards(sums, divideUp(norm.Width, abi.Threads), func(sums abi.WeightGradientArgs) {
-			l := c.threads("norm_gradient", sums.Shards*norm.Width, abi.NormGradientArgs{WeightGradientArgs: sums, Of: of})
-			c.charge(l, of.Chunks.Size, norm.Width*elementWork)
-		})
+		shards := max(min(of.Chunks.Size/c.shardRows, c.busyBlocks/divideUp(norm.Width, abi.Threads)), 1)
+		l := c.threads("norm_gradient", shards*norm.Width, abi.NormGradientArgs{WeightGradientArgs: merge.inShards(sums, shards), Of: of})
+		c.charge(l, of.Chunks.Size, norm.Width*elementWork)
 	}
 	c.byTeams("unfinish", of)
 }

@@ -55,7 +55,7 @@ func (r *roll) expect(t *testing.T, present, absent string) {
 }
 
 func TestFusedKernelsAgreeWithUnfusedOnes(t *testing.T) {
-	const layers = "layer_thin layer_tiled "
+	const layers = "layer_small layer_large "
 	paths := map[string]struct{ present, absent string }{
 		"Rollout":   {"play", layers + "forward"},
 		"Forward":   {"forward", layers},
@@ -164,7 +164,7 @@ func TestOnlyNetworksThatFitTheCardAreFused(t *testing.T) {
 			if got := m.Paths(); got != (backend.Paths{FusedUpdate: c.fused}) {
 				t.Errorf("the paths are %+v", got)
 			}
-			present, absent := "forward minibatch", "layer_tiled loss"
+			present, absent := "forward minibatch", "layer_small loss"
 			if !c.fused {
 				present, absent = absent, present
 			}

@@ -6,6 +6,8 @@ type limits struct {
 	unfused bool
 	// sharedBytes is the most shared memory that the card gives a block. A network that needs more is not fused.
 	sharedBytes int
+	// capability is the card's: 90 is 9.0.
+	capability int
 	// A fused minibatch is cut into chunks of at most minibatchRows, and those into at most minibatchShards, of whole
 	// tiles and at least shardRows. That fixes the order of its sums, so it too depends on the shape alone.
 	minibatchRows, minibatchShards int
@@ -29,9 +31,11 @@ type limits struct {
 	// backwardFloats bounds those of a Backward for each seed. Its chunks and shards fix the order of its sums, so they
 	// depend on its shape alone, and a seed has the same bytes alone as among others.
 	backwardFloats int
-	// A weight gradient is cut into shards of at least shardRows, until it has about busyBlocks tiles. A fused
-	// Forward aims at as many blocks.
+	// A weight gradient is cut into shards of at least shardRows, until it has about busyBlocks small tiles, or half as many
+	// large ones. A fused Forward aims at as many blocks.
 	shardRows, busyBlocks int
+	// A product takes large tiles if it has at least largeTiles of them for each seed.
+	largeTiles int
 	// stagingBytes is the most that Read and Write move in one launch.
 	stagingBytes int
 	// graphWork bounds a graph, however long its program's loops are.
@@ -47,8 +51,8 @@ var usualLimits = limits{
 	updateRows: 256, updateWork: 1 << 38,
 	partSize: 1 << 14, maxParts: 256, thinRows: 16, wideColumns: 1 << 12,
 	walkSteps: 1 << 12, walkBlocks: 128,
-	forwardFloats: 1 << 25, backwardFloats: 1 << 24,
-	shardRows: 128, busyBlocks: 512,
+	forwardFloats: 1 << 26, backwardFloats: 1 << 26,
+	shardRows: 128, busyBlocks: 512, largeTiles: 128,
 	stagingBytes: 4 << 20,
 	graphWork:    256 * launchWork, fenceWork: 1024 * launchWork,
 }

@@ -8,11 +8,11 @@ import (
 )
 
 const (
-	// thin is the size of a product's side under which a tile would be mostly padding.
+	// thin is the number of rows under which a tile would be mostly padding.
 	thin = 16
 	// thinWork is how much dearer a multiply-add is outside a tile.
 	thinWork = 8
-	// readsInFlight is roughly how far along a product's depth a thread gets each time that it waits for memory.
+	// readsInFlight is roughly how far along a sum a thread gets each time that it waits for memory.
 	readsInFlight = 8
 )
 
@@ -23,21 +23,6 @@ func (c *compiler) scratchRows(k abi.Chunks, width int) abi.Rows {
 // rowChunks cuts rows of the given width into whole blocks that hold at most about so many numbers.
 func (c *compiler) rowChunks(total, width, floats int) abi.Chunks {
 	return c.chunks(total, floats/width, abi.Threads)
-}
-
-// product launches shards of a matrix product, each [height][depth] by [depth][width].
-func (c *compiler) product(kernel string, shards, height, depth, width int, args any) {
-	var l *launch
-	if min(height, depth, width) < thin {
-		results := shards * height * width
-		l = c.threads(kernel+"_thin", results, args)
-		c.charge(l, results, depth*thinWork)
-	} else {
-		tiles := shards * divideUp(height, abi.Tile) * divideUp(width, abi.Tile)
-		l = c.blocks(kernel+"_tiled", tiles, args)
-		c.charge(l, tiles, depth*abi.Tile*abi.Tile)
-	}
-	l.work += float64(depth/readsInFlight) * latencyWork
 }
 
 // entries is a layer's weights and biases in a tensor that is laid out as the parameters.
@@ -57,10 +42,12 @@ func (c *compiler) layers(n backend.Network, k abi.Chunks, flows []flow, only ba
 	for i, layer := range n.Stages() {
 		weights, biases := entries(n.Parameters, layer)
 		args := abi.LayerArgs{Chunks: k, X: flows[i].Rows, Y: flows[i+1].Rows, Weights: weights, Biases: biases, Only: only, Activation: layer.Activation}
-		if layer.Notes() > 0 {
+		if layer.Normalizes() {
 			args.Activation = backend.Identity
+		} else {
+			args.Slopes = flows[i+1].notes
 		}
-		if c.product("layer", 1, k.Size, layer.In, layer.Out, args); layer.Notes() > 0 {
+		if c.product("layer", n.Precision, c.tiled(k.Size, layer.Out, 1), layer.In, args); layer.Normalizes() {
 			finish := finishOf(n, layer, k, flows[i+1])
 			finish.Only = only
 			c.byTeams("finish", finish)
@@ -131,47 +118,33 @@ func (c *compiler) backward(op backend.Backward) {
 // gradients takes a chunk back through the network. The flows are those of layers, but end with the gradient by the outputs.
 // Each hidden layer's output is replaced with its gradient.
 func (c *compiler) gradients(op backend.Backward, k abi.Chunks, flows []flow) {
-	stages := op.Of.Network.Stages()
+	n, stages := op.Of.Network, op.Of.Network.Stages()
+	merge := &merger{compiler: c, MergeArgs: abi.MergeArgs{Chunks: k, Add: op.Add}, scratchStart: c.scratchEnd}
+	defer merge.flush()
 	for i, layer := range slices.Backward(stages) {
-		if layer.Notes() > 0 {
-			c.unfinish(op, finishOf(op.Of.Network, layer, k, flows[i+1]))
+		if layer.Normalizes() {
+			c.unfinish(op, finishOf(n, layer, k, flows[i+1]), merge)
 		}
 		if op.Gradient.Present() {
-			c.weightGradient(layer, op, k, flows[i].Rows, flows[i+1].Rows)
+			dWeights, dBiases := entries(op.Gradient, layer)
+			args := abi.WeightGradientArgs{Chunks: k, X: flows[i].Rows, Dy: flows[i+1].Rows, DWeights: dWeights, DBiases: dBiases, Add: op.Add}
+			t := c.tiled(layer.In, layer.Out, k.Size/c.shardRows)
+			c.product("weight_gradient", n.Precision, t, divideUp(k.Size, t.shards), merge.inShards(args, t.shards))
 		}
-		weights, _ := entries(op.Of.Network.Parameters, layer)
+		weights, _ := entries(n.Parameters, layer)
 		args := abi.InputGradientArgs{Chunks: k, X: flows[i].Rows, Dy: flows[i+1].Rows, Weights: weights, Activation: backend.Identity}
 		switch {
 		case i > 0:
-			args.Activation = stages[i-1].Activation
+			if args.Activation = stages[i-1].Activation; !stages[i-1].Normalizes() {
+				args.Slopes = flows[i].notes
+			}
 		case op.InputGradient.Present():
 			args.X, args.Add = abi.Rows{Values: op.InputGradient, Width: layer.In}, op.Add
 		default:
 			return
 		}
-		c.product("input_gradient", 1, k.Size, layer.Out, layer.In, args)
+		c.product("input_gradient", n.Precision, c.tiled(k.Size, layer.In, 1), layer.Out, args)
 	}
-}
-
-func (c *compiler) weightGradient(layer backend.Stage, op backend.Backward, k abi.Chunks, x, dy abi.Rows) {
-	dWeights, dBiases := entries(op.Gradient, layer)
-	args := abi.WeightGradientArgs{Chunks: k, X: x, Dy: dy, DWeights: dWeights, DBiases: dBiases, Add: op.Add}
-	c.inShards(args, divideUp(layer.In, abi.Tile)*divideUp(layer.Out, abi.Tile), func(args abi.WeightGradientArgs) {
-		c.product("weight_gradient", args.Shards, layer.In, divideUp(k.Size, args.Shards), layer.Out, args)
-	})
-}
-
-// inShards cuts the rows of a gradient whose shards take so many blocks each, has sum launch those, and adds them up.
-func (c *compiler) inShards(args abi.WeightGradientArgs, blocks int, sum func(abi.WeightGradientArgs)) {
-	if args.Shards = max(min(args.Chunks.Size/c.shardRows, c.busyBlocks/blocks), 1); args.Shards == 1 {
-		sum(args)
-		return
-	}
-	defer func(end int) { c.scratchEnd = end }(c.scratchEnd) // the next layer reuses the memory
-	size := args.DWeights.Len + args.DBiases.Len
-	args.Partials = c.scratch(backend.Float32, args.Shards*size)
-	sum(args)
-	c.charge(c.threads("merge_shards", size, args), args.Partials.Len, elementWork)
 }
 
 func (c *compiler) adam(op backend.Adam) {

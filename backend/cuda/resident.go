@@ -94,8 +94,9 @@ func (r *resident) lines(features int) (offset int) {
 
 func (r *resident) bytes() int { return r.quads * quadBytes }
 
+// fits is whether the resident kernels can take a network. They multiply only in float32.
 func (l *limits) fits(r *resident) bool {
-	return len(r.layers) <= abi.MaxLayers && r.bytes() <= l.sharedBytes
+	return r.Precision == backend.Single && len(r.layers) <= abi.MaxLayers && r.bytes() <= l.sharedBytes
 }
 
 func (r *resident) args() abi.ResidentNetwork {

@@ -20,6 +20,8 @@ constexpr int kFirstNotFinite = 6;
 constexpr int kGateLink = 7;
 constexpr int kIdentity = -1;
 constexpr int kInverseNormEpsilon = 100000;
+constexpr int kLargeRing = 3;
+constexpr int kLargeTile = 128;
 constexpr int kLoose = 32768;
 constexpr int kMapLink = 0;
 constexpr int kMaximum = 3;
@@ -39,12 +41,15 @@ constexpr int kReduceMergeLink = 5;
 constexpr int kReduceThinLink = 6;
 constexpr int kShuffleLink = 8;
 constexpr int kSiLU = 3;
+constexpr int kSlice = 16;
+constexpr int kSliceLineBytes = 136;
+constexpr int kSmallRing = 4;
+constexpr int kSmallTile = 64;
 constexpr int kStepsAhead = 16;
 constexpr int kStrip = 64;
 constexpr int kTanh = 0;
 constexpr int kTeam = 8;
 constexpr int kThreads = 256;
-constexpr int kTile = 64;
 constexpr int kTileRows = 64;
 constexpr int kWarp = 32;
 
@@ -193,19 +198,19 @@ static_assert(sizeof(Rows) == 8 * 10);
 
 struct LayerArgs {
   Chunks chunks;
-  Rows x, y;
+  Rows x, y, slopes;
   Tensor weights, biases, only;
   int64_t activation;
 };
-static_assert(sizeof(LayerArgs) == 8 * 36);
+static_assert(sizeof(LayerArgs) == 8 * 46);
 
 struct InputGradientArgs {
   Chunks chunks;
-  Rows x, dy;
+  Rows x, dy, slopes;
   Tensor weights;
   int64_t activation, add;
 };
-static_assert(sizeof(InputGradientArgs) == 8 * 29);
+static_assert(sizeof(InputGradientArgs) == 8 * 39);
 
 struct WeightGradientArgs {
   Chunks chunks;
@@ -278,6 +283,19 @@ struct NormGradientArgs : WeightGradientArgs {
   FinishArgs of;
 };
 static_assert(sizeof(NormGradientArgs) == 8 * 76);
+
+struct PartialSums {
+  Tensor d_weights, d_biases, partials;
+  int64_t shards;
+};
+static_assert(sizeof(PartialSums) == 8 * 13);
+
+struct MergeArgs {
+  Chunks chunks;
+  int64_t add;
+  PartialSums sums[8];
+};
+static_assert(sizeof(MergeArgs) == 8 * 108);
 
 struct Adam {
   Tensor parameters, gradient, mean, square, steps, learning_rate, norm, max_norm, constants;

@@ -1,25 +1,19 @@
 // A dense layer and its two gradients, as matrix products over a chunk of rows.
 #pragma once
 
+#include "finish.cuh"
 #include "product.cuh"
 
 namespace rl {
 
-// Matrix is the rows of the current chunk.
-struct Matrix {
-  float* values;
-  const int32_t* order;
-  bool ordered;
-  int64_t width;
-
-  __device__ float& operator()(int64_t row, int64_t column) const {
-    return values[(ordered ? order[row] : row) * width + column];
-  }
-};
-
+// matrix_of is the rows of a chunk.
 __device__ inline Matrix matrix_of(const Seed& seed, const Rows& rows, Range chunk) {
-  float* values = seed.floats(rows.values) + (rows.order.len || rows.scratch ? 0 : chunk.first * rows.width);
-  return {values, seed.ints(rows.order) + chunk.first, rows.order.len > 0, rows.width};
+  return {seed.floats(rows.values) + (rows.order.len || rows.scratch ? 0 : chunk.first * rows.width), int(rows.width)};
+}
+
+// input_of is those of a layer's input, which alone may be taken in a given order.
+__device__ inline Matrix input_of(const Seed& seed, const Rows& rows, Range chunk) {
+  return {matrix_of(seed, rows, chunk).values, int(rows.width), seed.ints(rows.order) + chunk.first, rows.order.len > 0};
 }
 
 // LayerOutput is y = activation(x W + b).
@@ -28,27 +22,38 @@ struct LayerOutput {
   __device__ static Shape shape(const Args& args) { return {args.chunks.size, args.y.width}; }
   static constexpr bool kAlongA = true, kAlongB = false, kSumsColumns = false;
 
-  int64_t height, width;
-  Range depth;
-  Matrix x, y;
-  const float *weights, *biases;
+  int height, width, first = 0, end;
+  Matrix a, b, biases, y, slopes;
   const int32_t* only;
   bool all;
-  int64_t activation;
+  int activation;
 
-  __device__ LayerOutput(const Seed& seed, const Args& args, int64_t) {
+  __device__ LayerOutput(const Seed& seed, const Args& args, int) {
     const Range chunk = current(seed, args.chunks);
-    height = chunk.count, width = args.y.width, depth = {0, args.x.width};
-    x = matrix_of(seed, args.x, chunk), y = matrix_of(seed, args.y, chunk);
-    weights = seed.floats(args.weights), biases = seed.floats(args.biases);
+    height = int(chunk.count), width = int(args.y.width), end = int(args.x.width);
+    a = input_of(seed, args.x, chunk), b = {seed.floats(args.weights), width}, biases = {seed.floats(args.biases), width};
+    y = matrix_of(seed, args.y, chunk), slopes = matrix_of(seed, args.slopes, chunk);
     only = seed.ints(args.only) + chunk.first, all = !args.only.len;
-    activation = args.activation;
+    activation = int(args.activation);
   }
-  __device__ float a(int64_t row, int64_t in) const { return x(row, in); }
-  __device__ float b(int64_t in, int64_t out) const { return weights[in * width + out]; }
-  __device__ float start(int64_t out) const { return biases[out]; }
-  __device__ bool wanted(int64_t row) const { return all || only[row]; }
-  __device__ void store(int64_t row, int64_t out, float sum) const { y(row, out) = activate(activation, sum); }
+  __device__ bool wants_any(int top, int rows) const {
+    const int row = top + threadIdx.x % rows;
+    return all || __syncthreads_or(row < height && only[row]);
+  }
+  __device__ Quad start(int out) const { return biases.read(0, out); }
+  __device__ Quad prior(int, int) const { return {}; }
+  __device__ void store(int row, int out, Quad sums, const Quad&) const {
+    if (!all && !only[row]) return;
+    if (activation == kELU || activation == kSiLU) {
+      Quad noted;
+#pragma unroll
+      for (int i = 0; i < kQuad; i++) sums.at[i] = with_slope(activation, sums.at[i], noted.at[i]);
+      if (slopes.width) slopes.write(row, out, noted);
+    } else {
+      activate(activation, sums.at);
+    }
+    y.write(row, out, sums);
+  }
 };
 
 // InputGradient takes dy back through a layer, and through the activation that made the layer's input x. The result
@@ -58,26 +63,28 @@ struct InputGradient {
   __device__ static Shape shape(const Args& args) { return {args.chunks.size, args.x.width}; }
   static constexpr bool kAlongA = true, kAlongB = true, kSumsColumns = false;
 
-  int64_t height, width;
-  Range depth;
-  Matrix x, dy;
-  const float* weights;
-  int64_t activation;
-  bool adding;
+  int height, width, first = 0, end;
+  Matrix a, b, x, known;  // the last is the slopes, if they were noted, and otherwise x
+  int activation;
+  bool adding, sloping;
 
-  __device__ InputGradient(const Seed& seed, const Args& args, int64_t) {
+  __device__ InputGradient(const Seed& seed, const Args& args, int) {
     const Range chunk = current(seed, args.chunks);
-    height = chunk.count, width = args.x.width, depth = {0, args.dy.width};
-    x = matrix_of(seed, args.x, chunk), dy = matrix_of(seed, args.dy, chunk);
-    weights = seed.floats(args.weights), activation = args.activation, adding = args.add;
+    height = int(chunk.count), width = int(args.x.width), end = int(args.dy.width);
+    a = matrix_of(seed, args.dy, chunk), b = {seed.floats(args.weights), end}, x = matrix_of(seed, args.x, chunk);
+    activation = int(args.activation), adding = args.add, sloping = args.slopes.width > 0;
+    known = {sloping ? matrix_of(seed, args.slopes, chunk).values : x.values, width};
   }
-  __device__ float a(int64_t row, int64_t out) const { return dy(row, out); }
-  __device__ float b(int64_t out, int64_t in) const { return weights[in * depth.count + out]; }
-  __device__ float start(int64_t) const { return 0; }
-  __device__ bool wanted(int64_t) const { return true; }
-  __device__ void store(int64_t row, int64_t in, float sum) const {
-    float& value = x(row, in);
-    value = adding ? value + sum : back_through(activation, value, sum);
+  __device__ bool wants_any(int, int) const { return true; }
+  __device__ Quad start(int) const { return {}; }
+  __device__ Quad prior(int row, int in) const { return known.read(row, in); }
+  __device__ void store(int row, int in, Quad sums, const Quad& prior) const {
+#pragma unroll
+    for (int i = 0; i < kQuad; i++) {
+      float& sum = sums.at[i];
+      sum = adding ? prior.at[i] + sum : sloping ? sum * prior.at[i] : back_through(activation, prior.at[i], sum);
+    }
+    x.write(row, in, sums);
   }
 };
 
@@ -87,41 +94,43 @@ struct WeightGradient {
   __device__ static Shape shape(const Args& args) { return {args.x.width, args.dy.width}; }
   static constexpr bool kAlongA = false, kAlongB = false, kSumsColumns = true;
 
-  int64_t height, width;
-  Range depth;
-  Matrix x, dy;
-  float *d_weights, *d_biases;
+  int height, width, first, end;
+  Matrix a, b, d_weights;
+  float* d_biases;
   bool adding;  // to the earlier chunks' gradient, or to another pass's
 
-  __device__ WeightGradient(const Seed& seed, const Args& args, int64_t shard) {
+  __device__ WeightGradient(const Seed& seed, const Args& args, int shard) {
     const Range chunk = current(seed, args.chunks);
-    height = args.x.width, width = args.dy.width, depth = part(shard, args.shards, chunk.count);
-    x = matrix_of(seed, args.x, chunk), dy = matrix_of(seed, args.dy, chunk);
-    if (args.partials.len) {
-      d_weights = seed.floats(args.partials) + shard * (height + 1) * width, d_biases = d_weights + height * width;
-      adding = false;
-    } else {
-      d_weights = seed.floats(args.d_weights), d_biases = seed.floats(args.d_biases);
-      adding = args.add || chunk.first > 0;
-    }
+    const Range rows = piece(shard, (unsigned(chunk.count) + unsigned(args.shards) - 1) / unsigned(args.shards), chunk.count);
+    height = int(args.x.width), width = int(args.dy.width), first = int(rows.first), end = int(rows.end());
+    a = input_of(seed, args.x, chunk), b = matrix_of(seed, args.dy, chunk);
+    const bool whole = !args.partials.len;  // and then the shard is 0
+    d_weights = {seed.floats(whole ? args.d_weights : args.partials) + shard * (args.x.width + 1) * width, width};
+    d_biases = whole ? seed.floats(args.d_biases) : d_weights.at(height, 0);
+    adding = whole && (args.add || chunk.first > 0);
   }
-  __device__ float a(int64_t in, int64_t row) const { return x(row, in); }
-  __device__ float b(int64_t row, int64_t out) const { return dy(row, out); }
-  __device__ float start(int64_t) const { return 0; }
-  __device__ bool wanted(int64_t) const { return true; }
-  __device__ void store(int64_t in, int64_t out, float sum) const { put(d_weights[in * width + out], sum); }
-  __device__ void store_column(int64_t out, float sum) const { put(d_biases[out], sum); }
-  __device__ void put(float& entry, float sum) const { entry = adding ? entry + sum : sum; }
+  __device__ bool wants_any(int, int) const { return true; }
+  __device__ Quad start(int) const { return {}; }
+  __device__ Quad prior(int in, int out) const { return adding ? d_weights.read(in, out) : Quad{}; }
+  __device__ void store(int in, int out, Quad sums, const Quad& prior) const {
+#pragma unroll
+    for (int i = 0; i < kQuad; i++) sums.at[i] = adding ? prior.at[i] + sums.at[i] : sums.at[i];
+    d_weights.write(in, out, sums);
+  }
+  __device__ void store_column(int out, float sum) const { d_biases[out] = adding ? d_biases[out] + sum : sum; }
 };
 
 // merge_shards adds up one weight's or bias's partial gradients.
-__device__ void merge_shards(const Seed& seed, const WeightGradientArgs& a) {
-  const int64_t i = seed.index, weights = a.d_weights.len;
-  const float* partials = seed.floats(a.partials) + i;
-  float& entry = i < weights ? seed.floats(a.d_weights)[i] : seed.floats(a.d_biases)[i - weights];
+__device__ void merge_shards(const Seed& seed, const MergeArgs& a) {
+  const PartialSums* s = a.sums;
+  int64_t i = seed.index;
+  for (; i >= s->d_weights.len + s->d_biases.len; s++) i -= s->d_weights.len + s->d_biases.len;
+  const int64_t weights = s->d_weights.len, size = weights + s->d_biases.len;
+  const float* partials = seed.floats(s->partials) + i;
+  float& entry = i < weights ? seed.floats(s->d_weights)[i] : seed.floats(s->d_biases)[i - weights];
   double sum = a.add || current(seed, a.chunks).first > 0 ? entry : 0;
-#pragma unroll 8
-  for (int64_t shard = 0; shard < a.shards; shard++) sum += partials[shard * seed.frame.share];
+#pragma unroll 16
+  for (int64_t shard = 0; shard < s->shards; shard++) sum += partials[shard * size];
   entry = float(sum);
 }
 
@@ -130,4 +139,4 @@ __device__ void merge_shards(const Seed& seed, const WeightGradientArgs& a) {
 RL_PRODUCT(layer, rl::LayerOutput)
 RL_PRODUCT(input_gradient, rl::InputGradient)
 RL_PRODUCT(weight_gradient, rl::WeightGradient)
-RL_THREAD_KERNEL(merge_shards, rl::WeightGradientArgs, rl::merge_shards)
+RL_THREAD_KERNEL(merge_shards, rl::MergeArgs, rl::merge_shards)

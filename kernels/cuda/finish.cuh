@@ -52,20 +52,25 @@ __device__ inline void normalize(const Stage& s, const float* parameters, const 
   if (noting && row.width && threadIdx.x % kTeam == 0) row.note(row.width) = scale;
 }
 
+// with_slope is ELU or SiLU.
+__device__ inline float with_slope(int64_t f, float x, float& slope) {
+  if (f == kELU) {
+    const float y = x > 0 ? x : expm1f(x);
+    slope = x > 0 ? 1 : y + 1;
+    return y;
+  }
+  const float sigmoid = quick_reciprocal(1 + expf(-x)), y = x * sigmoid;
+  slope = fmaf(y, 1 - sigmoid, sigmoid);
+  return y;
+}
+
 // finish_row turns a product into the stage's output. Every thread of a warp must call it.
 __device__ inline void finish_row(const Stage& s, const float* parameters, const TeamRow& row, bool noting) {
   if (s.norm.width) normalize(s, parameters, row, noting);
   if (!notes_slopes(s)) return;
   row.each([&](int i) {
-    const float x = row.value(i);
-    float y, slope;
-    if (s.activation == kELU) {
-      y = x > 0 ? x : expm1f(x), slope = x > 0 ? 1 : y + 1;
-    } else {
-      const float sigmoid = quick_reciprocal(1 + expf(-x));
-      y = x * sigmoid, slope = fmaf(y, 1 - sigmoid, sigmoid);
-    }
-    row.value(i) = y;
+    float slope;
+    row.value(i) = with_slope(s.activation, row.value(i), slope);
     if (noting) row.note(slopes_start(s) + i) = slope;
   });
 }

@@ -1,4 +1,4 @@
-// The functions of finish.cuh over a chunk of rows in global memory, for a network that is not fused.
+// The functions of finish.cuh over a chunk of rows in global memory, for a normalised stage of a network that is not fused.
 #pragma once
 
 #include "dense.cuh"

@@ -1,17 +1,20 @@
-// Matrix products, c(m, n) = start(n) + the sum over k of a(m, k) * b(k, n).
+// Matrix products, c(m, n) = start(n) + the sum over k of a(m, k) * b(k, n), in square tiles of two sizes.
 //
-// There are two ways to compute one: in tiles, or with a thread for each result, which suits a thin matrix. Both run
-// the same chain of fused multiply-adds in the order of k, so they give the same bytes. A product P supplies:
+// In float32 each result is one chain of fused multiply-adds in the order of k. In bfloat16 it is one chain of the tensor
+// cores' steps, a slice each. So a result's bytes depend neither on the size of its tile nor on its place there.
+// A product P supplies:
 //
 //   Args, and shape(args): its largest sizes, by which the launch was laid out
 //   P(seed, args, shard)
-//   int64_t height, width; Range depth
-//   float a(m, k), b(k, n), start(n); kAlongA, kAlongB: whether k is the index that is contiguous in memory
-//   bool wanted(m); void store(m, n, sum)
-//   void store_column(n, sum), which gets the sum over k of b(k, n), if kSumsColumns
+//   int height, width, first, end: its sizes, and the range of k
+//   Matrix a, b; kAlongA, kAlongB: which way they lie
+//   bool wants_any(top, rows), which a whole block calls
+//   Quad start(n), prior(m, n); void store(m, n, sums, prior): each for four columns from n on
+//   void store_column(n, sum), which gets the sum over k of b(k, n), unrounded, if kSumsColumns
 #pragma once
 
-#include "common.cuh"
+#include "slice.cuh"
+#include "tensor_core.cuh"
 
 namespace rl {
 
@@ -19,128 +22,187 @@ struct Shape {
   int64_t height, width;
 };
 
-// thin_product needs a thread for each result of each shard.
-template <class P>
-__device__ void thin_product(const Seed& seed, const typename P::Args& args) {
-  const Shape shape = P::shape(args);
-  const int64_t n = seed.index % shape.width, line = seed.index / shape.width, m = line % shape.height;
-  const P p(seed, args, line / shape.height);
-  if (m >= p.height || !p.wanted(m)) return;
+// Results is what a thread adds up, in both precisions. A tile has two warps down, and one across for every 32 columns. In each
+// 32x32 results of its warp, a thread has a quad of rows, and two quads of columns that lie 16 apart.
+template <int side>
+struct Results {
+  static constexpr int kDown = side / 64, kAcross = 2, kWarpQuads = 32 / kQuad;
 
-  float sum = p.start(n), column = 0;
-#pragma unroll 8
-  for (int64_t k = p.depth.first; k < p.depth.end(); k++) {
-    const float b = p.b(k, n);
-    sum = fmaf(p.a(m, k), b, sum);
-    column += b;
+  Quad sums[kDown * kQuad][kAcross];
+
+  // These count quads from the tile's corner.
+  __device__ static int warp_top() { return threadIdx.x / kWarp % 2 * kDown * kWarpQuads; }
+  __device__ static int warp_left() { return threadIdx.x / kWarp / 2 * kWarpQuads; }
+  __device__ static int row_quad(int i) { return warp_top() + i * kWarpQuads + group(); }
+  __device__ static int column_quad(int j) { return warp_left() + j * kWarpQuads / kAcross + member(); }
+
+  // Lanes come in groups of four. Those that read shared memory together get groups that lie 4 apart, and so different banks.
+  __device__ static int group() { return threadIdx.x % kWarp / 8 + (threadIdx.x & 4); }
+  __device__ static int member() { return threadIdx.x % 4; }
+
+  template <class A, class B>
+  __device__ void add_in_float32(const A& a, const B& b) {
+#pragma unroll(side == kLargeTile && B::kAlong ? 1 : kSlice / kQuad)  // whichever spills fewer registers
+    for (int q = 0; q < kSlice / kQuad; q++) {
+      Square as[kDown];
+#pragma unroll
+      for (int i = 0; i < kDown; i++) as[i] = a.square(row_quad(i), q);
+#pragma unroll
+      for (int j = 0; j < kAcross; j++) {
+        const Square bs = b.square(column_quad(j), q);
+#pragma unroll
+        for (int step = 0; step < kQuad * kQuad; step++) {
+          // One loaded quad of b is used up before the next, which spares registers.
+          const int k = B::kAlong ? step % kQuad : step / kQuad, n = B::kAlong ? step / kQuad : step % kQuad;
+#pragma unroll
+          for (int m = 0; m < kDown * kQuad; m++) sums[m][j].at[n] = fmaf(as[m / kQuad].at[m % kQuad][k], bs.at[n][k], sums[m][j].at[n]);
+        }
+      }
+    }
   }
-  p.store(m, n, sum);
-  if constexpr (P::kSumsColumns) {
-    if (m == 0) p.store_column(n, column);
+
+  // The tensor cores do not mind which lines they get, nor the order of k as long as a and b agree. So a lane gives them whole
+  // squares: its group's lines, at its own quad of k. It gets the columns of groups 2t and 2t + 1, which are its column_quads.
+  template <class A, class B>
+  __device__ void add_in_bfloat16(const A& a, const B& b) {
+    const auto pair = [](const Square& s, int line, int half) { return bfloat16_pair(s.at[line][2 * half], s.at[line][2 * half + 1]); };
+    const Square bs = b.square(warp_left() + group(), member());
+    uint32_t columns[kQuad][2];
+#pragma unroll
+    for (int n = 0; n < kQuad; n++) columns[n][0] = pair(bs, n, 0), columns[n][1] = pair(bs, n, 1);
+#pragma unroll
+    for (int i = 0; i < kDown; i++) {
+      const Square as = a.square(row_quad(i), member());
+#pragma unroll
+      for (int m = 0; m < kQuad; m += 2) {
+        const uint32_t rows[] = {pair(as, m, 0), pair(as, m + 1, 0), pair(as, m, 1), pair(as, m + 1, 1)};
+        Quad *upper = sums[i * kQuad + m], *lower = sums[i * kQuad + m + 1];
+#pragma unroll
+        for (int n = 0; n < kQuad; n++) warp_product(upper[0].at[n], upper[1].at[n], lower[0].at[n], lower[1].at[n], rows, columns[n]);
+      }
+    }
   }
-}
 
-// A block computes kTile x kTile results, kSlice values of k at a time. Each thread keeps kQuad x kQuad in registers.
-constexpr int kSlice = 16, kQuads = kTile / kQuad;
-static_assert(kQuads * kQuads == kThreads && kTile * kSlice == kQuad * kThreads);
+  // each visits the i-th quad of rows, as far as it is inside the product.
+  template <class P, class Visit>
+  __device__ void each(const P& p, int top, int left, int i, Visit visit) {
+#pragma unroll
+    for (int r = 0; r < kQuad; r++) {
+#pragma unroll
+      for (int j = 0; j < kAcross; j++) {
+        const int m = top + row_quad(i) * kQuad + r, n = left + column_quad(j) * kQuad;
+        if (m < p.height && n < p.width) visit(m, n, sums[i * kQuad + r][j], r * kAcross + j);
+      }
+    }
+  }
 
-// A Slice is one operand's numbers for a tile. The spare Quad spreads a column over the banks.
-struct Slice {
-  Quad line[kSlice][kQuads + 1];
+  template <class P>
+  __device__ void start(const P& p, int left) {
+#pragma unroll
+    for (int j = 0; j < kAcross; j++) {
+      const int n = left + column_quad(j) * kQuad;
+      const Quad first = n < p.width ? p.start(n) : Quad{};
+#pragma unroll
+      for (int m = 0; m < kDown * kQuad; m++) sums[m][j] = first;
+    }
+  }
+
+  template <class P>
+  __device__ void store(const P& p, int top, int left) {
+#pragma unroll
+    for (int i = 0; i < kDown; i++) {
+      // The reads come before the writes, so that they wait for memory together.
+      Quad priors[kQuad * kAcross] = {};
+      each(p, top, left, i, [&](int m, int n, const Quad&, int number) { priors[number] = p.prior(m, n); });
+      each(p, top, left, i, [&](int m, int n, const Quad& quad, int number) { p.store(m, n, quad, priors[number]); });
+    }
+  }
 };
 
-__device__ Slice* shared_slices() {
-  __shared__ Slice slices[2];
-  return slices;
-}
-
-// Courier carries a thread's four numbers of a slice from global to shared memory. Neighbouring threads take
-// neighbouring addresses, whichever way the operand lies.
-template <bool along>
-struct Courier {
-  float held[kQuad];
-
-  __device__ static int k(int j) { return along ? threadIdx.x % kSlice : threadIdx.x / kTile + j * (kThreads / kTile); }
-  __device__ static int i(int j) { return along ? threadIdx.x / kSlice + j * (kThreads / kSlice) : threadIdx.x % kTile; }
-
-  template <class Read>
-  __device__ void fetch(Read read) {
-#pragma unroll
-    for (int j = 0; j < kQuad; j++) held[j] = read(i(j), k(j));
-  }
-
-  __device__ void deliver(Slice& slice) const {
-#pragma unroll
-    for (int j = 0; j < kQuad; j++) slice.line[k(j)][i(j) / kQuad].at[i(j) % kQuad] = held[j];
-  }
-};
-
-// tiled_product needs a block for each tile of each shard.
-template <class P>
-__device__ void tiled_product(const Seed& seed, const typename P::Args& args) {
+// product needs a block of 2 * side threads for each tile of each shard, and shared memory for its ring of slices.
+template <class P, int side, bool bfloat16>
+__device__ void product(const Seed& seed, const typename P::Args& args) {
   const Shape shape = P::shape(args);
-  const int64_t across = divide_up(shape.width, kTile), down = divide_up(shape.height, kTile);
-  const int64_t left = seed.index % across * kTile, top = seed.index / across % down * kTile;
-  const P p(seed, args, seed.index / across / down);
-  const int64_t probe = top + threadIdx.x % kTile;
-  if (!__syncthreads_or(probe < p.height && p.wanted(probe))) return;
+  const unsigned across = (unsigned(shape.width) + side - 1) / side, down = (unsigned(shape.height) + side - 1) / side;
+  const unsigned tile = unsigned(seed.index);
+  const int left = tile % across * side, top = tile / across % down * side;
+  const P p(seed, args, tile / across / down);
+  if (top >= p.height || !p.wants_any(top, side)) return;
 
-  const int x = threadIdx.x % kQuads, y = threadIdx.x / kQuads;
-  float sums[kQuad][kQuad], columns[kQuad] = {};
-#pragma unroll
-  for (int j = 0; j < kQuad; j++) {
-    const int64_t n = left + x * kQuad + j;
-    const float start = n < p.width ? p.start(n) : 0;
-#pragma unroll
-    for (int i = 0; i < kQuad; i++) sums[i][j] = start;
-  }
-
-  Courier<P::kAlongA> a;
-  Courier<P::kAlongB> b;
-  // The padding's product is -0, the one number whose addition changes no bit of any sum.
-  const auto fetch = [&](int64_t k0) {
-    a.fetch([&](int i, int k) { return top + i < p.height && k0 + k < p.depth.end() ? p.a(top + i, k0 + k) : -0.0f; });
-    b.fetch([&](int i, int k) { return left + i < p.width && k0 + k < p.depth.end() ? p.b(k0 + k, left + i) : 0.0f; });
+  struct Slices {
+    Slice<side, P::kAlongA> a;
+    Slice<side, P::kAlongB> b;
   };
-  Slice* slices = shared_slices();
-  fetch(p.depth.first);
-  for (int64_t k0 = p.depth.first; k0 < p.depth.end(); k0 += kSlice) {
-    a.deliver(slices[0]);
-    b.deliver(slices[1]);
-    __syncthreads();
-    fetch(k0 + kSlice);  // in flight during the arithmetic
-#pragma unroll
-    for (int k = 0; k < kSlice; k++) {
-      const Quad as = slices[0].line[k][y], bs = slices[1].line[k][x];
-#pragma unroll
-      for (int i = 0; i < kQuad; i++) {
-#pragma unroll
-        for (int j = 0; j < kQuad; j++) sums[i][j] = fmaf(as.at[i], bs.at[j], sums[i][j]);
-        columns[i] += bs.at[i];
-      }
-    }
-    __syncthreads();
-  }
+  static_assert(sizeof(Slices) == side * kSliceLineBytes);
+  constexpr int kRing = side == kLargeTile ? kLargeRing : kSmallRing;
+  RL_LAUNCH_SHARED(Quad, memory);
+  Slices* const ring = reinterpret_cast<Slices*>(memory);
+  Courier<side, P::kAlongA> a(p.a, top, p.height, p.first);
+  Courier<side, P::kAlongB> b(p.b, left, p.width, p.first);
+  // The padding's product is -0, the one number whose addition changes no bit of any sum.
+  const auto fetch = [&](Slices& to, int k) {
+    if (k < p.end) a.fetch(to.a, k, p.end, -0.0f), b.fetch(to.b, k, p.end, 0.0f);
+  };
+#pragma unroll 1
+  for (int i = 0; i < kRing - 1; i++) fetch(ring[i], p.first + i * kSlice), commit_copies();
 
-#pragma unroll
-  for (int i = 0; i < kQuad; i++) {
-    const int64_t m = top + y * kQuad + i;
-    if (m >= p.height || !p.wanted(m)) continue;
-#pragma unroll
-    for (int j = 0; j < kQuad; j++) {
-      const int64_t n = left + x * kQuad + j;
-      if (n >= p.width) continue;
-      p.store(m, n, sums[i][j]);
-      if constexpr (P::kSumsColumns) {
-        if (m == 0) p.store_column(n, columns[j]);
+  Results<side> results;
+  results.start(p, left);
+  // The tensor cores need a whole warp or none of it.
+  const bool busy = top + (bfloat16 ? results.warp_top() : results.row_quad(0)) * kQuad < p.height &&
+                    left + (bfloat16 ? results.warp_left() : results.column_quad(0)) * kQuad < p.width;
+  const bool summing = P::kSumsColumns && top == 0 && threadIdx.x < side && left + int(threadIdx.x) < p.width;
+  float column = 0;
+  int k = p.first, ready = 0, spent = kRing - 1;
+  const auto turn = [&](auto refill) {
+    await_copies<kRing - 2>();
+    __syncthreads();
+    refill(ring[spent]), commit_copies();
+    const Slices& slices = ring[ready];
+    if (busy) {
+      if constexpr (bfloat16) {
+        results.add_in_bfloat16(slices.a, slices.b);
+      } else {
+        results.add_in_float32(slices.a, slices.b);
       }
     }
+    if (summing) {
+#pragma unroll 1
+      for (int first = 0; first < kSlice; first += kQuad) {
+        const float* own = reinterpret_cast<const float*>(slices.b.quads + slices.b.index(first, 0)) + threadIdx.x;
+#pragma unroll
+        for (int i = 0; i < kQuad; i++) column += own[i * side];
+      }
+    }
+    k += kSlice, spent = ready, ready = ready + 1 < kRing ? ready + 1 : 0;
+  };
+  // Most slices take the first loop, which has nothing to check.
+  if (a.plain() && b.plain()) {
+#pragma unroll 1
+    while (k <= p.end - kRing * kSlice) turn([&](Slices& to) { a.fetch_whole(to.a), b.fetch_whole(to.b); });
+  }
+#pragma unroll 1
+  while (k < p.end) turn([&](Slices& to) { fetch(to, k + (kRing - 1) * kSlice); });
+
+  // Finding the results' addresses anew is cheaper than the registers that would keep them through the loops.
+  const P ending(seed, args, tile / across / down);
+  if (busy) results.store(ending, top, left);
+  if constexpr (P::kSumsColumns) {
+    if (summing) ending.store_column(left + threadIdx.x, column);
   }
 }
 
 }  // namespace rl
 
-// RL_PRODUCT defines the kernels name_thin and name_tiled.
-#define RL_PRODUCT(name, P)                                    \
-  RL_THREAD_KERNEL(name##_thin, P::Args, rl::thin_product<P>) \
-  RL_BLOCK_KERNEL(name##_tiled, P::Args, rl::tiled_product<P>)
+// Either size has 16 warps on a multiprocessor, with 128 registers for each thread.
+#define RL_TILE_KERNEL(name, P, side, bfloat16)                                                                   \
+  RL_BOUNDED_ENTRY(name, P::Args, 2 * side, 256 / side) {                                                         \
+    rl::as_seed(frame, blockIdx.x, [&](const rl::Seed& seed) { rl::product<P, side, bfloat16>(seed, args); }); \
+  }
+
+// RL_PRODUCT defines a kernel for each size and precision.
+#define RL_PRODUCT(name, P)                                  \
+  RL_TILE_KERNEL(name##_small, P, rl::kSmallTile, false)     \
+  RL_TILE_KERNEL(name##_large, P, rl::kLargeTile, false)     \
+  RL_TILE_KERNEL(name##_small_bf16, P, rl::kSmallTile, true) \
+  RL_TILE_KERNEL(name##_large_bf16, P, rl::kLargeTile, true)

@@ -84,6 +84,34 @@ inline void prefetch(const void* global) { *static_cast<const volatile char*>(gl
 
 inline void assume_global(const void*) {}
 
+template <class T>
+void start_copy(T* to, const T* from) {
+  static_assert(sizeof(T) == 4 || sizeof(T) == 16);
+  emulator::start_copy(to, from, sizeof(T));
+}
+
+using emulator::commit_copies;
+
+template <int pending>
+void await_copies() {
+  emulator::await_copies(pending);
+}
+
+inline uint32_t bfloat16_pair(float low, float high) {
+  const auto rounded = [](float x) {
+    uint32_t bits;
+    memcpy(&bits, &x, sizeof bits);
+    return isnan(x) ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+  };
+  return rounded(low) | rounded(high) << 16;
+}
+
+inline void warp_product(float& c0, float& c1, float& c2, float& c3, const uint32_t (&a)[4], const uint32_t (&b)[2]) {
+  emulator::Fragments own{{a[0], a[1], a[2], a[3]}, {b[0], b[1]}, {c0, c1, c2, c3}};
+  emulator::warp_product(own);
+  c0 = own.c[0], c1 = own.c[1], c2 = own.c[2], c3 = own.c[3];
+}
+
 inline float flushed(float x) { return fabsf(x) < FLT_MIN ? copysignf(0, x) : x; }
 inline float quick_reciprocal(float x) { return flushed(roughly(1 / flushed(x))); }
 inline float quick_root(float x) { return roughly(sqrtf(flushed(x))); }

@@ -8,8 +8,10 @@
 
 #include <map>
 #include <string>
+#include <vector>
 
 #include "guarded.h"
+#include "tensor_core.h"
 
 #ifndef __x86_64__
 #error "the emulator's fibers need x86-64"
@@ -40,7 +42,13 @@ constexpr unsigned kWarp = 32;
 constexpr size_t kStackBytes = 128 << 10;
 constexpr int kSavedRegisters = 6;
 
-enum State { kUnborn, kAtShuffle, kAtBarrier, kDone, kStates };
+enum State { kUnborn, kAtShuffle, kAtProduct, kAtBarrier, kDone, kStates };
+
+struct Copy {
+  void* to;
+  const void* from;
+  unsigned bytes, group;
+};
 
 struct Fiber {
   char* stack;
@@ -48,6 +56,9 @@ struct Fiber {
   State state;
   uint64_t offered, received;
   unsigned source;  // the lane that it shuffles from
+  Fragments* fragments;
+  std::vector<Copy> copies;  // that have not landed, oldest first
+  unsigned groups;           // that it has committed
 };
 
 struct {
@@ -78,6 +89,7 @@ void pause(State state) {
 
 void thread_main() {
   block.kernel->run(block.parameters);
+  if (!block.fibers[threadIdx.x].copies.empty()) fail("a thread ended without waiting for its copies");
   pause(kDone);
 }
 
@@ -98,6 +110,7 @@ void resume(unsigned thread) {
   Fiber& fiber = block.fibers[thread];
   const bool unborn = fiber.state == kUnborn;
   threadIdx.x = thread;
+  if (unborn) fiber.copies.clear(), fiber.groups = 0;
   switch_stack(&block.scheduler, unborn ? fresh_stack() : fiber.stack_pointer);
   if (unborn && fiber.state != kDone) block.stacks_taken++;
 }
@@ -111,6 +124,16 @@ unsigned run_warp(unsigned first, unsigned lanes) {
       const unsigned lane = in_order(i, lanes);
       resume(first + lane);
       count[warp[lane].state]++;
+    }
+    if (count[kAtProduct] == kWarp) {
+      Fragments* all[kWarp];
+      for (unsigned lane = 0; lane < kWarp; lane++) all[lane] = warp[lane].fragments;
+      multiply(all);
+      continue;
+    }
+    if (count[kAtProduct] > 0) {
+      fail("only part of a warp reached mma.sync");
+      return 0;
     }
     if (count[kAtShuffle] == 0) return count[kAtBarrier];
     if (count[kAtShuffle] != kWarp) {
@@ -189,6 +212,30 @@ bool barrier(bool vote) {
   block.votes |= vote;
   pause(kAtBarrier);
   return block.verdict;
+}
+
+void warp_product(Fragments& own) {
+  block.fibers[threadIdx.x].fragments = &own;
+  pause(kAtProduct);
+}
+
+void start_copy(void* to, const void* from, size_t bytes) {
+  if ((uintptr_t(to) | uintptr_t(from)) & (bytes - 1)) return fail("a cp.async is misaligned");
+  if (!is_shared(static_cast<char*>(to), bytes)) return fail("a cp.async is not to shared memory");
+  Fiber& fiber = block.fibers[threadIdx.x];
+  bytes == 4 ? memset(to, 0xff, 4) : memset(to, 0xff, 16);
+  fiber.copies.push_back({to, from, unsigned(bytes), fiber.groups});
+}
+
+void commit_copies() { block.fibers[threadIdx.x].groups++; }
+
+void await_copies(unsigned pending) {
+  Fiber& fiber = block.fibers[threadIdx.x];
+  auto copy = fiber.copies.begin();
+  for (; copy != fiber.copies.end() && copy->group + pending < fiber.groups; ++copy) {
+    copy->bytes == 4 ? memcpy(copy->to, copy->from, 4) : memcpy(copy->to, copy->from, 16);
+  }
+  fiber.copies.erase(fiber.copies.begin(), copy);
 }
 
 uint64_t shuffle(unsigned mask, uint64_t value, unsigned source) {

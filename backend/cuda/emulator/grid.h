@@ -45,6 +45,18 @@ bool barrier(bool vote);
 // shuffle returns the value of the warp's lane source, or the caller's own if there is no such lane.
 uint64_t shuffle(unsigned mask, uint64_t value, unsigned source);
 
+// Fragments is a lane's registers in mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32. The result replaces c.
+struct Fragments {
+  uint32_t a[4], b[2];
+  float c[4];
+};
+void warp_product(Fragments& own);
+
+// These are cp.async, its commit_group and its wait_group. A copy lands only at its wait, and until then its place holds NaN.
+void start_copy(void* to, const void* from, size_t bytes);
+void commit_copies();
+void await_copies(unsigned pending);
+
 // call_traced runs a .func of the kernel's module.
 struct Argument {
   uint64_t bits;

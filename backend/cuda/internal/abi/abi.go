@@ -18,7 +18,6 @@ const (
 	Threads     = 256 // of every block but a walk's, or one that holds a small network
 	Warp        = 32
 	Quad        = 4   // the floats of a 128-bit load
-	Tile        = 64  // the side of an unfused product's tile
 	TileRows    = 64  // that a fused kernel takes through a network at once
 	Crew        = 128 // the threads that a tile's product with 64 outputs keeps busy, with 8x4 results each
 	Strip       = 64  // the outputs whose weights' gradient a crew takes in that way
@@ -29,6 +28,16 @@ const (
 	MaxLinks    = 12  // of a chain
 	LinkWords   = 24
 	AdamEntries = 4 // the parameters of a thread
+)
+
+// The sizes of an unfused product. A block takes a square tile of results, with two threads for each of its rows. Both operands
+// pass through a ring of slices in shared memory, which fits in the 64 KiB of the smallest card.
+const (
+	SmallTile, SmallRing = 64, 4
+	LargeTile, LargeRing = 128, 3
+	Slice                = 16                  // the terms of each sum that a slice holds
+	SliceLineBytes       = 2 * (Slice + 1) * 4 // of both operands' slices, for each row of the tile
+	MaxSums              = 8                   // that one launch merges
 )
 
 // The kernels that can be a chain's links.
@@ -50,7 +59,8 @@ const (
 
 // Constants are those that the kernels get, each with a k before its name.
 var Constants = map[string]int{
-	"Threads": Threads, "Warp": Warp, "Quad": Quad, "Tile": Tile, "TileRows": TileRows, "AdamEntries": AdamEntries,
+	"Threads": Threads, "Warp": Warp, "Quad": Quad, "TileRows": TileRows, "AdamEntries": AdamEntries,
+	"SmallTile": SmallTile, "SmallRing": SmallRing, "LargeTile": LargeTile, "LargeRing": LargeRing, "Slice": Slice, "SliceLineBytes": SliceLineBytes,
 	"RecentEpisodes": backend.RecentEpisodes, "Tanh": int(backend.Tanh), "ReLU": int(backend.ReLU),
 	"Identity": int(backend.Identity), "ELU": int(backend.ELU), "SiLU": int(backend.SiLU), "Team": Team, "InverseNormEpsilon": 1 / backend.NormEpsilon,
 	"Mean": int(backend.Mean), "Minimum": int(backend.Minimum), "Maximum": int(backend.Maximum), "Norm": int(backend.Norm),
@@ -67,7 +77,7 @@ var Structs = []any{
 	Frame{}, AdvanceArgs{}, TransferArgs{}, ChainArgs{}, Call{}, ReduceArgs{},
 	backend.Copy{}, backend.Clear{}, backend.Shuffle{}, EpisodesArgs{}, PlayArgs{},
 	LayerArgs{}, InputGradientArgs{}, WeightGradientArgs{}, LossArgs{}, ForwardArgs{}, MinibatchArgs{}, AdamBeginArgs{}, AdamArgs{},
-	FinishArgs{}, NormGradientArgs{},
+	FinishArgs{}, NormGradientArgs{}, MergeArgs{},
 	UpdateArgs{}, UpdatePass{},
 }
 

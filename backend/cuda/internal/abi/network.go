@@ -14,6 +14,7 @@ type Rows struct {
 type LayerArgs struct {
 	Chunks                Chunks
 	X, Y                  Rows
+	Slopes                Rows // optional: gets those of ELU or SiLU
 	Weights, Biases, Only backend.Tensor
 	Activation            backend.Activation
 }
@@ -22,6 +23,7 @@ type LayerArgs struct {
 type InputGradientArgs struct {
 	Chunks     Chunks
 	X, Dy      Rows
+	Slopes     Rows // the activation's, if they were noted
 	Weights    backend.Tensor
 	Activation backend.Activation
 	Add        bool // to X instead, which then holds a gradient too
@@ -35,6 +37,19 @@ type WeightGradientArgs struct {
 	Add               bool // to what they hold
 	Shards            int
 	Partials          backend.Tensor // [shards][the weights, then the biases]; absent if there is one shard
+}
+
+// PartialSums is a gradient that was cut into shards.
+type PartialSums struct {
+	DWeights, DBiases, Partials backend.Tensor
+	Shards                      int
+}
+
+// MergeArgs adds up the shards of several gradients, with a thread for each of their entries.
+type MergeArgs struct {
+	Chunks Chunks
+	Add    bool
+	Sums   [MaxSums]PartialSums
 }
 
 // FinishArgs is what follows a stage's product in Y, in place: its normalisation and its activation, or the way back through them.

@@ -22,7 +22,7 @@ import (
 var (
 	hot = []string{
 		"minibatch_merge", "adam", "reduce", "forward",
-		"layer_tiled", "input_gradient_tiled", "weight_gradient_tiled", "layer_thin", "input_gradient_thin", "weight_gradient_thin",
+		"layer_large", "input_gradient_large", "weight_gradient_large", "layer_small", "input_gradient_small", "weight_gradient_small",
 	}
 	hotStitched = []string{"cartpole_minibatch", "halfcheetah_minibatch", "cartpole_play", "halfcheetah_play", "cartpole_chain"}
 )
