@@ -270,7 +270,7 @@ func (w *warp) read(o *operand, f format, to *[lanes]uint64) {
 	case o.isConstant:
 		for l := range to {
 			at := min(int(low[l]+o.number)/4, len(w.constants)-2) // a lane that is off may hold anything
-			to[l] = uint64(w.constants[at]) | pick(f.wide, uint64(w.constants[at+1])<<32, 0)
+			to[l] = uint64(w.constants[at]>>((low[l]+o.number)%4*8)) | pick(f.wide, uint64(w.constants[at+1])<<32, 0)
 		}
 	default:
 		number := pick(f == double, uint64(o.number)<<32, pick(f == pair, uint64(int32(o.number)), uint64(o.number)))
