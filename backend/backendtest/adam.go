@@ -24,7 +24,17 @@ func (s *seed) adam(op backend.Adam) {
 }
 
 func adamCases() []testCase {
-	return append(atSizes("Adam", adamCase), testCase{"Adam/large", func(r *rig) []backend.Op { return adamCase(r, 40_003) }})
+	return append(atSizes("Adam", adamCase), testCase{"Adam/large", func(r *rig) []backend.Op { return adamCase(r, 40_003) }},
+		testCase{"Adam/a gradient for each turn", adamInTurns})
+}
+
+// adamInTurns ends each turn of a loop with a step that depends on the turn.
+func adamInTurns(r *rig) []backend.Op {
+	const n = 9
+	step, loop := adamCase(r, n)[0].(backend.Adam), backend.Repeat{Counter: r.plan.Counter(), Times: 2}
+	step.Gradient = r.floats("Gradients", loop.Times*n, normal(0, 1)).Each(loop.Counter, n)
+	loop.Body = []backend.Op{step}
+	return []backend.Op{loop}
 }
 
 // adamConstants differ from seed to seed.

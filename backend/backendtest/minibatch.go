@@ -131,6 +131,8 @@ func minibatchCases() []testCase {
 	for _, of := range []shape{
 		shapes[0], shapes[4], shapes[6], shapes[7], shapes[8], {1030, backend.Tanh, []int{5, 9}},
 		shapes[14], shapes[15], {65, normalizedReLU, []int{3, 64, 64}}, {1030, varied, []int{5, 17, 9}},
+		// Wide layers over many tiles, whose gradient a backend may keep on the chip.
+		{530, backend.Tanh, []int{2, 26, 133}}, {140, backend.ReLU, []int{70, 64}},
 	} {
 		cases = append(cases, testCase{fmt.Sprint("Minibatch/", of), func(r *rig) []backend.Op { return actorAndCritic(r, of) }})
 	}

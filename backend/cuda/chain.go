@@ -14,7 +14,7 @@ const (
 var chainable = map[string]struct{ number, share int }{
 	"map": {abi.MapLink, linkShare}, "copy_words": {abi.CopyLink, linkShare}, "clear_words": {abi.ClearLink, linkShare},
 	"adam_begin": {abi.AdamBeginLink, 1}, "reduce": {abi.ReduceLink, 1}, "reduce_merge": {abi.ReduceMergeLink, 1},
-	"reduce_thin": {abi.ReduceThinLink, linkShare},
+	"reduce_thin": {abi.ReduceThinLink, linkShare}, "minibatch_merge": {abi.MinibatchMergeLink, 0},
 }
 
 func isLink(n node) bool {
@@ -22,19 +22,35 @@ func isLink(n node) bool {
 	return l != nil && l.share <= chainable[l.kernel].share && (l.kernel != "map" || l.stitching[0].cases[0][0].Function.Cost() <= linkCost)
 }
 
-// chained joins each run of small launches into one, inside loops too.
+// heads counts the first nodes that can open a chain with many blocks: the parts of a Reduce, or the merges of a
+// Minibatch's passes, which share nothing.
+func heads(nodes []node) (n int) {
+	is := func(kernel string) bool {
+		return n < len(nodes) && nodes[n].launch != nil && nodes[n].launch.kernel == kernel
+	}
+	if is("reduce") && !isLink(nodes[0]) {
+		return 1
+	}
+	for is("minibatch_merge") {
+		n++
+	}
+	return n
+}
+
+// chained joins each run of small launches into one, with any heads before it, inside loops too.
 func (c *compiler) chained(nodes []node) []node {
 	if c.unfused {
 		return nodes
 	}
 	var joined []node
 	for len(nodes) > 0 {
-		n, links := nodes[0], 0
+		n, heads := nodes[0], heads(nodes)
+		links := heads
 		for links < min(len(nodes), abi.MaxLinks) && isLink(nodes[links]) {
 			links++
 		}
-		if links > 1 {
-			n.launch = c.chain(launches(nodes[:links]))
+		if links > 1 || links == 1 && n.launch.kernel == "minibatch_merge" {
+			n.launch = c.chain(launches(nodes[:links]), heads)
 		}
 		n.body = c.chained(n.body)
 		joined, nodes = append(joined, n), nodes[max(links, 1):]
@@ -42,9 +58,12 @@ func (c *compiler) chained(nodes []node) []node {
 	return joined
 }
 
-func (c *compiler) chain(parts []*launch) *launch {
-	args, work := abi.ChainArgs{Count: len(parts)}, 0.0
+func (c *compiler) chain(parts []*launch, heads int) *launch {
+	args, blocks, work := abi.ChainArgs{Count: len(parts), Heads: heads, Arrivals: c.plan.SeedBytes}, 0, 0.0
 	for i, l := range parts {
+		if i < heads {
+			blocks += l.share
+		}
 		if call, isMap := l.args.(abi.Call); isMap {
 			call.Which, c.links.cases = len(c.links.cases), append(c.links.cases, l.stitching[0].cases...)
 			l.args = call
@@ -53,7 +72,7 @@ func (c *compiler) chain(parts []*launch) *launch {
 		copy(args.Links[i].Args[:], abi.Append(nil, l.args)) // the kernel asserts that they fit
 		work += l.work - launchWork + latencyWork
 	}
-	l := newLaunch("chain", 1, c.plan.Seeds, args)
+	l := newLaunch("chain", max(blocks, 1), c.plan.Seeds*max(blocks, 1), args)
 	l.work, l.stitching = l.work+work, stitching{c.links}
 	return l
 }

@@ -23,7 +23,7 @@ type compiler struct {
 	// table is the first contents of abi.Frame's Table.
 	table     []int64
 	constants constants
-	// slabBytes is a seed's tensors, and after them the scratch memory that each operation uses in its turn.
+	// slabBytes is a seed's zeroedBytes, and after them the scratch memory that each operation uses in its turn.
 	slabBytes int
 
 	// links is the Maps of all the plan's chains, which share one module, since each would have to compile the other links anew.
@@ -55,7 +55,7 @@ func compile(plan *backend.Plan, l limits) (*compiler, error) {
 	if err := plan.Check(); err != nil {
 		return nil, err
 	}
-	c := &compiler{limits: l, plan: plan, table: make([]int64, plan.Counters), slabBytes: plan.SeedBytes, turns: map[backend.Counter]int{0: 1}}
+	c := &compiler{limits: l, plan: plan, table: make([]int64, plan.Counters), slabBytes: zeroedBytes(plan), turns: map[backend.Counter]int{0: 1}}
 	c.links = &hook{name: tracedHook}
 	for _, ops := range plan.Programs {
 		c.nodes = nil
@@ -163,12 +163,25 @@ func (c *compiler) loop(counter backend.Counter, times, cycle int, body func()) 
 	c.nodes = nil
 	body()
 	if counter != 0 && cycle > 1 {
-		c.emit("advance", 1, 1, abi.AdvanceArgs{Counter: counter, Times: cycle})
+		c.advance(abi.AdvanceArgs{Counter: counter, Times: cycle})
 	}
 	if times > 0 && len(c.nodes) > 0 {
 		outer = append(outer, node{body: c.nodes, times: times})
 	}
 	c.nodes = outer
+}
+
+// advance ends a turn. An optimizer's step often comes last, and does that on the side unless it reads the counter.
+func (c *compiler) advance(turn abi.AdvanceArgs) {
+	if n := len(c.nodes); n > 0 && c.nodes[n-1].launch != nil {
+		l := c.nodes[n-1].launch
+		if args, isAdam := l.args.(abi.AdamArgs); isAdam && !c.unfused && !abi.Reads(args, turn.Counter) && !abi.Reads(l.gates, turn.Counter) {
+			args.Advance = turn
+			l.args = args
+			return
+		}
+	}
+	c.emit("advance", 1, 1, turn)
 }
 
 // chunks cuts total rows or steps into as few pieces as stay within the most, and evenly: a short last piece would take
@@ -187,7 +200,10 @@ func (c *compiler) eachChunk(k abi.Chunks, body func()) {
 	c.loop(k.Counter, divideUp(k.Total, k.Size), divideUp(k.Total, k.Size), body)
 }
 
-func (c *compiler) freeScratch() { c.scratchEnd = c.plan.SeedBytes }
+// zeroedBytes is what starts a slab as zeros: the seed's tensors, and the word in which a chain counts its blocks.
+func zeroedBytes(plan *backend.Plan) int { return plan.SeedBytes + backend.Alignment }
+
+func (c *compiler) freeScratch() { c.scratchEnd = zeroedBytes(c.plan) }
 
 // scratch reserves a tensor until the end of the current operation. It starts out holding anything.
 func (c *compiler) scratch(elements backend.Type, n int) backend.Tensor {

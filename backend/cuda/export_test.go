@@ -15,12 +15,15 @@ func Shrink(b backend.Backend) {
 	g := b.(*gpu)
 	g.limits = limits{
 		unfused: g.unfused, sharedBytes: g.sharedBytes, capability: g.capability,
-		minibatchRows: 500, minibatchShards: 3, playBlocks: 2, playWork: 12 * launchWork, forwardWork: 100_000,
+		minibatchRows: 500, minibatchShards: 3, serialShards: 2, playBlocks: 2, playWork: 12 * launchWork, forwardWork: 100_000,
 		updateRows: g.updateRows, updateWork: 1,
 		partSize: 6, maxParts: 5, thinRows: 2, wideColumns: 20, walkSteps: 4, forwardFloats: 1, backwardFloats: 1, shardRows: 50, busyBlocks: 4, largeTiles: 1,
 		stagingBytes: 1000, graphWork: 7 * launchWork, fenceWork: 20 * launchWork,
 	}
 }
+
+// SharedBytes is the most shared memory that a backend gives a block.
+func SharedBytes(b backend.Backend) int { return b.(*gpu).sharedBytes }
 
 // Unfuse makes a backend give every operation launches of its own.
 func Unfuse(b backend.Backend) { b.(*gpu).unfused = true }

@@ -62,6 +62,10 @@ func TestFusedKernelsAgreeWithUnfusedOnes(t *testing.T) {
 		"Minibatch": {"minibatch", layers + "loss"},
 		"Update":    {"update", layers + "loss minibatch adam"},
 	}
+	// These cases are fused only on a card that gives a block more than so many KiB of shared memory.
+	large := map[string]int{
+		"130-263": 227, "wide_head": 163, "17-65-33-9-12-8-20": 64, "5-19-16-17-31-12-13": 64, "normalized_relu-3-64-64": 64, "2-26-133": 64,
+	}
 	for name, adjust := range map[string]func(backend.Backend){"whole": func(backend.Backend) {}, "in small pieces": cuda.Shrink} {
 		t.Run(name, func(t *testing.T) {
 			fused, unfused := testbackends.CUDA(t), testbackends.CUDA(t)
@@ -70,11 +74,13 @@ func TestFusedKernelsAgreeWithUnfusedOnes(t *testing.T) {
 			adjust(unfused)
 			fusedRoll, unfusedRoll := rollOf(fused), rollOf(unfused)
 			backendtest.Compare(t, fused, unfused, func(t *testing.T, group string) {
-				if strings.HasSuffix(t.Name(), "130-263") { // too large for any card's shared memory
-					fusedRoll.expect(t, "loss", "minibatch")
-				} else {
-					fusedRoll.expect(t, paths[group].present, paths[group].absent)
+				path := paths[group]
+				for suffix, kiB := range large {
+					if strings.HasSuffix(t.Name(), suffix) && cuda.SharedBytes(fused) <= kiB<<10 {
+						path.present, path.absent = "", strings.ToLower(group)
+					}
 				}
+				fusedRoll.expect(t, path.present, path.absent)
 				unfusedRoll.expect(t, "", "play forward minibatch chain update")
 			})
 		})

@@ -41,12 +41,12 @@ func TestLaunchesOfAnIteration(t *testing.T) {
 		samples, rollouts, minibatches, total int
 	}{
 		"narrow": {"env.n_envs = 1\nppo = { n_steps = 2048, batch_size = 64, n_epochs = 10 }", 2048, 1, 0, 30},
-		"wide":   {"env.n_envs = 64\nppo = { n_steps = 128, batch_size = 2048, n_epochs = 4 }", 8192, 1, 16, 139},
+		"wide":   {"env.n_envs = 64\nppo = { n_steps = 128, batch_size = 2048, n_epochs = 4 }", 8192, 1, 16, 106},
 		// An iteration has 18 launches beside its 4 rounds. What a second update adds to a round is the learner's Launches.
 		"dqn":            {offPolicy("dqn", "CartPole-v1", 16, 1), 16, 4, 4, 18 + 4*10},
-		"dqn, 2 updates": {offPolicy("dqn", "CartPole-v1", 16, 2), 16, 4, 8, 18 + 4*(10+8)},
-		"sac":            {offPolicy("sac", "Pendulum-v1", 4, 1), 4, 4, 4, 18 + 4*40},
-		"sac, 2 updates": {offPolicy("sac", "Pendulum-v1", 4, 2), 4, 4, 8, 18 + 4*(40+39)},
+		"dqn, 2 updates": {offPolicy("dqn", "CartPole-v1", 16, 2), 16, 4, 8, 18 + 4*(9+7)},
+		"sac":            {offPolicy("sac", "Pendulum-v1", 4, 1), 4, 4, 4, 18 + 4*39},
+		"sac, 2 updates": {offPolicy("sac", "Pendulum-v1", 4, 2), 4, 4, 8, 18 + 4*(39+38)},
 		"td3":            {offPolicy("td3", "Pendulum-v1", 4, 1), 4, 4, 4, 18 + 4*32},
 		"td3, 2 updates": {offPolicy("td3", "Pendulum-v1", 4, 2), 4, 4, 8, 18 + 4*(32+31)},
 	} {

@@ -11,7 +11,9 @@ type limits struct {
 	// A fused minibatch is cut into chunks of at most minibatchRows, and those into at most minibatchShards, of whole
 	// tiles and at least shardRows. That fixes the order of its sums, so it too depends on the shape alone.
 	minibatchRows, minibatchShards int
-	// A fused rollout gives each block more environments, a tile at a time, while that leaves playBlocks blocks.
+	// One thread adds up an entry of at most serialShards of those shards.
+	serialShards int
+	// A fused rollout gives each block more environments, a tile at a time, while that leaves playBlocks crews.
 	playBlocks int
 	// playWork and forwardWork bound a launch of a fused rollout and Forward, which a cancellation has to wait for.
 	playWork, forwardWork float64
@@ -47,7 +49,8 @@ type limits struct {
 
 var usualLimits = limits{
 	minibatchRows: 1 << 22, minibatchShards: 198, // for two networks, three blocks on each of an H100's 132 multiprocessors
-	playBlocks: 128, playWork: 1 << 37, forwardWork: 1 << 37,
+	serialShards: 16,
+	playBlocks:   256, playWork: 1 << 37, forwardWork: 1 << 37,
 	updateRows: 256, updateWork: 1 << 38,
 	partSize: 1 << 14, maxParts: 256, thinRows: 16, wideColumns: 1 << 12,
 	walkSteps: 1 << 12, walkBlocks: 128,

@@ -152,8 +152,8 @@ func (m *machine) allocate(c *compiler) (err error) {
 
 // initialize zeroes the plan's tensors and uploads the constants and the table.
 func (m *machine) initialize(c *compiler) error {
-	tensors := backend.Tensor{Len: m.plan.SeedBytes / wordBytes}
-	if err := m.move(m.wipe.function, m.frame, tensors, 0, m.plan.Seeds*m.plan.SeedBytes); err != nil {
+	tensors := backend.Tensor{Len: zeroedBytes(m.plan) / wordBytes}
+	if err := m.move(m.wipe.function, m.frame, tensors, 0, m.plan.Seeds*tensors.Bytes()); err != nil {
 		return err
 	}
 	if err := m.writeConstants(c.constants); err != nil {

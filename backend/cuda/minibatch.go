@@ -83,7 +83,7 @@ func (c *compiler) fusedPasses(passes []residentPass) {
 
 	args := abi.MinibatchArgs{Chunks: k, Shards: shards}
 	losses := &hook{name: tracedHook, shared: backend.LossArguments}
-	var threads, sharedBytes, entries, results int
+	var threads, sharedBytes, entries int
 	for i, p := range passes {
 		args.Passes[i] = c.passArgs(p, losses, shards)
 		if shards > 1 {
@@ -91,7 +91,6 @@ func (c *compiler) fusedPasses(passes []residentPass) {
 		}
 		threads, sharedBytes = max(threads, c.crew(p.resident)), max(sharedBytes, p.resident.bytes())
 		entries += p.resident.entries
-		results += p.resident.entries + columns(p.Pass)
 	}
 
 	c.eachChunk(k, func() {
@@ -101,8 +100,28 @@ func (c *compiler) fusedPasses(passes []residentPass) {
 		c.charge(l, k.Size, products*entries)
 	})
 	if shards > 1 {
-		c.charge(c.threads("minibatch_merge", results, args), shards*results, elementWork)
+		for _, p := range args.Passes[:len(passes)] {
+			c.mergeShards(p, shards)
+		}
 	}
+}
+
+// mergeShards emits what can only be a chain's head.
+func (c *compiler) mergeShards(p abi.Pass, shards int) {
+	args := abi.ShardsArgs{Partials: p.Partials, Gradient: p.Gradient, Report: p.Report, Entries: p.Entries, Lanes: 1, Runs: len(c.table)}
+	if shards > c.serialShards {
+		args.Lanes = abi.MergeLanes
+	}
+	end := 0
+	for _, l := range p.Network.Layers[:p.Network.Depth] {
+		for _, run := range []struct{ place, len int }{{l.Weight, l.In * l.Out}, {l.Bias, l.Out}, {l.Norm.Gain, l.Norm.Width}, {l.Norm.Bias, l.Norm.Width}} {
+			if run.len > 0 {
+				c.table, end = append(c.table, int64(end+run.len), int64(run.place-end)), end+run.len
+			}
+		}
+	}
+	results := p.Entries + p.Report.Means.Len + p.Report.Sums.Len
+	c.charge(c.blocks("minibatch_merge", divideUp(results*args.Lanes, abi.Threads), args), shards*results, elementWork)
 }
 
 // unfusedPass is what Pass.Unfused says, but a chunk of rows at a time, which bounds its scratch memory.

@@ -6,8 +6,8 @@ import (
 )
 
 const (
-	// warpEnvs is how many environments' activations a warp of a fused rollout computes.
-	warpEnvs = abi.TileRows * abi.Warp / abi.Threads
+	// warpEnvs is how many environments' activations a warp of a fused rollout computes, where they are few.
+	warpEnvs = 8
 	// stepWaits is roughly how often a step of a fused rollout waits for memory.
 	stepWaits = 8
 )
@@ -40,9 +40,7 @@ func (c *compiler) play(op backend.Rollout) bool {
 		return false
 	}
 	envs := rowsOf(t.forward)
-	tiles := min(max(c.plan.Seeds*divideUp(envs, abi.TileRows)/c.playBlocks, 1), abi.Threads/abi.TileRows)
-	group := min(envs, tiles*abi.TileRows)
-	rows := min(group, abi.TileRows)
+	rows := min(envs, abi.TileRows)
 	actor, fits := c.forwardOnly(network, rows)
 	if !fits {
 		return false
@@ -50,6 +48,15 @@ func (c *compiler) play(op backend.Rollout) bool {
 	if op.Times == 0 {
 		return true
 	}
+
+	// A robot's step takes most of a thread's registers, so a thousand agents are on the card at once only if their
+	// blocks are small.
+	threads := c.crew(actor)
+	if rows <= abi.FewRows {
+		threads = divideUp(rows, warpEnvs) * abi.Warp
+	}
+	tiles := c.plan.Seeds * divideUp(envs, abi.TileRows) * threads / abi.Crew / c.playBlocks
+	group := min(envs, max(min(tiles, threads/abi.TileRows), 1)*abi.TileRows)
 
 	thinking := actor.entries
 	if rows < thin {
@@ -64,10 +71,7 @@ func (c *compiler) play(op backend.Rollout) bool {
 	}
 	eachChunk(func() {
 		l := c.blocks("play", divideUp(envs, group), args)
-		// A robot's step takes most of a thread's registers, so a thousand agents are on the card at once only if their
-		// blocks are small.
-		l.grid.Threads = divideUp(rows, warpEnvs) * abi.Warp
-		l.stitching, l.grid.SharedBytes = stitching{before, after}, actor.bytes()
+		l.stitching, l.grid.Threads, l.grid.SharedBytes = stitching{before, after}, threads, actor.bytes()
 		l.work += float64(steps.Size) * stepWork
 	})
 	return true

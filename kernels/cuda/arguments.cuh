@@ -9,7 +9,7 @@ using Pointer = char*;
 
 constexpr int kAdamBeginLink = 3;
 constexpr int kAdamEntries = 4;
-constexpr int kAdamLink = 11;
+constexpr int kAdamLink = 12;
 constexpr int kClearLink = 2;
 constexpr int kCopyLink = 1;
 constexpr int kCrew = 128;
@@ -17,7 +17,7 @@ constexpr int kELU = 2;
 constexpr int kFewInputs = 24;
 constexpr int kFewRows = 16;
 constexpr int kFirstNotFinite = 6;
-constexpr int kGateLink = 7;
+constexpr int kGateLink = 8;
 constexpr int kIdentity = -1;
 constexpr int kInverseNormEpsilon = 100000;
 constexpr int kLargeRing = 3;
@@ -27,19 +27,21 @@ constexpr int kMapLink = 0;
 constexpr int kMaximum = 3;
 constexpr int kMean = 1;
 constexpr int kMeanAndVariance = 5;
+constexpr int kMergeLanes = 4;
+constexpr int kMinibatchMergeLink = 7;
 constexpr int kMinimum = 2;
 constexpr int kNoParameter = 65535;
 constexpr int kNorm = 4;
-constexpr int kNormLink = 10;
+constexpr int kNormLink = 11;
 constexpr int kOptimizerStateQuads = 33;
-constexpr int kPassLink = 9;
+constexpr int kPassLink = 10;
 constexpr int kQuad = 4;
 constexpr int kReLU = 1;
 constexpr int kRecentEpisodes = 100;
 constexpr int kReduceLink = 4;
 constexpr int kReduceMergeLink = 5;
 constexpr int kReduceThinLink = 6;
-constexpr int kShuffleLink = 8;
+constexpr int kShuffleLink = 9;
 constexpr int kSiLU = 3;
 constexpr int kSlice = 16;
 constexpr int kSliceLineBytes = 136;
@@ -89,10 +91,10 @@ struct Link {
 static_assert(sizeof(Link) == 8 * 38);
 
 struct ChainArgs {
-  int64_t count;
+  int64_t count, heads, arrivals;
   Link links[12];
 };
-static_assert(sizeof(ChainArgs) == 8 * 457);
+static_assert(sizeof(ChainArgs) == 8 * 459);
 
 struct Call {
   int64_t which, operands;
@@ -106,6 +108,20 @@ struct ReduceArgs {
   Tensor partials;
 };
 static_assert(sizeof(ReduceArgs) == 8 * 22);
+
+struct Report {
+  Tensor means, sums;
+  int64_t samples;
+  Tensor lines;
+};
+static_assert(sizeof(Report) == 8 * 13);
+
+struct ShardsArgs {
+  Tensor partials, gradient;
+  Report report;
+  int64_t entries, lanes, runs;
+};
+static_assert(sizeof(ShardsArgs) == 8 * 24);
 
 struct Copy {
   Tensor from, to;
@@ -221,13 +237,6 @@ struct WeightGradientArgs {
 };
 static_assert(sizeof(WeightGradientArgs) == 8 * 37);
 
-struct Report {
-  Tensor means, sums;
-  int64_t samples;
-  Tensor lines;
-};
-static_assert(sizeof(Report) == 8 * 13);
-
 struct LossArgs {
   Chunks chunks;
   Call loss;
@@ -268,8 +277,9 @@ static_assert(sizeof(AdamBeginArgs) == 8 * 24);
 
 struct AdamArgs {
   Tensor parameters, gradient, mean, square, step;
+  AdvanceArgs advance;
 };
-static_assert(sizeof(AdamArgs) == 8 * 20);
+static_assert(sizeof(AdamArgs) == 8 * 22);
 
 struct FinishArgs {
   Chunks chunks;

@@ -17,6 +17,10 @@ RL_BLOCK_KERNEL(reduce, rl::ReduceArgs, rl::reduce)
 RL_BLOCK_KERNEL(reduce_merge, rl::ReduceArgs, rl::reduce_merge)
 RL_THREAD_KERNEL(reduce_thin, rl::ReduceArgs, rl::reduce_thin)
 RL_THREAD_KERNEL(report_loss, rl::Report, rl::report_loss)
-RL_THREAD_KERNEL(minibatch_merge, rl::MinibatchArgs, rl::minibatch_merge)
 RL_THREAD_KERNEL(adam_begin, rl::AdamBeginArgs, rl::adam_begin)
-RL_BLOCK_KERNEL(adam, rl::AdamArgs, rl::adam)
+
+// adam may end a turn of its loop, whichever seeds are active.
+RL_ENTRY(adam, rl::AdamArgs) {
+  if (args.advance.counter) rl::end_turn(frame, args.advance);
+  rl::as_seed(frame, blockIdx.x, [&](const rl::Seed& seed) { rl::adam(seed, args); });
+}

@@ -7,11 +7,8 @@ namespace rl {
 
 __device__ inline int64_t columns_of(const Report& r) { return r.means.len + r.sums.len; }
 
-__device__ inline void report_column(const Seed& seed, const Report& r, int64_t column) {
-  const double* lines = seed.doubles(r.lines);
-  double sum = 0;
-#pragma unroll 8
-  for (int64_t i = column; i < r.lines.len; i += columns_of(r)) sum += lines[i];
+// write_column reports the sum of a column's terms.
+__device__ inline void write_column(const Seed& seed, const Report& r, int64_t column, double sum) {
   if (column < r.means.len) {
     seed.floats(r.means)[column] = float(sum / double(r.samples));
   } else {
@@ -19,29 +16,52 @@ __device__ inline void report_column(const Seed& seed, const Report& r, int64_t 
   }
 }
 
+__device__ inline void report_column(const Seed& seed, const Report& r, int64_t column) {
+  const double* lines = seed.doubles(r.lines);
+  double sum = 0;
+#pragma unroll 8
+  for (int64_t i = column; i < r.lines.len; i += columns_of(r)) sum += lines[i];
+  write_column(seed, r, column, sum);
+}
+
 // report_loss needs a thread for each column.
 __device__ inline void report_loss(const Seed& seed, const Report& r) { report_column(seed, r, seed.index); }
 
-// minibatch_merge needs a thread for each entry and each column of each pass.
-__device__ inline void minibatch_merge(const Seed& seed, const MinibatchArgs& a) {
-  const int64_t first_results = a.passes[0].entries + columns_of(a.passes[0].report);
-  const Pass& pass = a.passes[seed.index >= first_results];
-  int64_t i = seed.index >= first_results ? seed.index - first_results : seed.index;
-  if (i >= pass.entries) {
-    report_column(seed, pass.report, i - pass.entries);
-    return;
-  }
-
-  const float* partials = seed.floats(pass.partials) + i;
+// sum_shards adds up the numbers at first, first + step and so on before the end. It reads 64 bytes of them before it adds
+// any, so that they wait for memory together.
+template <class T>
+__device__ double sum_shards(const T* numbers, int first, int step, int end) {
   double sum = 0;
-#pragma unroll 16
-  for (int64_t shard = 0; shard < a.shards; shard++) sum += partials[shard * pass.entries];
+#pragma unroll 1
+  while (first < end) {
+    T held[64 / sizeof(T)];
+#pragma unroll
+    for (T& number : held) number = first < end ? numbers[first] : 0, first += step;
+#pragma unroll
+    for (T number : held) sum += number;
+  }
+  return sum;
+}
 
-  const ResidentLayer* l = pass.network.layers;
-  for (; i >= entries_of(*l); l++) i -= entries_of(*l);
-  const int64_t past = i - l->in * l->out, out = l->out;  // the weights
-  const int64_t place = past < 0 ? l->weight + i : past < out ? l->bias + past : past < 2 * out ? l->norm.gain + past - out : l->norm.bias + past - 2 * out;
-  seed.floats(pass.gradient)[place] = float(sum);
+// minibatch_merge needs a block for every kThreads threads, and a.lanes of those for each entry and each column. They are
+// in one warp, and neighbouring threads take neighbouring entries.
+__device__ inline void minibatch_merge(const Seed& seed, const ShardsArgs& a) {
+  const int entries = int(a.entries), columns = int(columns_of(a.report)), lanes = int(a.lanes), apart = lanes == 1 ? kWarp : kWarp / kMergeLanes;
+  const int thread = int(seed.index) * kThreads + int(threadIdx.x);
+  const int i = thread / kWarp * apart + (thread & (apart - 1)), lane = lanes == 1 ? 0 : thread % kWarp / (kWarp / kMergeLanes);
+  double sum = 0;
+  if (i < entries) {
+    sum = sum_shards(seed.floats(a.partials) + i, lane * entries, lanes * entries, int(a.partials.len));
+  } else if (i - entries < columns) {
+    sum = sum_shards(seed.doubles(a.report.lines) + (i - entries), lane * columns, lanes * columns, int(a.report.lines.len));
+  }
+  for (int distance = kWarp / 2; distance >= apart; distance /= 2) sum += __shfl_xor_sync(~0u, sum, distance);
+
+  if (lane > 0 || i - entries >= columns) return;
+  if (i >= entries) return write_column(seed, a.report, i - entries, sum);
+  const int64_t* run = seed.table() + a.runs;
+  while (i >= run[0]) run += 2;
+  seed.floats(a.gradient)[i + run[1]] = float(sum);
 }
 
 }  // namespace rl

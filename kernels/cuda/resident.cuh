@@ -134,14 +134,16 @@ __device__ void load_tile(Crew crew, const ResidentNetwork& network, int pitch, 
   const int width = int(network.layers[0].in), shift = 31 - __clz(crew.threads()) - log2_above(rows);
   const int row = crew.thread() >> shift, step = 1 << shift;
   if (row >= rows) return;
+  int first = crew.thread() & (step - 1);
+  float* to = &x(first, row);
 #pragma unroll 1
-  for (int first = crew.thread() & (step - 1); first < width; first += kQuad * step) {
+  for (; first < width; first += kQuad * step) {
     float held[kQuad];
 #pragma unroll
-    for (int i = 0, feature = first; i < kQuad; i++, feature += step) held[i] = feature < width ? read(row, feature) : 0;
+    for (int i = 0, feature = first; i < kQuad; i++, feature += step) held[i] = read(row, feature < width ? feature : first);
 #pragma unroll
-    for (int i = 0, feature = first; i < kQuad; i++, feature += step) {
-      if (feature < width) x(feature, row) = held[i];
+    for (int i = 0, feature = first; i < kQuad; i++, feature += step, to += step * pitch * kQuad) {
+      if (feature < width) *to = held[i];
     }
   }
 }

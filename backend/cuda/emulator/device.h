@@ -40,6 +40,14 @@ struct Traced<void(Parameters...)> {
 inline int __syncthreads_or(int vote) { return emulator::barrier(vote); }
 inline void __syncthreads() { emulator::barrier(false); }
 
+// One thread runs at a time.
+inline void __threadfence() {}
+inline unsigned atomicInc(unsigned* count, unsigned last) {
+  const unsigned before = *count;
+  *count = before >= last ? 0 : before + 1;
+  return before;
+}
+
 template <class T>
 T shuffled(unsigned mask, T value, unsigned source) {
   static_assert(sizeof(T) <= sizeof(uint64_t));

@@ -73,8 +73,8 @@ __device__ inline void minibatch(const Seed& seed, const MinibatchArgs& a) {
 #pragma unroll 1
   for (int done = shard * kTileRows; done < count; done += step) {
     const int rows = count - done < kTileRows ? count - done : kTileRows;
-    load_tile(crew, pass.network, kTilePitch, quads(rows) * kQuad,
-              [&](int row, int feature) { return row < rows ? input[int64_t(samples[done + row]) * width + feature] : 0; });
+    load_tile(crew, pass.network, kTilePitch, quads(rows) * kQuad,  // the last row fills its quad
+              [&](int row, int feature) { return (input + int64_t(samples[done + (row < rows ? row : rows - 1)]) * width)[feature]; });
     fetch(coming);
     coming = sample_in(done + 2 * step);
     train_tile(crew, seed, pass, int(chunk.first) + done, rows, gradients);

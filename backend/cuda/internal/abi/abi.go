@@ -26,6 +26,7 @@ const (
 	Team        = 8   // the threads that finish a row. They read whole sectors of global memory, and no bank of shared memory twice
 	MaxLayers   = 8   // of a fused network
 	MaxLinks    = 12  // of a chain
+	MergeLanes  = 4   // the threads that add up one entry of many shards. Each eight neighbours read a whole sector
 	LinkWords   = 24
 	AdamEntries = 4 // the parameters of a thread
 )
@@ -49,6 +50,7 @@ const (
 	ReduceLink
 	ReduceMergeLink
 	ReduceThinLink
+	MinibatchMergeLink
 	// The rest are only in an update.
 	GateLink // a Map that may close a gate
 	ShuffleLink
@@ -65,16 +67,16 @@ var Constants = map[string]int{
 	"Identity": int(backend.Identity), "ELU": int(backend.ELU), "SiLU": int(backend.SiLU), "Team": Team, "InverseNormEpsilon": 1 / backend.NormEpsilon,
 	"Mean": int(backend.Mean), "Minimum": int(backend.Minimum), "Maximum": int(backend.Maximum), "Norm": int(backend.Norm),
 	"MeanAndVariance": int(backend.MeanAndVariance), "FirstNotFinite": int(backend.FirstNotFinite),
-	"Crew": Crew, "Strip": Strip, "FewRows": FewRows, "FewInputs": FewInputs,
+	"Crew": Crew, "Strip": Strip, "FewRows": FewRows, "FewInputs": FewInputs, "MergeLanes": MergeLanes,
 	"MapLink": MapLink, "CopyLink": CopyLink, "ClearLink": ClearLink, "AdamBeginLink": AdamBeginLink,
-	"ReduceLink": ReduceLink, "ReduceMergeLink": ReduceMergeLink, "ReduceThinLink": ReduceThinLink,
+	"ReduceLink": ReduceLink, "ReduceMergeLink": ReduceMergeLink, "ReduceThinLink": ReduceThinLink, "MinibatchMergeLink": MinibatchMergeLink,
 	"GateLink": GateLink, "ShuffleLink": ShuffleLink, "PassLink": PassLink, "NormLink": NormLink, "AdamLink": AdamLink,
 	"StepsAhead": StepsAhead, "OptimizerStateQuads": OptimizerStateQuads, "NoParameter": NoParameter, "Loose": Loose,
 }
 
 // Structs are those that the kernels get, with all that they hold.
 var Structs = []any{
-	Frame{}, AdvanceArgs{}, TransferArgs{}, ChainArgs{}, Call{}, ReduceArgs{},
+	Frame{}, AdvanceArgs{}, TransferArgs{}, ChainArgs{}, Call{}, ReduceArgs{}, ShardsArgs{},
 	backend.Copy{}, backend.Clear{}, backend.Shuffle{}, EpisodesArgs{}, PlayArgs{},
 	LayerArgs{}, InputGradientArgs{}, WeightGradientArgs{}, LossArgs{}, ForwardArgs{}, MinibatchArgs{}, AdamBeginArgs{}, AdamArgs{},
 	FinishArgs{}, NormGradientArgs{}, MergeArgs{},
@@ -89,6 +91,20 @@ func Passed(field reflect.Type) bool {
 // Append adds the words of a struct. Given a pointer into the heap and room for the words, it allocates nothing.
 func Append(words []int64, value any) []int64 {
 	return appendValue(words, reflect.Indirect(reflect.ValueOf(value)))
+}
+
+// Reads is whether a struct of arguments holds a counter, as each tensor that moves with it does.
+func Reads(value any, counter backend.Counter) bool { return reads(reflect.ValueOf(value), counter) }
+
+func reads(v reflect.Value, counter backend.Counter) bool {
+	found := v.Type() == reflect.TypeFor[backend.Counter]() && v.Int() == int64(counter)
+	for i := 0; v.Kind() == reflect.Struct && i < v.NumField(); i++ {
+		found = found || reads(v.Field(i), counter)
+	}
+	for i := 0; v.Kind() == reflect.Array && i < v.Len(); i++ {
+		found = found || reads(v.Index(i), counter)
+	}
+	return found
 }
 
 func appendValue(words []int64, v reflect.Value) []int64 {

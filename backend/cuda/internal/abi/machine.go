@@ -51,7 +51,7 @@ type TransferArgs struct {
 	Host                               driver.Pointer // pinned memory
 }
 
-// Link is a launch that had at most a block for each seed.
+// Link is a launch that had at most a block for each seed, unless it is a head.
 type Link struct {
 	Kernel, Share int
 	Gates         Gates
@@ -60,6 +60,7 @@ type Link struct {
 
 // ChainArgs is several small launches as one.
 type ChainArgs struct {
-	Count int
-	Links [MaxLinks]Link
+	Count, Heads int // of the links. The heads come first
+	Arrivals     int // where each slab counts the blocks that have finished a head
+	Links        [MaxLinks]Link
 }

@@ -125,8 +125,22 @@ type MinibatchArgs struct {
 	Passes [2]Pass
 }
 
+// ShardsArgs adds up what the shards of a Pass have left.
+type ShardsArgs struct {
+	Partials, Gradient backend.Tensor
+	Report             Report
+	Entries            int
+	Lanes              int // 1 or MergeLanes
+	// Runs is a place in Frame.Table. It has two words for each run of entries that lie together in the gradient too: where
+	// the run ends, and how much further on it lies there.
+	Runs int
+}
+
 // AdamBeginArgs works out what all parameters share in a step, and leaves it in Step as the kernels' AdamStep.
 type AdamBeginArgs struct{ Steps, LearningRate, Norm, MaxNorm, Constants, Step backend.Tensor }
 
 // AdamArgs takes that step.
-type AdamArgs struct{ Parameters, Gradient, Mean, Square, Step backend.Tensor }
+type AdamArgs struct {
+	Parameters, Gradient, Mean, Square, Step backend.Tensor
+	Advance                                  AdvanceArgs // if the launch ends a turn of a loop
+}

@@ -14,7 +14,7 @@ import (
 var Algorithm = method.Algorithm()
 
 var method = offpolicy.Method[dials]{
-	Name: "sac", Title: "SAC", Head: nn.SquashedGaussian, Launches: 39,
+	Name: "sac", Title: "SAC", Head: nn.SquashedGaussian, Launches: 38,
 	NewRule:     func(l *offpolicy.Learner[dials]) offpolicy.Rule[dials] { return rule{l} },
 	Sample:      sample,
 	Temperature: firstTemperature,

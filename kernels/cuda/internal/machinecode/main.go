@@ -21,7 +21,7 @@ import (
 // The kernels in which the GPU workloads spend their time: those of the fatbin, and those that are stitched for each task.
 var (
 	hot = []string{
-		"minibatch_merge", "adam", "reduce", "forward",
+		"adam", "reduce", "forward",
 		"layer_large", "input_gradient_large", "weight_gradient_large", "layer_small", "input_gradient_small", "weight_gradient_small",
 	}
 	hotStitched = []string{"cartpole_minibatch", "halfcheetah_minibatch", "cartpole_play", "halfcheetah_play", "cartpole_chain"}
