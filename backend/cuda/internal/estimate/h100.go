@@ -241,10 +241,11 @@ func (l *launch) estimate() (c cost, err error) {
 		*figure *= float64(l.blocks) / float64(len(samples))
 	}
 	// Blocks that read the same bytes fetch them once, and a launch that stays within what L2 keeps fetches nothing.
-	if reach := pick(long, c.hbmBytes, covered(l.spans)); reach <= keptInL2 {
+	read, written := l.readAndWritten()
+	if pick(long, c.hbmBytes, covered(l.spans)) <= keptInL2 {
 		c.hbmBytes = 0
-	} else {
-		c.hbmBytes = min(c.hbmBytes, pick(long, c.hbmBytes, l.readAndWritten()))
+	} else if !long {
+		c.hbmBytes = min(c.hbmBytes, read+written)
 	}
 
 	// The busiest multiprocessor takes its blocks in waves.
@@ -262,17 +263,19 @@ func (l *launch) estimate() (c cost, err error) {
 		}
 	}
 	c.seconds += launchSeconds
+	if written == 0 {
+		c.bound = "idle"
+	}
 	return c, nil
 }
 
-// readAndWritten counts a byte twice if it is both.
-func (l *launch) readAndWritten() float64 {
+func (l *launch) readAndWritten() (read, written float64) {
 	var spans [2][]span
 	for at, s := range l.spans {
 		store := bit(l.code[at].opcode[0] == 'S')
 		spans[store] = append(spans[store], s)
 	}
-	return covered(spans[0]) + covered(spans[1])
+	return covered(spans[0]), covered(spans[1])
 }
 
 // covered is the bytes that lie in any span.
