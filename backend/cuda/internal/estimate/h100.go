@@ -206,9 +206,9 @@ func (l *launch) estimate() (c cost, err error) {
 	}
 	timed, numbers := len(numbers), slices.Compact(append(numbers, l.blocks-1))
 	// Where blocks count themselves, the last has more to do, and only after all the others. And a minibatch's first rows
-	// should be as scattered as they will be.
+	// should be as scattered as they will be, and the walk through the episodes searches for what all those blocks found.
 	counted := slices.ContainsFunc(l.code, func(in instruction) bool { return in.opcode == "ATOMG" }) && l.blocks <= manyBlocks
-	if counted || l.name == "shuffle" {
+	if counted || slices.Contains([]string{"shuffle", "episodes_count", "episodes_find"}, l.name) {
 		for number := range min(l.blocks, manyBlocks) - 1 {
 			if _, _, err := l.run(number); err != nil {
 				return c, err
