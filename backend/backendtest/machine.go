@@ -175,11 +175,15 @@ func testAllocations(t *testing.T, b backend.Backend) {
 	m := load(t, b, r.plan)
 	s, _ := r.prepare(t, t.Name(), 0, program)
 	slab, after, ctx := wholeSlab(r.plan), s.clone(), t.Context()
-	allocations := testing.AllocsPerRun(5, func() {
-		must(t, m.Write(slab, 0, s.slab))
-		must(t, m.Run(ctx, program))
-		must(t, m.Read(slab, 0, after.slab))
-	})
+	// The runtime allocates when workers first sleep, as they do on a busy machine. What the backend allocates shows every time.
+	allocations := 1.0
+	for try := 0; try < 3 && allocations != 0; try++ {
+		allocations = testing.AllocsPerRun(5, func() {
+			must(t, m.Write(slab, 0, s.slab))
+			must(t, m.Run(ctx, program))
+			must(t, m.Read(slab, 0, after.slab))
+		})
+	}
 	if allocations != 0 {
 		t.Errorf("Write, Run and Read allocate %v times", allocations)
 	}
