@@ -29,6 +29,8 @@ func BFloat16Features(in, out int) int { return in + out + laneGroup }
 func RoundedLen(in, out int) int { return Padded((in + 1) * out) }
 
 // Which of 32 rounded numbers goes to each half of 16 pairs, the lower half first.
+//
+//nolint:unused // the assembly reads them
 var rowPairs, columnPairs = func() (rows, columns [2 * laneGroup]uint16) {
 	for i := range uint16(laneGroup) {
 		rows[2*i], rows[2*i+1] = laneGroup+i, i

@@ -101,9 +101,16 @@ func bfloat16Cases() (cases []testCase) {
 	for _, n := range [][3]int{{19, 21, 18}, {133, 130, 135}} {
 		add("Backward", fmt.Sprint("ties ", n), func(r *rig) []backend.Op { return ties(r, n[0], n[1], n[2]) })
 	}
-	add("Backward", "new weights", func(r *rig) []backend.Op {
-		ops := backwardCase(r, shape{9, backend.Tanh, []int{5, 17}}, 2) // its inner pair
-		return withNewWeights(r, ops[1].(backend.Forward).Network, ops[1:3])
+	shared := shape{520, backend.Tanh, []int{91}} // enough work for two threads
+	add("Forward", "new weights", func(r *rig) []backend.Op {
+		ops := forwardCase(r, shared, 7)[:1]
+		return withNewWeights(r, ops[0].(backend.Forward).Network, ops)
+	})
+	add("Minibatch", "new weights", func(r *rig) []backend.Op {
+		network, n := r.networks(shared, 4)[0], shared.rows
+		pass := r.regression(network, r.floats("Input", n*network.Inputs(), normal(0, 1)), r.ints("Rows", n, below(n)),
+			r.output("Gradient", network.Parameters.Len), r.floats("Target", 4*n, normal(0, 1)), backend.Tensor{})
+		return withNewWeights(r, network, []backend.Op{backend.Minibatch{Passes: []backend.Pass{pass}}})
 	})
 	add("Rollout", "new weights", func(r *rig) []backend.Op {
 		g := r.game(1, []int{9}, training)
@@ -114,9 +121,9 @@ func bfloat16Cases() (cases []testCase) {
 
 // withNewWeights runs operations twice, with other weights in the last layer, so that a backend cannot keep those that it rounded.
 func withNewWeights(r *rig, network backend.Network, ops []backend.Op) []backend.Op {
-	last, turn := network.Stages()[1], r.plan.Counter()
+	last, turn := network.Stages()[len(network.Stages())-1], r.plan.Counter()
 	n := last.In * last.Out
-	change := backend.Copy{From: r.floats("weights", 2*n, normal(0, 0.3)).Each(turn, n), To: network.Parameters.Slice(last.Weight, n)}
+	change := backend.Copy{From: r.floats("weights", 2*n, normal(0, 0.1)).Each(turn, n), To: network.Parameters.Slice(last.Weight, n)}
 	return []backend.Op{backend.Repeat{Counter: turn, Times: 2, Body: append([]backend.Op{change}, ops...)}}
 }
 

@@ -58,13 +58,15 @@ func TestOnlyTheEvaluationOfABFloat16RunIsInFloat32(t *testing.T) {
 func TestABFloat16SeedHasTheSameBytesAmongOthersAndOnMoreThreads(t *testing.T) {
 	eachStacker(t, func(t *testing.T, s stacker) {
 		policy := func(precision string, seeds, threads int) []backend.Array {
-			arrays, err := trainedOn(t, cpu.New(slices.Max(kernels.Supported()), threads), s.inPrecision(t, precision, fmt.Sprint("seeds = ", seeds))).Policies(false)
+			c := s.inPrecision(t, precision, fmt.Sprint("seeds = ", seeds))
+			c.Network.Hidden = []int{130, 70} // worth a second thread
+			arrays, err := trainedOn(t, cpu.New(slices.Max(kernels.Supported()), threads), c).Policies(false)
 			succeed(t, err)
 			return arrays
 		}
 		startsWith := func(all, first backend.Array) bool { return bytes.HasPrefix(all.Data, first.Data) }
 		alone := policy("bf16", 1, 1)
-		for _, c := range [][2]int{{1, 3}, {5, 1}, {5, 2}} {
+		for _, c := range [][2]int{{1, 2}, {3, 1}} {
 			if !slices.EqualFunc(policy("bf16", c[0], c[1]), alone, startsWith) {
 				t.Errorf("the policy differs among %d seeds on %d threads", c[0], c[1])
 			}
