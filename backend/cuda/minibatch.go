@@ -155,5 +155,5 @@ func (c *compiler) unfusedPass(p backend.Pass) {
 		c.chargeTraced(l, loss, k.Size)
 		c.gradients(backend.Backward{Of: backend.Forward{Network: n}, Gradient: p.Gradient}, k, append(flows, flow{Rows: provided[backend.LossOutputGradient]}))
 	})
-	c.threads("report_loss", columns(p), args.Report)
+	c.blocks("report_loss", columns(p), args.Report)
 }

@@ -124,6 +124,14 @@ func TestCUDAAutoLeavesAFullCard(t *testing.T) {
 	run(t, with("RLTRAIN_EMULATOR_MEMORY=100000000", dryRun...)...).expect(0, "auto chose cpu", "of GPU memory", "env.n_envs (65536)")
 }
 
+func TestCUDAAutoLeavesAnOldCardForBFloat16(t *testing.T) {
+	needEmulator(t)
+	const old, bf16 = "RLTRAIN_EMULATOR_CAPABILITY=75", "--set=network.precision=bf16"
+	dir := newDir(t)
+	begun(t, dir, with(old, sizedRun(t, dir, large, bf16)...)...).expect(75, "auto chose cpu", "network.precision")
+	run(t, with(old, sizedRun(t, newDir(t), bf16, "--backend=cuda")...)...).expect(1, "network.precision", "7.5")
+}
+
 func TestCUDAIsLeftAloneInASlurmJobWithoutOne(t *testing.T) {
 	testbackends.CUDA(t)
 	t.Setenv("SLURM_GPUS_ON_NODE", "")

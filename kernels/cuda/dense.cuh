@@ -3,6 +3,7 @@
 
 #include "finish.cuh"
 #include "product.cuh"
+#include "report.cuh"
 
 namespace rl {
 
@@ -128,10 +129,8 @@ __device__ void merge_shards(const Seed& seed, const MergeArgs& a) {
   const int64_t weights = s->d_weights.len, size = weights + s->d_biases.len;
   const float* partials = seed.floats(s->partials) + i;
   float& entry = i < weights ? seed.floats(s->d_weights)[i] : seed.floats(s->d_biases)[i - weights];
-  double sum = a.add || current(seed, a.chunks).first > 0 ? entry : 0;
-#pragma unroll 16
-  for (int64_t shard = 0; shard < s->shards; shard++) sum += partials[shard * size];
-  entry = float(sum);
+  const float earlier = a.add || current(seed, a.chunks).first > 0 ? entry : 0;
+  entry = float(earlier + sum_shards(partials, 0, int(size), int(s->shards * size)));
 }
 
 }  // namespace rl
@@ -139,4 +138,4 @@ __device__ void merge_shards(const Seed& seed, const MergeArgs& a) {
 RL_PRODUCT(layer, rl::LayerOutput)
 RL_PRODUCT(input_gradient, rl::InputGradient)
 RL_PRODUCT(weight_gradient, rl::WeightGradient)
-RL_THREAD_KERNEL(merge_shards, rl::MergeArgs, rl::merge_shards)
+RL_THREAD_KERNEL(merge_shards, rl::MergeArgs, rl::merge_shards, 6)

@@ -16,7 +16,7 @@ RL_THREAD_KERNEL(shuffle, rl::Shuffle, rl::shuffle)
 RL_BLOCK_KERNEL(reduce, rl::ReduceArgs, rl::reduce)
 RL_BLOCK_KERNEL(reduce_merge, rl::ReduceArgs, rl::reduce_merge)
 RL_THREAD_KERNEL(reduce_thin, rl::ReduceArgs, rl::reduce_thin)
-RL_THREAD_KERNEL(report_loss, rl::Report, rl::report_loss)
+RL_BLOCK_KERNEL(report_loss, rl::Report, rl::report_loss)
 RL_THREAD_KERNEL(adam_begin, rl::AdamBeginArgs, rl::adam_begin)
 
 // adam may end a turn of its loop, whichever seeds are active.

@@ -137,8 +137,8 @@ __device__ void product(const Seed& seed, const typename P::Args& args) {
   constexpr int kRing = side == kLargeTile ? kLargeRing : kSmallRing;
   RL_LAUNCH_SHARED(Quad, memory);
   Slices* const ring = reinterpret_cast<Slices*>(memory);
-  Courier<side, P::kAlongA> a(p.a, top, p.height, p.first);
-  Courier<side, P::kAlongB> b(p.b, left, p.width, p.first);
+  Courier<side, P::kAlongA> a(p.a, top, p.height, p.first, p.end);
+  Courier<side, P::kAlongB> b(p.b, left, p.width, p.first, p.end);
   // The padding's product is -0, the one number whose addition changes no bit of any sum.
   const auto fetch = [&](Slices& to, int k) {
     if (k < p.end) a.fetch(to.a, k, p.end, -0.0f), b.fetch(to.b, k, p.end, 0.0f);

@@ -1,7 +1,7 @@
 // What ends a minibatch that several blocks have shared: adding up their sums, in order.
 #pragma once
 
-#include "common.cuh"
+#include "sums.cuh"
 
 namespace rl {
 
@@ -24,8 +24,12 @@ __device__ inline void report_column(const Seed& seed, const Report& r, int64_t 
   write_column(seed, r, column, sum);
 }
 
-// report_loss needs a thread for each column.
-__device__ inline void report_loss(const Seed& seed, const Report& r) { report_column(seed, r, seed.index); }
+// report_loss needs a block for each column.
+__device__ inline void report_loss(const Seed& seed, const Report& r) {
+  const double* column = seed.doubles(r.lines) + seed.index;
+  const double sum = sum_over({0, r.lines.len / columns_of(r)}, [&](int64_t line) { return column[line * columns_of(r)]; });
+  if (threadIdx.x == 0) write_column(seed, r, seed.index, sum);
+}
 
 // sum_shards adds up the numbers at first, first + step and so on before the end. It reads 64 bytes of them before it adds
 // any, so that they wait for memory together.

@@ -82,19 +82,30 @@ struct Courier {
   Matrix from;
   int column;
   bool inside[kLoads];
-  const float* next[kLoads];  // unless the operand lies across and has an order
+  const float* next[kLoads];
+  int places[kLoads];  // of the next rows, where the operand lies across and has an order. Read a slice ahead, they stall nothing
 
   __device__ static int row() { return threadIdx.x / To::kRowQuads; }
   __device__ static int quad() { return threadIdx.x % To::kRowQuads; }
   __device__ static Quad& own(To& slice, int i) { return slice.quads[To::index(row(), quad()) + To::index(i * kRowsApart, 0)]; }
 
   // An operand that lies along starts at a k of 0.
-  __device__ Courier(const Matrix& from, int first_line, int lines, int k) : from(from), column(quad() * kQuad + (along ? 0 : first_line)) {
+  __device__ Courier(const Matrix& from, int first_line, int lines, int k, int end)
+      : from(from), column(quad() * kQuad + (along ? 0 : first_line)) {
 #pragma unroll
     for (int i = 0; i < kLoads; i++) {
       const int own_row = (along ? first_line : k) + row() + i * kRowsApart;
       inside[i] = (along ? own_row : column) < lines;
       next[i] = from.at(along && inside[i] ? from.place(own_row) : own_row, column);
+    }
+    look_up(k, end);
+  }
+
+  __device__ void look_up(int k, int end) {
+#pragma unroll
+    for (int i = 0; i < kLoads; i++) {
+      const int own_k = k + row() + i * kRowsApart;
+      places[i] = !along && from.ordered && own_k < end ? from.order[own_k] : 0;
     }
   }
 
@@ -112,26 +123,25 @@ struct Courier {
   // fetch takes any slice. It begins at k, and from end on it holds the padding.
   __device__ void fetch(To& slice, int k, int end, float padding) {
     if (plain() && end - k >= kSlice) return fetch_whole(slice);
-    int counts[kLoads];
+    // Here neighbouring threads take neighbouring numbers, so a thread's first lies before its quad.
+    const int back = (kQuad - 1) * quad(), count = (along ? end - k : from.width) - column + back;
 #pragma unroll
     for (int i = 0; i < kLoads; i++) {
-      const int own_k = k + row() + i * kRowsApart;
-      counts[i] = along ? end - k - column : own_k < end ? from.width - column : 0;
-      if (!along && from.ordered && own_k < end) next[i] = from.at(from.order[own_k], column);
-    }
+      const float* source = (!along && from.ordered ? from.at(places[i], column) : next[i]) - back;
+      float* to = reinterpret_cast<float*>(&own(slice, i)) - back;
+      next[i] += along ? kSlice : int64_t(kSlice) * from.width;
+      if (along && !inside[i]) continue;
+      const bool past = !along && k + row() + i * kRowsApart >= end;
 #pragma unroll
-    for (int i = 0; i < kLoads; i++) {
-      if (!inside[i]) continue;
-#pragma unroll
-      for (int j = 0; j < kQuad; j++) {
-        if (j < counts[i]) {
-          start_copy(own(slice, i).at + j, next[i] + j);
-        } else {
-          own(slice, i).at[j] = padding;
+      for (int j = 0; j < kQuad * To::kRowQuads; j += To::kRowQuads) {
+        if (j < count && !past) {
+          start_copy(to + j, source + j);
+        } else if (along || past) {
+          to[j] = padding;
         }
       }
-      next[i] += along ? kSlice : int64_t(kSlice) * from.width;
     }
+    look_up(k + kSlice, end);
   }
 };
 

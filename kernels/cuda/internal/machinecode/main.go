@@ -23,6 +23,7 @@ var (
 	hot = []string{
 		"adam", "reduce", "forward",
 		"layer_large", "input_gradient_large", "weight_gradient_large", "layer_small", "input_gradient_small", "weight_gradient_small",
+		"layer_large_bf16", "input_gradient_large_bf16", "weight_gradient_large_bf16",
 	}
 	hotStitched = []string{"cartpole_minibatch", "halfcheetah_minibatch", "cartpole_play", "halfcheetah_play", "cartpole_chain"}
 )
