@@ -138,4 +138,4 @@ __device__ void merge_shards(const Seed& seed, const MergeArgs& a) {
 RL_PRODUCT(layer, rl::LayerOutput)
 RL_PRODUCT(input_gradient, rl::InputGradient)
 RL_PRODUCT(weight_gradient, rl::WeightGradient)
-RL_THREAD_KERNEL(merge_shards, rl::MergeArgs, rl::merge_shards, 6)
+RL_THREAD_KERNEL(merge_shards, rl::MergeArgs, rl::merge_shards, 4)

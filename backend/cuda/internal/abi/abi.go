@@ -34,11 +34,13 @@ const (
 // The sizes of an unfused product. A block takes a square tile of results, with two threads for each of its rows. Both operands
 // pass through a ring of slices in shared memory, which fits in the 64 KiB of the smallest card.
 const (
-	SmallTile, SmallRing = 64, 4
-	LargeTile, LargeRing = 128, 3
-	Slice                = 16                  // the terms of each sum that a slice holds
-	SliceLineBytes       = 2 * (Slice + 1) * 4 // of both operands' slices, for each row of the tile
-	MaxSums              = 8                   // that one launch merges
+	SmallTile      = 64
+	SmallRing      = 4
+	LargeTile      = 128
+	LargeRing      = 3
+	Slice          = 16                  // the terms of each sum that a slice holds
+	SliceLineBytes = 2 * (Slice + 1) * 4 // of both operands' slices, for each row of the tile
+	MaxSums        = 8                   // that one launch merges
 )
 
 // The kernels that can be a chain's links.
