@@ -63,8 +63,8 @@ var usualLimits = limits{
 // parts is how many parts a sum of n numbers has. None is empty.
 func (l *limits) parts(n int) int { return l.partsOfSize(n, l.partSize) }
 
-// gatheredParts are smaller, because each of their numbers waits for memory twice.
-func (l *limits) gatheredParts(n int) int { return l.partsOfSize(n, divideUp(l.partSize, 8)) }
+// gatheredParts are smaller, because each of their numbers waits for memory twice: a thread has one, where it can.
+func (l *limits) gatheredParts(n int) int { return l.partsOfSize(n, divideUp(l.partSize, 64)) }
 
 func (l *limits) partsOfSize(n, size int) int {
 	if n <= size {

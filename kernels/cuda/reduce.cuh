@@ -61,6 +61,8 @@ __device__ Partial reduce_part(const Seed& seed, const ReduceArgs& a, int64_t co
     };
     return {Team::minimum(rows, term), 0};
   }
+  // Every step of the optimizer waits for a norm. With no choice to make for each term, their reads overlap.
+  if (a.kind == kNorm && !a.order.len) return {Team::sum(rows, [&](int64_t i) { return squared(values[i * a.width]); }), 0};
   const double sum = Team::sum(rows, [&](int64_t i) {
     const double x = value(i);
     return a.kind == kNorm ? x * x : x;

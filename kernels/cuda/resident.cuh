@@ -85,24 +85,24 @@ __device__ inline void add_products(Patch& sums, const Quad* rows, const float (
 __device__ inline const ResidentLayer& last_layer(const ResidentNetwork& network) { return network.layers[network.depth - 1]; }
 
 // load_padded copies a matrix to shared memory, where it has so many lines. Half a warp takes a line, and a thread reads
-// four lines before it writes any, so that they wait for memory together.
+// eight lines before it writes any, so that they wait for memory together.
 template <class Crew>
 __device__ void load_padded(Crew crew, Quad* to, int lines, int stride, const float* from, int height, int width) {
-  constexpr int kSide = kWarp / 2;
+  constexpr int kSide = kWarp / 2, kLines = 8;
   const int step = crew.threads() / kSide;
 #pragma unroll 1
   for (int quad = crew.thread() % kSide; quad < quads(width); quad += kSide) {
 #pragma unroll 1
-    for (int top = crew.thread() / kSide; top < lines; top += kQuad * step) {
-      Quad held[kQuad];
+    for (int top = crew.thread() / kSide; top < lines; top += kLines * step) {
+      Quad held[kLines];
 #pragma unroll
-      for (int i = 0, line = top; i < kQuad; i++, line += step) {
+      for (int i = 0, line = top; i < kLines; i++, line += step) {
         const float* first = from + line * width + quad * kQuad;
 #pragma unroll
         for (int j = 0; j < kQuad; j++) held[i].at[j] = line < height && quad * kQuad + j < width ? first[j] : 0;
       }
 #pragma unroll
-      for (int i = 0, line = top; i < kQuad; i++, line += step) {
+      for (int i = 0, line = top; i < kLines; i++, line += step) {
         if (line < lines) to[line * stride + quad] = held[i];
       }
     }
@@ -116,9 +116,11 @@ __device__ void load_network(Crew crew, const Seed& seed, const ResidentNetwork&
   for (int i = 0; i < int(network.depth); i++) {
     const ResidentLayer& l = network.layers[i];
     const int in = int(l.in), out = int(l.out);
-#pragma unroll 1
-    for (int o = crew.thread(); o < quads(out) * kQuad; o += crew.threads()) shared_floats(l.biases)[o] = o < out ? parameters[l.bias + o] : 0;
+    const auto bias = [&](int o) { return o < out ? parameters[l.bias + o] : 0; };
+    float held = bias(crew.thread());  // on its way while the weights are copied
     load_padded(crew, shared_quads(l.weights), quads(in) * kQuad, int(l.stride), parameters + l.weight, in, out);
+#pragma unroll 1
+    for (int o = crew.thread(); o < quads(out) * kQuad; o += crew.threads(), held = bias(o)) shared_floats(l.biases)[o] = held;
   }
 }
 

@@ -63,44 +63,46 @@ using WideEntries = Entries<kStrip / kLanes>;
 
 __device__ inline int wide_outputs(const ResidentLayer& l) { return int(l.in) > kFewInputs ? int(l.out) & -kStrip : 0; }
 
-// by_spots deals out the spots of several strips, each as deep as a layer has quads of inputs. It calls visit(strip, spot, item).
-template <class Crew, class Visit>
-__device__ void by_spots(Crew crew, const ResidentLayer& l, int strips, Visit visit) {
-  const int depth = quads(int(l.in)), each = Spot::count(depth);
+// tile_wide_gradient offers each thread's first entries to hold, which may keep them instead.
+template <class Crew, class Hold>
+__device__ void tile_wide_gradient(Crew crew, const ResidentLayer& l, int row_quads, const LayerGradient& to, Hold hold) {
+  const int depth = quads(int(l.in)), each = Spot::count(depth), items = wide_outputs(l) / kStrip * each;
 #pragma unroll 1
-  for (int item = crew.thread(), strip = 0, within = item; item < strips * each; item += crew.threads(), within += crew.threads()) {
+  for (int item = crew.thread(), left = 0, within = item; item < items; item += crew.threads(), within += crew.threads()) {
 #pragma unroll 1
-    for (; within >= each; within -= each) strip++;
-    if (const Spot spot(within); spot.down < depth) visit(strip, spot, item);
+    for (; within >= each; within -= each) left += kStrip;
+    const Spot spot(within);
+    if (spot.down >= depth) continue;
+    WideEntries entries{spot.down * kQuad, left + spot.along};
+    entries.add_tile(l, row_quads);
+    if (item != crew.thread() || !hold(entries)) entries.put(l, to);
   }
 }
 
-// tile_weight_gradient offers each thread's first wide entries to hold, which may keep them instead.
-template <class Crew, class Hold>
-__device__ void tile_weight_gradient(Crew crew, const ResidentLayer& l, int row_quads, const LayerGradient& to, Hold hold) {
-  const int out = int(l.out), wide = wide_outputs(l);
-  by_spots(crew, l, wide / kStrip, [&](int strip, Spot spot, int item) {
-    WideEntries entries{spot.down * kQuad, strip * kStrip + spot.along};
-    entries.add_tile(l, row_quads);
-    if (item != crew.thread() || !hold(entries)) entries.put(l, to);
-  });
-  by_spots(crew, l, (out - wide + kLanes - 1) / kLanes, [&](int strip, Spot spot, int) {
-    Entries<1> entries{spot.down * kQuad, wide + strip * kLanes + spot.along}, earlier = entries;
-    if (entries.left >= out) return;
+// tile_thin_gradient takes the other outputs one to a thread. It starts from the last threads, since the first have the loss
+// and the biases, and so a multiprocessor's four schedulers get about as much each.
+template <class Crew>
+__device__ void tile_thin_gradient(Crew crew, const ResidentLayer& l, int row_quads, const LayerGradient& to) {
+  const int out = int(l.out), first = wide_outputs(l);
+  if (first == out) return;
+  const int shift = log2_above(out - first);
+#pragma unroll 1
+  for (int item = crew.threads() - 1 - crew.thread(); item < quads(int(l.in)) << shift; item += crew.threads()) {
+    Entries<1> entries{(item >> shift) * kQuad, first + (item & ((1 << shift) - 1))}, earlier = entries;
+    if (entries.left >= out) continue;
     if (to.adding) earlier.each(l, to, [](float& entry, float& sum) { sum = entry; });  // on its way during the product
     entries.add_tile(l, row_quads);
 #pragma unroll
     for (int i = 0; i < kQuad; i++) entries.sums[i][0] += earlier.sums[i][0];
     entries.each(l, to, [](float& entry, float& sum) { entry = sum; });
-  });
+  }
 }
 
-// tile_bias_gradient takes the last threads first, which a thin layer's weights leave idle.
 template <class Crew>
 __device__ void tile_bias_gradient(Crew crew, const ResidentLayer& l, int row_quads, const LayerGradient& to) {
   const Lines dy(l.y, kTilePitch);
 #pragma unroll 1
-  for (int o = crew.threads() - 1 - crew.thread(); o < int(l.out); o += crew.threads()) {
+  for (int o = crew.thread(); o < int(l.out); o += crew.threads()) {
     const float earlier = to.adding ? to.biases[o] : 0;
     float sum = 0;
 #pragma unroll 4

@@ -64,7 +64,8 @@ __device__ void backward_tile(Crew crew, const Seed& seed, const ResidentNetwork
     const ResidentLayer& l = network.layers[i];
     if (needs_finish(l)) unfinish_tile(crew, l, seed.floats(network.parameters), rows, gradients.norm(i));
     const LayerGradient to = gradients.layer(i);
-    tile_weight_gradient(crew, l, quads(rows), to, [&](const WideEntries& entries) { return gradients.hold(i, entries); });
+    tile_wide_gradient(crew, l, quads(rows), to, [&](const WideEntries& entries) { return gradients.hold(i, entries); });
+    tile_thin_gradient(crew, l, quads(rows), to);
     tile_bias_gradient(crew, l, quads(rows), to);
     crew.sync();  // before the layer's input is overwritten
     if (i == 0) return;
