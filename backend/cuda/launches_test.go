@@ -44,7 +44,7 @@ func TestLaunchesOfAnIteration(t *testing.T) {
 		"wide":   {"env.n_envs = 64\nppo = { n_steps = 128, batch_size = 2048, n_epochs = 4 }", 8192, 1, 16, 106},
 		// An iteration has 18 launches beside its 4 rounds. What a second update adds to a round is the learner's Launches.
 		"dqn":            {offPolicy("dqn", "CartPole-v1", 16, 1), 16, 4, 4, 18 + 4*10},
-		"dqn, 2 updates": {offPolicy("dqn", "CartPole-v1", 16, 2), 16, 4, 8, 18 + 4*(9+7)},
+		"dqn, 2 updates": {offPolicy("dqn", "CartPole-v1", 16, 2), 16, 4, 8, 18 + 4*(10+6)},
 		"sac":            {offPolicy("sac", "Pendulum-v1", 4, 1), 4, 4, 4, 18 + 4*39},
 		"sac, 2 updates": {offPolicy("sac", "Pendulum-v1", 4, 2), 4, 4, 8, 18 + 4*(39+38)},
 		"td3":            {offPolicy("td3", "Pendulum-v1", 4, 1), 4, 4, 4, 18 + 4*32},

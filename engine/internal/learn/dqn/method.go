@@ -15,7 +15,7 @@ import (
 var Algorithm = method.Algorithm()
 
 var method = offpolicy.Method[dials]{
-	Name: "dqn", Title: "DQN", Head: nn.Categorical, Launches: 7,
+	Name: "dqn", Title: "DQN", Head: nn.Categorical, Launches: 6,
 	NewRule: func(l *offpolicy.Learner[dials]) offpolicy.Rule[dials] { return rule{l} },
 	Variant: func(c *config.Config) any { return c.DQN.Double },
 	Passes: func(c *config.Config) (actor, critic float64) {
