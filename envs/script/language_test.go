@@ -174,7 +174,7 @@ func (a *author) block(depth int, inLoop, inHelper bool) {
 		case kind == 7:
 			line(a.any("p = q", "q = list(p)", "p, q = q, p", "p = list(p); p.append(u); p.pop(0)", "q = q[1:] + [v]", "d = f", "f = dict(d)", "m = m.T", "m, n = n, m"))
 		case kind == 8:
-			line("%s[:] = %s", a.array(), a.any(a.array(), a.number()))
+			line("%s[:] = %s", a.array(), a.any(a.array()+".copy()", a.number())) // NumPy misses some overlaps of a row and a column
 		case kind == 9 && !inHelper:
 			line("%s = helper(x, %s)[%d]", a.scalar(), everything, a.IntN(3))
 		case kind < 13:
