@@ -108,9 +108,9 @@ machine-code check-machine-code: stitched
 	PATH="$(abspath $(dir $(NVCC))):$$PATH" go run ./kernels/cuda/internal/machinecode -record kernels/cuda/machine-code.txt \
 		-stitched build/stitched $(if $(filter check-%,$@),-check)
 
-# The PTX that a driver gets in a short run of each kind, as the emulator saves it. The third has a network that is not fused,
-# and the last two are scripts: one with a mask, and one with data.
-STITCHED_RUNS := $(subst :,:$(WORKLOADS)/,cartpole:narrow halfcheetah:cheetah unfused:large-network sac:sac-small dqn:dqn) \
+# The PTX that a driver gets in a short run of each kind, as the emulator saves it. The first two have their whole update in one
+# kernel, the next two a launch for each minibatch, and the last two are scripts: one with a mask, and one with data.
+STITCHED_RUNS := $(subst :,:$(WORKLOADS)/,cartpole:narrow halfcheetah:cheetah wide:wide locomotion:locomotion unfused:large-network sac:sac-small dqn:dqn) \
 	cluster:examples/scripts/cluster battery:examples/scripts/battery
 
 stitched: emulator $(if $(filter machine-code,$(MAKECMDGOALS)),fatbins)
@@ -120,6 +120,7 @@ stitched: emulator $(if $(filter machine-code,$(MAKECMDGOALS)),fatbins)
 		folder=build/stitched/$${run%:*}.sm_$$target; mkdir $$folder; \
 		case $${run%:*} in \
 		sac | dqn) short="--set iteration_steps=4 --set $${run%:*}.learning_starts=0" ;; \
+		locomotion) short='--set env.n_envs=64 --set ppo.n_steps=8 --set ppo.batch_size=512 --set ppo.n_epochs=1' ;; \
 		*) short='--set ppo.n_steps=64 --set ppo.n_epochs=1' ;; \
 		esac; \
 		$(ON_EMULATOR) RLTRAIN_EMULATOR_CAPABILITY=$$target RLTRAIN_EMULATOR_PTX=$$folder build/stitched/rltrain $${run#*:}.toml \

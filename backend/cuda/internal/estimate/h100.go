@@ -186,46 +186,52 @@ type cost struct {
 	seconds, l2Bytes, hbmBytes     float64
 	instructions, ffma, hmma, near float64 // the last is the cycles of shared memory and L1
 	bound                          string
+	long                           bool // whether too few blocks were run to see how far it reaches
 	phases                         map[int32]int
 }
 
-// longBlock is the most steps of a block that leave time to run others too, and manyBlocks the most short ones to run.
-const longBlock, fewBlocks, manyBlocks = 2_000_000, 4, 512
+// mostSteps is what there is time to run of a launch, beyond its first block.
+const mostSteps, fewBlocks, manyBlocks = 3_000_000, 4, 512
 
-// estimate runs the blocks that the first multiprocessor is dealt if they are few, and otherwise the first and the middle one.
-// Those stand for all. The last block only shows how far the launch's addresses reach.
-func (l *launch) estimate() (c cost, err error) {
-	var samples [][][]step
-	l.spans = make([]span, len(l.code))
-	numbers, own := []int{0, l.blocks / 2}, (l.blocks+multiprocessors-1)/multiprocessors
+// sample runs the blocks that the first multiprocessor is dealt if they are few, and otherwise the first and the middle one.
+// Those stand for all, and c gets their totals. Others run only for what they leave, and for how far their addresses reach.
+func (l *launch) sample(own int, c *cost) (samples [][][]step, err error) {
+	timed, others := []int{0, l.blocks / 2}, []int{l.blocks - 1}
 	if own <= fewBlocks {
-		numbers = numbers[:1]
+		timed = timed[:1]
 		for turn := 1; turn < own; turn++ {
-			numbers = append(numbers, turn*multiprocessors)
+			timed = append(timed, turn*multiprocessors)
 		}
 	}
-	timed, numbers := len(numbers), slices.Compact(append(numbers, l.blocks-1))
-	// Where blocks count themselves, the last has more to do, and only after all the others. And a minibatch's first rows
-	// should be as scattered as they will be, and the walk through the episodes searches for what all those blocks found.
-	counted := slices.ContainsFunc(l.code, func(in instruction) bool { return in.opcode == "ATOMG" }) && l.blocks <= manyBlocks
-	if counted || slices.Contains([]string{"shuffle", "episodes_count", "episodes_find"}, l.name) {
-		for number := range min(l.blocks, manyBlocks) - 1 {
-			if _, _, err := l.run(number); err != nil {
-				return c, err
+	first := func(n int) (numbers []int) {
+		for number := range min(n, l.blocks) {
+			numbers = append(numbers, number)
+		}
+		return numbers
+	}
+	runOthers := func() error {
+		for _, number := range others {
+			if !slices.Contains(timed, number) {
+				if _, _, err := l.run(number); err != nil {
+					return err
+				}
 			}
 		}
+		others = nil
+		return nil
 	}
+	// Where blocks count themselves, the last has more to do, and only after all the others.
+	counted := l.blocks <= manyBlocks && slices.ContainsFunc(l.code, func(in instruction) bool { return in.opcode == "ATOMG" })
 	if counted {
-		numbers = []int{l.blocks - 1}
-	}
-	long := false
-	for i := 0; i < len(numbers) && !long; i++ {
-		warps, sectors, err := l.run(numbers[i])
-		if err != nil {
-			return c, err
+		timed, others = others, first(l.blocks)
+		if err := runOthers(); err != nil {
+			return nil, err
 		}
-		if i >= timed {
-			continue
+	}
+	for _, number := range timed {
+		warps, sectors, err := l.run(number)
+		if err != nil {
+			return nil, err
 		}
 		samples, c.hbmBytes = append(samples, warps), c.hbmBytes+float64(sectors*sectorBytes)
 		for _, steps := range warps {
@@ -235,16 +241,35 @@ func (l *launch) estimate() (c cost, err error) {
 				c.instructions, c.near, c.l2Bytes = c.instructions+1, c.near+float64(s.cycles), c.l2Bytes+float64(s.sectors)*sectorBytes
 			}
 		}
-		long = c.instructions > longBlock
+		if c.long = c.instructions > mostSteps; c.long {
+			return samples, nil
+		}
+	}
+	switch {
+	case counted:
+	case c.instructions*float64(l.blocks) <= mostSteps*float64(len(samples)): // later launches may rely on its bookkeeping
+		others = first(l.blocks)
+	case l.name == "shuffle": // so that the first minibatch's rows are as scattered as they will be
+		others = append(first(manyBlocks), others...)
+	}
+	return samples, runOthers()
+}
+
+func (l *launch) estimate() (c cost, err error) {
+	l.spans = make([]span, len(l.code))
+	own := (l.blocks + multiprocessors - 1) / multiprocessors
+	samples, err := l.sample(own, &c)
+	if err != nil {
+		return c, err
 	}
 	for _, figure := range []*float64{&c.l2Bytes, &c.hbmBytes, &c.instructions, &c.ffma, &c.hmma, &c.near} {
 		*figure *= float64(l.blocks) / float64(len(samples))
 	}
 	// Blocks that read the same bytes fetch them once, and a launch that stays within what L2 keeps fetches nothing.
 	read, written := l.readAndWritten()
-	if pick(long, c.hbmBytes, covered(l.spans)) <= keptInL2 {
+	if pick(c.long, c.hbmBytes, covered(l.spans)) <= keptInL2 {
 		c.hbmBytes = 0
-	} else if !long {
+	} else if !c.long {
 		c.hbmBytes = min(c.hbmBytes, read+written)
 	}
 

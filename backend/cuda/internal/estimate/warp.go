@@ -221,7 +221,9 @@ func (in *instruction) compile() func(*warp, uint32) {
 	case "ATOMG":
 		return in.atomic
 	case "LDC":
-		return in.lanewise(func(x *lane) (uint64, uint64) { return x.a & pick[uint64](in.has("U8"), 0xff, math.MaxUint64), 0 },
+		return in.lanewise(func(x *lane) (uint64, uint64) {
+			return x.a & pick[uint64](in.has("U8"), 0xff, pick[uint64](in.has("U16"), 0xffff, math.MaxUint64)), 0
+		},
 			[]format{{wide: in.has("64")}, {wide: in.has("64")}})
 	case "LD", "ST", "LDG", "STG", "LDS", "STS", "LDL", "STL", "LDSM", "LDGSTS":
 		return in.access()

@@ -24,8 +24,12 @@ var (
 		"adam", "reduce", "forward",
 		"layer_large", "input_gradient_large", "weight_gradient_large", "layer_small", "input_gradient_small", "weight_gradient_small",
 		"layer_large_bf16", "input_gradient_large_bf16", "weight_gradient_large_bf16",
+		"layer_small_bf16", "input_gradient_small_bf16", "weight_gradient_small_bf16",
 	}
-	hotStitched = []string{"cartpole_minibatch", "halfcheetah_minibatch", "cartpole_play", "halfcheetah_play", "cartpole_chain"}
+	hotStitched = []string{
+		"cartpole_update", "halfcheetah_update", "wide_minibatch", "locomotion_minibatch", "cartpole_play", "halfcheetah_play", "wide_chain",
+		"cluster_play", "cluster_minibatch", "battery_play",
+	}
 )
 
 const fatbin = "kernels/cuda/kernels.fatbin"
