@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math/bits"
 	"slices"
 	"strings"
 	"unsafe"
@@ -77,7 +78,7 @@ func (in *instruction) access() func(*warp, uint32) {
 	return func(w *warp, mask uint32) {
 		addresses, space := w.addresses(place), space
 		if space == "" {
-			space = pick(slices.ContainsFunc(addresses[:], func(a uint64) bool { return a>>32 == sharedWindow }), "S", "G")
+			space = pick(addresses[bits.TrailingZeros32(mask)]>>32 == sharedWindow, "S", "G")
 		}
 		switch space {
 		case "SM": // each matrix has eight rows of 16 bytes
