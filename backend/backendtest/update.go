@@ -107,8 +107,8 @@ func epochs(r *rig, of shape) []backend.Op {
 		minibatch(order.Slice(samples-2, 2)))}}}}
 }
 
-// watchedUpdates are loops that use the optimizer's tensors between its steps, or the counter of a loop around them. A
-// backend that kept those to itself would be found out.
+// watchedUpdates are loops that use the optimizer's tensors between its steps, change their own input, or use the counter of a
+// loop around them. A backend that kept those to itself, or read them early, would be found out.
 func watchedUpdates(r *rig) (ops []backend.Op) {
 	loop, actor := minibatches(r, shape{3, backend.Tanh, []int{2, 4}})
 	norm, step := r.optimizer(actor.Network.Parameters, actor.Gradient)
@@ -121,6 +121,7 @@ func watchedUpdates(r *rig) (ops []backend.Op) {
 	for _, extra := range []backend.Op{
 		watch(step.Parameters.Slice(weight, 1)), watch(step.Gradient.Slice(weight, 1)), watch(step.Mean.Slice(weight, 1)), watch(step.Steps),
 		backend.Copy{From: r.floats("rates", loop.Times, uniform(0, 0.01)).Each(loop.Counter, 1), To: step.LearningRate},
+		backend.Copy{From: r.floats("inputs", actor.Input.Len, normal(0, 1)), To: actor.Input},
 		backend.Clear{Tensor: r.output("by epoch", 2).Each(outer, 1)},
 	} {
 		loop.Body = []backend.Op{minibatch, norm, step, extra}

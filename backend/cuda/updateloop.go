@@ -49,7 +49,7 @@ func updateLoopOf(op backend.Repeat, rows int) (*updateLoop, bool) {
 	}
 	ok := l.outer.Within == 0 && l.inner.Within == 0 && l.outer.Times*l.inner.Times > 0 &&
 		len(l.networks) > 0 && len(l.networks) <= 2 && l.adam.Parameters.Len <= abi.NoParameter
-	return l, ok && !slices.ContainsFunc(l.ops, func(op backend.Op) bool { return !l.isSmall(op, rows) || l.followsOuter(op) })
+	return l, ok && l.rowsAreSteady() && !slices.ContainsFunc(l.ops, func(op backend.Op) bool { return !l.isSmall(op, rows) || l.followsOuter(op) })
 }
 
 func sameNetwork(a backend.Network) func(backend.Network) bool {
@@ -135,6 +135,15 @@ func (l *updateLoop) keepsOffOptimizer(memory *updateMemory) bool {
 		}
 	}
 	return true
+}
+
+// rowsAreSteady is whether only a Shuffle changes the passes' rows, since the kernel loads them during the small operations.
+func (l *updateLoop) rowsAreSteady() bool {
+	return !slices.ContainsFunc(l.ops, func(op backend.Op) bool {
+		_, shuffles := op.(backend.Shuffle)
+		_, written := operandsOf(op)
+		return !shuffles && slices.ContainsFunc(l.passes, func(p backend.Pass) bool { return anyOverlap(written, p.Input, p.Rows) })
+	})
 }
 
 // operandsOf lists the tensors that an operation of an update uses, but for Adam's, and a pass's parameters and gradients.

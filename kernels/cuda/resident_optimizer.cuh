@@ -111,10 +111,14 @@ __device__ inline void measure_gradient(const Seed& seed, const ResidentOptimize
   sum = warp_sum(sum);
   if (threadIdx.x % kWarp == 0) state.squares[threadIdx.x / kWarp] = sum;
   __syncthreads();
-  if (threadIdx.x == kWorkers) {
+  if (threadIdx.x % kWorkers == 0) {
     const double* s = state.squares;
     const float norm = float(sqrt(((s[0] + s[1]) + (s[2] + s[3])) + ((s[4] + s[5]) + (s[6] + s[7]))));
-    *seed.floats(o.norm) = norm, state.gradient_scale = clipping_scale(max_norm, norm);
+    if (is_clerk()) {
+      *seed.floats(o.norm) = norm;
+    } else {
+      state.gradient_scale = clipping_scale(max_norm, norm);
+    }
   }
 }
 

@@ -1,7 +1,7 @@
 // A loop of small minibatches in one launch. A block takes one seed through all its operations, and never waits for another.
 //
-// The clerk alone does a small operation, and the other warps go on to the next barrier. All else begins with one, and all
-// but Adam's step ends with one. So the clerk prepares the next minibatch during that step.
+// The clerk alone does a small operation, and the other warps go on to the next barrier. Adam's step does not end with
+// one, and a pass meets its first only after it has loaded its rows. So the clerk prepares a minibatch during both.
 #include "../control.cuh"
 #include "../reduce.cuh"
 #include "../resident_optimizer.cuh"
@@ -146,7 +146,7 @@ __device__ inline bool run_operation(const Seed& seed, const UpdateArgs& a, Oper
     if (is_clerk()) run_small(seed, op);
     return kind != kGateLink || !__syncthreads_or(threadIdx.x == kWorkers && !seed.passes(seed.frame.gates));
   }
-  __syncthreads();
+  if (kind != kPassLink) __syncthreads();
   if (kind == kAdamLink) {
     if (steps % kStepsAhead == 0) {
       look_ahead(seed, a.optimizer, steps);
