@@ -104,14 +104,14 @@ __device__ void tile_bias_gradient(Crew crew, const ResidentLayer& l, int row_qu
 #pragma unroll 1
   for (int o = crew.thread(); o < int(l.out); o += crew.threads()) {
     const float earlier = to.adding ? to.biases[o] : 0;
-    float sum = 0;
-#pragma unroll 4
+    float sums[kQuad] = {};  // which do not wait for each other
+#pragma unroll 8
     for (int q = 0; q < row_quads; q++) {
       const Quad dys = dy.quad(o, q);
 #pragma unroll
-      for (int r = 0; r < kQuad; r++) sum += dys.at[r];
+      for (int r = 0; r < kQuad; r++) sums[r] += dys.at[r];
     }
-    to.biases[o] = earlier + sum;
+    to.biases[o] = earlier + ((sums[0] + sums[1]) + (sums[2] + sums[3]));
   }
 }
 

@@ -131,9 +131,10 @@ __device__ inline void look_ahead(const Seed& seed, const ResidentOptimizer& o, 
   state_of(o).ahead[threadIdx.x] = step;
 }
 
-// step_parameters is for the workers. Each reads several quads before it writes any, so that they wait for memory together.
+// step_parameters is for the workers. Each takes several quads with no branch between them, so that their waits overlap. Past
+// the last quad it repeats its first.
 __device__ inline void step_parameters(const Seed& seed, const ResidentOptimizer& o, int steps) {
-  constexpr int kAtOnce = 4;
+  constexpr int kAtOnce = 6;
   AdamStep step = state_of(o).ahead[steps % kStepsAhead];
   step.gradient_scale = state_of(o).gradient_scale;
   const Quad* gradient = held(seed, o, kGradient);
@@ -143,27 +144,30 @@ __device__ inline void step_parameters(const Seed& seed, const ResidentOptimizer
 #pragma unroll 1
   for (int first = threadIdx.x; first < count; first += kAtOnce * kWorkers) {
     struct {
-      int place;
+      int number, place;
       Quad parameters, gradient, means, squares;
     } quads[kAtOnce];
+    int all_places = 0;
 #pragma unroll
     for (int n = 0; n < kAtOnce; n++) {
       const int i = first + n * kWorkers < count ? first + n * kWorkers : first;
-      quads[n] = {places[i], {}, gradient[i], means[i], squares[i]};
+      quads[n] = {i, places[i], {}, gradient[i], means[i], squares[i]};
     }
 #pragma unroll
-    for (auto& q : quads) q.parameters = *shared_quads(q.place % kLoose);
+    for (auto& q : quads) q.parameters = *shared_quads(q.place % kLoose), all_places |= q.place;
 #pragma unroll
-    for (int n = 0, i = first; n < kAtOnce; n++, i += kWorkers) {
-      if (i >= count) break;
-      auto& q = quads[n];
+    for (auto& q : quads) {
 #pragma unroll
       for (int j = 0; j < kQuad; j++) {
         const AdamEntry after = adam_update(step, {q.parameters.at[j], q.gradient.at[j], q.means.at[j], q.squares.at[j]});
         q.parameters.at[j] = after.parameter, q.means.at[j] = after.mean, q.squares.at[j] = after.square;
       }
-      *shared_quads(q.place % kLoose) = q.parameters, means[i] = q.means, squares[i] = q.squares;
-      if (q.place >= kLoose) scatter(seed.floats(o.parameters), indices_of(seed, o)[i], q.parameters);
+      *shared_quads(q.place % kLoose) = q.parameters, means[q.number] = q.means, squares[q.number] = q.squares;
+    }
+    if (all_places < kLoose) continue;
+#pragma unroll
+    for (const auto& q : quads) {
+      if (q.place >= kLoose) scatter(seed.floats(o.parameters), indices_of(seed, o)[q.number], q.parameters);
     }
   }
 }

@@ -12,10 +12,11 @@ namespace rl {
 // Operation is one of those in UpdateArgs::words.
 struct Operation {
   const int64_t* word;
+  int64_t header = *word;
 
-  __device__ int kind() const { return int(*word & 0xff); }
-  __device__ int words() const { return 1 + int(*word >> 8 & 0xff); }
-  __device__ int share() const { return int(*word >> 16); }
+  __device__ int kind() const { return int(header) & 0xff; }
+  __device__ int words() const { return 1 + (int(header) >> 8 & 0xff); }
+  __device__ int share() const { return int(header >> 16); }
 
   template <class Args>
   __device__ const Args& args(int which = 0) const { return reinterpret_cast<const Args*>(word + 1)[which]; }
@@ -76,7 +77,7 @@ __device__ inline void shuffle_all(const Seed& seed, const Shuffle& a, int64_t e
   for (uint32_t i = threadIdx.x; i < uint32_t(a.order.len); i += kThreads) order[i] = permute(key, uint32_t(epoch), uint32_t(a.order.len), i);
 }
 
-// BlockPart is a crew that is the whole block, or a half. Two halves go through the same barriers.
+// BlockPart is a crew that is the whole block, or an even part. Two crews go through the same barriers.
 struct BlockPart {
   int size;
 
@@ -119,8 +120,10 @@ __device__ inline void run_passes(const Seed& seed, const UpdateArgs& a, Operati
     const int rows = count - done < kTileRows ? count - done : kTileRows;
     const int32_t* samples = seed.ints(pass.rows) + done;
     const float* input = seed.floats(pass.input);
-    load_tile(crew, network, kTilePitch, quads(rows) * kQuad,
-              [&](int row, int feature) { return row < rows ? input[int64_t(samples[row]) * width + feature] : 0; });
+    if (const BlockPart loaders{crew.size / 2}; crew.thread() < loaders.size) {  // which spares the clerk
+      load_tile(loaders, network, kTilePitch, quads(rows) * kQuad,
+                [&](int row, int feature) { return row < rows ? input[int64_t(samples[row]) * width + feature] : 0; });
+    }
     forward_tile(crew, seed, network, kTilePitch, quads(rows) * kQuad);
     tile_loss(crew, seed, network, pass.loss, pass.output_gradient, done, rows);
     add_terms(crew, pass.terms, columns, rows, {totals, gradients.adding});
@@ -167,26 +170,32 @@ __device__ inline bool run_operation(const Seed& seed, const UpdateArgs& a, Oper
   return true;
 }
 
-__device__ inline void update(const Seed& block, const UpdateArgs& a) {
+// run_turns returns how many steps Adam has taken.
+__device__ inline int run_turns(const Seed& block, const UpdateArgs& a) {
   const Range turns = current(block, a.turns);
   int outer_turn = int(turns.first / a.inner_times), turn = int(turns.first % a.inner_times), steps = 0;
-  load_optimizer(block, a.optimizer);
-  __syncthreads();
-  bool open = true;
 #pragma unroll 1
-  for (int left = int(turns.count); left > 0 && open; left--) {
+  for (int left = int(turns.count); left > 0; left--) {
     const Seed seed{block.slab, block.frame, 0, a.inner, turn};
     const bool last = turn + 1 == int(a.inner_times);
+    int word = turn == 0 ? 0 : int(a.body);
 #pragma unroll 1
-    for (int word = turn == 0 ? 0 : int(a.body); word < int(last ? a.end : a.after) && open;) {
+    for (const int end = int(last ? a.end : a.after); word < end;) {
       const Operation op{a.words + word};
-      open = run_operation(seed, a, op, outer_turn, steps);
       word += op.words();
+      if (!run_operation(seed, a, op, outer_turn, steps)) return steps;
     }
     outer_turn += last, turn = last ? 0 : turn + 1;
   }
+  return steps;
+}
+
+__device__ inline void update(const Seed& seed, const UpdateArgs& a) {
+  load_optimizer(seed, a.optimizer);
   __syncthreads();
-  store_optimizer(block, a.optimizer, steps);
+  const int steps = run_turns(seed, a);
+  __syncthreads();
+  store_optimizer(seed, a.optimizer, steps);
 }
 
 static_assert(sizeof(Frame) + sizeof(UpdateArgs) <= 4096);
