@@ -18,7 +18,7 @@ func updateCases() (cases []testCase) {
 	for _, of := range []shape{shapes[5], shapes[7]} {
 		cases = append(cases, testCase{fmt.Sprint("Update/", of), func(r *rig) []backend.Op { return onPolicyUpdate(r, of) }})
 	}
-	for _, of := range []shape{{3, backend.Tanh, []int{5, 6}}, {70, varied, []int{3, 9, 10}}} {
+	for _, of := range []shape{{3, backend.Tanh, []int{5, 6}}, {70, varied, []int{3, 9, 10}}, {17, backend.SiLU, []int{2, 5}}} {
 		cases = append(cases, testCase{fmt.Sprint("Update/epochs of ", of), func(r *rig) []backend.Op { return epochs(r, of) }})
 	}
 	return cases
@@ -74,16 +74,19 @@ func epochs(r *rig, of shape) []backend.Op {
 	whole := max(20/of.rows, 1)
 	epoch, turn, samples := r.plan.Counter(), r.plan.Counter(), whole*of.rows+2
 	networks, input := r.networks(of, 5, 1), r.floats("Input", samples*of.widths[0], normal(0, 1))
+	if of.activation == backend.SiLU { // then only the actor's layers need finishing, so the two cannot keep in step
+		networks[1].Layers = slices.DeleteFunc(networks[1].Layers, func(l backend.Layer) bool { return l == backend.SiLU })
+	}
 	parameters, targets, order := networks[0].Parameters, r.floats("Target", samples, normal(0, 1)), r.tensor("Order", backend.Int32, samples)
 	gradient, learning := r.output("Gradient", parameters.Len), r.ints("learning", 1, cycle(1))
 	norm, step := r.optimizer(parameters, gradient)
 	r.fill(step.Steps, cycle(0))
+	r.fill(gradient.Slice(gaussians, 1), bySeed(0, 0, 1e25)) // in a gap, and too large to square in float32
 
 	one, done := r.setting("one", 1), r.floats("minibatches", 1, cycle(0))
 	count := r.mapped("count", 1, func(row *backend.Row) { row.Own(done).Set(0, row.Own(done).At(0).Plus(1)) },
 		func(s *seed, _ int) { s.set(done, exact, s.number(done)+1) })
 	limit, life := r.setting("Limit", 99, float64(whole)+1.5, 99), r.setting("life", 99, 99, 1.5)
-	inEpoch := r.doubles("minibatches of the epoch", 1, cycle(7))
 	minibatch := func(rows backend.Tensor, more ...backend.Op) []backend.Op {
 		passes := []backend.Pass{
 			r.policyOf(networks[0], input, rows, gradient, parameters.Slice(0, gaussians)),
@@ -100,9 +103,10 @@ func epochs(r *rig, of shape) []backend.Op {
 	})
 	return []backend.Op{backend.When{Flag: learning, Body: []backend.Op{backend.Repeat{Counter: epoch, Times: epochs, Body: slices.Concat(
 		[]backend.Op{
-			backend.Shuffle{Stream: r.stream(random.Order), Epoch: epoch, Order: order}, backend.Clear{Tensor: inEpoch},
+			backend.Shuffle{Stream: r.stream(random.Order), Epoch: epoch, Order: order}, backend.Clear{Tensor: r.output("cleared", 40)},
+			r.reduction(backend.Maximum, input.Slice(0, 6).Reshape(2), backend.Float32), backend.Copy{From: one, To: r.output("copied", 1)},
 			backend.Repeat{Counter: turn, Times: whole, Body: append([]backend.Op{moments}, minibatch(moments.Rows,
-				r.accumulate(one, inEpoch), r.closeAbove(learning, done, limit), r.closeAbove(r.plan.Active, done, life))...)},
+				r.closeAbove(learning, done, limit), r.closeAbove(r.plan.Active, done, life))...)},
 		},
 		minibatch(order.Slice(samples-2, 2)))}}}}
 }

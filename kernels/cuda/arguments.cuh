@@ -324,9 +324,9 @@ struct UpdateArgs {
   int64_t outer, inner, inner_times;
   ResidentNetwork networks[2];
   ResidentOptimizer optimizer;
-  int64_t body, after, end, words[176];
+  int64_t body, after, end, words[184];
 };
-static_assert(sizeof(UpdateArgs) == 8 * 482);
+static_assert(sizeof(UpdateArgs) == 8 * 490);
 
 struct UpdatePass {
   int64_t network;

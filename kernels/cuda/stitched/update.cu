@@ -27,11 +27,7 @@ struct Clerk {
   template <class Term, class Combine>
   __device__ static double fold(Range range, double x, Term term, Combine combine) {
 #pragma unroll 1
-    for (int i = int(range.first) + threadIdx.x % kWarp; i < int(range.end()); i += 2 * kWarp) {
-      const bool pair = i + kWarp < int(range.end());
-      const double first = term(i), second = term(pair ? i + kWarp : i);  // which wait for memory together
-      x = combine(x, pair ? combine(first, second) : first);
-    }
+    for (int i = int(range.first) + threadIdx.x % kWarp; i < int(range.end()); i += kWarp) x = combine(x, term(i));
     return warp_reduce(x, combine);
   }
 
@@ -46,13 +42,33 @@ struct Clerk {
   }
 };
 
+// quick_moments is reduce_part for a MeanAndVariance in one pass, since a minibatch waits for it. The deviations are from the
+// first sample, which lies within sqrt(rows) standard deviations of the mean, so few of float64's digits cancel.
+__device__ inline Partial quick_moments(const Seed& seed, const ReduceArgs& a, int column) {
+  const float* values = seed.floats(a.values) + column;
+  const int32_t* order = seed.ints(a.order);
+  const int rows = int(a.rows);
+  const auto value = [&](int i) { return values[(a.order.len ? order[i] : i) * a.width]; };
+  double sum = 0, deviations = 0, squares = 0;
+#pragma unroll 1
+  for (int i = threadIdx.x % kWarp; i < rows; i += 2 * kWarp) {
+    const bool pair = i + kWarp < rows;
+    const double origin = value(0), first = value(i), second = value(pair ? i + kWarp : 0);
+    sum += pair ? first + second : first;
+    deviations += (first - origin) + (second - origin), squares += squared(first - origin) + squared(second - origin);
+  }
+  const double share = 1 / double(rows);
+  sum = warp_sum(sum), deviations = warp_sum(deviations), squares = warp_sum(squares);
+  return {sum, squares * share - squared(deviations * share)};
+}
+
 __device__ inline void run_small(const Seed& seed, Operation op) {
   __syncwarp();  // after the clerk's previous operation
   if (op.kind() == kReduceLink) {
     const ReduceArgs& a = op.args<ReduceArgs>();
 #pragma unroll 1
     for (int column = 0; column < op.share(); column++) {
-      const Partial all = reduce_part<Clerk>(seed, a, column, {0, a.rows});
+      const Partial all = a.kind == kMeanAndVariance ? quick_moments(seed, a, column) : reduce_part<Clerk>(seed, a, column, {0, a.rows});
       if (threadIdx.x == kWorkers) write_result(seed, a, column, all);
     }
     return;

@@ -4,7 +4,7 @@ import "github.com/rltrain/rltrain/backend"
 
 const (
 	// UpdateWords is the room for an update's operations, within the 4 KiB of a kernel's parameters.
-	UpdateWords = 176
+	UpdateWords = 184
 	// StepsAhead is how many of Adam's steps an update works out at once.
 	StepsAhead = 16
 	// OptimizerStateQuads is the room for those, and for the rest of the kernel's OptimizerState.
