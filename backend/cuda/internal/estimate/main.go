@@ -102,6 +102,7 @@ func estimate(workload string) error {
 			}
 			l.kernel = kernels[l.name+words[2]]
 			l.setConstants(decode(words[6]))
+			card.activate(decode(words[6]))
 			if r.cost, err = l.estimate(); err != nil {
 				return err
 			}

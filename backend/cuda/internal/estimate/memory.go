@@ -43,6 +43,14 @@ func (m memory) upload(parameters, staged []uint32) {
 	}
 }
 
+// activate brings back any seed that has failed on a sum of which only sample blocks made their parts.
+func (m memory) activate(parameters []uint32) {
+	frame := (*abi.Frame)(unsafe.Pointer(&parameters[0]))
+	for seed := range frame.Seeds {
+		m.at(uint64(frame.Slabs) + uint64(seed*frame.SlabBytes+frame.ActiveOffset))[0] = 1
+	}
+}
+
 // span is the addresses from the least to the greatest that an instruction has reached.
 type span struct{ first, end uint64 }
 
