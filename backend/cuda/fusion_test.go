@@ -65,6 +65,7 @@ func TestFusedKernelsAgreeWithUnfusedOnes(t *testing.T) {
 	// These cases are fused only on a card that gives a block more than so many KiB of shared memory.
 	large := map[string]int{
 		"130-263": 227, "wide_head": 163, "17-65-33-9-12-8-20": 64, "5-19-16-17-31-12-13": 64, "normalized_relu-3-64-64": 64, "2-26-133": 64,
+		"Update/64_rows_tanh-4-64-64": 64,
 	}
 	for name, adjust := range map[string]func(backend.Backend){"whole": func(backend.Backend) {}, "in small pieces": cuda.Shrink} {
 		t.Run(name, func(t *testing.T) {
