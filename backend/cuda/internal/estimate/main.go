@@ -170,7 +170,7 @@ func disassemble(name, module string) (*kernel, error) {
 			return nil, err
 		}
 		_, traced, _ := strings.Cut(string(saved), marker)
-		text := append(fresh, marker+traced...)
+		text := []byte(string(fresh) + marker + traced)
 		cubin = filepath.Join(*folder, fmt.Sprintf("%s-%.4x.cubin", name, sha256.Sum256(text)))
 		if _, err := os.Stat(cubin); err != nil {
 			if err := os.WriteFile(module, text, 0o666); err != nil {
