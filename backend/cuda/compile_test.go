@@ -18,7 +18,7 @@ func compiled(t *testing.T, plan *backend.Plan) *compiler {
 	return c
 }
 
-func TestALargeSumsMergeSharesALaunchAcrossAGate(t *testing.T) {
+func TestALargeSumSharesALaunchAcrossAGate(t *testing.T) {
 	plan := backend.NewPlan(1)
 	norm, gate := plan.Tensor(backend.Float32, 1), plan.Tensor(backend.Int32, 1)
 	plan.Program(
@@ -29,7 +29,7 @@ func TestALargeSumsMergeSharesALaunchAcrossAGate(t *testing.T) {
 	for _, l := range launches(compiled(t, plan).programs[0]) {
 		kernels = append(kernels, l.kernel)
 	}
-	if !slices.Equal(kernels, []string{"reduce", "chain"}) {
+	if !slices.Equal(kernels, []string{"chain"}) {
 		t.Errorf("launched %v", kernels)
 	}
 }
