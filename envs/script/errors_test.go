@@ -78,6 +78,7 @@ var mistakes = []struct {
 	{"y = s.v[s.v > 0]", 11, "where(condition, a, 0)"},
 	{"y = [x for x in s.v if x > 0]", 11, "the list's length would change"},
 	{"y = s.v[:action]", 11, "this slice's length would change"},
+	{"y = sorted(s.q, reverse=action > 1)", 11, "reverse must be fixed"},
 	{"y = zeros(action)", 11, "must be fixed"},
 	{"y = zeros(2, 3)", 11, "zeros((3, 4))"},
 	{"y = zeros((2, 2, 2))", 11, "one or two dimensions"},

@@ -6,8 +6,6 @@ import (
 	"go.starlark.net/resolve"
 	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
-
-	"github.com/rltrain/rltrain/kernels/trace"
 )
 
 // eval never returns a conflict or a partial value.
@@ -205,8 +203,10 @@ func (t *tracer) comprehension(x *syntax.Comprehension) value {
 				clause(i + 1)
 			}
 		case *syntax.IfClause:
-			if t.fixedTruth(t.truth(t.eval(c.Cond))) {
+			if where := t.truth(t.eval(c.Cond)); where == always {
 				clause(i + 1)
+			} else if where != never {
+				panic(t.errorf("this filter depends on a changing number, so the list's length would change; keep every item, as in [x if x > 0 else 0 for x in a]"))
 			}
 		}
 	}
@@ -214,11 +214,4 @@ func (t *tracer) comprehension(x *syntax.Comprehension) value {
 		return t.containerOf(dict).of
 	}
 	return t.newList(items)
-}
-
-func (t *tracer) fixedTruth(where trace.Value) bool {
-	if !isFixed(where) {
-		panic(t.errorf("this filter depends on a changing number, so the list's length would change; keep every item, as in [x if x > 0 else 0 for x in a]"))
-	}
-	return where == always
 }

@@ -133,7 +133,7 @@ func (t *tracer) keysOf(items []value, key value) []value {
 
 func (t *tracer) sorted(args []value) value {
 	items := t.items(args[0])
-	keys, backwards := t.keysOf(items, args[1]), t.fixedTruth(t.truth(args[2]))
+	keys, backwards := t.keysOf(items, args[1]), t.fixedTruth(args[2], "reverse")
 	if t.weigh(starlark.Tuple(keys)) {
 		return t.newList(t.sortConstants(items, keys, backwards))
 	}

@@ -119,7 +119,7 @@ func (t *tracer) reduce(f reducer, of, axisValue, keep value) value {
 	if len(a.shape) == 2 && axis >= 0 {
 		lines, shape, kept[1-axis] = a.along(1-axis).row, []int{a.shape[1-axis]}, a.shape[1-axis]
 	}
-	if t.fixedTruth(t.truth(keep)) {
+	if t.fixedTruth(keep, "keepdims") {
 		shape = kept
 	}
 	return t.unwrap(t.build(shape, func(k int) trace.Value {

@@ -41,7 +41,7 @@ func init() {
 	provide("linspace(start, stop, num, endpoint?)", func(t *tracer, args []value) value {
 		start, stop, n := numeric(t.number(args[0], "start")), numeric(t.number(args[1], "stop")), t.whole(args[2], "an array's length")
 		gaps := max(n-1, 1)
-		if given(args[3]) && !t.fixedTruth(t.truth(args[3])) {
+		if given(args[3]) && !t.fixedTruth(args[3], "endpoint") {
 			gaps = n
 		}
 		return t.build([]int{n}, func(i int) trace.Value {

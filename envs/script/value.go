@@ -153,6 +153,8 @@ func (t *tracer) truth(v value) trace.Value {
 	return trace.Truth(bool(v.Truth()))
 }
 
+func (t *tracer) fixedTruth(v value, what string) bool { return t.fixed(boxed(t.truth(v)), what) != 0 }
+
 // given is whether an optional argument has a value.
 func given(v value) bool { return v != nil && v != starlark.None }
 
