@@ -66,6 +66,13 @@ def at_once(rltrain: str, work: list[str], peer: Path) -> tuple[float, float]:
     return json.loads(summary)["total_steps"] / seconds, json.loads(report)["steps_per_processor_second"]
 
 
+def summary(speeds: list[tuple[float, float]]) -> tuple[float, float, str]:
+    """Each side's median speed, and the median of the turns' ratios with their range."""
+    ours, theirs = (statistics.median(column) for column in zip(*speeds, strict=True))
+    ratios = sorted(own / other for own, other in speeds)
+    return ours, theirs, f"{statistics.median(ratios):8.2f}  {ratios[0]:.2f} to {ratios[-1]:.2f}"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rltrain", help="the built command")
@@ -86,9 +93,7 @@ def main() -> None:
         # Only JAX is close enough for the machine's drift to matter.
         measure = at_once if peer == "jax" else by_turns
         speeds = [measure(args.rltrain, work, BENCH / f"peer_{peer}.py") for _ in range(args.turns)]
-        ours, theirs = (statistics.median(column) for column in zip(*speeds, strict=True))
-        ratios = sorted(own / other for own, other in speeds)
-        ratio = f"{statistics.median(ratios):8.2f}  {ratios[0]:.2f} to {ratios[-1]:.2f}"
+        ours, theirs, ratio = summary(speeds)
         print(f"{workload:12}{seeds:6}{ours:10,.0f}{peer:>6}{theirs:11,.0f}{ratio}", flush=True)
 
 

@@ -4,13 +4,12 @@ import argparse
 import hashlib
 import json
 import os
-import statistics
 import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from compare import BENCH, WORKLOADS, result
+from compare import BENCH, WORKLOADS, result, summary
 
 SCRIPTS = (BENCH.parent / "examples/scripts").resolve()
 CLASSIC = {"cartpole": "CartPole-v1", "pendulum": "Pendulum-v1", "acrobot": "Acrobot-v1"}
@@ -60,9 +59,7 @@ def main() -> None:
                 draft = args.keep.with_name(args.keep.name + ".tmp")
                 draft.write_text(json.dumps(kept))
                 draft.replace(args.keep)
-        ours, theirs = (statistics.median(column) for column in zip(*speeds, strict=True))
-        ratios = sorted(a / b for a, b in speeds)
-        ratio = f"{statistics.median(ratios):8.2f}  {ratios[0]:.2f} to {ratios[-1]:.2f}"
+        ours, theirs, ratio = summary(speeds)
         print(f"{name:34}{ours:10,.0f}{theirs:10,.0f}{ratio}", flush=True)
 
 

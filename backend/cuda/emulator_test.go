@@ -39,17 +39,26 @@ func moduleWith(statements string) string {
 `
 }
 
-// interpret runs a module's kernel in one thread, with a slab of 16 bytes and as much shared memory.
-func interpret(t *testing.T, text, kernel string) (result uint32, failure driver.Code) {
+// bareContext binds the emulator's context to this thread, with no backend. Its release forgets a fault.
+func bareContext(t *testing.T) (d driver.Driver, release func()) {
 	t.Helper()
 	must(t, emulator(t).Close())
 	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
 	d, err := driver.Load()
 	must(t, err)
 	must(t, d.Retain())
-	defer func() { must(t, d.Release()) }() // the context's end forgets a fault
 	must(t, d.Bind())
+	return d, func() {
+		defer runtime.UnlockOSThread()
+		must(t, d.Release())
+	}
+}
+
+// interpret runs a module's kernel in one thread, with a slab of 16 bytes and as much shared memory.
+func interpret(t *testing.T, text, kernel string) (result uint32, failure driver.Code) {
+	t.Helper()
+	d, release := bareContext(t)
+	defer release()
 	slab, address, err := d.AllocHost(16)
 	must(t, err)
 	stream, err := d.NewStream()

@@ -3,7 +3,6 @@ package cuda_test
 import (
 	"math"
 	"math/rand/v2"
-	"runtime"
 	"slices"
 	"testing"
 
@@ -15,14 +14,8 @@ import (
 // probe runs a kernel of emulator/probes.cpp over the words, and reports whether the launch succeeded.
 func probe(t *testing.T, kernel string, threads int, words []uint32) bool {
 	t.Helper()
-	must(t, emulator(t).Close())
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	d, err := driver.Load()
-	must(t, err)
-	must(t, d.Retain())
-	defer func() { must(t, d.Release()) }() // the context's end forgets a fault
-	must(t, d.Bind())
+	d, release := bareContext(t)
+	defer release()
 	memory, address, err := d.AllocHost(4 * len(words))
 	must(t, err)
 	stream, err := d.NewStream()
